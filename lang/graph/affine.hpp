@@ -1,0 +1,31 @@
+// Reading an expression as offset + coefficients * unknowns, from its algebra and not its spelling.
+#pragma once
+
+#include "lang/graph/walk.hpp"
+
+namespace bmod {
+
+// Element i is offset[i] + the sum, over entries k with rows[k] == i, of coefficients[k] * u[columns[k]], where u is
+// the chosen unknowns laid end to end. Entries are sorted by row and then column, and no pair occurs twice.
+// Offset and coefficients are free of the chosen unknowns, though not of others.
+struct Affine {
+  Expr offset;  // of the expression's size
+  Index rows, columns;
+  Expr coefficients;  // one for each entry
+};
+
+// Remembers its work, so reading many expressions that share nodes costs no more than reading one.
+class AffineReader {
+ public:
+  explicit AffineReader(std::span<const Expr> unknowns);
+  ~AffineReader();
+
+  // Nothing if e is not affine in the unknowns, or if its form would be too large to hold.
+  std::optional<Affine> read(const Expr& e);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace bmod

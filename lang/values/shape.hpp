@@ -1,0 +1,64 @@
+// Axes, their index sets, and how two shapes line up.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "lang/graph/expr.hpp"
+
+namespace bmod {
+
+enum class Element : std::uint8_t { number, boolean, text };
+
+// A number, truth value or text code as a user would write it: 3, 2.5, true, "tea", missing.
+std::string written(double value, Element element = Element::number);
+
+// The whole number that `value` is, to a relative 1e-12.
+std::optional<std::int64_t> whole_number(double value);
+
+class Axis {
+ public:
+  Axis(std::size_t length = 0) : length_(length) {}  // indexed by 1..length
+  // Indexed by distinct whole numbers or text codes; a repeat is an error.
+  Axis(std::vector<double> labels, Element element);
+  static Axis stretching();  // the axis of length 1 that `column` makes
+
+  std::size_t length() const { return length_; }
+  bool stretches() const { return stretches_; }
+  bool is_plain() const { return !labels_; }  // indexed by 1..length
+  bool is_text() const { return element() == Element::text; }
+  Element element() const { return labels_ ? labels_->element : Element::number; }
+  double label(std::size_t position) const;
+  std::vector<double> labels() const;
+  std::optional<std::uint32_t> position(double label) const;
+  std::string describe() const;  // `1..5`, or a list of labels
+
+ private:
+  struct Labels {
+    Element element;
+    std::vector<double> keys;
+    std::unordered_map<double, std::uint32_t> positions;
+  };
+  std::size_t length_;
+  std::shared_ptr<const Labels> labels_;
+  bool stretches_ = false;
+};
+
+using Shape = std::vector<Axis>;  // elements are stored with the last axis running fastest
+
+std::size_t size_of(const Shape& shape);
+std::string describe(const Shape& shape);  // "a single value", "length 7", "shape 2 by 7"
+// The subscript of one element: `[3]`, `[2, "north"]`, or nothing for a single value.
+std::string subscript(const Shape& shape, std::size_t position);
+
+// The shape of an elementwise result, or an error that shows both shapes.
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+// For each element of `to`, the position in `from` that it takes. An error unless `from` stretches to `to`.
+Index stretch_positions(const Shape& from, const Shape& to);
+// `data` laid out as `to`. Size 1 stays size 1, since graph operations stretch it.
+Expr stretch(const Expr& data, const Shape& from, const Shape& to);
+
+}  // namespace bmod

@@ -1,0 +1,26 @@
+// Numerical integration over one or two continuous unknowns, with an error bound.
+#pragma once
+
+#include "runtime/plan/part.hpp"
+
+namespace bmod {
+
+class Quadrature {
+ public:
+  // Refuses discrete unknowns, more than two free numbers, and a density that it cannot integrate (an improper one).
+  static Claim<std::shared_ptr<Quadrature>> claim(const Part& part, const Settings& settings);
+  virtual ~Quadrature() = default;
+
+  virtual Estimates log_evidence() = 0;
+
+  // The posterior mean of each element of f, which may have jumps and kinks. One that diverges comes with a doubt.
+  virtual Estimates expect(const Expr& f) = 0;
+
+  // A fixed rule that is good for smooth functions: for first guesses, searches and plots.
+  virtual const Points& nodes() = 0;
+
+  // Independent, equally weighted draws from the posterior. No two are alike.
+  virtual Points draw(std::size_t count, Rng& rng) = 0;
+};
+
+}  // namespace bmod

@@ -1,0 +1,38 @@
+// What a query gives back.
+#pragma once
+
+#include "lang/values/value.hpp"
+#include "runtime/sampling/sampler.hpp"
+
+namespace bmod {
+
+// How a value was found.
+struct Provenance {
+  Method method = Method::constant;  // the least exact one that it used
+  bool reliable = true;
+  std::optional<Diagnostics> diagnostics;  // the worst, if any were sampled
+
+  void merge(const Provenance& other);
+};
+
+// A distribution, as it is shown. For an array of unknowns each value holds arrays.
+struct Summary : Object {
+  std::string describe() const override { return "a distribution"; }
+
+  std::optional<Array> mean, sd, median;  // texts have no mean, and an improper distribution has none of these
+  std::optional<Array> interval;          // with a last axis of 2
+  double level = 0.95;
+  std::string family;  // empty without a closed form
+  Record parameters;
+  std::vector<std::pair<Scalar, double>> pmf;  // of a single unknown that takes few values
+};
+
+struct Answer {
+  std::string name;  // the query's name, or else its source text
+  Span span;
+  Value value;  // known values, summaries, and records of them; errors are in the arrays' constants
+  Provenance provenance;
+  bool is_prose = false;  // the text of an `explain`
+};
+
+}  // namespace bmod

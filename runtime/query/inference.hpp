@@ -1,0 +1,70 @@
+// The evaluator's door to inference: it asks questions of the model as it stands.
+#pragma once
+
+#include <filesystem>
+
+#include "lang/values/arguments.hpp"
+#include "runtime/query/answer.hpp"
+
+namespace bmod {
+
+class Planner;
+
+// What the evaluator and the questions share.
+struct Inference {
+  Inference();
+  ~Inference();
+  Inference(const Inference&) = delete;
+  Inference& operator=(const Inference&) = delete;
+
+  Model model;
+  Settings settings;
+  std::shared_ptr<Rng> rng;  // for `.sample`; the evaluator seeds it
+  // For `bmod check`: questions check their arguments, and give values of the right shape without inference.
+  bool checking_only = false;
+
+  // The evaluator supplies the declared variables of a scope, in order.
+  std::function<std::vector<Variable>(ScopeId)> variables;
+  ScopeId scope = script_scope;  // of the statement that is running
+
+  // Questions add to these. The evaluator clears the provenance at each statement and keeps it with a defined name,
+  // and it gives warnings without a span that of the statement.
+  Provenance provenance;
+  std::vector<Diagnostic> warnings;
+  std::size_t gradient_count = 0;
+
+  std::unique_ptr<Planner> planner;  // with the fits so far, which stay valid when the model is rebuilt
+};
+
+struct QuestionCall {
+  Inference& inference;
+  const Bound& arguments;
+  const Argument* given = nullptr;  // the event after `|`
+};
+
+// A row of the table of questions. `next` and `predict` make unknowns, so they are the evaluator's.
+struct Question {
+  std::string_view signature;  // as Arguments::bind reads it
+  std::string_view help;
+  Value (*ask)(const QuestionCall& call);
+  bool takes_condition = false;
+
+  std::string_view name() const { return signature.substr(0, signature.find('(')); }
+};
+
+std::span<const Question> question_table();
+const Question* find_question(std::string_view name);
+
+// The value of a `query`: each unknown or distribution in it becomes its Summary.
+Value present(Inference& inference, const Value& value);
+
+// Runs `evaluate`, and says which methods its value took and why.
+std::string explain(Inference& inference, std::string_view source_text, const std::function<Value()>& evaluate);
+
+// Call after adding an event to the model. Throws if it can be seen at once to be impossible or ill defined.
+void check_event(Inference& inference, const Term& event);
+
+// Posterior draws of the script's declared unknowns, as DIR/chain-1.csv and so on in CmdStan's format.
+void write_draws(Inference& inference, const std::filesystem::path& directory);
+
+}  // namespace bmod

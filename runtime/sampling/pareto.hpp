@@ -1,0 +1,21 @@
+// Generalised Pareto fits to tails (Vehtari et al., "Pareto smoothed importance sampling").
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace bmod {
+
+struct SmoothedWeights {
+  std::vector<double> weights;  // they sum to 1
+  double pareto_k = 0;          // -inf where the ratios have no tail at all
+  double ess = 0;
+};
+
+SmoothedWeights smooth_weights(std::span<const double> log_ratios, double relative_efficiency = 1);
+
+// The shape of the heavier tail of the values, weighted as in Points. Above 0.5 they have no variance, and above 1 no
+// mean. It is -inf where they have no tail to fit.
+double tail_shape(std::span<const double> values, std::span<const double> weights = {});
+
+}  // namespace bmod

@@ -1,0 +1,53 @@
+// What every sampling method offers.
+#pragma once
+
+#include "runtime/plan/part.hpp"
+
+namespace bmod {
+
+struct Diagnostics {
+  std::size_t draws = 0;
+  double ess = 0;
+  std::optional<double> r_hat, pareto_k;
+  std::optional<std::size_t> divergences;
+};
+
+// Columns for CmdStan's format, such as "lp__" and "divergent__".
+struct DrawStatistics {
+  std::vector<std::string> names;
+  std::vector<double> values;  // a row for each point
+};
+
+// A run that has already gone on until its own diagnostics passed, or until it had to stop.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  virtual const Points& points() const = 0;  // of the part's unknowns, in its order
+  virtual Diagnostics diagnostics() const = 0;
+  // What spoils every answer from this run, in the user's names: divergences, chains in different modes.
+  virtual std::optional<Diagnostic> doubt() const = 0;
+  // Goes on to about `count` points in all. False if it may not: `draws` is set, or time or memory has run out.
+  virtual bool extend(std::size_t count) = 0;
+  virtual Estimates log_evidence() = 0;
+  virtual DrawStatistics statistics() const { return {}; }
+};
+
+struct SamplerRequest {
+  const Part& part;
+  const Settings& settings;
+  Key seed;
+  std::size_t& gradient_count;  // outlives the sampler
+  // The user chose this method, so it refuses only what it cannot do at all, and doubts what it does badly.
+  bool forced = false;
+};
+
+using SamplerClaim = Claim<std::shared_ptr<Sampler>>;
+
+SamplerClaim claim_simulation(const SamplerRequest& request);
+SamplerClaim claim_importance(const SamplerRequest& request);
+SamplerClaim claim_mcmc(const SamplerRequest& request);
+SamplerClaim claim_smc(const SamplerRequest& request);
+SamplerClaim claim_laplace(const SamplerRequest& request);
+
+}  // namespace bmod

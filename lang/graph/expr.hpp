@@ -80,12 +80,12 @@ enum class Kind : std::uint8_t {
   scatter_add,  // result[index[i]] += args[0][i]
   reduce,       // op over each of `size` equal runs of args[0]
   cumsum,       // within each of `rows` equal runs
-  concat,
-  pick,      // args[0][args[1][i]], with flat positions from 0; NaN out of range
-  place,     // result[args[1][i]] += args[0][i], the adjoint of pick
-  matmul,    // (rows x inner) by (inner x columns)
-  cholesky,  // lower, of a (rows x rows) matrix; NaN where that is not positive definite
-  trisolve,  // inverse(L) B, with L lower (rows x rows) and B (rows x columns)
+  concat,       // `index` holds where each piece starts
+  pick,         // args[0][args[1][i]], with flat positions from 0; NaN out of range
+  place,        // result[args[1][i]] += args[0][i], the adjoint of pick
+  matmul,       // (rows x inner) by (inner x columns)
+  cholesky,     // lower, of a (rows x rows) matrix; NaN where that is not positive definite
+  trisolve,     // inverse(L) B, with L lower (rows x rows) and B (rows x columns)
   custom,
 };
 

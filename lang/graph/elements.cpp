@@ -1,0 +1,160 @@
+#include "lang/graph/elements.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "lang/graph/math.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::uint32_t absent = ~std::uint32_t{0};
+
+Index distinct(Index index) {
+  std::sort(index.begin(), index.end());
+  index.erase(std::unique(index.begin(), index.end()), index.end());
+  return index;
+}
+
+std::uint32_t rank_in(const Index& sorted, std::uint32_t position) {
+  const auto found = std::lower_bound(sorted.begin(), sorted.end(), position);
+  return found != sorted.end() && *found == position ? found - sorted.begin() : absent;
+}
+
+Index whole_rows(const Index& rows, std::size_t width) {
+  Index index;
+  index.reserve(rows.size() * width);
+  for (const std::size_t row : rows) {
+    for (std::size_t j = 0; j < width; ++j) index.push_back(row * width + j);
+  }
+  return index;
+}
+
+Index rows_of(Index positions, std::size_t width) {
+  for (std::uint32_t& position : positions) position /= width;
+  return distinct(std::move(positions));
+}
+
+// What the sorted elements `wanted` of a node take from argument k, or nothing if they may take all of it.
+std::optional<Index> taken_from(const Expr& node, std::size_t k, const Index& wanted) {
+  const Expr& arg = node.arg(k);
+  Index taken;
+  switch (node->kind) {
+    case Kind::map:
+    case Kind::special: return arg.size() == 1 ? Index{0} : wanted;
+    case Kind::gather:
+      for (const std::uint32_t i : wanted) taken.push_back((*node->index)[i]);
+      return taken;
+    case Kind::scatter_add:
+      for (std::uint32_t i = 0; i < arg.size(); ++i) {
+        if (rank_in(wanted, (*node->index)[i]) != absent) taken.push_back(i);
+      }
+      return taken;
+    case Kind::reduce: return whole_rows(wanted, arg.size() / node.size());
+    case Kind::concat: {
+      const std::uint32_t start = (*node->index)[k];
+      auto i = std::lower_bound(wanted.begin(), wanted.end(), start);
+      for (; i != wanted.end() && *i < start + arg.size(); ++i) taken.push_back(*i - start);
+      return taken;
+    }
+    case Kind::pick: return k == 1 ? std::optional(wanted) : std::nullopt;
+    case Kind::matmul:
+      if (k == 1 || node->dimensions.transpose_left) return std::nullopt;
+      return whole_rows(rows_of(wanted, node->dimensions.columns), node->dimensions.inner);
+    default: return std::nullopt;
+  }
+}
+
+// The nodes under the roots, and the sorted elements of each that are needed.
+struct Needs {
+  Needs(std::span<const Expr> roots, std::span<const Index> wanted) : order(topological(roots)) {
+    for (std::size_t r = 0; r < roots.size(); ++r) add(roots[r], wanted[r]);
+    for (auto node = order.rbegin(); node != order.rend(); ++node) {
+      const Index& mine = of[node->key()] = distinct(std::move(of[node->key()]));
+      for (std::size_t k = 0; k < (*node)->args.size() && !mine.empty(); ++k) {
+        if (node->arg(k).known()) continue;
+        const std::optional<Index> taken = taken_from(*node, k, mine);
+        add(node->arg(k), taken ? *taken : consecutive(node->arg(k).size()));
+      }
+    }
+  }
+
+  void add(const Expr& node, const Index& elements) {
+    Index& needed = of[node.key()];
+    needed.insert(needed.end(), elements.begin(), elements.end());
+  }
+
+  std::vector<Expr> order;
+  std::unordered_map<Key, Index> of;
+};
+
+// Builds, for each node, a node that holds only its needed elements.
+class Narrower {
+ public:
+  Narrower(const Expr& root, const Index& index) : needs_({&root, 1}, {&index, 1}) {
+    for (const Expr& node : needs_.order) {
+      const Index& wanted = needs_.of[node.key()];
+      if (!node->args.empty() && !wanted.empty()) narrowed_[node.key()] = narrowed(node, wanted);
+    }
+  }
+
+  Expr elements(const Expr& node, Index index) {
+    if (node->args.empty() || index.empty()) return gather(node, std::move(index));
+    const Index& held = needs_.of[node.key()];
+    for (std::uint32_t& position : index) position = rank_in(held, position);
+    return gather(narrowed_.at(node.key()), std::move(index));
+  }
+
+ private:
+  Expr narrowed(const Expr& node, const Index& wanted) {
+    std::vector<Expr> args;
+    for (std::size_t k = 0; k < node->args.size(); ++k) {
+      std::optional<Index> taken = taken_from(node, k, wanted);
+      args.push_back(elements(node.arg(k), taken ? std::move(*taken) : consecutive(node.arg(k).size())));
+    }
+    switch (node->kind) {
+      case Kind::map:
+      case Kind::special: return broadcast(rebuild(node, std::move(args)), wanted.size());
+      case Kind::gather: return args[0];
+      case Kind::concat:
+      case Kind::pick: return rebuild(node, std::move(args));
+      case Kind::reduce: return reduce(node->op, args[0], wanted.size());
+      case Kind::scatter_add: return narrowed_scatter(node, args[0], wanted);
+      case Kind::matmul:
+        if (!node->dimensions.transpose_left) return narrowed_product(node->dimensions, args, wanted);
+        [[fallthrough]];
+      default: return gather(rebuild(node, std::move(args)), wanted);
+    }
+  }
+
+  static Expr narrowed_scatter(const Expr& node, const Expr& terms, const Index& wanted) {
+    Index targets;
+    for (const std::uint32_t target : *node->index) {
+      if (const std::uint32_t rank = rank_in(wanted, target); rank != absent) targets.push_back(rank);
+    }
+    return scatter_add(terms, std::move(targets), wanted.size());
+  }
+
+  static Expr narrowed_product(Dimensions dimensions, std::span<const Expr> args, Index wanted) {
+    const std::size_t width = dimensions.columns;
+    const Index rows = rows_of(wanted, width);
+    dimensions.rows = rows.size();
+    for (std::uint32_t& position : wanted) position = rank_in(rows, position / width) * width + position % width;
+    return gather(matmul(args[0], args[1], dimensions), std::move(wanted));
+  }
+
+  Needs needs_;
+  std::unordered_map<Key, Expr> narrowed_;
+};
+
+}  // namespace
+
+Expr narrow(const Expr& e, const Index& index) { return Narrower(e, index).elements(e, index); }
+
+Index elements_used(std::span<const Expr> roots, const Expr& unknown) {
+  std::vector<Index> everything;
+  for (const Expr& root : roots) everything.push_back(consecutive(root.size()));
+  return Needs(roots, everything).of[unknown.key()];
+}
+
+}  // namespace bmod

@@ -1,0 +1,182 @@
+#include "lang/values/shape.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/limits.hpp"
+#include "lang/syntax/diagnostic.hpp"
+#include "lang/values/text.hpp"
+
+namespace bmod {
+namespace {
+
+Error misfit(const Shape& a, const Shape& b) {
+  if (a.size() == 1 && b.size() == 1) {
+    return Error("the lengths differ: {} and {}", a[0].length(), b[0].length())
+        .hint("arrays pair up element by element, and only a single value stretches");
+  }
+  return Error("the shapes differ: {} and {}", describe(a), describe(b))
+      .hint("the last axes line up; write column(x) to pair x with the rows of a matrix");
+}
+
+// For each position of `to`, the position of `from` that pairs with it. The lengths are equal.
+Index pair_axis(const Axis& from, const Axis& to) {
+  if (!from.is_text() || !to.is_text()) return consecutive(to.length());
+  Index positions;
+  for (const double label : to.labels()) {
+    const auto position = from.position(label);
+    if (!position) throw Error("the labels differ: {} is not among {}", written(label, Element::text), from.describe());
+    positions.push_back(*position);
+  }
+  return positions;
+}
+
+// Two sets of labels of different sizes are best told by a label that one lacks.
+void check_same_labels(const Axis& a, const Axis& b) {
+  if (a.is_text() && b.is_text()) a.length() < b.length() ? pair_axis(a, b) : pair_axis(b, a);
+}
+
+bool lines_up_as_stored(const Shape& from, const Shape& to) {
+  return std::equal(from.begin(), from.end(), to.begin(), to.end(), [](const Axis& a, const Axis& b) {
+    return a.length() == b.length() && !(a.is_text() && b.is_text());
+  });
+}
+
+}  // namespace
+
+std::string written(double value, Element element) {
+  if (is_missing(value)) return "missing";
+  if (element == Element::text) return fmt::format("\"{}\"", text_of(value));
+  if (element == Element::boolean) return value != 0 ? "true" : "false";
+  return std::isnan(value) ? "nan" : fmt::format("{:.15g}", value + 0.0);
+}
+
+std::optional<std::int64_t> whole_number(double value) {
+  const double nearest = std::nearbyint(value);
+  const double slack = std::min(1e-12 * std::max(1.0, std::abs(value)), 1e-3);
+  if (!(std::abs(nearest) <= 0x1p53 && std::abs(value - nearest) <= slack)) return std::nullopt;
+  return static_cast<std::int64_t>(nearest);
+}
+
+Axis::Axis(std::vector<double> labels, Element element) : length_(labels.size()) {
+  bool plain = element != Element::text;
+  for (std::size_t i = 0; i < length_ && plain; ++i) plain = labels[i] == static_cast<double>(i + 1);
+  if (plain) return;
+  Labels set{element, std::move(labels)};
+  for (std::size_t i = 0; i < length_; ++i) {
+    if (!set.positions.emplace(set.keys[i], i).second) {
+      throw Error("the index {} occurs twice", written(set.keys[i], element))
+          .hint("indexes must be distinct; levels(x) gives the distinct values of x");
+    }
+  }
+  labels_ = std::make_shared<const Labels>(std::move(set));
+}
+
+Axis Axis::stretching() {
+  Axis axis(1);
+  axis.stretches_ = true;
+  return axis;
+}
+
+double Axis::label(std::size_t position) const {
+  return labels_ ? labels_->keys[position] : static_cast<double>(position + 1);
+}
+
+std::vector<double> Axis::labels() const {
+  std::vector<double> all(length_);
+  for (std::size_t i = 0; i < length_; ++i) all[i] = label(i);
+  return all;
+}
+
+std::optional<std::uint32_t> Axis::position(double label) const {
+  if (!is_text()) {
+    const auto whole = whole_number(label);
+    if (whole) label = static_cast<double>(*whole);
+    if (!labels_) {
+      if (!whole || *whole < 1 || static_cast<std::size_t>(*whole) > length_) return std::nullopt;
+      return *whole - 1;
+    }
+  }
+  const auto found = labels_->positions.find(label);
+  return found == labels_->positions.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Axis::describe() const {
+  if (!labels_) return fmt::format("1..{}", length_);
+  const auto& keys = labels_->keys;
+  const bool is_run = !is_text() && length_ > 2 && std::adjacent_find(keys.begin(), keys.end(), [](double a, double b) {
+                                                     return b != a + 1;
+                                                   }) == keys.end();
+  if (is_run) return fmt::format("{}..{}", written(keys.front()), written(keys.back()));
+  std::vector<std::string> names;
+  for (const double key : keys) names.push_back(written(key, element()));
+  return names.empty() ? "no labels" : listed(names);
+}
+
+std::size_t size_of(const Shape& shape) {
+  std::size_t size = 1;
+  for (const Axis& axis : shape) size *= axis.length();
+  return size;
+}
+
+std::string describe(const Shape& shape) {
+  if (shape.empty()) return "a single value";
+  std::string text = shape.size() == 1 ? "length " : "shape ";
+  for (std::size_t k = 0; k < shape.size(); ++k) text += fmt::format("{}{}", k > 0 ? " by " : "", shape[k].length());
+  return text;
+}
+
+std::string subscript(const Shape& shape, std::size_t position) {
+  if (size_of(shape) == 0 || shape.empty()) return "";
+  std::string text;
+  for (auto axis = shape.rbegin(); axis != shape.rend(); ++axis) {
+    text = written(axis->label(position % axis->length()), axis->element()) + (text.empty() ? "" : ", ") + text;
+    position /= axis->length();
+  }
+  return "[" + text + "]";
+}
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  Shape result = a.size() >= b.size() ? a : b;
+  double size = 1;
+  for (std::size_t k = 1; k <= std::min(a.size(), b.size()); ++k) {
+    const Axis &left = a[a.size() - k], &right = b[b.size() - k];
+    if (!left.stretches() && !right.stretches() && left.length() != right.length()) {
+      check_same_labels(left, right);
+      throw misfit(a, b);
+    }
+    const bool right_says_more = left.is_plain() ? !right.is_plain() : !left.is_text() && right.is_text();
+    result[result.size() - k] = left.stretches() || right_says_more ? right : left;
+  }
+  for (const Axis& axis : result) size *= static_cast<double>(axis.length());
+  limits::check_array_size(size);
+  return result;
+}
+
+Index stretch_positions(const Shape& from, const Shape& to) {
+  if (from.size() > to.size()) throw misfit(from, to);
+  const std::size_t extra = to.size() - from.size();
+  Index positions{0};
+  for (std::size_t k = 0; k < to.size(); ++k) {
+    const Axis source = k < extra ? Axis::stretching() : from[k - extra];
+    if (!source.stretches() && source.length() != to[k].length()) {
+      check_same_labels(source, to[k]);
+      throw misfit(from, to);
+    }
+    const Index along = source.stretches() ? Index(to[k].length()) : pair_axis(source, to[k]);
+    Index longer;
+    longer.reserve(positions.size() * along.size());
+    for (const std::uint32_t outer : positions) {
+      for (const std::uint32_t inner : along) longer.push_back(outer * source.length() + inner);
+    }
+    positions = std::move(longer);
+  }
+  return positions;
+}
+
+Expr stretch(const Expr& data, const Shape& from, const Shape& to) {
+  return from.empty() || lines_up_as_stored(from, to) ? data : gather(data, stretch_positions(from, to));
+}
+
+}  // namespace bmod

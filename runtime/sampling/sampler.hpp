@@ -46,6 +46,7 @@ using SamplerClaim = Claim<std::shared_ptr<Sampler>>;
 
 SamplerClaim claim_simulation(const SamplerRequest& request);
 SamplerClaim claim_importance(const SamplerRequest& request);
+SamplerClaim claim_weighting(const SamplerRequest& request);  // importance sampling from the prior: the last resort
 SamplerClaim claim_mcmc(const SamplerRequest& request);
 SamplerClaim claim_smc(const SamplerRequest& request);
 SamplerClaim claim_laplace(const SamplerRequest& request);

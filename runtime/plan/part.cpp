@@ -33,6 +33,13 @@ Expr Part::log_likelihood() const {
   return total;
 }
 
+Part Part::rewritten(const std::function<Expr(const Expr&)>& rewrite) const {
+  Part result = *this;
+  for (Unknown& unknown : result.unknowns) unknown.prior = unknown.prior.rewritten(rewrite);
+  for (Term& term : result.terms) term = term.rewritten(rewrite);
+  return result;
+}
+
 Key Part::key() const {
   Key key = 0;
   for (const Unknown& unknown : unknowns) key = combine(combine(key, unknown.node.key()), unknown.prior.key());

@@ -17,6 +17,7 @@ struct Part {
   std::size_t size() const;     // the numbers in all its unknowns
   Expr log_prior() const;       // with the prior factors
   Expr log_likelihood() const;  // observations, events and factors
+  Part rewritten(const std::function<Expr(const Expr&)>& rewrite) const;
   Key key() const;
   std::string names() const;  // "`mu` and `tau`"
 };

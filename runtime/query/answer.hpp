@@ -24,8 +24,16 @@ struct Summary : Object {
   double level = 0.95;
   std::string family;  // empty without a closed form
   Record parameters;
-  std::vector<std::pair<Scalar, double>> pmf;  // of a single unknown that takes few values
+
+  struct Masses {
+    Array values;
+    Array masses;  // with a last axis that runs over the values
+  };
+  std::optional<Masses> pmf;  // where it takes few values
 };
+
+// The error of each element of a known expression.
+Expr errors_of(const Expr& known);
 
 struct Answer {
   std::string name;  // the query's name, or else its source text

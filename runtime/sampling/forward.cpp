@@ -90,16 +90,26 @@ void draw_column(const Unknown& unknown, const Offsets& offsets, std::size_t wid
   }
 }
 
-}  // namespace
-
-void draw_forward(std::span<const Unknown> unknowns, Points& points, Rng& rng) {
+template <typename Stream>
+void draw_columns(std::span<const Unknown> unknowns, Points& points, Stream stream_of) {
   if (unknowns.empty()) return;
   widen(points, unknowns);
   const Offsets offsets = offsets_of(points.nodes);
   const std::size_t width = points.width();
   for (const Unknown& unknown : unknowns) {
+    auto&& rng = stream_of(unknown);
     if (unknown.node.size() > 0) draw_column(unknown, offsets, width, points, rng);
   }
+}
+
+}  // namespace
+
+void draw_forward(std::span<const Unknown> unknowns, Points& points, Rng& rng) {
+  draw_columns(unknowns, points, [&](const Unknown&) -> Rng& { return rng; });
+}
+
+void draw_forward(std::span<const Unknown> unknowns, Points& points, Key seed) {
+  draw_columns(unknowns, points, [&](const Unknown& unknown) { return Rng(combine(seed, unknown.node.key())); });
 }
 
 std::vector<double> values_at(const Expr& e, const Points& points) {

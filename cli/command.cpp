@@ -1,0 +1,107 @@
+#include "cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <thread>
+
+namespace bmod::cli {
+namespace {
+
+struct SettingFlag {
+  const char* setting;
+  const char* flags;
+  const char* value;
+  const char* help;
+};
+
+constexpr std::array setting_flags{
+    SettingFlag{"seed", "--seed", "N", "Seed of all random numbers (1)"},
+    SettingFlag{"method", "--method", "NAME",
+                "Force one of conjugate, enumeration, quadrature, simulation, importance, mcmc, smc or laplace (auto)"},
+    SettingFlag{"draws", "--draws", "N", "Take exactly this many draws (4000, and more if they are needed)"},
+    SettingFlag{"chains", "--chains", "N", "Number of MCMC chains (8)"},
+    SettingFlag{"warmup", "--warmup", "N", "Warm-up iterations of each chain"},
+    SettingFlag{"tolerance", "--tolerance", "X", "Sample until the Monte Carlo standard error is this small"},
+    SettingFlag{"time_limit", "--time-limit,--time_limit", "SECONDS", "Longest time for one run of a sampler (60)"},
+    SettingFlag{"level", "--level", "P", "Probability of the intervals in answers (0.95)"},
+};
+
+constexpr const char* examples = R"(Examples:
+  bmod run model.bmod
+  bmod run model.bmod --data survey.csv --set n=30 --json
+  bmod run -e 'p ~ Beta(1, 1); observe 7 ~ Binomial(10, p); query p'
+  bmod run model.bmod --method mcmc --draws-csv draws
+  bmod check model.bmod --data survey.csv
+
+Exit status: 0 all well, 1 an error in the script or its data, 2 wrong usage,
+3 an answer failed its diagnostics, 130 interrupted.)";
+
+void add_script_options(CLI::App& app, Command& command) {
+  const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* value, const char* help) {
+    app.add_option(flag, values, help)->type_name(value)->allow_extra_args(false);
+  };
+  app.add_option("files", command.files, "Scripts, each run by itself; - is standard input")->type_name("FILE");
+  repeatable("-e", command.scripts, "TEXT", "A script given inline; it goes on from the last file");
+  repeatable("--data", command.session.data_files, "[NAME=]FILE", "Fill `data` names from a CSV or JSON file");
+  repeatable("--set", command.session.assignments, "NAME=EXPR", "Give or replace the value of a `data` name");
+  for (const SettingFlag& flag : setting_flags) {
+    const auto keep = [&command, &flag](const std::string& value) {
+      command.session.settings.emplace_back(flag.setting, value);
+    };
+    app.add_option_function<std::string>(flag.flags, keep, flag.help)->type_name(flag.value);
+  }
+  app.add_flag("--json", command.json, "Print one JSON object instead of text");
+  app.footer(examples);
+}
+
+// `bmod FILE` is short for `bmod run FILE`. CLI11 takes the words in reverse.
+std::vector<std::string> reversed_words(const CLI::App& app, int argc, const char* const* argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  const auto is_first = [&](const CLI::App* subcommand) { return subcommand->check_name(words[0]); };
+  const bool stands_alone = words.empty() || words[0] == "-h" || words[0] == "--help" || words[0] == "--version";
+  if (!stands_alone && app.get_subcommands(is_first).empty()) words.insert(words.begin(), "run");
+  return {words.rbegin(), words.rend()};
+}
+
+void check_usage(const Command& command) {
+  if (command.files.empty() && command.scripts.empty()) {
+    throw CLI::ValidationError("give a script: a FILE, - for standard input, or -e TEXT");
+  }
+  if (command.files.size() > 1 && !command.draws_directory.empty()) {
+    throw CLI::ValidationError("--draws-csv takes one script, since each would replace the draws of the last");
+  }
+}
+
+}  // namespace
+
+std::variant<Command, ExitStatus> parse_command(int argc, const char* const* argv) {
+  Command command;
+  command.session.threads = std::max(1U, std::thread::hardware_concurrency());
+
+  CLI::App app("bmod answers questions about Bayesian models: exactly where it can, and by sampling where it must.", "bmod");
+  app.set_version_flag("--version", "bmod " BMOD_VERSION);
+  app.require_subcommand(1);
+  app.footer(examples);
+
+  CLI::App* run = app.add_subcommand("run", "Run scripts and print their answers");
+  add_script_options(*run, command);
+  run->add_option("--threads", command.session.threads, "Most threads to use; the answers do not depend on it")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  run->add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
+      ->type_name("DIR");
+
+  CLI::App* check = app.add_subcommand("check", "Report errors in names, shapes and data, without inference");
+  add_script_options(*check, command);
+
+  try {
+    app.parse(reversed_words(app, argc, argv));
+    check_usage(command);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? all_well : wrong_usage;
+  }
+  command.session.checking_only = check->parsed();
+  return command;
+}
+
+}  // namespace bmod::cli

@@ -1,0 +1,107 @@
+#include <cerrno>
+#include <cstring>
+#include <iostream>
+#include <iterator>
+
+#include "cli/command.hpp"
+#include "cli/json_output.hpp"
+#include "cli/text_output.hpp"
+#include "lang/interrupt.hpp"
+#include "runtime/io/read.hpp"
+
+namespace bmod::cli {
+namespace {
+
+void print(std::FILE* stream, std::string_view text) { std::fwrite(text.data(), 1, text.size(), stream); }
+
+// Runs the scripts of one command, and keeps the gravest status that they earn.
+class Runner {
+ public:
+  explicit Runner(const Command& command) : command_(command) {}
+
+  ExitStatus run() {
+    const std::vector<std::string>& files = command_.files;
+    if (files.empty()) run_session({}, command_.scripts);
+    for (std::size_t k = 0; k < files.size() && status_ != interrupted && status_ != wrong_usage; ++k) {
+      run_session(files[k], k + 1 == files.size() ? command_.scripts : std::vector<std::string>());
+    }
+    if (command_.json) print(stdout, report_.text());
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      fail({fmt::format("the answers could not be written: {}", std::strerror(errno))}, script_error);
+    }
+    return status_;
+  }
+
+ private:
+  void run_session(const std::optional<std::string>& file, const std::vector<std::string>& scripts) {
+    std::optional<Session> session;  // outlives the handlers, whose diagnostics point into it
+    try {
+      session.emplace(session_options());
+      if (file) run_file(*session, *file);
+      for (const std::string& script : scripts) session->run({"-e", script}, ".");
+      session->finish();
+      if (!command_.draws_directory.empty()) note(session->write_draws(command_.draws_directory));
+    } catch (const UsageError& error) {
+      fail(error.diagnostic, wrong_usage);
+    } catch (const Error& error) {
+      fail(error.diagnostic, script_error);
+    } catch (const Interrupted&) {
+      fail({"interrupted"}, interrupted);
+    } catch (const std::bad_alloc&) {
+      fail({"this needs more memory than there is"}, script_error);
+    } catch (const std::exception& fault) {
+      fail({fmt::format("bmod went wrong: {}", fault.what()), "this is a fault in bmod; please report it with the script"},
+           script_error);
+    }
+    if (!session) return;
+    report_.seed = session->seed();
+    report_.gradient_evaluations += session->gradient_evaluations();
+  }
+
+  void run_file(Session& session, const std::string& file) {
+    if (command_.files.size() > 1 && !command_.json && !command_.session.checking_only) {
+      print(stdout, out_.styled(fmt::format("# {}\n", printable(file)), Tone::faint));
+    }
+    if (file != "-") return session.run({file, read_file(file, file)}, std::filesystem::path(file).parent_path());
+    std::string text(std::istreambuf_iterator<char>(std::cin), {});
+    poll_interrupt();
+    session.run({"<stdin>", std::move(text)}, ".");
+  }
+
+  SessionOptions session_options() {
+    SessionOptions options = command_.session;
+    options.on_answer = [this](const Answer& answer) {
+      if (command_.session.checking_only) return;
+      note(answer.provenance);
+      if (command_.json) return report_.add_answer(answer);
+      print(stdout, answer_text(answer, out_));
+      std::fflush(stdout);
+    };
+    options.on_warning = [this](const Diagnostic& warning) {
+      report_.add_warning(warning);
+      print(stderr, diagnostic_text(warning, Tone::warning, err_));
+    };
+    return options;
+  }
+
+  void note(const Provenance& provenance) {
+    if (!provenance.reliable && status_ == all_well) status_ = unreliable_answer;
+  }
+
+  void fail(const Diagnostic& error, ExitStatus status) {
+    report_.add_error(error);
+    print(stderr, diagnostic_text(error, Tone::error, err_));
+    status_ = status;
+  }
+
+  const Command& command_;
+  const Terminal out_ = Terminal::of(stdout), err_ = Terminal::of(stderr);
+  JsonReport report_;
+  ExitStatus status_ = all_well;
+};
+
+}  // namespace
+
+ExitStatus run_scripts(const Command& command) { return Runner(command).run(); }
+
+}  // namespace bmod::cli

@@ -1,0 +1,56 @@
+// Unknowns whose distributions are known in closed form given earlier ones, and what algebra can do with them.
+#pragma once
+
+#include "lang/graph/walk.hpp"
+#include "runtime/model/model.hpp"
+
+namespace bmod {
+
+// A function whose mean is wanted, and the closed forms that it still depends on, parents first.
+struct Integrand {
+  Expr f;
+  std::vector<Unknown> over;
+};
+
+class ClosedForms {
+ public:
+  ClosedForms() = default;
+  // Parents first. Normal unknowns are rewritten as location + scale * noise, so that their sums are seen to be Normal.
+  explicit ClosedForms(std::span<const Unknown> unknowns);
+
+  // Every other function here takes expressions that have been through this one.
+  Expr standardised(const Expr& e) const { return standardise_(e); }
+
+  // Those that the roots depend on, parents first.
+  std::vector<Unknown> needed_by(std::span<const Expr> roots) const;
+
+  // Integrates out all that a formula can. With `only_futures`, nothing but future observations.
+  Integrand integrate(const Expr& f, bool only_futures = false) const;
+
+  // The distribution of each element by itself, if it has a closed form with known parameters.
+  std::optional<Dist> marginals(const Expr& e) const;
+  // Likewise for all elements together.
+  std::optional<Dist> joint(const Expr& e) const;
+
+  // Integrates parents out of a distribution of single members, for as long as a rule applies and `fixed` is free of them.
+  Dist compounded(Dist dist, std::span<const Expr> fixed = {}) const;
+
+ private:
+  std::vector<std::size_t> mentioned_in(std::span<const Expr> roots) const;
+  std::vector<std::size_t> ancestry(std::span<const Expr> roots) const;
+  std::vector<const Unknown*> childless(const Expr& f) const;
+
+  std::vector<Unknown> unknowns_;
+  std::vector<std::vector<std::size_t>> parents_;
+  std::unordered_map<Key, std::size_t> positions_;
+  Substitution standardise_;
+};
+
+bool is_noise(const Unknown& unknown);  // Normal(0, 1)
+Unknown make_noise(const Unknown& origin, std::size_t size);
+
+// The same mean over fewer numbers: without unused members, with Normal noise that enters through one sum as one
+// number, and with a predictive distribution in place of a parent and its only child.
+Integrand condensed(Integrand integrand);
+
+}  // namespace bmod

@@ -1,0 +1,266 @@
+#include "runtime/plan/events.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "lang/graph/elements.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/exact/thresholds.hpp"
+
+namespace bmod {
+namespace {
+
+// One element of an unknown.
+struct Site {
+  Key unknown;
+  std::size_t element;
+};
+
+// The site that each element of e is, if e only rearranges unknowns.
+std::optional<std::vector<Site>> sites_of(const Expr& e) {
+  std::vector<Site> sites;
+  if (e->kind == Kind::unknown) {
+    for (std::size_t i = 0; i < e.size(); ++i) sites.push_back({e.key(), i});
+    return sites;
+  }
+  if (e->kind != Kind::gather && e->kind != Kind::concat) return std::nullopt;
+  for (const Expr& arg : e->args) {
+    const auto inner = sites_of(arg);
+    if (!inner) return std::nullopt;
+    sites.insert(sites.end(), inner->begin(), inner->end());
+  }
+  if (e->kind == Kind::concat) return sites;
+  std::vector<Site> gathered;
+  for (const std::size_t i : *e->index) gathered.push_back(sites[i]);
+  return gathered;
+}
+
+// A comparison of plain unknowns with known numbers.
+struct Comparison {
+  std::vector<Site> sites;
+  Expr numbers;
+  bool unknown_is_left;
+};
+
+std::optional<Comparison> plain_comparison(const Expr& e) {
+  if (e->kind != Kind::map || !is_comparison(e->op) || !(e.arg(0).known() || e.arg(1).known())) return std::nullopt;
+  const bool left = e.arg(1).known();
+  auto sites = sites_of(broadcast(e.arg(left ? 0 : 1), e.size()));
+  if (!sites) return std::nullopt;
+  return Comparison{std::move(*sites), e.arg(left ? 1 : 0), left};
+}
+
+// Whether e has no value of positive probability.
+bool varies_continuously(const Model& model, const Expr& e) {
+  std::unordered_set<Key> varying;
+  const auto varies = [&](const Expr& node) { return varying.contains(node.key()); };
+  const auto is_switch = [&](const Expr& node) { return !node.known() && !varies(node); };
+  for (const Expr& node : topological({&e, 1})) {
+    const std::vector<Expr>& args = node->args;
+    bool continuous = std::any_of(args.begin(), args.end(), varies);
+    if (node->kind == Kind::unknown) {
+      const auto position = model.position_of(node);
+      continuous = position && model.unknowns()[*position].prior.support().is_continuous();
+    } else if (node.is(Op::min) || node.is(Op::max) || node.is(Op::select)) {
+      continuous = std::all_of(args.end() - 2, args.end(), varies);
+    } else if (node.is(Op::multiply)) {
+      continuous = continuous && std::none_of(args.begin(), args.end(), is_switch);
+    }
+    if (continuous && !node.range().whole && node->kind != Kind::custom) varying.insert(node.key());
+  }
+  return varies(e);
+}
+
+using Continuous = std::unordered_map<Key, const Unknown*>;
+
+Continuous continuous_unknowns(const Part& part, bool only_intervals) {
+  Continuous found;
+  for (const Unknown& unknown : part.unknowns) {
+    const Support support = unknown.prior.support();
+    if (only_intervals ? support.kind == Support::Kind::real : support.is_continuous()) found[unknown.node.key()] = &unknown;
+  }
+  return found;
+}
+
+// The part's terms, less the conjuncts of events that `absorb` takes.
+template <typename Absorb>
+std::vector<Term> terms_left(const Part& part, const Continuous& continuous, Absorb absorb) {
+  std::vector<Term> terms;
+  for (const Term& term : part.terms) {
+    if (term.kind != Term::Kind::event) {
+      terms.push_back(term);
+      continue;
+    }
+    for (const Expr& conjunct : conjuncts(term.value, true)) {
+      const auto comparison = plain_comparison(conjunct);
+      const auto is_continuous = [&](const Site& site) { return continuous.contains(site.unknown); };
+      if (comparison && std::all_of(comparison->sites.begin(), comparison->sites.end(), is_continuous) &&
+          absorb(conjunct->op, *comparison, term)) {
+        continue;
+      }
+      terms.push_back(term);
+      terms.back().value = conjunct;
+    }
+  }
+  return terms;
+}
+
+bool has_events(const Part& part) {
+  return std::any_of(part.terms.begin(), part.terms.end(), [](const Term& term) { return term.kind == Term::Kind::event; });
+}
+
+struct Given {
+  std::map<std::size_t, double> values;  // by element
+  const Term* event = nullptr;
+};
+
+// Splits an unknown into what was given, which becomes a term, and the rest. Returns its value in terms of both.
+Expr split(const Unknown& unknown, const Given& given, Part& part) {
+  Index fixed, open, order(unknown.node.size());
+  std::vector<double> values;
+  for (std::size_t i = 0; i < order.size(); ++i) (given.values.contains(i) ? fixed : open).push_back(i);
+  for (const auto& [element, value] : given.values) values.push_back(value);
+  for (std::size_t k = 0; k < order.size(); ++k) order[k < fixed.size() ? fixed[k] : open[k - fixed.size()]] = k;
+
+  Unknown rest = unknown;
+  rest.node = Expr::unknown(combine(unknown.node.key(), key_of("not given")), open.size(), unknown.node.range());
+  rest.shape = {Axis(open.size())};
+  if (unknown.shape.size() == 1) {
+    rest.shape = {Axis(gather(Expr(unknown.shape[0].labels()), open)->values, unknown.shape[0].element())};
+  }
+  Expr whole = gather(concat({Expr(values), rest.node}), order);
+  Term term{Term::Kind::observation, Expr(values), unknown.prior, unknown.name, given.event->span, given.event->scope};
+  if (unknown.prior.width == 1) {
+    term.dist = unknown.prior.take(fixed);
+    rest.prior = unknown.prior.take(open);
+  } else if (!open.empty()) {
+    const Support support = unknown.prior.support();
+    if (support.kind != Support::Kind::real) {
+      throw Error("only all of `{}` can be given a value, since its elements constrain one another", unknown.name).at(term.span);
+    }
+    rest.prior = make_flat({}, open.size());
+    term.kind = Term::Kind::factor;
+    term.value = unknown.prior.log_density(whole);
+  }
+  if (!open.empty()) part.unknowns.push_back(std::move(rest));
+  part.terms.push_back(std::move(term));
+  return whole;
+}
+
+struct Bounds {
+  std::vector<double> lower, upper;
+  const Term* event = nullptr;
+};
+
+void apply_bounds(Unknown& unknown, const Bounds& bounds, std::vector<Term>& terms) {
+  const Dist prior = unknown.prior;
+  Support support = prior.support();
+  support.lower = max(support.lower, Expr(bounds.lower));
+  support.upper = min(support.upper, Expr(bounds.upper));
+  const Expr has_room = reduce(Op::min, less(support.lower, support.upper));
+  if (has_room.is_all(0)) {
+    throw Error("this is impossible: it leaves no value for `{}`", unknown.name).at(bounds.event->span);
+  }
+  Term term{.name = bounds.event->name, .span = bounds.event->span, .scope = bounds.event->scope};
+  if (prior.known() && prior.width == 1 && prior.is_normalised()) {
+    unknown.prior = make_truncated(prior, Expr(bounds.lower), Expr(bounds.upper));
+    term.kind = Term::Kind::factor;
+    term.value = log_mass_between(prior, support.lower, support.upper);
+  } else {
+    unknown.prior = make_flat(support, prior.count, prior.width);
+    term.kind = Term::Kind::prior_factor;
+    term.value = prior.log_density(unknown.node);
+  }
+  terms.push_back(std::move(term));
+}
+
+}  // namespace
+
+bool gives_a_value(const Model& model, const Expr& event) {
+  bool gives = false;
+  for (const Expr& conjunct : conjuncts(event, true)) {
+    if (!conjunct.is(Op::equal) || !varies_continuously(model, conjunct.arg(0) - conjunct.arg(1))) continue;
+    if (!plain_comparison(conjunct)) {
+      throw Error("two continuous quantities are equal with probability zero, and conditioning on that has no single meaning")
+          .hint("only a declared unknown can be given a known value; say how close they are, as in "
+                "`observe 1.5 ~ Normal(a * b, 0.01)`");
+    }
+    gives = true;
+  }
+  return gives;
+}
+
+Reduction absorb_values(const Part& part) {
+  if (!has_events(part)) return {part};
+  std::unordered_map<Key, Given> given;
+  Part rest;
+  rest.terms = terms_left(part, continuous_unknowns(part, false), [&](Op op, const Comparison& c, const Term& event) {
+    for (std::size_t i = 0; i < c.sites.size() && op == Op::equal; ++i) {
+      Given& known = given[c.sites[i].unknown];
+      known.event = &event;
+      if (known.values.emplace(c.sites[i].element, c.numbers.value(i)).first->second != c.numbers.value(i)) {
+        throw Error("this is impossible: it contradicts a value that was observed before").at(event.span);
+      }
+    }
+    return op == Op::equal;
+  });
+
+  Reduction reduction;
+  Substitution substitution;
+  for (const Unknown& unknown : part.unknowns) {
+    if (const auto found = given.find(unknown.node.key()); found != given.end()) {
+      reduction.definitions.emplace_back(unknown.node, split(unknown, found->second, rest));
+      substitution.set(unknown.node, reduction.definitions.back().second);
+    } else {
+      rest.unknowns.push_back(unknown);
+    }
+  }
+  reduction.rest = rest.rewritten(std::cref(substitution));
+  return reduction;
+}
+
+Part absorb_bounds(const Part& part) {
+  if (!has_events(part)) return part;
+  const Continuous continuous = continuous_unknowns(part, true);
+  std::unordered_map<Key, Bounds> all_bounds;
+  Part bounded{part.unknowns};
+  bounded.terms = terms_left(part, continuous, [&](Op op, const Comparison& c, const Term& event) {
+    if (op != Op::less && op != Op::less_equal) return false;
+    for (std::size_t i = 0; i < c.sites.size(); ++i) {
+      const auto [unknown, element] = c.sites[i];
+      Bounds& bounds = all_bounds[unknown];
+      bounds.event = &event;
+      bounds.lower.resize(continuous.at(unknown)->node.size(), -infinity);
+      bounds.upper.resize(bounds.lower.size(), infinity);
+      double& bound = (c.unknown_is_left ? bounds.upper : bounds.lower)[element];
+      bound = apply(c.unknown_is_left ? Op::min : Op::max, bound, c.numbers.value(i));
+    }
+    return true;
+  });
+  for (Unknown& unknown : bounded.unknowns) {
+    if (const auto found = all_bounds.find(unknown.node.key()); found != all_bounds.end()) {
+      apply_bounds(unknown, found->second, bounded.terms);
+    }
+  }
+  return bounded;
+}
+
+Part match_simulators(const Part& part) {
+  Part matched = part;
+  for (Term& term : matched.terms) {
+    if (term.kind != Term::Kind::observation || term.dist.has_density()) continue;
+    const Expr node = Expr::unknown(combine(term.key(), matched.unknowns.size()), term.value.size());
+    matched.unknowns.push_back({.node = node,
+                                .prior = term.dist,
+                                .name = term.name,
+                                .shape = {Axis(node.size())},
+                                .span = term.span,
+                                .role = Unknown::Role::internal});
+    term.kind = Term::Kind::event;
+    term.value = equal(node, term.value);
+  }
+  return matched;
+}
+
+}  // namespace bmod

@@ -1,0 +1,20 @@
+// Observed events that say something simpler: the value of a continuous unknown, or a bound on one.
+#pragma once
+
+#include "runtime/plan/part.hpp"
+
+namespace bmod {
+
+// Whether the event gives a continuous unknown a value. Any other equality of continuous things is an error.
+bool gives_a_value(const Model& model, const Expr& event);
+
+// Turns `x == 1.5` into an observation of x, which is then defined as that value.
+Reduction absorb_values(const Part& part);
+
+// Turns `x < 2` into a narrower prior, with a factor that keeps the evidence as it was.
+Part absorb_bounds(const Part& part);
+
+// A simulator has no density, so an observation of it becomes an unknown, and the event that it equals the data.
+Part match_simulators(const Part& part);
+
+}  // namespace bmod

@@ -1,0 +1,50 @@
+#include "runtime/plan/planner.hpp"
+
+#include <algorithm>
+
+namespace bmod {
+
+Key key_of(const Settings& settings) {
+  Key key = combine(settings.seed, settings.method ? static_cast<Key>(*settings.method) : 0);
+  for (const auto& count : {settings.draws, settings.chains, settings.warmup}) key = combine(key, count ? *count + 1 : 0);
+  return combine(key, std::bit_cast<Key>(settings.time_limit));
+}
+
+// Exact fits are cheap to make again, and a power study makes thousands, so only sampled ones are kept for good.
+std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settings, std::size_t& gradient_count,
+                                        bool only_reducing) {
+  const Key key = combine(part.key(), key_of(settings));
+  const auto make = [&] {
+    Fit made = solve(part, settings, gradient_count, only_reducing);
+    made.key = key;
+    return made;
+  };
+  const auto kept = sampled_.find(key);
+  std::shared_ptr<const Fit> found = kept != sampled_.end() ? kept->second : remembered<const Fit>(key, make);
+  if (found->sampler) sampled_.emplace(key, found);
+  if (account && std::find(account->fits.begin(), account->fits.end(), found) == account->fits.end()) {
+    account->fits.push_back(found);
+  }
+  return found;
+}
+
+void Planner::remark(const std::string& text) {
+  if (account && std::find(account->remarks.begin(), account->remarks.end(), text) == account->remarks.end()) {
+    account->remarks.push_back(text);
+  }
+}
+
+const std::any* Planner::recall(Key key) {
+  const auto found = std::find_if(recent_.begin(), recent_.end(), [&](const auto& entry) { return entry.first == key; });
+  if (found == recent_.end()) return nullptr;
+  std::rotate(found, found + 1, recent_.end());
+  return &recent_.back().second;
+}
+
+void Planner::remember(Key key, std::any value) {
+  constexpr std::size_t most = 64;
+  if (recent_.size() == most) recent_.erase(recent_.begin());
+  recent_.emplace_back(key, std::move(value));
+}
+
+}  // namespace bmod

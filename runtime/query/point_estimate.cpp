@@ -1,0 +1,153 @@
+#include "runtime/query/point_estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/exact/conjugate.hpp"
+#include "runtime/exact/enumeration.hpp"
+#include "runtime/plan/events.hpp"
+#include "runtime/plan/planner.hpp"
+#include "runtime/query/joint_mode.hpp"
+#include "runtime/query/posterior.hpp"
+
+namespace bmod {
+namespace {
+
+bool is_label_array(const Unknown& unknown) {
+  return unknown.prior.support().is_discrete() && (unknown.node.size() > 1 || unknown.name.ends_with(']'));
+}
+
+// Integrates out what it can of `unwanted`. Those that are `required` must all go.
+Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& required) {
+  if (unwanted.empty()) return part;
+  const UnknownSet unwanted_set(unwanted);
+  std::vector<Refusal> refusals;
+  for (const auto step : {enumerate, collapse_conjugate, enumerate}) {
+    if (std::ranges::none_of(part.unknowns, [&](const Unknown& u) { return unwanted_set.contains(u.node); })) break;
+    Reduction reduction = step(part, unwanted);
+    if (step == collapse_conjugate) refusals = reduction.refusals;
+    if (reduction.removed_any()) part = std::move(reduction.rest);
+  }
+  for (const Unknown& unknown : part.unknowns) {
+    if (!required.contains(unknown.node)) continue;
+    throw Error("`{}` cannot be integrated out exactly{}", unknown.name, refusals.empty() ? "" : ": " + refusals[0].reason)
+        .hint("only discrete and conjugate unknowns can be; bayes(e, loss=\"zero_one\") gives the marginal mode of any e");
+  }
+  return part;
+}
+
+// The likelihood alone, over the supports of the unknowns that it depends on.
+Part likelihood_only(const Part& part) {
+  Part kept;
+  std::ranges::copy_if(part.terms, std::back_inserter(kept.terms), [](const Term& t) { return t.kind != Term::Kind::prior_factor; });
+  std::vector<Expr> uses;
+  for (const Term& term : kept.terms) std::ranges::copy(term.expressions(), std::back_inserter(uses));
+  UnknownSet used(unknowns_in(uses));
+  for (auto unknown = part.unknowns.rbegin(); unknown != part.unknowns.rend(); ++unknown) {
+    if (!used.contains(unknown->node)) continue;
+    Support support = unknown->prior.support();
+    // A bound that rests on an unknown which the likelihood does not see can be anywhere in that unknown's range.
+    const auto is_seen = [&](const Expr& bound) {
+      return std::ranges::all_of(unknowns_in(bound), [&](const Expr& node) { return used.contains(node); });
+    };
+    if (!is_seen(support.lower)) support.lower = support.lower.range().low;
+    if (!is_seen(support.upper)) support.upper = support.upper.range().high;
+    kept.unknowns.push_back(*unknown);
+    kept.unknowns.back().prior = make_flat(support, unknown->prior.count, unknown->prior.width);
+  }
+  std::ranges::reverse(kept.unknowns);
+  return kept;
+}
+
+struct PartEstimate {
+  std::vector<std::pair<Expr, Expr>> values;
+  std::vector<std::pair<Expr, Expr>> definitions;  // of unknowns that were given values, in terms of the others
+  Method method;
+  std::optional<Diagnostic> doubt;
+};
+
+PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named, const UnknownSet& integrated,
+                           Maximise what) {
+  for (const Unknown& unknown : match_simulators(declared).unknowns) {
+    if (unknown.prior.has_density()) continue;
+    throw Error("`{}` comes from a simulator, so there is no density to maximise", unknown.name).hint("ask for E(e), or bayes(e)");
+  }
+  Reduction valued = absorb_values(declared);
+  Part part = absorb_bounds(valued.rest);
+  const bool names_labels = std::ranges::any_of(part.unknowns, [&](const Unknown& u) { return is_label_array(u) && named.contains(u.node); });
+  std::vector<Expr> unwanted;
+  UnknownSet required = integrated;
+  for (const Unknown& unknown : part.unknowns) {
+    const bool is_nuisance = unknown.role == Unknown::Role::missing ? !named.contains(unknown.node) : is_label_array(unknown) && !names_labels;
+    if (is_nuisance) required.insert(unknown.node);
+    if (required.contains(unknown.node)) unwanted.push_back(unknown.node);
+  }
+  part = without(std::move(part), unwanted, required);
+  if (what == Maximise::likelihood) {
+    // The density of a gap in the data is part of the likelihood.
+    for (const Unknown& gap : part.unknowns) {
+      if (gap.role == Unknown::Role::missing) part.terms.push_back({Term::Kind::factor, gap.prior.log_density(gap.node), {}, gap.name, gap.span});
+    }
+    part = likelihood_only(part);
+  }
+
+  const JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
+  PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt};
+  for (std::size_t k = 0; k < part.unknowns.size(); ++k) estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
+  return estimate;
+}
+
+Key key_of_nodes(const Part& part, const UnknownSet& set) {
+  Key key = 0;
+  for (const Unknown& unknown : part.unknowns) key = combine(key, set.contains(unknown.node) ? 1 : 0);
+  return key;
+}
+
+// Naming an unknown changes the estimate only if it would otherwise have been summed out.
+UnknownSet named_nuisances(const Part& part, const UnknownSet& named) {
+  UnknownSet found;
+  for (const Unknown& unknown : part.unknowns) {
+    if (named.contains(unknown.node) && (unknown.role == Unknown::Role::missing || is_label_array(unknown))) found.insert(unknown.node);
+  }
+  return found;
+}
+
+}  // namespace
+
+Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::span<const Expr> integrated) {
+  const UnknownSet named(unknowns_in(e)), removed(integrated);
+  const auto name_of_node = [&](const Expr& node) { return inference.model.unknowns()[*inference.model.position_of(node)].name; };
+  for (const Expr& node : integrated) {
+    if (named.contains(node)) throw Error("`{}` is integrated out, so it has no value at the maximum", name_of_node(node));
+  }
+  if (inference.checking_only) return broadcast(1.0, e.size());
+
+  Substitution definitions, values;
+  for (const Part& part : select(inference.model, {&e, 1}, Knowledge::posterior, true).parts) {
+    const UnknownSet kept = named_nuisances(part, named);
+    const Key key = combine(combine(combine(part.key(), key_of(what == Maximise::posterior ? "map" : "mle")), inference.settings.seed),
+                            combine(key_of_nodes(part, kept), key_of_nodes(part, removed)));
+    const auto estimate = inference.planner->remembered<PartEstimate>(key, [&] { return estimate_part(inference, part, kept, removed, what); });
+    for (const auto& [node, value] : estimate->definitions) definitions.set(node, value);
+    for (const auto& [node, value] : estimate->values) values.set(node, value);
+    inference.provenance.merge({estimate->method});
+    if (estimate->doubt) cast_doubt(inference, *estimate->doubt);
+    inference.planner->remark(fmt::format("The maximum of the {} over {} is found {}.",
+                                          what == Maximise::posterior ? "posterior density" : "likelihood", part.names(),
+                                          estimate->method == Method::conjugate     ? "by formula, as the mode of a closed form"
+                                          : estimate->method == Method::enumeration ? "by comparing all values"
+                                                                                    : "by climbing from several starts, and polished by Newton steps"));
+  }
+  Expr result = values(definitions(e));
+  if (result.known()) return result;
+  const std::vector<Expr> unseen = unknowns_in(result);
+  cast_doubt(inference, {fmt::format("no observation depends directly on `{}`, so the likelihood has no single maximum in it",
+                                     name_of_node(unseen[0])),
+                         "for a parameter of a hierarchy, integrate out the layer below it, as in mle(tau, integrate=theta)"});
+  Substitution blanks;
+  for (const Expr& node : unseen) blanks.set(node, broadcast(not_a_number, node.size()));
+  return blanks(result);
+}
+
+}  // namespace bmod

@@ -1,0 +1,203 @@
+#include "runtime/query/posterior.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/plan/events.hpp"
+#include "runtime/plan/planner.hpp"
+#include "runtime/query/point_estimate.hpp"
+
+namespace bmod {
+namespace {
+
+// Comparisons that the ranges of their sides rule out become false, so that no draws are spent looking for them.
+Expr without_impossible_events(const Expr& e) {
+  Substitution settled;
+  for (const Expr& node : topological({&e, 1})) {
+    if (!node.is(Op::less) && !node.is(Op::less_equal) && !node.is(Op::equal)) continue;
+    const Range left = node.arg(0).range(), right = node.arg(1).range();
+    const bool never = node.is(Op::less) ? left.low >= right.high : left.low > right.high || (node.is(Op::equal) && left.high < right.low);
+    if (never) settled.set(node, broadcast(0.0, node.size()));
+  }
+  return settled(e);
+}
+
+// A forced method has work to do even on a prior, but future observations are left to their own formulas.
+Selection with_leaves_fitted(Selection selection) {
+  const auto is_future = [](const Unknown& unknown) { return unknown.role == Unknown::Role::future; };
+  const auto first_future = std::ranges::find_if(selection.leaves, is_future);
+  if (first_future == selection.leaves.begin()) return selection;
+  selection.parts.push_back({{selection.leaves.begin(), first_future}});
+  selection.leaves.erase(selection.leaves.begin(), first_future);
+  return selection;
+}
+
+Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
+
+}  // namespace
+
+Inference::Inference() : rng(std::make_shared<Rng>(settings.seed)), planner(std::make_unique<Planner>()) {}
+Inference::~Inference() = default;
+
+void warn(Inference& inference, const Diagnostic& warning) {
+  const auto is_same = [&](const Diagnostic& other) { return other.message == warning.message; };
+  if (std::ranges::none_of(inference.warnings, is_same)) inference.warnings.push_back(warning);
+}
+
+void cast_doubt(Inference& inference, const Diagnostic& reason) {
+  inference.provenance.reliable = false;
+  warn(inference, reason);
+}
+
+void check_event(Inference& inference, const Term& event) {
+  gives_a_value(inference.model, event.value);
+  if (without_impossible_events(reduce(Op::min, event.value)).range().high == 0) {
+    throw Error("this is impossible: the event has probability zero");
+  }
+}
+
+Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Viewpoint& viewpoint)
+    : inference_(&inference), settings_(inference.settings), given_span_(viewpoint.given_span) {
+  std::vector<Expr> wanted(roots.begin(), roots.end());
+  std::optional<Model> conditioned;
+  Expr given = viewpoint.given;
+  if (given) wanted.push_back(given);
+  // A value of a continuous unknown has no probability to divide by, so the model is fitted again with it.
+  if (given && gives_a_value(inference.model, given)) {
+    if (viewpoint.basis != Basis::posterior) throw Error("`using=` cannot go with a condition that gives an unknown a value");
+    conditioned = inference.model;
+    conditioned->add(Term{.kind = Term::Kind::event, .value = std::exchange(given, Expr()), .span = given_span_});
+  }
+
+  const Knowledge knowledge = viewpoint.basis == Basis::prior ? Knowledge::prior : Knowledge::posterior;
+  Selection selection = select(conditioned ? *conditioned : inference.model, wanted, knowledge);
+  if (viewpoint.basis > Basis::prior) {
+    plug_in(selection, wanted, viewpoint.basis);
+    selection.parts.clear();
+  } else if (selection.parts.empty() && settings_.method.value_or(Method::conjugate) != Method::conjugate &&
+             settings_.method != Method::simulation) {
+    selection = with_leaves_fitted(std::move(selection));
+  }
+  fit_parts(std::move(selection));
+  if (given) given_ = resolved(reduce(Op::min, not_equal(given, 0)));
+}
+
+void Posterior::plug_in(const Selection& selection, std::span<const Expr> roots, Basis basis) {
+  std::vector<Expr> uses(roots.begin(), roots.end());
+  UnknownSet leaves;
+  for (const Unknown& leaf : selection.leaves) {
+    leaves.insert(leaf.node);
+    for (const Expr& parameter : leaf.prior.expressions()) uses.push_back(parameter);
+  }
+  std::vector<Expr> nodes = unknowns_in(uses);
+  std::erase_if(nodes, [&](const Expr& node) { return leaves.contains(node); });
+  if (nodes.empty()) return;
+
+  const Expr all = concat(nodes);
+  const Expr estimates = basis == Basis::mean ? Posterior(*inference_, all).mean(all)
+                                              : point_estimate(*inference_, all, basis == Basis::mle ? Maximise::likelihood : Maximise::posterior);
+  base_ = inference_->provenance;
+  std::size_t first = 0;
+  for (const Expr& node : nodes) {
+    definitions_.set(node, slice(estimates, first, node.size()));
+    first += node.size();
+  }
+}
+
+void Posterior::fit_parts(Selection selection) {
+  std::vector<Unknown> forms;
+  for (const Part& part : selection.parts) {
+    const auto& fit = fits_.emplace_back(
+        inference_->planner->fit(part, settings_, inference_->gradient_count, inference_->checking_only));
+    base_.merge({fit->method});
+    forms.insert(forms.end(), fit->conditionals.begin(), fit->conditionals.end());
+    for (const auto& [node, value] : fit->definitions) definitions_.set(node, value);
+  }
+  for (Unknown& leaf : selection.leaves) {
+    leaf.prior = leaf.prior.rewritten(std::cref(definitions_));
+    forms.push_back(std::move(leaf));
+    base_.merge({Method::conjugate});
+  }
+  forms_ = ClosedForms(forms);
+}
+
+Expr Posterior::resolved(const Expr& e) const { return forms_.standardised(definitions_(without_impossible_events(e))); }
+
+bool Posterior::must_sample() const { return settings_.method && is_sampled(*settings_.method); }
+
+void Posterior::report(Method method) const {
+  inference_->provenance.merge(base_);
+  inference_->provenance.merge({method});
+  for (const auto& fit : fits_) {
+    if (!fit->sampler) continue;
+    inference_->provenance.merge({.diagnostics = fit->sampler->diagnostics()});
+    if (const auto doubt = fit->sampler->doubt()) cast_doubt(*inference_, *doubt);
+  }
+}
+
+std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& integrand) const {
+  std::vector<Expr> roots{integrand.f};
+  for (const Unknown& unknown : integrand.over) {
+    for (const Expr& parameter : unknown.prior.expressions()) roots.push_back(parameter);
+  }
+  const UnknownSet used(unknowns_in(roots));
+  std::vector<std::shared_ptr<const Fit>> cores;
+  for (const auto& fit : fits_) {
+    if (std::ranges::any_of(fit->core.unknowns, [&](const Unknown& u) { return used.contains(u.node); })) cores.push_back(fit);
+  }
+  return cores;
+}
+
+Expr Posterior::mean(const Expr& f, Purpose purpose) const {
+  if (inference_->checking_only) return broadcast(1.0, f.size());
+  const Expr integrand = resolved(f);
+  const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
+  return exact ? *exact : sampled_mean(integrand, purpose);
+}
+
+Expr Posterior::variance(const Expr& e) const {
+  if (const auto dist = marginals(e)) {
+    if (const Expr known = dist->variance()) return broadcast(known, e.size());
+  }
+  return covariance(e, e);
+}
+
+// About the means, so that a large mean cannot swallow the digits of a small spread.
+Expr Posterior::covariance(const Expr& a, const Expr& b) const {
+  const bool same = a.key() == b.key();
+  const Expr mean_a = mean(a), mean_b = same ? mean_a : mean(b);
+  const Expr from_a = a - finite_or_zero(Expr(mean_a->values)), from_b = b - finite_or_zero(Expr(mean_b->values));
+  const Expr moment = mean(same ? square(from_a) : from_a * from_b);
+  const Expr centres = abs(Expr(mean_a->values)) + abs(Expr(mean_b->values));
+  return select(less(centres, infinity), moment, same ? centres : Expr(not_a_number));
+}
+
+Expr Posterior::quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
+  if (inference_->checking_only) return broadcast(1.0, e.size() * levels.size());
+  const Expr quantity = resolved(e);
+  const std::optional<Expr> exact = exact_quantiles(quantity, levels, purpose);
+  return exact ? *exact : sampled_quantiles(quantity, levels, purpose);
+}
+
+Description Posterior::describe(const Expr& e, std::span<const double> levels) const {
+  if (inference_->checking_only) return {mean(e), mean(e), quantiles(e, levels)};
+  const Expr quantity = resolved(e);
+  const std::optional<Expr> exact = exact_quantiles(quantity, levels, Purpose::answer);
+  return exact ? Description{mean(e), sqrt(variance(e)), *exact} : sampled_description(quantity, levels);
+}
+
+std::optional<Dist> Posterior::marginals(const Expr& e) const {
+  const std::optional<Dist> dist = given_ || must_sample() ? std::nullopt : forms_.marginals(resolved(e));
+  if (dist) report(Method::conjugate);
+  return dist;
+}
+
+std::optional<Dist> Posterior::joint(const Expr& e) const {
+  const std::optional<Dist> dist = given_ || must_sample() ? std::nullopt : forms_.joint(resolved(e));
+  if (!dist || !dist->has_density()) return std::nullopt;
+  report(Method::conjugate);
+  return dist;
+}
+
+}  // namespace bmod

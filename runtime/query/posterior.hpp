@@ -1,0 +1,116 @@
+// The one interface that questions are written against. Each answer is exact where the closed forms, enumeration or
+// quadrature reach it, and sampled otherwise. Answers are known expressions with their errors, and each adds its
+// method, and any doubt about it, to the Inference.
+#pragma once
+
+#include "runtime/exact/closed_forms.hpp"
+#include "runtime/plan/selection.hpp"
+#include "runtime/query/inference.hpp"
+#include "runtime/query/joint_draws.hpp"
+#include "runtime/sampling/series.hpp"
+
+namespace bmod {
+
+// What `using=` says.
+enum class Basis : std::uint8_t { posterior, prior, mle, map, mean };
+
+struct Viewpoint {
+  Basis basis = Basis::posterior;
+  Expr given;  // an event to condition on
+  Span given_span;
+};
+
+// A search asks many questions whose answers are not shown. They neither draw more nor raise doubts.
+enum class Purpose : std::uint8_t { answer, search };
+
+struct Description {
+  Expr mean, sd;
+  Expr quantiles;  // for each element, each level in turn
+};
+
+// Equally weighted draws, a row each.
+struct Draws {
+  std::size_t count = 0, chains = 0;  // draw i is from chain i % chains; 0 if they are independent
+  std::vector<double> values;
+  DrawStatistics statistics;
+};
+
+class Posterior {
+ public:
+  // Fits what the roots depend on. Questions may then be about any expression of those unknowns.
+  Posterior(Inference& inference, std::span<const Expr> roots, const Viewpoint& viewpoint = {});
+  Posterior(Inference& inference, const Expr& root, const Viewpoint& viewpoint = {})
+      : Posterior(inference, {&root, 1}, viewpoint) {}
+
+  // All of these go element by element.
+  Expr mean(const Expr& f, Purpose purpose = Purpose::answer) const;
+  Expr variance(const Expr& e) const;
+  Expr covariance(const Expr& a, const Expr& b) const;
+  Expr quantiles(const Expr& e, std::span<const double> levels, Purpose purpose = Purpose::answer) const;
+  Description describe(const Expr& e, std::span<const double> levels) const;
+
+  // The closed form of each element by itself, and of all together.
+  std::optional<Dist> marginals(const Expr& e) const;
+  std::optional<Dist> joint(const Expr& e) const;
+
+  // Without a count, as many as the run is worth.
+  Draws draws(const Expr& e, std::optional<std::size_t> count = {}) const;
+  // The weighted points of the run, with e as their only column.
+  Points sample(const Expr& e) const;
+
+  const std::vector<std::shared_ptr<const Fit>>& fits() const { return fits_; }
+  Inference& inference() const { return *inference_; }
+
+ private:
+  // How to take a mean with no sampling: it is the integrand, or the integrand's mean under the quadrature.
+  struct Route {
+    Expr integrand;
+    std::shared_ptr<Quadrature> quadrature;
+    Method method = Method::conjugate;
+  };
+  // What is estimated from the draws of one element, and what it must pass.
+  struct Statistic {
+    std::function<std::vector<Sampled>(const Series&)> of;  // the first result is the one that is judged
+    bool is_mean = false;
+    bool of_probability = false;
+    bool judges_all = false;
+  };
+
+  static constexpr std::size_t most_separate_elements = 400;
+
+  void plug_in(const Selection& selection, std::span<const Expr> roots, Basis basis);
+  void fit_parts(Selection selection);
+  Expr resolved(const Expr& e) const;
+  std::vector<std::shared_ptr<const Fit>> cores_under(const Integrand& integrand) const;
+  bool must_sample() const;
+  void report(Method method) const;
+
+  std::optional<Route> route(const Expr& f) const;
+  std::optional<Route> route_by_numbers(Integrand integrand) const;
+  Expr along(const Route& route, const Expr& integrand, Purpose purpose) const;
+  std::optional<Expr> exact_mean(const Expr& f, Purpose purpose) const;
+  std::optional<Expr> exact_conditional_mean(const Expr& f, Purpose purpose) const;
+  std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
+  std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
+
+  std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;
+  Expr sampled_mean(const Expr& f, Purpose purpose) const;
+  Expr sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
+  Description sampled_description(const Expr& e, std::span<const double> levels) const;
+  Expr sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const;
+
+  Inference* inference_;
+  Settings settings_;  // as they were when the question was asked
+  std::vector<std::shared_ptr<const Fit>> fits_;
+  Provenance base_;  // of the fits, or of the estimates that were plugged in
+  Substitution definitions_;
+  ClosedForms forms_;
+  Expr given_;  // one truth value, resolved; empty if there is no condition
+  Span given_span_;
+};
+
+// Marks the answer that is being found as unreliable, and says why.
+void cast_doubt(Inference& inference, const Diagnostic& reason);
+void warn(Inference& inference, const Diagnostic& warning);
+
+}  // namespace bmod

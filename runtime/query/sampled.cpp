@@ -1,0 +1,184 @@
+// Answers from draws. Each goes on drawing until it passes, or until it may not.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "lang/graph/math.hpp"
+#include "lang/interrupt.hpp"
+#include "runtime/plan/planner.hpp"
+#include "runtime/query/posterior.hpp"
+#include "runtime/query/verdict.hpp"
+#include "runtime/sampling/forward.hpp"
+
+namespace bmod {
+namespace {
+
+// The weights times `factors`, normalised. All are 0 if no point keeps any weight.
+std::vector<double> reweighted(std::span<const double> weights, std::vector<double> factors) {
+  for (std::size_t i = 0; i < weights.size(); ++i) factors[i] *= weights[i];
+  const double total = std::accumulate(factors.begin(), factors.end(), 0.0);
+  for (double& factor : factors) factor = total > 0 ? factor / total : 0;
+  return factors;
+}
+
+std::vector<double> weights_under(const Expr& condition, const Points& points, std::span<const double> weights) {
+  return condition ? reweighted(weights, values_at(condition, points)) : std::vector<double>(weights.begin(), weights.end());
+}
+
+bool is_met(std::span<const double> weights) {
+  return weights.empty() || std::ranges::any_of(weights, [](double weight) { return weight > 0; });
+}
+
+// A point without weight may hold anything, so it is given the value of one that has some.
+void fill_column(std::span<const double> rows, std::size_t i, std::span<const double> weights, std::vector<double>& column) {
+  const std::size_t width = rows.size() / column.size();
+  for (std::size_t row = 0; row < column.size(); ++row) column[row] = rows[row * width + i];
+  if (weights.empty()) return;
+  const double stand_in = column[std::ranges::max_element(weights) - weights.begin()];
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    if (weights[row] == 0) column[row] = stand_in;
+  }
+}
+
+std::vector<double> weights_of(JointDraws& draws, const Expr& condition, const Span& place) {
+  constexpr std::size_t longest_search = 2'000'000;
+  while (true) {
+    const Points& points = draws.points();
+    std::vector<double> weights = weights_under(condition, points, points.weights);
+    if (is_met(weights)) return weights;
+    const std::size_t count = points.count;
+    if (count * (points.chains > 0 ? 32 : 1) >= longest_search || !draws.grow(4 * count)) {
+      throw Error("none of {} draws met the condition: it is impossible, or too rare to sample", count).at(place);
+    }
+  }
+}
+
+std::vector<double> rows_at(std::span<const double> values, std::size_t width, std::span<const std::size_t> rows) {
+  std::vector<double> taken;
+  taken.reserve(rows.size() * width);
+  for (const std::size_t row : rows) taken.insert(taken.end(), values.data() + row * width, values.data() + (row + 1) * width);
+  return taken;
+}
+
+}  // namespace
+
+std::shared_ptr<JointDraws> Posterior::joint_draws(const Integrand& integrand) const {
+  const auto cores = cores_under(integrand);
+  Key key = combine(combine(key_of("draws"), key_of(settings_)), Part{integrand.over}.key());
+  for (const auto& fit : cores) key = combine(key, fit->key);
+  return inference_->planner->remembered<JointDraws>(key, [&] { return JointDraws(cores, integrand.over, settings_); });
+}
+
+Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
+  const Expr all = weight ? concat({e, weight}) : e;
+  const std::shared_ptr<JointDraws> draws = joint_draws({all, forms_.needed_by({&all, 1})});
+  const bool is_hopeless = std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler && fit->sampler->doubt(); });
+  while (true) {
+    const std::vector<double> weights = weights_of(*draws, weight, given_span_);
+    const Points& points = draws->points();
+    const std::vector<double> rows = values_at(e, points);
+    const std::vector<double>* correction = draws->only_sampler() ? draws->only_sampler()->correction_weights() : nullptr;
+    const std::vector<double> corrected = correction ? weights_under(weight, points, *correction) : std::vector<double>();
+    const Scrutiny scrutiny{statistic.is_mean, statistic.of_probability, settings_.tolerance,
+                            static_cast<double>(points.count) / default_draws, !settings_.draws};
+
+    Verdict verdict;
+    Diagnostics diagnostics{.draws = points.count, .ess = infinity};
+    std::vector<double> column(points.count), values, errors;
+    for (std::size_t i = 0; i < e.size(); ++i) {
+      poll_interrupt();
+      fill_column(rows, i, weights, column);
+      const Series series{column, weights, points.chains};
+      std::vector<Sampled> results = statistic.of(series);
+      for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
+        verdict.merge(judge(series, results[k], scrutiny, diagnostics));
+      }
+      const std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
+      for (std::size_t k = 0; k < results.size(); ++k) {
+        values.push_back(results[k].value);
+        errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
+      }
+    }
+    const auto wanted = static_cast<std::size_t>(verdict.growth * static_cast<double>(points.count));
+    if (verdict.growth > 1 && !is_hopeless && draws->grow(wanted)) continue;
+
+    report(Method::simulation);
+    inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", diagnostics.draws));
+    if (std::isfinite(diagnostics.ess)) inference_->provenance.merge({.diagnostics = diagnostics});
+    if (verdict.doubt && !is_hopeless) cast_doubt(*inference_, *verdict.doubt);
+    return Expr(std::move(values), std::move(errors));
+  }
+}
+
+// What has a formula is averaged by it, and not drawn. Under a condition that gives a ratio of two such averages.
+Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
+  const Range range = f.range();
+  const Statistic statistic{.of = [](const Series& series) { return std::vector{sample_mean(series)}; },
+                            .is_mean = !std::isfinite(range.high - range.low),
+                            .of_probability = range.whole && range.low >= 0 && range.high <= 1};
+  const Expr whole = given_ ? concat({statistic.of_probability ? both(f, given_) : select(given_, f, 0.0), given_}) : f;
+  const Expr averaged = forms_.integrate(whole, must_sample()).f;
+  if (!given_) return sampled(averaged, {}, statistic, purpose);
+  if (averaged.key() == whole.key()) return sampled(f, given_, statistic, purpose);
+  const Expr weight = element(averaged, f.size());
+  return sampled(slice(averaged, 0, f.size()) / weight, weight, statistic, purpose);
+}
+
+Expr Posterior::sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
+  const auto quantiles_of = [&](const Series& series) { return sample_quantiles(series, levels); };
+  return sampled(e, given_, {.of = quantiles_of, .judges_all = true}, purpose);
+}
+
+Description Posterior::sampled_description(const Expr& e, std::span<const double> levels) const {
+  const auto describe_series = [&](const Series& series) {
+    std::vector<Sampled> results = sample_quantiles(series, levels);
+    results.insert(results.begin(), {sample_mean(series), sample_sd(series)});
+    return results;
+  };
+  const bool is_unbounded = !std::isfinite(e.range().high - e.range().low);
+  const Expr table = sampled(e, given_, {.of = describe_series, .is_mean = is_unbounded}, Purpose::answer);
+  const std::size_t n = e.size();
+  const Expr by_statistic = transpose(table, n, 2 + levels.size());
+  return {slice(by_statistic, 0, n), slice(by_statistic, n, n),
+          transpose(slice(by_statistic, 2 * n, levels.size() * n), levels.size(), n)};
+}
+
+Points Posterior::sample(const Expr& e) const {
+  const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
+  const std::shared_ptr<JointDraws> run = joint_draws({all, forms_.needed_by({&all, 1})});
+  std::vector<double> weights = weights_of(*run, given_, given_span_);
+  const Points& points = run->points();
+  report(Method::simulation);
+  return {{e}, points.count, values_at(quantity, points), std::move(weights), points.chains};
+}
+
+Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
+  if (inference_->checking_only) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
+  const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
+  const Integrand needed{all, forms_.needed_by({&all, 1})};
+  std::shared_ptr<JointDraws> run = joint_draws(needed);
+  if (count && *count > run->points().count) {
+    // So many draws are the point of the question, whatever `draws` says of the others.
+    Settings unlimited = settings_;
+    unlimited.draws.reset();
+    run = std::make_shared<JointDraws>(cores_under(needed), needed.over, unlimited);
+    run->grow(*count);
+  }
+  const std::vector<double> weights = weights_of(*run, given_, given_span_);
+  const Points& points = run->points();
+  report(Method::simulation);
+  if (count && *count > points.count) {
+    warn(*inference_, {fmt::format("the run has only {} draws, so some of these {} are repeats", points.count, *count)});
+  }
+
+  Rng rng(combine(settings_.seed, key_of("resampling")));
+  const std::vector<std::size_t> rows = resampled_rows({.count = points.count, .weights = weights}, count, rng);
+  Draws found{rows.size(), weights.empty() && !count ? points.chains : 0, rows_at(values_at(quantity, points), e.size(), rows)};
+  if (run->only_sampler() && found.chains > 0) {
+    found.statistics = run->only_sampler()->statistics();
+    found.statistics.values = rows_at(found.statistics.values, found.statistics.names.size(), rows);
+  }
+  return found;
+}
+
+}  // namespace bmod

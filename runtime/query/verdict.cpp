@@ -1,0 +1,98 @@
+#include "runtime/query/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/sampling/pareto.hpp"
+
+namespace bmod {
+namespace {
+
+// Independent draws are cheap, so a search for something rare goes further with them than with chains.
+double rare_growth(const Series& series, const Scrutiny& scrutiny) {
+  return scrutiny.growth_so_far < (series.chains > 0 ? 16 : 1000) ? 4 : 1;
+}
+
+std::string more_draws(const Scrutiny& scrutiny) {
+  return scrutiny.can_grow ? "raise `time_limit`, or simplify the model" : "raise `draws`, or leave it unset so that bmod draws enough";
+}
+
+// How many draws carry the mean of values that are not negative.
+double contributors(const Series& series) {
+  double total = 0, squares = 0;
+  const double top = *std::max_element(series.values.begin(), series.values.end());
+  for (std::size_t i = 0; i < series.values.size() && top > 0; ++i) {
+    const double share = series.values[i] / top * (series.weights.empty() ? 1 : series.weights[i]);
+    total += share;
+    squares += share * share;
+  }
+  return squares > 0 ? total * total / squares : 0;
+}
+
+Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
+  constexpr double enough_hits = 25, least_hits = 5;
+  const double hits = contributors(series);
+  // An event that every draw meets may still fail about as often as one draw in the run.
+  if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
+  if (hits >= enough_hits) return {};
+  Verdict verdict{.growth = rare_growth(series, scrutiny)};
+  if (hits < least_hits) {
+    verdict.doubt = {fmt::format("the event is too rare to estimate: {} of {} draws met it",
+                                 hits == 0 ? "none" : fmt::format("about {:.0f}", hits), series.values.size()),
+                     "its probability is small, but these draws cannot say how small"};
+  }
+  return verdict;
+}
+
+Verdict judge_tails(const Series& series, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
+  const double shape = tail_shape(series.values, series.weights);
+  if (shape < most_pareto_k) return {};
+  diagnostics.pareto_k = std::max(diagnostics.pareto_k, std::optional(shape));
+  return {Diagnostic{fmt::format("this mean is ruled by rare, huge draws (Pareto k is {:.2f}), and may not exist", shape),
+                     "ask for a median, an interval or a probability instead"},
+          scrutiny.growth_so_far < 16 ? 4.0 : 1.0};
+}
+
+Verdict judge_mixing(const Series& series, const Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
+  const std::optional<double> r_hat = series.chains > 0 ? mixing(series).r_hat : std::nullopt;
+  diagnostics.r_hat = std::max(diagnostics.r_hat, r_hat);
+  diagnostics.ess = std::min(diagnostics.ess, estimate.ess);
+  if (r_hat.value_or(1) > most_r_hat) {
+    return {Diagnostic{fmt::format("the chains disagree about this answer (R-hat is {:.3f})", *r_hat), more_draws(scrutiny)},
+            scrutiny.growth_so_far < 64 ? 2.0 : 1.0};
+  }
+  if (estimate.ess >= least_ess) return {};
+  return {Diagnostic{fmt::format("the draws are worth only {:.0f} independent ones for this answer, of the {:.0f} needed",
+                                 estimate.ess, least_ess), more_draws(scrutiny)},
+          std::clamp(1.2 * least_ess / estimate.ess, 1.25, 8.0)};
+}
+
+}  // namespace
+
+void Verdict::merge(const Verdict& other) {
+  if (!doubt) doubt = other.doubt;
+  growth = std::max(growth, other.growth);
+}
+
+Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
+  if (std::isnan(estimate.value) || (scrutiny.is_mean && std::isinf(estimate.value))) {
+    return {Diagnostic{"this is not a finite number at some of the draws",
+                       "look for a division by 0, or the log or root of a negative number"}};
+  }
+  Verdict verdict;
+  if (scrutiny.of_probability) {
+    verdict = judge_probability(series, estimate, scrutiny);
+  } else if (scrutiny.is_mean) {
+    verdict = judge_tails(series, scrutiny, diagnostics);
+  }
+  verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));
+  if (scrutiny.tolerance && estimate.error > *scrutiny.tolerance) {
+    const double ratio = estimate.error / *scrutiny.tolerance;
+    verdict.merge({Diagnostic{fmt::format("the Monte Carlo error is {:.2g}, above the tolerance of {:g}", estimate.error,
+                                          *scrutiny.tolerance), more_draws(scrutiny)},
+                   std::min(1.1 * ratio * ratio, 100.0)});
+  }
+  return verdict;
+}
+
+}  // namespace bmod

@@ -25,6 +25,7 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pegtl REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 
 # One library for each top-level folder. Includes point one way: cli -> runtime -> stdlib -> lang.
@@ -38,7 +39,8 @@ endfunction()
 
 bmod_layer(lang fmt::fmt Boost::headers Eigen3::Eigen taocpp::pegtl)
 bmod_layer(stdlib bmod_lang)
-bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float nlohmann_json::nlohmann_json Threads::Threads)
+bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson
+           Threads::Threads)
 bmod_layer(cli bmod_runtime CLI11::CLI11)
 target_compile_definitions(bmod_cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 

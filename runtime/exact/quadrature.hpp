@@ -16,6 +16,9 @@ class Quadrature {
   // The posterior mean of each element of f, which may have jumps and kinks. One that diverges comes with a doubt.
   virtual Estimates expect(const Expr& f) = 0;
 
+  // For each element of e, its quantile at each level in turn.
+  virtual Estimates quantiles(const Expr& e, std::span<const double> levels) = 0;
+
   // A fixed rule that is good for smooth functions: for first guesses, searches and plots.
   virtual const Points& nodes() = 0;
 

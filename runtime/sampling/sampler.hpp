@@ -31,6 +31,8 @@ class Sampler {
   virtual bool extend(std::size_t count) = 0;
   virtual Estimates log_evidence() = 0;
   virtual DrawStatistics statistics() const { return {}; }
+  // For an approximation: the importance weights that would correct its points. The gap they make is its error.
+  virtual const std::vector<double>* correction_weights() const { return nullptr; }
 };
 
 struct SamplerRequest {

@@ -1,0 +1,17 @@
+// `[a, b]` where the items do not stack into one array: distributions, models, records, arrays of unlike shapes.
+#pragma once
+
+#include "lang/values/value.hpp"
+
+namespace bmod {
+
+struct List : Object {
+  explicit List(std::vector<Value> items, std::optional<Axis> labels = {})
+      : axis(labels.value_or(Axis(items.size()))), items(std::move(items)) {}
+  std::string describe() const override { return "a list"; }
+
+  Axis axis;
+  std::vector<Value> items;
+};
+
+}  // namespace bmod

@@ -7,6 +7,8 @@ namespace bmod {
 
 namespace special {
 
+constexpr double log_sqrt_two_pi = 0.91893853320467274178;
+
 double lgamma(double x);
 double digamma(double x);
 double lbeta(double a, double b);

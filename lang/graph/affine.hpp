@@ -1,6 +1,7 @@
 // Reading an expression as offset + coefficients * unknowns, from its algebra and not its spelling.
 #pragma once
 
+#include "lang/graph/sparse.hpp"
 #include "lang/graph/walk.hpp"
 
 namespace bmod {
@@ -14,6 +15,12 @@ struct Affine {
   Expr coefficients;  // one for each entry
 };
 
+// The same, without a copy of the entries.
+struct SparseAffine {
+  Expr offset;  // of the expression's size, or 1
+  std::shared_ptr<const Sparse> linear;
+};
+
 // Remembers its work, so reading many expressions that share nodes costs no more than reading one.
 class AffineReader {
  public:
@@ -22,6 +29,8 @@ class AffineReader {
 
   // Nothing if e is not affine in the unknowns, or if its form would be too large to hold.
   std::optional<Affine> read(const Expr& e);
+  std::optional<SparseAffine> read_sparse(const Expr& e);
+  bool accepts(const Expr& e);
 
  private:
   struct State;

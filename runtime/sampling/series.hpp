@@ -29,5 +29,6 @@ struct Mixing {
   std::optional<double> r_hat;  // rank-normalised and split; none for independent or constant points
 };
 Mixing mixing(const Series& series);
+std::optional<double> r_hat_of(const Series& series);  // the same R-hat, for less work
 
 }  // namespace bmod

@@ -1,0 +1,70 @@
+// What the kernel runs: routines bound to the addresses of their operands.
+#pragma once
+
+#include <array>
+
+#include "runtime/kernel/program.hpp"
+#include "runtime/kernel/steps.hpp"
+
+namespace bmod::kernel {
+
+// One number at each of the eight points.
+struct alignas(lanes * sizeof(double)) Cell {
+  std::array<double, lanes> lane;
+};
+
+// The rows of a loop that an instruction is to do now. Outside loops there is one row, which holds everything.
+struct Tile {
+  std::size_t first = 0, rows = 1;
+  bool opens = true;  // the first of its block, so that totals start from 0
+};
+
+struct Operand {
+  double* data = nullptr;
+  std::size_t stride = 0;   // doubles from one element to the next: `lanes`, or 1 if narrow, or 0 if it stretches
+  std::size_t advance = 0;  // doubles from one row to the next; 0 if it is read whole, or lies in the tile
+
+  bool narrow() const { return stride == 1; }
+  double* at(Tile tile) const { return data + tile.first * advance; }
+  double number(Tile tile, std::size_t i, std::size_t lane) const {
+    return at(tile)[i * stride + (narrow() ? 0 : lane)];
+  }
+};
+
+// An elementwise step on single numbers. Operands are counted in doubles from the start of the workspace.
+struct ScalarStep {
+  Code code;
+  std::uint32_t out, a, b, c;
+};
+
+// Work that is not one of the vector routines.
+class Callee {
+ public:
+  virtual ~Callee() = default;
+  virtual void run(Tile tile) = 0;
+};
+
+struct Instruction;
+using Routine = void (*)(const Instruction&, Tile);
+
+struct Instruction {
+  Routine routine = nullptr;
+  std::size_t width = 0;  // the elements in a row: of the argument for a total or a scatter, and else of the result
+  Operand out;
+  std::array<Operand, 3> in;
+  std::size_t extent = 0;  // the elements that an index or position can reach, or those in a run
+  bool local = false;      // the index keeps within rows, and `extent` counts one row
+  const Node* node = nullptr;
+  Dimensions dimensions;
+  std::vector<ScalarStep> tape;
+  std::unique_ptr<Callee> callee;
+};
+
+// The routines for the best instruction set of this machine. Bit k of `narrow` says that argument k is narrow.
+Routine routine_for(Code code, unsigned narrow);
+Routine tape_routine();
+
+// The callee for a step of code scalar_call or custom, which has `width` elements in a row.
+std::unique_ptr<Callee> callee_for(const Node& node, Operand out, std::vector<Operand> args, std::size_t width);
+
+}  // namespace bmod::kernel

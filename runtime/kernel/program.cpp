@@ -1,0 +1,81 @@
+#include "runtime/kernel/program.hpp"
+
+#include <algorithm>
+
+#include "lang/interrupt.hpp"
+#include "runtime/kernel/workers.hpp"
+
+namespace bmod {
+namespace {
+
+std::size_t total_size(std::span<const Expr> arrays) {
+  std::size_t size = 0;
+  for (const Expr& array : arrays) size += array.size();
+  return size;
+}
+
+}  // namespace
+
+struct Program::State {
+  State(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
+      : State(kernel::lower(inputs, outputs), total_size(inputs), threads) {}
+
+  State(kernel::Steps steps, std::size_t input_size, std::size_t threads)
+      : input_size(input_size),
+        output_size(steps.list.back().size),
+        nodes(std::move(steps.nodes)),
+        assembly(steps.list, input_size) {
+    std::size_t most_blocks = 1;
+    for (const std::vector<kernel::Block>& stage : assembly.stages) most_blocks = std::max(most_blocks, stage.size());
+    if (std::min(threads, most_blocks) > 1) workers.emplace(std::min(threads, most_blocks));
+  }
+
+  std::size_t input_size, output_size;
+  std::vector<Expr> nodes;
+  kernel::Assembly assembly;
+  std::optional<kernel::Workers> workers;
+};
+
+Program::Program(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
+    : state_(std::make_unique<State>(inputs, outputs, threads)) {}
+
+Program::Program(Program&&) noexcept = default;
+Program& Program::operator=(Program&&) noexcept = default;
+Program::~Program() = default;
+
+std::size_t Program::input_size() const { return state_->input_size; }
+std::size_t Program::output_size() const { return state_->output_size; }
+double* Program::input() { return state_->assembly.input; }
+const double* Program::output() const { return state_->assembly.output; }
+
+void Program::run() {
+  for (const std::vector<kernel::Block>& stage : state_->assembly.stages) {
+    if (stage.size() > 1 && state_->workers) {
+      state_->workers->run(stage);
+    } else {
+      for (const kernel::Block& block : stage) block.run();
+    }
+  }
+}
+
+std::vector<double> Program::evaluate(std::span<const double> points, std::size_t count) {
+  const std::size_t inputs = input_size(), outputs = output_size();
+  double* const in = input();
+  const double* const out = output();
+  std::vector<double> results(count * outputs);
+  for (std::size_t first = 0; first < count; first += lanes) {
+    poll_interrupt();
+    const std::size_t used = std::min(lanes, count - first);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const std::size_t point = first + std::min(lane, used - 1);  // spare lanes repeat the last point
+      for (std::size_t i = 0; i < inputs; ++i) in[i * lanes + lane] = points[point * inputs + i];
+    }
+    run();
+    for (std::size_t lane = 0; lane < used; ++lane) {
+      for (std::size_t i = 0; i < outputs; ++i) results[(first + lane) * outputs + i] = out[i * lanes + lane];
+    }
+  }
+  return results;
+}
+
+}  // namespace bmod

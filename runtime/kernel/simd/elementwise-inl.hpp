@@ -1,0 +1,53 @@
+// Elementwise routines, on arrays and on a tape of single numbers.
+
+HWY_BEFORE_NAMESPACE();
+namespace bmod::kernel::HWY_NAMESPACE {
+
+template <Code code, unsigned narrow>
+void elementwise(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const Reader<(narrow & 1) != 0> a(instruction.in[0], tile, lane);
+  const Reader<(narrow & 2) != 0> b(instruction.in[arity(code) > 1 ? 1 : 0], tile, lane);
+  const Reader<(narrow & 4) != 0> c(instruction.in[arity(code) > 2 ? 2 : 0], tile, lane);
+  double* const out = instruction.out.at(tile) + lane;
+  const std::size_t count = tile.rows * instruction.width;
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < count; ++i) {
+    const Vector x = a[i];
+    store(compute(code, x, arity(code) > 1 ? b[i] : x, arity(code) > 2 ? c[i] : x), out + i * lanes);
+  }
+}
+
+HWY_INLINE void run_step(Code code, const ScalarStep& step, double* workspace) {
+  for (double* part = workspace; part < workspace + lanes; part += vector_lanes) {
+    store(compute(code, load(part + step.a), load(part + step.b), load(part + step.c)), part + step.out);
+  }
+}
+
+HWY_NOINLINE void run_rare_step(const ScalarStep& step, double* workspace) { run_step(step.code, step, workspace); }
+
+// The common steps are told apart by plain branches, which are predicted far better than a jump through a table.
+void run_tape(const Instruction& instruction, Tile /*tile*/) {
+  double* const workspace = instruction.out.data;
+  for (const ScalarStep& step : instruction.tape) {
+    if (step.code >= Code::multiply_add) {
+      if (step.code == Code::multiply_add) {
+        run_step(Code::multiply_add, step, workspace);
+      } else if (step.code == Code::times_or_zero_add) {
+        run_step(Code::times_or_zero_add, step, workspace);
+      } else {
+        run_step(Code::multiply_subtract, step, workspace);
+      }
+    } else if (step.code == Code::multiply) {
+      run_step(Code::multiply, step, workspace);
+    } else if (step.code == Code::add) {
+      run_step(Code::add, step, workspace);
+    } else if (step.code == Code::subtract) {
+      run_step(Code::subtract, step, workspace);
+    } else {
+      run_rare_step(step, workspace);
+    }
+  }
+}
+
+}  // namespace bmod::kernel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

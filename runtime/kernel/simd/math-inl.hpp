@@ -1,0 +1,102 @@
+// Arithmetic on vectors of lanes. Like the other files here, routines.cpp includes it once for each instruction set.
+
+HWY_BEFORE_NAMESPACE();
+namespace bmod::kernel::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Where a vector is shorter than a cell, a routine runs once for each part of the cell.
+using Tag = hn::CappedTag<double, lanes>;
+using Vector = hn::Vec<Tag>;
+using Mask = hn::Mask<Tag>;
+constexpr Tag tag;
+constexpr std::size_t vector_lanes = hn::MaxLanes(tag);
+
+HWY_INLINE Vector all(double x) { return hn::Set(tag, x); }
+HWY_INLINE Vector load(const double* from) { return hn::Load(tag, from); }
+HWY_INLINE void store(Vector x, double* to) { hn::Store(x, tag, to); }
+HWY_INLINE Mask is_zero(Vector x) { return hn::Eq(x, all(0)); }
+HWY_INLINE Mask is_number(Vector x) { return hn::Eq(x, x); }
+HWY_INLINE Vector one_if(Mask mask) { return hn::IfThenElseZero(mask, all(1)); }
+HWY_INLINE Vector one_unless(Mask mask) { return hn::IfThenZeroElse(mask, all(1)); }
+
+// The elements of an operand in one tile, from a lane on.
+template <bool narrow>
+struct Reader {
+  HWY_INLINE Reader(const Operand& operand, Tile tile, std::size_t lane)
+      : data(operand.at(tile) + (narrow ? 0 : lane)), stride(operand.stride) {}
+  HWY_INLINE Vector operator[](std::size_t i) const { return narrow ? all(data[i]) : load(data + i * stride); }
+
+  const double* data;
+  std::size_t stride;
+};
+
+// These give NaN if either side is NaN.
+HWY_INLINE Vector smaller(Vector a, Vector b) { return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b); }
+HWY_INLINE Vector larger(Vector a, Vector b) { return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b); }
+
+// Out of their ranges Highway's functions give finite nonsense, so each is clamped and then mended.
+HWY_INLINE Vector exp(Vector x) {
+  const Vector clamped = hn::Min(hn::Max(x, all(-750)), all(710));
+  return hn::IfThenElse(is_number(x), hn::Exp(tag, clamped), x);
+}
+
+HWY_INLINE Vector expm1(Vector x) {
+  const Mask is_small = hn::Lt(hn::Abs(x), all(1));
+  return hn::IfThenElse(is_small, hn::Expm1(tag, hn::IfThenElseZero(is_small, x)), hn::Sub(exp(x), all(1)));
+}
+
+HWY_INLINE Vector log(Vector x) {
+  const Mask regular = hn::And(hn::Gt(x, all(0)), hn::Lt(x, all(infinity)));
+  const Vector edge =
+      hn::IfThenElse(is_zero(x), all(-infinity), hn::IfThenElse(hn::Lt(x, all(0)), all(not_a_number), x));
+  return hn::IfThenElse(regular, hn::Log(tag, hn::IfThenElse(regular, x, all(1))), edge);
+}
+
+// The second term puts back what rounding 1 + x lost.
+HWY_INLINE Vector log1p(Vector x) {
+  const Vector sum = hn::Add(x, all(1));
+  const Vector lost = hn::Div(hn::Sub(x, hn::Sub(sum, all(1))), sum);
+  return hn::Add(log(sum), hn::IfThenElseZero(is_number(lost), lost));
+}
+
+HWY_INLINE Vector logistic(Vector x, Vector decay) {
+  return hn::Div(hn::IfThenElse(hn::Lt(x, all(0)), decay, all(1)), hn::Add(decay, all(1)));
+}
+
+HWY_INLINE Vector compute(Code code, Vector a, Vector b, Vector c) {
+  switch (code) {
+    case Code::negate: return hn::Neg(a);
+    case Code::abs: return hn::Abs(a);
+    case Code::square: return hn::Mul(a, a);
+    case Code::sqrt: return hn::Sqrt(a);
+    case Code::exp: return exp(a);
+    case Code::expm1: return expm1(a);
+    case Code::log: return log(a);
+    case Code::log1p: return log1p(a);
+    case Code::floor: return hn::Floor(a);
+    case Code::decay: return exp(hn::Neg(hn::Abs(a)));
+    case Code::add: return hn::Add(a, b);
+    case Code::subtract: return hn::Sub(a, b);
+    case Code::multiply: return hn::Mul(a, b);
+    case Code::divide: return hn::Div(a, b);
+    case Code::min: return smaller(a, b);
+    case Code::max: return larger(a, b);
+    case Code::times_or_zero: return hn::IfThenZeroElse(is_zero(a), hn::Mul(a, b));
+    case Code::less: return one_if(hn::Lt(a, b));
+    case Code::less_equal: return one_if(hn::Le(a, b));
+    case Code::equal: return one_if(hn::Eq(a, b));
+    case Code::not_equal: return one_unless(hn::Eq(a, b));
+    case Code::logical_and: return one_unless(hn::Or(is_zero(a), is_zero(b)));
+    case Code::logical_or: return one_unless(hn::And(is_zero(a), is_zero(b)));
+    case Code::logistic: return logistic(a, b);
+    case Code::select: return hn::IfThenElse(is_zero(a), c, b);
+    case Code::multiply_add: return hn::MulAdd(a, b, c);
+    case Code::multiply_subtract: return hn::NegMulAdd(a, b, c);
+    case Code::times_or_zero_add: return hn::IfThenElse(is_zero(a), c, hn::MulAdd(a, b, c));
+    default: return a;
+  }
+}
+
+}  // namespace bmod::kernel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

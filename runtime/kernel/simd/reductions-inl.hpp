@@ -1,0 +1,142 @@
+// Routines that combine the elements of an array.
+
+HWY_BEFORE_NAMESPACE();
+namespace bmod::kernel::HWY_NAMESPACE {
+
+HWY_INLINE void add_to_total(Vector x, const Instruction& instruction, Tile tile, std::size_t lane) {
+  double* const total = instruction.out.data + lane;
+  store(tile.opens ? x : hn::Add(load(total), x), total);
+}
+
+// Folds terms [first, last) in four interleaved chains, so that no step waits for the one before.
+template <typename Fold>
+HWY_INLINE Vector fold_terms(const Fold& fold, std::size_t first, std::size_t last) {
+  Vector a = all(0), b = a, c = a, d = a;
+  std::size_t i = first;
+  for (; i + 4 <= last; i += 4) {
+    a = fold.with(a, i);
+    b = fold.with(b, i + 1);
+    c = fold.with(c, i + 2);
+    d = fold.with(d, i + 3);
+  }
+  for (; i < last; ++i) a = fold.with(a, i);
+  return Fold::join(Fold::join(a, b), Fold::join(c, d));
+}
+
+struct Sum {
+  Reader<false> x;
+  HWY_INLINE Vector with(Vector total, std::size_t i) const { return hn::Add(total, x[i]); }
+  static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Add(a, b); }
+};
+
+template <unsigned narrow>
+struct Dot {
+  Reader<(narrow & 1) != 0> x;
+  Reader<(narrow & 2) != 0> y;
+  HWY_INLINE Vector with(Vector total, std::size_t i) const { return hn::MulAdd(x[i], y[i], total); }
+  static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Add(a, b); }
+};
+
+// The product of 1 + x, less 1, so that tiny terms are not lost.
+struct Growth {
+  Reader<false> x;
+  HWY_INLINE Vector with(Vector total, std::size_t i) const {
+    return join(total, hn::IfThenElseZero(is_number(x[i]), x[i]));
+  }
+  static HWY_INLINE Vector join(Vector a, Vector b) { return hn::MulAdd(a, b, hn::Add(a, b)); }
+};
+
+void sum(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const Sum terms{{instruction.in[0], tile, lane}};
+  add_to_total(fold_terms(terms, 0, tile.rows * instruction.width), instruction, tile, lane);
+}
+
+template <unsigned narrow>
+void dot(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const Dot<narrow> terms{{instruction.in[0], tile, lane}, {instruction.in[1], tile, lane}};
+  add_to_total(fold_terms(terms, 0, tile.rows * instruction.width), instruction, tile, lane);
+}
+
+// One log of a product, in place of a log for each term.
+void sum_log_decay(const Instruction& instruction, Tile tile, std::size_t lane) {
+  constexpr std::size_t most_factors = 1000;  // each is at most 2
+  const Growth terms{{instruction.in[0], tile, lane}};
+  const std::size_t count = tile.rows * instruction.width;
+  Vector total = all(0);
+  for (std::size_t first = 0; first < count; first += most_factors) {
+    total = hn::Add(total, log1p(fold_terms(terms, first, std::min(first + most_factors, count))));
+  }
+  add_to_total(total, instruction, tile, lane);
+}
+
+// Likewise. A lane with a factor that might take the product out of range has its logs added one by one.
+void sum_log(const Instruction& instruction, Tile tile, std::size_t lane) {
+  constexpr std::size_t most_factors = 16;
+  constexpr double bound = 1e19;  // its 16th power is finite
+  const Reader<false> x(instruction.in[0], tile, lane);
+  const std::size_t count = tile.rows * instruction.width;
+  Vector total = all(0);
+  for (std::size_t first = 0; first < count; first += most_factors) {
+    const std::size_t last = std::min(first + most_factors, count);
+    Vector product = all(1), least = product, most = product;
+    for (std::size_t i = first; i < last; ++i) {
+      product = hn::Mul(product, x[i]);
+      least = hn::Min(least, x[i]);
+      most = hn::Max(most, x[i]);
+    }
+    const Mask safe = hn::And(hn::Gt(least, all(1 / bound)), hn::Lt(most, all(bound)));
+    Vector one_by_one = all(0);
+    if (!hn::AllTrue(tag, safe)) {
+      for (std::size_t i = first; i < last; ++i) one_by_one = hn::Add(one_by_one, log(x[i]));
+    }
+    total = hn::Add(total, hn::IfThenElse(safe, log(product), one_by_one));
+  }
+  add_to_total(total, instruction, tile, lane);
+}
+
+template <Code code>
+HWY_INLINE Vector fold_run(const double* x, std::size_t count, double start) {
+  Vector result = all(start);
+  for (std::size_t i = 0; i < count; ++i) result = compute(code, result, load(x + i * lanes), result);
+  return result;
+}
+
+HWY_INLINE Vector log_sum_exp(const double* x, std::size_t count) {
+  const Vector top = fold_run<Code::max>(x, count, -infinity);
+  Vector total = all(0);
+  for (std::size_t i = 0; i < count; ++i) total = hn::Add(total, exp(hn::Sub(load(x + i * lanes), top)));
+  return hn::IfThenElse(hn::IsFinite(top), hn::Add(top, log(total)), top);
+}
+
+HWY_INLINE Vector reduce_run(Op op, const double* x, std::size_t count) {
+  switch (op) {
+    case Op::add: return fold_run<Code::add>(x, count, 0);
+    case Op::multiply: return fold_run<Code::multiply>(x, count, 1);
+    case Op::min: return fold_run<Code::min>(x, count, infinity);
+    case Op::max: return fold_run<Code::max>(x, count, -infinity);
+    default: return log_sum_exp(x, count);
+  }
+}
+
+void reduce(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const double* const x = instruction.in[0].at(tile) + lane;
+  double* const out = instruction.out.at(tile) + lane;
+  const std::size_t run = instruction.extent, count = tile.rows * instruction.width;
+  const Op op = instruction.node->op;
+  for (std::size_t i = 0; i < count; ++i) store(reduce_run(op, x + i * run * lanes, run), out + i * lanes);
+}
+
+void cumsum(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const Reader<false> x(instruction.in[0], tile, lane);
+  const std::size_t run = instruction.width / instruction.dimensions.rows;
+  for (std::size_t first = 0; first < instruction.width; first += run) {
+    Vector total = all(0);
+    for (std::size_t i = first; i < first + run; ++i) {
+      total = hn::Add(total, x[i]);
+      store(total, instruction.out.data + i * lanes + lane);
+    }
+  }
+}
+
+}  // namespace bmod::kernel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,108 @@
+// `ode`: the user's function is called once, on placeholders, and the graph that it builds is the right-hand side.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lang/graph/ode.hpp"
+#include "lang/limits.hpp"
+#include "stdlib/functions/operands.hpp"
+#include "stdlib/functions/sections.hpp"
+
+namespace bmod {
+namespace {
+
+// An `ode` inside the function of another needs placeholders of its own.
+class Nesting {
+ public:
+  Nesting() { ++depth; }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting() { --depth; }
+  Expr placeholder(std::string_view name, std::size_t size) const {
+    return Expr::unknown(combine(key_of(name), depth), size);
+  }
+
+ private:
+  static inline thread_local std::size_t depth = 0;
+};
+
+double tolerance(const Bound& call, std::string_view parameter) {
+  const double value = call.number(parameter, 1e-6);
+  if (!(value > 0 && std::isfinite(value))) throw wrong_argument(call, parameter, "positive");
+  return value;
+}
+
+void check_times(const Bound& call, const OdeProblem& problem) {
+  if (!std::isfinite(problem.start)) throw wrong_argument(call, "start", "finite");
+  double previous = problem.start;
+  for (std::size_t i = 0; i < problem.times.size(); ++i) {
+    const double time = problem.times[i];
+    if (!std::isfinite(time)) throw argument_error(call, "times", "must be finite, but one is " + written(time));
+    if (time < previous) {
+      throw argument_error(call, "times",
+                           fmt::format("must not decrease, but {} comes after {}{}", written(time),
+                                       i == 0 ? "the start, " : "", written(previous)))
+          .hint("{}", i == 0 ? "give the time of the initial state as start=" : "sort the times");
+    }
+    previous = time;
+  }
+}
+
+Expr derivative_of(const Bound& call, const OdeProblem& problem, const Shape& shape) {
+  const auto* function = call["f"].object<Function>();
+  if (!function) throw wrong_argument(call, "f", "a function (t, y) => dy");
+  Arguments arguments{Array{problem.time}, Array{problem.state, shape}};
+  arguments.span = call.find("f")->span;
+  constexpr std::string_view what = "the derivative given to `ode`";
+  const Array slope = function->call(arguments).numbers(what);
+  refuse_missing(slope, what);
+  if (slope.data.size() == 1 && problem.state.size() == 1) return slope.data;
+  if (!std::ranges::equal(slope.shape, shape, {}, &Axis::length, &Axis::length)) {
+    throw argument_error(call, "f",
+                         fmt::format("gives {}, but the state has {}", describe(slope.shape), describe(shape)));
+  }
+  return stretch(slope.data, slope.shape, shape);
+}
+
+void check_solved(const OdeProblem& problem, const Expr& solution) {
+  const auto failed = std::ranges::find_if(solution.values(), [](double y) { return std::isnan(y); });
+  if (failed == solution.values().end()) return;
+  const auto row = static_cast<std::size_t>(failed - solution.values().begin()) / problem.state.size();
+  throw Error("`ode` could not reach time {} within its limit of 10^5 steps", written(problem.times[row]))
+      .hint("the solution may blow up or be undefined before then, or the equation may be stiff");
+}
+
+Value ode(const Bound& call) {
+  const Array initial = complete_numbers(call, "initial"), times = known_numbers(call, "times");
+  if (initial.data.size() == 0) throw argument_error(call, "initial", "has no elements");
+  if (initial.shape.size() >= limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+  if (times.shape.size() > 1) throw wrong_argument(call, "times", "a vector");
+  limits::check_array_size(static_cast<double>(times.data.size()) * static_cast<double>(initial.data.size()));
+
+  const Nesting nesting;
+  OdeProblem problem{.time = nesting.placeholder("the time of an ode", 1),
+                     .state = nesting.placeholder("the state of an ode", initial.data.size()),
+                     .initial = initial.data,
+                     .times = {times.data.values().begin(), times.data.values().end()},
+                     .start = call.number("start", 0),
+                     .relative_tolerance = tolerance(call, "rtol"),
+                     .absolute_tolerance = tolerance(call, "atol")};
+  check_times(call, problem);
+  problem.derivative = derivative_of(call, problem, initial.shape);
+  Array solution{solve_ode(problem), times.shape};
+  solution.shape.insert(solution.shape.end(), initial.shape.begin(), initial.shape.end());
+  if (solution.data.known()) check_solved(problem, solution.data);
+  return solution;
+}
+
+constexpr std::array table{
+    Builtin{"ode(f, initial, times, start=0, rtol=1e-6, atol=1e-6)", "Dynamics",
+            "Solves dy/dt = f(t, y) from y = initial at time `start`, and gives a row for each of the known times.",
+            "ode((t, y) => -y, [1], [1, 2])", ode},
+};
+
+}  // namespace
+
+std::span<const Builtin> dynamics_functions() { return table; }
+
+}  // namespace bmod

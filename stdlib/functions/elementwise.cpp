@@ -1,0 +1,107 @@
+// Functions of numbers that act on each element by itself.
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "lang/graph/special.hpp"
+#include "stdlib/functions/operands.hpp"
+#include "stdlib/functions/sections.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::string_view kind = "Elementwise";
+
+template <Op op>
+Value operation(const Bound& call) {
+  if (const Scalar* x = call["x"].scalar(); x && x->element != Element::text) return apply(op, x->value);
+  const Array x = call.numbers("x");
+  return Array{map(op, {x.data}), x.shape};
+}
+
+template <Op op>
+constexpr Builtin operation_row(std::string_view signature, std::string_view help, std::string_view example) {
+  return {signature, kind, help, example, operation<op>, false, op};
+}
+
+template <Expr (*formula)(const Expr&)>
+Value unary(const Bound& call) {
+  const Array x = call.numbers("x");
+  return Array{formula(x.data), x.shape};
+}
+
+// Dividing by log(base) would leave log10(1000) just short of 3, so known values go straight to libm.
+const Special log2_function{"log2", [](const double* x) { return std::log2(x[0]); }};
+const Special log10_function{"log10", [](const double* x) { return std::log10(x[0]); }};
+Expr log_base_2(const Expr& x) { return x.known() ? call(log2_function, {x}) : log(x) / std::numbers::ln2; }
+Expr log_base_10(const Expr& x) { return x.known() ? call(log10_function, {x}) : log(x) / std::numbers::ln10; }
+
+Expr logit(const Expr& p) { return log(p) - log1p(-p); }
+
+// A product for whole k, which is exact as far as a double can be.
+double binomial_coefficient(double n, double k) {
+  constexpr double longest_product = 1100;  // past it the coefficient of a whole n overflows
+  if (std::isnan(n + k) || k != std::floor(k)) return std::exp(special::lchoose(n, k));
+  const bool whole = n == std::floor(n);
+  if (whole && n >= 0) k = std::min(k, n - k);
+  if (k < 0) return 0;
+  if (k > longest_product) return std::exp(special::lchoose(n, k));
+  long double product = 1;
+  for (int j = 1; j <= k; ++j) product = product * (n - j + 1) / j;
+  return static_cast<double>(whole ? std::round(product) : product);
+}
+
+const Special choose_function{"choose", [](const double* x) { return binomial_coefficient(x[0], x[1]); }};
+
+Value choose(const Bound& call) {
+  return elementwise(std::array{call.numbers("n"), call.numbers("k")},
+                     [](std::vector<Expr> x) { return bmod::call(choose_function, std::move(x)); });
+}
+
+Value log_beta(const Bound& call) {
+  return elementwise(std::array{call.numbers("a"), call.numbers("b")},
+                     [](const std::vector<Expr>& x) { return lbeta(x[0], x[1]); });
+}
+
+Value missing_flags(const Bound& call) {
+  const Array x = call.array("x");
+  std::vector<double> flags(x.data.size());
+  for (const std::uint32_t position : missing_positions(x.data)) flags[position] = 1;
+  return Array{Expr(std::move(flags)), x.shape, Element::boolean};
+}
+
+constexpr std::array table{
+    operation_row<Op::abs>("abs(x)", "The absolute value.", "abs(-2)"),
+    operation_row<Op::sqrt>("sqrt(x)", "The square root.", "sqrt([4, 9])"),
+    operation_row<Op::exp>("exp(x)", "e to the power x.", "exp(1)"),
+    operation_row<Op::log>("log(x)", "The natural logarithm.", "log(10)"),
+    Builtin{"log2(x)", kind, "The logarithm to base 2.", "log2(8)", unary<log_base_2>},
+    Builtin{"log10(x)", kind, "The logarithm to base 10.", "log10(1000)", unary<log_base_10>},
+    operation_row<Op::log1p>("log1p(x)", "log(1 + x), accurate for small x.", "log1p(1e-20)"),
+    operation_row<Op::expm1>("expm1(x)", "exp(x) - 1, accurate for small x.", "expm1(1e-20)"),
+    operation_row<Op::sin>("sin(x)", "The sine of an angle in radians.", "sin(pi / 2)"),
+    operation_row<Op::cos>("cos(x)", "The cosine of an angle in radians.", "cos(pi)"),
+    operation_row<Op::tan>("tan(x)", "The tangent of an angle in radians.", "tan(pi / 4)"),
+    operation_row<Op::atan>("atan(x)", "The angle in radians whose tangent is x.", "atan(1)"),
+    operation_row<Op::tanh>("tanh(x)", "The hyperbolic tangent.", "tanh(0.5)"),
+    operation_row<Op::floor>("floor(x)", "The greatest whole number not above x.", "floor(2.7)"),
+    operation_row<Op::ceil>("ceil(x)", "The least whole number not below x.", "ceil(2.1)"),
+    operation_row<Op::round>("round(x)", "The nearest whole number; halves go to the even one.", "round([2.5, 2.6])"),
+    operation_row<Op::sign>("sign(x)", "-1, 0 or 1.", "sign([-3, 0, 2])"),
+    Builtin{"lgamma(x)", kind, "The log of the gamma function.", "lgamma(5)", unary<lgamma>},
+    Builtin{"digamma(x)", kind, "The derivative of lgamma.", "digamma(1)", unary<digamma>},
+    Builtin{"lbeta(a, b)", kind, "The log of the beta function.", "lbeta(2, 3)", log_beta},
+    Builtin{"choose(n, k)", kind, "The number of ways to take k things from n.", "choose(52, 5)", choose},
+    Builtin{"logit(x)", kind, "The log odds, log(x / (1 - x)).", "logit(0.75)", unary<logit>},
+    operation_row<Op::inv_logit>("inv_logit(x)", "The probability with log odds x.", "inv_logit(0)"),
+    Builtin{"probit(x)", kind, "The standard Normal quantile.", "probit(0.975)", unary<normal_quantile>},
+    Builtin{"inv_probit(x)", kind, "The standard Normal cdf.", "inv_probit(1.96)", unary<normal_cdf>},
+    operation_row<Op::softplus>("softplus(x)", "log(1 + exp(x)), without overflow.", "softplus(1000)"),
+    Builtin{"is_missing(x)", kind, "True where x is missing.", "is_missing([1, missing])", missing_flags},
+};
+
+}  // namespace
+
+std::span<const Builtin> elementwise_functions() { return table; }
+
+}  // namespace bmod

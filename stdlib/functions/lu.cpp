@@ -1,0 +1,90 @@
+#include "stdlib/functions/lu.hpp"
+
+#include <Eigen/LU>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/limits.hpp"
+
+namespace bmod {
+namespace {
+
+using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Matrix matrix_of(std::span<const double> values, std::size_t rows) {
+  return Eigen::Map<const Matrix>(values.data(), static_cast<Eigen::Index>(rows),
+                                  static_cast<Eigen::Index>(values.size() / rows));
+}
+
+class Solve : public Custom {
+ public:
+  explicit Solve(std::size_t n) : n_(n) {}
+  Key key() const override { return combine(key_of("solve"), n_); }
+
+  void evaluate(std::span<const std::span<const double>> args, std::span<double> result) const override {
+    const Matrix matrix = matrix_of(args[0], n_);
+    const Eigen::PartialPivLU<Matrix> factors(matrix);
+    // A pivot that is no larger than the rounding in the subtractions that made it could as well be 0.
+    const Matrix& lu = factors.matrixLU();
+    for (Eigen::Index k = 0; k < lu.rows(); ++k) {
+      double subtracted = 0;
+      for (Eigen::Index j = 0; j < k; ++j) subtracted += std::abs(lu(k, j) * lu(j, k));
+      if (!(std::abs(lu(k, k)) > 4 * static_cast<double>(n_) * std::numeric_limits<double>::epsilon() * subtracted)) {
+        return std::fill(result.begin(), result.end(), not_a_number);
+      }
+    }
+    const Matrix solution = factors.solve(matrix_of(args[1], n_));
+    std::copy_n(solution.data(), result.size(), result.begin());
+  }
+
+  // With X = inverse(A) B: adj B = inverse(A') adj X, and adj A = -adj B X'.
+  bool has_gradient() const override { return true; }
+  std::vector<Expr> adjoints(const Expr& call, const Expr& adjoint) const override {
+    const Expr of_right = lu_solve(transpose(call.arg(0), n_, n_), broadcast(adjoint, call.size()), n_);
+    return {-matmul(of_right, call, {n_, call.size() / n_, n_, false, true}), of_right};
+  }
+
+ private:
+  std::size_t n_;
+};
+
+class LogDeterminant : public Custom {
+ public:
+  explicit LogDeterminant(std::size_t n) : n_(n) {}
+  Key key() const override { return combine(key_of("logdet"), n_); }
+
+  void evaluate(std::span<const std::span<const double>> args, std::span<double> result) const override {
+    const Eigen::PartialPivLU<Matrix> factors(matrix_of(args[0], n_));
+    result[0] = 0;
+    for (Eigen::Index k = 0; k < factors.rows(); ++k) result[0] += std::log(std::abs(factors.matrixLU()(k, k)));
+  }
+
+  bool has_gradient() const override { return true; }
+  std::vector<Expr> adjoints(const Expr& call, const Expr& adjoint) const override {
+    return {adjoint * transpose(lu_inverse(call.arg(0), n_), n_, n_)};
+  }
+
+ private:
+  std::size_t n_;
+};
+
+}  // namespace
+
+Expr lu_solve(const Expr& matrix, const Expr& right, std::size_t n) {
+  // As a product the result is seen to be linear in the unknowns, which the exact methods need.
+  if (matrix.known() && !right.known()) return matmul(lu_inverse(matrix, n), right, {n, n, right.size() / n});
+  return call(std::make_shared<Solve>(n), {matrix, right}, right.size());
+}
+
+Expr lu_inverse(const Expr& matrix, std::size_t n) { return lu_solve(matrix, identity_matrix(n), n); }
+
+Expr log_abs_determinant(const Expr& matrix, std::size_t n) {
+  return n == 0 ? Expr(0.0) : call(std::make_shared<LogDeterminant>(n), {matrix}, 1);
+}
+
+Expr identity_matrix(std::size_t n) {
+  limits::check_array_size(static_cast<double>(n) * static_cast<double>(n));
+  return diagonal_matrix(broadcast(1.0, n));
+}
+
+}  // namespace bmod

@@ -1,0 +1,168 @@
+// Linear algebra. Axes that are summed over pair by label where both are indexed by text.
+#include <array>
+#include <cmath>
+
+#include "lang/limits.hpp"
+#include "stdlib/functions/lu.hpp"
+#include "stdlib/functions/operands.hpp"
+#include "stdlib/functions/sections.hpp"
+
+namespace bmod {
+namespace {
+
+Array vector_of(const Bound& call, std::string_view parameter) {
+  Array x = call.numbers(parameter);
+  if (x.shape.size() != 1) throw wrong_argument(call, parameter, "a vector");
+  return x;
+}
+
+// Its columns are put in the order of its rows, if both are labelled alike.
+Array square_matrix(const Bound& call, std::string_view parameter) {
+  Array x = complete_numbers(call, parameter);
+  if (x.shape.size() != 2 || x.shape[0].length() != x.shape[1].length()) {
+    throw wrong_argument(call, parameter, "a square matrix");
+  }
+  if (!x.shape[0].is_text() || !x.shape[1].is_text()) return x;
+  for (const double label : x.shape[0].labels()) {
+    if (!x.shape[1].position(label)) return x;
+  }
+  return {aligned(x, 1, x.shape[0]), {x.shape[0], x.shape[0]}};
+}
+
+Array product(const Array& left, const Array& right, std::string_view name) {
+  const Axis& inner = left.shape.back();
+  if (inner.length() != right.shape[0].length()) {
+    throw Error("the sides of `{}` do not fit: the left has {} and the right has {}", name, describe(left.shape),
+                describe(right.shape))
+        .hint("the last axis of the left must be as long as the first axis of the right");
+  }
+  Shape shape;
+  if (left.shape.size() == 2) shape.push_back(fixed(left.shape[0]));
+  if (right.shape.size() == 2) shape.push_back(fixed(right.shape[1]));
+  const Dimensions dimensions{left.shape.size() == 2 ? shape.front().length() : 1, inner.length(),
+                              right.shape.size() == 2 ? shape.back().length() : 1};
+  limits::check_array_size(static_cast<double>(dimensions.rows) * static_cast<double>(dimensions.columns));
+  const Expr paired = aligned(right, 0, inner);
+  return {shape.empty() ? sum(left.data * paired) : matmul(left.data, paired, dimensions), shape};
+}
+
+Value dot(const Bound& call) {
+  const Array a = vector_of(call, "a"), b = vector_of(call, "b");
+  refuse_missing(a, call.what("a"), call.find("a")->span);
+  refuse_missing(b, call.what("b"), call.find("b")->span);
+  return product(a, b, "dot");
+}
+
+Value outer(const Bound& call) {
+  const Array a = vector_of(call, "a"), b = vector_of(call, "b");
+  return Array{repeat_each(a.data, b.data.size()) * tile(b.data, a.data.size()), {a.shape[0], b.shape[0]}};
+}
+
+Value transposition(const Bound& call) {
+  const Array x = call.array("x");
+  if (x.shape.size() != 2) throw wrong_argument(call, "x", "a matrix").hint("column(x) stands a vector on end");
+  return transposed(x);
+}
+
+Value identity(const Bound& call) {
+  const std::size_t n = call.count("n");
+  return Array{identity_matrix(n), {n, n}};
+}
+
+Value diag(const Bound& call) {
+  const Array x = call.numbers("x");
+  if (x.shape.empty()) throw wrong_argument(call, "x", "a vector or a square matrix").hint("see identity(n)");
+  if (x.shape.size() == 1) {
+    limits::check_array_size(std::pow(static_cast<double>(x.data.size()), 2));
+    return Array{diagonal_matrix(x.data), {x.shape[0], x.shape[0]}};
+  }
+  const Array matrix = square_matrix(call, "x");
+  return Array{diagonal(matrix.data, matrix.shape[0].length()), {matrix.shape[0]}};
+}
+
+void require_symmetric(const Bound& call, const Array& x) {
+  const std::size_t n = x.shape[0].length();
+  const auto at = [&](std::size_t i, std::size_t j) { return x.data.value(i * n + j); };
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (!(std::abs(at(i, j) - at(j, i)) > 1e-8 * std::sqrt(std::abs(at(i, i) * at(j, j))))) continue;
+      throw argument_error(call, "x",
+                           fmt::format("is not symmetric: {} is {}, but {} is {}", subscript(x.shape, i * n + j),
+                                       written(at(i, j)), subscript(x.shape, j * n + i), written(at(j, i))));
+    }
+  }
+}
+
+Value cholesky_factor(const Bound& call) {
+  const Array x = square_matrix(call, "x");
+  if (x.data.known()) require_symmetric(call, x);
+  const Expr lower = cholesky(x.data, x.shape[0].length());
+  if (lower.known() && has_nan(lower)) throw argument_error(call, "x", "is not positive definite");
+  return Array{lower, x.shape};
+}
+
+Error singular(const Bound& call, std::string_view parameter) {
+  return argument_error(call, parameter, "is singular, so it has no inverse");
+}
+
+Value solve(const Bound& call) {
+  const Array a = square_matrix(call, "a"), b = complete_numbers(call, "b");
+  const std::size_t n = a.shape[0].length();
+  if (b.shape.empty() || b.shape.size() > 2 || b.shape[0].length() != n) {
+    throw wrong_argument(call, "b", fmt::format("a vector or a matrix with {} rows", n));
+  }
+  Array x{lu_solve(a.data, aligned(b, 0, a.shape[0]), n), b.shape};
+  if (a.data.known()) {
+    const bool tells = b.data.known() && !has_nan(b.data);
+    if (has_nan(tells ? x.data : lu_solve(a.data, broadcast(1.0, n), n))) throw singular(call, "a");
+  }
+  if (!a.shape[1].is_plain()) x.shape[0] = a.shape[1];
+  return x;
+}
+
+Value inverse(const Bound& call) {
+  const Array x = square_matrix(call, "x");
+  const Expr result = lu_inverse(x.data, x.shape[0].length());
+  if (result.known() && has_nan(result)) throw singular(call, "x");
+  return Array{result, {x.shape[1], x.shape[0]}};
+}
+
+Value logdet(const Bound& call) {
+  const Array x = square_matrix(call, "x");
+  return Array{log_abs_determinant(x.data, x.shape[0].length())};
+}
+
+Array factor_of(const Value& side, std::string_view what) {
+  Array x = side.numbers(what);
+  if (x.shape.empty() || x.shape.size() > 2) {
+    throw Error("{} must be a vector or a matrix, but it is {}", what, side.describe())
+        .hint("`*` multiplies element by element");
+  }
+  return x;
+}
+
+constexpr std::string_view kind = "Matrices";
+constexpr std::array table{
+    Builtin{"dot(a, b)", kind, "The sum of the products of two vectors.", "dot([1, 2], [3, 4])", dot},
+    Builtin{"outer(a, b)", kind, "The matrix of a[i] * b[j].", "outer([1, 2], [3, 4])", outer},
+    Builtin{"transpose(x)", kind, "Rows as columns.", "transpose([[1, 2, 3], [4, 5, 6]])", transposition},
+    Builtin{"identity(n)", kind, "The n by n identity matrix.", "identity(2)", identity},
+    Builtin{"diag(x)", kind, "The diagonal of a matrix, or the matrix with a vector as its diagonal.", "diag([1, 2])",
+            diag},
+    Builtin{"cholesky(x)", kind, "The lower triangular L with L @ transpose(L) = x.", "cholesky([[4, 2], [2, 3]])",
+            cholesky_factor},
+    Builtin{"solve(a, b)", kind, "The x with a @ x = b.", "solve([[0, 2], [4, 1]], [6, 5])", solve},
+    Builtin{"inverse(x)", kind, "The inverse of a square matrix.", "inverse([[4, 2], [2, 3]])", inverse},
+    Builtin{"logdet(x)", kind, "The log of the absolute value of the determinant.", "logdet([[4, 2], [2, 3]])", logdet},
+};
+
+}  // namespace
+
+std::span<const Builtin> matrix_functions() { return table; }
+
+// A `missing` in one row of a design matrix makes only that row of the product missing, as `a + b * x` would.
+Value matrix_product(const Value& left, const Value& right) {
+  return product(factor_of(left, "the left side of `@`"), factor_of(right, "the right side of `@`"), "@");
+}
+
+}  // namespace bmod

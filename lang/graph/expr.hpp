@@ -69,6 +69,8 @@ class Custom {
   virtual bool has_gradient() const { return false; }
   // What the adjoint of `call` adds to that of each argument. An empty Expr is 0.
   virtual std::vector<Expr> adjoints(const Expr& /*call*/, const Expr& /*adjoint*/) const { return {}; }
+  // Another call on the same arguments, whose result is the start of this one's and so comes free with it.
+  virtual Expr by_product(const Expr& /*call*/) const { return {}; }
 };
 
 enum class Kind : std::uint8_t {

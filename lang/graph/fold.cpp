@@ -180,6 +180,8 @@ std::vector<double> carried_errors(const Node& node, const std::vector<Numbers>&
 
 }  // namespace
 
+std::vector<double> fold_values(const Node& node, std::span<const Numbers> args) { return evaluate(node, args); }
+
 Expr fold(const Node& node) {
   limits::check_array_size(static_cast<double>(node.size));
   std::vector<Numbers> args;

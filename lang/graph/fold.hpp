@@ -8,4 +8,7 @@ namespace bmod {
 // The constant that a node of known arguments comes to. Their errors carry over as a first-order bound.
 Expr fold(const Node& node);
 
+// What a node comes to when its arguments have these values.
+std::vector<double> fold_values(const Node& node, std::span<const std::span<const double>> args);
+
 }  // namespace bmod

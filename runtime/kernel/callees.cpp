@@ -1,6 +1,7 @@
-// The steps that run a lane at a time: rare operations, special functions and custom operations.
+// The steps that have no vector routine: rare operations, special functions and custom operations.
 #include <algorithm>
 
+#include "lang/graph/ode_solver.hpp"
 #include "runtime/kernel/instruction.hpp"
 
 namespace bmod::kernel {
@@ -76,10 +77,33 @@ class CustomCall final : public Callee {
   std::vector<double> result_;
 };
 
+// Each lane takes steps of its own length, but one program takes a step in all of them.
+class OdeCall final : public Callee {
+ public:
+  OdeCall(const OdeSolver& solver, Operand out, std::vector<Operand> args)
+      : solver_(solver), out_(out), args_(std::move(args)), step_(solver.step().inputs, solver.step().outputs) {}
+
+  void run(Tile tile) override {
+    const auto argument = [&](std::size_t k, std::size_t i, std::size_t lane) {
+      return args_[k].number(tile, i, lane);
+    };
+    solver_.integrate({lanes, step_.input(), step_.output(), [this] { step_.run(); }}, std::ref(argument), out_.data);
+  }
+
+ private:
+  const OdeSolver& solver_;
+  Operand out_;
+  std::vector<Operand> args_;
+  Program step_;
+};
+
 }  // namespace
 
 std::unique_ptr<Callee> callee_for(const Node& node, Operand out, std::vector<Operand> args, std::size_t width) {
   if (node.kind != Kind::custom) return std::make_unique<ScalarCall>(node, out, std::move(args), width);
+  if (const auto* solver = dynamic_cast<const OdeSolver*>(node.custom.get())) {
+    return std::make_unique<OdeCall>(*solver, out, std::move(args));
+  }
   return std::make_unique<CustomCall>(node, out, std::move(args));
 }
 

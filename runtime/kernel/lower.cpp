@@ -96,6 +96,7 @@ class Lowering {
   void note(const Expr& node) {
     Facts& facts = facts_[node.key()];
     if (node->kind == Kind::unknown && facts.step == none) throw std::logic_error("a program lacks an input");
+    if (const Expr part = node->custom ? node->custom->by_product(node) : Expr()) producers_[part.key()] = node;
     facts.continuous = node->kind == Kind::unknown && !node.range().whole;
     facts.may_be_missing = std::any_of(node->values.begin(), node->values.end(), is_missing);
     for (const Expr& arg : node->args) {
@@ -160,9 +161,18 @@ class Lowering {
       case Kind::matmul: return product(node);
       case Kind::cholesky: return plain(Code::cholesky, node, arguments(node));
       case Kind::trisolve: return plain(Code::trisolve, node, {of(node.arg(0)), wide(node.arg(1))});
-      case Kind::custom: return plain(Code::custom, node, arguments(node));
+      case Kind::custom: return custom(node);
       default: return plain(Code::constant, node, {});
     }
+  }
+
+  StepId custom(const Expr& node) {
+    if (const auto producer = producers_.find(node.key()); producer != producers_.end()) {
+      return add({Code::slice, node.size(), {custom(producer->second)}});
+    }
+    StepId& step = facts_[node.key()].step;
+    if (step == none) step = plain(Code::custom, node, arguments(node));
+    return step;
   }
 
   // The vector routines take `missing` for any other NaN, which matters only where it is tested.
@@ -270,6 +280,7 @@ class Lowering {
   std::vector<Expr> nodes_;
   std::unordered_map<Key, Facts> facts_;
   std::unordered_map<Key, StepId> decays_;
+  std::unordered_map<Key, Expr> producers_;  // of by-products
   std::unordered_set<StepId> placed_;
   std::vector<Step> steps_;
 };

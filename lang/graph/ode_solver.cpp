@@ -1,0 +1,194 @@
+#include "lang/graph/ode_solver.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lang/graph/differentiate.hpp"
+#include "lang/graph/fold.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/graph/walk.hpp"
+#include "lang/interrupt.hpp"
+#include "lang/limits.hpp"
+
+namespace bmod {
+namespace {
+
+// Evaluates a step at one point, node by node.
+class PlainStepper {
+ public:
+  explicit PlainStepper(const OdeStep& step) : result_(concat(step.outputs)), nodes_(topological({&result_, 1})) {
+    for (const Expr& input : step.inputs) input_.resize(input_.size() + input.size());
+    std::unordered_map<Key, std::span<const double>> places;
+    std::size_t offset = 0;
+    for (const Expr& input : step.inputs) {
+      places[input.key()] = std::span(input_).subspan(offset, input.size());
+      offset += input.size();
+    }
+    for (const Expr& node : nodes_) {
+      if (node.known()) places[node.key()] = node.values();
+      if (node->args.empty()) continue;
+      Work& work = work_.emplace_back(Work{node.get(), {}, std::vector<double>(node.size())});
+      for (const Expr& arg : node->args) work.args.push_back(places.at(arg.key()));
+      places[node.key()] = work.values;
+    }
+  }
+
+  OdeSolver::Stepper stepper() {
+    return {1, input_.data(), work_.back().values.data(), [this] {
+              for (Work& work : work_) std::ranges::copy(fold_values(*work.node, work.args), work.values.begin());
+            }};
+  }
+
+ private:
+  struct Work {
+    const Node* node;
+    std::vector<std::span<const double>> args;
+    std::vector<double> values;
+  };
+
+  Expr result_;
+  std::vector<Expr> nodes_;
+  std::vector<double> input_;
+  std::vector<Work> work_;
+};
+
+// Steps end exactly on the times that are asked for.
+class Integration {
+ public:
+  Integration(const OdeSystem& system, Sensitivities wanted, const OdeSolver::Stepper& stepper, double* result)
+      : system_(system),
+        wanted_(wanted),
+        stepper_(stepper),
+        points_(stepper.points),
+        n_(system.state.size()),
+        columns_(wanted.count(system)),
+        width_(n_ + n_ * columns_),
+        time_(stepper.input),
+        length_(time_ + points_),
+        parameters_(length_ + points_),
+        carried_(parameters_ + system.parameters.size() * points_),
+        result_(result) {}
+
+  void run(const OdeSolver::Arguments& arguments) {
+    std::fill_n(result_, system_.times.size() * width_ * points_, not_a_number);
+    std::fill_n(carried_, 2 * width_ * points_, 0.0);
+    for (std::size_t point = 0; point < points_; ++point) begin(point, arguments);
+    take_step();  // of length 0, which finds the first slope
+    for (std::size_t steps = 0; steps < limits::ode_steps + system_.times.size(); ++steps) {
+      bool going = false;
+      for (std::size_t point = 0; point < points_; ++point) going |= plan_step(point);
+      if (!going) return;
+      poll_interrupt();
+      take_step();
+      for (std::size_t point = 0; point < points_; ++point) judge_step(point);
+    }
+  }
+
+ private:
+  struct Progress {
+    std::size_t next = 0;  // the first time not yet reached; all of them once the solver has failed
+    double length = 0;     // that the error allows
+  };
+
+  void begin(std::size_t point, const OdeSolver::Arguments& arguments) {
+    for (std::size_t i = 0; i < system_.parameters.size(); ++i)
+      parameters_[i * points_ + point] = arguments(1, i, point);
+    for (std::size_t i = 0; i < n_; ++i) {
+      carried_[i * points_ + point] = arguments(0, i, point);
+      if (wanted_.initial) carried_[(n_ + i * columns_ + i) * points_ + point] = 1;
+    }
+    time_[point] = system_.start;
+    length_[point] = 0;
+    progress_[point].length = (system_.times.back() - system_.start) / 1000;
+  }
+
+  void take_step() {
+    stepper_.run();
+    std::copy_n(stepper_.output + 2 * points_, 2 * width_ * points_, carried_);
+  }
+
+  void record(std::size_t row, std::size_t point) {
+    double* const states = result_ + row * n_ * points_ + point;
+    double* const sensitivities = result_ + (system_.times.size() + row * columns_) * n_ * points_ + point;
+    for (std::size_t i = 0; i < n_; ++i) states[i * points_] = carried_[i * points_ + point];
+    for (std::size_t i = n_; i < width_; ++i) sensitivities[(i - n_) * points_] = carried_[i * points_ + point];
+  }
+
+  // False if the point has finished.
+  bool plan_step(std::size_t point) {
+    auto& [next, length] = progress_[point];
+    while (next < system_.times.size() && system_.times[next] <= time_[point]) record(next++, point);
+    length_[point] = 0;
+    if (next == system_.times.size()) return false;
+    // Equal steps to the next time, so that the last is not a sliver.
+    const double remaining = system_.times[next] - time_[point];
+    length_[point] = remaining <= 1.05 * length ? remaining : std::min(length, remaining / 2);
+    return true;
+  }
+
+  void judge_step(std::size_t point) {
+    auto& [next, length] = progress_[point];
+    if (next == system_.times.size()) return;
+    const double taken = length_[point], goal = system_.times[next], factor = stepper_.output[points_ + point];
+    if (stepper_.output[point] != 0) {
+      time_[point] = taken == goal - time_[point] ? goal : time_[point] + taken;
+      length = std::min(taken * factor, std::max(5 * taken, length));
+    } else {
+      length = taken * (factor > 0.2 ? factor : 0.2);
+      const double shortest = std::max(1e-15 * std::abs(time_[point]), 1e-30 * (goal - system_.start));
+      if (!(length > shortest)) next = system_.times.size();
+    }
+  }
+
+  const OdeSystem& system_;
+  Sensitivities wanted_;
+  const OdeSolver::Stepper& stepper_;
+  std::size_t points_, n_, columns_, width_;
+  double *time_, *length_, *parameters_, *carried_, *result_;
+  std::array<Progress, OdeSolver::most_points> progress_;
+};
+
+}  // namespace
+
+OdeSolver::OdeSolver(std::shared_ptr<const OdeSystem> system, Sensitivities sensitivities)
+    : system_(std::move(system)), sensitivities_(sensitivities), step_(*system_, sensitivities) {
+  key_ = combine(combine(Expr(system_->times).key(), Expr(system_->start).key()), sensitivities.initial);
+  for (const Expr& output : step_.outputs) key_ = combine(key_, output.key());
+}
+
+void OdeSolver::integrate(const Stepper& stepper, const Arguments& arguments, double* result) const {
+  Integration(*system_, sensitivities_, stepper, result).run(arguments);
+}
+
+void OdeSolver::evaluate(std::span<const std::span<const double>> args, std::span<double> result) const {
+  PlainStepper plain(step_);
+  integrate(
+      plain.stepper(), [&](std::size_t k, std::size_t i, std::size_t) { return args[k][i]; }, result.data());
+}
+
+bool OdeSolver::has_gradient() const {
+  return sensitivities_.count(*system_) == 0 &&
+         bmod::has_gradient(system_->derivative, std::array{system_->state, system_->parameters});
+}
+
+std::vector<Expr> OdeSolver::adjoints(const Expr& solution, const Expr& adjoint) const {
+  if (!has_gradient()) return {};
+  const Sensitivities wanted{!solution.arg(0).known(), !solution.arg(1).known()};
+  const std::size_t rows = solution.size(), columns = wanted.count(*system_);
+  limits::check_array_size(static_cast<double>(rows) * static_cast<double>(columns + 1));
+  const auto solver = std::make_shared<const OdeSolver>(system_, wanted);
+  const Expr jacobian = slice(call(solver, solution->args, solver->size()), rows, rows * columns);
+  const Expr total = matmul(jacobian, adjoint, {columns, rows, 1, true});
+  const std::size_t split = wanted.initial ? system_->state.size() : 0;
+  return {wanted.initial ? slice(total, 0, split) : Expr(),
+          wanted.parameters ? slice(total, split, columns - split) : Expr()};
+}
+
+Expr OdeSolver::by_product(const Expr& solution) const {
+  if (sensitivities_.count(*system_) == 0) return {};
+  const auto solver = std::make_shared<const OdeSolver>(system_);
+  return call(solver, solution->args, solver->size());
+}
+
+}  // namespace bmod

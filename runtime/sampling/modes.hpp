@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/plan/part.hpp"
+#include "runtime/sampling/modes/surface.hpp"
 #include "runtime/sampling/target.hpp"
 #include "runtime/sampling/unconstrained.hpp"
 
@@ -11,17 +12,29 @@ namespace bmod {
 // the statement at fault. The part has only continuous unknowns.
 std::vector<double> starting_points(const Part& part, const Unconstrained& space, std::size_t count, Rng& rng);
 
+// The same for a search of `surface`, a density over those coordinates: half are drawn from the priors where they can
+// be, and one lies next to the origin.
+std::vector<double> scattered_starts(const Part& part, const Unconstrained& space, const Surface& surface,
+                                     std::size_t count, Rng& rng);
+
 struct Mode {
   std::vector<double> point;
   double log_density = -infinity;
   bool converged = false;
-  // F, row by row, with F F' the inverse of minus the Hessian. Empty unless that is positive definite.
+  // Lower triangular F, row by row, with F F' the inverse of minus the Hessian. Empty unless that is positive definite.
   std::vector<double> factor;
   double log_determinant = 0;  // of F
+  std::size_t arrivals = 1;    // the climbs that ended here
+};
+
+struct SearchLimits {
+  std::size_t evaluations = 1000;       // of each climb
+  std::size_t factor_dimensions = 300;  // above this no Hessian is taken
 };
 
 // Climbs from each start, eight at a time, and gives the distinct ends, highest first.
-std::vector<Mode> find_modes(Target& target, std::span<const double> starts);
+std::vector<Mode> find_modes(Target& target, std::span<const double> starts, SearchLimits limits = {});
+std::vector<Mode> find_modes(const Surface& surface, std::span<const double> starts, SearchLimits limits = {});
 
 enum class Maximise : std::uint8_t { posterior, likelihood };
 

@@ -6,6 +6,11 @@
 
 namespace bmod {
 
+// Weights that sum to 1, from their logs. NaN counts as -inf.
+std::vector<double> normalised_weights(std::span<const double> log_weights);
+double effective_size(std::span<const double> weights);  // of weights that sum to 1
+double log_mean_exp(std::span<const double> logs);
+
 struct SmoothedWeights {
   std::vector<double> weights;  // they sum to 1
   double pareto_k = 0;          // -inf where the ratios have no tail at all

@@ -17,6 +17,9 @@ std::vector<double> starting_points(const Part& part, const Unconstrained& space
 std::vector<double> scattered_starts(const Part& part, const Unconstrained& space, const Surface& surface,
                                      std::size_t count, Rng& rng);
 
+// How many climbs a search for every mode can afford on this density: more where they are cheap.
+std::size_t affordable_starts(const Expr& log_density, std::size_t dimension);
+
 struct Mode {
   std::vector<double> point;
   double log_density = -infinity;

@@ -6,6 +6,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/kernel/program.hpp"
 
 namespace bmod {
 namespace {
@@ -261,5 +262,20 @@ Expr Unconstrained::coordinates(std::size_t unknown) const {
 }
 
 Expr Unconstrained::log_density() const { return log_prior + log_jacobian + log_likelihood; }
+
+std::vector<Expr> point_nodes(const Part& part, const Unconstrained& space) {
+  std::vector<Expr> nodes;
+  if (space.free.size() > 0) nodes.push_back(space.free);
+  for (const Unknown& unknown : part.unknowns) {
+    if (unknown.prior.support().is_discrete()) nodes.push_back(unknown.node);
+  }
+  return nodes;
+}
+
+Points constrained_points(const Part& part, const Unconstrained& space, std::span<const double> rows) {
+  Program program(point_nodes(part, space), space.values);
+  const std::size_t count = rows.size() / program.input_size();
+  return {part.nodes(), count, program.evaluate(rows, count)};
+}
 
 }  // namespace bmod

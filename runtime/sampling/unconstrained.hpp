@@ -31,4 +31,10 @@ struct Unconstrained {
   Expr log_density() const;  // their sum: NaN means density 0
 };
 
+// What a point consists of: the free coordinates, and then the part's discrete unknowns.
+std::vector<Expr> point_nodes(const Part& part, const Unconstrained& space);
+
+// The part's unknowns at such points, a row each.
+Points constrained_points(const Part& part, const Unconstrained& space, std::span<const double> rows);
+
 }  // namespace bmod

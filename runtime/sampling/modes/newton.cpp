@@ -2,6 +2,7 @@
 #include "runtime/sampling/modes/newton.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "lang/graph/math.hpp"

@@ -156,6 +156,13 @@ class StartSearch {
 
 }  // namespace
 
+std::size_t affordable_starts(const Expr& log_density, std::size_t dimension) {
+  std::size_t work = 20 * dimension;
+  for (const Expr& node : topological({&log_density, 1}))
+    work += node.known() ? 0 : node->kind == Kind::custom ? 1000 : node.size();
+  return work < 1000 ? 4 * lanes : work < 4000 ? 2 * lanes : lanes;
+}
+
 std::vector<double> starting_points(const Part& part, const Unconstrained& space, std::size_t count, Rng& rng) {
   if (space.free.size() == 0) return {};
   std::size_t no_gradients = 0;

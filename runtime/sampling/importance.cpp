@@ -1,0 +1,196 @@
+// Importance sampling from a fit at the modes, with Pareto smoothing.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/sampling/budget.hpp"
+#include "runtime/sampling/normal_fit.hpp"
+
+namespace bmod {
+namespace {
+
+// Below this share of effective draws, chains are the safer way.
+constexpr double least_efficiency = 0.25;
+
+// A light mode is drawn from more often than its mass suggests, since that is only an estimate.
+std::vector<double> cautious(std::vector<double> masses) {
+  for (double& mass : masses) mass += 0.1 / static_cast<double>(masses.size());
+  return masses;
+}
+
+// Each shape is fitted again to the weighted draws that are nearest to it. One with too few stays as it is.
+Proposal refitted(const Proposal& proposal, const WeightedDraws& draws, Proposal::Tails tails) {
+  std::vector<Ellipse> shapes = proposal.shapes();
+  const std::size_t d = shapes[0].dimension();
+  std::vector<std::vector<double>> log_weights(shapes.size(), std::vector<double>(draws.size(), -infinity));
+  std::vector<double> masses(shapes.size()), remoteness(shapes.size());
+  for (std::size_t row = 0; row < draws.size(); ++row) {
+    for (std::size_t k = 0; k < shapes.size() && shapes.size() > 1; ++k) {
+      remoteness[k] = shapes[k].squared_distance(row_of(draws.points, d, row));
+    }
+    const auto nearest = static_cast<std::size_t>(std::ranges::min_element(remoteness) - remoteness.begin());
+    log_weights[nearest][row] = std::log(draws.smoothed.weights[row]);
+    masses[nearest] += draws.smoothed.weights[row];
+  }
+  for (std::size_t k = 0; k < shapes.size(); ++k) {
+    const std::vector<double> weights = normalised_weights(log_weights[k]);
+    if (masses[k] == 0 || effective_size(weights) < 4.0 * static_cast<double>(d)) continue;
+    if (std::optional<Ellipse> shape = Ellipse::fit(draws.points, d, weights)) shapes[k] = std::move(*shape);
+  }
+  return {std::move(shapes), cautious(std::move(masses)), tails};
+}
+
+class ImportanceSampler : public Sampler {
+ public:
+  ImportanceSampler(const SamplerRequest& request, NormalFit fit, Rng rng)
+      : part_(request.part),
+        fit_(std::move(fit)),
+        rng_(std::move(rng)),
+        wanted_(request.settings.draws),
+        budget_(request.settings.time_limit),
+        proposal_(fit_.shapes, cautious(normalised_weights(fit_.log_masses)), {30 + 10 * dimension(), 0.04}) {}
+
+  const Points& points() const override { return points_; }
+  Diagnostics diagnostics() const override {
+    return {.draws = draws_.size(), .ess = draws_.smoothed.ess, .pareto_k = pareto_k()};
+  }
+
+  std::optional<Diagnostic> doubt() const override {
+    if (!fit_.is_complete) {
+      return Diagnostic{fmt::format("the posterior of {} has at least {} modes, and others may have been missed",
+                                    part_.names(), fit_.shapes.size()),
+                        "`set method = \"smc\"` weighs many modes"};
+    }
+    if (pareto_k() < most_pareto_k) return std::nullopt;
+    return Diagnostic{
+        fmt::format("a few draws of {} carry most of the weight (Pareto k is {:.2f})", part_.names(), pareto_k()),
+        "`set method = \"auto\"` lets bmod choose"};
+  }
+
+  bool extend(std::size_t count) override {
+    const std::size_t before = draws_.size();
+    if (wanted_ || budget_.is_spent()) return false;
+    draw(count);
+    publish();
+    return draws_.size() > before;
+  }
+
+  Estimates log_evidence() override {
+    Estimates estimate = draws_.log_evidence();
+    estimate.doubt = doubt();
+    return estimate;
+  }
+
+  // Tries the proposal, and fits it to its own weighted draws while that is likely to help. False if it stays poor.
+  bool run_pilot(bool insists) {
+    constexpr std::size_t first_look = 256;
+    const std::size_t enough = 768 + 32 * fit_.surface.dimension;
+    draw(first_look);
+    if (draws_.efficiency() > 0.7) return true;
+    if (!insists && draws_.efficiency() < 0.01 * dimension()) return false;
+    for (int round = 0; round < (insists ? 8 : 3); ++round) {
+      draw(enough);
+      if (round > 0 && works()) return true;
+      if (round > 0 && !insists && draws_.efficiency() < 0.6 * least_efficiency) return false;
+      widen(insists);
+    }
+    draw(enough);
+    return works();
+  }
+
+  // The pilot's draws are kept only where they had no part in shaping the proposal.
+  bool run(bool insists) {
+    const std::size_t count = wanted_.value_or(default_draws);
+    for (int round = 0; round < 2; ++round) {
+      if (draws_.size() > count) draws_ = {};
+      draw(count);
+      if (works() || count < default_draws / 4 || round == 1) break;
+      widen(insists);
+    }
+    for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
+    publish();
+    return works() || count < default_draws / 4;
+  }
+
+  Refusal refusal() const {
+    return {fmt::format("the posterior of {} is too unlike a Normal: a pilot's draws were worth {:.0f}% of their "
+                        "number, with Pareto k {:.2f}",
+                        part_.names(), 100 * draws_.efficiency(), pareto_k()),
+            part_.unknowns.front().span};
+  }
+
+ private:
+  double dimension() const { return static_cast<double>(fit_.surface.dimension); }
+  double pareto_k() const { return draws_.smoothed.pareto_k; }
+  bool passes() const { return pareto_k() < most_pareto_k && draws_.smoothed.ess >= least_ess; }
+  // Stricter than `passes`, since there is another method to turn to.
+  bool works() const { return draws_.efficiency() >= least_efficiency && pareto_k() < 0.5; }
+
+  void widen(bool insists) {
+    ++refits_;
+    proposal_ = refitted(proposal_, draws_, {(insists && refits_ > 3 ? 4 : 8) + dimension(), 0.1});
+    draws_ = {};
+  }
+
+  void draw(std::size_t count) {
+    const auto timer = budget_.start();
+    draws_.grow(std::min(count, most_points(2 * part_.size())), proposal_, fit_.surface, rng_,
+                [&] { return timer.expired(); });
+  }
+
+  // A draw without weight may hold anything, so it gives way to a copy of the heaviest.
+  void publish() {
+    const std::size_t d = fit_.surface.dimension;
+    const std::vector<double>& weights = draws_.smoothed.weights;
+    const auto heaviest =
+        row_of(draws_.points, d, static_cast<std::size_t>(std::ranges::max_element(weights) - weights.begin()));
+    std::vector<double> rows = draws_.points;
+    for (std::size_t row = 0; row < weights.size(); ++row) {
+      if (weights[row] == 0) std::ranges::copy(heaviest, &rows[row * d]);
+    }
+    points_ = constrained_points(part_, fit_.space, rows);
+    points_.weights = weights;
+  }
+
+  Part part_;
+  NormalFit fit_;
+  Rng rng_;
+  std::optional<std::size_t> wanted_;
+  TimeBudget budget_;
+  Proposal proposal_;
+  std::size_t refits_ = 0;
+  WeightedDraws draws_;
+  Points points_;
+};
+
+// Many effects under an unknown scale make a funnel, which no pilot is needed to foresee.
+const Unknown* large_layer(const Part& part) {
+  constexpr std::size_t most_effects = 15;
+  std::size_t effects = 0;
+  for (const Unknown& unknown : part.unknowns) {
+    if (!unknown.prior.known() && (effects += unknown.node.size()) > most_effects) return &unknown;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+SamplerClaim claim_importance(const SamplerRequest& request) {
+  const bool insists = request.forced;
+  if (const Unknown* layer = insists ? nullptr : large_layer(request.part)) {
+    return Refusal{fmt::format("`{}` is a layer of a hierarchy, whose posterior is far from Normal", layer->name),
+                   layer->span};
+  }
+  Rng rng(request.seed);
+  Claim<NormalFit> fit = NormalFit::claim(request, insists ? SearchLimits{2000, 1000} : SearchLimits{250, 150}, rng);
+  if (const auto* refusal = std::get_if<Refusal>(&fit)) return *refusal;
+  if (!insists && !std::get<NormalFit>(fit).is_complete) {
+    return Refusal{fmt::format("the posterior of {} may have more modes than were found", request.part.names()),
+                   request.part.unknowns.front().span};
+  }
+  auto sampler = std::make_shared<ImportanceSampler>(request, std::get<NormalFit>(std::move(fit)), std::move(rng));
+  if (!sampler->run_pilot(insists) && !insists) return sampler->refusal();
+  if (!sampler->run(insists) && !insists) return sampler->refusal();
+  return sampler;
+}
+
+}  // namespace bmod

@@ -1,0 +1,81 @@
+// Draws from the Normal approximation at the mode. Their importance weights say how wrong it is.
+#include <cmath>
+
+#include "runtime/sampling/budget.hpp"
+#include "runtime/sampling/normal_fit.hpp"
+
+namespace bmod {
+namespace {
+
+class LaplaceSampler : public Sampler {
+ public:
+  LaplaceSampler(const SamplerRequest& request, NormalFit fit, Rng rng)
+      : part_(request.part),
+        fit_(std::move(fit)),
+        rng_(std::move(rng)),
+        is_fixed_(request.settings.draws.has_value()),
+        budget_(request.settings.time_limit),
+        normal_({fit_.shapes[0]}, std::array{1.0}, {}) {
+    draw(request.settings.draws.value_or(default_draws));
+  }
+
+  const Points& points() const override { return points_; }
+  const std::vector<double>* correction_weights() const override { return &draws_.smoothed.weights; }
+
+  Diagnostics diagnostics() const override {
+    return {.draws = draws_.size(), .ess = static_cast<double>(draws_.size()), .pareto_k = draws_.smoothed.pareto_k};
+  }
+
+  std::optional<Diagnostic> doubt() const override {
+    constexpr double least_share = 0.999;
+    const std::string hint = "`set method = \"auto\"` lets bmod choose";
+    if (normalised_weights(fit_.log_masses)[0] < least_share) {
+      return Diagnostic{
+          fmt::format("the posterior of {} has several modes, and a Normal covers only one", part_.names()), hint};
+    }
+    if (draws_.smoothed.pareto_k < most_pareto_k) return std::nullopt;
+    return Diagnostic{
+        fmt::format("the posterior of {} is too unlike a Normal for the error to be measured (Pareto k is {:.2f})",
+                    part_.names(), draws_.smoothed.pareto_k),
+        hint};
+  }
+
+  bool extend(std::size_t count) override {
+    const std::size_t before = draws_.size();
+    if (!is_fixed_ && !budget_.is_spent()) draw(count);
+    return draws_.size() > before;
+  }
+
+  Estimates log_evidence() override {
+    const Estimates corrected = draws_.log_evidence();
+    return {{fit_.log_masses[0]}, {std::abs(corrected.values[0] - fit_.log_masses[0]) + corrected.errors[0]}, doubt()};
+  }
+
+ private:
+  void draw(std::size_t count) {
+    const auto timer = budget_.start();
+    draws_.grow(std::min(count, most_points(2 * part_.size())), normal_, fit_.surface, rng_,
+                [&] { return timer.expired(); });
+    points_ = constrained_points(part_, fit_.space, draws_.points);
+  }
+
+  Part part_;
+  NormalFit fit_;
+  Rng rng_;
+  bool is_fixed_;
+  TimeBudget budget_;
+  Proposal normal_;
+  WeightedDraws draws_;
+  Points points_;
+};
+
+}  // namespace
+
+SamplerClaim claim_laplace(const SamplerRequest& request) {
+  Rng rng(request.seed);
+  Claim<NormalFit> fit = NormalFit::claim(request, {.evaluations = 5000, .factor_dimensions = 3000}, rng);
+  if (const auto* refusal = std::get_if<Refusal>(&fit)) return *refusal;
+  return std::make_shared<LaplaceSampler>(request, std::get<NormalFit>(std::move(fit)), std::move(rng));
+}
+
+}  // namespace bmod

@@ -1,0 +1,163 @@
+#include "runtime/io/csv/column.hpp"
+
+#include <algorithm>
+
+#include "lang/values/text.hpp"
+
+namespace bmod::csv {
+namespace {
+
+// A cell as a message quotes it: on one line, and cut short between characters.
+std::string excerpt(std::string_view cell) {
+  std::size_t length = std::min({cell.size(), cell.find_first_of("\r\n"), std::size_t{60}});
+  while (length < cell.size() && (cell[length] & 0xC0) == 0x80) ++length;
+  return fmt::format("{}{}", cell.substr(0, length), length < cell.size() ? "..." : "");
+}
+
+}  // namespace
+
+MissingMarks::MissingMarks(const std::optional<std::vector<std::string>>& given) : replaced_(given.has_value()) {
+  for (const std::string& mark : given.value_or(std::vector<std::string>())) {
+    given_.emplace_back(trimmed(mark), readings_of(trimmed(mark)));
+  }
+}
+
+// A whole number is matched by its value, so that na="-999" also finds -999.0.
+bool MissingMarks::is_given(std::string_view cell, const Readings& readings) const {
+  const double value = std::isnan(readings.with_point) ? readings.with_comma : readings.with_point;
+  return std::ranges::any_of(given_, [&](const auto& mark) {
+    return cell == mark.first || (value == mark.second.with_point && value == mark.second.with_comma);
+  });
+}
+
+bool MissingMarks::is_usual(std::string_view cell) const {
+  return !replaced_ && (cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NaN" || cell == "null");
+}
+
+Column::Column(std::string name, const TextFile& file, const MissingMarks& marks, std::size_t expected_rows)
+    : name_(std::move(name)), file_(&file), marks_(&marks) {
+  values_.reserve(expected_rows);
+}
+
+bool Column::holds_only_whole_numbers() const {
+  return !why_text_ && !fault_ && !census_.booleans &&
+         std::ranges::all_of(values_, [](double x) { return is_missing(x) || x == std::floor(x); });
+}
+
+void Column::add(const Cell& cell, std::size_t line) {
+  const std::string_view text = cell.quoted ? trimmed(cell.raw) : cell.raw;
+  const Readings readings = readings_of(text);
+  double& value = values_.emplace_back(missing);
+  if (text.empty() || marks_->is_given(text, readings)) return;
+  if (readings.is_number()) {
+    value = note_number(readings, text, line);
+  } else if (marks_->is_usual(text)) {
+    if (text == "NA" && !cell.quoted) census_.bare_na.note(text, line);
+  } else if (equal_in_any_case(text, "true") || equal_in_any_case(text, "false")) {
+    census_.booleans.note(text, line);
+    value = equal_in_any_case(text, "true") ? 1 : 0;
+  } else {
+    (readings.is_code ? census_.codes : census_.texts).note(text, line);
+    if (!cell.quoted) census_.bare_texts.note(text, line);
+    value = not_a_number;
+  }
+}
+
+double Column::note_number(const Readings& readings, std::string_view text, std::size_t line) {
+  const double point = readings.with_point, comma = readings.with_comma;
+  Sighting& kind = point == comma                      ? census_.plain
+                   : std::isnan(comma)                 ? census_.point_only
+                   : std::isnan(point)                 ? census_.comma_only
+                   : std::abs(point) < std::abs(comma) ? census_.point_or_group
+                                                       : census_.comma_or_group;
+  kind.note(text, line);
+  return std::isnan(point) ? comma : point;
+}
+
+Diagnostic Column::about(const Sighting& sighting, std::string_view complaint, std::string hint) const {
+  return {fmt::format("{}, line {}, column `{}`: \"{}\" {}", file_->name(), sighting.line, name_,
+                      excerpt(sighting.cell), complaint),
+          std::move(hint)};
+}
+
+std::optional<Diagnostic> Column::why_not_numbers() const {
+  const Sighting none;
+  const Sighting& other_mark = decimal_.mark == ',' ? census_.point_only : census_.comma_only;
+  const Sighting& odd_boolean = census_.has_numbers() ? census_.booleans : none;
+  const Sighting* first = std::ranges::min({&census_.texts, &odd_boolean, &other_mark, &census_.codes}, {},
+                                           [](const Sighting* kind) { return *kind ? kind->line : SIZE_MAX; });
+  if (!*first) return std::nullopt;
+  if (first == &census_.codes) {
+    return about(*first, "is a code, whose digits a number would lose, so the column is text",
+                 "number(...) converts it, if these are quantities");
+  }
+  if (first == &other_mark) {
+    return about(*first, fmt::format("is not a number in a file whose decimal mark is \"{}\"", decimal_.mark),
+                 "a file has one decimal mark; correct the cell, or give the mark with decimal=");
+  }
+  return about(*first, "is not a number, so the column is text",
+               fmt::format("if it stands for a missing value, write read(\"{}\", na=\"{}\")", file_->name(),
+                           excerpt(first->cell)));
+}
+
+std::optional<Diagnostic> Column::why_unsure() const {
+  if (why_text_) {
+    if (!census_.bare_na || !census_.bare_texts || !census_.texts) return std::nullopt;
+    if (census_.has_numbers()) {
+      return Diagnostic{fmt::format("{}; and the NA on line {} could then be a label or a missing value",
+                                    why_text_->message, census_.bare_na.line),
+                        "list all that stands for a missing value, as in na=[\"NA\", \"closed\"]"};
+    }
+    return about(
+        census_.bare_na, "among texts could be a label or a missing value",
+        fmt::format("write read(\"{}\", na=\"NA\") if it is missing, or na=\"\" if it is a label", file_->name()));
+  }
+  const bool comma_is_unsure = decimal_.comma_is_unsure && census_.comma_or_group;
+  if (!comma_is_unsure && !(decimal_.point_is_unsure && census_.point_or_group)) return std::nullopt;
+  const Sighting& unsure = comma_is_unsure ? census_.comma_or_group : census_.point_or_group;
+  const Readings readings = readings_of(unsure.cell);
+  return about(
+      unsure, fmt::format("could be {} or {}", written(readings.with_point), written(readings.with_comma)),
+      fmt::format("write read(\"{}\", decimal=\".\") for the first, or decimal=\",\" for the second", file_->name()));
+}
+
+bool Column::settle(const DecimalMark& decimal) {
+  decimal_ = decimal;
+  why_text_ = why_not_numbers();
+  fault_ = why_unsure();
+  return !fault_ && (why_text_ || (decimal.mark == ',' && (census_.point_or_group || census_.comma_or_group)));
+}
+
+double Column::code_for(const Cell& cell) {
+  constexpr std::size_t most_remembered = 4096;
+  std::string text = cell.text();
+  if (const auto known = codes_.find(text); known != codes_.end()) return known->second;
+  const double code = code_of(text);
+  if (codes_.size() < most_remembered) codes_.emplace(std::move(text), code);
+  return code;
+}
+
+void Column::revise(std::size_t row, const Cell& cell) {
+  const std::string_view text = trimmed(cell.raw);
+  double& value = values_[row];
+  if (!why_text_) {
+    if (!is_missing(value)) value = readings_of(text).with(decimal_.mark);
+    return;
+  }
+  // Among texts the usual marks are labels, but for a bare NA.
+  const bool is_label = census_.texts && marks_->is_usual(text) && (cell.quoted || text != "NA");
+  if (is_label || !is_missing(value)) value = code_for(cell);
+}
+
+Value Column::finish(std::size_t rows) && {
+  if (fault_) return std::make_shared<Fault>(*fault_, rows);
+  values_.resize(rows);
+  Array column{Expr(std::move(values_)), {rows}, census_.booleans ? Element::boolean : Element::number};
+  if (why_text_) {
+    column.element = Element::text;
+    column.why_text = std::make_shared<const Diagnostic>(*why_text_);
+  }
+  return column;
+}
+
+}  // namespace bmod::csv

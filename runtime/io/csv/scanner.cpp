@@ -1,0 +1,125 @@
+#include "runtime/io/csv/scanner.hpp"
+
+#include <algorithm>
+
+#include "lang/interrupt.hpp"
+#include "lang/syntax/diagnostic.hpp"
+
+namespace bmod::csv {
+namespace {
+
+constexpr std::string_view spaces[] = {" ", "\t", "\u00A0", "\u202F"};
+
+// A quick test that rules out most cells.
+bool may_be_space(char c) { return static_cast<signed char>(c) <= ' '; }
+
+std::size_t leading_space(std::string_view text) {
+  if (text.empty() || !may_be_space(text.front())) return 0;
+  const auto* found = std::ranges::find_if(spaces, [&](std::string_view space) { return text.starts_with(space); });
+  return found == std::end(spaces) ? 0 : found->size();
+}
+
+std::size_t trailing_space(std::string_view text) {
+  if (text.empty() || !may_be_space(text.back())) return 0;
+  const auto* found = std::ranges::find_if(spaces, [&](std::string_view space) { return text.ends_with(space); });
+  return found == std::end(spaces) ? 0 : found->size();
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (const std::size_t length = leading_space(text)) text.remove_prefix(length);
+  while (const std::size_t length = trailing_space(text)) text.remove_suffix(length);
+  return text;
+}
+
+bool looks_like_formula(std::string_view text) {
+  const std::size_t first = text.find_first_not_of("' ");
+  return first != text.npos && std::string_view("=+-@\t\r").find(text[first]) != text.npos;
+}
+
+std::string Cell::text() const {
+  if (!quoted) return std::string(raw);
+  std::string result;
+  for (std::size_t i = raw.starts_with('\'') && looks_like_formula(raw) ? 1 : 0; i < raw.size(); ++i) {
+    if (raw[i] == '"' || raw.substr(i, 2) == "\r\n") ++i;
+    result += raw[i];
+  }
+  return result;
+}
+
+std::size_t Row::filled() const {
+  std::size_t length = cells.size();
+  while (length > 0 && trimmed(cells[length - 1].raw).empty()) --length;
+  return length;
+}
+
+Scanner::Scanner(const TextFile& file, char separator, std::size_t skipped_lines)
+    : file_(&file), at_(file.text().data()), end_(at_ + file.text().size()), released_(at_), separator_(separator) {
+  while (line_ <= skipped_lines && at_ != end_) {
+    at_ = std::find_if(at_, end_, [](char c) { return c == '\n' || c == '\r'; });
+    pass_line_end();
+  }
+}
+
+bool Scanner::next(Row& row) {
+  constexpr std::ptrdiff_t bytes_between_releases = 1 << 22;
+  if (at_ - released_ > bytes_between_releases) {
+    poll_interrupt();
+    file_->release_pages();
+    released_ = at_;
+  }
+  while (at_ != end_) {
+    row.cells.clear();
+    row.line = line_;
+    for (;; ++at_) {
+      pass_spaces();
+      row.cells.push_back(at_ != end_ && *at_ == '"' ? quoted_cell(row.cells.size() + 1) : bare_cell());
+      if (at_ == end_ || *at_ != separator_) break;
+    }
+    pass_line_end();
+    if (row.cells.size() > 1 || row.cells[0].quoted || !row.cells[0].raw.empty()) return true;
+  }
+  return false;
+}
+
+bool Scanner::at_cell_end() const { return at_ == end_ || *at_ == separator_ || *at_ == '\n' || *at_ == '\r'; }
+
+void Scanner::pass_spaces() {
+  while (const std::size_t length = at_cell_end() ? 0 : leading_space({at_, end_})) at_ += length;
+}
+
+void Scanner::pass_line_end() {
+  if (at_ != end_ && *at_ == '\r') ++at_;
+  if (at_ != end_ && *at_ == '\n') ++at_;
+  ++line_;
+}
+
+Cell Scanner::bare_cell() {
+  const char* start = at_;
+  at_ = std::find_if(at_, end_, [separator = separator_](char c) { return c == separator || c == '\n' || c == '\r'; });
+  return {trimmed({start, at_})};
+}
+
+Cell Scanner::quoted_cell(std::size_t column) {
+  const std::size_t opened = line_;
+  const auto fault = [&](std::string_view complaint) {
+    return Error("{}, line {}, column {}: {}", file_->name(), opened, column, complaint)
+        .hint("a cell that starts with a quote must end with one, and a quote inside it is written twice");
+  };
+  const char* start = ++at_;
+  for (;; ++at_) {
+    if (at_ == end_) throw fault("the quote that opens this cell is never closed");
+    const char following = at_ + 1 == end_ ? '\0' : at_[1];
+    if (*at_ == '\n' || (*at_ == '\r' && following != '\n')) ++line_;
+    if (*at_ != '"') continue;
+    if (following != '"') break;
+    ++at_;
+  }
+  const Cell cell{{start, at_++}, true};
+  pass_spaces();
+  if (!at_cell_end()) throw fault("this cell goes on after its closing quote");
+  return cell;
+}
+
+}  // namespace bmod::csv

@@ -1,0 +1,239 @@
+// simdjson's on-demand parser builds no tree, and hands over bare words as they are written. So NaN and Infinity,
+// which Python and Stan write although JSON has no such words, need no rewriting of the text.
+#include "runtime/io/json/document.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "lang/interrupt.hpp"
+#include "lang/limits.hpp"
+#include "runtime/io/json/sequence.hpp"
+#include "runtime/io/numbers.hpp"
+
+namespace bmod::json {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+constexpr std::string_view blanks = " \t\r\n";
+
+Value fault(Place place, std::string_view complaint, std::size_t rows = 0) {
+  return std::make_shared<Fault>(Diagnostic{fmt::format("{}: {}", place.describe(), complaint)}, rows);
+}
+
+// The fields of one object, or the columns of an array of them, in the order of their first appearance.
+class Fields {
+ public:
+  struct Field {
+    std::string_view key;
+    Sequence items;
+    bool repeated = false;
+  };
+
+  // Objects in a row mostly have their keys in one order, so the field after the last one is tried first.
+  Field& find(Place place) {
+    if (next_ >= all.size()) next_ = 0;
+    if (all.empty() || all[next_].key != place.key) {
+      const auto [entry, is_new] = positions_.try_emplace(place.key, all.size());
+      if (is_new) all.push_back({place.key, Sequence(place)});
+      next_ = entry->second;
+    }
+    return all[next_++];
+  }
+
+  std::vector<Field> all;
+
+ private:
+  std::unordered_map<std::string_view, std::size_t> positions_;
+  std::size_t next_ = 0;
+};
+
+class Reader {
+ public:
+  // The text is put in brackets, so that a document of one number is read as any other item is.
+  explicit Reader(const TextFile& file) : file_(file), text_(file.text().size() + 2) {
+    if (text_.data() == nullptr) throw std::bad_alloc();
+    text_.data()[0] = '[';
+    *std::ranges::copy(file.text(), text_.data() + 1).out = ']';
+    file.release_pages();
+  }
+
+  Value read() {
+    document_ = checked(parser_.iterate(text_));
+    started_ = true;
+    std::optional<Value> root;
+    for (auto item : checked(document_.get_array())) {
+      if (root) throw malformed("there is more after the first value");
+      root = value_of(checked(std::move(item)), {file_.name()}, 0);
+    }
+    if (!document_.current_location().error()) throw malformed("there is more after the first value");
+    if (!root) throw Error("{} is empty", file_.name());
+    if (const auto* unusable = root->object<Fault>()) throw Error(unusable->diagnostic);
+    return *root;
+  }
+
+ private:
+  template <typename T>
+  T checked(simdjson::simdjson_result<T>&& result) {
+    switch (result.error()) {
+      case simdjson::SUCCESS: return std::move(result).value_unsafe();
+      case simdjson::MEMALLOC: throw std::bad_alloc();
+      case simdjson::CAPACITY: throw Error("{} is too large: JSON is read up to 4 GB", file_.name());
+      case simdjson::UNCLOSED_STRING:
+      case simdjson::UNESCAPED_CHARS: throw malformed("a text is not closed, or holds a tab", broken_text());
+      case simdjson::STRING_ERROR: throw malformed("a text has a backslash that starts no escape");
+      default: throw malformed("a comma, colon, quote or bracket is missing or out of place");
+    }
+  }
+
+  // simdjson finds a broken text before it has a position: this is the first that a control character interrupts.
+  const char* broken_text() const {
+    bool inside = false;
+    const char *at = text_.data(), *end = at + text_.size();
+    for (; at < end && !(inside && static_cast<unsigned char>(*at) < ' '); ++at) {
+      if (*at == '"') inside = !inside;
+      if (*at == '\\') ++at;
+    }
+    return at;
+  }
+
+  std::string position(const char* at) {
+    const std::string_view text = file_.text();
+    if (!at && (!started_ || document_.current_location().get(at))) at = text_.data() + text_.size();
+    const std::size_t offset = std::clamp<std::size_t>(at - text_.data(), 1, text.size() + 1) - 1;
+    const std::string_view before = text.substr(0, offset), line = before.substr(before.find_last_of("\r\n") + 1);
+    const auto characters = std::ranges::count_if(line, [](char c) { return (c & 0xC0) != 0x80; });
+    return fmt::format("{}, line {}, column {}", file_.name(), line_at(text, offset), characters + 1);
+  }
+
+  Error malformed(std::string_view complaint, const char* at = nullptr) {
+    return Error("{}: this is not valid JSON: {}", position(at), complaint);
+  }
+
+  static char opening(ondemand::value& item) { return item.raw_json_token().data()[0]; }
+
+  void enter(std::size_t depth) {
+    poll_interrupt();
+    if (depth >= limits::nesting)
+      throw Error("{}: JSON may be nested at most {} deep", position(nullptr), limits::nesting);
+  }
+
+  Atom atom_of(ondemand::value& item) {
+    std::string_view word = item.raw_json_token();
+    if (word.starts_with('"')) return Atom::of_text(checked(item.get_string()));
+    word = word.substr(0, word.find_last_not_of(blanks) + 1);
+    if (const double number = plain_number_in(word); !std::isnan(number)) {
+      const bool is_code = exceeds_exact_range(word.substr(word.starts_with('-') ? 1 : 0));
+      return is_code ? Atom::of_text(word) : Atom{Atom::Type::number, number};
+    }
+    if (word == "true" || word == "false") return {Atom::Type::boolean, word == "true" ? 1.0 : 0.0};
+    if (word == "null" || word == "NA" || equal_in_any_case(word, "nan")) return {};
+    if (std::isinf(infinity_in(word))) return {Atom::Type::number, infinity_in(word)};
+    throw malformed("a value was expected; texts and keys go in double quotes", word.data());
+  }
+
+  Value value_of(ondemand::value item, Place place, std::size_t depth) {
+    if (opening(item) == '{') return record_of(item, depth);
+    if (opening(item) != '[') return atom_of(item).alone();
+    auto read = array_of(item, place, depth);
+    return read.index() == 0 ? std::get<Sequence>(std::move(read)).finish() : std::get<Value>(read);
+  }
+
+  void append(Sequence& items, ondemand::value& item, Place place, std::size_t depth) {
+    if (opening(item) == '{') return items.add(record_of(item, depth));
+    if (opening(item) != '[') return items.add(atom_of(item));
+    std::visit([&](auto&& row) { items.add(std::move(row)); }, array_of(item, place, depth));
+  }
+
+  Value record_of(ondemand::value& object, std::size_t depth) {
+    enter(depth);
+    Record record{.from_file = true};
+    std::unordered_map<std::string_view, std::size_t> positions;
+    for (auto entry : checked(object.get_object())) {
+      ondemand::field field = checked(std::move(entry));
+      const Place place{file_.name(), checked(field.unescaped_key())};
+      Value value = value_of(field.value(), place, depth + 1);
+      const auto [known, is_new] = positions.try_emplace(place.key, record.names.size());
+      if (is_new) {
+        record.add(std::string(place.key), std::move(value));
+      } else {
+        record.values[known->second] = fault(place, "this key occurs twice in one object");
+      }
+    }
+    return record;
+  }
+
+  // A sequence, or a table if the first item that is not null is an object.
+  std::variant<Sequence, Value> array_of(ondemand::value& array, Place place, std::size_t depth) {
+    enter(depth);
+    Sequence items(place);
+    std::optional<Fields> columns;
+    std::size_t rows = 0;
+    for (auto entry : checked(array.get_array())) {
+      ondemand::value item = checked(std::move(entry));
+      const bool only_nulls = items.length() == 0;
+      if (only_nulls && opening(item) == '{') {
+        add_row(columns ? *columns : columns.emplace(), rows++, item, depth + 1);
+      } else if (only_nulls && item.raw_json_token().starts_with("null")) {
+        atom_of(item);
+        ++rows;
+      } else {
+        pad(items, rows);
+        append(items, item, place, depth + 1);
+      }
+    }
+    if (columns && items.length() > 0) return fault(place, "this array mixes objects with other values");
+    if (columns) return table_of(*columns, rows);
+    pad(items, rows);
+    return items;
+  }
+
+  static void pad(Sequence& items, std::size_t length) {
+    while (items.length() < length) items.add(Atom{});
+  }
+
+  void add_row(Fields& columns, std::size_t row, ondemand::value& object, std::size_t depth) {
+    enter(depth);
+    for (auto entry : checked(object.get_object())) {
+      ondemand::field field = checked(std::move(entry));
+      const Place place{file_.name(), checked(field.unescaped_key())};
+      Fields::Field& column = columns.find(place);
+      if (column.items.length() > row) column.repeated = true;
+      pad(column.items, row);
+      append(column.items, field.value(), place, depth + 1);
+    }
+    check_table_size(columns, row + 1);
+  }
+
+  // Objects with keys all their own make a table that grows with the square of the file.
+  void check_table_size(const Fields& columns, std::size_t rows) const {
+    if (columns.all.size() * rows <= limits::table_cells + 10 * text_.size()) return;
+    throw Error("{}: {} objects with {} different keys make a table that is nearly all missing, and too large",
+                file_.name(), rows, columns.all.size());
+  }
+
+  Value table_of(Fields& columns, std::size_t rows) const {
+    check_table_size(columns, rows);
+    Record table{.from_file = true};
+    for (Fields::Field& column : columns.all) {
+      pad(column.items, rows);
+      table.add(std::string(column.key),
+                column.repeated ? fault({file_.name(), column.key}, "this key occurs twice in one object", rows)
+                                : std::move(column.items).finish());
+    }
+    return table;
+  }
+
+  const TextFile& file_;
+  simdjson::padded_string text_;
+  ondemand::parser parser_;
+  ondemand::document document_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+Value read_document(const TextFile& file) { return Reader(file).read(); }
+
+}  // namespace bmod::json

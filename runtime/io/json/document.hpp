@@ -1,0 +1,11 @@
+// A value from JSON: objects are records, an array of objects is a table, and nested arrays are rows.
+#pragma once
+
+#include "lang/values/value.hpp"
+#include "runtime/io/text_file.hpp"
+
+namespace bmod::json {
+
+Value read_document(const TextFile& file);
+
+}  // namespace bmod::json

@@ -1,0 +1,28 @@
+#include "runtime/io/read.hpp"
+
+#include "runtime/io/csv/table.hpp"
+#include "runtime/io/json/document.hpp"
+
+namespace bmod {
+namespace {
+
+// A name that does not tell, such as that of a pipe, leaves it to the brackets at both ends of the text.
+bool is_json(std::string_view extension, std::string_view text) {
+  if (extension == ".json") return true;
+  if (extension == ".csv" || extension == ".tsv") return false;
+  const std::size_t first = text.find_first_not_of(" \t\r\n"), last = text.find_last_not_of(" \t\r\n");
+  return first != text.npos && ((text[first] == '{' && text[last] == '}') || (text[first] == '[' && text[last] == ']'));
+}
+
+}  // namespace
+
+Value read_data(const std::filesystem::path& path, std::string_view shown_as, const ReadOptions& options,
+                std::vector<Diagnostic>& warnings) {
+  const TextFile file(path, shown_as, options.encoding);
+  const bool has_table_options = options.separator || options.decimal || options.na || options.skip > 0;
+  if (!is_json(extension_of(path), file.text())) return csv::read_table(file, options, warnings);
+  if (has_table_options) throw Error("{} is JSON, to which sep=, decimal=, skip= and na= do not apply", shown_as);
+  return json::read_document(file);
+}
+
+}  // namespace bmod

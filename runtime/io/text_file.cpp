@@ -1,0 +1,159 @@
+#include "runtime/io/text_file.hpp"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <simdjson.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "lang/interrupt.hpp"
+#include "runtime/io/descriptor.hpp"
+#include "runtime/io/read.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t block_size = std::size_t{1} << 22;
+
+Error cannot_read(std::string_view name, std::string_view reason) {
+  return Error("cannot read \"{}\": {}", name, reason);
+}
+
+Error cannot_open(const std::filesystem::path& path, std::string_view name) {
+  if (errno != ENOENT) return cannot_read(name, std::strerror(errno));
+  std::vector<std::string> neighbours;
+  std::error_code failure;
+  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    neighbours.push_back(entry->path().filename().string());
+  }
+  Error error = cannot_read(name, "there is no such file");
+  if (const auto near = nearest_name(path.filename().string(), neighbours)) {
+    return std::move(error).hint("did you mean \"{}\"?", *near);
+  }
+  return std::move(error).hint("it was looked for at {}", std::filesystem::absolute(path, failure).string());
+}
+
+std::string read_all(const Descriptor& file, std::string_view name) {
+  // A device or a pipe may never end.
+  static const auto most_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) / 4 * getpagesize());
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) throw cannot_read(name, errno == EISDIR ? "it is a folder" : std::strerror(errno));
+    poll_interrupt();
+    if (count > 0) bytes.append(block.data(), count);
+    if (bytes.size() > most_bytes) throw cannot_read(name, "it is more than memory holds");
+  }
+  return bytes;
+}
+
+std::string to_utf8(std::string_view bytes, const std::string& encoding, std::string_view name) {
+  const iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
+    throw cannot_read(name, fmt::format("the encoding \"{}\" is not known", encoding))
+        .hint("common ones are encoding=\"windows-1252\", \"latin1\" and \"utf-16\"; `iconv -l` lists them all");
+  }
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text(4 * bytes.size(), '\0');  // no character is longer than four bytes
+  char *in = const_cast<char*>(bytes.data()), *out = text.data();
+  std::size_t in_left = bytes.size(), out_left = text.size();
+  const bool failed = iconv(converter.get(), &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
+  text.resize(text.size() - out_left);
+  if (failed) {
+    throw Error("{}, line {}: the text is not in {}", name, line_at(text, text.size()), encoding)
+        .hint("give another encoding=");
+  }
+  text.shrink_to_fit();
+  return text;
+}
+
+// A NUL is valid UTF-8, but in a data file it shows UTF-16 or a binary format.
+bool is_text(std::string_view bytes) { return bytes.find('\0') == bytes.npos && is_utf8(bytes); }
+
+Error not_text(std::string_view bytes, std::string_view name) {
+  std::size_t start = 0;
+  for (std::size_t end = 0; end < bytes.size(); start = end + 1) {
+    end = std::min(bytes.find_first_of("\r\n", start), bytes.size());
+    if (!is_text(bytes.substr(start, end - start))) break;
+  }
+  return Error("{}, line {}: the text is not UTF-8", name, line_at(bytes, start))
+      .hint(
+          "name its encoding, as in read(\"{}\", encoding=\"windows-1252\") or encoding=\"utf-16\"; "
+          "a workbook or an archive must first be saved as CSV",
+          name);
+}
+
+}  // namespace
+
+bool is_utf8(std::string_view bytes) {
+  constexpr std::size_t short_text = 4096;  // choosing simdjson's instruction set costs more than looking at these
+  if (bytes.size() < short_text && std::ranges::all_of(bytes, [](char c) { return (c & 0x80) == 0; })) return true;
+  return simdjson::validate_utf8(bytes.data(), bytes.size());
+}
+
+std::size_t line_at(std::string_view text, std::size_t offset) {
+  std::size_t line = 1;
+  for (std::size_t i = 0; i < std::min(offset, text.size()); ++i) {
+    if (text[i] == '\n' || (text[i] == '\r' && text.substr(i, 2) != "\r\n")) ++line;
+  }
+  return line;
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+std::string read_file(const std::filesystem::path& path, std::string_view shown_as) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw cannot_open(path, shown_as);
+  return read_all(file, shown_as);
+}
+
+TextFile::TextFile(const std::filesystem::path& path, std::string_view name, const std::optional<std::string>& encoding)
+    : name_(name) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw cannot_open(path, name);
+  struct stat status {};
+  const bool large = fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > block_size;
+  void* pages = large && !encoding ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
+  if (pages == MAP_FAILED) {
+    owned_ = encoding ? to_utf8(read_all(file, name), *encoding, name) : read_all(file, name);
+    text_ = owned_;
+  } else {
+    mapped_size_ = status.st_size;
+    mapping_.reset(pages, [size = mapped_size_](void* start) { munmap(start, size); });
+    text_ = {static_cast<const char*>(pages), mapped_size_};
+  }
+  check_text();
+}
+
+TextFile::TextFile(std::string bytes, std::string_view name) : name_(name), owned_(std::move(bytes)), text_(owned_) {
+  check_text();
+}
+
+void TextFile::check_text() {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  while (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
+  for (std::string_view rest = text_; !rest.empty();) {
+    poll_interrupt();
+    const std::string_view block = rest.substr(0, rest.find('\n', block_size));
+    if (!is_text(block)) throw not_text(text_, name_);
+    for (std::size_t i = block.find('\n'); i != block.npos; i = block.find('\n', i + 1)) ++line_feeds_;
+    rest.remove_prefix(block.size());
+    release_pages();
+  }
+}
+
+void TextFile::release_pages() const {
+  if (mapping_) madvise(mapping_.get(), mapped_size_, MADV_DONTNEED);
+}
+
+}  // namespace bmod

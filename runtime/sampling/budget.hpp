@@ -23,6 +23,7 @@ class TimeBudget {
     Timer& operator=(const Timer&) = delete;
     ~Timer() { budget_.seconds_left_ -= elapsed(); }
     bool expired() const { return elapsed() >= budget_.seconds_left_; }
+    double share_used() const { return elapsed() / budget_.seconds_left_; }
 
    private:
     double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }

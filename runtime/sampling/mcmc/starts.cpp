@@ -1,0 +1,139 @@
+#include "runtime/sampling/mcmc/starts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/limits.hpp"
+#include "runtime/sampling/ellipse.hpp"
+#include "runtime/sampling/modes.hpp"
+#include "runtime/sampling/prior_draws.hpp"
+
+namespace bmod::mcmc {
+namespace {
+
+void append(std::vector<double>& to, std::span<const double> row) { to.insert(to.end(), row.begin(), row.end()); }
+
+// The recentred part as it is before any guide has been fitted: non-centred.
+Part unguided(const Density& density) {
+  const Centring& centring = density.centring();
+  if (!centring.guide) return centring.part;
+  const Substitution known(centring.guide, broadcast(0.0, centring.guide.size()));
+  return centring.part.rewritten(std::cref(known));
+}
+
+// A mode with under a thousandth of the mass of another moves no answer by as much as its Monte Carlo error.
+// Where a width is not known, the height alone must rule a mode out.
+void drop_negligible(std::vector<Mode>& modes, std::size_t dimension) {
+  const auto log_mass = [](const Mode& mode) {
+    return mode.factor.empty() ? -infinity : mode.log_density + mode.log_determinant;
+  };
+  const double top = modes.front().log_density, most_mass = log_mass(std::ranges::max(modes, {}, log_mass));
+  std::erase_if(modes, [&](const Mode& mode) {
+    if (!mode.factor.empty() && log_mass(mode) < most_mass - std::log(1000.0)) return true;
+    return !(mode.log_density > top - 20 - 2.0 * dimension);
+  });
+}
+
+// A draw from the Normal approximation, drawn in towards the mode for as long as the density there is far too low.
+std::vector<double> spread_round(std::span<const Mode> modes, const Surface& surface, std::size_t count, Rng& rng) {
+  const std::size_t d = surface.dimension;
+  std::vector<double> rows(count * d), z(count * d);
+  rng.fill_normal(z);
+  for (int round = 0; round < 12; ++round) {
+    for (std::size_t k = 0; k < count; ++k) {
+      const Mode& mode = modes[k % modes.size()];
+      std::ranges::copy(mode.point, &rows[k * d]);
+      if (!mode.factor.empty()) Ellipse{mode.point, mode.factor}.place(row_of(z, d, k), {&rows[k * d], d});
+    }
+    const std::vector<double> heights = surface.heights(rows);
+    bool all_fit = true;
+    for (std::size_t k = 0; k < count; ++k) {
+      if (heights[k] > modes[k % modes.size()].log_density - 10 - 2.0 * d) continue;
+      all_fit = false;
+      for (double& x : std::span(&z[k * d], d)) x *= round < 10 ? 0.3 : 0;
+    }
+    if (all_fit) break;
+  }
+  return rows;
+}
+
+Start start_at_modes(Ensemble& ensemble, const Part& declared, Rng& rng) {
+  Density& density = ensemble.density();
+  const std::size_t d = density.dimension(), chains = ensemble.chains().size();
+  const Surface surface = density.surface();
+  const bool is_hierarchy = density.centring().size > 0;
+  const Part part = unguided(density);
+  const std::vector<double> starts = scattered_starts(part, is_hierarchy ? Unconstrained(part) : density.space(),
+                                                      surface, std::max(chains, lanes), rng);
+  // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
+  constexpr std::size_t most_effects = 4;
+  const bool has_useful_mode = density.centring().size <= most_effects;
+  std::vector<Mode> modes = find_modes(surface, starts, has_useful_mode ? SearchLimits() : SearchLimits{30, 0});
+  if (!std::isfinite(modes.front().log_density)) {
+    throw Error("the density of {} is infinite or undefined where the search for a start led", declared.names())
+        .at(declared.unknowns[0].span);
+  }
+  drop_negligible(modes, d);
+  const Mode& best = modes.front();
+  ensemble.place({chains, spread_round(modes, surface, chains, rng)},
+                 best.factor.empty() ? Metric(d) : Metric(best.point, best.factor));
+  const auto proper_modes = std::ranges::count_if(modes, [](const Mode& mode) { return !mode.factor.empty(); });
+  return {!best.factor.empty(), std::max<std::size_t>(proper_modes, 1)};
+}
+
+// Discrete values come from the priors, and free coordinates from there or from round the origin by turns.
+States scattered_states(Density& density, const PriorDraws& priors, std::size_t count, bool near_origin, Rng& rng) {
+  const std::size_t d = density.dimension(), width = d + density.discrete_size();
+  const std::vector<double> rows = priors.draw(count, rng);
+  States states{count};
+  for (std::size_t k = 0; k < count; ++k) {
+    for (const double x : row_of(rows, width, k).first(d))
+      states.free.push_back(near_origin || !std::isfinite(x) ? 4 * rng.uniform() - 2 : x);
+    for (const double x : row_of(rows, width, k).subspan(d)) states.discrete.push_back(std::abs(x) < 1e15 ? x : 0);
+  }
+  return states;
+}
+
+void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
+  constexpr int most_sweeps = 50;
+  Density& density = ensemble.density();
+  const std::size_t chains = ensemble.chains().size(), d = density.dimension(), m = density.discrete_size();
+  const Part part = unguided(density);
+  const Unconstrained space(part);
+  const PriorDraws priors(part, space);
+  States found;
+  for (std::size_t round = 0; round * chains < limits::starting_points && found.count < chains; ++round) {
+    States states = scattered_states(density, priors, chains, round % 2 == 0, rng);
+    std::vector<double> heights = ensemble.sweep(states, true);
+    for (int sweep = 1; sweep < most_sweeps && std::ranges::min(heights) == -infinity; ++sweep)
+      heights = ensemble.sweep(states, true);
+    for (std::size_t k = 0; k < chains && found.count < chains; ++k) {
+      if (heights[k] == -infinity) continue;
+      append(found.free, row_of(states.free, d, k));
+      append(found.discrete, row_of(states.discrete, m, k));
+      ++found.count;
+    }
+  }
+  if (found.count == 0) {
+    throw Error("no starting point for {} has a density above zero", declared.names())
+        .hint("check that the priors allow values that could have produced what was observed")
+        .at(declared.terms.empty() ? declared.unknowns.back().span : declared.terms.back().span);
+  }
+  States all{chains};
+  for (std::size_t k = 0; k < chains; ++k) {
+    append(all.free, row_of(found.free, d, k % found.count));
+    append(all.discrete, row_of(found.discrete, m, k % found.count));
+  }
+  ensemble.place(all, Metric(d));
+}
+
+}  // namespace
+
+Start start_chains(Ensemble& ensemble, const Part& declared, Rng& rng) {
+  if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, rng);
+  start_by_sweeps(ensemble, declared, rng);
+  return {};
+}
+
+}  // namespace bmod::mcmc

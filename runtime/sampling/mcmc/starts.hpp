@@ -1,0 +1,16 @@
+// Where the chains begin.
+#pragma once
+
+#include "runtime/sampling/mcmc/ensemble.hpp"
+
+namespace bmod::mcmc {
+
+struct Start {
+  bool has_metric = false;  // from the curvature at a mode
+  std::size_t modes = 1;    // of comparable mass, that were given chains
+};
+
+// Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.
+Start start_chains(Ensemble& ensemble, const Part& declared, Rng& rng);
+
+}  // namespace bmod::mcmc

@@ -40,6 +40,12 @@ Expr unary_partial(const Expr& node) {
   }
 }
 
+Expr select_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
+  // A guard on a term of the whole sum needs no mask: where it fails, the sum is infinite and has no gradient.
+  if (adjoint.known() && adjoint.size() == 1 && node.arg(3 - k).is_all(-infinity)) return adjoint;
+  return k == 1 ? select(node.arg(0), adjoint, 0.0) : select(node.arg(0), 0.0, adjoint);
+}
+
 Expr map_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
   const Expr &a = node.arg(0), &b = node.arg(node->args.size() > 1 ? 1 : 0), &other = k == 0 ? b : a;
   switch (node->op) {
@@ -57,7 +63,7 @@ Expr map_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
       const Expr takes_first = node->op == Op::min ? less(a, b) : less(b, a);
       return k == 0 ? select(takes_first, adjoint, 0.0) : select(takes_first, 0.0, adjoint);
     }
-    case Op::select: return k == 0 ? Expr() : k == 1 ? select(a, adjoint, 0.0) : select(a, 0.0, adjoint);
+    case Op::select: return k == 0 ? Expr() : select_adjoint(node, k, adjoint);
     default: {
       const Expr partial = unary_partial(node);
       return partial ? chain(adjoint, partial) : Expr();
@@ -187,7 +193,7 @@ class Adjoint {
   // Short gathers are scattered all together, since one full array for each would make a loop's cost quadratic.
   void add_at(const Index& positions, const Expr& term) {
     pieces_.push_back(broadcast(term, positions.size()));
-    positions_.insert(positions_.end(), positions.begin(), positions.end());
+    positions_.insert(positions_.end(), positions.rbegin(), positions.rend());
   }
 
   Expr total(std::size_t size) {
@@ -196,7 +202,12 @@ class Adjoint {
   }
 
  private:
-  Expr scattered(std::size_t size) { return scatter_add(concat(std::move(pieces_)), std::move(positions_), size); }
+  // Readers come last first. Put back in order, pieces that cover the array once need no scattering.
+  Expr scattered(std::size_t size) {
+    std::reverse(pieces_.begin(), pieces_.end());
+    std::reverse(positions_.begin(), positions_.end());
+    return scatter_add(concat(std::move(pieces_)), std::move(positions_), size);
+  }
 
   Expr uniform_, dense_;
   std::vector<Expr> pieces_;

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <stdexcept>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "lang/graph/math.hpp"
-#include "lang/graph/walk.hpp"
 #include "runtime/kernel/steps.hpp"
+#include "runtime/kernel/usage.hpp"
 
 namespace bmod::kernel {
 namespace {
@@ -64,48 +64,27 @@ std::vector<Step> without_unused(std::vector<Step> steps) {
 
 class Lowering {
  public:
-  Lowering(std::span<const Expr> inputs, std::span<const Expr> outputs) : nodes_(topological(outputs)) {
-    facts_.reserve(nodes_.size());
-    steps_.reserve(nodes_.size() + inputs.size() + outputs.size() + 1);
+  Lowering(std::span<const Expr> inputs, std::span<const Expr> outputs)
+      : usage_(outputs), step_of_(usage_.nodes().size(), none) {
+    steps_.reserve(step_of_.size() + outputs.size() + 1);
     std::size_t offset = 0;
     for (const Expr& input : inputs) {
-      facts_[input.key()].step = add({.code = Code::input, .size = input.size(), .offset = offset});
+      if (usage_.contains(input)) of(input) = add({.code = Code::input, .size = input.size(), .offset = offset});
       offset += input.size();
     }
-    for (const Expr& output : outputs) ++facts_[output.key()].readers;
-    for (const Expr& node : nodes_) note(node);
-    for (std::size_t i = 0, count = nodes_.size(); i < count; ++i) {
-      const Expr node = nodes_[i];
-      if (node->kind != Kind::unknown) facts_[node.key()].step = lowered(node);
+    for (const Expr& node : usage_.nodes()) {
+      if (const Expr part = node->custom ? node->custom->by_product(node) : Expr()) producers_[part.key()] = node;
+    }
+    for (const Expr& node : usage_.nodes()) {
+      if (of(node) == none) of(node) = lowered(node);
     }
     concatenation(outputs);
   }
 
-  Steps result() && { return {without_unused(std::move(steps_)), std::move(nodes_)}; }
+  Steps result() && { return {without_unused(std::move(steps_)), usage_.nodes()}; }
 
  private:
   static constexpr StepId none = ~StepId{0};
-
-  struct Facts {
-    StepId step = none;
-    std::uint32_t readers = 0;
-    bool continuous = false;  // depends on an unknown that is not a whole number
-    bool may_be_missing = false;
-  };
-
-  void note(const Expr& node) {
-    Facts& facts = facts_[node.key()];
-    if (node->kind == Kind::unknown && facts.step == none) throw std::logic_error("a program lacks an input");
-    if (const Expr part = node->custom ? node->custom->by_product(node) : Expr()) producers_[part.key()] = node;
-    facts.continuous = node->kind == Kind::unknown && !node.range().whole;
-    facts.may_be_missing = std::any_of(node->values.begin(), node->values.end(), is_missing);
-    for (const Expr& arg : node->args) {
-      Facts& below = facts_[arg.key()];
-      ++below.readers;
-      facts.continuous |= below.continuous;
-      facts.may_be_missing |= below.may_be_missing;
-    }
-  }
 
   StepId add(Step step) {
     steps_.push_back(std::move(step));
@@ -118,22 +97,18 @@ class Lowering {
     return add({code, size, std::move(args)});
   }
 
-  StepId of(const Expr& node) { return facts_[node.key()].step; }
+  StepId& of(const Expr& node) { return step_of_[usage_.id(node)]; }
 
   // For routines that read only cells.
   StepId wide(const Expr& node) { return is_narrow(steps_[of(node)]) ? elementwise(Code::copy, {of(node)}) : of(node); }
 
   StepId zero() {
-    nodes_.emplace_back(0.0);
-    return add({Code::constant, 1, {}, nodes_.back().get()});
+    static const Expr number = 0.0;
+    if (zero_ == none) zero_ = add({Code::constant, 1, {}, number.get()});
+    return zero_;
   }
 
-  // Fusing changes the rounding, which would show where a function of whole numbers is compared for equality.
-  bool fuses(const Expr& node, Op op) {
-    if (!node.is(op)) return false;
-    const Facts& facts = facts_[node.key()];
-    return facts.readers == 1 && facts.continuous;
-  }
+  bool fuses(const Expr& node, Op op) const { return node.is(op) && usage_.is_private(node); }
 
   std::vector<StepId> arguments(const Expr& node) {
     std::vector<StepId> args;
@@ -162,7 +137,8 @@ class Lowering {
       case Kind::cholesky: return plain(Code::cholesky, node, arguments(node));
       case Kind::trisolve: return plain(Code::trisolve, node, {of(node.arg(0)), wide(node.arg(1))});
       case Kind::custom: return custom(node);
-      default: return plain(Code::constant, node, {});
+      case Kind::constant: return plain(Code::constant, node, {});
+      default: throw std::logic_error("a program lacks an input");
     }
   }
 
@@ -170,15 +146,15 @@ class Lowering {
     if (const auto producer = producers_.find(node.key()); producer != producers_.end()) {
       return add({Code::slice, node.size(), {custom(producer->second)}});
     }
-    StepId& step = facts_[node.key()].step;
+    StepId& step = of(node);
     if (step == none) step = plain(Code::custom, node, arguments(node));
     return step;
   }
 
   // The vector routines take `missing` for any other NaN, which matters only where it is tested.
   bool tests_missing(const Expr& node) {
-    if (node->op == Op::select) return facts_[node.arg(0).key()].may_be_missing;
-    return (is_comparison(node->op) || is_logical(node->op)) && facts_[node.key()].may_be_missing;
+    if (node->op == Op::select) return usage_.may_be_missing(node.arg(0));
+    return (is_comparison(node->op) || is_logical(node->op)) && usage_.may_be_missing(node);
   }
 
   StepId mapped(const Expr& node) {
@@ -277,8 +253,9 @@ class Lowering {
     return add(std::move(joined));
   }
 
-  std::vector<Expr> nodes_;
-  std::unordered_map<Key, Facts> facts_;
+  Usage usage_;
+  std::vector<StepId> step_of_;
+  StepId zero_ = none;
   std::unordered_map<Key, StepId> decays_;
   std::unordered_map<Key, Expr> producers_;  // of by-products
   std::unordered_set<StepId> placed_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/interrupt.hpp"
+#include "runtime/kernel/simplify.hpp"
 #include "runtime/kernel/workers.hpp"
 
 namespace bmod {
@@ -18,7 +19,7 @@ std::size_t total_size(std::span<const Expr> arrays) {
 
 struct Program::State {
   State(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
-      : State(kernel::lower(inputs, outputs), total_size(inputs), threads) {}
+      : State(kernel::lower(inputs, kernel::simplify(outputs)), total_size(inputs), threads) {}
 
   State(kernel::Steps steps, std::size_t input_size, std::size_t threads)
       : input_size(input_size),

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lang/graph/differentiate.hpp"
+#include "runtime/kernel/simplify.hpp"
 
 namespace bmod {
 namespace {
@@ -10,7 +11,8 @@ namespace {
 Program with_gradient(const Expr& free, const Expr& log_density, std::span<const Expr> held, std::size_t threads) {
   std::vector<Expr> inputs{free};
   inputs.insert(inputs.end(), held.begin(), held.end());
-  const std::vector<Expr> outputs{log_density, gradient(log_density, {&free, 1})[0]};
+  const Expr simplified = kernel::simplify({&log_density, 1})[0];
+  const std::vector<Expr> outputs{simplified, gradient(simplified, {&free, 1})[0]};
   return {inputs, outputs, threads};
 }
 

@@ -10,6 +10,7 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/special.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/sampling/target.hpp"
 
 using namespace bmod;
 
@@ -201,14 +202,15 @@ TEST_CASE("random graphs agree with folding, and their gradients with difference
     const std::vector<double> points = graph.numbers(2 * x.size());
     on_each_instruction_set([&] { check_against_folding(concat({e, slope}), x, points, 1e-9, 1e-9); });
 
-    const std::vector<double> found = run(slope, x, points);
+    std::size_t count = 0;
+    const std::vector<double> found = Target(x, e, count).evaluate(points, 1);
     for (std::size_t i = 0; i < x.size(); ++i) {
       const auto moved_by = [&](double step) {
         std::vector<double> point(points.begin(), points.begin() + 5);
         point[i] += step;
         return folded(e, x, point).value();
       };
-      REQUIRE(found[i] == Approx((moved_by(1e-5) - moved_by(-1e-5)) / 2e-5).epsilon(1e-5).margin(1e-5));
+      REQUIRE(found[1 + i] == Approx((moved_by(1e-5) - moved_by(-1e-5)) / 2e-5).epsilon(1e-5).margin(1e-5));
     }
   }
 }

@@ -1,0 +1,38 @@
+// The rules that `simplify` applies.
+#pragma once
+
+#include "lang/graph/math.hpp"
+#include "runtime/kernel/rewrite/rewriter.hpp"
+
+namespace bmod::kernel {
+
+// identities.cpp: log(exp x) is x, exp(x[i]) is exp(x)[i], and the like.
+Expr by_identity(const Rewriter& graph, const Expr& node);
+
+// scalars.cpp: (s u) v becomes s (u v), so that in the end s multiplies a sum and not each of its terms.
+Expr with_scalars_outside(const Rewriter& graph, const Expr& node);
+
+// A single number times an array. A flag says which of the two makes the product 0 even if the other is not finite.
+struct Scaled {
+  Expr scale, array;
+  bool scale_guards = false, array_guards = false;
+
+  explicit Scaled(const Expr& e);  // the scale is 1 if e has none, and there is no array if e is a single number
+  Expr applied_to(const Expr& other_array) const;
+};
+
+// sums.cpp: sum(s u + v + c) becomes s sum(u) + sum(v) + n c.
+Expr with_sum_split(const Rewriter& graph, const Expr& node);
+
+// linear.cpp: a + b x + c z, with x and z known, becomes one matrix product.
+Expr as_matrix_product(const Rewriter& graph, const Expr& node);
+// The sum of the squares of such a form, from statistics of the data; or no expression if `residual` is not one.
+Expr sum_of_squares(const Rewriter& graph, const Expr& residual);
+
+// regroup.cpp: like operations on single numbers, as an unrolled loop leaves them, become one on an array.
+enum class Alignment { from_inputs, from_outputs };  // what feeds a recurrence, and what is made from its results
+bool has_many_scalars(const Usage& usage);
+Expr with_long_sum_joined(const Rewriter& graph, const Expr& node);
+void regroup(Rewriter& graph, Alignment alignment);
+
+}  // namespace bmod::kernel

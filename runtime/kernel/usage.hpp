@@ -1,0 +1,51 @@
+// The nodes of a graph in order, and how each is used.
+#pragma once
+
+#include "lang/graph/expr.hpp"
+
+namespace bmod::kernel {
+
+class Usage {
+ public:
+  explicit Usage(std::span<const Expr> roots);
+
+  const std::vector<Expr>& roots() const { return roots_; }
+  const std::vector<Expr>& nodes() const { return nodes_; }  // arguments first
+  bool contains(const Expr& node) const { return slots_[slot_of(node.key())].id != vacant; }
+  std::uint32_t id(const Expr& node) const { return slots_[slot_of(node.key())].id; }  // its place in `nodes`
+
+  std::size_t readers(const Expr& node) const { return facts_[id(node)].readers; }  // being a root counts as one
+  const Expr* sole_reader(const Expr& node) const;
+  bool may_be_missing(const Expr& node) const { return facts_[id(node)].may_be_missing; }
+
+  // Whether the node may be computed in a way that rounds differently. A function of whole numbers alone may not,
+  // since it is apt to be compared for equality, and nor may one that has to pass on `missing`.
+  bool is_flexible(const Expr& node) const;
+  // Whether it may also be merged into its only reader.
+  bool is_private(const Expr& node) const { return readers(node) == 1 && is_flexible(node); }
+
+ private:
+  static constexpr std::uint32_t vacant = ~std::uint32_t{0};
+
+  struct Slot {
+    Key key = 0;
+    std::uint32_t id = vacant;
+  };
+  struct Facts {
+    std::uint32_t readers = 0, last_reader = vacant;
+    bool continuous = false, may_be_missing = false;
+  };
+
+  std::size_t slot_of(Key key) const {
+    std::size_t slot = key & (slots_.size() - 1);
+    while (slots_[slot].id != vacant && slots_[slot].key != key) slot = (slot + 1) & (slots_.size() - 1);
+    return slot;
+  }
+  void append(const Expr& node);
+
+  std::vector<Expr> roots_, nodes_;
+  std::vector<Facts> facts_;
+  std::vector<Slot> slots_;  // open addressing: these look-ups are most of the time that compiling takes
+};
+
+}  // namespace bmod::kernel

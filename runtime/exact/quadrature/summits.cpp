@@ -1,0 +1,67 @@
+#include "runtime/exact/quadrature/summits.hpp"
+
+#include <algorithm>
+
+#include "lang/graph/differentiate.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/sampling/modes.hpp"
+
+namespace bmod::quadrature {
+namespace {
+
+constexpr std::size_t scan_side = 20;
+
+// The local maxima of the scan, and then its other high points.
+std::vector<double> starts_from_scan(Space& space) {
+  std::vector<Point> points;
+  const std::vector<double> ys = scan_places(space.reach(1), scan_side);
+  for (const double x : scan_places(space.reach(0), scan_side)) {
+    for (const double y : ys) points.push_back({x, y});
+  }
+  const std::vector<double> values = space.log_density_at(points);
+  const auto is_maximum = [&](std::size_t k) {
+    const std::size_t i = k / scan_side, j = k % scan_side;
+    const auto is_above = [&](bool exists, std::size_t other) { return !exists || values[k] >= values[other]; };
+    return is_above(i > 0, k - scan_side) && is_above(i + 1 < scan_side, k + scan_side) && is_above(j > 0, k - 1) &&
+           is_above(j + 1 < scan_side, k + 1);
+  };
+  Index order = consecutive(points.size());
+  std::erase_if(order, [&](std::size_t k) { return values[k] == -infinity; });
+  std::ranges::stable_sort(order, std::greater<>(), [&](std::size_t k) { return values[k]; });
+  const auto maxima =
+      static_cast<std::size_t>(std::stable_partition(order.begin(), order.end(), is_maximum) - order.begin());
+  order.resize(std::min(order.size(), maxima > lanes / 2 ? 2 * lanes : lanes));
+  std::vector<double> starts;
+  for (const std::size_t k : order) starts.insert(starts.end(), points[k].begin(), points[k].end());
+  return starts;
+}
+
+}  // namespace
+
+std::vector<Summit> summits_of(const Survey& survey) {
+  std::vector<Summit> summits;
+  for (const Peak& peak : survey.peaks) summits.push_back({{peak.place, 0}, peak.log_density, peak.scale});
+  return summits;
+}
+
+std::vector<Summit> find_summits(Space& space) {
+  if (!has_gradient(space.log_density(), {&space.free(), 1})) return {};
+  const std::vector<double> starts = starts_from_scan(space);
+  if (starts.empty()) return {};
+  std::size_t gradient_count = 0;
+  Target target(space.free(), space.log_density(), gradient_count, {}, space.threads());
+  std::vector<Summit> summits;
+  for (const Mode& mode : find_modes(target, starts, {.evaluations = 200})) {
+    Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
+    if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
+    if (const std::vector<double>& f = mode.factor; !f.empty()) {
+      summit.scale_x = std::hypot(f[0], f[1]);
+      summit.slope = (f[0] * f[2] + f[1] * f[3]) / summit.scale_x;
+      summit.scale_y = std::exp(mode.log_determinant) / summit.scale_x;
+    }
+    summits.push_back(summit);
+  }
+  return summits;
+}
+
+}  // namespace bmod::quadrature

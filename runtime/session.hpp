@@ -1,4 +1,4 @@
-// The one public door: text in, answers out.
+// The one door to the runtime: text in, answers out.
 #pragma once
 
 #include <filesystem>
@@ -7,13 +7,21 @@
 
 namespace bmod {
 
+// Values for `data` names. With a name it binds that name; without, its fields fill the names that they match.
+struct DataValue {
+  std::string shown_as, name;
+  Value value;
+};
+
 struct SessionOptions {
   // As on the command line. These win over the script's own `set` and `data`.
   std::vector<std::pair<std::string, std::string>> settings;  // {"seed", "2"}, {"method", "mcmc"}
   std::vector<std::string> data_files;                        // FILE or NAME=FILE
+  std::vector<DataValue> data;                                // these win over the files
   std::vector<std::string> assignments;                       // NAME=EXPR
   std::size_t threads = 1;
   bool checking_only = false;
+  bool uses_columns = true;  // false runs every loop pass by pass, to test that the shortcut changes no answer
 
   // Called as soon as there is one. Spans stay valid while the session lives.
   std::function<void(const Answer&)> on_answer;
@@ -25,6 +33,17 @@ struct UsageError : Error {
   using Error::Error;
 };
 
+// A name that the script has defined, for `:model` and completion.
+struct DefinedName {
+  std::string name;
+  std::string role;  // "data", "definition", "unknown" or "function"
+  Value value;
+  Span span;
+};
+
+// Reads FILE or NAME=FILE.
+DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings);
+
 class Session {
  public:
   explicit Session(SessionOptions options);
@@ -35,6 +54,19 @@ class Session {
   void run(Source source, const std::filesystem::path& directory);
   // Call after the last `run`. Warns of a data file that filled nothing, and refuses a `--set` that no `data` took.
   void finish();
+
+  // As `run`, but by the rules of the prompt. A bare expression is a query. A new definition of a name, or a new
+  // `observe` of the same data, replaces the old one and gives a note; all that depends on it follows. A statement that
+  // fails or is interrupted leaves the state as it was. Throws IncompleteInput, having run nothing, if more must
+  // follow.
+  void enter(Source source, const std::filesystem::path& directory,
+             const std::function<void(const std::string&)>& on_note);
+  // Takes back the last statement that changed the state, and gives its text.
+  std::optional<std::string> undo();
+  void reset();
+  // A script that rebuilds the state and asks the queries again. Its paths are relative to `directory`.
+  std::string script(const std::filesystem::path& directory) const;
+  std::vector<DefinedName> names() const;
 
   // Returns how the draws were found.
   Provenance write_draws(const std::filesystem::path& directory);

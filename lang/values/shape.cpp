@@ -148,6 +148,7 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     }
     const bool right_says_more = left.is_plain() ? !right.is_plain() : !left.is_text() && right.is_text();
     result[result.size() - k] = left.stretches() || right_says_more ? right : left;
+    result[result.size() - k].is_replaced = left.is_replaced || right.is_replaced;
   }
   for (const Axis& axis : result) size *= static_cast<double>(axis.length());
   limits::check_array_size(size);

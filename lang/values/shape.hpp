@@ -36,6 +36,9 @@ class Axis {
   std::optional<std::uint32_t> position(double label) const;
   std::string describe() const;  // `1..5`, or a list of labels
 
+  // It runs over the rows of data that `predict` has replaced. Elementwise operations and indexing pass this on.
+  bool is_replaced = false;
+
  private:
   struct Labels {
     Element element;

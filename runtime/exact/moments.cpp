@@ -5,6 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/exact/thresholds.hpp"
+#include "stdlib/distributions/family.hpp"
 
 namespace bmod {
 namespace {
@@ -21,7 +22,8 @@ std::optional<Dist> joined(std::span<const Dist> dists) {
   if (dists.size() == 1) return whole;
   const auto is_alike = [&](const Dist& dist) {
     const auto same_width = [](const DistArgument& a, const DistArgument& b) { return a.width == b.width; };
-    return dist.family->key() == whole.family->key() && dist.parts.empty() && std::ranges::equal(dist.args, whole.args, same_width);
+    return dist.family->key() == whole.family->key() && dist.parts.empty() &&
+           std::ranges::equal(dist.args, whole.args, same_width);
   };
   if (!std::all_of(dists.begin(), dists.end(), is_alike)) return std::nullopt;
   for (std::size_t k = 0; k < whole.args.size(); ++k) {
@@ -40,15 +42,20 @@ std::optional<Dist> joined(std::span<const Dist> dists) {
 bool keeps_thresholds(const Law& law) {
   const Support support = law.dist.support();
   if (law.is_plain()) return true;
-  if (support.kind == Support::Kind::integer) return law.offset.range().whole && (law.slope.is_all(1) || law.slope.is_all(-1));
+  if (support.kind == Support::Kind::integer)
+    return law.offset.range().whole && (law.slope.is_all(1) || law.slope.is_all(-1));
   return support.kind == Support::Kind::real && (law.slope.range().low >= 0 || law.slope.range().high <= 0);
 }
 
 }  // namespace
 
 Averager::Averager(const ClosedForms& forms, std::vector<const Unknown*> unknowns, const Expr& f)
-    : forms_(forms), unknowns_(std::move(unknowns)), f_(f), set_(nodes_of(unknowns_)),
-      dependent_(dependent_nodes({&f, 1}, set_)), reader_(nodes_of(unknowns_)) {
+    : forms_(forms),
+      unknowns_(std::move(unknowns)),
+      f_(f),
+      set_(nodes_of(unknowns_)),
+      dependent_(dependent_nodes({&f, 1}, set_)),
+      reader_(nodes_of(unknowns_)) {
   std::size_t column = 0;
   for (const Unknown* unknown : unknowns_) {
     by_key_[unknown->node.key()] = unknown;
@@ -115,7 +122,8 @@ std::optional<Expr> Averager::mean_of_term(const Expr& node, bool alone) {
   if (is_comparison(node->op) || is_logical(node->op)) return chance(node, alone);
   if (node.is(Op::select) && !varies(node.arg(1)) && !varies(node.arg(2))) {
     const auto taken = chance(node.arg(0), alone && node.arg(1).known() && node.arg(2).known());
-    return taken ? std::optional(times_or_zero(*taken, node.arg(1)) + times_or_zero(1 - *taken, node.arg(2))) : std::nullopt;
+    return taken ? std::optional(times_or_zero(*taken, node.arg(1)) + times_or_zero(1 - *taken, node.arg(2)))
+                 : std::nullopt;
   }
   if (node.is(Op::exp)) {
     const auto found = law(node);
@@ -212,8 +220,11 @@ std::optional<Expr> Averager::covariance(const Expr& a, const Expr& b) {
     const std::size_t k = owner(left->columns[i]);
     const Dist& prior = unknowns_[k]->prior;
     const std::size_t element = left->columns[i] - starts_[k], member = left->columns[i] - element % prior.width;
-    const auto place_of = [&](std::size_t j) { return std::pair<std::size_t, std::size_t>(right->rows[j], right->columns[j]); };
-    while (first < right->rows.size() && place_of(first) < std::pair<std::size_t, std::size_t>(left->rows[i], member)) ++first;
+    const auto place_of = [&](std::size_t j) {
+      return std::pair<std::size_t, std::size_t>(right->rows[j], right->columns[j]);
+    };
+    while (first < right->rows.size() && place_of(first) < std::pair<std::size_t, std::size_t>(left->rows[i], member))
+      ++first;
     const std::pair<std::size_t, std::size_t> end(left->rows[i], member + prior.width);
     for (std::size_t j = first; j < right->rows.size() && place_of(j) < end; ++j) {
       const bool same = right->columns[j] == left->columns[i];

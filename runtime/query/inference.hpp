@@ -36,6 +36,15 @@ struct Inference {
   std::unique_ptr<Planner> planner;  // with the fits so far, which stay valid when the model is rebuilt
 };
 
+// Data by name, as in `loo(y)`.
+struct ObservedData : Object {
+  ObservedData(ScopeId scope, std::string name) : scope(scope), name(std::move(name)) {}
+  std::string describe() const override { return "observed data"; }
+
+  ScopeId scope;
+  std::string name;  // as in Term
+};
+
 struct QuestionCall {
   Inference& inference;
   const Bound& arguments;
@@ -48,6 +57,7 @@ struct Question {
   std::string_view help;
   Value (*ask)(const QuestionCall& call);
   bool takes_condition = false;
+  std::string_view data_parameter = {};  // the one that names observed data, and so gets an ObservedData or a model
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };

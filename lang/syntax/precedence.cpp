@@ -1,0 +1,198 @@
+// Phrases to expressions. This is where operators get their precedence.
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "lang/limits.hpp"
+#include "lang/syntax/phrases.hpp"
+#include "lang/values/text.hpp"
+
+namespace bmod::syntax {
+namespace {
+
+using Kind = Expression::Kind;
+
+// Loosest first.
+enum Level : std::uint8_t { either, both, negation, comparing, ranging, adding, multiplying, minus, raising };
+
+Level level_of(Operator op) {
+  if (op <= Operator::logical_and) return op == Operator::logical_or ? either : both;
+  if (op <= Operator::range) return op == Operator::range ? ranging : comparing;
+  return op <= Operator::subtract ? adding : op == Operator::power ? raising : multiplying;
+}
+
+Span joined(Span first, Span last) { return {first.source, first.begin, last.end}; }
+
+std::string unescaped(std::string_view quoted) {
+  constexpr std::string_view escapes = "nt\"\\", meanings = "\n\t\"\\";
+  std::string text;
+  for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {
+    const std::size_t escape = quoted[i] == '\\' ? escapes.find(quoted[i + 1]) : std::string_view::npos;
+    text += escape == std::string_view::npos ? quoted[i] : meanings[escape];
+    if (escape != std::string_view::npos) ++i;
+  }
+  return text;
+}
+
+double number_of(Span span) {
+  std::string digits(span.text());
+  std::erase(digits, '_');
+  double value = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc()) return value;
+  throw Error("the number {} is out of range: numbers lie between 1e-323 and 1e308 in size", span.text()).at(span);
+}
+
+Expression literal(Scalar value, Span span) { return {.kind = Kind::literal, .span = span, .literal = value}; }
+
+Expression word_of(Span span) {
+  const std::string_view word = span.text();
+  if (word == "true" || word == "false") return literal({word == "true" ? 1.0 : 0.0, Element::boolean}, span);
+  return word == "missing" ? literal({missing}, span)
+                           : Expression{.kind = Kind::name, .name = Symbol(word), .span = span};
+}
+
+Expression wrapped(Kind kind, Span span, Expression first) {
+  Expression outer{.kind = kind, .span = span};
+  outer.operands.push_back(std::move(first));
+  return outer;
+}
+
+Expression build(const Phrase& phrase, std::size_t depth);
+
+void add_operands(Expression& expression, std::span<const Phrase> phrases, std::size_t depth) {
+  for (const Phrase& phrase : phrases) {
+    if (phrase.tag == Tag::comprehension_tail) {
+      expression.kind = Kind::comprehension;
+      add_operands(expression, phrase.children, depth);
+    } else if (phrase.tag == Tag::given) {
+      Expression& last = expression.operands.back();
+      const Span span = joined(last.span, phrase.span);
+      last = wrapped(Kind::given, span, std::move(last));
+      last.operands.push_back(build(phrase.children[0], depth));
+    } else {
+      expression.operands.push_back(build(phrase, depth));
+    }
+  }
+}
+
+// Reads one flat list of operands and operators.
+class Climber {
+ public:
+  Climber(std::span<const Phrase> phrases, std::size_t depth) : rest_(phrases), depth_(depth) {}
+
+  Expression climb(Level loosest) {
+    if (++depth_ > 2 * limits::nesting) fail_nesting(rest_.front().span);
+    Expression left = operand();
+    while (const std::optional<Level> level = next_level()) {
+      if (*level < loosest) break;
+      left = chain(std::move(left), *level);
+    }
+    --depth_;
+    return left;
+  }
+
+ private:
+  const Phrase& take() {
+    const Phrase& first = rest_.front();
+    rest_ = rest_.subspan(1);
+    return first;
+  }
+
+  std::optional<Level> next_level() const {
+    return rest_.empty() ? std::nullopt : std::optional(level_of(operator_spelt(rest_.front().span.text())));
+  }
+
+  Expression chain(Expression first, Level level) {
+    const Span start = first.span;
+    Expression result = wrapped(level == comparing ? Kind::comparison : Kind::chain, start, std::move(first));
+    while (next_level() == level) {
+      const Span sign = take().span;
+      if (level == ranging && !result.operators.empty()) {
+        throw Error("a range has two ends and no step")
+            .hint("for other steps write 2 * (1..5), or linspace(a, b, n)")
+            .at(sign);
+      }
+      result.operators.push_back(operator_spelt(sign.text()));
+      result.operands.push_back(climb(level == raising ? raising : static_cast<Level>(level + 1)));
+    }
+    result.span = joined(start, result.operands.back().span);
+    return result;
+  }
+
+  Expression operand() {
+    const Phrase& first = take();
+    if (first.tag != Tag::prefix) return with_suffixes(build(first, depth_));
+    const std::string_view sign = first.span.text();
+    Expression inner = climb(sign == "not" ? negation : minus);
+    const Span span = joined(first.span, inner.span);
+    if (sign == "+") return inner;
+    if (sign == "-" && inner.kind == Kind::literal && inner.literal.element == Element::number)
+      return literal({-inner.literal.value}, span);
+    return wrapped(sign == "not" ? Kind::negation : Kind::minus, span, std::move(inner));
+  }
+
+  Expression with_suffixes(Expression base) {
+    for (std::size_t depth = depth_; !rest_.empty() && rest_.front().tag != Tag::infix; ++depth) {
+      const Phrase& suffix = take();
+      if (depth > 2 * limits::nesting) fail_nesting(suffix.span);
+      const Span span = joined(base.span, suffix.span);
+      base = wrapped(suffix.tag == Tag::call    ? Kind::call
+                     : suffix.tag == Tag::index ? Kind::index
+                                                : Kind::field,
+                     span, std::move(base));
+      if (suffix.tag == Tag::field) {
+        base.name = Symbol(suffix.children[0].span.text());
+      } else {
+        add_operands(base, suffix.children, depth);
+      }
+    }
+    return base;
+  }
+
+  std::span<const Phrase> rest_;
+  std::size_t depth_;
+};
+
+Expression build_labelled(const Phrase& phrase, std::size_t depth) {
+  const Phrase& label = phrase.children[0];
+  Expression value = phrase.children.size() > 1 ? build(phrase.children[1], depth) : Expression{.span = label.span};
+  value.label = label.tag == Tag::text ? Symbol(unescaped(label.span.text())) : Symbol(label.span.text());
+  return value;
+}
+
+Expression build_composite(Kind kind, const Phrase& phrase, std::size_t depth) {
+  Expression composite{.kind = kind, .span = phrase.span};
+  add_operands(composite, phrase.children, depth);
+  for (std::size_t k = 0; kind == Kind::lambda && k + 1 < composite.operands.size(); ++k) {
+    Expression& parameter = composite.operands[k];
+    parameter = {.label = parameter.name, .span = parameter.span};
+  }
+  return composite;
+}
+
+Expression build(const Phrase& phrase, std::size_t depth) {
+  switch (phrase.tag) {
+    case Tag::word: return word_of(phrase.span);
+    case Tag::number: return literal({number_of(phrase.span)}, phrase.span);
+    case Tag::text: return literal({code_of(unescaped(phrase.span.text())), Element::text}, phrase.span);
+    case Tag::labelled: return build_labelled(phrase, depth);
+    case Tag::list: return build_composite(Kind::list, phrase, depth);
+    case Tag::record: return build_composite(Kind::record, phrase, depth);
+    case Tag::conditional: return build_composite(Kind::conditional, phrase, depth);
+    case Tag::lambda: return build_composite(Kind::lambda, phrase, depth);
+    case Tag::whole_axis: return {.kind = Kind::whole_axis, .span = phrase.span};
+    case Tag::group: {
+      Expression inner = build(phrase.children[0], depth);
+      inner.parenthesised = true;
+      inner.span = phrase.span;
+      return inner;
+    }
+    default: return Climber(phrase.children, depth).climb(either);
+  }
+}
+
+}  // namespace
+
+Expression build_expression(const Phrase& phrase) { return build(phrase, 0); }
+
+}  // namespace bmod::syntax

@@ -1,0 +1,197 @@
+#include "lang/values/operators.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "lang/graph/math.hpp"
+#include "lang/limits.hpp"
+
+namespace bmod {
+namespace {
+
+struct OperatorRow {
+  std::string_view spelling;
+  Op op = Op::add;
+  bool swaps = false;
+};
+
+constexpr std::array operator_rows{OperatorRow{"or", Op::logical_or},
+                                   OperatorRow{"and", Op::logical_and},
+                                   OperatorRow{"==", Op::equal},
+                                   OperatorRow{"!=", Op::not_equal},
+                                   OperatorRow{"<", Op::less},
+                                   OperatorRow{"<=", Op::less_equal},
+                                   OperatorRow{">", Op::less, true},
+                                   OperatorRow{">=", Op::less_equal, true},
+                                   OperatorRow{"in"},
+                                   OperatorRow{".."},
+                                   OperatorRow{"+", Op::add},
+                                   OperatorRow{"-", Op::subtract},
+                                   OperatorRow{"*", Op::multiply},
+                                   OperatorRow{"/", Op::divide},
+                                   OperatorRow{"%", Op::modulo},
+                                   OperatorRow{"@"},
+                                   OperatorRow{"^", Op::power}};
+
+const OperatorRow& row_of(Operator op) { return operator_rows[static_cast<std::size_t>(op)]; }
+
+Element result_element(Op op) { return is_comparison(op) || is_logical(op) ? Element::boolean : Element::number; }
+
+void refuse_distribution(const Value& value) {
+  if (!value.object() || value.object()->describe() != "a distribution") return;
+  throw Error("a distribution is not a number, so it cannot be computed with or compared")
+      .hint("draw an unknown from it with `~`, as in x ~ Normal(0, 1), and use x");
+}
+
+bool is_all_missing(const Array& array) {
+  return array.data.known() && std::ranges::all_of(array.data.values(), is_missing);
+}
+
+// Texts and numbers are never equal, so comparing them is a slip.
+void check_comparable(const Array& a, const Array& b, std::string_view how) {
+  if ((a.element == Element::text) == (b.element == Element::text) || is_all_missing(a) || is_all_missing(b)) return;
+  if (const auto& why = a.why_text ? a.why_text : b.why_text) throw Error(*why);
+  throw Error("`{}` cannot mix text with numbers", how).hint("number(x) and text(x) convert one into the other");
+}
+
+Value membership(const Array& items, const Array& set) {
+  check_comparable(items, set, "in");
+  const std::size_t n = items.data.size(), m = set.data.size();
+  if (items.data.known() && set.data.known()) {
+    std::vector<double> sorted = set.data->values, found = items.data->values;
+    std::erase_if(sorted, [](double x) { return std::isnan(x); });
+    std::ranges::sort(sorted);
+    for (double& item : found)
+      item = is_missing(item) ? item : !std::isnan(item) && std::ranges::binary_search(sorted, item) ? 1 : 0;
+    return Array{Expr(std::move(found)), items.shape, Element::boolean};
+  }
+  if (m == 0 || n == 0) return Array{broadcast(0.0, n), items.shape, Element::boolean};
+  // A run of whole numbers is a window, whose chance a cdf gives.
+  const Range run = set.data.range();
+  if (set.data.known() && run.whole && items.data.range().whole && m > 2 &&
+      set.data.key() == operate(Operator::range, run.low, std::min(run.high, run.low + static_cast<double>(m)))
+                            .array("")
+                            .data.key()) {
+    return Array{both(less_equal(run.low, items.data), less_equal(items.data, run.high)), items.shape,
+                 Element::boolean};
+  }
+  return Array{reduce(Op::max, equal(repeat_each(items.data, m), tile(set.data, n)), n), items.shape, Element::boolean};
+}
+
+Value whole_range(const Value& first, const Value& last) {
+  const auto [low, high] = range_ends(first, last);
+  limits::check_array_size(high - low + 1);
+  std::vector<double> values(high < low ? 0 : static_cast<std::size_t>(high - low + 1));
+  std::iota(values.begin(), values.end(), low);
+  return Value::vector(std::move(values));
+}
+
+Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
+  refuse_distribution(left);
+  refuse_distribution(right);
+  if (op == Operator::range) return whole_range(left, right);
+  const OperatorRow& row = row_of(op);
+  const bool takes_text = op == Operator::equal || op == Operator::not_equal || op == Operator::member;
+  const std::string what = fmt::format("each side of `{}`", row.spelling);
+  const auto side = [&](const Value& value) {
+    return takes_text ? value.array(what) : is_logical(row.op) ? truths(value, what) : value.numbers(what);
+  };
+  const std::array sides{side(left), side(right)};
+  if (op == Operator::member) return membership(sides[0], sides[1]);
+  check_comparable(sides[0], sides[1], row.spelling);
+  const auto formula = [&](std::vector<Expr> args) {
+    if (row.swaps) std::swap(args[0], args[1]);
+    return map(row.op, std::move(args));
+  };
+  return elementwise(sides, formula, result_element(row.op));
+}
+
+}  // namespace
+
+std::string_view spelling(Operator op) { return row_of(op).spelling; }
+
+Operator operator_spelt(std::string_view text) {
+  return static_cast<Operator>(std::ranges::find(operator_rows, text, &OperatorRow::spelling) - operator_rows.begin());
+}
+
+// Loops in functions and simulators spend their time on single known numbers, which need no graph.
+Value operate(Operator op, const Value& left, const Value& right) {
+  const Scalar *a = left.scalar(), *b = right.scalar();
+  if (a && b && a->element != Element::text && b->element != Element::text && op != Operator::member &&
+      op != Operator::range &&
+      (op > Operator::logical_and || (a->element == Element::boolean && b->element == Element::boolean))) {
+    const OperatorRow& row = row_of(op);
+    return Scalar{row.swaps ? apply(row.op, b->value, a->value) : apply(row.op, a->value, b->value),
+                  result_element(row.op)};
+  }
+  const Array* set = op == Operator::member && a ? right.boxed_array() : nullptr;
+  if (set && set->data.known() && set->element == a->element && !is_missing(a->value)) {
+    return Value::boolean(std::ranges::find(set->data.values(), a->value) != set->data.values().end());
+  }
+  return operate_on_arrays(op, left, right);
+}
+
+Value negated(const Value& value) {
+  if (const Scalar* single = value.scalar(); single && single->element != Element::text)
+    return apply(Op::negate, single->value);
+  refuse_distribution(value);
+  const Array array = value.numbers("what follows `-`");
+  return Array{-array.data, array.shape};
+}
+
+Value logical_not(const Value& value) {
+  if (const Scalar* single = value.scalar(); single && single->element == Element::boolean) {
+    return Scalar{apply(Op::logical_not, single->value), Element::boolean};
+  }
+  const Array array = truths(value, "what follows `not`");
+  return Array{negation(array.data), array.shape, Element::boolean};
+}
+
+Value chosen(const Value& condition, const Value& yes, const Value& no) {
+  const Array test = truths(condition, "the condition of `if`");
+  if (test.shape.empty() && yes.record() && no.record() && yes.record()->names == no.record()->names) {
+    Record result = *yes.record();
+    for (std::size_t k = 0; k < result.values.size(); ++k)
+      result.values[k] = chosen(condition, result.values[k], no.record()->values[k]);
+    return result;
+  }
+  if (yes.object() || no.object()) {
+    throw NeedsKnownValue(
+        Diagnostic{fmt::format("`if` can choose {} only by one known condition", (yes.object() ? yes : no).describe()),
+                   "put the `if` inside the parameters, as in Normal(if c then a else b, 1), or write a Mixture"});
+  }
+  const std::array arrays{test, yes.array("each side of `if`"), no.array("each side of `if`")};
+  check_comparable(arrays[1], arrays[2], "if");
+  const Element a = arrays[is_all_missing(arrays[1]) ? 2 : 1].element,
+                b = arrays[is_all_missing(arrays[2]) ? 1 : 2].element;
+  return elementwise(
+      arrays, [](std::vector<Expr> args) { return map(Op::select, std::move(args)); }, a == b ? a : Element::number);
+}
+
+Array truths(const Value& value, std::string_view what) {
+  refuse_distribution(value);
+  Array array = value.array(what);
+  const Range range = array.data.range();
+  if (array.element == Element::boolean || is_all_missing(array) ||
+      (array.element == Element::number && range.whole && range.low >= 0 && range.high <= 1)) {
+    return array;
+  }
+  throw Error("{} must be true or false, but it is {}", what, value.describe())
+      .hint("write a comparison, such as x > 0 or x == 1");
+}
+
+std::pair<double, double> range_ends(const Value& first, const Value& last) {
+  const auto end = [](const Value& value) {
+    if (!value.known()) throw NeedsKnownValue("the ends of a range must be known: no length may depend on an unknown");
+    const double number = value.number("each end of a range");
+    if (const auto whole = whole_number(number)) return static_cast<double>(*whole);
+    if (std::abs(number) > 0x1p53) limits::check_array_size(std::abs(number));
+    throw Error("the ends of a range must be whole numbers, but one is {}", written(number))
+        .hint("linspace(a, b, n) gives evenly spaced numbers, and a <= x <= b tests an interval");
+  };
+  return {end(first), end(last)};
+}
+
+}  // namespace bmod

@@ -1,0 +1,39 @@
+#include "runtime/script/context.hpp"
+
+#include <numbers>
+
+#include "runtime/script/models.hpp"
+#include "runtime/script/settings.hpp"
+
+namespace bmod {
+
+void fail_too_many_steps() {
+  throw Error("this call has not ended after 10^8 steps, which is the limit")
+      .hint("look for a loop whose condition stays true");
+}
+
+void Context::start_over() {
+  static_cast<Progress&>(*this) = {};
+  inference.model = {};
+  inference.scope = script_scope;
+  inference.settings = {.threads = inference.settings.threads};
+  inference.variables = [this](ScopeId id) { return declared_variables(*scopes.at(id)); };
+  for (const auto& [name, value] : inputs.settings) apply_setting(inference.settings, name, value);
+  *inference.rng = Rng(inference.settings.seed);
+
+  Scope& predefined = add_scope(Scope::Kind::script, nullptr, script_scope);
+  predefined.bind({.name = Symbol("pi"), .value = std::numbers::pi});
+  predefined.bind({.name = Symbol("inf"), .value = infinity});
+  scopes[script_scope] = script = &add_scope(Scope::Kind::script, &predefined, script_scope);
+}
+
+Scope& Context::add_scope(Scope::Kind kind, Scope* parent, Key key) {
+  return lasting_scopes.emplace_back(*this, kind, parent, key);
+}
+
+std::filesystem::path Context::resolve(const std::string& path, Span written_at) const {
+  const auto found = directories.find(written_at.source);
+  return found == directories.end() ? std::filesystem::path(path) : found->second / path;
+}
+
+}  // namespace bmod

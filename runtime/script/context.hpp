@@ -1,0 +1,104 @@
+// What all the scopes of a session share.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <unordered_set>
+#include <utility>
+
+#include "lang/graph/walk.hpp"
+#include "lang/interrupt.hpp"
+#include "lang/limits.hpp"
+#include "runtime/query/inference.hpp"
+#include "runtime/script/inputs.hpp"
+#include "runtime/script/natives.hpp"
+#include "runtime/script/observe.hpp"
+
+namespace bmod {
+
+class Drawing;
+struct Replay;
+
+// The state of the calls of functions that are running.
+struct Calls {
+  std::size_t depth = 0, steps = 0;
+  std::size_t guesses = 0;  // branches under way whose condition is unknown
+  const void* stack_start = nullptr;
+  const Substitution* point = nullptr;  // while a function runs on numbers: the values of the unknowns
+  Drawing* drawing = nullptr;           // while a simulator runs
+};
+
+[[noreturn]] void fail_too_many_steps();
+
+inline void count_step(Calls& calls) {
+  if (++calls.steps > limits::call_steps) fail_too_many_steps();
+  poll_interrupt();
+}
+
+// What running the statements from the top builds up.
+struct Progress {
+  Scope* script = nullptr;
+  std::unordered_map<ScopeId, Value> fits;  // of models
+  std::unordered_map<ScopeId, Scope*> scopes;
+  std::vector<Observation> observations;
+  std::unordered_map<Key, Value> predictions;
+  std::unordered_map<Key, std::vector<Array>> futures;
+  std::unordered_set<Key> free_of_gaps;  // nodes
+  std::set<std::filesystem::path> files_used;
+  std::unordered_map<const Statement*, Key> loop_numbers;  // tell apart the local unknowns of like loops
+};
+
+struct Context : Progress {
+  void start_over();
+  Scope& add_scope(Scope::Kind kind, Scope* parent, Key key);
+  std::filesystem::path resolve(const std::string& path, Span written_at) const;  // relative to that script
+
+  Inference inference;
+  Inputs inputs;
+  Natives natives;
+  std::function<void(Answer)> on_answer;  // empty while statements run only to rebuild the state
+  std::function<void(const Diagnostic&)> on_warning;
+
+  // Spans, functions and cached fits point into these, so nothing is ever taken out of them.
+  std::deque<Source> sources;
+  std::deque<Statement> statements;
+  std::deque<Scope> lasting_scopes;
+  std::map<const Source*, std::filesystem::path> directories;
+
+  std::vector<std::filesystem::path> files_running;
+  Calls calls;
+  Replay* replay = nullptr;
+  std::size_t models_running = 0;
+  std::size_t passes = 0;         // of unrolled loops, in this statement
+  std::size_t samples_taken = 0;  // by `.sample`, which makes an expression differ from pass to pass
+  bool uses_columns = true;       // false only to test that it changes no answer
+};
+
+// Gives a variable a value until the end of the block.
+template <typename T>
+class Temporarily {
+ public:
+  Temporarily(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), before_(std::exchange(variable, std::move(value))) {}
+  Temporarily(const Temporarily&) = delete;
+  Temporarily& operator=(const Temporarily&) = delete;
+  ~Temporarily() { variable_ = std::move(before_); }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+// Runs `work`, and gives an error that has no place yet this one.
+template <typename Work>
+decltype(auto) located(const Span& place, Work work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    if (!error.diagnostic.span) error.diagnostic.span = place;
+    throw;
+  }
+}
+
+}  // namespace bmod

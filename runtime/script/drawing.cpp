@@ -1,0 +1,98 @@
+// `~` inside a running simulator.
+#include <algorithm>
+#include <array>
+
+#include "runtime/script/context.hpp"
+#include "runtime/script/declare.hpp"
+#include "runtime/script/evaluate.hpp"
+#include "runtime/script/pointwise.hpp"
+
+namespace bmod {
+namespace {
+
+Value drawn(const Distribution& distribution, const Shape& members, Rng& rng) {
+  Shape shape = members;
+  shape.insert(shape.end(), distribution.event.begin(), distribution.event.end());
+  if (!distribution.dist.is_normalised())
+    throw Error("a simulator cannot draw from `{}`, which is not normalised", distribution.dist.name());
+  std::vector<double> draws(size_of(shape));
+  distribution.laid_out_as(shape).draw(rng, draws);
+  return as_drawn_by(distribution, {Expr(std::move(draws)), std::move(shape), distribution.element});
+}
+
+Value drawn_whole(const Value& value, Rng& rng) {
+  return drawn(distribution_in(value), distribution_in(value).members, rng);
+}
+
+// Stands for a known argument in the test of whether it has changed.
+std::optional<double> fingerprint(const Value& value) {
+  if (value.scalar()) return value.scalar()->value;
+  const Array* array = value.boxed_array();
+  return array && std::ranges::all_of(array->shape, &Axis::is_plain)
+             ? std::optional(static_cast<double>(array->data.key() >> 11))
+             : std::nullopt;
+}
+
+Drawing::Stock& stock_for(const Statement& statement, Drawing& drawing) {
+  const auto found = std::ranges::find(drawing.stocks, &statement, &Drawing::Stock::statement);
+  return found != drawing.stocks.end() ? *found : drawing.stocks.emplace_back(Drawing::Stock{&statement});
+}
+
+Value draw_from_table(const DistributionEntry& entry, const Statement& statement, Scope& frame) {
+  constexpr std::size_t most_arguments = 4, largest_batch = 256;
+  const std::span<const Expression> written_arguments = statement.parts[1].arguments();
+  Drawing& drawing = *frame.context.calls.drawing;
+  if (written_arguments.size() > most_arguments) return drawn_whole(evaluate(statement.parts[1], frame), drawing.rng);
+  std::array<Value, most_arguments> values;
+  std::array<double, most_arguments> prints{};
+  for (std::size_t k = 0; k < written_arguments.size(); ++k) {
+    values[k] = evaluate(written_arguments[k], frame);
+    prints[k] = fingerprint(values[k]).value_or(not_a_number);
+  }
+  Drawing::Stock& stock = stock_for(statement, drawing);
+  if (!std::ranges::equal(prints, stock.arguments)) {
+    Arguments arguments;
+    for (std::size_t k = 0; k < written_arguments.size(); ++k) {
+      arguments.list.push_back({values[k], written_arguments[k].label.text(), written_arguments[k].span});
+    }
+    const Value made = entry.make(arguments, frame.context.inference.rng);
+    const Distribution& distribution = distribution_in(made);
+    if (!distribution.shape().empty() || !distribution.dist.is_normalised()) return drawn_whole(made, drawing.rng);
+    stock = {&statement, {prints.begin(), prints.end()}, made, distribution.element};
+  }
+  if (stock.draws.empty()) {
+    const Dist& dist = distribution_in(*stock.distribution).dist;
+    stock.draws.resize(stock.batch);
+    (stock.batch == 1 ? dist : dist.take(Index(stock.batch))).draw(drawing.rng, stock.draws);
+    stock.batch = std::min(2 * stock.batch, largest_batch);
+  }
+  const double value = stock.draws.back();
+  stock.draws.pop_back();
+  return Scalar{value, stock.element};
+}
+
+}  // namespace
+
+Value draw_value(const Statement& statement, Scope& frame) {
+  const Expression &target = statement.parts[0], &source = statement.parts[1];
+  Rng& rng = frame.context.calls.drawing->rng;
+  if (target.kind == Expression::Kind::index &&
+      std::ranges::any_of(target.arguments(), &Expression::is_written_range)) {
+    Shape members;
+    for (const Subscript& subscript : evaluate_subscripts(target, frame)) {
+      if (subscript.is_slice) members.push_back(IndexSet(*subscript.value).axis());
+    }
+    return drawn(distribution_in(evaluate(source, frame)), members, rng);
+  }
+  if (source.kind == Expression::Kind::call && source.operands[0].kind == Expression::Kind::name) {
+    const Value* function = function_named(source.operands[0].name, frame);
+    const auto* closure = function ? function->object<Closure>() : nullptr;
+    if (closure && closure->is_simulator()) return closure->run(evaluate_arguments(source, frame));
+    const DistributionEntry* entry =
+        function ? nullptr : frame.context.natives.find(source.operands[0].name).distribution;
+    if (entry) return draw_from_table(*entry, statement, frame);
+  }
+  return drawn_whole(evaluate(source, frame), rng);
+}
+
+}  // namespace bmod

@@ -1,0 +1,142 @@
+#include "runtime/script/pieces.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "lang/graph/math.hpp"
+#include "lang/limits.hpp"
+
+namespace bmod {
+namespace {
+
+std::vector<double> labels_at(const Shape& axes, std::size_t position) {
+  std::vector<double> labels(axes.size());
+  for (std::size_t k = axes.size(); k-- > 0; position /= axes[k].length())
+    labels[k] = axes[k].label(position % axes[k].length());
+  return labels;
+}
+
+Shape first_axes(const Shape& shape, std::size_t count) {
+  return {shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(count)};
+}
+Shape axes_after(const Shape& shape, std::size_t count) {
+  return {shape.begin() + static_cast<std::ptrdiff_t>(count), shape.end()};
+}
+
+}  // namespace
+
+void Pieces::add(Array block, std::size_t rank, bool may_skip) {
+  if (!blocks_.empty() && blocks_[0].data.size() == 0) blocks_.clear();
+  if (!blocks_.empty() && block.data.size() == 0) return;
+  if (blocks_.empty()) rank_ = rank;
+  const Array& first = blocks_.empty() ? block : blocks_[0];
+  const Shape inner = axes_after(first.shape, rank_);
+  if (rank != rank_ || !std::ranges::equal(inner, axes_after(block.shape, rank), {}, &Axis::length, &Axis::length)) {
+    throw Error("the pieces of `{}` must be alike: those above take {} ind{} and hold {}", name_, rank_,
+                rank_ == 1 ? "ex" : "exes", describe(inner));
+  }
+  if (!std::ranges::equal(first_axes(first.shape, rank), first_axes(block.shape, rank), {}, &Axis::is_text,
+                          &Axis::is_text) ||
+      ((first.element == Element::text) != (block.element == Element::text) &&
+       !is_missing(block.data.known() ? block.data.value() : 0))) {
+    throw Error("`{}` cannot mix texts with numbers", name_);
+  }
+  Shape wanted = first_axes(block.shape, rank);
+  wanted.insert(wanted.end(), inner.begin(), inner.end());
+  if (!inner.empty()) block.data = stretch(block.data, block.shape, wanted);
+  blocks_.push_back(std::move(block));
+  may_skip_ = may_skip_ && may_skip;
+  whole_ = so_far_ = std::nullopt;
+  if (blocks_.size() == 2) index_block(0);
+  if (blocks_.size() >= 2) index_block(blocks_.size() - 1);
+}
+
+void Pieces::index_block(std::size_t block) {
+  const Shape leading = first_axes(blocks_[block].shape, rank_);
+  for (std::size_t row = 0; row < size_of(leading); ++row) {
+    if (places_
+            .emplace(labels_at(leading, row), Place{static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(row)})
+            .second)
+      continue;
+    throw Error("`{}{}` is already defined", name_, subscript(leading, row)).hint("each element is defined once");
+  }
+}
+
+std::optional<Value> Pieces::at(std::span<const Scalar> labels) const {
+  if (blocks_.size() == 1 || labels.size() != rank_) return std::nullopt;
+  Labels key;
+  std::string shown;
+  for (const Scalar& label : labels) key.push_back(static_cast<double>(whole_number(label.value).value_or(INT64_MIN)));
+  const auto found = places_.find(key);
+  if (found == places_.end()) {
+    for (const Scalar& label : labels) shown += (shown.empty() ? "" : ", ") + written(label.value, label.element);
+    throw Error("`{}[{}]` is not defined", name_, shown).hint("an element must be defined above its use");
+  }
+  const Array& block = blocks_[found->second.block];
+  const Shape inner = axes_after(blocks_[0].shape, rank_);
+  return Array{slice(block.data, found->second.row * size_of(inner), size_of(inner)), inner, block.element};
+}
+
+// Numbers are sorted, and texts keep the order in which they were defined.
+Shape Pieces::leading_axes() const {
+  Shape axes;
+  for (std::size_t k = 0; k < rank_; ++k) {
+    std::vector<double> labels;
+    std::set<double> seen;
+    for (const Array& block : blocks_)
+      std::ranges::copy_if(block.shape[k].labels(), std::back_inserter(labels),
+                           [&](double x) { return seen.insert(x).second; });
+    if (!blocks_[0].shape[k].is_text()) labels.assign(seen.begin(), seen.end());
+    axes.emplace_back(std::move(labels), blocks_[0].shape[k].element());
+  }
+  return axes;
+}
+
+Array Pieces::assembled(bool allows_gaps) const {
+  Shape shape = leading_axes();
+  const auto gap = [&](const std::string& element) {
+    return Error("`{}` has a gap: `{}{}` is not defined", name_, name_, element)
+        .hint("define every element before the array is used whole");
+  };
+  double rows = 1;
+  for (const Axis& axis : shape) {
+    rows *= static_cast<double>(axis.length());
+    for (std::size_t i = 1; i < axis.length() && !axis.is_text() && !may_skip_ && !allows_gaps; ++i) {
+      if (axis.label(i) != axis.label(i - 1) + 1)
+        throw gap(fmt::format("[{}{}]", written(axis.label(i - 1) + 1), rank_ > 1 ? ", ..." : ""));
+    }
+  }
+  const Shape inner = axes_after(blocks_[0].shape, rank_);
+  const std::size_t width = size_of(inner);
+  limits::check_array_size(rows * static_cast<double>(width));
+  std::vector<Expr> pieces;
+  std::vector<std::size_t> starts{0};
+  Element element = blocks_[0].element;
+  for (const Array& block : blocks_) {
+    starts.push_back(starts.back() + pieces.emplace_back(block.data).size());
+    if (block.element != element && element != Element::text) element = Element::number;
+  }
+  Index order;
+  for (std::size_t row = 0; row < size_of(shape); ++row) {
+    const auto found = places_.find(labels_at(shape, row));
+    if (found == places_.end() && !allows_gaps) throw gap(subscript(shape, row));
+    for (std::size_t i = 0; i < width; ++i)
+      order.push_back(found == places_.end() ? starts.back()
+                                             : starts[found->second.block] + found->second.row * width + i);
+  }
+  if (places_.size() < size_of(shape)) pieces.emplace_back(missing);
+  shape.insert(shape.end(), inner.begin(), inner.end());
+  return {gather(concat(std::move(pieces)), std::move(order)), std::move(shape), element};
+}
+
+Value Pieces::whole() const {
+  if (!whole_) whole_ = blocks_.size() == 1 ? blocks_[0] : assembled(false);
+  return *whole_;
+}
+
+Value Pieces::so_far() const {
+  if (!so_far_) so_far_ = whole_ ? *whole_ : Value(blocks_.size() == 1 ? blocks_[0] : assembled(true));
+  return *so_far_;
+}
+
+}  // namespace bmod

@@ -1,0 +1,41 @@
+// Functions that cannot be written on the graph, and so run on numbers at each point: simulators, and those whose
+// loops depend on unknowns.
+#pragma once
+
+#include "runtime/script/functions.hpp"
+#include "stdlib/distributions/distribution.hpp"
+
+namespace bmod {
+
+// Its value is a node that runs the function. It has no gradient.
+Value pointwise_call(std::shared_ptr<const Closure> function, const Arguments& arguments);
+
+// A distribution that can only be drawn from.
+Value simulator_call(std::shared_ptr<const Closure> function, const Arguments& arguments);
+
+// An array of draws as the value that they stand for: a simulator's may be records.
+Value as_drawn_by(const Distribution& distribution, const Array& draws);
+
+// The value that a `~` in a running simulator draws.
+Value draw_value(const Statement& statement, Scope& frame);
+
+// One run of a simulator over a number of draws.
+class Drawing {
+ public:
+  explicit Drawing(Rng& rng) : rng(rng) {}
+
+  // A statement whose arguments stay the same builds its distribution once, and draws ahead.
+  struct Stock {
+    const Statement* statement;
+    std::vector<double> arguments;
+    std::optional<Value> distribution;
+    Element element = Element::number;
+    std::vector<double> draws;
+    std::size_t batch = 1;
+  };
+
+  Rng& rng;
+  std::vector<Stock> stocks;
+};
+
+}  // namespace bmod

@@ -1,0 +1,21 @@
+// At the prompt a session is its list of statements, and a redefinition is an edit of that list.
+#pragma once
+
+#include "lang/syntax/tree.hpp"
+
+namespace bmod {
+
+using Listing = std::vector<const Statement*>;
+
+struct Revision {
+  Listing listing;
+  std::string note;
+};
+
+// The list with `statement` in place of the one that it replaces; nothing if it replaces none.
+std::optional<Revision> revised(const Listing& listing, const Statement& statement);
+
+// Whether it only asks, so that taking it out changes no later answer.
+bool only_asks(const Statement& statement);
+
+}  // namespace bmod

@@ -1,0 +1,220 @@
+#include "runtime/session.hpp"
+
+#include <algorithm>
+
+#include "lang/syntax/parser.hpp"
+#include "runtime/script/evaluate.hpp"
+#include "runtime/script/saving.hpp"
+#include "runtime/script/settings.hpp"
+#include "runtime/script/statements.hpp"
+
+namespace bmod {
+
+struct Session::State {
+  struct Change {
+    const Statement* statement;
+    Listing before;  // empty unless the statement replaced others
+  };
+
+  // The only statement of a flag's text.
+  const Statement& parse_flag(const std::string& flag, const std::string& text) {
+    Parser parser(add_source({flag, text}, ".", context));
+    std::optional<Statement> statement = parser.next();
+    if (!statement || parser.next()) throw Error("expected one value");
+    return context.statements.emplace_back(std::move(*statement));
+  }
+
+  void take_setting(const std::string& name, const std::string& text) {
+    try {
+      const Statement* number = name == "method" ? nullptr : &parse_flag("--" + name, text);
+      if (number && (number->kind != Statement::Kind::bare || number->parts[0].kind == Expression::Kind::name))
+        throw Error("it must be a number");
+      const Value value = number ? evaluate(number->parts[0], *context.script) : Value::text(text);
+      apply_setting(context.inference.settings, name, value);
+      context.inputs.settings.emplace_back(name, value);
+    } catch (const Error& error) {
+      throw UsageError(
+          Diagnostic{fmt::format("--{} {}: {}", name, text, error.diagnostic.message), error.diagnostic.hint});
+    }
+  }
+
+  void take_assignment(const std::string& text) {
+    try {
+      const Statement& statement = parse_flag("--set", text);
+      if (statement.kind != Statement::Kind::definition || statement.parts[0].kind != Expression::Kind::name)
+        throw Error("write NAME=EXPR, as in n=30");
+      context.inputs.assignments[statement.parts[0].name.text()] = {&statement.parts[1]};
+    } catch (const Error& error) {
+      throw UsageError(Diagnostic{fmt::format("--set {}: {}", text, error.diagnostic.message), error.diagnostic.hint});
+    }
+  }
+
+  // Only `loud` shows its answers. Fits that have not changed are found again in the planner.
+  void rebuild(const Listing& statements, const Statement* loud = nullptr) {
+    const auto on_answer = context.on_answer;
+    context.start_over();
+    for (const Statement* statement : statements) {
+      const Temporarily showing(context.on_answer, statement == loud ? on_answer : nullptr);
+      if (!only_asks(*statement) || statement == loud) execute(*statement, *context.script);
+    }
+  }
+
+  // A query that the change has made meaningless is dropped, so that a saved script runs.
+  void drop_stale_queries() {
+    const Temporarily checking(context.inference.checking_only, true);
+    const Temporarily quiet(context.on_answer, [](const Answer&) {});
+    const Temporarily no_warnings(context.on_warning, nullptr);
+    context.start_over();
+    std::erase_if(listing, [&](const Statement* statement) {
+      try {
+        execute(*statement, *context.script);
+        return false;
+      } catch (const Error&) {
+        return only_asks(*statement);
+      }
+    });
+  }
+
+  void enter(const Statement& statement, const std::function<void(const std::string&)>& on_note) {
+    const std::optional<Revision> revision = revised(listing, statement);
+    try {
+      revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
+    } catch (...) {
+      interrupt_requested = false;
+      context.inference.warnings.clear();
+      if (!only_asks(statement)) rebuild(listing);
+      throw;
+    }
+    if (!only_asks(statement)) changes.push_back({&statement, revision ? listing : Listing()});
+    if (!revision) return listing.push_back(&statement);
+    listing = revision->listing;
+    drop_stale_queries();
+    rebuild(listing);
+    on_note(revision->note);
+  }
+
+  Context context;
+  Listing listing;
+  std::vector<Change> changes;
+};
+
+DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings) {
+  const std::size_t equals = option.find('=');
+  const bool is_named =
+      equals != std::string::npos && option.find_first_of("/.") > equals && !std::filesystem::exists(option);
+  const std::string file = is_named ? option.substr(equals + 1) : option;
+  return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {}, warnings)};
+}
+
+Session::Session(SessionOptions options) : state_(std::make_unique<State>()) {
+  Context& context = state_->context;
+  context.inference.checking_only = options.checking_only;
+  context.inference.settings.threads = options.threads;
+  context.uses_columns = options.uses_columns;
+  context.on_answer = options.on_answer ? options.on_answer : [](const Answer&) {};
+  context.on_warning = options.on_warning;
+  context.start_over();
+  for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
+  for (const std::string& text : options.assignments) state_->take_assignment(text);
+  for (const std::string& option : options.data_files) {
+    DataValue data = read_data_option(option, context.inference.warnings);
+    context.inputs.sources.push_back({data.shown_as, data.name, data.value});
+  }
+  for (const DataValue& data : options.data) context.inputs.sources.push_back({data.shown_as, data.name, data.value});
+  *context.inference.rng = Rng(context.inference.settings.seed);
+}
+
+Session::~Session() = default;
+
+void Session::run(Source source, const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  std::error_code no_such_file;
+  const Temporarily running(context.files_running, {std::filesystem::canonical(source.name, no_such_file)});
+  Parser parser(add_source(std::move(source), directory, context));
+  while (std::optional<Statement> parsed = parser.next()) {
+    const Statement& statement = context.statements.emplace_back(std::move(*parsed));
+    execute(statement, *context.script);
+    state_->listing.push_back(&statement);
+  }
+}
+
+void Session::finish() {
+  Context& context = state_->context;
+  for (const auto& [name, assignment] : context.inputs.assignments) {
+    if (assignment.used) continue;
+    std::vector<std::string> data_names;
+    for (const DefinedName& defined : names()) {
+      if (defined.role == "data") data_names.push_back(defined.name);
+    }
+    const auto near = nearest_name(name, data_names);
+    throw Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
+        .hint("{}", near ? fmt::format("did you mean `{}`?", *near)
+                         : fmt::format("write `data {} = ...` in the script", name));
+  }
+  for (const Inputs::DataSource& source : context.inputs.sources) {
+    if (source.used || !context.on_warning) continue;
+    context.on_warning(
+        {fmt::format("the --data file {} fills nothing: no `data` name of the script is in it", source.shown_as),
+         "`data y, x` takes the columns or keys y and x, and --data d=FILE binds the whole file to `data d`"});
+  }
+}
+
+void Session::enter(Source source, const std::filesystem::path& directory,
+                    const std::function<void(const std::string&)>& on_note) {
+  Context& context = state_->context;
+  Parser parser(add_source(std::move(source), directory, context));
+  Listing entered;
+  while (std::optional<Statement> statement = parser.next()) {
+    if (statement->kind == Statement::Kind::bare && statement->span.text().find("<-") == std::string_view::npos)
+      statement->kind = Statement::Kind::query;
+    entered.push_back(&context.statements.emplace_back(std::move(*statement)));
+  }
+  for (const Statement* statement : entered) state_->enter(*statement, on_note);
+}
+
+std::optional<std::string> Session::undo() {
+  if (state_->changes.empty()) return std::nullopt;
+  const State::Change last = std::move(state_->changes.back());
+  state_->changes.pop_back();
+  Listing& listing = state_->listing;
+  listing = last.before.empty() ? Listing(listing.begin(), std::ranges::find(listing, last.statement)) : last.before;
+  state_->rebuild(listing);
+  return std::string(last.statement->span.text());
+}
+
+void Session::reset() {
+  state_->listing.clear();
+  state_->changes.clear();
+  state_->context.start_over();
+}
+
+std::string Session::script(const std::filesystem::path& directory) const {
+  return saved_script(state_->listing, state_->context, directory);
+}
+
+std::vector<DefinedName> Session::names() const {
+  std::vector<DefinedName> names;
+  for (const Binding& binding : state_->context.script->bindings()) {
+    const char* role = binding.name.is_function()               ? "function"
+                       : binding.role == Binding::Role::data    ? "data"
+                       : binding.role == Binding::Role::unknown ? "unknown"
+                                                                : "definition";
+    names.push_back({binding.name.text(), role, binding.cells ? binding.cells->so_far() : binding.value, binding.span});
+  }
+  return names;
+}
+
+Provenance Session::write_draws(const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  context.inference.provenance = {};
+  bmod::write_draws(context.inference, directory);
+  for (const Diagnostic& warning : std::exchange(context.inference.warnings, {})) {
+    if (context.on_warning) context.on_warning(warning);
+  }
+  return context.inference.provenance;
+}
+
+std::uint64_t Session::seed() const { return state_->context.inference.settings.seed; }
+std::size_t Session::gradient_evaluations() const { return state_->context.inference.gradient_count; }
+
+}  // namespace bmod

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <queue>
+#include <utility>
 
 #include "lang/interrupt.hpp"
 #include "runtime/exact/enumeration/assembly.hpp"

@@ -1,6 +1,7 @@
 #include "runtime/exact/quadrature/quantiles.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"

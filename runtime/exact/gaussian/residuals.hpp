@@ -1,0 +1,27 @@
+// Normal likelihoods and priors as rows of a least-squares problem.
+#pragma once
+
+#include "lang/graph/affine.hpp"
+#include "runtime/exact/conjugate/ledger.hpp"
+
+namespace bmod::conjugate {
+
+bool has_residuals(const Use& use);  // it is Normal, LogNormal or MvNormal
+Expr location_of(const Dist& dist);
+Expr spread_of(const Dist& dist);       // the sd, or the Cholesky factor
+Expr observed_value(const Term& term);  // its log, under a LogNormal
+
+// The use's density is exp(log_jacobian) times that of independent Normal(0, sd) at `values`.
+struct Residuals {
+  Expr values, sd, log_jacobian = 0.0;
+};
+Residuals residuals_of(const Term& term);
+
+// Number i is multipliers[i] * base[elements[i]], with known multipliers. Either may have one entry for all.
+struct ScaleFactors {
+  Expr multipliers = 1.0, base = 1.0;
+  Index elements{0};
+};
+ScaleFactors factor_scale(const Expr& scale);
+
+}  // namespace bmod::conjugate

@@ -1,0 +1,90 @@
+#include "stdlib/conjugate/rule.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "stdlib/conjugate/beta_binomial.hpp"
+#include "stdlib/conjugate/beta_negative_binomial.hpp"
+#include "stdlib/conjugate/gamma_exponential.hpp"
+#include "stdlib/conjugate/gamma_gamma.hpp"
+#include "stdlib/conjugate/gamma_normal.hpp"
+#include "stdlib/conjugate/gamma_pareto.hpp"
+#include "stdlib/conjugate/gamma_poisson.hpp"
+#include "stdlib/conjugate/gamma_weibull.hpp"
+#include "stdlib/conjugate/pareto_uniform.hpp"
+
+namespace bmod::conjugate {
+namespace {
+
+constexpr std::array table{
+    beta_bernoulli,    beta_binomial, beta_geometric,    beta_negative_binomial, gamma_poisson,
+    gamma_exponential, gamma_laplace, gamma_gamma,       gamma_inverse_gamma,    gamma_pareto,
+    gamma_weibull,     gamma_normal,  gamma_half_normal, gamma_log_normal,       pareto_uniform,
+};
+
+std::string power_text(double power) {
+  return power == 1 ? "as a multiple" : power == -1 ? "as a divisor" : fmt::format("to the power {:g}", power);
+}
+
+}  // namespace
+
+std::span<const Rule> rules() { return table; }
+
+Expr log_ordered(const Expr& a, const Expr& b) {
+  return a.range().high <= b.range().low ? Expr(0.0) : select(less_equal(a, b), 0.0, -infinity);
+}
+
+Expr log_whole(const Expr& x) { return x.range().whole ? Expr(0.0) : select(equal(x, floor(x)), 0.0, -infinity); }
+
+Matcher::Matcher(const Expr& unknown, const PriorFamily& family)
+    : unknown_(unknown), family_(family), powers_(unknown), lines_({&unknown, 1}) {}
+
+std::variant<Match, std::string> Matcher::match(const Dist& likelihood) {
+  const auto is_candidate = [&](const Rule& rule) {
+    return rule.likelihood == likelihood.name() && rule.kernel == family_.kernel;
+  };
+  const auto rule = std::ranges::find_if(table, is_candidate);
+  if (rule == table.end())
+    return fmt::format("has no conjugate rule as a {} in the {}", family_.name, likelihood.name());
+  for (const std::string& name : likelihood.parameter_names()) {
+    if (name == rule->parameter || !depends_on(likelihood.parameter(name), unknown_)) continue;
+    return fmt::format("is conjugate only in `{}`, but is in `{}` of the {}", rule->parameter, name, likelihood.name());
+  }
+  const Expr slot = likelihood.parameter(rule->parameter);
+  if (rule->kernel == Kernel::probability) return match_probability(*rule, slot);
+  const double exponent = rule->exponent_in ? rule->exponent_in(likelihood) : rule->exponent;
+  if (std::isnan(exponent))
+    return fmt::format("has no conjugate rule for the other parameters of the {}", likelihood.name());
+  return match_multiple(*rule, slot, exponent * family_.power);
+}
+
+std::variant<Match, std::string> Matcher::match_probability(const Rule& rule, const Expr& p) {
+  const std::optional<Affine> line = lines_.read(p);
+  if (!line || line->rows != consecutive(p.size())) return "is transformed in the probability";
+  const Expr flipped = equal(line->offset, 1);
+  if (!either(flipped, equal(line->offset, 0)).is_all(1)) return "is shifted in the probability";
+  if (!equal(line->coefficients, 1 - 2 * flipped).is_all(1)) return "is scaled in the probability";
+  return Match{.rule = &rule, .flipped = flipped, .columns = line->columns};
+}
+
+std::variant<Match, std::string> Matcher::match_multiple(const Rule& rule, const Expr& slot, double exponent) {
+  const std::optional<PowerLaw> law = powers_.read(slot);
+  if (!law) {
+    const std::optional<SparseAffine> line = lines_.read_sparse(slot);
+    const std::string_view fault = !line                    ? "is transformed"
+                                   : line->offset.is_all(0) ? "has its elements added up"
+                                                            : "is shifted";
+    return fmt::format("{} in the {}", fault, rule.parameter);
+  }
+  if (std::abs(law->power - exponent) > 1e-14) {
+    return fmt::format("would be conjugate {}, but enters {} in the {}", power_text(exponent), power_text(law->power),
+                       rule.parameter);
+  }
+  if (law->coefficients.known() && law->coefficients.range().low < 0)
+    return fmt::format("is negated in the {}", rule.parameter);
+  return Match{.rule = &rule, .multiplier = law->coefficients, .columns = law->columns};
+}
+
+}  // namespace bmod::conjugate

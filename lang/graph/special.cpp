@@ -9,24 +9,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "lang/graph/boost_policy.hpp"
+
 namespace bmod {
 namespace {
 
-namespace policies = boost::math::policies;
-// Promotion to long double makes Boost's functions up to 17 times slower.
-constexpr policies::policy<
-    policies::promote_double<false>, policies::domain_error<policies::ignore_error>,
-    policies::pole_error<policies::ignore_error>, policies::overflow_error<policies::ignore_error>,
-    policies::evaluation_error<policies::ignore_error>, policies::rounding_error<policies::ignore_error>>
-    quiet;
-
-constexpr double stirling_from = 15;  // the series below are then good to the last digit
-
-// lgamma(x) - ((x - 1/2) log x - x + log sqrt(2 pi))
-double stirling_remainder(double x) {
-  const double s = 1 / (x * x);
-  return (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s / 1188)))) / x;
-}
+using special::stirling_from;
 
 // log x - 1 / 2x - digamma(x)
 double digamma_remainder(double x) {
@@ -98,16 +86,6 @@ const Special log_normal_cdf_special{"log_normal_cdf",
 const Special normal_quantile_special{"normal_quantile", [](const double* x) { return special::normal_quantile(x[0]); },
                                       [](const Expr& f, std::size_t) { return exp(-log_normal_density(f)); }};
 
-// Boost can still throw from its root finders, whatever the policy.
-template <typename Compute>
-double or_nan(Compute compute) {
-  try {
-    return compute();
-  } catch (const std::exception&) {
-    return not_a_number;
-  }
-}
-
 }  // namespace
 
 namespace special {
@@ -120,6 +98,11 @@ double lgamma(double x) {
 double digamma(double x) {
   if (!std::isfinite(x)) return x > 0 ? x : not_a_number;
   return boost::math::digamma(x, quiet);
+}
+
+double stirling_remainder(double x) {
+  const double s = 1 / (x * x);
+  return (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s / 1188)))) / x;
 }
 
 double lbeta(double a, double b) {

@@ -31,6 +31,8 @@ struct Support {
   bool is_discrete() const { return kind == Kind::integer || kind == Kind::listed || kind == Kind::counts; }
   bool is_continuous() const { return !is_discrete() && kind != Kind::other; }
   Range range() const;
+  // For each run of `width` numbers in x, whether it is such a value. It is a constant where ranges settle that.
+  Expr contains(const Expr& x, std::size_t width = 1) const;
 };
 
 // `width` numbers for each member, or just `width` numbers that all members share.

@@ -6,6 +6,8 @@
 
 namespace bmod {
 
+struct Form;
+
 class Distribution : public Object {
  public:
   // `rng` serves `.sample(n)`.
@@ -38,6 +40,7 @@ struct DistributionEntry {
   std::string_view example;  // a call with known arguments, which the tests run
   // Checks known parameters, and refuses an unknown that is passed directly where its prior allows forbidden values.
   Value (*make)(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
+  const std::vector<Form>& (*forms)() = nullptr;  // its parameterisations, unless it is built from other distributions
 };
 
 std::span<const DistributionEntry> distribution_table();

@@ -1,6 +1,7 @@
 // What a family of distributions must say about itself. Dist adds the checks and the broadcasting.
 #pragma once
 
+#include "lang/values/shape.hpp"
 #include "stdlib/distributions/dist.hpp"
 
 namespace bmod {
@@ -13,6 +14,10 @@ class Family {
   virtual Key key() const { return key_of(name()); }  // tells parameterisations, and families with state, apart
   virtual std::vector<std::string> parameter_names() const { return {}; }
   virtual Expr parameter(const Dist& /*dist*/, std::string_view /*name*/) const { return {}; }
+  // The axes that a parameter has for each member, given those of a member's value.
+  virtual Shape parameter_axes(const Dist& /*dist*/, std::string_view /*name*/, const Shape& /*event*/) const {
+    return {};
+  }
 
   virtual Support support(const Dist& dist) const = 0;
   virtual bool is_normalised(const Dist& /*dist*/) const { return true; }
@@ -28,6 +33,18 @@ class Family {
   virtual Expr mode(const Dist& /*dist*/) const { return {}; }
   virtual Expr covariance(const Dist& /*dist*/) const { return {}; }
   virtual std::optional<Dist> marginals(const Dist& /*dist*/, const Index& /*elements*/) const { return {}; }
+
+  // False where the density on a bound of the support is 0 or infinite, so that no observation can lie there.
+  virtual bool allows_bounds(const Dist& /*dist*/) const { return true; }
+  // Whether the density repeats beyond the support, so that any observation can be.
+  virtual bool is_periodic(const Dist& /*dist*/) const { return false; }
+  // Whether each member's x is a point with a mass, rather than a density.
+  virtual Expr is_atom(const Dist& dist, const Expr& x) const;
+  // The same distribution with the entries of its vectors, or the rows and columns of its matrices, in this order.
+  virtual std::optional<Dist> reordered(const Dist& /*dist*/, const Index& /*order*/) const { return {}; }
+  // For a distribution of sequences that has no length yet: each run of `length` members as one sequence.
+  virtual bool needs_length() const { return false; }
+  virtual Dist in_sequences(const Dist& dist, std::size_t /*length*/) const { return dist; }
 };
 
 }  // namespace bmod

@@ -1,0 +1,172 @@
+// A hidden Markov model. Each member is a sequence, and its density sums over all paths by the forward recursion.
+#include <algorithm>
+
+#include "lang/interrupt.hpp"
+#include "stdlib/distributions/built/built.hpp"
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
+
+namespace bmod {
+namespace {
+
+struct Chain {
+  Expr initial, transition;
+  Expr log_emissions;  // by step, then sequence, then state
+  std::size_t steps, sequences, states;
+
+  std::size_t step_size() const { return sequences * states; }
+};
+
+// On the probability scale a step is one product with the matrix, and the vector is rescaled only now and then.
+Expr scaled_forward(const Chain& chain) {
+  constexpr std::size_t steps_between_rescalings = 8;
+  const std::size_t k = chain.states, size = chain.step_size();
+  const Expr peaks = reduce(Op::max, chain.log_emissions, chain.steps * chain.sequences);
+  const Expr emissions = exp(chain.log_emissions - along_rows(peaks, k));
+  std::vector<Expr> totals;
+  Expr forward = chain.initial;
+  for (std::size_t t = 0; t < chain.steps; ++t) {
+    poll_interrupt();
+    if (t > 0) forward = matmul(forward, chain.transition, {.rows = chain.sequences, .inner = k, .columns = k});
+    forward = forward * slice(emissions, t * size, size);
+    if ((t + 1) % steps_between_rescalings != 0 && t + 1 != chain.steps) continue;
+    totals.push_back(row_sums(forward, k));
+    forward = forward / along_rows(totals.back(), k);
+  }
+  const auto by_sequence = [&](const Expr& e) {
+    return sum(transpose(e, e.size() / chain.sequences, chain.sequences), chain.sequences);
+  };
+  return by_sequence(peaks) + by_sequence(log(concat(std::move(totals))));
+}
+
+// In logs nothing underflows, even where the only state that can be reached fits an observation very badly.
+Expr logarithmic_forward(const Chain& chain) {
+  const std::size_t k = chain.states, size = chain.step_size();
+  const Expr log_arrivals = tile(log(transpose(chain.transition, k, k)), chain.sequences);
+  Index sources(size * k);
+  for (std::size_t i = 0; i < sources.size(); ++i) sources[i] = i / (k * k) * k + i % k;
+  const auto from = std::make_shared<const Index>(std::move(sources));
+  Expr forward = log(chain.initial);
+  for (std::size_t t = 0; t < chain.steps; ++t) {
+    poll_interrupt();
+    if (t > 0) forward = logsumexp(gather(forward, from) + log_arrivals, size);
+    forward = forward + slice(chain.log_emissions, t * size, size);
+  }
+  return logsumexp(forward, chain.sequences);
+}
+
+bool has_known_zero(const Expr& e) {
+  for (std::size_t i = 0; i < e.size(); ++i) {
+    if (element(e, i).is_all(0)) return true;
+  }
+  return false;
+}
+
+// Until it is given a length, a member is a single step. Each part has a member for every step, or one for all.
+class Hmm final : public BuiltFamily {
+ public:
+  explicit Hmm(bool has_length) : BuiltFamily("HMM", {"initial", "transition"}), has_length_(has_length) {}
+
+  Shape parameter_axes(const Dist& dist, std::string_view name, const Shape& /*event*/) const override {
+    return Shape(name == "initial" ? 1 : 2, Axis(dist.parts.size()));
+  }
+
+  bool needs_length() const override { return !has_length_; }
+
+  Dist in_sequences(const Dist& dist, std::size_t length) const override {
+    return {std::make_shared<const Hmm>(true), dist.args, dist.parts, length == 0 ? 1 : dist.count / length,
+            dist.width * length};
+  }
+
+  Support support(const Dist& dist) const override {
+    Support values = union_of(for_each_step(dist), dist.count * steps(dist));
+    const bool elementwise = values.kind == Support::Kind::real || values.kind == Support::Kind::integer ||
+                             values.kind == Support::Kind::listed;
+    if (!elementwise) values.kind = Support::Kind::other;
+    return values;
+  }
+
+  bool is_periodic(const Dist& dist) const override { return any_part_periodic(dist); }
+
+  Expr log_density(const Dist& dist, const Expr& x) const override {
+    const std::size_t k = dist.parts.size();
+    const Expr &initial = dist.args[0].value, &transition = dist.args[1].value;
+    const Chain chain{tile(initial, dist.count), transition, log_emissions(dist, x), steps(dist), dist.count, k};
+    const bool in_logs = (dist.known() && x.known()) || has_known_zero(transition) || has_known_zero(initial);
+    return (in_logs ? logarithmic_forward(chain) : scaled_forward(chain)) + where(is_valid(dist), 0.0);
+  }
+
+  void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
+    const std::size_t k = dist.parts.size(), length = steps(dist);
+    const Expr valid = is_valid(dist);
+    std::vector<std::size_t> states(dist.count * length, k);
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      if (valid.value(i / length) != 1) continue;
+      states[i] =
+          draw_position(rng, i % length == 0 ? member_values(dist.args[0], i / length)
+                                             : member_values(dist.args[1], i / length).subspan(states[i - 1] * k, k));
+    }
+    draw_from_chosen(for_each_step(dist), states, rng, out);
+  }
+
+  std::optional<Dist> reordered(const Dist& dist, const Index& order) const override {
+    return has_length_ ? std::nullopt : with_parts_reordered(dist, order);
+  }
+
+ private:
+  static std::size_t steps(const Dist& dist) { return dist.width / dist.parts[0].width; }
+
+  static Expr is_valid(const Dist& dist) {
+    const std::size_t k = dist.parts.size();
+    return both(holds(Domain::simplex, dist.args[0].value, k),
+                all_in_row(holds(Domain::simplex, dist.args[1].value, k), k));
+  }
+
+  // A gap in the data says nothing about the state.
+  static Expr log_emissions(const Dist& dist, const Expr& x) {
+    const std::size_t k = dist.parts.size(), length = steps(dist), total = dist.count * length;
+    std::vector<Expr> by_state = comparable_log_densities(for_each_step(dist), x, total);
+    if (x.known() && std::ranges::any_of(x.values(), is_missing)) {
+      std::vector<double> present(total, 1);
+      for (std::size_t i = 0; i < x.size(); ++i) present[i / dist.parts[0].width] *= !is_missing(x.value(i));
+      for (Expr& each : by_state) each = select(Expr(present), each, 0);
+    }
+    Index order(total * k);
+    for (std::size_t i = 0; i < order.size(); ++i)
+      order[i] = i % k * total + i / k % dist.count * length + i / k / dist.count;
+    return gather(concat(std::move(by_state)), std::move(order));
+  }
+
+  static std::vector<Dist> for_each_step(const Dist& dist) {
+    std::vector<Dist> parts;
+    for (const Dist& part : dist.parts) parts.push_back(with_count(part, dist.count * steps(dist)));
+    return parts;
+  }
+
+  bool has_length_;
+};
+
+}  // namespace
+
+Value call_hmm(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
+  const Bound bound = arguments.bind("HMM(initial, transition, dists)");
+  const Array initial = checked_parameter("HMM", {"initial", Domain::simplex}, *bound.find("initial"));
+  const Array transition = checked_parameter("HMM", {"transition", Domain::simplex}, *bound.find("transition"));
+  const Axis states = initial.shape.back();
+  if (initial.shape.size() != 1 || describe(transition.shape) != describe(Shape{states, states})) {
+    throw Error("`HMM` needs a vector `initial` and a square `transition` of its length, but they have {} and {}",
+                describe(initial.shape), describe(transition.shape));
+  }
+  const std::vector<Distribution> given = distributions_in(bound, "dists", states);
+  Shape members;
+  for (const Distribution& part : given) members = broadcast_shapes(members, part.members);
+  Dist dist{std::make_shared<const Hmm>(false),
+            {for_members(initial, {}, {states}), for_members(transition, {}, {states, states})},
+            {},
+            size_of(members),
+            given[0].dist.width};
+  for (const Distribution& part : given) dist.parts.push_back(part_for(part, members, given[0].event));
+  return std::make_shared<Distribution>(std::move(dist), members, given[0].event, element_of(given), rng);
+}
+
+}  // namespace bmod

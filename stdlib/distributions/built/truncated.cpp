@@ -1,0 +1,174 @@
+// p(x) = base(x) / P(lower <= base <= upper), between the bounds
+#include <algorithm>
+#include <cmath>
+
+#include "lang/interrupt.hpp"
+#include "stdlib/distributions/built/built.hpp"
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/numerics/search.hpp"
+
+namespace bmod {
+namespace {
+
+// log P(from < X <= to), as a difference within the tail that the interval lies in.
+Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
+  if (from.is_all(-infinity)) return base.log_cdf(to);
+  if (to.is_all(infinity)) return base.log_sf(from);
+  const Expr below = base.log_cdf(from);
+  if (!below) return {};
+  return select(less(below, -1), log_difference(base.log_cdf(to), below),
+                log_difference(base.log_sf(from), base.log_sf(to)));
+}
+
+class Truncated final : public BuiltFamily {
+ public:
+  Truncated() : BuiltFamily("Truncated", {"lower", "upper"}) {}
+
+  Support support(const Dist& dist) const override {
+    Support values = base(dist).support();
+    const bool whole = values.kind == Support::Kind::integer;
+    values.lower = clamp(whole ? ceil(lower(dist)) : lower(dist), values.lower, infinity);
+    values.upper = clamp(whole ? floor(upper(dist)) : upper(dist), -infinity, values.upper);
+    std::erase_if(values.values,
+                  [&](double x) { return x < values.lower.range().low || x > values.upper.range().high; });
+    return values;
+  }
+
+  bool allows_bounds(const Dist& dist) const override {
+    const Support own = support(dist), whole = base(dist).support();
+    const bool cut = own.lower.key() != whole.lower.key() || own.upper.key() != whole.upper.key();
+    return cut || base(dist).family->allows_bounds(base(dist));
+  }
+
+  Expr is_atom(const Dist& dist, const Expr& x) const override {
+    return both(inside(dist, x), base(dist).family->is_atom(with_count(base(dist), dist.count), x));
+  }
+
+  Expr log_density(const Dist& dist, const Expr& x) const override {
+    const Expr log_kept = is_normalised(dist) ? log_mass(dist) : 0.0;
+    if (!log_kept) throw Error("`{}` has no cdf here, so it cannot be truncated", base(dist).name());
+    const Expr possible = log_kept.known() ? both(inside(dist, x), less(-infinity, log_kept)) : inside(dist, x);
+    return where(possible, with_count(base(dist), dist.count).log_density(x) - log_kept);
+  }
+
+  // By rejection while that pays, and then by inversion.
+  void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
+    Index open = consecutive(dist.count);
+    for (std::size_t round = 0, accepted = open.size();
+         !open.empty() && (round < 32 / open.size() || 16 * accepted > open.size()); ++round) {
+      poll_interrupt();
+      const Dist rest = dist.take(open);
+      std::vector<double> draws(open.size());
+      with_count(base(rest), open.size()).draw(rng, draws);
+      std::size_t kept = 0;
+      for (std::size_t i = 0; i < draws.size(); ++i) {
+        out[open[i]] = draws[i];
+        if (draws[i] < lower(rest).value(i) || draws[i] > upper(rest).value(i)) open[kept++] = open[i];
+      }
+      accepted = open.size() - kept;
+      open.resize(kept);
+    }
+    if (open.empty()) return;
+    std::vector<double> levels(open.size());
+    for (double& level : levels) level = rng.uniform();
+    const Expr draws = invert(dist.take(open), Expr(std::move(levels)));
+    for (std::size_t i = 0; i < open.size(); ++i) out[open[i]] = draws.value(i);
+  }
+
+  Expr log_cdf(const Dist& dist, const Expr& x) const override {
+    return log_share(dist, start(dist), min(x, upper(dist)));
+  }
+  Expr log_sf(const Dist& dist, const Expr& x) const override {
+    return log_share(dist, max(x, start(dist)), upper(dist));
+  }
+  Expr quantile(const Dist& dist, const Expr& q) const override {
+    return is_normalised(dist) ? search_quantile(dist, q) : Expr();
+  }
+
+  Expr mean(const Dist& dist) const override {
+    const std::optional<NormalMoments> normal = normal_moments(dist);
+    return normal ? normal->mean : integrate_mean(dist);
+  }
+
+  Expr variance(const Dist& dist) const override {
+    const std::optional<NormalMoments> normal = normal_moments(dist);
+    return normal ? normal->variance : integrate_variance(dist);
+  }
+
+  Expr mode(const Dist& dist) const override {
+    const Support values = support(dist);
+    const Expr peak = base(dist).mode();
+    // Only a Beta among the plain families can have its lowest point in the middle.
+    const bool one_peak = peak && base(dist).parts.empty() && values.kind != Support::Kind::listed &&
+                          !base(dist).name().starts_with("Beta");
+    return one_peak ? clamp(peak, values.lower, values.upper) : search_mode(dist);
+  }
+
+ private:
+  struct NormalMoments {
+    Expr mean, variance;
+  };
+
+  static const Dist& base(const Dist& dist) { return dist.parts[0]; }
+  static const Expr& lower(const Dist& dist) { return dist.args[0].value; }
+  static const Expr& upper(const Dist& dist) { return dist.args[1].value; }
+  static Expr start(const Dist& dist) { return just_below(base(dist).support(), lower(dist)); }
+  static Expr inside(const Dist& dist, const Expr& x) {
+    return Support{Support::Kind::real, lower(dist), upper(dist)}.contains(x);
+  }
+  static Expr log_mass(const Dist& dist) { return log_mass_between(base(dist), start(dist), upper(dist)); }
+
+  static Expr log_share(const Dist& dist, const Expr& from, const Expr& to) {
+    const Expr part = log_mass_between(base(dist), from, to);
+    return part ? min(part - log_mass(dist), 0) : part;
+  }
+
+  // The base's own quantiles are quick, but they lose digits where little mass is kept.
+  static Expr invert(const Dist& dist, const Expr& q) {
+    const Expr mass = exp(log_mass(dist));
+    if (!base(dist).support().is_continuous() || mass.range().low < 1e-7) return search_quantile(dist, q);
+    return clamp(base(dist).quantile(exp(base(dist).log_cdf(lower(dist))) + q * mass), lower(dist), upper(dist));
+  }
+
+  // These formulas cancel where little mass is kept, and known parameters then go to integration.
+  static std::optional<NormalMoments> normal_moments(const Dist& dist) {
+    if (base(dist).name() != "Normal") return std::nullopt;
+    const Expr log_kept = log_mass(dist), centre = base(dist).parameter("mean"), sd = base(dist).parameter("sd");
+    if (log_kept.known() && log_kept.range().low < -4 && dist.count <= 100) return std::nullopt;
+    const Expr a = (lower(dist) - centre) / sd, b = (upper(dist) - centre) / sd;
+    const auto height = [&](const Expr& z) { return exp(-0.5 * square(z) - special::log_sqrt_two_pi - log_kept); };
+    const Expr left = lower(dist).is_all(-infinity) ? 0.0 : height(a),
+               right = upper(dist).is_all(infinity) ? 0.0 : height(b);
+    const Expr shift = left - right;
+    return NormalMoments{centre + sd * shift,
+                         square(sd) * (1 + times_or_zero(left, a) - times_or_zero(right, b) - square(shift))};
+  }
+};
+
+}  // namespace
+
+Dist make_truncated(const Dist& base, const Expr& lower, const Expr& upper) {
+  static const auto family = std::make_shared<const Truncated>();
+  const std::size_t count = base.count != 1 ? base.count : lower.size() != 1 ? lower.size() : upper.size();
+  if (base.name() != "Truncated") return {family, {{lower}, {upper}}, {base}, count};
+  return {family, {{max(lower, base.args[0].value)}, {min(upper, base.args[1].value)}}, base.parts, count};
+}
+
+Value call_truncated(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
+  const Bound bound = arguments.bind("Truncated(dist, lower=, upper=)");
+  const Distribution base = scalar_distribution_in(bound, "dist");
+  const auto [lower, upper] = bounds_in(bound);
+  const Shape members = broadcast_shapes(base.members, broadcast_shapes(lower.shape, upper.shape));
+  Dist dist =
+      make_truncated(part_for(base, members, {}), for_members(lower, members).value, for_members(upper, members).value);
+  if (dist.known() && dist.is_normalised() && dist.count > 0) {
+    const Expr log_kept =
+        log_mass_between(dist.parts[0], just_below(base.dist.support(), dist.args[0].value), dist.args[1].value);
+    if (log_kept && log_kept.range().low == -infinity && log_kept.range().high <= 0) {
+      throw Error("`{}` has no mass between `lower` and `upper`, so there is nothing to keep", base.dist.name());
+    }
+  }
+  return std::make_shared<Distribution>(std::move(dist), members, Shape(), base.element, rng);
+}
+
+}  // namespace bmod

@@ -1,0 +1,206 @@
+#include "stdlib/distributions/formulas.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+#include "lang/interrupt.hpp"
+
+namespace bmod {
+namespace {
+
+bool repeats_a_shorter_array(const Expr& x) { return x->kind == Kind::gather && x.arg(0).size() < x.size(); }
+
+// What `open` finds inside x, also where x is gathered or joined from pieces.
+Expr within(const Expr& x, Expr (*open)(const Expr&), int depth = 4) {
+  if (depth == 0 || (x->kind != Kind::gather && x->kind != Kind::concat)) return open(x);
+  std::vector<Expr> pieces;
+  for (const Expr& piece : x->args) {
+    pieces.push_back(within(piece, open, depth - 1));
+    if (!pieces.back()) return {};
+  }
+  return rebuild(x, std::move(pieces));
+}
+
+Expr exponent_within(const Expr& x) {
+  return within(x, [](const Expr& e) { return e.is(Op::exp) ? e.arg(0) : Expr(); });
+}
+
+Expr open_logit(const Expr& p) {
+  if (p.is(Op::inv_logit)) return p.arg(0);
+  if (!p.is(Op::divide) || !p.arg(1).is(Op::add)) return {};
+  const Expr &left = p.arg(1).arg(0), &right = p.arg(1).arg(1);
+  const Expr& power = left.is_all(1) ? right : left;
+  if (!(left.is_all(1) || right.is_all(1)) || !power.is(Op::exp)) return {};
+  if (p.arg(0).is_all(1)) return -power.arg(0);                  // 1 / (1 + e^-x)
+  return p.arg(0).key() == power.key() ? power.arg(0) : Expr();  // e^x / (1 + e^x)
+}
+
+bool is_consecutive(std::span<const double> values) {
+  const auto breaks_run = [](double a, double b) { return b != a + 1; };
+  return values[0] == apply(Op::floor, values[0]) && std::ranges::adjacent_find(values, breaks_run) == values.end();
+}
+
+}  // namespace
+
+Expr logit_within(const Expr& p) { return within(p, open_logit); }
+
+Expr probit_within(const Expr& p) {
+  return within(p, [](const Expr& e) { return e->special && e->special->name == "normal_cdf" ? e.arg(0) : Expr(); });
+}
+
+Expr log_of(const Expr& x) {
+  if (x.known()) return log(x);
+  if (repeats_a_shorter_array(x)) return gather(log_of(x.arg(0)), x->index);
+  if (Expr exponent = exponent_within(x)) return exponent;
+  if (const Expr logit = logit_within(x)) return -softplus(-logit);
+  if (const Expr probit = probit_within(x)) return log_normal_cdf(probit);
+  if (x.is(Op::subtract) && x.arg(0).is_all(1)) return log_complement(x.arg(1));
+  if (x.is(Op::multiply)) {
+    for (const std::size_t k : {0, 1}) {
+      const Expr &factor = x.arg(k), &rest = x.arg(1 - k);
+      const bool is_cheap = factor.known() || factor.size() == 1;
+      if (is_cheap && factor.range().low >= 0 && exponent_within(rest)) return log(factor) + log_of(rest);
+    }
+  }
+  return log(x);
+}
+
+Expr log_complement(const Expr& p) {
+  if (repeats_a_shorter_array(p)) return gather(log_complement(p.arg(0)), p->index);
+  if (const Expr logit = logit_within(p)) return -softplus(logit);
+  if (const Expr probit = probit_within(p)) return log_normal_cdf(-probit);
+  if (p.is(Op::subtract) && p.arg(0).is_all(1)) return log_of(p.arg(1));
+  return log1p(-p);
+}
+
+Expr log_difference(const Expr& a, const Expr& b) { return select(less_equal(a, b), -infinity, a + log1mexp(b - a)); }
+
+Expr over(const Expr& x, const Expr& scale) {
+  if (x.known() && scale.known()) return x / scale;
+  if (repeats_a_shorter_array(scale)) return x * gather(1 / scale.arg(0), scale->index);
+  return scale.known() || scale.size() < x.size() ? x * (1 / scale) : x / scale;
+}
+
+Expr clamp(const Expr& x, const Expr& lower, const Expr& upper) {
+  const Expr raised = lower.range().high <= x.range().low && lower.size() <= x.size() ? x : max(x, lower);
+  return raised.range().high <= upper.range().low && upper.size() <= raised.size() ? raised : min(raised, upper);
+}
+
+Expr log_rising_counts(const Expr& a, const Expr& counts) {
+  if (!counts.known() || a.known() || a.size() != 1) return log_rising(a, counts);
+  std::unordered_map<Key, std::uint32_t> positions;
+  std::vector<double> distinct;
+  Index index;
+  for (const double count : counts.values()) {
+    const auto [place, is_new] = positions.try_emplace(std::bit_cast<Key>(count), distinct.size());
+    if (is_new) distinct.push_back(count);
+    index.push_back(place->second);
+  }
+  return gather(log_rising(a, Expr(std::move(distinct))), std::move(index));
+}
+
+Expr where_positive(const Expr& x, const Expr& log_density) {
+  return x.known() ? where(less(0, x), log_density) : log_density;
+}
+
+Expr Chance::parameter(std::string_view name) const {
+  if (name != "logit") return name == "p" ? p : Expr();
+  return logit ? logit : log(p / q);
+}
+
+Expr Chance::log_weight(const Expr& successes, const Expr& failures) const {
+  if (!logit) return times_or_zero(successes, log_of(p)) + times_or_zero(failures, log_complement(p));
+  if (!logit.known()) return times_or_zero(successes, logit) - (successes + failures) * softplus(logit);
+  return 0 - times_or_zero(successes, softplus(-logit)) - times_or_zero(failures, softplus(logit));
+}
+
+// A binary search in elementwise steps, so that each element of the result depends on its own x alone.
+Expr count_up_to(std::vector<double> increasing, const Expr& x) {
+  const std::size_t padded = std::bit_ceil(increasing.size() + 1);
+  increasing.resize(padded, not_a_number);
+  const Expr table(std::move(increasing));
+  Expr count = 0.0;
+  for (std::size_t half = padded / 2; half > 0; half /= 2) {
+    const auto step = static_cast<double>(half);
+    count = count + step * less_equal(pick(table, count + (step - 1)), x);
+  }
+  return count;
+}
+
+Lookup look_up(std::span<const double> values, const Expr& x) {
+  const auto last = static_cast<double>(values.size() - 1);
+  if (is_consecutive(values)) {
+    const Expr position = x - values[0];
+    const Expr whole = x.range().whole ? Expr(1.0) : equal(floor(x), x);
+    const Expr found = both(whole, both(surely_ordered(0, position), surely_ordered(position, last)));
+    return {select(found, position, 0), found};
+  }
+  Index order = consecutive(values.size());
+  std::ranges::sort(order, {}, [&](std::uint32_t k) { return values[k]; });
+  std::vector<double> sorted;
+  for (const std::uint32_t k : order) sorted.push_back(values[k]);
+  const Expr rank = max(count_up_to(sorted, x) - 1, 0);
+  return {pick(Expr(std::vector<double>(order.begin(), order.end())), rank), equal(pick(Expr(sorted), rank), x)};
+}
+
+Expr column(const Expr& rows, std::size_t width, std::size_t k) { return columns(rows, width, k, 1); }
+
+Expr columns(const Expr& rows, std::size_t width, std::size_t first, std::size_t count) {
+  Index index(rows.size() / width * count);
+  for (std::size_t i = 0; i < index.size(); ++i) index[i] = i / count * width + first + i % count;
+  return gather(rows, std::move(index));
+}
+
+Expr row(const Expr& rows, std::size_t width, std::size_t member) {
+  return rows.size() == width ? rows : slice(rows, member * width, width);
+}
+
+Expr row_sums(const Expr& rows, std::size_t width) { return sum(rows, rows.size() / width); }
+
+Expr all_in_row(const Expr& truths, std::size_t width) {
+  if (width == 1 || truths.size() == 1) return truths;
+  return truths.is_all(1) ? Expr(1.0) : reduce(Op::min, truths, truths.size() / width);
+}
+
+Expr every_row(const Expr& rows, std::size_t width, std::size_t count) {
+  return rows.size() == width * count ? rows : tile(rows, width * count / rows.size());
+}
+
+Expr along_rows(const Expr& each, std::size_t width) { return each.size() == 1 ? each : repeat_each(each, width); }
+
+Expr in_row(const Expr& rows, std::size_t width, const Expr& position) {
+  if (rows.size() == width) return pick(rows, position);
+  std::vector<double> starts(rows.size() / width);
+  for (std::size_t i = 0; i < starts.size(); ++i) starts[i] = static_cast<double>(i * width);
+  return pick(rows, position + Expr(std::move(starts)));
+}
+
+Expr outer_rows(const Expr& rows, std::size_t width) {
+  const Expr left = repeat_each(rows, width);
+  Index right(left.size());
+  for (std::size_t i = 0; i < right.size(); ++i) right[i] = i / (width * width) * width + i % width;
+  return left * gather(rows, std::move(right));
+}
+
+Expr share_covariance(const Expr& shares, std::size_t width) {
+  const Expr identities = tile(diagonal_matrix(broadcast(1.0, width)), shares.size() / width);
+  return repeat_each(shares, width) * identities - outer_rows(shares, width);
+}
+
+Expr diagonals(const Expr& matrices, std::size_t n) {
+  Index index(matrices.size() / n);
+  for (std::size_t i = 0; i < index.size(); ++i) index[i] = i * n + i % n;
+  return gather(matrices, std::move(index));
+}
+
+Expr for_each_member(std::size_t count, const std::function<Expr(std::size_t)>& f) {
+  std::vector<Expr> pieces;
+  for (std::size_t member = 0; member < count; ++member) {
+    poll_interrupt();
+    pieces.push_back(f(member));
+  }
+  return concat(std::move(pieces));
+}
+
+}  // namespace bmod

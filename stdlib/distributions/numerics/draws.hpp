@@ -1,0 +1,18 @@
+// Draws that several families share.
+#pragma once
+
+#include <span>
+
+#include "stdlib/random.hpp"
+
+namespace bmod {
+
+// These stay in logs, since Gamma draws of tiny shapes underflow to 0.
+double draw_beta_logit(Rng& rng, double alpha, double beta);
+double draw_beta(Rng& rng, double alpha, double beta);
+void draw_dirichlet(Rng& rng, std::span<const double> alpha, std::span<double> out);
+
+std::size_t draw_position(Rng& rng, std::span<const double> chances);
+void draw_multinomial(Rng& rng, double n, std::span<const double> chances, std::span<double> out);
+
+}  // namespace bmod

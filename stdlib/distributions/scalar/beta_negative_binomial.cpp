@@ -1,0 +1,48 @@
+// The failures before the r-th success, when the chance of success has a Beta(alpha, beta) distribution.
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
+#include "stdlib/distributions/numerics/incomplete.hpp"
+#include "stdlib/distributions/numerics/integrate.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
+
+namespace bmod {
+namespace {
+
+// Likelihood times prior over posterior, at the posterior mean, where none of the three is far in a tail.
+MassFunction masses(double r, double alpha, double beta) {
+  const auto log_mass = [=](double k) {
+    const double total = alpha + beta + r + k, p = (alpha + r) / total, q = (beta + k) / total;
+    return special::log_beta_density(r, k + 1, p, q) + std::log(p / (r + k)) +
+           special::log_beta_density(alpha, beta, p, q) - special::log_beta_density(alpha + r, beta + k, p, q);
+  };
+  return {log_mass, 0, infinity, r * beta / (alpha + 1)};
+}
+
+const MassSpecials specials =
+    MassSpecials::of<masses>("beta_negative_binomial_mass", "beta_negative_binomial_cdf", "beta_negative_binomial_sf");
+
+struct BetaNegativeBinomial {
+  Expr r, alpha, beta;
+  static constexpr std::string_view name = "BetaNegativeBinomial";
+  static constexpr std::array parameters{Parameter{"r", Domain::positive}, Parameter{"alpha", Domain::positive},
+                                         Parameter{"beta", Domain::positive}};
+
+  static Support support() { return integers_between(0, infinity); }
+  Expr log_density(const Expr& x) const { return call(specials.log_mass, {x, r, alpha, beta}); }
+  Expr log_tail(const Expr& x, Tail tail) const { return call(specials.log_tail(tail), {x, r, alpha, beta}); }
+  Moments moments() const {
+    const Expr excess = max(alpha - 1, 0), mean = r * beta / excess;
+    return {mean, mean * (r + excess) * (beta + excess) / (excess * max(alpha - 2, 0)),
+            max(floor((r * beta - r - beta + 1) / (alpha + 1)), 0) * less(1, r)};
+  }
+  static double draw(Rng& rng, double r, double alpha, double beta) {
+    const double log_odds = -draw_beta_logit(rng, alpha, beta);
+    return rng.poisson(rng.gamma(r) * std::exp(log_odds));
+  }
+};
+
+}  // namespace
+
+Forms beta_negative_binomial_forms() { return {family_of<BetaNegativeBinomial>()}; }
+
+}  // namespace bmod

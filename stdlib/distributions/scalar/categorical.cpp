@@ -1,0 +1,201 @@
+// One of a list of values. The arguments of the Dist are the chances and then the values, which all members share.
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "stdlib/distributions/built/built.hpp"
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
+#include "stdlib/distributions/numerics/search.hpp"
+#include "stdlib/distributions/reading.hpp"
+
+namespace bmod {
+namespace {
+
+class Listed final : public ParametricFamily {
+ public:
+  Listed(std::string_view name, Parameter chances)
+      : ParametricFamily(name, {chances}), by_logits_(chances.domain == Domain::logits) {}
+
+  std::vector<std::string> parameter_names() const override {
+    return name() == "Choice" ? std::vector<std::string>{"values", "p"} : std::vector<std::string>{"p"};
+  }
+
+  Expr parameter(const Dist& dist, std::string_view name) const override {
+    return name == "p" ? chances(dist) : name == "values" ? values(dist) : ParametricFamily::parameter(dist, name);
+  }
+
+  Shape parameter_axes(const Dist& dist, std::string_view /*name*/, const Shape& /*event*/) const override {
+    return {Axis(outcomes(dist))};
+  }
+
+  Support support(const Dist& dist) const override {
+    const Expr list = values(dist);
+    return {Support::Kind::listed, list.range().low, list.range().high, {list.values().begin(), list.values().end()}};
+  }
+
+  Expr log_density(const Dist& dist, const Expr& x) const override {
+    const std::size_t k = outcomes(dist);
+    const Expr list = values(dist), &given = dist.args[0].value;
+    const auto [position, found] = look_up(list.values(), list.range().whole ? snapped_to_whole(x) : x);
+    const Expr log_mass = by_logits_ ? in_row(given, k, position) - logsumexp(given, given.size() / k)
+                                     : log_of(in_row(given, k, position));
+    return where(found, log_mass) + where(is_valid(dist), 0.0);
+  }
+
+  void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
+    const Expr list = values(dist);
+    const DistArgument p{chances(dist), outcomes(dist)};
+    if (p.value.size() != p.width || dist.count == 1) {
+      return draw_members(dist, out, [&](std::size_t i, std::span<double> x) {
+        x[0] = list.value(draw_position(rng, member_values(p, i)));
+      });
+    }
+    const Expr cumulative = cumsum(p.value);
+    const std::span<const double> steps = cumulative.values();
+    draw_members(dist, out, [&](std::size_t, std::span<double> x) {
+      x[0] = list.value(std::ranges::lower_bound(steps, rng.uniform() * steps.back()) - steps.begin());
+    });
+  }
+
+  Expr log_cdf(const Dist& dist, const Expr& x) const override { return log_tail(dist, x, Tail::lower); }
+  Expr log_sf(const Dist& dist, const Expr& x) const override { return log_tail(dist, x, Tail::upper); }
+  Expr quantile(const Dist& dist, const Expr& q) const override { return search_quantile(dist, q); }
+  Expr mean(const Dist& dist) const override { return expectation(dist, values_throughout(dist)); }
+
+  Expr variance(const Dist& dist) const override {
+    return expectation(dist, square(values_throughout(dist) - along_rows(mean(dist), outcomes(dist))));
+  }
+
+  Expr mode(const Dist& dist) const override {
+    if (!dist.known()) return {};
+    const Expr list = values(dist);
+    std::vector<double> best(dist.count);
+    for (std::size_t i = 0; i < dist.count; ++i) {
+      const std::span<const double> given = member_values(dist.args[0], i);
+      best[i] = list.value(std::ranges::max_element(given) - given.begin());
+    }
+    return Expr(std::move(best));
+  }
+
+ private:
+  static std::size_t outcomes(const Dist& dist) { return dist.args[0].width; }
+
+  static Expr values(const Dist& dist) {
+    if (dist.args.size() > 1) return dist.args[1].value;
+    std::vector<double> positions(outcomes(dist));
+    std::iota(positions.begin(), positions.end(), 1.0);
+    return Expr(std::move(positions));
+  }
+
+  static Expr values_throughout(const Dist& dist) {
+    return tile(values(dist), dist.args[0].value.size() / outcomes(dist));
+  }
+
+  Expr chances(const Dist& dist) const {
+    const Expr& given = dist.args[0].value;
+    const std::size_t k = outcomes(dist);
+    return by_logits_ ? exp(given - along_rows(logsumexp(given, given.size() / k), k)) : given;
+  }
+
+  Expr expectation(const Dist& dist, const Expr& each) const {
+    return row_sums(times_or_zero(chances(dist), each), outcomes(dist));
+  }
+
+  // The upper tail is summed from the top, so that a small one keeps its digits.
+  Expr log_tail(const Dist& dist, const Expr& x, Tail tail) const {
+    const std::size_t k = outcomes(dist);
+    const Expr list = values(dist), p = chances(dist);
+    Index order = consecutive(k), arranged(p.size());
+    std::ranges::sort(order, {}, [&](std::uint32_t i) { return list.value(i); });
+    const Expr sorted = gather(list, order), up_to = count_up_to({sorted.values().begin(), sorted.values().end()}, x);
+    if (tail == Tail::upper) std::ranges::reverse(order);
+    for (std::size_t i = 0; i < arranged.size(); ++i) arranged[i] = i - i % k + order[i % k];
+    const Expr terms = tail == Tail::lower ? up_to : static_cast<double>(k) - up_to;
+    const Expr total = in_row(cumsum(gather(p, std::move(arranged)), p.size() / k), k, max(terms - 1, 0));
+    return where(less(0, terms), select(equal(terms, static_cast<double>(k)), 0, min(log(total), 0)));
+  }
+
+  bool by_logits_;
+};
+
+const std::shared_ptr<const Listed>& choice_family(bool by_logits) {
+  static const auto plain = std::make_shared<const Listed>("Choice", Parameter{"p", Domain::simplex});
+  static const auto logits = std::make_shared<const Listed>("Choice", Parameter{"logits", Domain::logits});
+  return by_logits ? logits : plain;
+}
+
+DistArgument chances_in(const Reading& reading) {
+  const std::size_t k = reading.axis.length();
+  const Expr& given = reading.args.back().value;
+  switch (reading.form->parameters.back().domain) {
+    case Domain::weights: return {given / along_rows(row_sums(given, k), k), k};
+    case Domain::outcomes: return {broadcast(1 / static_cast<double>(k), k), k};
+    default: return {given, k};
+  }
+}
+
+// A value that is listed twice has the sum of its chances.
+std::vector<DistArgument> without_repeats(const DistArgument& chances, std::span<const double> values) {
+  std::unordered_map<double, std::uint32_t> positions;
+  std::vector<double> distinct;
+  Index merged;
+  for (const double value : values) {
+    if (is_missing(value)) throw Error("`values` of `Choice` has a missing value");
+    const auto [place, is_new] = positions.try_emplace(value, distinct.size());
+    if (is_new) distinct.push_back(value);
+    merged.push_back(place->second);
+  }
+  const std::size_t k = distinct.size(), rows = chances.value.size() / chances.width;
+  Index index(chances.value.size());
+  for (std::size_t i = 0; i < index.size(); ++i) index[i] = i / chances.width * k + merged[i % chances.width];
+  return {{scatter_add(chances.value, std::move(index), rows * k), k}, {Expr(std::move(distinct)), k}};
+}
+
+}  // namespace
+
+Forms categorical_forms() {
+  const auto family = std::make_shared<const Listed>("Categorical", Parameter{"p", Domain::simplex});
+  return {family,
+          {{{"weights", Domain::weights}}, family, nullptr},
+          std::make_shared<const Listed>("Categorical", Parameter{"logits", Domain::logits})};
+}
+
+Forms choice_forms() {
+  const Parameter values{"values", Domain::outcomes};
+  const auto& family = choice_family(false);
+  return {{{values, {"p", Domain::simplex}}, family, nullptr},
+          {{values, {"weights", Domain::weights}}, family, nullptr},
+          {{values}, family, nullptr}};
+}
+
+Value call_categorical(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
+  const Reading reading = read_parameters("Categorical", kept_forms<categorical_forms>(), arguments);
+  const Dist dist{reading.form->family,
+                  {chances_in(reading), {Expr(reading.axis.labels()), reading.axis.length()}},
+                  {},
+                  size_of(reading.members)};
+  return std::make_shared<Distribution>(dist, reading.members, Shape(), reading.axis.element(), rng);
+}
+
+Value call_choice(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
+  const Reading reading = read_parameters("Choice", kept_forms<choice_forms>(), arguments);
+  const auto& [values, k] = reading.args[0];
+  const std::size_t count = size_of(reading.members);
+  Dist dist;
+  if (values.known() && values.size() == k) {
+    dist = {reading.form->family, without_repeats(chances_in(reading), values.values()), {}, count};
+  } else {
+    std::vector<Dist> points;
+    for (std::size_t j = 0; j < k; ++j) points.push_back(make_point_mass(column(values, k, j)));
+    dist = make_mixture(chances_in(reading), std::move(points), count);
+  }
+  return std::make_shared<Distribution>(std::move(dist), reading.members, Shape(), reading.element, rng);
+}
+
+Dist make_choice(std::vector<double> values, const Expr& logits, std::size_t count) {
+  const std::size_t k = values.size();
+  return {choice_family(true), {{logits, k}, {Expr(std::move(values)), k}}, {}, count};
+}
+
+}  // namespace bmod

@@ -1,0 +1,30 @@
+// P(X > x) = (1 + x / scale)^-shape: an Exponential whose rate has a Gamma distribution.
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
+
+namespace bmod {
+namespace {
+
+struct Lomax {
+  Expr shape, scale;
+  static constexpr std::string_view name = "Lomax";
+  static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
+
+  static Support support() { return reals_between(0, infinity); }
+  Expr log_density(const Expr& x) const {
+    return (log_of(shape) - log_of(scale)) - (shape + 1) * log1p(over(x, scale));
+  }
+  Expr log_tail(const Expr& x, Tail tail) const { return from_log_sf(tail, -shape * log1p(over(x, scale))); }
+  Expr quantile(const Expr& q) const { return scale * expm1(-log1p(-q) / shape); }
+  Moments moments() const {
+    const Expr mean = scale / max(shape - 1, 0);
+    return {mean, square(mean) * shape / max(shape - 2, 0), 0};
+  }
+  static double draw(Rng& rng, double shape, double scale) { return scale * std::expm1(rng.exponential() / shape); }
+};
+
+}  // namespace
+
+Forms lomax_forms() { return {family_of<Lomax>()}; }
+
+}  // namespace bmod

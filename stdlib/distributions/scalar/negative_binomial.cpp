@@ -1,0 +1,60 @@
+// P(X = x) = choose(x + r - 1, x) p^r (1 - p)^x: the failures before the r-th success.
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/numerics/incomplete.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
+
+namespace bmod {
+namespace {
+
+struct NegativeBinomial {
+  Expr r;
+  Chance failure;
+  static constexpr std::string_view name = "NegativeBinomial";
+  static constexpr std::array parameters{Parameter{"r", Domain::positive},
+                                         Parameter{"p", Domain::positive_probability}};
+
+  NegativeBinomial(Expr r, const Expr& p) : NegativeBinomial(std::move(r), Chance::of(p).reversed()) {}
+  NegativeBinomial(Expr r, Chance failure) : r(std::move(r)), failure(std::move(failure)) {}
+
+  static Support support() { return integers_between(0, infinity); }
+  Expr log_density(const Expr& x) const {
+    if (is_large(x, failure.p)) return log_beta_density(r, x + 1, failure.q, failure.p) + log(failure.q / (r + x));
+    // The chance that was given, not its complement, has all its digits.
+    const Expr weight = failure.logit ? failure.log_weight(x, r) : failure.reversed().log_weight(r, x);
+    return log_rising_counts(r, x) - lgamma(x + 1) + weight;
+  }
+  Expr log_tail(const Expr& x, Tail tail) const { return log_beta_tail(r, x + 1, failure.q, failure.p, tail); }
+  Moments moments() const {
+    const Expr odds = failure.p / failure.q;
+    return {r * odds, r * odds / failure.q, floor(max(r - 1, 0) * odds)};
+  }
+  static double draw(Rng& rng, double r, double p) { return rng.poisson(rng.gamma(r) * (1 - p) / p); }
+  Expr other_parameter(std::string_view other) const {
+    return other == "r" || other == "dispersion" ? r : other == "p" ? failure.q : Expr();
+  }
+};
+
+struct ByMean : NegativeBinomial {
+  using Positional = NegativeBinomial;
+  static constexpr std::array parameters{Parameter{"mean", Domain::nonnegative},
+                                         Parameter{"dispersion", Domain::positive}};
+
+  ByMean(const Expr& mean, const Expr& r)
+      : NegativeBinomial(r, Chance{mean / (r + mean), r / (r + mean), log_of(mean) - log_of(r)}) {}
+  static double draw(Rng& rng, double mean, double r) { return rng.poisson(rng.gamma(r) * mean / r); }
+};
+
+struct ByLogMean : NegativeBinomial {
+  using Positional = NegativeBinomial;
+  static constexpr std::array parameters{Parameter{"log_mean", Domain::logarithm},
+                                         Parameter{"dispersion", Domain::positive}};
+
+  ByLogMean(const Expr& log_mean, const Expr& r) : NegativeBinomial(r, Chance::of_logit(log_mean - log_of(r))) {}
+  static double draw(Rng& rng, double log_mean, double r) { return ByMean::draw(rng, std::exp(log_mean), r); }
+};
+
+}  // namespace
+
+Forms negative_binomial_forms() { return {family_of<NegativeBinomial>(), family_of<ByMean>(), family_of<ByLogMean>()}; }
+
+}  // namespace bmod

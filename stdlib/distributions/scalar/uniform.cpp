@@ -1,0 +1,34 @@
+// p(x) = 1 / (upper - lower), between the bounds
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
+
+namespace bmod {
+namespace {
+
+struct Uniform {
+  Expr lower, upper;
+  static constexpr std::string_view name = "Uniform";
+  static constexpr std::array parameters{Parameter{"lower", Domain::real}, Parameter{"upper", Domain::real}};
+
+  Requirement requirement() const {
+    return {lower.known() && upper.known() ? less(lower, upper) : surely_ordered(lower, upper),
+            "`lower` must be below `upper`"};
+  }
+  Support support() const { return reals_between(lower, upper); }
+  Expr log_density(const Expr& /*x*/) const { return -log(upper - lower); }
+  Expr log_tail(const Expr& x, Tail tail) const {
+    return log((tail == Tail::lower ? x - lower : upper - x) / (upper - lower));
+  }
+  Expr quantile(const Expr& q) const { return lower + q * (upper - lower); }
+  Moments moments() const {
+    const Expr middle = (lower + upper) / 2;
+    return {middle, square(upper - lower) / 12, middle};
+  }
+  static double draw(Rng& rng, double lower, double upper) { return lower + (upper - lower) * rng.uniform(); }
+};
+
+}  // namespace
+
+Forms uniform_forms() { return {family_of<Uniform>()}; }
+
+}  // namespace bmod

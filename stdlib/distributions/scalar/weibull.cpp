@@ -1,0 +1,36 @@
+// P(X > x) = exp(-(x / scale)^shape)
+#include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
+
+namespace bmod {
+namespace {
+
+struct Weibull {
+  Expr shape, scale;
+  static constexpr std::string_view name = "Weibull";
+  static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
+
+  static Support support() { return reals_between(0, infinity); }
+  bool allows_bounds() const { return shape.is_all(1); }
+  Expr log_density(const Expr& x) const {
+    const Expr log_z = log_of(x) - log_of(scale);
+    return (log_of(shape) - log_of(scale)) + times_or_zero(shape - 1, log_z) - exp(shape * log_z);
+  }
+  Expr log_tail(const Expr& x, Tail tail) const {
+    const Expr log_hazard = shape * (log_of(x) - log_of(scale)), log_sf = -exp(log_hazard);
+    return tail == Tail::upper ? log_sf : select(less(log_hazard, -40), log_hazard, log1mexp(log_sf));
+  }
+  Expr quantile(const Expr& q) const { return scale * pow(-log1p(-q), 1 / shape); }
+  Moments moments() const {
+    const Expr log_first = lgamma(1 + 1 / shape), mean = scale * exp(log_first);
+    return {mean, square(mean) * expm1(lgamma(1 + 2 / shape) - 2 * log_first),
+            scale * pow(max(1 - 1 / shape, 0), 1 / shape)};
+  }
+  static double draw(Rng& rng, double shape, double scale) { return scale * std::pow(rng.exponential(), 1 / shape); }
+};
+
+}  // namespace
+
+Forms weibull_forms() { return {family_of<Weibull>()}; }
+
+}  // namespace bmod

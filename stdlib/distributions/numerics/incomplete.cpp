@@ -1,6 +1,5 @@
 #include "stdlib/distributions/numerics/incomplete.hpp"
 
-#include <boost/math/distributions/students_t.hpp>
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <boost/math/special_functions/owens_t.hpp>
@@ -87,21 +86,6 @@ double log_near_beta_cdf(double a, double b, double x, double y) {
   return special::log_beta_density(a, b, x, y) + std::log(x) + std::log(y) - std::log(fraction);
 }
 
-double gamma_quantile(double a, double p, Tail tail) {
-  return or_nan([&] {
-    return tail == Tail::lower ? boost::math::gamma_p_inv(a, p, quiet) : boost::math::gamma_q_inv(a, p, quiet);
-  });
-}
-
-double log_student_cdf(double df, double t) {
-  const double squared = t * t;
-  const double log_both_tails =
-      std::abs(t) > 1e100
-          ? df * (std::log(df) / 2 - std::log(std::abs(t))) - std::log(df / 2) - special::lbeta(df / 2, 0.5)
-          : special::log_beta_cdf(df / 2, 0.5, df / (df + squared), squared / (df + squared));
-  return t < 0 ? log_both_tails - std::numbers::ln2 : complement(log_both_tails - std::numbers::ln2);
-}
-
 const Special gamma_density_special{"log_gamma_density", [](const double* x) { return log_gamma_density(x[0], x[1]); },
                                     [](const Expr& f, std::size_t k) {
                                       return k == 0 ? log(f.arg(1)) - digamma(f.arg(0))
@@ -138,34 +122,9 @@ const Special beta_cdf_special{
 
 const Special student_cdf_special{
     "log_student_cdf",
-    [](const double* x) { return log_student_cdf(x[0], x[1]); },
+    [](const double* x) { return special::log_student_cdf(x[0], x[1]); },
     [](const Expr& f, std::size_t k) { return k == 1 ? exp(log_student_density(f.arg(0), f.arg(1)) - f) : Expr(); },
     {-infinity, 0}};
-
-const Special gamma_quantile_special{"gamma_quantile",
-                                     [](const double* x) {
-                                       return x[0] > largest_for_boost
-                                                  ? not_a_number
-                                                  : gamma_quantile(x[0], x[1], x[2] != 0 ? Tail::upper : Tail::lower);
-                                     },
-                                     nullptr,
-                                     {0, infinity}};
-
-const Special beta_quantile_special{"beta_quantile",
-                                    [](const double* x) {
-                                      return x[0] + x[1] > largest_for_boost ? not_a_number
-                                                                             : special::beta_quantile(x[0], x[1], x[2]);
-                                    },
-                                    nullptr,
-                                    {0, 1}};
-
-const Special student_quantile_special{
-    "student_quantile", [](const double* x) {
-      if (x[0] < 1 || x[1] < 1e-100) return not_a_number;
-      return or_nan([&] {
-        return quantile(boost::math::students_t_distribution<double, std::decay_t<decltype(quiet)>>(x[0]), x[1]);
-      });
-    }};
 
 }  // namespace
 
@@ -225,6 +184,14 @@ double log_gamma_tail(double a, double x, Tail tail) {
   return near > 0.9 ? std::log(by_boost(tail)) : complement(log_near);
 }
 
+double log_student_cdf(double df, double t) {
+  const double squared = t * t;
+  const double log_both_tails =
+      std::abs(t) > 1e100 ? df * (std::log(df) / 2 - std::log(std::abs(t))) - std::log(df / 2) - lbeta(df / 2, 0.5)
+                          : log_beta_cdf(df / 2, 0.5, df / (df + squared), squared / (df + squared));
+  return t < 0 ? log_both_tails - std::numbers::ln2 : complement(log_both_tails - std::numbers::ln2);
+}
+
 double owens_t(double h, double a) {
   return or_nan([&] { return boost::math::owens_t(h, a, quiet); });
 }
@@ -268,13 +235,5 @@ Expr log_student_density(const Expr& df, const Expr& t) {
 }
 
 Expr log_student_cdf(const Expr& df, const Expr& t) { return call(student_cdf_special, {df, t}); }
-
-Expr gamma_quantile(const Expr& a, const Expr& p, Tail tail) {
-  return call(gamma_quantile_special, {a, p, tail == Tail::upper ? 1.0 : 0.0});
-}
-
-Expr beta_quantile(const Expr& a, const Expr& b, const Expr& p) { return call(beta_quantile_special, {a, b, p}); }
-
-Expr student_quantile(const Expr& df, const Expr& p) { return call(student_quantile_special, {df, p}); }
 
 }  // namespace bmod

@@ -13,6 +13,7 @@ double log_beta_density(double a, double b, double x, double y);
 double log_binomial_mass(double k, double n, double p, double q);
 double log_beta_cdf(double a, double b, double x, double y);
 double log_gamma_tail(double a, double x, Tail tail);
+double log_student_cdf(double df, double t);
 double owens_t(double h, double a);
 double scaled_bessel_i(int order, double x);  // e^-x I(x), of order 0 or 1
 
@@ -31,7 +32,6 @@ Expr log_beta_tail(const Expr& a, const Expr& b, const Expr& x, const Expr& y, T
 Expr log_student_density(const Expr& df, const Expr& t);
 Expr log_student_cdf(const Expr& df, const Expr& t);
 
-// These give NaN where they cannot be trusted, and the adapter then searches the cdf.
 Expr gamma_quantile(const Expr& a, const Expr& p, Tail tail = Tail::lower);
 Expr beta_quantile(const Expr& a, const Expr& b, const Expr& p);
 Expr student_quantile(const Expr& df, const Expr& p);

@@ -105,7 +105,7 @@ double MassFunction::log_tail(double k, Tail tail) const {
 }
 
 double bisect(double low, double high, const std::function<bool(double)>& is_past) {
-  for (int step = 0; step < 60; ++step) {
+  for (int step = 0; step < 64; ++step) {
     const double middle = (low + high) / 2;
     (is_past(middle) ? high : low) = middle;
   }

@@ -1,7 +1,5 @@
 #include "stdlib/distributions/scalar/adapter.hpp"
 
-#include <algorithm>
-
 #include "stdlib/distributions/numerics/search.hpp"
 
 namespace bmod {
@@ -32,13 +30,11 @@ Expr ScalarFamily::log_tail(const Dist& dist, const Expr& x, Tail tail) const {
 }
 
 Expr ScalarFamily::quantile(const Dist& dist, const Expr& q) const {
-  Expr inside = quantile_inside(dist, q);
+  const Expr inside = quantile_inside(dist, q);
   if (!inside) return search_quantile(dist, q);
   if (!inside.known()) return inside;
   const Support values = support(dist);
-  inside = select(equal(q, 0), values.lower, select(equal(q, 1), values.upper, inside));
-  const bool failed = std::ranges::any_of(inside.values(), [](double x) { return std::isnan(x) && !is_missing(x); });
-  return failed ? select(equal(inside, inside), inside, search_quantile(dist, q)) : inside;
+  return select(equal(q, 0), values.lower, select(equal(q, 1), values.upper, inside));
 }
 
 }  // namespace bmod

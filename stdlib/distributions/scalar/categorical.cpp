@@ -38,8 +38,10 @@ class Listed final : public ParametricFamily {
     const std::size_t k = outcomes(dist);
     const Expr list = values(dist), &given = dist.args[0].value;
     const auto [position, found] = look_up(list.values(), list.range().whole ? snapped_to_whole(x) : x);
-    const Expr log_mass = by_logits_ ? in_row(given, k, position) - logsumexp(given, given.size() / k)
-                                     : log_of(in_row(given, k, position));
+    const bool logs_first = given.known() || given.size() <= position.size();
+    const Expr log_mass = by_logits_   ? in_row(given, k, position) - logsumexp(given, given.size() / k)
+                          : logs_first ? in_row(log_of(given), k, position)
+                                       : log_of(in_row(given, k, position));
     return where(found, log_mass) + where(is_valid(dist), 0.0);
   }
 

@@ -4,7 +4,9 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/exact/enumeration/network.hpp"
+#include "runtime/exact/enumeration/pointwise.hpp"
 #include "runtime/exact/enumeration/recovery.hpp"
+#include "runtime/exact/enumeration/window.hpp"
 #include "runtime/exact/enumeration/working.hpp"
 
 namespace bmod {
@@ -98,6 +100,20 @@ bool is_linear(const Expr& node, const std::unordered_set<Key>& dependent) {
   }
 }
 
+Claim<std::vector<Expr>> means_in(const Network& network) {
+  const UnknownSet summed = set_of(network.unknowns);
+  const auto is_summed = [&](const Expr& node) { return summed.contains(node); };
+  const auto is_closed = [&](const Unknown& u) {
+    return std::ranges::all_of(unknowns_in(u.prior.expressions()), is_summed);
+  };
+  if (std::ranges::any_of(network.unknowns, is_unbounded) && !std::ranges::all_of(network.unknowns, is_closed)) {
+    return means_point_by_point(network);
+  }
+  Claim<Solution> claim = solve(network);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
+  return std::move(std::get<Solution>(claim).means);
+}
+
 }  // namespace
 
 Reduction sum_out_labels(const Part& part) {
@@ -141,12 +157,11 @@ Claim<Expr> expect_by_enumeration(const Expr& f, std::span<const Unknown> discre
   Network network{.unknowns = {discrete.begin(), discrete.end()}};
   std::ranges::copy_if(order, std::back_inserter(network.wanted),
                        [&](const Expr& node) { return dependent.contains(node.key()) && !passes(node); });
-  const Claim<Solution> claim = solve(network);
+  const Claim<std::vector<Expr>> claim = means_in(network);
   if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
 
   Substitution means;
-  for (std::size_t k = 0; k < network.wanted.size(); ++k)
-    means.set(network.wanted[k], std::get<Solution>(claim).means[k]);
+  for (std::size_t k = 0; k < network.wanted.size(); ++k) means.set(network.wanted[k], std::get<0>(claim)[k]);
   return means(f);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lang/graph/math.hpp"
+#include "runtime/exact/enumeration/window.hpp"
 
 namespace bmod::enumeration {
 namespace {
@@ -33,47 +34,6 @@ std::vector<Expr> terms_of(std::vector<Expr> pending) {
   return terms;
 }
 
-// The whole numbers that are summed over. An open end is one that the support goes beyond.
-struct Window {
-  explicit Window(const Unknown& unknown) : support(unknown.prior.support()), limits(support.range()) {
-    low = std::ceil(limits.low);
-    high = std::floor(limits.high);
-    if (!is_unbounded(unknown)) return;
-    constexpr double margin = 32, sds = 10;
-    Range likely{std::clamp(0.0, low, high), std::clamp(0.0, low, high)};
-    const Expr mean = unknown.prior.known() ? unknown.prior.mean() : Expr();
-    if (const Expr variance = mean ? unknown.prior.variance() : Expr()) {
-      const Range bulk = concat({mean - sds * sqrt(variance), mean + sds * sqrt(variance)}).range();
-      if (std::isfinite(bulk.high - bulk.low)) likely = bulk;
-    }
-    low = std::max(low, std::floor(likely.low) - margin);
-    high = std::min(high, std::ceil(likely.high) + margin);
-  }
-
-  double width() const { return high - low + 1; }
-  bool is_open_below() const { return support.kind != Support::Kind::listed && low - 1 >= limits.low; }
-  bool is_open_above() const { return support.kind != Support::Kind::listed && high + 1 <= limits.high; }
-  bool is_open() const { return is_open_below() || is_open_above(); }
-
-  void widen(bool below, bool above) {
-    const double step = width();
-    if (below) low = std::max(std::ceil(limits.low), low - step);
-    if (above) high = std::min(std::floor(limits.high), high + step);
-  }
-
-  Expr domain() const {
-    if (support.kind == Support::Kind::listed) return Expr(support.values);
-    if (width() > limits::table_cells) throw TooLarge{width()};
-    std::vector<double> values(static_cast<std::size_t>(std::max(width(), 1.0)));
-    std::iota(values.begin(), values.end(), low);
-    return Expr(std::move(values));
-  }
-
-  Support support;
-  Range limits;
-  double low, high;
-};
-
 class Solver {
  public:
   explicit Solver(const Network& network) : network_(network), densities_(network.log_densities) {
@@ -88,9 +48,24 @@ class Solver {
   }
 
   Claim<Solution> solve() {
+    return or_refusal(
+        [&] { return open_.empty() ? solve_within(densities_, network_.wanted, network_.op) : solve_unbounded(); });
+  }
+
+  Claim<Solution> solve_truncated(int doublings) {
+    for (const std::size_t k : open_) {
+      for (int done = 0; done < doublings; ++done) windows_[k].widen(true, true);
+    }
+    std::vector<Expr> wanted = network_.wanted;
+    std::ranges::copy(edges(), std::back_inserter(wanted));
+    return or_refusal([&] { return solve_within(densities_, wanted, network_.op); });
+  }
+
+ private:
+  template <typename Work>
+  Claim<Solution> or_refusal(Work work) {
     try {
-      if (open_.empty()) return solve_within(densities_, network_.wanted, network_.op);
-      return solve_unbounded();
+      return work();
     } catch (const TooLarge& table) {
       const std::string names = Part{network_.unknowns}.names();
       if (has_widened_)
@@ -100,7 +75,18 @@ class Solver {
     }
   }
 
- private:
+  // For each unbounded unknown, the events that it is at the low and at the high edge of its window.
+  std::vector<Expr> edges() const {
+    std::vector<Expr> events;
+    for (const std::size_t k : open_) {
+      const Window& window = windows_[k];
+      const Expr& count = network_.unknowns[k].node;
+      events.push_back(window.is_open_below() ? less(count, window.low + window.width() / 8) : 0.0);
+      events.push_back(window.is_open_above() ? less(window.high - window.width() / 8, count) : 0.0);
+    }
+    return events;
+  }
+
   bool is_closed(std::span<const Expr> expressions) const {
     return std::ranges::all_of(unknowns_in(expressions), [&](const Expr& node) { return nodes_.contains(node); });
   }
@@ -135,14 +121,7 @@ class Solver {
   void cut_tails(const std::vector<Expr>& densities, Op op, double negligible) {
     constexpr double cheap_width = 512, long_width = 1e5;
     for (bool widened = true; widened;) {
-      std::vector<Expr> edges;
-      for (const std::size_t k : open_) {
-        const Window& window = windows_[k];
-        const Expr& count = network_.unknowns[k].node;
-        edges.push_back(less(count, window.low + window.width() / 8));
-        edges.push_back(less(window.high - window.width() / 8, count));
-      }
-      const Solution trial = solve_within(densities, edges, op);
+      const Solution trial = solve_within(densities, edges(), op);
       const bool is_empty = !(sum(trial.elimination.log_totals()).value() > -infinity);
       widened = false;
       for (std::size_t i = 0; i < open_.size(); ++i) {
@@ -222,11 +201,10 @@ bool is_discrete(const Unknown& unknown) {
   return unknown.prior.has_density() && unknown.prior.support().is_discrete();
 }
 
-bool is_unbounded(const Unknown& unknown) {
-  const Range range = unknown.prior.support().range();
-  return !std::isfinite(range.high - range.low);
-}
-
 Claim<Solution> solve(const Network& network) { return Solver(network).solve(); }
+
+Claim<Solution> solve_truncated(const Network& network, int doublings) {
+  return Solver(network).solve_truncated(doublings);
+}
 
 }  // namespace bmod::enumeration

@@ -20,9 +20,12 @@ struct Solution {
 };
 
 bool is_discrete(const Unknown& unknown);
-bool is_unbounded(const Unknown& unknown);
 
 // An unbounded count is cut off where its tail is negligible.
 Claim<Solution> solve(const Network& network);
+
+// Cuts each count off at a first guess, doubled so many times. After the means that are wanted come the chances that
+// a count is near a cut.
+Claim<Solution> solve_truncated(const Network& network, int doublings);
 
 }  // namespace bmod::enumeration

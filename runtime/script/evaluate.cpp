@@ -159,9 +159,9 @@ Value compound_value(const Expression& expression, Scope& scope) {
 }  // namespace
 
 Value evaluate(const Expression& expression, Scope& scope) {
-  if (expression.kind == Kind::literal) return expression.literal;
+  if (expression.kind == Expression::Kind::literal) return expression.literal;
   // The commonest case in a function's loops.
-  if (expression.kind == Kind::name && scope.kind == Scope::Kind::call) {
+  if (expression.kind == Expression::Kind::name && scope.kind == Scope::Kind::call) {
     const Binding* local = scope.find_here(expression.name);
     if (local && local->value.scalar() && !local->cells) return *local->value.scalar();
   }
@@ -171,7 +171,7 @@ Value evaluate(const Expression& expression, Scope& scope) {
 std::vector<Subscript> evaluate_subscripts(const Expression& index, Scope& scope) {
   std::vector<Subscript> subscripts;
   for (const Expression& subscript : index.arguments()) {
-    subscripts.push_back(subscript.kind == Kind::whole_axis
+    subscripts.push_back(subscript.kind == Expression::Kind::whole_axis
                              ? Subscript()
                              : Subscript{evaluate(subscript, scope), subscript.is_written_range()});
   }

@@ -5,18 +5,17 @@
 namespace bmod {
 namespace {
 
-using Kind = Statement::Kind;
-
 bool defines_elements(const Statement& statement) {
-  return statement.kind == Kind::loop || ((statement.kind == Kind::definition || statement.kind == Kind::prior) &&
-                                          statement.parts[0].kind == Expression::Kind::index);
+  return statement.kind == Statement::Kind::loop ||
+         ((statement.kind == Statement::Kind::definition || statement.kind == Statement::Kind::prior) &&
+          statement.parts[0].kind == Expression::Kind::index);
 }
 
 // The first index that a statement defines, as written: "1" in `x[1]`, `x[1..5]` and `x[j in 1..J]`.
 std::string first_index(const Statement& statement) {
   std::string indexes;
   for (const Expression& written :
-       statement.kind == Kind::loop ? std::span(statement.parts) : statement.parts[0].arguments()) {
+       statement.kind == Statement::Kind::loop ? std::span(statement.parts) : statement.parts[0].arguments()) {
     const Expression& set = written.is_binding() ? written.operands[1] : written;
     indexes += spelling(set.is_written_range() ? set.operands[0] : set) + ",";
   }
@@ -24,13 +23,13 @@ std::string first_index(const Statement& statement) {
 }
 
 std::string observed_name(const Statement& statement) {
-  if (statement.kind == Kind::loop) {
+  if (statement.kind == Statement::Kind::loop) {
     const auto inner =
         std::ranges::find_if(statement.body, [](const Statement& s) { return !observed_name(s).empty(); });
     return inner == statement.body.end() ? "" : observed_name(*inner);
   }
   Names read;
-  if (statement.kind == Kind::likelihood) add_mentions(statement.parts[0], read);
+  if (statement.kind == Statement::Kind::likelihood) add_mentions(statement.parts[0], read);
   if (read.empty()) return "";
   const Expression& data = statement.parts[0];
   const auto is_index = [](const Expression& subscript) {
@@ -44,9 +43,9 @@ std::string observed_name(const Statement& statement) {
 bool replaces(const Statement& statement, const Statement& old) {
   if (!observed_name(statement).empty() && observed_name(statement) == observed_name(old)) return true;
   if (!intersect(defined_names(statement), defined_names(old)) ||
-      (statement.kind == Kind::function) != (old.kind == Kind::function))
+      (statement.kind == Statement::Kind::function) != (old.kind == Statement::Kind::function))
     return false;
-  if (statement.kind == Kind::prior && old.kind == Kind::data) return false;
+  if (statement.kind == Statement::Kind::prior && old.kind == Statement::Kind::data) return false;
   return !defines_elements(statement) || !defines_elements(old) || first_index(statement) == first_index(old);
 }
 
@@ -68,8 +67,8 @@ std::optional<Revision> revised(const Listing& listing, const Statement& stateme
     if (is_needed) add_mentions(**later, needed);
     (is_needed ? moved : rest).push_back(*later);
   }
-  const bool may_read_itself =
-      statement.kind == Kind::function || statement.kind == Kind::model || defines_elements(statement);
+  const bool may_read_itself = statement.kind == Statement::Kind::function ||
+                               statement.kind == Statement::Kind::model || defines_elements(statement);
   if (intersect(needed, defined) && !may_read_itself && !statement.parts.back().operands.empty()) {
     const bool only_calls_it = statement.parts.back().kind == Expression::Kind::call &&
                                defined.contains(statement.parts.back().operands[0].name);
@@ -88,8 +87,8 @@ std::optional<Revision> revised(const Listing& listing, const Statement& stateme
 }
 
 bool only_asks(const Statement& statement) {
-  return (statement.kind == Kind::query && !statement.name) || statement.kind == Kind::explain ||
-         statement.kind == Kind::plot || statement.kind == Kind::assertion;
+  return (statement.kind == Statement::Kind::query && !statement.name) || statement.kind == Statement::Kind::explain ||
+         statement.kind == Statement::Kind::plot || statement.kind == Statement::Kind::assertion;
 }
 
 }  // namespace bmod

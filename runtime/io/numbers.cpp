@@ -58,7 +58,8 @@ double plain_number_in(std::string_view text, char mark) {
 }
 
 bool equal_in_any_case(std::string_view text, std::string_view lower_case) {
-  return std::ranges::equal(text, lower_case, [](char a, char b) { return (a | 0x20) == b; });
+  return std::ranges::equal(text, lower_case,
+                            [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; });
 }
 
 double infinity_in(std::string_view text) {

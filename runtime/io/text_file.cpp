@@ -82,7 +82,8 @@ Error not_text(std::string_view bytes, std::string_view name) {
     end = std::min(bytes.find_first_of("\r\n", start), bytes.size());
     if (!is_text(bytes.substr(start, end - start))) break;
   }
-  return Error("{}, line {}: the text is not UTF-8", name, line_at(bytes, start))
+  return Error("{}, line {}: the text is not UTF-8{}", name, line_at(bytes, start),
+               is_utf8(bytes) ? ", for it holds a NUL byte" : "")
       .hint(
           "name its encoding, as in read(\"{}\", encoding=\"windows-1252\") or encoding=\"utf-16\"; "
           "a workbook or an archive must first be saved as CSV",

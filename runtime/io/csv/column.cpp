@@ -95,6 +95,11 @@ std::optional<Diagnostic> Column::why_not_numbers() const {
     return about(*first, fmt::format("is not a number in a file whose decimal mark is \"{}\"", decimal_.mark),
                  "a file has one decimal mark; correct the cell, or give the mark with decimal=");
   }
+  if (first->cell.find_first_of("123456789") != std::string_view::npos) {
+    return about(
+        *first, "is not a number, so the column is text",
+        "write numbers plainly, without units or other signs; if this stands for a missing value, name it with na=");
+  }
   return about(*first, "is not a number, so the column is text",
                fmt::format("if it stands for a missing value, write read(\"{}\", na=\"{}\")", file_->name(),
                            excerpt(first->cell)));

@@ -9,6 +9,8 @@
 namespace bmod::csv {
 namespace {
 
+constexpr std::string_view total_labels[] = {"total", "totals", "grand total", "sum"};
+
 // A stray "2,5" among remarks says little, so columns of texts count only where the others settle nothing. Where cells
 // disagree, the commoner mark wins, and no cell that reads both ways is trusted.
 DecimalMark settle_decimal_mark(std::span<const Column> columns, char separator) {
@@ -50,13 +52,7 @@ class TableReader {
   Record read(std::vector<Diagnostic>& warnings) {
     read_cells();
     revise_cells();
-    if (rows_ == 0) warnings.push_back({fmt::format("{} has a header but no rows", file_.name())});
-    const auto is_number = [](const Column& column) { return readings_of(column.name()).is_number(); };
-    if (std::ranges::all_of(columns_, is_number)) {
-      warnings.push_back({fmt::format("{}, line {}: these numbers are taken as the names of the columns", file_.name(),
-                                      layout_.header.line),
-                          "if they are data, add a line of names above them"});
-    }
+    add_warnings(warnings);
     return assemble();
   }
 
@@ -78,6 +74,7 @@ class TableReader {
       if (row.filled() > 0) {
         check_length(row);
         rows_ = seen;
+        last_label_ = {row.cells[0].raw, row.line};
       }
       for (std::size_t k = 0; k < width_; ++k) {
         if (columns_[k].name().empty()) check_no_data(row, k);
@@ -129,6 +126,22 @@ class TableReader {
     }
   }
 
+  void add_warnings(std::vector<Diagnostic>& warnings) const {
+    if (rows_ == 0) warnings.push_back({fmt::format("{} has a header but no rows", file_.name())});
+    const auto is_number = [](const Column& column) { return readings_of(column.name()).is_number(); };
+    if (std::ranges::all_of(columns_, is_number)) {
+      warnings.push_back({fmt::format("{}, line {}: these numbers are taken as the names of the columns", file_.name(),
+                                      layout_.header.line),
+                          "if they are data, add a line of names above them"});
+    }
+    const auto [label, line] = last_label_;
+    const auto is_label = [&, label = label](std::string_view word) { return equal_in_any_case(label, word); };
+    if (rows_ > 1 && std::ranges::any_of(total_labels, is_label)) {
+      warnings.push_back({fmt::format("{}, line {}: the last row, \"{}\", is read as data", file_.name(), line, label),
+                          "if it adds up the other rows, take it out of the file"});
+    }
+  }
+
   Value repeated_name(const std::string& name, std::span<const std::size_t> positions) const {
     Diagnostic fault{fmt::format("{}, line {}: `{}` is the name of both column {} and column {}", file_.name(),
                                  layout_.header.line, name, positions[0] + 1, positions[1] + 1),
@@ -159,6 +172,7 @@ class TableReader {
   Layout layout_;
   std::size_t width_, rows_ = 0;  // without the empty columns and rows at the end
   Row first_row_;
+  std::pair<std::string_view, std::size_t> last_label_;  // the first cell of the last row, and its line
   std::vector<Column> columns_;
 };
 

@@ -1,0 +1,14 @@
+// A libFuzzer target: any bytes give a table or an Error, and a table can be written out again.
+#include "runtime/io/csv/table.hpp"
+#include "runtime/io/csv/writer.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace bmod;
+  try {
+    std::vector<Diagnostic> warnings;
+    csv::text_of_table(csv::read_table(TextFile(std::string(data, size), "input"), {}, warnings), ',');
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}

@@ -35,12 +35,65 @@ struct Reader {
 HWY_INLINE Vector smaller(Vector a, Vector b) { return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b); }
 HWY_INLINE Vector larger(Vector a, Vector b) { return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b); }
 
-// Out of their ranges Highway's functions give finite nonsense, so each is clamped and then mended.
-HWY_INLINE Vector exp(Vector x) {
-  const Vector clamped = hn::Min(hn::Max(x, all(-750)), all(710));
-  return hn::IfThenElse(is_number(x), hn::Exp(tag, clamped), x);
+constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest whole number in the low bits
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+
+HWY_INLINE Vector times_power_of_two(Vector x, Vector power) { return {_mm512_scalef_pd(x.raw, power.raw)}; }
+
+// Of a number between 1 and 2. Two steps of Newton's method take a quarter of the time of a division.
+HWY_INLINE Vector reciprocal(Vector x) {
+  Vector guess{_mm512_rcp14_pd(x.raw)};
+  guess = hn::MulAdd(hn::NegMulAdd(x, guess, all(1)), guess, guess);
+  return hn::MulAdd(hn::NegMulAdd(x, guess, all(1)), guess, guess);
 }
 
+// These processors give the second argument if either is NaN.
+HWY_INLINE Vector at_least(double bound, Vector x) { return hn::Max(all(bound), x); }
+HWY_INLINE Vector at_most(double bound, Vector x) { return hn::Min(all(bound), x); }
+
+#else
+
+// In two halves, since the power alone may be out of range.
+HWY_INLINE Vector times_power_of_two(Vector x, Vector power) {
+  const hn::RebindToUnsigned<Tag> bits;
+  const auto from_low_bits = [&](Vector biased) HWY_ATTR {
+    return hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(bits, biased)));
+  };
+  const Vector bias = all(rounder + 1023), half = hn::MulAdd(power, all(0.5), bias);
+  const Vector rest = hn::Add(hn::Sub(power, hn::Sub(half, bias)), bias);
+  return hn::Mul(hn::Mul(x, from_low_bits(half)), from_low_bits(rest));
+}
+
+HWY_INLINE Vector reciprocal(Vector x) { return hn::Div(all(1), x); }
+HWY_INLINE Vector at_least(double bound, Vector x) { return hn::IfThenElse(hn::Lt(x, all(bound)), all(bound), x); }
+HWY_INLINE Vector at_most(double bound, Vector x) { return hn::IfThenElse(hn::Gt(x, all(bound)), all(bound), x); }
+
+#endif
+
+// By Horner's rule, from the highest power.
+template <std::size_t count>
+HWY_INLINE Vector polynomial(const double (&coefficients)[count], Vector x) {
+  Vector total = all(coefficients[0]);
+#pragma GCC unroll 16
+  for (std::size_t i = 1; i < count; ++i) total = hn::MulAdd(total, x, all(coefficients[i]));
+  return total;
+}
+
+// 2^k exp(r), with |r| at most log(2) / 2. This takes half the time of Highway's, for x up to 710.
+HWY_INLINE Vector exp_of_bounded(Vector x) {
+  // 1 + r + r^2 times a Chebyshev fit.
+  static constexpr double series[] = {2.5100472505694996e-08, 2.7620201591031547e-07, 2.7557268276905696e-06, 2.4801521057868204e-05, 0.00019841269863171557, 0.0013888888917367081, 0.008333333333330039, 0.041666666666623824, 0.16666666666666669, 0.5000000000000001, 1, 1};
+  constexpr double log_two_high = 0x1.62e42feep-1, log_two_low = 0x1.a39ef35793c76p-33;
+  x = at_least(-750, x);
+  const Vector k = hn::Sub(hn::MulAdd(x, all(std::numbers::log2e), all(rounder)), all(rounder));
+  const Vector r = hn::NegMulAdd(k, all(log_two_low), hn::NegMulAdd(k, all(log_two_high), x));
+  return times_power_of_two(polynomial(series, r), k);
+}
+
+HWY_INLINE Vector exp(Vector x) { return exp_of_bounded(at_most(710, x)); }
+
+// Out of their ranges Highway's functions give finite nonsense, so each is kept within it and then mended.
 HWY_INLINE Vector expm1(Vector x) {
   const Mask is_small = hn::Lt(hn::Abs(x), all(1));
   return hn::IfThenElse(is_small, hn::Expm1(tag, hn::IfThenElseZero(is_small, x)), hn::Sub(exp(x), all(1)));
@@ -61,7 +114,7 @@ HWY_INLINE Vector log1p(Vector x) {
 }
 
 HWY_INLINE Vector logistic(Vector x, Vector decay) {
-  return hn::Div(hn::IfThenElse(hn::Lt(x, all(0)), decay, all(1)), hn::Add(decay, all(1)));
+  return hn::Mul(hn::IfThenElse(hn::Lt(x, all(0)), decay, all(1)), reciprocal(hn::Add(decay, all(1))));
 }
 
 HWY_INLINE Vector compute(Code code, Vector a, Vector b, Vector c) {
@@ -75,7 +128,7 @@ HWY_INLINE Vector compute(Code code, Vector a, Vector b, Vector c) {
     case Code::log: return log(a);
     case Code::log1p: return log1p(a);
     case Code::floor: return hn::Floor(a);
-    case Code::decay: return exp(hn::Neg(hn::Abs(a)));
+    case Code::decay: return exp_of_bounded(hn::Or(a, all(-0.0)));
     case Code::add: return hn::Add(a, b);
     case Code::subtract: return hn::Sub(a, b);
     case Code::multiply: return hn::Mul(a, b);

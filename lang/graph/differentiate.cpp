@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/cholesky_adjoint.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
 
@@ -126,21 +127,10 @@ Expr matmul_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
                     : matmul(left, adjoint, {inner, rows, columns, !turn_left, false});
 }
 
-Expr lower_triangle(const Expr& matrix, std::size_t n, double diagonal_weight) {
-  std::vector<double> weights(n * n);
-  for (std::size_t i = 0; i < n; ++i) {
-    std::fill_n(&weights[i * n], i, 1.0);
-    weights[i * n + i] = diagonal_weight;
-  }
-  return times_or_zero(Expr(std::move(weights)), matrix);
-}
-
-// Murray (2016), "Differentiation of the Cholesky decomposition". Only the lower triangle of the argument is read.
-Expr cholesky_adjoint(const Expr& factor, const Expr& adjoint) {
-  const std::size_t n = factor->dimensions.rows;
-  const Expr inner = lower_triangle(matmul(factor, adjoint, {n, n, n, true, false}), n, 0.5);
-  const Expr outer = trisolve(factor, transpose(trisolve(factor, inner, n, true), n, n), n, true);
-  return lower_triangle(outer + transpose(outer, n, n), n, 0.5);
+Expr lower_triangle(const Expr& matrix, std::size_t n) {
+  std::vector<double> is_lower(n * n);
+  for (std::size_t i = 0; i < n; ++i) std::fill_n(&is_lower[i * n], i + 1, 1.0);
+  return select(Expr(std::move(is_lower)), matrix, 0.0);
 }
 
 Expr trisolve_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
@@ -149,7 +139,7 @@ Expr trisolve_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
   const Expr solved = trisolve(node.arg(0), adjoint, n, !turned);
   if (k == 1) return solved;
   const Dimensions outer{n, node.size() / n, n, false, true};
-  return lower_triangle(turned ? matmul(-node, solved, outer) : matmul(-solved, node, outer), n, 1);
+  return lower_triangle(turned ? matmul(-node, solved, outer) : matmul(-solved, node, outer), n);
 }
 
 // What a node's adjoint adds to that of argument k.
@@ -175,7 +165,8 @@ Expr argument_adjoint(const Expr& node, std::size_t k, const Expr& adjoint) {
       return select(inside, pick(full(), node.arg(1)), 0.0);
     }
     case Kind::matmul: return matmul_adjoint(node, k, full());
-    case Kind::cholesky: return cholesky_adjoint(node, full());
+    case Kind::cholesky:
+      return call(std::make_shared<const CholeskyAdjoint>(node->dimensions.rows), {node, full()}, node.size());
     case Kind::trisolve: return trisolve_adjoint(node, k, full());
     default: return {};
   }
@@ -204,9 +195,16 @@ class Adjoint {
  private:
   // Readers come last first. Put back in order, pieces that cover the array once need no scattering.
   Expr scattered(std::size_t size) {
+    if (pieces_.size() == positions_.size() && size <= 2 * pieces_.size() + 8) return summed_one_by_one(size);
     std::reverse(pieces_.begin(), pieces_.end());
     std::reverse(positions_.begin(), positions_.end());
     return scatter_add(concat(std::move(pieces_)), std::move(positions_), size);
+  }
+
+  Expr summed_one_by_one(std::size_t size) const {
+    std::vector<Expr> totals(size, 0.0);
+    for (std::size_t i = 0; i < pieces_.size(); ++i) totals[positions_[i]] = totals[positions_[i]] + pieces_[i];
+    return concat(std::move(totals));
   }
 
   Expr uniform_, dense_;

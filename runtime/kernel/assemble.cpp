@@ -53,7 +53,7 @@ class Assembler {
   void set_extents(Instruction& instruction, StepId id, std::size_t rows) const {
     const Step& step = steps_[id];
     const std::size_t source = steps_[step.args[0]].size;
-    const bool scatters = step.code == Code::scatter_add || step.code == Code::place;
+    const bool scatters = step.code == Code::scatter_add || step.code == Code::scatter_runs || step.code == Code::place;
     instruction.local = schedule_.cuts[id].local;
     instruction.width = (scatters || is_total(step.code) ? source : step.size) / rows;
     instruction.extent = (scatters ? step.size : source) / (instruction.local ? rows : 1);
@@ -72,17 +72,16 @@ class Assembler {
       args.push_back(operand(step.args[k], schedule_.reads_by_row(id, k), frame));
     }
     set_extents(result, id, frame.rows);
-    if (step.code == Code::scalar_call || step.code == Code::custom) {
-      result.routine = call_out;
-      result.callee = callee_for(*step.node, result.out, std::move(args), result.width);
-      return result;
-    }
     unsigned narrow = 0;
-    for (std::size_t k = 0; k < args.size(); ++k) {
+    for (std::size_t k = 0; k < std::min(args.size(), result.in.size()); ++k) {
       result.in[k] = args[k];
       narrow |= static_cast<unsigned>(args[k].narrow()) << k;
     }
-    result.routine = routine_for(step.code, narrow);
+    result.routine = routines().find(step, narrow);
+    if (result.routine == nullptr) {
+      result.routine = call_out;
+      result.callee = callee_for(*step.node, result.out, std::move(args), result.width);
+    }
     return result;
   }
 
@@ -96,7 +95,7 @@ class Assembler {
   void add_to_tape(StepId id) {
     std::vector<Instruction>& instructions = sequence();
     if (instructions.empty() || instructions.back().tape.empty()) {
-      instructions.push_back({.routine = tape_routine(), .out = {workspace_}});
+      instructions.push_back({.routine = routines().tape, .out = {workspace_}});
     }
     const auto offset = [&](StepId step) { return static_cast<std::uint32_t>(layout_.homes[step].cell * lanes); };
     const std::vector<StepId>& args = steps_[id].args;
@@ -122,7 +121,7 @@ class Assembler {
     for (const StepId id : loop.steps) {
       const Step& step = steps_[id];
       const Dimensions& d = step.dimensions;
-      const std::size_t weight = step.code == Code::scalar_call ? 50 : 1;
+      const std::size_t weight = step.code == Code::function ? 30 : 1;
       work += step.code == Code::matmul ? d.rows * d.inner * d.columns / 2 : weight * schedule_.cuts[id].rows;
       if (schedule_.cuts[id].accumulates) totals += step.size;
     }
@@ -132,7 +131,12 @@ class Assembler {
 
   std::size_t tile_rows(const Phase& loop, std::size_t tile_width) const {
     std::size_t narrowest = ~std::size_t{0};
-    for (const StepId id : loop.steps) narrowest = std::min(narrowest, schedule_.cuts[id].rows / loop.rows);
+    for (const StepId id : loop.steps) {
+      narrowest = std::min(narrowest, schedule_.cuts[id].rows / loop.rows);
+      // A known matrix is read twice, for the value and for the gradient, and should stay in the cache between.
+      const Step& left = steps_[steps_[id].args[0]];
+      if (steps_[id].code == Code::matmul && is_narrow(left)) tile_width += left.size / loop.rows / (2 * lanes);
+    }
     const std::size_t fitting = tile_cells / std::max<std::size_t>(tile_width, 1) / 8 * 8;
     return std::min(loop.rows, std::clamp(fitting, (shortest_tile + narrowest - 1) / narrowest, longest_tile));
   }
@@ -149,7 +153,7 @@ class Assembler {
         if (b == 0 || !schedule_.cuts[id].accumulates) continue;
         const Operand total{added.out.data, lanes}, part{allocate(steps_[id].size), lanes};
         added.out.data = part.data;
-        merges.push_back({routine_for(Code::add, 0), steps_[id].size, total, {total, part}});
+        merges.push_back({routines().find({Code::add}, 0), steps_[id].size, total, {total, part}});
       }
     }
     assembly_.stages.push_back(std::move(blocks));

@@ -18,7 +18,7 @@ class ScalarCall final : public Callee {
       for (std::size_t lane = 0; lane < lanes; ++lane, ++out) {
         // Lanes often agree, as when few of them are in use, and these functions are dear.
         const bool changed = load(tile, i, lane);
-        *out = changed || lane == 0 ? value() : out[-1];
+        *out = changed || lane == 0 ? scalar_value(node_, point_) : out[-1];
       }
     }
   }
@@ -32,11 +32,6 @@ class ScalarCall final : public Callee {
       point_[k] = x;
     }
     return changed;
-  }
-
-  double value() const {
-    if (node_.kind == Kind::map) return apply(node_.op, point_[0], point_[1], point_[2]);
-    return std::any_of(point_.begin(), point_.end(), is_missing) ? missing : node_.special->value(point_.data());
   }
 
   const Node& node_;
@@ -98,6 +93,12 @@ class OdeCall final : public Callee {
 };
 
 }  // namespace
+
+double scalar_value(const Node& node, std::span<const double> point) {
+  if (node.kind == Kind::map) return apply(node.op, point[0], point[1], point[2]);
+  return std::ranges::any_of(point, [](double x) { return is_missing(x); }) ? missing
+                                                                            : node.special->value(point.data());
+}
 
 std::unique_ptr<Callee> callee_for(const Node& node, Operand out, std::vector<Operand> args, std::size_t width) {
   if (node.kind != Kind::custom) return std::make_unique<ScalarCall>(node, out, std::move(args), width);

@@ -60,11 +60,21 @@ struct Instruction {
   std::unique_ptr<Callee> callee;
 };
 
-// The routines for the best instruction set of this machine. Bit k of `narrow` says that argument k is narrow.
-Routine routine_for(Code code, unsigned narrow);
-Routine tape_routine();
+struct Routines {
+  // Null for a step that needs a callee. Bit k of `narrow` says that argument k is narrow.
+  Routine (*find)(const Step& step, unsigned narrow);
+  Routine tape;
+};
 
-// The callee for a step of code scalar_call or custom, which has `width` elements in a row.
+// For each instruction set that this machine has, the best first.
+std::vector<Routines> available_routines();
+// Those that programs are compiled to. Tests set them to each in turn.
+Routines& routines();
+
+// What a map or a special function gives at one point, which has at least three numbers.
+double scalar_value(const Node& node, std::span<const double> point);
+
+// For a step with `width` elements in a row.
 std::unique_ptr<Callee> callee_for(const Node& node, Operand out, std::vector<Operand> args, std::size_t width);
 
 }  // namespace bmod::kernel

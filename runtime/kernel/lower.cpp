@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "lang/graph/cholesky_adjoint.hpp"
 #include "runtime/kernel/steps.hpp"
 #include "runtime/kernel/usage.hpp"
 
@@ -41,6 +42,11 @@ std::optional<Code> code_of(Op op) {
 
 bool is_consecutive(const Index& index) {
   return std::adjacent_find(index.begin(), index.end(), [](auto a, auto b) { return b != a + 1; }) == index.end();
+}
+
+bool has_long_runs(const Index& index) {
+  return std::is_sorted(index.begin(), index.end()) &&
+         index.size() >= 4 * std::size_t{index.back() - index.front() + 1};
 }
 
 // Drops the steps that fusing has left without a reader.
@@ -123,9 +129,10 @@ class Lowering {
   StepId lowered(const Expr& node) {
     switch (node->kind) {
       case Kind::map: return mapped(node);
-      case Kind::special: return plain(Code::scalar_call, node, arguments(node));
+      case Kind::special: return plain(Code::function, node, arguments(node));
       case Kind::gather: return gathered(node);
-      case Kind::scatter_add: return plain(Code::scatter_add, node, arguments(node));
+      case Kind::scatter_add:
+        return plain(has_long_runs(*node->index) ? Code::scatter_runs : Code::scatter_add, node, arguments(node));
       case Kind::reduce:
         return node.size() == 1 && node->op == Op::add ? total(node.arg(0))
                                                        : plain(Code::reduce, node, arguments(node));
@@ -143,6 +150,10 @@ class Lowering {
   }
 
   StepId custom(const Expr& node) {
+    if (const auto* reverse = dynamic_cast<const CholeskyAdjoint*>(node->custom.get())) {
+      const std::vector<StepId> args{wide(node.arg(0)), wide(node.arg(1))};
+      return add({.code = Code::cholesky_adjoint, .size = node.size(), .args = args, .dimensions = {reverse->order()}});
+    }
     if (const auto producer = producers_.find(node.key()); producer != producers_.end()) {
       return add({Code::slice, node.size(), {custom(producer->second)}});
     }
@@ -158,7 +169,7 @@ class Lowering {
   }
 
   StepId mapped(const Expr& node) {
-    if (tests_missing(node)) return plain(Code::scalar_call, node, arguments(node));
+    if (tests_missing(node)) return plain(Code::function, node, arguments(node));
     if (const std::optional<StepId> fused = multiply_add(node)) return *fused;
     if (const std::optional<Code> code = code_of(node->op)) return elementwise(*code, arguments(node));
     const Expr& x = node.arg(0);
@@ -172,7 +183,7 @@ class Lowering {
         const StepId is_number = elementwise(Code::equal, {gap, gap});
         return elementwise(Code::times_or_zero_add, {is_number, elementwise(Code::log1p, {gap}), larger});
       }
-      default: return plain(Code::scalar_call, node, arguments(node));
+      default: return plain(Code::function, node, arguments(node));
     }
   }
 
@@ -216,12 +227,15 @@ class Lowering {
 
   StepId total(const Expr& x) {
     if (fuses(x, Op::log)) return add({Code::sum_log, 1, {of(x.arg(0))}});
-    if (fuses(x, Op::softplus) || fuses(x, Op::logaddexp)) {
+    if (fuses(x, Op::softplus)) return add({Code::sum_softplus, 1, {of(x.arg(0)), decay(x.arg(0))}});
+    if (fuses(x, Op::logaddexp)) {
       const auto [larger, gap] = soft_maximum(x);
       return elementwise(Code::add, {add({Code::sum, 1, {larger}}), add({Code::sum_log_decay, 1, {gap}})});
     }
-    if ((fuses(x, Op::multiply) || fuses(x, Op::square)) && x.arg(0).size() == x->args.back().size()) {
-      return add({Code::dot, 1, {of(x.arg(0)), of(x->args.back())}});
+    // Reading two arrays costs no more than reading their product, so it does not matter who else needs that.
+    const bool is_product = x.is(Op::multiply) || x.is(Op::square) || x.is(Op::times_or_zero);
+    if (is_product && usage_.is_flexible(x) && x.arg(0).size() == x->args.back().size()) {
+      return add({x.is(Op::times_or_zero) ? Code::guarded_dot : Code::dot, 1, {of(x.arg(0)), of(x->args.back())}});
     }
     return add({Code::sum, 1, {of(x)}});
   }

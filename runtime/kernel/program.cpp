@@ -19,7 +19,7 @@ std::size_t total_size(std::span<const Expr> arrays) {
 
 struct Program::State {
   State(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
-      : State(kernel::lower(inputs, kernel::simplify(outputs)), total_size(inputs), threads) {}
+      : State(kernel::lower(inputs, outputs), total_size(inputs), threads) {}
 
   State(kernel::Steps steps, std::size_t input_size, std::size_t threads)
       : input_size(input_size),
@@ -38,7 +38,13 @@ struct Program::State {
 };
 
 Program::Program(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
-    : state_(std::make_unique<State>(inputs, outputs, threads)) {}
+    : state_(std::make_unique<State>(inputs, kernel::simplify(outputs), threads)) {}
+
+Program Program::with_gradient(std::span<const Expr> inputs, const Expr& value, std::size_t threads) {
+  return Program(std::make_unique<State>(inputs, kernel::simplify_with_gradient(value, inputs[0]), threads));
+}
+
+Program::Program(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Program::Program(Program&&) noexcept = default;
 Program& Program::operator=(Program&&) noexcept = default;

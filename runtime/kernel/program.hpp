@@ -12,6 +12,8 @@ class Program {
   // `inputs` are unknowns, among them all that the outputs use. Long programs may use up to `threads` threads;
   // the results do not depend on how many.
   Program(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads = 1);
+  // The outputs are the single number `value` and its gradient by the first input.
+  static Program with_gradient(std::span<const Expr> inputs, const Expr& value, std::size_t threads = 1);
   Program(Program&&) noexcept;
   Program& operator=(Program&&) noexcept;
   ~Program();
@@ -30,6 +32,7 @@ class Program {
 
  private:
   struct State;
+  explicit Program(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
 

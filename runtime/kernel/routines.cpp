@@ -21,6 +21,7 @@
 #include "runtime/kernel/simd/indexing-inl.hpp"
 #include "runtime/kernel/simd/matrices-inl.hpp"
 #include "runtime/kernel/simd/reductions-inl.hpp"
+#include "runtime/kernel/simd/special-inl.hpp"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -50,28 +51,62 @@ Routine elementwise_routine(std::size_t entry, std::index_sequence<entries...> /
   return table[entry];
 }
 
-Routine find_routine(Code code, unsigned narrow) {
-  switch (code) {
+template <typename Function>
+constexpr Routine in_lanes = whole_cells<partly_in_lanes<Function>>;
+
+Routine function_routine(const Node& node) {
+  if (node.kind == Kind::map) {
+    switch (node.op) {
+      case Op::sin: return in_lanes<Wave<true>>;
+      case Op::cos: return in_lanes<Wave<false>>;
+      case Op::tanh: return in_lanes<Tanh>;
+      case Op::log1mexp: return in_lanes<Log1mexp>;
+      default: return nullptr;
+    }
+  }
+  static constexpr std::pair<std::string_view, Routine> by_name[] = {
+      {"lgamma", in_lanes<Lgamma>},        {"digamma", in_lanes<Digamma>},
+      {"log_rising", in_lanes<LogRising>}, {"digamma_rise", in_lanes<DigammaRise>},
+      {"normal_cdf", in_lanes<NormalCdf>}, {"log_normal_cdf", in_lanes<LogNormalCdf>}};
+  for (const auto& [name, routine] : by_name) {
+    if (name == node.special->name) return routine;
+  }
+  return nullptr;
+}
+
+template <Code code>
+Routine dot_routine(unsigned narrow) {
+  return narrow == 0 ? whole_cells<dot<code, 0>> : narrow == 1 ? whole_cells<dot<code, 1>> : whole_cells<dot<code, 2>>;
+}
+
+Routine find_routine(const Step& step, unsigned narrow) {
+  switch (step.code) {
+    case Code::function: return function_routine(*step.node);
+    case Code::custom: return nullptr;
     case Code::sum: return whole_cells<sum>;
-    case Code::dot: return narrow == 0 ? whole_cells<dot<0>> : narrow == 1 ? whole_cells<dot<1>> : whole_cells<dot<2>>;
+    case Code::dot: return dot_routine<Code::multiply_add>(narrow);
+    case Code::guarded_dot: return dot_routine<Code::times_or_zero_add>(narrow);
+    case Code::sum_softplus: return whole_cells<sum_softplus>;
     case Code::sum_log: return whole_cells<sum_log>;
     case Code::sum_log_decay: return whole_cells<sum_log_decay>;
     case Code::gather: return whole_cells<gather>;
-    case Code::scatter_add: return whole_cells<scatter_add>;
+    case Code::scatter_add: return whole_cells<scatter_add<false>>;
+    case Code::scatter_runs: return whole_cells<scatter_add<true>>;
     case Code::reduce: return whole_cells<reduce>;
     case Code::cumsum: return whole_cells<cumsum>;
     case Code::pick: return pick;
     case Code::place: return place;
     case Code::matmul: return narrow != 0 ? whole_cells<matmul<true>> : whole_cells<matmul<false>>;
     case Code::cholesky: return whole_cells<cholesky>;
+    case Code::cholesky_adjoint: return whole_cells<cholesky_adjoint>;
     case Code::trisolve: return narrow != 0 ? whole_cells<trisolve<true>> : whole_cells<trisolve<false>>;
     default:
-      return elementwise_routine(static_cast<std::size_t>(code) * narrow_patterns + narrow,
+      return elementwise_routine(static_cast<std::size_t>(step.code) * narrow_patterns + narrow,
                                  std::make_index_sequence<static_cast<std::size_t>(Code::sum) * narrow_patterns>());
   }
 }
 
-Routine find_tape_routine() { return run_tape; }
+[[maybe_unused]] constexpr Routines table{find_routine, run_tape};
 
 }  // namespace bmod::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -79,11 +114,28 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace bmod::kernel {
 
-HWY_EXPORT(find_routine);
-HWY_EXPORT(find_tape_routine);
+// Highway's own dispatch lives in a shared library that spends milliseconds calibrating a timer when it is loaded.
+std::vector<Routines> available_routines() {
+  std::vector<Routines> available;
+#if HWY_TARGETS & HWY_AVX3
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw")) {
+    available.push_back(N_AVX3::table);
+  }
+#endif
+#if HWY_TARGETS & HWY_AVX2
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+    available.push_back(N_AVX2::table);
+  }
+#endif
+  available.push_back(HWY_STATIC_DISPATCH(table));
+  return available;
+}
 
-Routine routine_for(Code code, unsigned narrow) { return HWY_DYNAMIC_DISPATCH(find_routine)(code, narrow); }
-Routine tape_routine() { return HWY_DYNAMIC_DISPATCH(find_tape_routine)(); }
+Routines& routines() {
+  static Routines chosen = available_routines().front();
+  return chosen;
+}
 
 }  // namespace bmod::kernel
 #endif

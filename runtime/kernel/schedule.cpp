@@ -26,14 +26,15 @@ Cut finest_cut(const Step& step, std::span<const Step> steps) {
   if (is_total(step.code)) return {steps[step.args[0]].size, true};
   const Dimensions& d = step.dimensions;
   switch (step.code) {
-    case Code::scalar_call:
+    case Code::function:
     case Code::reduce:
     case Code::pick: return {step.size};
     case Code::gather: {
       const std::size_t rows = local_rows(*step.node->index, steps[step.args[0]].size);
       return rows != 0 ? Cut{.rows = rows, .local = true} : Cut{step.size};
     }
-    case Code::scatter_add: {
+    case Code::scatter_add:
+    case Code::scatter_runs: {
       const std::size_t rows = local_rows(*step.node->index, step.size);
       return rows != 0 ? Cut{.rows = rows, .local = true} : Cut{step.node->index->size(), true};
     }

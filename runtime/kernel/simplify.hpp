@@ -5,7 +5,9 @@
 
 namespace bmod::kernel {
 
-// A Program does this itself. Do it also before differentiating, so that the gradient is that of the cheaper form.
 std::vector<Expr> simplify(std::span<const Expr> roots);
+
+// The value, and the gradient of its simplified form.
+std::vector<Expr> simplify_with_gradient(const Expr& e, const Expr& unknown);
 
 }  // namespace bmod::kernel

@@ -41,20 +41,23 @@ enum class Code : std::uint8_t {
   // Sums of a whole array.
   sum,
   dot,
+  guarded_dot,  // of times_or_zero(a, b)
   sum_log,
+  sum_softplus,   // of softplus(a), given b = decay(a)
   sum_log_decay,  // of log1p(a), where a is a decay; NaN counts as 0
   // As the kinds of node with these names.
   gather,
   scatter_add,
+  scatter_runs,  // the same, where the index is sorted and has long runs
   reduce,
   cumsum,
   pick,
   place,
   matmul,
   cholesky,
+  cholesky_adjoint,
   trisolve,
-  // Calls out of the kernel, a lane at a time.
-  scalar_call,
+  function,  // any other elementwise operation or special function
   custom,
   // These compute nothing: they only say where values lie.
   input,

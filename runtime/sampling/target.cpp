@@ -2,18 +2,13 @@
 
 #include <cmath>
 
-#include "lang/graph/differentiate.hpp"
-#include "runtime/kernel/simplify.hpp"
-
 namespace bmod {
 namespace {
 
-Program with_gradient(const Expr& free, const Expr& log_density, std::span<const Expr> held, std::size_t threads) {
+std::vector<Expr> inputs_of(const Expr& free, std::span<const Expr> held) {
   std::vector<Expr> inputs{free};
   inputs.insert(inputs.end(), held.begin(), held.end());
-  const Expr simplified = kernel::simplify({&log_density, 1})[0];
-  const std::vector<Expr> outputs{simplified, gradient(simplified, {&free, 1})[0]};
-  return {inputs, outputs, threads};
+  return inputs;
 }
 
 double nan_as_impossible(double log_density) { return std::isnan(log_density) ? -infinity : log_density; }
@@ -22,7 +17,7 @@ double nan_as_impossible(double log_density) { return std::isnan(log_density) ? 
 
 Target::Target(const Expr& free, const Expr& log_density, std::size_t& gradient_count, std::span<const Expr> held,
                std::size_t threads)
-    : program_(with_gradient(free, log_density, held, threads)),
+    : program_(Program::with_gradient(inputs_of(free, held), log_density, threads)),
       dimension_(free.size()),
       gradient_count_(&gradient_count) {}
 

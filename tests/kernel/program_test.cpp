@@ -1,7 +1,5 @@
 #include "runtime/kernel/program.hpp"
 
-#include <hwy/targets.h>
-
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <map>
@@ -10,6 +8,8 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/special.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/kernel/instruction.hpp"
+#include "runtime/kernel/simplify.hpp"
 #include "runtime/sampling/target.hpp"
 
 using namespace bmod;
@@ -18,12 +18,12 @@ namespace {
 
 template <typename Check>
 void on_each_instruction_set(Check check) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    INFO(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+  const std::vector<kernel::Routines> sets = kernel::available_routines();
+  for (std::size_t rank = sets.size(); rank-- > 0;) {  // the best comes last, and stays
+    INFO("instruction set " << rank);
+    kernel::routines() = sets[rank];
     check();
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 bool agrees(double found, double expected, double relative, double absolute = 0) {
@@ -49,6 +49,21 @@ void check_against_folding(const Expr& e, const Expr& unknown, std::span<const d
       if (agrees(found[p * e.size() + i], expected.value(i), relative, absolute)) continue;
       FAIL("point " << p << ", element " << i << ": " << found[p * e.size() + i] << " for " << expected.value(i));
     }
+  }
+}
+
+// At the first point: the value against folding, and the gradient against differences.
+void check_target(const Expr& e, const Expr& unknown, std::span<const double> points) {
+  std::size_t count = 0;
+  const std::vector<double> found = Target(unknown, e, count).evaluate(points, 1);
+  const auto moved = [&](std::size_t i, double step) {
+    std::vector<double> point(points.begin(), points.begin() + std::ssize(found) - 1);
+    point[i] += step;
+    return folded(e, unknown, point).value();
+  };
+  REQUIRE(agrees(found[0], moved(0, 0), 1e-10, 1e-10));
+  for (std::size_t i = 0; i < unknown.size(); ++i) {
+    REQUIRE(found[1 + i] == Approx((moved(i, 1e-5) - moved(i, -1e-5)) / 2e-5).epsilon(1e-5).margin(1e-5));
   }
 }
 
@@ -167,6 +182,23 @@ TEST_CASE("every operation agrees with libm, at the edges too") {
   });
 }
 
+TEST_CASE("functions with a vector form agree with their scalar form") {
+  const Expr x = Expr::unknown(1, 1);
+  std::vector<double> points = edges;
+  for (const double u : RandomGraph(1, x).numbers(200)) points.insert(points.end(), {40 * u, std::exp(12 * u)});
+  const Expr counts({0, 1, 2.5, 17, 3000, 1e12, -0.25}, {});
+  const auto slope = [&](const Expr& e) { return gradient(e, {&x, 1})[0]; };
+  on_each_instruction_set([&] {
+    for (const Expr& e : {exp(x), log(x), tanh(x), log1mexp(x), inv_logit(x)})
+      check_against_folding(e, x, points, 1e-15, 1e-320);
+    for (const Expr& e : {sin(x), cos(x)}) check_against_folding(e, x, points, 0, 1e-15);
+    for (const Expr& e : {normal_cdf(x), log_normal_cdf(x)}) check_against_folding(e, x, points, 1e-12, 1e-300);
+    for (const Expr& e : {lgamma(x), digamma(x), log_rising(x, counts), slope(log_rising(x, 7.0))}) {
+      check_against_folding(e, x, points, 1e-13, 3e-14);
+    }
+  });
+}
+
 TEST_CASE("sums of logs keep their accuracy and their edge values") {
   const Expr x = Expr::unknown(1, 1), rows(RandomGraph(1, x).numbers(300));
   on_each_instruction_set([&] {
@@ -202,16 +234,45 @@ TEST_CASE("random graphs agree with folding, and their gradients with difference
     const std::vector<double> points = graph.numbers(2 * x.size());
     on_each_instruction_set([&] { check_against_folding(concat({e, slope}), x, points, 1e-9, 1e-9); });
 
-    std::size_t count = 0;
-    const std::vector<double> found = Target(x, e, count).evaluate(points, 1);
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const auto moved_by = [&](double step) {
-        std::vector<double> point(points.begin(), points.begin() + 5);
-        point[i] += step;
-        return folded(e, x, point).value();
-      };
-      REQUIRE(found[1 + i] == Approx((moved_by(1e-5) - moved_by(-1e-5)) / 2e-5).epsilon(1e-5).margin(1e-5));
-    }
+    check_target(e, x, points);
+  }
+}
+
+TEST_CASE("sums of squares from statistics of the data stay accurate far from zero") {
+  constexpr std::size_t rows = 700;
+  const Expr x = Expr::unknown(1, 9);
+  RandomGraph graph(2, x);
+  Index groups(rows);
+  for (std::size_t i = 0; i < rows; ++i) groups[i] = i * i % 5;  // two of the groups are empty
+  const Expr year = 2000.0 + Expr(graph.numbers(rows)), y = 1e6 + Expr(graph.numbers(rows));
+  const Expr line = (1e6 + element(x, 0)) + 1e-3 * element(x, 1) * year;
+  const Expr wide = line + matmul(Expr(graph.numbers(2 * rows)), slice(x, 2, 2), {rows, 2, 1});
+  for (const Expr& mean : {line, wide, wide + gather(slice(x, 4, 5), groups)}) {
+    const Expr e = sum(square((y - mean) / exp(element(x, 2))));
+    CHECK(kernel::simplify({&e, 1})[0].key() != e.key());
+    check_against_folding(e, x, graph.numbers(18), 1e-9, 0);
+  }
+}
+
+TEST_CASE("linear predictors, repeated rows and recurrences keep their values and gradients") {
+  constexpr std::size_t rows = 150;
+  const Expr x = Expr::unknown(1, 4), a = element(x, 0), b = element(x, 1), c = element(x, 2);
+  RandomGraph graph(3, x);
+  const Expr u(graph.numbers(rows)), v(graph.numbers(rows)), counts = floor(3.0 * abs(u));
+  std::vector<Expr> scales{0.5};
+  Expr by_steps = 0.0, level = a;
+  for (std::size_t t = 1; t < rows; ++t) {
+    scales.push_back(sqrt(exp(a) + exp(b) * square(u.value(t) - c) + inv_logit(b) * square(scales.back())));
+    level = tanh(b * level) + c * v.value(t);
+    by_steps = by_steps + (softplus(level) - u.value(t) * level);
+  }
+  const Expr spread = concat(scales);
+  for (const Expr& e :
+       {sum(softplus(sign(v) * (a + b * u / 100.0 - c * v))), sum(log_rising(exp(a), counts) - exp(b + c * counts) * u),
+        sum(softplus(sum(tile(x, rows) * Expr(graph.numbers(4 * rows)), rows))),
+        sum(select(less(u, 2.0 + a), log(3.0 + a * u), -infinity)), sum(-log(spread) - square((u - c) / spread)),
+        by_steps}) {
+    check_target(e, x, graph.numbers(4));
   }
 }
 

@@ -73,11 +73,11 @@ Expr side_by_side(std::span<const LinearForm::Term> columns, std::size_t rows) {
   return Expr(std::move(values));
 }
 
-bool is_known_times_vector(const Expr& e) {
-  return e->kind == Kind::matmul && e->dimensions.columns == 1 && !e->dimensions.transpose_left && is_finite(e.arg(0));
-}
-
 }  // namespace
+
+bool is_known_times_vector(const Expr& e) {
+  return e->kind == Kind::matmul && e->dimensions.columns == 1 && !e->dimensions.transpose_left && e.arg(0).known();
+}
 
 Expr as_matrix_product(const Rewriter& graph, const Expr& node) {
   if (node.size() < fewest_rows || !is_linear(node)) return {};

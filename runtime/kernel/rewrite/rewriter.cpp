@@ -7,13 +7,13 @@
 
 namespace bmod::kernel {
 
-void Rewriter::apply(Rule rule) {
+bool Rewriter::apply(Rule rule) {
   for (const Expr& node : usage_.nodes()) {
     if (node->args.empty()) continue;
     const Expr replacement = usage_.is_flexible(node) ? rule(*this, node) : Expr();
     replacement ? replace(node, replacement) : keep(node);
   }
-  finish_pass();
+  return finish_pass();
 }
 
 void Rewriter::replace(const Expr& node, const Expr& replacement) {
@@ -22,21 +22,22 @@ void Rewriter::replace(const Expr& node, const Expr& replacement) {
   changed_ = true;
 }
 
-void Rewriter::keep(const Expr& node) {
+Expr Rewriter::rebuilt(const Expr& node) const {
   const auto has_changed = [&](const Expr& arg) { return now(arg).key() != arg.key(); };
-  if (!changed_ || std::none_of(node->args.begin(), node->args.end(), has_changed)) return;
+  if (std::none_of(node->args.begin(), node->args.end(), has_changed)) return node;
   std::vector<Expr> args;
   args.reserve(node->args.size());
   for (const Expr& arg : node->args) args.push_back(now(arg));
-  replace(node, rebuild(node, std::move(args)));
+  return rebuild(node, std::move(args));
 }
 
-void Rewriter::finish_pass() {
+bool Rewriter::finish_pass() {
   poll_interrupt();
-  if (!changed_) return;
+  if (!changed_) return false;
   std::vector<Expr> roots;
   for (const Expr& root : usage_.roots()) roots.push_back(now(root));
   *this = Rewriter(roots);
+  return true;
 }
 
 }  // namespace bmod::kernel

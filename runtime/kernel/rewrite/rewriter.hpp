@@ -12,8 +12,8 @@ class Rewriter {
 
   explicit Rewriter(std::span<const Expr> roots) : usage_(roots), now_(usage_.nodes()) {}
 
-  // A pass that offers every flexible node to the rule.
-  void apply(Rule rule);
+  // A pass that offers every flexible node to the rule. True if that changed anything.
+  bool apply(Rule rule);
 
   // Of the graph as it was before this pass.
   const Usage& usage() const { return usage_; }
@@ -21,10 +21,15 @@ class Rewriter {
   const Expr& now(const Expr& node) const { return now_[usage_.id(node)]; }
   const Expr& now(const Expr& node, std::size_t k) const { return now(node.arg(k)); }
 
+  // The node, on what its arguments have become.
+  Expr rebuilt(const Expr& node) const;
+
   // The parts of a pass, for one that goes in an order of its own.
   void replace(const Expr& node, const Expr& replacement);
-  void keep(const Expr& node);
-  void finish_pass();
+  void keep(const Expr& node) {
+    if (changed_) replace(node, rebuilt(node));
+  }
+  bool finish_pass();
 
  private:
   Usage usage_;

@@ -26,8 +26,16 @@ Expr with_sum_split(const Rewriter& graph, const Expr& node);
 
 // linear.cpp: a + b x + c z, with x and z known, becomes one matrix product.
 Expr as_matrix_product(const Rewriter& graph, const Expr& node);
+bool is_known_times_vector(const Expr& e);
 // The sum of the squares of such a form, from statistics of the data; or no expression if `residual` is not one.
 Expr sum_of_squares(const Rewriter& graph, const Expr& residual);
+
+// repeats.cpp: a dear function is computed once for each distinct row of the data.
+Expr once_for_equal_rows(const Rewriter& graph, const Expr& node);
+
+// tiny_arrays.cpp: operations on two or three elements become that many on single numbers.
+bool has_few_tiny_arrays(const Usage& usage);
+Expr as_single_numbers(const Rewriter& graph, const Expr& node);
 
 // regroup.cpp: like operations on single numbers, as an unrolled loop leaves them, become one on an array.
 enum class Alignment { from_inputs, from_outputs };  // what feeds a recurrence, and what is made from its results

@@ -43,6 +43,10 @@ void run_tape(const Instruction& instruction, Tile /*tile*/) {
       run_step(Code::add, step, workspace);
     } else if (step.code == Code::subtract) {
       run_step(Code::subtract, step, workspace);
+    } else if (step.code == Code::times_or_zero) {
+      run_step(Code::times_or_zero, step, workspace);
+    } else if (step.code == Code::copy) {
+      run_step(Code::copy, step, workspace);
     } else {
       run_rare_step(step, workspace);
     }

@@ -13,6 +13,7 @@ void gather(const Instruction& instruction, Tile tile, std::size_t lane) {
   for (std::size_t i = 0; i < count; ++i) store(load(x + (index[i] - origin) * lanes), out + i * lanes);
 }
 
+template <bool in_runs>
 void scatter_add(const Instruction& instruction, Tile tile, std::size_t lane) {
   const std::uint32_t* const index = instruction.node->index->data() + tile.first * instruction.width;
   const std::size_t origin = instruction.local ? tile.first * instruction.extent : 0;
@@ -20,14 +21,18 @@ void scatter_add(const Instruction& instruction, Tile tile, std::size_t lane) {
   double* const out = instruction.out.at(tile) + lane;
   const std::size_t fresh = instruction.local ? tile.rows * instruction.extent : tile.opens ? instruction.extent : 0;
   for (std::size_t i = 0; i < fresh; ++i) store(all(0), out + i * lanes);
-  // Terms for one target often come together. They are added in a register, since a trip through memory is slow.
   const std::size_t count = tile.rows * instruction.width;
   for (std::size_t i = 0; i < count;) {
     const std::uint32_t target = index[i];
-    Vector total = x[i];
-    while (++i < count && index[i] == target) total = hn::Add(total, x[i]);
     double* const cell = out + (target - origin) * lanes;
-    store(hn::Add(load(cell), total), cell);
+    Vector total = hn::Add(load(cell), x[i++]);
+    if (in_runs) {  // a run is added in a register, since each trip through memory would wait for the last
+      for (; i + 4 <= count && index[i + 3] == target; i += 4) {
+        total = hn::Add(total, hn::Add(hn::Add(x[i], x[i + 1]), hn::Add(x[i + 2], x[i + 3])));
+      }
+      for (; i < count && index[i] == target; ++i) total = hn::Add(total, x[i]);
+    }
+    store(total, cell);
   }
 }
 

@@ -22,31 +22,50 @@ HWY_INLINE Vector entry(const double* at) {
 }
 
 // A few rows at once, each with its total in a register, so that one load of the vector serves them all.
+// With very few, each has two totals, so that additions do not wait for each other.
 template <bool narrow, int rows>
 HWY_INLINE void multiply_rows(const Product& product, std::ptrdiff_t first, Into into) {
-  Vector totals[rows];
+  constexpr int chains = rows <= 4 ? 2 : 1;
+  Vector totals[chains][rows];
+#pragma GCC unroll 16
+  for (int r = 0; r < chains * rows; ++r) totals[r / rows][r % rows] = all(0);
+  const double *column = product.left + first * product.row_step, *right = product.right;
+  const auto add_term = [&](Vector(&into_totals)[rows]) HWY_ATTR {
+    const Vector x = load(right);
 #pragma GCC unroll 8
-  for (int r = 0; r < rows; ++r) totals[r] = all(0);
-  const double* const left = product.left + first * product.row_step;
-  for (std::ptrdiff_t k = 0; k < product.inner; ++k) {
-    const Vector x = load(product.right + k * product.right_step);
-    const double* const column = left + k * product.inner_step;
-#pragma GCC unroll 8
-    for (int r = 0; r < rows; ++r) totals[r] = hn::MulAdd(entry<narrow>(column + r * product.row_step), x, totals[r]);
+    for (int r = 0; r < rows; ++r)
+      into_totals[r] = hn::MulAdd(entry<narrow>(column + r * product.row_step), x, into_totals[r]);
+    column += product.inner_step;
+    right += product.right_step;
+  };
+  // Data may well come from main memory, in an order that the processor does not foresee.
+  constexpr std::ptrdiff_t read_ahead = 1024;
+  const double* ahead = column + read_ahead;
+  for (std::ptrdiff_t k = product.inner; k >= chains; k -= chains, ahead += rows) {
+    if (narrow && rows == 8) __builtin_prefetch(ahead, 0, 2);
+    add_term(totals[0]);
+    if (chains > 1) add_term(totals[chains - 1]);
   }
+  if (product.inner % chains != 0) add_term(totals[0]);
+
+  double* const out = product.out + first * product.out_step;
 #pragma GCC unroll 8
   for (int r = 0; r < rows; ++r) {
-    double* const out = product.out + (first + r) * product.out_step;
-    const Vector total = into == Into::subtract ? hn::Neg(totals[r]) : totals[r];
-    store(into == Into::replace ? total : hn::Add(load(out), total), out);
+    double* const cell = out + r * product.out_step;
+    const Vector total = chains > 1 ? hn::Add(totals[0][r], totals[chains - 1][r]) : totals[0][r];
+    store(into == Into::replace ? total
+          : into == Into::add   ? hn::Add(load(cell), total)
+                                : hn::Sub(load(cell), total),
+          cell);
   }
 }
 
 template <bool narrow>
-void multiply(const Product product, std::ptrdiff_t rows, Into into) {
+void multiply(const Product& given, std::ptrdiff_t rows, Into into) {
+  const Product product = given;  // a copy, which the stores cannot be taken to change
   std::ptrdiff_t first = 0;
   for (; rows - first >= 8 && rows - first != 9; first += 8) multiply_rows<narrow, 8>(product, first, into);
-  if (rows - first == 9) {  // a row on its own would wait on each addition
+  if (rows - first == 9) {  // a row on its own would be slow
     multiply_rows<narrow, 4>(product, first, into);
     first += 4;
   }
@@ -70,16 +89,26 @@ void matmul(const Instruction& instruction, Tile tile, std::size_t lane) {
   const std::ptrdiff_t rows = d.transpose_left ? d.rows : d.rows * tile.rows;
   const std::ptrdiff_t inner = d.transpose_left ? d.inner * tile.rows : d.inner;
   const std::ptrdiff_t columns = d.columns;
-  for (std::ptrdiff_t j = 0; j < columns; ++j) {
-    const Product product{.left = instruction.in[0].at(tile) + (narrow ? 0 : lane),
-                          .row_step = d.transpose_left ? unit : inner * unit,
-                          .inner_step = d.transpose_left ? rows * unit : unit,
-                          .right = instruction.in[1].at(tile) + lane + j * (d.transpose_right ? inner : 1) * cell,
-                          .right_step = d.transpose_right ? cell : columns * cell,
-                          .out = instruction.out.at(tile) + lane + j * cell,
-                          .out_step = columns * cell,
-                          .inner = inner};
-    multiply<narrow>(product, rows, d.transpose_left && !tile.opens ? Into::add : Into::replace);
+  const std::ptrdiff_t row_step = d.transpose_left ? unit : inner * unit,
+                       left_step = d.transpose_left ? rows * unit : unit;
+  const std::ptrdiff_t column_step = d.transpose_right ? inner * cell : cell;
+  const std::ptrdiff_t right_step = d.transpose_right ? cell : columns * cell;
+  const double* const left = instruction.in[0].at(tile) + (narrow ? 0 : lane);
+  const double* const right = instruction.in[1].at(tile) + lane;
+  double* const out = instruction.out.at(tile) + lane;
+  const Into into = d.transpose_left && !tile.opens ? Into::add : Into::replace;
+  if (narrow || rows > columns) {
+    for (std::ptrdiff_t j = 0; j < columns; ++j) {
+      multiply<narrow>(
+          {left, row_step, left_step, right + j * column_step, right_step, out + j * cell, columns * cell, inner}, rows,
+          into);
+    }
+    return;
+  }
+  for (std::ptrdiff_t i = 0; i < rows; ++i) {
+    multiply<false>(
+        {right, column_step, right_step, left + i * row_step, left_step, out + i * columns * cell, cell, inner},
+        columns, into);
   }
 }
 
@@ -103,6 +132,33 @@ void cholesky(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
   if (hn::AllTrue(tag, definite)) return;
   for (double* x = factor; x < factor + n * row; x += cell)
     store(hn::IfThenElse(definite, load(x), all(not_a_number)), x);
+}
+
+// As CholeskyAdjoint, but holding both triangles until the end, so that each column is one product.
+void cholesky_adjoint(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
+  constexpr std::ptrdiff_t cell = lanes;
+  const std::ptrdiff_t n = instruction.dimensions.rows, row = n * cell;
+  for (std::ptrdiff_t j = n - 1; j >= 0; --j) {
+    const std::ptrdiff_t corner = j * (row + cell) + static_cast<std::ptrdiff_t>(lane), below = n - 1 - j;
+    const double *const factor = instruction.in[0].data + corner, *const adjoint = instruction.in[1].data + corner;
+    double* const out = instruction.out.data + corner;
+    if (below > 0)
+      multiply<false>({out + row + cell, row, cell, factor + row, row, out + cell, cell, below}, below, Into::replace);
+    const Vector scale = hn::Div(all(1), load(factor));
+    Vector rest = load(adjoint);
+    for (std::ptrdiff_t i = 1; i <= below; ++i) {
+      const Vector x = hn::Mul(hn::Sub(load(adjoint + i * row), load(out + i * cell)), scale);
+      store(x, out + i * cell);
+      store(x, out + i * row);
+      rest = hn::NegMulAdd(x, load(factor + i * row), rest);
+    }
+    store(hn::Mul(rest, scale), out);
+  }
+  for (std::ptrdiff_t j = 0; j < n; ++j) {
+    double* const out = instruction.out.data + j * (row + cell) + lane;
+    store(hn::Mul(load(out), all(0.5)), out);
+    for (std::ptrdiff_t i = 1; i < n - j; ++i) store(all(0), out + i * cell);
+  }
 }
 
 // Substitution, forwards or for the transpose backwards. Bands of rows first lose what the rows already solved give.

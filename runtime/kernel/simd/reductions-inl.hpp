@@ -29,19 +29,24 @@ struct Sum {
   static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Add(a, b); }
 };
 
-template <unsigned narrow>
+struct PositivePart : Sum {
+  HWY_INLINE Vector with(Vector total, std::size_t i) const { return hn::Add(total, hn::Max(all(0), x[i])); }
+};
+
+template <Code code, unsigned narrow>
 struct Dot {
   Reader<(narrow & 1) != 0> x;
   Reader<(narrow & 2) != 0> y;
-  HWY_INLINE Vector with(Vector total, std::size_t i) const { return hn::MulAdd(x[i], y[i], total); }
+  HWY_INLINE Vector with(Vector total, std::size_t i) const { return compute(code, x[i], y[i], total); }
   static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Add(a, b); }
 };
 
 // The product of 1 + x, less 1, so that tiny terms are not lost.
+template <bool skips_nan>
 struct Growth {
   Reader<false> x;
   HWY_INLINE Vector with(Vector total, std::size_t i) const {
-    return join(total, hn::IfThenElseZero(is_number(x[i]), x[i]));
+    return join(total, skips_nan ? hn::IfThenElseZero(is_number(x[i]), x[i]) : x[i]);
   }
   static HWY_INLINE Vector join(Vector a, Vector b) { return hn::MulAdd(a, b, hn::Add(a, b)); }
 };
@@ -51,22 +56,33 @@ void sum(const Instruction& instruction, Tile tile, std::size_t lane) {
   add_to_total(fold_terms(terms, 0, tile.rows * instruction.width), instruction, tile, lane);
 }
 
-template <unsigned narrow>
+template <Code code, unsigned narrow>
 void dot(const Instruction& instruction, Tile tile, std::size_t lane) {
-  const Dot<narrow> terms{{instruction.in[0], tile, lane}, {instruction.in[1], tile, lane}};
+  const Dot<code, narrow> terms{{instruction.in[0], tile, lane}, {instruction.in[1], tile, lane}};
   add_to_total(fold_terms(terms, 0, tile.rows * instruction.width), instruction, tile, lane);
 }
 
 // One log of a product, in place of a log for each term.
-void sum_log_decay(const Instruction& instruction, Tile tile, std::size_t lane) {
+template <bool skips_nan>
+HWY_INLINE Vector sum_of_log1p(const Reader<false>& x, std::size_t count) {
   constexpr std::size_t most_factors = 1000;  // each is at most 2
-  const Growth terms{{instruction.in[0], tile, lane}};
-  const std::size_t count = tile.rows * instruction.width;
   Vector total = all(0);
   for (std::size_t first = 0; first < count; first += most_factors) {
-    total = hn::Add(total, log1p(fold_terms(terms, first, std::min(first + most_factors, count))));
+    total = hn::Add(total, log1p(fold_terms(Growth<skips_nan>{x}, first, std::min(first + most_factors, count))));
   }
-  add_to_total(total, instruction, tile, lane);
+  return total;
+}
+
+void sum_log_decay(const Instruction& instruction, Tile tile, std::size_t lane) {
+  add_to_total(sum_of_log1p<true>({instruction.in[0], tile, lane}, tile.rows * instruction.width), instruction, tile,
+               lane);
+}
+
+void sum_softplus(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const std::size_t count = tile.rows * instruction.width;
+  const Vector logs = sum_of_log1p<false>({instruction.in[1], tile, lane}, count);
+  add_to_total(hn::Add(logs, fold_terms(PositivePart{{{instruction.in[0], tile, lane}}}, 0, count)), instruction, tile,
+               lane);
 }
 
 // Likewise. A lane with a factor that might take the product out of range has its logs added one by one.

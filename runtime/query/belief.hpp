@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/query/posterior.hpp"
+#include "stdlib/distributions/distribution.hpp"
 
 namespace bmod {
 
@@ -18,17 +19,29 @@ class Belief : public Object {
   Expr cdf(const Expr& x, Purpose purpose = Purpose::answer) const;
   Expr density(const Expr& x, Purpose purpose = Purpose::answer) const;  // the mass, if it is discrete
   Expr mode() const;
+  Expr shortest_interval(double level) const;
 
   // The values that it takes, if they are few, with their probabilities.
   std::optional<Summary::Masses> masses(std::size_t most_values) const;
 
+  Belief element(std::size_t i) const;
+
   // As it was when the value was made: later observations do not change it.
   Posterior posterior;
   Array quantity;
+
+ private:
+  bool is_sampled() const;
+  double spread() const;
+  Expr bump_at(const Expr& x, const Expr& width, bool is_smooth) const;
+  std::optional<Summary::Masses> mass_table() const;
 };
 
 // A Distribution where it has a closed form, so that it can be a prior, and otherwise a Belief.
 Value belief_value(Belief belief);
+
+// The distribution as a script sees it, for draws that are laid out as `like`.
+std::shared_ptr<Distribution> distribution_like(const Dist& dist, const Array& like, const Inference& inference);
 
 // For a Belief, a Distribution, or an expression of unknowns.
 std::optional<Belief> belief_about(Inference& inference, const Value& value, const Viewpoint& viewpoint = {});

@@ -17,7 +17,8 @@ Expr without_impossible_events(const Expr& e) {
   for (const Expr& node : topological({&e, 1})) {
     if (!node.is(Op::less) && !node.is(Op::less_equal) && !node.is(Op::equal)) continue;
     const Range left = node.arg(0).range(), right = node.arg(1).range();
-    const bool never = node.is(Op::less) ? left.low >= right.high : left.low > right.high || (node.is(Op::equal) && left.high < right.low);
+    const bool never = node.is(Op::less) ? left.low >= right.high
+                                         : left.low > right.high || (node.is(Op::equal) && left.high < right.low);
     if (never) settled.set(node, broadcast(0.0, node.size()));
   }
   return settled(e);
@@ -65,7 +66,8 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
   if (given) wanted.push_back(given);
   // A value of a continuous unknown has no probability to divide by, so the model is fitted again with it.
   if (given && gives_a_value(inference.model, given)) {
-    if (viewpoint.basis != Basis::posterior) throw Error("`using=` cannot go with a condition that gives an unknown a value");
+    if (viewpoint.basis != Basis::posterior)
+      throw Error("`using=` cannot go with a condition that gives an unknown a value");
     conditioned = inference.model;
     conditioned->add(Term{.kind = Term::Kind::event, .value = std::exchange(given, Expr()), .span = given_span_});
   }
@@ -80,6 +82,7 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
     selection = with_leaves_fitted(std::move(selection));
   }
   fit_parts(std::move(selection));
+  if (inference.checking_only) inference.provenance.merge({Method::conjugate});
   if (given) given_ = resolved(reduce(Op::min, not_equal(given, 0)));
 }
 
@@ -95,8 +98,10 @@ void Posterior::plug_in(const Selection& selection, std::span<const Expr> roots,
   if (nodes.empty()) return;
 
   const Expr all = concat(nodes);
-  const Expr estimates = basis == Basis::mean ? Posterior(*inference_, all).mean(all)
-                                              : point_estimate(*inference_, all, basis == Basis::mle ? Maximise::likelihood : Maximise::posterior);
+  const Expr estimates =
+      basis == Basis::mean
+          ? Posterior(*inference_, all).mean(all)
+          : point_estimate(*inference_, all, basis == Basis::mle ? Maximise::likelihood : Maximise::posterior);
   base_ = inference_->provenance;
   std::size_t first = 0;
   for (const Expr& node : nodes) {
@@ -122,7 +127,9 @@ void Posterior::fit_parts(Selection selection) {
   forms_ = ClosedForms(forms);
 }
 
-Expr Posterior::resolved(const Expr& e) const { return forms_.standardised(definitions_(without_impossible_events(e))); }
+Expr Posterior::resolved(const Expr& e) const {
+  return forms_.standardised(definitions_(without_impossible_events(e)));
+}
 
 bool Posterior::must_sample() const { return settings_.method && is_sampled(*settings_.method); }
 
@@ -144,7 +151,8 @@ std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& 
   const UnknownSet used(unknowns_in(roots));
   std::vector<std::shared_ptr<const Fit>> cores;
   for (const auto& fit : fits_) {
-    if (std::ranges::any_of(fit->core.unknowns, [&](const Unknown& u) { return used.contains(u.node); })) cores.push_back(fit);
+    if (std::ranges::any_of(fit->core.unknowns, [&](const Unknown& u) { return used.contains(u.node); }))
+      cores.push_back(fit);
   }
   return cores;
 }
@@ -154,6 +162,11 @@ Expr Posterior::mean(const Expr& f, Purpose purpose) const {
   const Expr integrand = resolved(f);
   const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
   return exact ? *exact : sampled_mean(integrand, purpose);
+}
+
+bool Posterior::needs_draws(const Expr& f) const {
+  const Expr integrand = resolved(f);
+  return !inference_->checking_only && !route(given_ ? select(given_, integrand, 0.0) : integrand);
 }
 
 Expr Posterior::variance(const Expr& e) const {

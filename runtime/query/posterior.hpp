@@ -49,6 +49,9 @@ class Posterior {
   Expr quantiles(const Expr& e, std::span<const double> levels, Purpose purpose = Purpose::answer) const;
   Description describe(const Expr& e, std::span<const double> levels) const;
 
+  // Whether the mean of f would be sampled.
+  bool needs_draws(const Expr& f) const;
+
   // The closed form of each element by itself, and of all together.
   std::optional<Dist> marginals(const Expr& e) const;
   std::optional<Dist> joint(const Expr& e) const;

@@ -14,7 +14,8 @@ double rare_growth(const Series& series, const Scrutiny& scrutiny) {
 }
 
 std::string more_draws(const Scrutiny& scrutiny) {
-  return scrutiny.can_grow ? "raise `time_limit`, or simplify the model" : "raise `draws`, or leave it unset so that bmod draws enough";
+  return scrutiny.can_grow ? "raise `time_limit`, or simplify the model"
+                           : "raise `draws`, or leave it unset so that bmod draws enough";
 }
 
 // How many draws carry the mean of values that are not negative.
@@ -48,23 +49,28 @@ Verdict judge_tails(const Series& series, const Scrutiny& scrutiny, Diagnostics&
   const double shape = tail_shape(series.values, series.weights);
   if (shape < most_pareto_k) return {};
   diagnostics.pareto_k = std::max(diagnostics.pareto_k, std::optional(shape));
-  return {Diagnostic{fmt::format("this mean is ruled by rare, huge draws (Pareto k is {:.2f}), and may not exist", shape),
-                     "ask for a median, an interval or a probability instead"},
-          scrutiny.growth_so_far < 16 ? 4.0 : 1.0};
+  return {
+      Diagnostic{fmt::format("this mean is ruled by rare, huge draws (Pareto k is {:.2f}), and may not exist", shape),
+                 "ask for a median, an interval or a probability instead"},
+      scrutiny.growth_so_far < 16 ? 4.0 : 1.0};
 }
 
-Verdict judge_mixing(const Series& series, const Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
-  const std::optional<double> r_hat = series.chains > 0 ? mixing(series).r_hat : std::nullopt;
+Verdict judge_mixing(const Series& series, const Sampled& estimate, const Scrutiny& scrutiny,
+                     Diagnostics& diagnostics) {
+  const std::optional<double> r_hat = series.chains > 0 ? r_hat_of(series) : std::nullopt;
   diagnostics.r_hat = std::max(diagnostics.r_hat, r_hat);
   diagnostics.ess = std::min(diagnostics.ess, estimate.ess);
   if (r_hat.value_or(1) > most_r_hat) {
-    return {Diagnostic{fmt::format("the chains disagree about this answer (R-hat is {:.3f})", *r_hat), more_draws(scrutiny)},
+    return {Diagnostic{fmt::format("the chains disagree about this answer (R-hat is {:.3f})", *r_hat),
+                       more_draws(scrutiny)},
             scrutiny.growth_so_far < 64 ? 2.0 : 1.0};
   }
   if (estimate.ess >= least_ess) return {};
-  return {Diagnostic{fmt::format("the draws are worth only {:.0f} independent ones for this answer, of the {:.0f} needed",
-                                 estimate.ess, least_ess), more_draws(scrutiny)},
-          std::clamp(1.2 * least_ess / estimate.ess, 1.25, 8.0)};
+  return {
+      Diagnostic{fmt::format("the draws are worth only {:.0f} independent ones for this answer, of the {:.0f} needed",
+                             estimate.ess, least_ess),
+                 more_draws(scrutiny)},
+      std::clamp(1.2 * least_ess / estimate.ess, 1.25, 8.0)};
 }
 
 }  // namespace
@@ -88,8 +94,9 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));
   if (scrutiny.tolerance && estimate.error > *scrutiny.tolerance) {
     const double ratio = estimate.error / *scrutiny.tolerance;
-    verdict.merge({Diagnostic{fmt::format("the Monte Carlo error is {:.2g}, above the tolerance of {:g}", estimate.error,
-                                          *scrutiny.tolerance), more_draws(scrutiny)},
+    verdict.merge({Diagnostic{fmt::format("the Monte Carlo error is {:.2g}, above the tolerance of {:g}",
+                                          estimate.error, *scrutiny.tolerance),
+                              more_draws(scrutiny)},
                    std::min(1.1 * ratio * ratio, 100.0)});
   }
   return verdict;

@@ -81,6 +81,11 @@ Value make_model(const Statement& statement, Scope& scope) {
 std::vector<Variable> declared_variables(Scope& scope) {
   std::vector<Variable> variables;
   for (const Binding& binding : scope.bindings()) {
+    const auto* model = binding.value.object<ModelFit>();
+    if (model && model->name == binding.name.text()) {
+      for (const Variable& inner : declared_variables(*scope.context.scopes.at(model->scope)))
+        variables.push_back({model->name + "." + inner.name, inner.value});
+    }
     if (binding.role != Binding::Role::unknown) continue;
     const Value value = binding.cells ? binding.cells->so_far() : binding.value;
     if (!value.record()) variables.push_back({binding.name.text(), value});

@@ -1,0 +1,61 @@
+#include "runtime/query/asking.hpp"
+
+#include "stdlib/functions/operands.hpp"
+
+namespace bmod {
+
+double probability_level(const Value& value, std::string_view what) {
+  const double level = value.number(what);
+  if (level > 0 && level < 1) return level;
+  Error error("{} must lie between 0 and 1, but it is {}", what, written(level));
+  throw level > 1 && level < 100 ? std::move(error).hint("write {} for {}%", written(level / 100), written(level))
+                                 : error;
+}
+
+double level_of(const QuestionCall& call) {
+  const Bound& arguments = call.arguments;
+  return arguments.has("level") ? probability_level(arguments["level"], arguments.what("level"))
+                                : call.inference.settings.level;
+}
+
+Basis basis_named(const std::string& name) {
+  const std::vector<std::string> names{"posterior", "prior", "mle", "map", "mean"};
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw Error(R"(`using` is "mle", "map", "mean" or "prior", but it is "{}")", name);
+  return static_cast<Basis>(found - names.begin());
+}
+
+Viewpoint viewpoint_of(const QuestionCall& call) {
+  Viewpoint viewpoint{basis_named(call.arguments.string("using", "posterior"))};
+  if (!call.given) return viewpoint;
+  const Value& given = call.given->value;
+  if (!given.is_array_like() || given.array("").element != Element::boolean) {
+    throw Error("what follows `|` must be an event, but it is {}", given.describe())
+        .hint("write a comparison, such as x == 1")
+        .at(call.given->span);
+  }
+  refuse_missing(given.array(""), "the condition", call.given->span);
+  viewpoint.given = given.array("").data;
+  viewpoint.given_span = call.given->span;
+  return viewpoint;
+}
+
+Array quantity(const QuestionCall& call, std::string_view parameter, bool may_be_text) {
+  const Bound& arguments = call.arguments;
+  if (arguments[parameter].describe() == "a distribution") {
+    throw Error("`{}` asks about unknowns, but this is a distribution", arguments.callee())
+        .hint("draw an unknown from it with `~`, or use its own .mean, .sd, .cdf(x) and .quantile(q)")
+        .at(arguments.find(parameter)->span);
+  }
+  Array array = may_be_text ? arguments.array(parameter) : arguments.numbers(parameter);
+  if (!array.data.known()) refuse_missing(array, arguments.what(parameter), arguments.find(parameter)->span);
+  return array;
+}
+
+Array shaped_like(const Array& like, Expr values, Element element) {
+  Shape shape = like.shape;
+  if (values.size() != like.data.size()) shape.emplace_back(values.size() / like.data.size());
+  return {std::move(values), std::move(shape), element};
+}
+
+}  // namespace bmod

@@ -1,0 +1,147 @@
+// The questions that score and compare models.
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/query/questions.hpp"
+#include "runtime/query/scores.hpp"
+
+namespace bmod::questions {
+namespace {
+
+const ModelFit& model_in(const Argument& argument) {
+  if (const auto* model = argument.value.object<ModelFit>()) return *model;
+  throw Error("this must be a model, but it is {}", argument.value.describe())
+      .hint("{}", argument.value.object<Function>() ? "a model with arguments is fitted by calling it"
+                                                    : "define one with `model name { ... }`")
+      .at(argument.span);
+}
+
+ScopeId scope_of(const QuestionCall& call) {
+  return call.arguments.has("model") ? model_in(*call.arguments.find("model")).scope : call.inference.scope;
+}
+
+std::vector<double> observed_values(const Model& model, const TermChoice& choice) {
+  std::vector<double> values;
+  for (const Term& term : model.terms()) {
+    if (term.kind == Term::Kind::observation && choice.takes(term))
+      values.insert(values.end(), term.value.values().begin(), term.value.values().end());
+  }
+  return values;
+}
+
+bool observe_alike(const Model& model, std::span<const ModelFit* const> models, const std::string& name) {
+  const auto sorted = [&](const ModelFit* fit) {
+    std::vector<double> values = observed_values(model, {fit->scope, name});
+    std::ranges::sort(values);
+    return values;
+  };
+  const std::vector<double> first = sorted(models[0]);
+  return std::ranges::all_of(models, [&](const ModelFit* fit) { return sorted(fit) == first; });
+}
+
+// An event is data too, so models that observe events may state the same data in other terms.
+void check_same_data(const Model& model, std::span<const ModelFit* const> models, const std::string& name) {
+  const auto has_event = [&](const ModelFit* fit) {
+    return std::ranges::any_of(
+        model.terms(), [&](const Term& term) { return term.scope == fit->scope && term.kind == Term::Kind::event; });
+  };
+  if (observe_alike(model, models, name) || (name.empty() && std::ranges::any_of(models, has_event))) return;
+  throw Error("these models do not observe the same values, so their scores differ for that reason alone")
+      .hint("observe the same data in each, as with LogNormal in place of log(y) ~ Normal; `on=y` compares on y alone");
+}
+
+// The standard error of a sum of n scores, from their spread.
+Expr spread_of_sum(const Expr& scores) {
+  const auto n = static_cast<double>(scores.size());
+  return n > 1 ? sqrt(n / (n - 1) * sum(square(scores - sum(scores) / n))) : Expr(0.0);
+}
+
+// Errors of reweighting are nearly independent from point to point, so they add in squares.
+Expr total_of(const Expr& scores) {
+  return Expr(std::vector{sum(scores).value()}, {2 * std::sqrt(sum(square(errors_of(scores))).value())});
+}
+
+Value column(std::vector<Expr> cells) {
+  const Axis rows(cells.size());
+  return Array{concat(std::move(cells)), {rows}};
+}
+
+}  // namespace
+
+Value log_evidence(const QuestionCall& call) { return Array{bmod::log_evidence(call.inference, {scope_of(call)})}; }
+
+Value evidence(const QuestionCall& call) {
+  const Expr logarithm = bmod::log_evidence(call.inference, {scope_of(call)});
+  if (std::isfinite(logarithm.value()) && !std::isnormal(std::exp(logarithm.value()))) {
+    warn(call.inference, {fmt::format("the evidence {}: it is exp({:.6g})",
+                                      logarithm.value() < 0 ? "underflows" : "overflows", logarithm.value()),
+                          "ask for log_evidence()"});
+  }
+  return Array{exp(logarithm)};
+}
+
+Value bayes_factor(const QuestionCall& call) {
+  const std::vector models{&model_in(*call.arguments.find("a")), &model_in(*call.arguments.find("b"))};
+  check_same_data(call.inference.model, models, "");
+  return Array{exp(bmod::log_evidence(call.inference, {models[0]->scope}) -
+                   bmod::log_evidence(call.inference, {models[1]->scope}))};
+}
+
+Value loo(const QuestionCall& call) {
+  const Argument* named = call.arguments.find("y");
+  const auto* data = named ? named->value.object<ObservedData>() : nullptr;
+  const LeaveOneOut found =
+      leave_one_out(call.inference, data ? TermChoice{data->scope, data->name}
+                                         : TermChoice{named ? model_in(*named).scope : call.inference.scope});
+  Record record;
+  record.add("elpd", Array{total_of(found.scores)});
+  record.add("se", Array{spread_of_sum(found.scores)});
+  record.add("p", Array{total_of(found.fitted) - total_of(found.scores)});
+  record.add("max_k", found.max_k);
+  return record;
+}
+
+Value compare(const QuestionCall& call) {
+  Inference& inference = call.inference;
+  std::vector models{&model_in(*call.arguments.find("a")), &model_in(*call.arguments.find("b"))};
+  for (const Argument* argument : call.arguments.rest()) models.push_back(&model_in(*argument));
+  const auto* on = call.arguments.has("on") ? call.arguments["on"].object<ObservedData>() : nullptr;
+  const std::string name = on ? on->name : "";
+  check_same_data(inference.model, models, name);
+  const std::string evidence_of = observe_alike(inference.model, models, "") ? "" : name;
+
+  std::vector<std::string> names;
+  std::vector<Expr> evidences, scores, totals, gaps, gap_errors;
+  for (const ModelFit* model : models) {
+    names.push_back(model->name);
+    const auto improper = unnormalised_unknown(inference.model, model->scope);
+    if (improper)
+      warn(inference,
+           {fmt::format("`{}` has no evidence, since the prior of `{}` is improper", model->name, improper->name)});
+    evidences.push_back(improper ? Expr(missing) : bmod::log_evidence(inference, {model->scope, evidence_of}));
+    totals.push_back(total_of(scores.emplace_back(leave_one_out(inference, {model->scope, name}).scores)));
+  }
+  const std::size_t best =
+      std::ranges::max_element(totals, {}, [](const Expr& total) { return total.value(); }) - totals.begin();
+  const std::vector<double> best_data = observed_values(inference.model, {models[best]->scope, name});
+  for (std::size_t k = 0; k < models.size(); ++k) {
+    const bool pairs_up = scores[k].size() == scores[best].size() &&
+                          observed_values(inference.model, {models[k]->scope, name}) == best_data;
+    gaps.push_back(k == best ? Expr(0.0) : totals[k] - totals[best]);
+    gap_errors.push_back(k == best ? Expr(0.0) : pairs_up ? spread_of_sum(scores[k] - scores[best]) : Expr(missing));
+  }
+  const Expr all = concat(evidences);
+  Record table;
+  table.add("model", Value::texts(names));
+  table.add("log_evidence", column(evidences));
+  table.add("probability", Array{std::ranges::any_of(all.values(), is_missing) ? broadcast(missing, all.size())
+                                                                               : exp(all - logsumexp(all)),
+                                 {Axis(all.size())}});
+  table.add("elpd", column(totals));
+  table.add("elpd_diff", column(gaps));
+  table.add("se_diff", column(gap_errors));
+  return table;
+}
+
+}  // namespace bmod::questions

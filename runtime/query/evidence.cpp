@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "lang/graph/math.hpp"
+#include "runtime/plan/planner.hpp"
+#include "runtime/query/scores.hpp"
+
+namespace bmod {
+
+std::vector<Part> parts_with(const Model& model, const TermChoice& choice, Knowledge knowledge) {
+  std::vector<Expr> roots;
+  Part without_unknowns;
+  for (std::size_t k = 0; k < model.terms().size(); ++k) {
+    const Term& term = model.terms()[k];
+    if (!choice.takes(term)) continue;
+    for (const std::size_t u : model.unknowns_of_term(k)) roots.push_back(model.unknowns()[u].node);
+    if (model.unknowns_of_term(k).empty() &&
+        (knowledge == Knowledge::posterior || term.kind == Term::Kind::prior_factor))
+      without_unknowns.terms.push_back(term);
+  }
+  std::vector<Part> parts = select(model, roots, knowledge).parts;
+  if (!without_unknowns.terms.empty()) parts.push_back(std::move(without_unknowns));
+  return parts;
+}
+
+Expr log_mass(Inference& inference, const Part& part) {
+  const auto has_density = [](const Term& term) {
+    return term.kind != Term::Kind::observation || term.dist.has_density();
+  };
+  if (inference.checking_only) inference.provenance.merge({Method::conjugate});
+  if (inference.checking_only) return 0.0;
+  if (part.unknowns.empty() && std::ranges::all_of(part.terms, has_density))
+    return part.log_prior() + part.log_likelihood();
+  const auto fit = inference.planner->fit(part, inference.settings, inference.gradient_count);
+  Estimates estimate = fit->log_evidence();
+  inference.provenance.merge(
+      {fit->method, true, fit->sampler ? std::optional(fit->sampler->diagnostics()) : std::nullopt});
+  if (const auto doubt = fit->sampler && fit->sampler->doubt() ? fit->sampler->doubt() : estimate.doubt)
+    cast_doubt(inference, *doubt);
+  return Expr(std::move(estimate.values), std::move(estimate.errors));
+}
+
+std::optional<Unknown> unnormalised_unknown(const Model& model, ScopeId scope) {
+  for (const Part& part : parts_with(model, {scope})) {
+    const auto found = std::ranges::find_if(
+        part.unknowns, [](const Unknown& u) { return !u.prior.is_normalised() && u.role != Unknown::Role::missing; });
+    if (found != part.unknowns.end()) return *found;
+  }
+  return std::nullopt;
+}
+
+Expr log_evidence(Inference& inference, const TermChoice& choice) {
+  if (const auto unknown = unnormalised_unknown(inference.model, choice.scope)) {
+    throw Error("there is no evidence under an improper or unnormalised prior, and `{}` has one ({}, on line {})",
+                unknown->name, unknown->prior.name(), unknown->span.line())
+        .hint("give it a proper prior, or compare models by loo()");
+  }
+  Expr total = 0.0;
+  for (Part& part : parts_with(inference.model, choice)) {
+    total = total + log_mass(inference, part);
+    // What is left once the data are taken out is what they are conditioned on. A prior with factors is normalised so.
+    std::erase_if(part.terms, [&](const Term& term) {
+      return term.kind != Term::Kind::prior_factor && (choice.name.empty() || choice.takes(term));
+    });
+    if (!part.terms.empty()) total = total - log_mass(inference, part);
+  }
+  return total;
+}
+
+}  // namespace bmod

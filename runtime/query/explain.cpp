@@ -1,0 +1,82 @@
+// The account of how an answer was found.
+#include <algorithm>
+
+#include "runtime/plan/planner.hpp"
+#include "runtime/query/inference.hpp"
+
+namespace bmod {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+std::string in_words(Method method) {
+  switch (method) {
+    case Method::constant: return "It is known, so it is simply computed.";
+    case Method::conjugate: return "It is exact: the distribution has a closed form.";
+    case Method::enumeration: return "It is exact: it is a sum over the values of the discrete unknowns.";
+    case Method::quadrature: return "It is integrated numerically, with no sampling; its error is a bound.";
+    case Method::optimization: return "It is found by a search for the maximum.";
+    case Method::simulation: return "It is estimated from independent draws; its error is a standard error.";
+    case Method::importance: return "It is estimated from weighted draws; its error is a standard error.";
+    case Method::mcmc: return "It is estimated from Markov chains; its error is a standard error.";
+    case Method::smc:
+      return "It is estimated from particles that move from the prior to the posterior; its error is a standard error.";
+    default: return "It rests on a Normal approximation at the mode; its error is the gap to a weighted correction.";
+  }
+}
+
+std::string diagnostics_in_words(const Diagnostics& diagnostics) {
+  std::string text = fmt::format("{} draws, worth {:.0f} independent ones", diagnostics.draws, diagnostics.ess);
+  if (diagnostics.r_hat) text += fmt::format(", R-hat {:.3f}", *diagnostics.r_hat);
+  if (diagnostics.pareto_k) text += fmt::format(", Pareto k {:.2f}", *diagnostics.pareto_k);
+  if (diagnostics.divergences) text += fmt::format(", {} divergences", *diagnostics.divergences);
+  return text;
+}
+
+void add_fit(const Fit& fit, Lines& lines) {
+  lines.push_back(fmt::format("The posterior of {}, by {}:", fit.declared.names(), name_of(fit.method)));
+  const std::size_t first = lines.size();
+  for (const Fit::Step& step : fit.steps) {
+    for (const auto& working : step.working) {
+      for (const std::string& line : working()) lines.push_back("  " + line);
+    }
+    for (const Refusal& refusal : step.refusals) {
+      std::string line = fmt::format("  Not {}: {}{}.", name_of(step.method), refusal.reason,
+                                     refusal.span ? fmt::format(" (line {})", refusal.span.line()) : "");
+      if (std::find(lines.begin() + static_cast<std::ptrdiff_t>(first), lines.end(), line) == lines.end())
+        lines.push_back(std::move(line));
+    }
+  }
+  if (fit.quadrature)
+    lines.push_back(fmt::format("  What is left, {}, is integrated by quadrature.", fit.core.names()));
+  if (fit.sampler)
+    lines.push_back(fmt::format("  {} samples {}: {}.", name_of(fit.method), fit.core.names(),
+                                diagnostics_in_words(fit.sampler->diagnostics())));
+}
+
+}  // namespace
+
+std::string explain(Inference& inference, std::string_view source_text, const std::function<Value()>& evaluate) {
+  Planner& planner = *inference.planner;
+  planner.account.emplace();
+  try {
+    present(inference, evaluate());
+  } catch (...) {
+    planner.account.reset();
+    throw;
+  }
+  const Planner::Account account = *std::exchange(planner.account, std::nullopt);
+  const Method method = inference.provenance.method;
+  Lines lines;
+  if (inference.settings.method)
+    lines.push_back(fmt::format("The method \"{}\" was asked for.", name_of(*inference.settings.method)));
+  for (const auto& fit : account.fits) add_fit(*fit, lines);
+  if (account.fits.empty() && account.remarks.empty() && method != Method::constant)
+    lines.emplace_back("No observation bears on it, or it was answered above.");
+  lines.insert(lines.end(), account.remarks.begin(), account.remarks.end());
+  std::string text = fmt::format("`{}` is answered by {}. {}", source_text, name_of(method), in_words(method));
+  for (const std::string& line : lines) text += "\n  " + line;
+  return text;
+}
+
+}  // namespace bmod

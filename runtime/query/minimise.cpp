@@ -1,0 +1,80 @@
+#include "runtime/query/minimise.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/interrupt.hpp"
+#include "runtime/query/answer.hpp"
+
+namespace bmod {
+namespace {
+
+std::size_t lowest(std::span<const double> values) {
+  const auto is_lower = [](double a, double b) { return !std::isnan(a) && (std::isnan(b) || a < b); };
+  return std::ranges::min_element(values, is_lower) - values.begin();
+}
+
+// Walks outwards, in steps that double, while the lowest value is at an end.
+bool widen(Search& search) {
+  constexpr int most_steps = 40;
+  std::vector<double>& grid = search.grid;
+  std::vector<double> values = search.values_at(grid)->values;
+  double step = search.scale;
+  for (int k = 0; k < most_steps; ++k, step *= 2) {
+    const std::size_t best = lowest(values);
+    const bool goes_left = best == 0 && values[0] < values[1];
+    if (!goes_left && best + 1 < grid.size()) return true;
+    const double next = goes_left ? grid.front() - step : grid.back() + step;
+    grid.insert(goes_left ? grid.begin() : grid.end(), next);
+    values.insert(goes_left ? values.begin() : values.end(), search.values_at({next}).value());
+  }
+  return false;
+}
+
+// Comparing values finds a smooth minimum only to the root of their error. The zero of the slope does far better.
+Minimum polished(const Search& search, Minimum rough, double first, double last) {
+  const double x = rough.place, h = 0.01 * search.scale;
+  if (x - 2 * h < first || x + 2 * h > last) return rough;
+  const Expr f = search.values_at({x - 2 * h, x - h, x, x + h, x + 2 * h});
+  const Expr slope = sum(f * Expr(std::vector<double>{1, -8, 0, 8, -1})) / (12 * h);
+  const double near = (f.value(1) - 2 * f.value(2) + f.value(3)) / (h * h),
+               far = (f.value(0) - 2 * f.value(2) + f.value(4)) / (4 * h * h);
+  const bool is_smooth = near > 0 && std::abs(far / near - 1) < 0.02;
+  const double step = slope.value() / near, error = errors_of(slope).value() / near + 1e-8 * search.scale;
+  return is_smooth && std::abs(step) < h && error < rough.error + std::abs(step) + 1e-7 * search.scale
+             ? Minimum{x - step, error}
+             : rough;
+}
+
+}  // namespace
+
+Minimum minimise(Search search) {
+  constexpr std::size_t intervals = 8, most_rounds = 24;
+  const bool is_attained = !search.may_leave_grid || widen(search);
+  std::vector<double> grid = search.grid;
+  Minimum found;
+  for (std::size_t round = 0; round < most_rounds; ++round) {
+    poll_interrupt();
+    const Expr values = search.values_at(grid);
+    const std::size_t best = lowest(values.values()), left = best - (best > 0 ? 1 : 0),
+                      right = std::min(best + 1, grid.size() - 1);
+    found = {grid[best], std::max(grid[right] - grid[best], grid[best] - grid[left]), is_attained};
+    if (!is_attained) return found;
+    const double rise = std::max(values.value(left), values.value(right)) - values.value(best);
+    const double noise = 1e-13 * std::abs(values.value(best)) +
+                         std::min(errors_of(values).value(best), 1e-8 * std::abs(values.value(best)));
+    if (found.error < 1e-11 * search.scale || (round > 0 && rise <= noise)) break;
+    const double low = grid[left], high = grid[right];
+    grid = {found.place};
+    for (std::size_t k = 0; k <= intervals; ++k) {
+      const double x = std::lerp(low, high, static_cast<double>(k) / intervals);
+      if (std::abs(x - found.place) > 1e-3 * (high - low)) grid.push_back(x);
+    }
+    std::ranges::sort(grid);
+  }
+  return search.may_leave_grid ? polished(search, found, -infinity, infinity)
+                               : polished(search, found, search.grid.front(), search.grid.back());
+}
+
+}  // namespace bmod

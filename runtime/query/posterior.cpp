@@ -159,6 +159,9 @@ std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& 
 
 Expr Posterior::mean(const Expr& f, Purpose purpose) const {
   if (inference_->checking_only) return broadcast(1.0, f.size());
+  if (const auto dist = marginals(f)) {
+    if (const Expr known = dist->mean()) return broadcast(known, f.size());
+  }
   const Expr integrand = resolved(f);
   const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
   return exact ? *exact : sampled_mean(integrand, purpose);

@@ -37,6 +37,13 @@ Value ask(const Native& native, const Expression& call, Scope& scope) {
       given = argument_of(argument.operands[1], evaluate(argument.operands[1], scope));
       continue;
     }
+    const bool compares = question.takes_condition && argument.label && scope.find(argument.label) &&
+                          &argument == call.arguments().data();
+    if (compares && question.signature.find("(" + argument.label.text() + ",") == std::string_view::npos) {
+      throw Error("`=` names an argument, and `{}` has none called `{}`", question.name(), argument.label.text())
+          .hint("write `{} == {}` to compare them", argument.label.text(), argument.span.text())
+          .at(argument.span);
+    }
     const bool is_first_parameter =
         question.signature.substr(question.name().size() + 1).starts_with(question.data_parameter);
     const bool names_data = !question.data_parameter.empty() &&

@@ -103,7 +103,7 @@ void Closure::add_reach(Reach& reach, std::set<const Closure*>& seen) const {
 
   // The numbers of symbols depend on what else the process has read, and a key must not.
   std::vector<Symbol> sorted(names.begin(), names.end());
-  std::ranges::sort(sorted, {}, &Symbol::text);
+  std::ranges::sort(sorted, {}, [](Symbol name) -> const std::string& { return name.text(); });
   for (const Symbol name : sorted) {
     for (const Binding* binding : {surroundings().find(name), surroundings().find(name.as_function())}) {
       if (!binding) continue;

@@ -111,7 +111,7 @@ constexpr std::array table{
     Builtin{"reverse(x)", kind, "The elements, or the rows, from last to first.", "reverse(1..3)", reversed},
     Builtin{"softmax(x)", kind, "exp(x), scaled so that each row sums to 1.", "softmax([0, 1, 2])", softmax},
     Builtin{"standardize(x)", kind, "Each column less its mean, over its sd (with n - 1).", "standardize([1, 2, 6])",
-            standardize},
+            standardize, true},
     Builtin{"approx(a, b, tolerance=1e-9)", kind,
             "Whether all elements agree within the tolerance, which is relative for those above 1 in size.",
             "approx(0.1 + 0.2, 0.3)", approximately_equal},

@@ -122,9 +122,10 @@ Value drop_missing(const Bound& call) {
 constexpr std::array table{
     Builtin{"levels(x)", "Arrays", "The distinct values, sorted, without `missing`.", "levels([\"b\", \"a\", \"b\"])",
             levels},
-    Builtin{"counts(x, over=)", "Arrays",
-            "How often each level occurs, indexed by level; `over` lists the levels to count. `missing` is not counted.",
-            "counts([\"b\", \"a\", \"b\"])", counts},
+    Builtin{
+        "counts(x, over=)", "Arrays",
+        "How often each level occurs, indexed by level; `over` lists the levels to count. `missing` is not counted.",
+        "counts([\"b\", \"a\", \"b\"])", counts, true},
     Builtin{"drop_missing(table, columns=)", "Files",
             "The rows of a table or an array that have no `missing`, in any column or in those named.",
             "drop_missing({x: [1, 2], y: [missing, 5]})", drop_missing},

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/digits.hpp"
+#include "cli/plot/draw.hpp"
 #include "cli/text_output.hpp"
 
 namespace bmod::cli {
@@ -44,12 +45,15 @@ std::string cell(const Array& array, std::size_t i, double spread = 0) {
 }
 
 std::string cell_with_error(const Array& array, std::size_t i, double spread = 0) {
-  return array.element == Element::number ? with_error(array.data.value(i), error_of(array, i), spread) : cell(array, i);
+  return array.element == Element::number ? with_error(array.data.value(i), error_of(array, i), spread)
+                                          : cell(array, i);
 }
 
 std::string unquoted(std::string text) { return text.starts_with('"') ? text.substr(1, text.size() - 2) : text; }
 
-std::string label(const Axis& axis, std::size_t i) { return unquoted(printable(written(axis.label(i), axis.element()))); }
+std::string label(const Axis& axis, std::size_t i) {
+  return unquoted(printable(written(axis.label(i), axis.element())));
+}
 
 std::string inline_array(const Array& array, std::size_t axis = 0, std::size_t position = 0) {
   if (axis == array.shape.size()) return cell_with_error(array, position);
@@ -66,7 +70,9 @@ std::string inline_array(const Array& array, std::size_t axis = 0, std::size_t p
 // A row for each position in all axes but the last; or, for a vector, for each element.
 std::string array_table(const Array& array) {
   if (array.shape.size() == 1) {
-    return table({}, array.data.size(), [&](std::size_t i) { return Row{label(array.shape[0], i), cell_with_error(array, i)}; });
+    return table({}, array.data.size(), [&](std::size_t i) {
+      return Row{label(array.shape[0], i), cell_with_error(array, i)};
+    });
   }
   const Axis& last = array.shape.back();
   const Shape leading(array.shape.begin(), array.shape.end() - 1);
@@ -85,7 +91,8 @@ std::string record_table(const Record& record) {
   for (const std::string& name : record.names) heading.push_back(printable(name));
   return table(heading, *record.rows(), [&](std::size_t i) {
     Row row;
-    for (const Value& column : record.values) row.push_back(column.boxed_array() ? unquoted(cell(*column.boxed_array(), i)) : "?");
+    for (const Value& column : record.values)
+      row.push_back(column.boxed_array() ? unquoted(cell(*column.boxed_array(), i)) : "?");
     return row;
   });
 }
@@ -114,7 +121,8 @@ Layout summary_layout(const Summary& summary, std::size_t room) {
   const bool has_numbers = summary.mean && summary.sd && summary.median && summary.interval;
   if (has_numbers && summary.mean->shape.empty()) {
     const Row cells = summary_cells(summary, 0);
-    for (std::size_t k = 0; k < cells.size(); ++k) layout.body += fmt::format("{}{} {}", k > 0 ? "   " : "  ", titles[k], cells[k]);
+    for (std::size_t k = 0; k < cells.size(); ++k)
+      layout.body += fmt::format("{}{} {}", k > 0 ? "   " : "  ", titles[k], cells[k]);
     layout.body += '\n';
   } else if (has_numbers) {
     Row heading = titles;
@@ -182,9 +190,14 @@ std::string method_note(const Provenance& provenance, const Terminal& terminal) 
 }  // namespace
 
 std::string answer_text(const Answer& answer, const Terminal& terminal) {
-  if (answer.is_prose) return answer.value.string("an explanation") + "\n";
+  if (answer.is_prose) return printable_lines(answer.value.string("an explanation")) + "\n";
+  if (const auto* figure = answer.value.object<Figure>()) {
+    return figure->file.empty() ? figure_text(*figure, terminal)
+                                : fmt::format("plot written to {}\n", printable(figure->file_as_written));
+  }
   std::string name = answer.name;
-  std::replace_if(name.begin(), name.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
   name = printable(name);
   const std::size_t taken = display_width(name) + display_width(method_note(answer.provenance, Terminal())) + 3;
   const Layout layout = layout_of(answer.value, terminal.width > taken + 20 ? terminal.width - taken : 20);

@@ -4,6 +4,8 @@
 #include <array>
 #include <thread>
 
+#include "runtime/io/text_file.hpp"
+
 namespace bmod::cli {
 namespace {
 
@@ -31,6 +33,7 @@ constexpr const char* examples = R"(Examples:
   bmod run model.bmod --data survey.csv --set n=30 --json
   bmod run -e 'p ~ Beta(1, 1); observe 7 ~ Binomial(10, p); query p'
   bmod run model.bmod --method mcmc --draws-csv draws
+  bmod run model.bmod --report model.html
   bmod check model.bmod --data survey.csv
 
 Exit status: 0 all well, 1 an error in the script or its data, 2 wrong usage,
@@ -63,6 +66,11 @@ std::vector<std::string> reversed_words(const CLI::App& app, int argc, const cha
   return {words.rbegin(), words.rend()};
 }
 
+// A slip such as `--report model.bmod` would otherwise replace the script.
+std::string check_page_name(const std::string& file) {
+  return extension_of(file) == ".html" || extension_of(file) == ".htm" ? "" : "the file's name must end in .html";
+}
+
 void check_usage(const Command& command) {
   if (command.files.empty() && command.scripts.empty()) {
     throw CLI::ValidationError("give a script: a FILE, - for standard input, or -e TEXT");
@@ -78,7 +86,8 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
   Command command;
   command.session.threads = std::max(1U, std::thread::hardware_concurrency());
 
-  CLI::App app("bmod answers questions about Bayesian models: exactly where it can, and by sampling where it must.", "bmod");
+  CLI::App app("bmod answers questions about Bayesian models: exactly where it can, and by sampling where it must.",
+               "bmod");
   app.set_version_flag("--version", "bmod " BMOD_VERSION);
   app.require_subcommand(1);
   app.footer(examples);
@@ -90,6 +99,10 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
       ->check(CLI::Range(1, 1024).description(""));
   run->add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
       ->type_name("DIR");
+  run->add_option("--report", command.report_file,
+                  "Write one page with the script, its answers, their working and plots")
+      ->type_name("FILE.html")
+      ->check(check_page_name);
 
   CLI::App* check = app.add_subcommand("check", "Report errors in names, shapes and data, without inference");
   add_script_options(*check, command);

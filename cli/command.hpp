@@ -15,6 +15,7 @@ struct Command {
   SessionOptions session;
   bool json = false;
   std::string draws_directory;
+  std::string report_file;
 };
 
 // A command, or the status to leave with at once: after help, the version, or a complaint about usage.

@@ -5,9 +5,12 @@
 
 #include "cli/command.hpp"
 #include "cli/json_output.hpp"
+#include "cli/plot/draw.hpp"
+#include "cli/report.hpp"
 #include "cli/text_output.hpp"
 #include "lang/interrupt.hpp"
 #include "runtime/io/read.hpp"
+#include "runtime/io/write.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -17,7 +20,9 @@ void print(std::FILE* stream, std::string_view text) { std::fwrite(text.data(), 
 // Runs the scripts of one command, and keeps the gravest status that they earn.
 class Runner {
  public:
-  explicit Runner(const Command& command) : command_(command) {}
+  explicit Runner(const Command& command) : command_(command) {
+    if (!command.report_file.empty()) page_.emplace();
+  }
 
   ExitStatus run() {
     const std::vector<std::string>& files = command_.files;
@@ -25,6 +30,7 @@ class Runner {
     for (std::size_t k = 0; k < files.size() && status_ != interrupted && status_ != wrong_usage; ++k) {
       run_session(files[k], k + 1 == files.size() ? command_.scripts : std::vector<std::string>());
     }
+    if (page_ && status_ != interrupted && status_ != wrong_usage) write_page();
     if (command_.json) print(stdout, report_.text());
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       fail({fmt::format("the answers could not be written: {}", std::strerror(errno))}, script_error);
@@ -38,7 +44,7 @@ class Runner {
     try {
       session.emplace(session_options());
       if (file) run_file(*session, *file);
-      for (const std::string& script : scripts) session->run({"-e", script}, ".");
+      for (const std::string& script : scripts) run_source(*session, {"-e", script}, ".");
       session->finish();
       if (!command_.draws_directory.empty()) note(session->write_draws(command_.draws_directory));
     } catch (const UsageError& error) {
@@ -50,7 +56,8 @@ class Runner {
     } catch (const std::bad_alloc&) {
       fail({"this needs more memory than there is"}, script_error);
     } catch (const std::exception& fault) {
-      fail({fmt::format("bmod went wrong: {}", fault.what()), "this is a fault in bmod; please report it with the script"},
+      fail({fmt::format("bmod went wrong: {}", fault.what()),
+            "this is a fault in bmod; please report it with the script"},
            script_error);
     }
     if (!session) return;
@@ -62,23 +69,51 @@ class Runner {
     if (command_.files.size() > 1 && !command_.json && !command_.session.checking_only) {
       print(stdout, out_.styled(fmt::format("# {}\n", printable(file)), Tone::faint));
     }
-    if (file != "-") return session.run({file, read_file(file, file)}, std::filesystem::path(file).parent_path());
+    if (file != "-")
+      return run_source(session, {file, read_file(file, file)}, std::filesystem::path(file).parent_path());
     std::string text(std::istreambuf_iterator<char>(std::cin), {});
     poll_interrupt();
-    session.run({"<stdin>", std::move(text)}, ".");
+    run_source(session, {"<stdin>", std::move(text)}, ".");
+  }
+
+  void run_source(Session& session, Source source, const std::filesystem::path& directory) {
+    if (page_) page_->add_script(source);
+    session.run(std::move(source), directory);
+  }
+
+  void write_page() {
+    const SessionOptions& options = command_.session;
+    page_->add_fact("Seed", std::to_string(report_.seed));
+    for (const auto& [name, value] : options.settings) {
+      if (name != "seed") page_->add_fact("--" + name, value);
+    }
+    for (const std::string& file : options.data_files) page_->add_fact("--data", file);
+    for (const std::string& assignment : options.assignments) page_->add_fact("--set", assignment);
+    try {
+      write_file(command_.report_file, page_->text());
+    } catch (const Error& error) {
+      fail(error.diagnostic, script_error);
+    }
+  }
+
+  // Under --json a plot goes to standard error, and is no query.
+  void show(const Answer& answer) {
+    note(answer.provenance);
+    save_figure(answer.value);
+    if (page_) page_->add_answer(answer);
+    if (command_.json && answer.value.object<Figure>()) return print(stderr, answer_text(answer, err_));
+    if (command_.json) return report_.add_answer(answer);
+    print(stdout, answer_text(answer, out_));
+    std::fflush(stdout);
   }
 
   SessionOptions session_options() {
     SessionOptions options = command_.session;
-    options.on_answer = [this](const Answer& answer) {
-      if (command_.session.checking_only) return;
-      note(answer.provenance);
-      if (command_.json) return report_.add_answer(answer);
-      print(stdout, answer_text(answer, out_));
-      std::fflush(stdout);
-    };
+    options.extras = {.working = page_.has_value(), .picture = page_.has_value()};
+    if (!options.checking_only) options.on_answer = [this](const Answer& answer) { show(answer); };
     options.on_warning = [this](const Diagnostic& warning) {
       report_.add_warning(warning);
+      if (page_) page_->add_warning(warning);
       print(stderr, diagnostic_text(warning, Tone::warning, err_));
     };
     return options;
@@ -90,6 +125,7 @@ class Runner {
 
   void fail(const Diagnostic& error, ExitStatus status) {
     report_.add_error(error);
+    if (page_) page_->add_error(error);
     print(stderr, diagnostic_text(error, Tone::error, err_));
     status_ = status;
   }
@@ -97,6 +133,7 @@ class Runner {
   const Command& command_;
   const Terminal out_ = Terminal::of(stdout), err_ = Terminal::of(stderr);
   JsonReport report_;
+  std::optional<HtmlReport> page_;
   ExitStatus status_ = all_well;
 };
 

@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "runtime/io/text_file.hpp"
+
 namespace bmod::cli {
 
 Terminal Terminal::of(std::FILE* stream) {
@@ -30,15 +32,39 @@ std::size_t display_width(std::string_view text) {
   return room - (fmt::formatted_size("{:{}}", text, room) - text.size());
 }
 
+std::vector<std::string_view> characters_of(std::string_view text) {
+  std::vector<std::string_view> characters;
+  for (std::size_t first = 0, end = 1; first < text.size(); first = end++) {
+    while (end < text.size() && (text[first] & 0x80) != 0 && (text[end] & 0xC0) == 0x80) ++end;
+    characters.push_back(text.substr(first, end - first));
+  }
+  return characters;
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte >= 0x20 && byte != 0x7F) {
-      shown += c;
+  for (const std::string_view character : characters_of(text)) {
+    const auto byte = static_cast<unsigned char>(character[0]);
+    const bool is_control = byte < 0x20 || (character >= "\x7F" && character < "\xC2\xA0");
+    const bool is_no_character =
+        character == "\xEF\xBF\xBE" || character == "\xEF\xBF\xBF" || (byte >= 0x80 && !is_utf8(character));
+    if (!is_control && !is_no_character) {
+      shown += character;
+    } else if (byte == '\n' || byte == '\t') {
+      shown += byte == '\n' ? "\\n" : " ";
     } else {
-      shown += c == '\n' ? "\\n" : c == '\t' ? " " : fmt::format("\\x{:02x}", byte);
+      for (const char c : character) shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
     }
+  }
+  return shown;
+}
+
+std::string printable_lines(std::string_view text) {
+  std::string shown;
+  for (std::size_t first = 0, end = 0; first < text.size(); first = end + 1) {
+    end = std::min(text.find('\n', first), text.size());
+    const std::string_view line = text.substr(first, end - first);
+    shown += printable(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0))) + (end < text.size() ? "\n" : "");
   }
   return shown;
 }

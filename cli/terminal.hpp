@@ -21,8 +21,11 @@ struct Terminal {
 // The cells that UTF-8 text takes up.
 std::size_t display_width(std::string_view text);
 
+std::vector<std::string_view> characters_of(std::string_view text);
+
 // Users' text with its control characters spelt out, so that it cannot command the terminal.
 std::string printable(std::string_view text);
+std::string printable_lines(std::string_view text);  // the same, but line breaks stay
 
 // Rows of cells, aligned: the first column to the left, and the others to the right.
 std::string aligned(const std::vector<std::vector<std::string>>& rows, std::string_view indent);

@@ -111,6 +111,7 @@ Session::Session(SessionOptions options) : state_(std::make_unique<State>()) {
   context.inference.checking_only = options.checking_only;
   context.inference.settings.threads = options.threads;
   context.uses_columns = options.uses_columns;
+  context.extras = options.extras;
   context.on_answer = options.on_answer ? options.on_answer : [](const Answer&) {};
   context.on_warning = options.on_warning;
   context.start_over();

@@ -21,6 +21,7 @@ struct SessionOptions {
   std::vector<std::string> assignments;                       // NAME=EXPR
   std::size_t threads = 1;
   bool checking_only = false;
+  AnswerExtras extras;
   bool uses_columns = true;  // false runs every loop pass by pass, to test that the shortcut changes no answer
 
   // Called as soon as there is one. Spans stay valid while the session lives.

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "runtime/plot/figure.hpp"
 #include "runtime/query/inference.hpp"
 
 namespace bmod {
@@ -16,5 +17,9 @@ struct PlotRequest {
 
 // A Figure.
 Value make_plot(const PlotRequest& request);
+
+// The plot that suits a queried unknown or distribution, or null if none does. It leaves the provenance and the
+// warnings as they were, and extends no run, so no answer depends on whether it was made.
+std::shared_ptr<const Figure> illustrate(Inference& inference, const Value& value, const std::string& name);
 
 }  // namespace bmod

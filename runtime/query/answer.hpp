@@ -35,12 +35,21 @@ struct Summary : Object {
 // The error of each element of a known expression.
 Expr errors_of(const Expr& known);
 
+struct Figure;
+
+// What a query's answer carries beside its value. They cost time, and change no answer.
+struct AnswerExtras {
+  bool working = false, picture = false;
+};
+
 struct Answer {
   std::string name;  // the query's name, or else its source text
   Span span;
   Value value;  // known values, summaries, and records of them; errors are in the arrays' constants
   Provenance provenance;
-  bool is_prose = false;  // the text of an `explain`
+  bool is_prose = false;                  // the text of an `explain`
+  std::string working;                    // what `explain` would say of it, unless it is a constant
+  std::shared_ptr<const Figure> picture;  // of an unknown or a distribution
 };
 
 }  // namespace bmod

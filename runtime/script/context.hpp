@@ -59,6 +59,7 @@ struct Context : Progress {
   Natives natives;
   std::function<void(Answer)> on_answer;  // empty while statements run only to rebuild the state
   std::function<void(const Diagnostic&)> on_warning;
+  AnswerExtras extras;
 
   // Spans, functions and cached fits point into these, so nothing is ever taken out of them.
   std::deque<Source> sources;

@@ -42,6 +42,15 @@ void bind_data(const Expression& declared, Scope& scope) {
   bind_new({declared.label, Role::data, std::move(*value), declared.span}, scope);
 }
 
+void write_answer(const Value& value, const std::filesystem::path& path, Span question, const Context& context) {
+  if (!value.known() || value.object()) {
+    throw Error("only known values can be written to a file")
+        .hint("write summary(e), E(e) or draws(e, n)")
+        .at(question);
+  }
+  if (!context.inference.checking_only) write_data(path, value);
+}
+
 void query_statement(const Statement& statement, Scope& scope) {
   Context& context = scope.context;
   if (!context.on_answer && !statement.name) return;
@@ -53,18 +62,27 @@ void query_statement(const Statement& statement, Scope& scope) {
   }
   const Arguments options = options_of(statement, 1, scope);
   const Bound bound = options.bind("query(to=)");
-  const Value value = evaluate(question, scope);
-  if (statement.name) bind_new({statement.name, Role::definition, value, statement.span}, scope);
-  if (!context.on_answer) return;
-  if (bound.has("to") && (!value.known() || value.object())) {
-    throw Error("only known values can be written to a file")
-        .hint("write summary(e), E(e) or draws(e, n)")
-        .at(question.span);
+  Value value;
+  Answer answer{statement.name ? statement.name.text() : std::string(question.span.text()), statement.span};
+  const auto ask = [&] {
+    value = evaluate(question, scope);
+    if (statement.name) bind_new({statement.name, Role::definition, value, statement.span}, scope);
+    if (!context.on_answer) return value;
+    if (bound.has("to"))
+      write_answer(value, context.resolve(bound.string("to"), statement.span), question.span, context);
+    answer.value = present(context.inference, value);
+    answer.provenance = context.inference.provenance;
+    return value;
+  };
+  if (context.on_answer && context.extras.working) {
+    std::string working = explain(context.inference, question.span.text(), ask);
+    if (answer.provenance.method != Method::constant) answer.working = std::move(working);
+  } else {
+    ask();
   }
-  if (bound.has("to") && !context.inference.checking_only)
-    write_data(context.resolve(bound.string("to"), statement.span), value);
-  give_answer(statement, statement.name ? statement.name.text() : std::string(question.span.text()),
-              present(context.inference, value), context);
+  if (!context.on_answer) return;
+  if (context.extras.picture) answer.picture = illustrate(context.inference, value, answer.name);
+  context.on_answer(std::move(answer));
 }
 
 void explain_statement(const Statement& statement, Scope& scope) {

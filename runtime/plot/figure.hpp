@@ -1,0 +1,91 @@
+// What a plot shows, in the units of its data. The terminal and SVG are both drawn from this.
+#pragma once
+
+#include <filesystem>
+
+#include "lang/values/value.hpp"
+
+namespace bmod {
+
+struct Scale {
+  std::string title;
+  double low = infinity, high = -infinity;  // empty until something is included
+  bool whole = false;                       // ticks fall on whole numbers
+  bool is_labelled = true;                  // false where the numbers would say nothing, or a neighbour says them
+  std::vector<std::string> rows;            // a vertical axis of names: row i lies at i, counted from the top
+
+  void include(std::span<const double> values);  // the finite ones
+  void pad(double share = 0.04);                 // on both sides, and so that it has some width
+  double fraction(double value) const;           // of the way from the left or the bottom, kept within 0 and 1
+};
+
+struct Ink {
+  static constexpr std::size_t neutral = SIZE_MAX;
+
+  std::size_t series = neutral;  // picks the colour
+  double opacity = 1;
+  double weight = 1;  // of a line or a point, relative to the usual
+  bool is_dashed = false;
+};
+
+struct Mark {
+  enum class Kind : std::uint8_t {
+    line,
+    region,  // what the outlines enclose, by the even-odd rule
+    points,
+    bars,  // from 0, and sideways where the vertical axis has rows
+  };
+  Kind kind = Kind::line;
+  Ink ink;
+  std::string label;         // in the legend, unless it is empty
+  std::vector<double> x, y;  // a NaN ends a line or an outline
+  double bar_width = 0.8;
+  bool is_detail = false;  // left out where there are too few dots to show it
+
+  void add(double at_x, double at_y);
+  void lift_pen() { add(not_a_number, not_a_number); }
+  void add_segment(double from_x, double from_y, double to_x, double to_y);
+};
+
+// The region between two curves.
+Mark band_between(std::span<const double> x, std::span<const double> low, std::span<const double> high, Ink ink);
+
+struct Annotation {
+  enum class Anchor : std::uint8_t { start, middle, end };
+  double x = 0, y = 0;
+  std::string text;
+  Anchor anchor = Anchor::middle;
+  bool is_detail = false;
+};
+
+struct Panel {
+  std::string title;
+  Scale x, y;
+  std::vector<Mark> marks;  // the last is on top. A panel with none is a gap in the grid.
+  std::vector<Annotation> annotations;
+  bool has_axes = true;
+
+  void cover_marks();  // makes both scales include them
+};
+
+struct Figure : Object {
+  std::string describe() const override { return "a plot"; }
+
+  // The first mark with each label.
+  std::vector<const Mark*> legend() const;
+
+  std::string title;
+  std::vector<Panel> panels;  // row by row
+  std::size_t columns = 1;
+  double aspect = 0.5;             // the height of a panel over its width, unless it has rows
+  std::vector<std::string> notes;  // how it was found, and what it leaves out
+  std::filesystem::path file;      // from `to=`
+  std::string file_as_written;
+};
+
+std::vector<double> evenly_spaced(double low, double high, std::size_t count);
+
+// At most `most` of the positions below `count`, evenly spread, with the first and the last.
+Index thinned(std::size_t count, std::size_t most);
+
+}  // namespace bmod

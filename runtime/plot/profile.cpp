@@ -1,0 +1,211 @@
+#include "runtime/plot/profile.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "lang/graph/math.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t most_listed_values = 1000;
+
+Profile::Curve at_each(std::function<double(double)> f) {
+  return [f = std::move(f)](std::vector<double> points) {
+    std::ranges::transform(points, points.begin(), f);
+    return points;
+  };
+}
+
+void describe_by(const Sample& sample, Profile& profile) {
+  if (sample.empty()) throw Error("`{}` has no finite value to plot", profile.name);
+  profile.view = view_of([&](double level) { return sample.quantile(level); }, profile.support);
+  profile.view.whole = sample.is_whole();
+  profile.cdf = at_each([sample](double x) { return sample.cdf(x); });
+}
+
+void take_masses(const Sample& sample, Profile& profile) {
+  profile.values = sample.values();
+  profile.masses = sample.masses();
+  if (sample.values().size() <= 12) profile.view = {sample.values().front(), sample.values().back(), sample.is_whole()};
+}
+
+void from_data(const Expr& data, Profile& profile) {
+  const Sample& sample = profile.data.emplace(data.values());
+  describe_by(sample, profile);
+  profile.view = {sample.values().front(), sample.values().back(), sample.is_whole()};
+  const bool is_few_counts = sample.is_whole() && profile.view.high - profile.view.low <= 30;
+  if (is_few_counts || profile.element != Element::number || sample.values().size() == 1) take_masses(sample, profile);
+}
+
+bool from_formula(const Dist& dist, Profile& profile) {
+  if (!dist.is_normalised()) {
+    throw Error("`{}` has an improper distribution, which cannot be plotted", profile.name)
+        .hint("observe some data first, or give it a proper prior");
+  }
+  const Support support = dist.support();
+  const bool whole = support.kind == Support::Kind::integer;
+  if (!dist.has_density() || !(whole || support.kind == Support::Kind::real) || !dist.quantile(0.5)) return false;
+  profile.support = support.range();
+  profile.view = view_of([&](double level) { return dist.quantile(level).value(); }, profile.support);
+  if (!std::isfinite(profile.view.high - profile.view.low)) return false;
+  profile.view.whole = whole;
+  const auto places = [whole](const std::vector<double>& x) { return whole ? floor(Expr(x)) : Expr(x); };
+  profile.cdf = [=](const std::vector<double>& x) { return broadcast(exp(dist.log_cdf(places(x))), x.size())->values; };
+  profile.density = [=](const std::vector<double>& x) {
+    return broadcast(exp(dist.take(Index(x.size(), 0)).log_density(places(x))), x.size())->values;
+  };
+  if (whole && profile.view.high - profile.view.low <= most_bars) {
+    const auto count = static_cast<std::size_t>(profile.view.high - profile.view.low) + 1;
+    profile.values = evenly_spaced(profile.view.low, profile.view.high, count);
+    profile.masses = std::exchange(profile.density, nullptr)(profile.values);
+  }
+  return true;
+}
+
+bool from_masses(const Belief& belief, Profile& profile) {
+  const auto listed = belief.is_discrete() ? belief.masses(most_listed_values) : std::nullopt;
+  if (!listed) return false;
+  const Sample sample(listed->values.data.values(), listed->masses.data.values());
+  describe_by(sample, profile);
+  take_masses(sample, profile);
+  return true;
+}
+
+// A sampler's run is taken as it is. Draws from an exact fit are cheap, so there are more of them.
+Points draws_of(const Posterior& posterior, const Expr& e) {
+  constexpr std::size_t for_a_smooth_curve = 40'000;
+  const bool is_sampled =
+      std::ranges::any_of(posterior.fits(), [](const auto& fit) { return fit->sampler != nullptr; });
+  if (is_sampled || posterior.inference().settings.draws) return posterior.sample(e);
+  Draws draws = posterior.draws(e, for_a_smooth_curve);
+  return {.count = draws.count, .values = std::move(draws.values)};
+}
+
+// A value that many draws share is a point mass, as at a censoring bound, and must not be smoothed.
+void smooth(const Sample& sample, double worth, Profile& profile) {
+  const double least_mass = profile.view.whole ? 1 : std::max(0.01, 10 / sample.effective_size());
+  std::vector<double> weights = sample.masses();
+  double share = 1;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] <= least_mass) continue;
+    profile.values.push_back(sample.values()[i]);
+    profile.masses.push_back(weights[i]);
+    share -= std::exchange(weights[i], 0);
+  }
+  const Sample rest(sample.values(), weights);
+  if (rest.values().size() < 2) return;
+  const double bandwidth =
+      std::max(best_bandwidth(rest, profile.view, profile.support, share * worth), profile.view.whole ? 1.0 : 0.0);
+  profile.density = at_each([share, curve = kernel_density(rest, profile.view, profile.support, bandwidth)](double x) {
+    return share * curve(x);
+  });
+}
+
+void from_draws(const Points& points, Profile& profile) {
+  const Sample sample(points.values, points.weights);
+  describe_by(sample, profile);
+  profile.draws = points.count;
+  const bool is_few_counts = sample.is_whole() && profile.view.high - profile.view.low <= most_bars;
+  if (is_few_counts || profile.element != Element::number ||
+      sample.values().size() <= std::max<std::size_t>(1, sample.size() / 100)) {
+    return take_masses(sample, profile);
+  }
+  const double worth = points.chains > 0 ? sample_mean({points.values, points.weights, points.chains}).ess : infinity;
+  smooth(sample, std::fmax(10, std::fmin(worth, sample.effective_size())), profile);
+}
+
+}  // namespace
+
+double Profile::mass_at(double value) const {
+  const auto found = std::ranges::lower_bound(values, value);
+  return found != values.end() && *found == value ? masses[found - values.begin()] : 0;
+}
+
+std::vector<double> labels_in(std::span<const Profile> profiles) {
+  std::map<double, double> totals;
+  for (const Profile& profile : profiles) {
+    for (std::size_t i = 0; i < profile.values.size(); ++i) totals[profile.values[i]] += profile.masses[i];
+  }
+  std::vector<double> labels;
+  for (const auto& [label, total] : totals) labels.push_back(label);
+  std::ranges::stable_sort(labels, std::greater(), [&](double label) { return totals[label]; });
+  labels.resize(std::min(labels.size(), most_labels));
+  std::ranges::sort(labels, {}, [&](double label) { return label_of(label, profiles[0].element); });
+  return labels;
+}
+
+Range view_of(const std::function<double(double)>& quantile, Range support) {
+  constexpr double tail = 0.001;
+  Range view{quantile(tail), quantile(1 - tail)};
+  const double low = quantile(0.1), high = quantile(0.9), reach = 2 * (high - low);
+  if (reach > 0) view = {std::max(view.low, low - reach), std::min(view.high, high + reach)};
+  const double near = (view.high - view.low) / 4;
+  if (view.low - support.low <= near) view.low = support.low;
+  if (support.high - view.high <= near) view.high = support.high;
+  if (support.whole) view = {std::floor(view.low), std::ceil(view.high)};
+  return view;
+}
+
+Profile profile_of(const Subject& subject) try {
+  const Expr& e = subject.values.data;
+  Profile profile{subject.name, subject.values.element};
+  if (!subject.posterior) {
+    from_data(e, profile);
+    return profile;
+  }
+  const std::optional<Dist> dist = subject.posterior->marginals(e);
+  if (dist && from_formula(*dist, profile)) return profile;
+  profile.support = e.range();
+  if (!from_masses({*subject.posterior, subject.values}, profile)) from_draws(draws_of(*subject.posterior, e), profile);
+  return profile;
+} catch (Error& error) {
+  throw std::move(error).at(subject.span);
+}
+
+// A vague prior beside a sharp posterior would leave the posterior a mere spike, so it is cut short.
+Range shared_view(std::span<const Profile> profiles) {
+  constexpr double most_widths = 15;
+  const auto width = [](const Profile& profile) { return profile.view.high - profile.view.low; };
+  double narrowest = infinity;
+  for (const Profile& profile : profiles) {
+    if (!profile.data && width(profile) > 0) narrowest = std::min(narrowest, width(profile));
+  }
+  Scale sharp, all;
+  bool whole = true;
+  for (const Profile& profile : profiles) {
+    const std::array ends{profile.view.low, profile.view.high};
+    all.include(ends);
+    if (profile.data || width(profile) <= most_widths * narrowest) sharp.include(ends);
+    whole = whole && profile.view.whole;
+  }
+  const double reach = 1.5 * (sharp.high - sharp.low);
+  return {std::max(all.low, sharp.low - reach), std::min(all.high, sharp.high + reach), whole};
+}
+
+void add_notes(std::span<const Profile> profiles, Range view, Figure& figure) {
+  std::size_t fewest_draws = SIZE_MAX;
+  std::vector<std::string> estimated;
+  for (const Profile& profile : profiles) {
+    if (profile.draws > 0) {
+      estimated.push_back(profile.name);
+      fewest_draws = std::min(fewest_draws, profile.draws);
+    }
+    if (profile.element == Element::text && profile.values.size() > most_labels) {
+      figure.notes.push_back(fmt::format("Only the {} likeliest of the {} values of {} are shown.", most_labels,
+                                         profile.values.size(), profile.name));
+    }
+    if (profile.element != Element::number) continue;
+    const std::vector<double> below = profile.cdf({std::nextafter(view.low, -infinity), view.high});
+    const double beyond = 1 - (below[1] - below[0]);
+    if (beyond >= 0.01)
+      figure.notes.push_back(
+          fmt::format("{:.3g}% of {} lies beyond the axis.", std::round(1000 * beyond) / 10, profile.name));
+  }
+  if (estimated.empty()) return;
+  const std::string which = estimated.size() == profiles.size() ? "Estimated" : listed(estimated) + ": estimated";
+  figure.notes.push_back(fmt::format("{} from {} draws.", which, fewest_draws));
+}
+
+}  // namespace bmod

@@ -70,7 +70,7 @@ class Integrator : public Quadrature {
 
   const Points& nodes() override {
     if (!nodes_) {
-      space_.start_clock();
+      space_.stop_clock();
       nodes_ = space_.unknowns_at(weighted_points().points);
       nodes_->weights = weighted_points().weights;
     }
@@ -78,7 +78,7 @@ class Integrator : public Quadrature {
   }
 
   Points draw(std::size_t count, Rng& rng) override {
-    space_.start_clock();
+    space_.stop_clock();  // the caller decides how many draws there is time for
     const Lattice* lattice = rules_.lattice(0);
     return space_.unknowns_at(lattice ? lattice->draw(count, rng) : rules_.nested().draw(count, rng));
   }

@@ -45,7 +45,7 @@ TEST_CASE("a Gamma posterior has its moments, evidence and quantiles") {
 
 TEST_CASE("a narrow peak far away and a spike on a slope are both found") {
   Part part;
-  const Expr x = declare(part, "x", make_dist("Flat", {-infinity, infinity}));
+  const Expr x = declare(part, "x", make_flat({}, 1));
   add_factor(part, logaddexp(-square((x - 5000.25) / 0.001) / 2 - std::log(0.001),
                              -square((x - 4000) / 500) / 2 - std::log(500)));
   const auto rule = claimed(part);
@@ -73,7 +73,7 @@ TEST_CASE("heavy tails keep their mass, and a mean that diverges is doubted") {
 
 TEST_CASE("an improper posterior is refused") {
   Part part;
-  const Expr scale = declare(part, "scale", make_dist("Flat", {0.0, infinity}));
+  const Expr scale = declare(part, "scale", make_flat({.lower = 0.0}, 1));
   observe(part, {1}, make_dist("Normal", {0.0, scale}));
   CHECK_THAT(std::get<Refusal>(Quadrature::claim(part, {})).reason,
              Catch::Contains("`scale`") && Catch::Contains("improper"));

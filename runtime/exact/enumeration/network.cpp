@@ -14,11 +14,14 @@ namespace {
 // Splits a sum into its terms, so that each has a table over only its own sites.
 std::vector<Expr> terms_of(std::vector<Expr> pending) {
   std::vector<Expr> terms;
+  std::unordered_set<Key> seen;
   while (!pending.empty()) {
     const Expr e = std::move(pending.back());
     pending.pop_back();
     const auto is_sum = [](const Expr& x) { return x->kind == Kind::reduce && x->op == Op::add; };
-    if (is_sum(e) || e->kind == Kind::concat || (e.size() == 1 && e.is(Op::add))) {
+    if (!seen.insert(e.key()).second) {
+      if (e.size() > 0) terms.push_back(e);  // splitting a shared sum again could double the work at every level
+    } else if (is_sum(e) || e->kind == Kind::concat || (e.size() == 1 && e.is(Op::add))) {
       pending.insert(pending.end(), e->args.begin(), e->args.end());
     } else if (e.size() == 1 && e.is(Op::subtract)) {
       pending.insert(pending.end(), {e.arg(0), -e.arg(1)});

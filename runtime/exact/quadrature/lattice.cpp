@@ -204,7 +204,7 @@ std::vector<Point> Lattice::draw(std::size_t count, Rng& rng) const {
       tried[k] = point;
       needed[k] = bounds[chosen] - log_area - rng.exponential();
     }
-    space_->start_clock();  // the caller decides how many draws there is time for
+
     const std::vector<double> densities = space_->log_density_at(tried);
     for (std::size_t k = 0; k < tried.size() && draws.size() < count; ++k) {
       if (densities[k] > needed[k]) draws.push_back(tried[k]);

@@ -5,12 +5,24 @@
 namespace bmod::quadrature {
 namespace {
 
-constexpr Effort single_effort{
-    .scan_points = 160, .most_peaks = 64, .most_breaks = 2000, .most_panels = 800, .tolerance = 1e-10};
-constexpr Effort outer_effort{
-    .scan_points = 40, .most_peaks = 8, .most_breaks = 48, .most_panels = 80, .tolerance = 1e-8};
-constexpr Effort inner_effort{
-    .scan_points = 32, .most_peaks = 8, .most_breaks = 48, .most_panels = 40, .tolerance = 2e-9};
+constexpr Effort single_effort{.scan_points = 160,
+                               .most_scan_points = 50'000,
+                               .most_peaks = 64,
+                               .most_breaks = 2000,
+                               .most_panels = 800,
+                               .tolerance = 1e-10};
+constexpr Effort outer_effort{.scan_points = 40,
+                              .most_scan_points = 200,
+                              .most_peaks = 8,
+                              .most_breaks = 48,
+                              .most_panels = 80,
+                              .tolerance = 1e-8};
+constexpr Effort inner_effort{.scan_points = 32,
+                              .most_scan_points = 200,
+                              .most_peaks = 8,
+                              .most_breaks = 48,
+                              .most_panels = 40,
+                              .tolerance = 2e-9};
 constexpr std::size_t most_kept_lines = 8000;
 
 // Evaluates along one axis, with the other coordinate held.
@@ -47,12 +59,12 @@ LineIntegrand integrand_along(Function& f, Regime& regime, std::size_t axis, dou
 
 }  // namespace
 
-Survey survey_of(Space& space) {
-  Curve curve{density_along(space, 0), regime_along(space.regime(), 0), space.reach(0)};
+Survey survey_of(Space& space, std::size_t axis, double other) {
+  Curve curve{density_along(space, axis, other), regime_along(space.regime(), axis, other), space.reach(axis)};
   if (std::optional<Function> marks = landmarks(space, space.log_density())) {
     const std::vector<double> places = scan_places(curve.reach, single_effort.scan_points);
-    for (const auto& sides :
-         find_breaks(function_along(*marks, 0), places, std::vector<double>(places.size()), single_effort.most_peaks)) {
+    for (const auto& sides : find_breaks(function_along(*marks, axis, other), places,
+                                         std::vector<double>(places.size()), single_effort.most_peaks)) {
       curve.hints.push_back(sides[1]);
     }
   }
@@ -130,7 +142,6 @@ std::vector<Point> Nested::draw(std::size_t count, Rng& rng) {
     } else if (const Line line = line_across(x); line.log_mass() > -infinity) {
       points.push_back({x, line.draw(rng)});
     }
-    space_.start_clock();  // the caller decides how many draws there is time for
   }
   return points;
 }

@@ -22,8 +22,8 @@ struct WeightedPoints {
   std::vector<double> weights;
 };
 
-// The survey of a density in one dimension.
-Survey survey_of(Space& space);
+// A thorough survey along one axis, with the other coordinate, if any, held.
+Survey survey_of(Space& space, std::size_t axis = 0, double other = 0);
 
 class Nested {
  public:

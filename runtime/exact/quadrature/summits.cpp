@@ -36,6 +36,32 @@ std::vector<double> starts_from_scan(Space& space) {
   return starts;
 }
 
+// The other peaks on the two lines through a summit, which are searched far more finely than the plane can be.
+std::vector<double> starts_beside(Space& space, const Summit& summit) {
+  std::vector<double> starts;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Survey line = survey_of(space, axis, summit.place[1 - axis]);
+    for (const Peak& peak : std::span(line.peaks).first(std::min(line.peaks.size(), lanes))) {
+      Point start = summit.place;
+      start[axis] = peak.place;
+      if (std::abs(peak.place - summit.place[axis]) > 2 * peak.scale)
+        starts.insert(starts.end(), start.begin(), start.end());
+    }
+  }
+  return starts;
+}
+
+std::vector<Summit> climb(const Space& space, Target& target, std::span<const double> starts) {
+  std::vector<Summit> summits;
+  for (const Mode& mode : find_modes(target, starts, {.evaluations = 200})) {
+    Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
+    if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
+    if (!mode.factor.empty()) summit = {summit.place, mode.log_density, mode.factor[0], mode.factor[2], mode.factor[3]};
+    summits.push_back(summit);
+  }
+  return summits;
+}
+
 }  // namespace
 
 std::vector<Summit> summits_of(const Survey& survey) {
@@ -50,18 +76,11 @@ std::vector<Summit> find_summits(Space& space) {
   if (starts.empty()) return {};
   std::size_t gradient_count = 0;
   Target target(space.free(), space.log_density(), gradient_count, {}, space.threads());
-  std::vector<Summit> summits;
-  for (const Mode& mode : find_modes(target, starts, {.evaluations = 200})) {
-    Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
-    if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
-    if (const std::vector<double>& f = mode.factor; !f.empty()) {
-      summit.scale_x = std::hypot(f[0], f[1]);
-      summit.slope = (f[0] * f[2] + f[1] * f[3]) / summit.scale_x;
-      summit.scale_y = std::exp(mode.log_determinant) / summit.scale_x;
-    }
-    summits.push_back(summit);
-  }
-  return summits;
+  const std::vector<Summit> summits = climb(space, target, starts);
+  std::vector<double> more = summits.empty() ? std::vector<double>() : starts_beside(space, summits[0]);
+  if (more.empty()) return summits;
+  for (const Summit& summit : summits) more.insert(more.end(), summit.place.begin(), summit.place.end());
+  return climb(space, target, more);
 }
 
 }  // namespace bmod::quadrature

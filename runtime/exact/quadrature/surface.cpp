@@ -128,7 +128,7 @@ Space::Space(const Part& part, const Settings& settings)
       coordinates_(part),
       log_density_(coordinates_.log_density()),
       threads_(settings.threads),
-      time_limit_(settings.time_limit),
+      time_limit_(std::max(settings.time_limit, 1.0)),
       density_(*this, log_density_),
       values_(*this, concat(coordinates_.values)),
       seams_(seams_in(coordinates_.values)),
@@ -174,7 +174,8 @@ Points Space::unknowns_at(std::span<const Point> points) { return {nodes_, point
 
 void Space::check_clock() const {
   poll_interrupt();
-  if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() > time_limit_) throw OutOfTime{};
+  if (start_ && std::chrono::duration<double>(std::chrono::steady_clock::now() - *start_).count() > time_limit_)
+    throw OutOfTime{};
 }
 
 }  // namespace bmod::quadrature

@@ -71,6 +71,7 @@ class Space {
 
   // Past the time limit, counted from here, evaluating anything throws OutOfTime.
   void start_clock() { start_ = std::chrono::steady_clock::now(); }
+  void stop_clock() { start_.reset(); }
   void check_clock() const;
 
  private:
@@ -82,7 +83,7 @@ class Space {
   Expr log_density_;
   std::size_t threads_;
   double time_limit_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::optional<std::chrono::steady_clock::time_point> start_ = std::chrono::steady_clock::now();
   Function density_, values_;
   std::unordered_set<Key> seams_;
   Regime regime_;

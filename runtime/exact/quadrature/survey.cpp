@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "lang/graph/math.hpp"
 
@@ -32,6 +33,7 @@ class Surveyor {
     std::ranges::copy_if(curve_.hints, std::back_inserter(places),
                          [&](double u) { return u > curve_.reach.low && u < curve_.reach.high; });
     add(places);
+    rescan_if_rugged();
     extend(curve_.reach.low);
     extend(curve_.reach.high);
     if (curve_.regime) add_breaks();
@@ -65,6 +67,21 @@ class Surveyor {
     samples_.erase(std::ranges::unique(samples_, {}, &Sample::place).begin(), samples_.end());
   }
 
+  // Many maxima suggest more between the samples, as in the posterior of a frequency. The scan is made finer until it
+  // finds no new ones.
+  void rescan_if_rugged() {
+    for (std::size_t before = 2; 2 * samples_.size() <= effort_.most_scan_points;) {
+      std::size_t count = 0;
+      for (std::size_t i = 0; i < samples_.size(); ++i) count += is_maximum(i) ? 1 : 0;
+      if (count <= before + before / 8) return;
+      before = count;
+      std::vector<double> middles;
+      for (std::size_t i = 0; i + 1 < samples_.size(); ++i)
+        middles.push_back(std::lerp(samples_[i].place, samples_[i + 1].place, 0.5));
+      add(middles);
+    }
+  }
+
   // Follows a tail that is still alive out to the reach. Far out a formula may cancel to nonsense, so a tail that has
   // become negligible is not believed when it rises again.
   void extend(double reach) {
@@ -76,10 +93,11 @@ class Surveyor {
       places[k - 1] = std::copysign(std::exp(start * std::pow(growth, static_cast<double>(k) / lanes)), reach);
     std::vector<double> values = curve_.log_density(places);
     double last = end.value;
-    for (std::size_t k = 0; k < values.size(); last = values[k++]) {
-      if (last < top_ - 100 && values[k] > last) values.resize(k);
-      if (k == values.size()) break;
-    }
+    const auto rises_again = [&](double value) {
+      const double before = std::exchange(last, value);
+      return before < top_ - 100 && value > before;
+    };
+    values.erase(std::ranges::find_if(values, rises_again), values.end());
     add(places, values);
   }
 
@@ -97,12 +115,15 @@ class Surveyor {
     add(sides);
   }
 
+  bool is_maximum(std::size_t i) const {
+    const double left = i == 0 ? -infinity : samples_[i - 1].value;
+    return samples_[i].value > left && (i + 1 == samples_.size() || samples_[i].value >= samples_[i + 1].value);
+  }
+
   std::vector<std::size_t> maxima() const {
     std::vector<std::size_t> all;
     for (std::size_t i = 0; i < samples_.size(); ++i) {
-      const double left = i == 0 ? -infinity : samples_[i - 1].value;
-      if (samples_[i].value > left && (i + 1 == samples_.size() || samples_[i].value >= samples_[i + 1].value))
-        all.push_back(i);
+      if (is_maximum(i)) all.push_back(i);
     }
     std::ranges::stable_sort(all, std::greater<>(), [&](std::size_t i) { return samples_[i].value; });
     all.resize(std::min(all.size(), effort_.most_peaks));

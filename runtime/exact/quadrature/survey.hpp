@@ -20,7 +20,7 @@ struct Curve {
 };
 
 struct Effort {
-  std::size_t scan_points, most_peaks, most_breaks, most_panels;
+  std::size_t scan_points, most_scan_points, most_peaks, most_breaks, most_panels;
   double tolerance;  // relative to the mean of the absolute value
 };
 

@@ -206,8 +206,15 @@ class Maximiser {
     return std::nullopt;
   }
 
+  bool is_as_narrow_as_rounding() const {
+    for (std::size_t i = 0; i < d_; ++i) {
+      if (best_.scales[i] < 1e-13 * std::abs(best_.point[i])) return true;
+    }
+    return false;
+  }
+
   std::optional<Diagnostic> judge() const {
-    const bool is_settled = best_.is_regular || (is_confirmed_ && !rival_);
+    const bool is_settled = (best_.is_regular || (is_confirmed_ && !rival_)) && !is_as_narrow_as_rounding();
     if (const std::optional<Edge> edge = best_.unbounded ? best_.unbounded
                                          : is_settled    ? std::nullopt
                                                          : vanishing_edge()) {
@@ -222,7 +229,7 @@ class Maximiser {
           fmt::format("the maximum is not finite: the {} keeps growing as {} grow", subject(), part_.names())};
     }
     if (rival_) return tie_with(*rival_);
-    if (is_settled) return std::nullopt;
+    if (best_.is_regular || is_confirmed_) return std::nullopt;
     return Diagnostic{
         fmt::format("the maximum over {} may not be attained: searches from nearby points end at different heights",
                     part_.names()),

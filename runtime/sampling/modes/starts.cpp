@@ -18,7 +18,7 @@ class Faults {
   Faults(const Part& part, const Unconstrained& space) : part_(part), program_(compile(part, space)) {}
 
   // Moves a coordinate at a time, by steps of any size, keeping each move that leaves no more elements at density 0.
-  bool repair(std::vector<double>& point, Rng& rng) {
+  void repair(std::vector<double>& point, Rng& rng) {
     const std::size_t d = point.size(), rounds = std::min<std::size_t>(100 + 30 * d, 3000);
     double faults = totals(point)[0];
     for (std::size_t round = 0, idle = 0; round < rounds && idle < 100 + 5 * d && faults > 0; ++round, ++idle) {
@@ -37,7 +37,6 @@ class Faults {
       faults = found[lane];
       std::ranges::copy(row_of(rows, d, lane), point.begin());
     }
-    return faults == 0;
   }
 
   std::vector<double> totals(std::span<const double> rows) {
@@ -45,12 +44,14 @@ class Faults {
     return sum(Expr(program_.evaluate(rows, count)), count)->values;
   }
 
-  // The statement at fault is the one that fails at the most of these points.
+  // Of the statements that fail at the last of these points, the one at fault fails at the most.
   Error error(std::span<const double> rows) {
     const std::size_t statements = program_.output_size();
     const std::vector<double> faults = program_.evaluate(rows, rows.size() / program_.input_size());
     std::vector<std::size_t> failures(statements);
-    for (std::size_t i = 0; i < faults.size(); ++i) failures[i % statements] += faults[i] > 0 ? 1 : 0;
+    for (std::size_t i = 0; i < faults.size(); ++i) {
+      if (faults[i] > 0 && faults[faults.size() - statements + i % statements] > 0) ++failures[i % statements];
+    }
     const auto worst = static_cast<std::size_t>(std::ranges::max_element(failures) - failures.begin());
     const std::string opening = fmt::format("no starting point for {} has a density above zero", part_.names());
     if (worst < part_.unknowns.size()) {
@@ -142,7 +143,8 @@ class StartSearch {
     const auto nearest =
         row_of(failed_, d_, static_cast<std::size_t>(std::ranges::min_element(totals) - totals.begin()));
     std::vector<double> point(nearest.begin(), nearest.end());
-    if (faults.repair(point, rng_)) offer(point, 1);
+    faults.repair(point, rng_);
+    offer(point, 1);
     if (found_.empty()) throw faults.error(failed_);
   }
 

@@ -4,18 +4,25 @@
 #include <set>
 
 #include "lang/graph/math.hpp"
+#include "runtime/exact/conjugate/steps.hpp"
 #include "runtime/exact/moments.hpp"
 #include "runtime/exact/predictive.hpp"
 
 namespace bmod {
 namespace {
 
+// The rules for an InverseWishart need the covariance itself, and not its factor.
+bool has_unknown_matrix(const Dist& prior) {
+  const std::vector<Expr> unknowns = unknowns_in(prior.args[1].value);
+  return prior.width > 1 && unknowns.size() == 1 && conjugate::multiple_of(prior.args[1].value, unknowns[0]);
+}
+
 // The unknown as a function of noise, if its family is Normal or close kin.
 Expr from_noise(const Dist& prior, const Expr& noise) {
   if (prior.name() == "Normal") return prior.parameter("mean") + prior.parameter("sd") * noise;
   if (prior.name() == "LogNormal") return exp(prior.parameter("meanlog") + prior.parameter("sdlog") * noise);
   const std::size_t n = prior.width;
-  if (prior.name() != "MvNormal" || prior.parameter("cholesky").size() != n * n) return {};
+  if (prior.name() != "MvNormal" || has_unknown_matrix(prior) || prior.parameter("cholesky").size() != n * n) return {};
   const Expr factor = prior.parameter("cholesky"), mean = prior.parameter("mean");
   if (factor.known() && std::ranges::any_of(factor.values(), [](double x) { return x != x; })) return {};  // singular
   return (mean.size() == n ? tile(mean, prior.count) : mean) +
@@ -32,13 +39,16 @@ std::vector<std::vector<const Unknown*>> groupings(const std::vector<const Unkno
   constexpr std::size_t most_alone = 16;
   std::vector<std::vector<const Unknown*>> sets;
   if (unknowns.size() > 1) sets.push_back(unknowns);
-  if (const auto noises = noises_among(unknowns); noises.size() > 1 && noises.size() < unknowns.size()) sets.push_back(noises);
+  if (const auto noises = noises_among(unknowns); noises.size() > 1 && noises.size() < unknowns.size())
+    sets.push_back(noises);
   for (std::size_t k = unknowns.size(); k-- > 0 && unknowns.size() <= most_alone;) sets.push_back({unknowns[k]});
   return sets;
 }
 
 bool has_positive_scale(const Dist& dist) {
-  const Expr scale = dist.name() == "Normal" ? dist.parameter("sd") : dist.name() == "LogNormal" ? dist.parameter("sdlog") : 1.0;
+  const Expr scale = dist.name() == "Normal"      ? dist.parameter("sd")
+                     : dist.name() == "LogNormal" ? dist.parameter("sdlog")
+                                                  : 1.0;
   return scale.range().low > 0;
 }
 
@@ -77,7 +87,8 @@ ClosedForms::ClosedForms(std::span<const Unknown> unknowns) {
 std::vector<std::size_t> ClosedForms::mentioned_in(std::span<const Expr> roots) const {
   std::vector<std::size_t> found;
   for (const Expr& node : unknowns_in(roots)) {
-    if (const auto position = positions_.find(node.key()); position != positions_.end()) found.push_back(position->second);
+    if (const auto position = positions_.find(node.key()); position != positions_.end())
+      found.push_back(position->second);
   }
   std::sort(found.begin(), found.end());
   return found;
@@ -128,7 +139,8 @@ Integrand ClosedForms::integrate(const Expr& f, bool only_futures) const {
 
 Dist ClosedForms::compounded(Dist dist, std::span<const Expr> fixed) const {
   const std::vector<std::size_t> held = ancestry(fixed);
-  for (auto mentioned = mentioned_in(dist.expressions()); !mentioned.empty(); mentioned = mentioned_in(dist.expressions())) {
+  for (auto mentioned = mentioned_in(dist.expressions()); !mentioned.empty();
+       mentioned = mentioned_in(dist.expressions())) {
     if (std::ranges::binary_search(held, mentioned.back())) break;
     const std::optional<Dist> wider = predictive(dist, unknowns_[mentioned.back()]);
     if (!wider) break;
@@ -140,7 +152,11 @@ Dist ClosedForms::compounded(Dist dist, std::span<const Expr> fixed) const {
 std::optional<Dist> ClosedForms::marginals(const Expr& e) const {
   const std::vector<const Unknown*> unknowns = childless(e);
   if (unknowns.empty()) return std::nullopt;
-  const std::optional<Law> law = Averager(*this, unknowns, e).law(e);
+  // Noise that a closed form scales is Normal given that form, which is integrated out next.
+  std::optional<Law> law = Averager(*this, unknowns, e).law(e);
+  if (const auto noises = noises_among(unknowns); !law && !noises.empty() && noises.size() < unknowns.size()) {
+    law = Averager(*this, noises, e).law(e);
+  }
   if (!law || !law->is_plain()) return std::nullopt;
   const Dist dist = compounded(law->dist);
   return dist.known() && has_positive_scale(dist) ? std::optional(dist) : std::nullopt;
@@ -153,7 +169,8 @@ std::optional<Dist> ClosedForms::joint(const Expr& e) const {
   const std::size_t n = e.size();
   constexpr std::size_t most_elements = 200;
   if (!each || n == 1) return each;
-  if (n > most_elements || !std::ranges::all_of(needed, [](const Unknown& u) { return u.prior.known() && u.prior.width == 1; })) {
+  if (n > most_elements ||
+      !std::ranges::all_of(needed, [](const Unknown& u) { return u.prior.known() && u.prior.width == 1; })) {
     return std::nullopt;
   }
   // Each element is a sum of noise or a single member, so those that do not covary are independent.
@@ -162,7 +179,8 @@ std::optional<Dist> ClosedForms::joint(const Expr& e) const {
   if (!covariance || !covariance->known()) return std::nullopt;
   if (sum(not_equal(*covariance, 0)).value() == static_cast<double>(n)) return each;
   if (each->name() != "Normal") return std::nullopt;
-  return make_dist("MvNormal", {DistArgument{broadcast(each->parameter("mean"), n), n}, DistArgument{*covariance, n * n}}, 1, n);
+  return make_dist("MvNormal",
+                   {DistArgument{broadcast(each->parameter("mean"), n), n}, DistArgument{*covariance, n * n}}, 1, n);
 }
 
 }  // namespace bmod

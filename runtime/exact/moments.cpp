@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/exact/thresholds.hpp"
 #include "stdlib/distributions/family.hpp"
+#include "stdlib/distributions/joined.hpp"
 
 namespace bmod {
 namespace {
@@ -14,28 +15,6 @@ std::vector<Expr> nodes_of(std::span<const Unknown* const> unknowns) {
   std::vector<Expr> nodes;
   for (const Unknown* unknown : unknowns) nodes.push_back(unknown->node);
   return nodes;
-}
-
-// The members of several scalar distributions of one plain family, in turn.
-std::optional<Dist> joined(std::span<const Dist> dists) {
-  Dist whole = dists[0];
-  if (dists.size() == 1) return whole;
-  const auto is_alike = [&](const Dist& dist) {
-    const auto same_width = [](const DistArgument& a, const DistArgument& b) { return a.width == b.width; };
-    return dist.family->key() == whole.family->key() && dist.parts.empty() &&
-           std::ranges::equal(dist.args, whole.args, same_width);
-  };
-  if (!std::all_of(dists.begin(), dists.end(), is_alike)) return std::nullopt;
-  for (std::size_t k = 0; k < whole.args.size(); ++k) {
-    std::vector<Expr> pieces;
-    for (const Dist& dist : dists) {
-      const DistArgument& arg = dist.args[k];
-      pieces.push_back(arg.value.size() == arg.width ? tile(arg.value, dist.count) : arg.value);
-    }
-    whole.args[k].value = concat(std::move(pieces));
-  }
-  for (const Dist& dist : dists.subspan(1)) whole.count += dist.count;
-  return whole;
 }
 
 // Moving a discrete value by anything but whole steps would leave its thresholds to rounding.
@@ -204,8 +183,8 @@ std::optional<Law> Averager::law_of_elements(const Affine& form) const {
     if (!piece) return std::nullopt;
     pieces.push_back(*piece);
   }
-  const std::optional<Dist> whole = joined(pieces);
-  return whole ? std::optional(Law{whole->take(order), form.offset, form.coefficients}) : std::nullopt;
+  const std::vector<Dist> runs = joined(pieces);
+  return runs.size() == 1 ? std::optional(Law{runs[0].take(order), form.offset, form.coefficients}) : std::nullopt;
 }
 
 std::optional<Expr> Averager::covariance(const Expr& a, const Expr& b) {

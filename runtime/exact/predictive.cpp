@@ -4,6 +4,7 @@
 
 #include "runtime/exact/conjugate/steps.hpp"
 #include "stdlib/conjugate/rule.hpp"
+#include "stdlib/distributions/parametric.hpp"
 
 namespace bmod {
 namespace {
@@ -58,7 +59,21 @@ std::optional<Dist> over_dirichlet(const Dist& child, const Unknown& parent) {
   return make_choice({values.values().begin(), values.values().end()}, log(alpha), child.count);
 }
 
+// Element [j, j] of an InverseWishart(ν, Ψ) of dimension d is InverseGamma((ν − d + 1)/2, Ψ[j, j]/2).
+std::optional<Dist> over_diagonal(const Dist& child, const Unknown& parent) {
+  const std::size_t d = side_of(parent.prior.width);
+  const std::optional<PowerLaw> sd = PowerLawReader(parent.node).read(child.parameter("sd"));
+  if (!sd || parent.prior.count != 1 ||
+      std::ranges::any_of(sd->columns, [&](std::size_t cell) { return cell % (d + 1) != 0; }))
+    return std::nullopt;
+  Unknown variances = parent;
+  const Expr df = parent.prior.parameter("df") - static_cast<double>(d - 1);
+  variances.prior = make_dist("InverseGamma", {df / 2, parent.prior.parameter("scale") / 2}, d * d);
+  return predictive(child, variances);
+}
+
 std::optional<Dist> over_inverse_wishart(const Dist& child, const Unknown& parent) {
+  if (child.name() == "Normal") return over_diagonal(child, parent);
   if (child.name() != "MvNormal" || parent.prior.count != 1 || depends_on(child.parameter("mean"), parent.node))
     return std::nullopt;
   const Expr c = multiple_of(child.parameter("cov"), parent.node);

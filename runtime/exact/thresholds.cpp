@@ -1,7 +1,5 @@
 #include "runtime/exact/thresholds.hpp"
 
-#include <numbers>
-
 #include "lang/graph/math.hpp"
 
 namespace bmod {
@@ -32,7 +30,8 @@ bool add_comparison(Window& window, const Expr& comparison, const std::function<
   const bool on_left = varies(left), on_both = on_left && varies(right);
   const Expr quantity = on_both ? left - right : on_left ? left : right;
   const Expr bound = on_both ? Expr(0.0) : on_left ? right : left;
-  if (window.quantity && (window.quantity.key() != quantity.key() || window.exactly || comparison.is(Op::equal))) return false;
+  if (window.quantity && (window.quantity.key() != quantity.key() || window.exactly || comparison.is(Op::equal)))
+    return false;
   window.quantity = quantity;
   if (comparison.is(Op::equal)) {
     window.exactly = bound;
@@ -85,8 +84,10 @@ std::optional<Window> read_window(const Expr& event, const std::function<bool(co
 
 Expr holds_at(const Window& window, const Expr& value) {
   Expr holds = window.exactly ? both(window.side, equal(value, window.exactly)) : window.side;
-  for (const Window::Bound& bound : window.lower) holds = both(holds, (bound.included ? less_equal : less)(bound.at, value));
-  for (const Window::Bound& bound : window.upper) holds = both(holds, (bound.included ? less_equal : less)(value, bound.at));
+  for (const Window::Bound& bound : window.lower)
+    holds = both(holds, (bound.included ? less_equal : less)(bound.at, value));
+  for (const Window::Bound& bound : window.upper)
+    holds = both(holds, (bound.included ? less_equal : less)(value, bound.at));
   return holds;
 }
 
@@ -102,7 +103,8 @@ Expr probability(const Window& window, const Dist& dist) {
   const Support support = dist.support();
   Expr log_mass;
   if (!window.exactly) {
-    log_mass = log_mass_between(dist, tightest(window.lower, false, support.kind), tightest(window.upper, true, support.kind));
+    log_mass =
+        log_mass_between(dist, tightest(window.lower, false, support.kind), tightest(window.upper, true, support.kind));
   } else if (support.is_continuous()) {
     return 0.0;
   } else if (support.is_discrete()) {
@@ -112,19 +114,6 @@ Expr probability(const Window& window, const Dist& dist) {
     log_mass = log_mass_between(dist, just_below(window.exactly, support.kind), window.exactly);
   }
   return log_mass ? times_or_zero(window.side, exp(log_mass)) : Expr();
-}
-
-Expr log_mass_between(const Dist& dist, const Expr& lower, const Expr& upper) {
-  if (lower.is_all(-infinity)) return dist.log_cdf(upper);
-  if (upper.is_all(infinity)) return dist.log_sf(lower);
-  const Expr below_lower = dist.log_cdf(lower), below_upper = dist.log_cdf(upper);
-  const Expr above_lower = dist.log_sf(lower), above_upper = dist.log_sf(upper);
-  if (!below_lower || !above_lower) return {};
-  const auto log_difference = [](const Expr& larger, const Expr& smaller) {
-    return select(less(smaller, larger), larger + log1mexp(smaller - larger), -infinity);
-  };
-  return select(less(below_lower, -std::numbers::ln2), log_difference(below_upper, below_lower),
-                log_difference(above_lower, above_upper));
 }
 
 }  // namespace bmod

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/graph/walk.hpp"
-#include "stdlib/distributions/dist.hpp"
+#include "stdlib/distributions/built/truncated.hpp"
 
 namespace bmod {
 
@@ -34,8 +34,5 @@ Window solved_for(Window window, const Expr& offset, const Expr& slope, bool is_
 
 // The window's probability where its quantity has these scalar distributions. Empty if they have no cdf.
 Expr probability(const Window& window, const Dist& dist);
-
-// log P(lower < x <= upper), worked out in the tail where the interval lies.
-Expr log_mass_between(const Dist& dist, const Expr& lower, const Expr& upper);
 
 }  // namespace bmod

@@ -7,7 +7,7 @@
 namespace bmod::conjugate {
 
 inline Statistics deviation_statistics(const Expr& deviation, const Expr& c, const Expr& log_factor) {
-  return {0.5, square(deviation / c) / 2, log_factor - log(c) - log_root_two_pi};
+  return {0.5, square(deviation / c) / 2, log_factor - log(c) - special::log_sqrt_two_pi};
 }
 
 inline Statistics normal_statistics(const Dist& likelihood, const Expr& y, const Expr& c) {

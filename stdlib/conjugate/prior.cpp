@@ -13,12 +13,12 @@ Expr gamma_log_mass_gain(const Pair& p, const Pair& s) {
   return log_rising(p.first, s.first) - p.first * log1p(s.second / p.second) - s.first * log(p.second + s.second);
 }
 
-std::optional<Pair> gamma_statistics(const LogTerms& terms) {
+std::optional<Pair> gamma_from_terms(const LogTerms& terms) {
   if (!terms.of_inverse.is_all(0) || !terms.of_log_complement.is_all(0)) return std::nullopt;
   return Pair{terms.of_log, -terms.of_value};
 }
 
-std::optional<Pair> inverse_gamma_statistics(const LogTerms& terms) {
+std::optional<Pair> inverse_gamma_from_terms(const LogTerms& terms) {
   if (!terms.of_value.is_all(0) || !terms.of_log_complement.is_all(0)) return std::nullopt;
   return Pair{-terms.of_log, -terms.of_inverse};
 }
@@ -30,7 +30,7 @@ Expr beta_log_mass_gain(const Pair& p, const Pair& s) {
          log_rising(p.first + p.second, s.first + s.second);
 }
 
-std::optional<Pair> beta_statistics(const LogTerms& terms) {
+std::optional<Pair> beta_from_terms(const LogTerms& terms) {
   if (!terms.of_value.is_all(0) || !terms.of_inverse.is_all(0)) return std::nullopt;
   return Pair{terms.of_log, terms.of_log_complement};
 }
@@ -41,7 +41,7 @@ Expr pareto_log_mass_gain(const Pair& p, const Pair& s) {
   return pareto_log_mass({p.first + s.first, max(p.second, s.second)}) - pareto_log_mass(p);
 }
 
-std::optional<Pair> pareto_statistics(const LogTerms& terms) {
+std::optional<Pair> pareto_from_terms(const LogTerms& terms) {
   if (!terms.of_value.is_all(0) || !terms.of_inverse.is_all(0) || !terms.of_log_complement.is_all(0))
     return std::nullopt;
   return Pair{-terms.of_log, 0.0};
@@ -56,7 +56,7 @@ constexpr std::array families{
                 {1, 1},
                 beta_log_mass,
                 beta_log_mass_gain,
-                beta_statistics},
+                beta_from_terms},
     PriorFamily{"Gamma",
                 {"shape", "rate"},
                 Kernel::rate,
@@ -65,7 +65,7 @@ constexpr std::array families{
                 {1, 0},
                 gamma_log_mass,
                 gamma_log_mass_gain,
-                gamma_statistics},
+                gamma_from_terms},
     PriorFamily{"InverseGamma",
                 {"shape", "scale"},
                 Kernel::rate,
@@ -74,7 +74,7 @@ constexpr std::array families{
                 {-1, 0},
                 gamma_log_mass,
                 gamma_log_mass_gain,
-                inverse_gamma_statistics},
+                inverse_gamma_from_terms},
     PriorFamily{"Pareto",
                 {"shape", "minimum"},
                 Kernel::upper_end,
@@ -83,7 +83,7 @@ constexpr std::array families{
                 {-1, 0},
                 pareto_log_mass,
                 pareto_log_mass_gain,
-                pareto_statistics},
+                pareto_from_terms},
 };
 
 std::optional<Pair> parameters_in(const Dist& dist, const PriorFamily& family) {
@@ -136,13 +136,6 @@ std::optional<Prior> read_prior(const Dist& dist, const PriorFamily& family) {
   if (dist.name() == "Uniform" || dist.name() == "Flat" || dist.name() == "LogDensity") return read_flat(dist, family);
   const std::optional<Pair> parameters = parameters_in(dist, family);
   return parameters ? std::optional(Prior{&family, *parameters, 0.0, family.upper}) : std::nullopt;
-}
-
-// From the tail that the interval is nearer to, so that a far one keeps its digits.
-Expr log_mass_between(const Dist& dist, const Expr& lower, const Expr& upper) {
-  const Expr below = dist.log_cdf(lower), up_to = dist.log_cdf(upper);
-  const Expr above = dist.log_sf(upper), from = dist.log_sf(lower);
-  return select(less(up_to, from), up_to + log1mexp(below - up_to), from + log1mexp(above - from));
 }
 
 }  // namespace bmod::conjugate

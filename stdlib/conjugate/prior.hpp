@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "stdlib/distributions/dist.hpp"
+#include "stdlib/distributions/built/truncated.hpp"
 
 namespace bmod::conjugate {
 
@@ -55,7 +55,5 @@ struct Prior {
 // Exponential and ChiSquared are Gammas, and Uniform and Flat belong to every family. So does LogDensity, whose
 // formula is then left for the caller to read.
 std::optional<Prior> read_prior(const Dist& dist, const PriorFamily& family);
-
-Expr log_mass_between(const Dist& dist, const Expr& lower, const Expr& upper);
 
 }  // namespace bmod::conjugate

@@ -10,8 +10,6 @@
 
 namespace bmod::conjugate {
 
-constexpr double log_root_two_pi = 0.91893853320467274178;
-
 // For each observation, likelihood = exp(log_constant) · kernel(first, second).
 struct Statistics {
   Expr first, second, log_constant = 0.0;

@@ -126,7 +126,8 @@ class Splitter {
 }  // namespace
 
 void split_branches(const Use& use, const Expr& unknown, Branches& branches) {
-  if (!use.is_observation() || !is_elementwise(use.term.dist)) return branches.with.push_back(use);
+  const bool can_split = use.is_observation() && is_elementwise(use.term.dist) && !depends_on(use.weight, unknown);
+  if (!can_split) return branches.with.push_back(use);
   Splitter(unknown, branches).split(use, most_depth);
 }
 

@@ -42,7 +42,7 @@ Outcome count(const Unknown& unknown, const Use& use, Counts& counts) {
   const Dist& dist = use.term.dist;
   const std::size_t width = unknown.prior.width;
   const bool is_multinomial = dist.name() == "Multinomial";
-  if (!is_multinomial && dist.name() != "Categorical") {
+  if (!is_multinomial && dist.name() != "Categorical" && dist.name() != "Choice") {
     return refusal_at(unknown, fmt::format("has no conjugate rule as a Dirichlet in the {}", dist.name()), use);
   }
   const std::optional<Index> elements = simplex_elements(dist.parameter("p"), unknown.node, width);

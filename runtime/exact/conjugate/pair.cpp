@@ -110,7 +110,24 @@ class Update {
   }
 
   const Dist& posterior() const { return posterior_; }
-  const Expr& log_marginal() const { return log_marginal_; }
+
+  // With huge counts the formula is a small difference of large terms. Bayes' rule at the posterior mean is not, since
+  // the families' own densities keep their digits.
+  Expr log_marginal(std::span<const Use> uses) const {
+    constexpr double most_cancellation = 1e5;
+    if (!log_marginal_.known() || !posterior_.known()) return log_marginal_;
+    if (std::abs(tally_.log_constant().value()) < most_cancellation * (1 + std::abs(log_marginal_.value())))
+      return log_marginal_;
+    const Expr point = posterior_.mean();
+    const Substitution at_point(unknown_.node, point);
+    const Expr log_prior = unknown_.prior.is_normalised() ? unknown_.prior.log_density(point) : 0.0;
+    Expr total = sum(log_prior - posterior_.log_density(point));
+    for (Use use : uses) {
+      use.term = use.term.rewritten(std::cref(at_point));
+      total = total + use.log_density();
+    }
+    return total.known() && std::isfinite(total.value()) ? total : log_marginal_;
+  }
 
   std::function<std::vector<std::string>()> working(std::vector<Use> uses, std::string given) const {
     return [uses = std::move(uses), given = std::move(given), unknown = unknown_, prior = prior_, added = added_,
@@ -118,8 +135,10 @@ class Update {
       const PriorFamily& family = *prior.family;
       std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
       if (unknown.prior.name() != family.name && unknown.prior.name() != "Truncated") {
-        lines[0] +=
-            fmt::format(", which has the form of {}", show(family.member(prior.parameters, unknown.prior.count)));
+        lines[0] += fmt::format(
+            ", {} {}",
+            unknown.prior.name() == "LogDensity" ? "which is its formula times the flat" : "which has the form of",
+            show(family.member(prior.parameters, unknown.prior.count)));
       }
       const auto statistic = [&](std::size_t k, const Expr& value) {
         return value.known() ? fmt::format("{} = {}", meanings[k], show(value)) : std::string(meanings[k]);
@@ -163,12 +182,13 @@ class Update {
       const Expr tail = right_censored(declared, use.term.value);
       if (!tail || !tail.known() || (!match.rule->survives && !tail.is_all(0)))
         return refusal_at(unknown_, "is not conjugate in the censored values", use);
-      each = {select(tail, 0.0, each.first), each.second, select(tail, 0.0, each.log_constant)};
+      each = {select(tail, 0.0, each.first), each.second,
+              select(tail, log_ordered(use.term.value, declared.parameter("upper")), each.log_constant)};
     }
     const auto weighted = [&](const Expr& x) { return use.weight.is_all(1) ? x : times_or_zero(use.weight, x); };
     tally_.add({weighted(each.first), weighted(each.second), weighted(each.log_constant)}, declared.count,
                match.columns);
-    name_statistics(match.flipped.is_all(0) ? match.rule->meanings : general_meanings);
+    name_statistics(match.flipped.is_all(0) ? match.rule->meanings : general_meanings());
     return std::nullopt;
   }
 
@@ -184,16 +204,23 @@ class Update {
     const std::size_t size = unknown_.node.size();
     tally_.add({added->first, added->second}, size, consecutive(size));
     tally_.add_constant(formula->constant);
-    name_statistics(use.is_marginal && family_.kernel == Kernel::rate ? residual_meanings : general_meanings);
+    name_statistics(use.is_marginal && family_.kernel == Kernel::rate ? residual_meanings : general_meanings());
     return std::nullopt;
   }
 
   using Meanings = std::array<std::string_view, 2>;
-  static constexpr Meanings general_meanings{"the first", "the second"};
   static constexpr Meanings residual_meanings{"half the degrees of freedom", "half the residual sum of squares"};
 
+  // What the statistics are when they come from several kinds of use.
+  Meanings general_meanings() const {
+    if (family_.kernel == Kernel::probability) return {"the power of p in the likelihood", "the power of 1 - p"};
+    if (family_.kernel == Kernel::upper_end) return {"the power of 1/x in the likelihood", "its lower bound"};
+    if (family_.power < 0) return {"the power of 1/x in the likelihood", "the multiple of -1/x in its exponent"};
+    return {"the power of x in the likelihood", "the multiple of -x in its exponent"};
+  }
+
   void name_statistics(const Meanings& meanings) {
-    meanings_ = meanings_[0].empty() || meanings_ == meanings ? meanings : general_meanings;
+    meanings_ = meanings_[0].empty() || meanings_ == meanings ? meanings : general_meanings();
   }
 
   const Unknown& unknown_;
@@ -243,7 +270,7 @@ Attempt collapse_as(Ledger& ledger, std::size_t k, const Prior& prior) {
   ledger.retire(ids);
   ledger.settle(k, update.posterior());
   for (Use& other : branches.without) ledger.add(std::move(other));
-  ledger.add_marginal(update.log_marginal(), unknown);
+  ledger.add_marginal(update.log_marginal(branches.with), unknown);
   ledger.explain(update.working(std::move(branches.with), ledger.names_in(update.posterior().expressions())));
   return {};
 }

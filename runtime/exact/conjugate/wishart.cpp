@@ -5,14 +5,10 @@
 #include "runtime/exact/conjugate/steps.hpp"
 #include "runtime/exact/conjugate/working.hpp"
 #include "stdlib/conjugate/rule.hpp"
+#include "stdlib/distributions/multivariate/matrices.hpp"
 
 namespace bmod::conjugate {
 namespace {
-
-Expr inverse(const Expr& matrix, std::size_t d) {
-  const Expr lower = cholesky(matrix, d);
-  return trisolve(lower, trisolve(lower, diagonal_matrix(broadcast(1.0, d)), d), d, true);
-}
 
 // log Γ_d(ν/2) − (ν/2) log|Ψ|, less a constant.
 Expr log_mass(const Expr& df, const Expr& scale, std::size_t d) {
@@ -31,7 +27,7 @@ struct SharedMatrix {
 
 Expr covariance_multiplier(const Dist& dist, const Expr& base, bool is_precision) {
   const Expr matrix = dist.parameter(is_precision ? "precision" : "cov");
-  const Expr multiple = matrix ? multiple_of(matrix, base) : Expr();
+  const Expr multiple = matrix.key() == dist.args[1].value.key() ? multiple_of(matrix, base) : Expr();
   return multiple && is_precision ? 1 / multiple : multiple;
 }
 
@@ -92,10 +88,10 @@ Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
     log_constant = log_constant - rows * (static_cast<double>(d) / 2) * log(std::numbers::pi * c);
   }
   const Expr df = unknown.prior.parameter("df"), declared = unknown.prior.parameter("scale");
-  const Expr scale = is_precision ? inverse(declared, d) : declared, updated = scale + scatter;
+  const Expr scale = is_precision ? inverse_of(declared, d) : declared, updated = scale + scatter;
   const Dist posterior = make_dist(
       unknown.prior.name(),
-      {DistArgument{df + count}, DistArgument{is_precision ? inverse(updated, d) : updated, d * d}}, 1, d * d);
+      {DistArgument{df + count}, DistArgument{is_precision ? inverse_of(updated, d) : updated, d * d}}, 1, d * d);
 
   ledger.retire(ids);
   ledger.settle(k, posterior);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "stdlib/distributions/parametric.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -15,10 +16,15 @@ std::string show_list(std::size_t count, const std::function<std::string(std::si
   return text + (count > most_shown ? ", ...]" : "]");
 }
 
-std::size_t matrix_width(const Dist& dist, const Expr& parameter) {
-  std::size_t n = 1;
-  while (n * n < dist.width) ++n;
-  return dist.support().kind == Support::Kind::covariance && parameter.size() == dist.width ? n : 0;
+// The length of a row, if the parameter is a matrix or has a vector for each member.
+std::size_t row_length(const Dist& dist, const Expr& parameter) {
+  return dist.support().kind == Support::Kind::covariance && parameter.size() == dist.width ? side_of(dist.width)
+         : dist.width > 1                                                                   ? dist.width
+                                                                                            : 0;
+}
+
+std::string family_text(const Dist& dist) {
+  return dist.parts.size() == 1 ? fmt::format("{}({})", dist.name(), dist.parts[0].name()) : std::string(dist.name());
 }
 
 }  // namespace
@@ -29,7 +35,7 @@ std::string show(const Expr& numbers, std::size_t width) {
     const bool is_count = numbers.range().whole && abs(numbers).value() < 1e15;
     return is_count ? fmt::format("{:.0f}", numbers.value() + 0.0) : fmt::format("{:.6g}", numbers.value());
   }
-  if (width == 0 || width == numbers.size())
+  if (width == 0 || width >= numbers.size())
     return show_list(numbers.size(), [&](std::size_t i) { return show(numbers.value(i)); });
   return show_list(numbers.size() / width, [&](std::size_t row) { return show(slice(numbers, row * width, width)); });
 }
@@ -40,7 +46,7 @@ std::string show(const Dist& dist) {
   for (const std::string& name : dist.parameter_names()) {
     const Expr value = dist.parameter(name);
     if (!value || abs(value).is_all(infinity)) continue;
-    arguments += fmt::format("{}{}={}", arguments.empty() ? "" : ", ", name, show(value, matrix_width(dist, value)));
+    arguments += fmt::format("{}{}={}", arguments.empty() ? "" : ", ", name, show(value, row_length(dist, value)));
   }
   return fmt::format("{}({})", dist.name(), arguments);
 }
@@ -55,7 +61,7 @@ std::string likelihood_line(std::span<const Use> uses) {
   for (const Use& use : uses) {
     const Term& term = use.term;
     if (use.is_observation() && use.weight.range().high > 0) count += term.dist.count;
-    const std::string source = use.is_observation() ? fmt::format("{} ~ {}", term.name, term.dist.name())
+    const std::string source = use.is_observation() ? fmt::format("{} ~ {}", term.name, family_text(term.dist))
                                : use.is_marginal    ? fmt::format("what is left when `{}` is integrated out", term.name)
                                                     : "a formula for the density";
     if (sources.size() <= most_shown && std::ranges::find(sources, source) == sources.end()) sources.push_back(source);

@@ -7,6 +7,7 @@
 #include "runtime/exact/closed_forms.hpp"
 #include "runtime/exact/conjugate/working.hpp"
 #include "runtime/exact/gaussian/system.hpp"
+#include "stdlib/distributions/parametric.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -20,14 +21,39 @@ double most_cost(const System& system, std::size_t unknowns_left) {
 Expr ordinary_value(const Unknown& unknown) {
   const Support support = unknown.prior.support();
   if (support.kind == Support::Kind::covariance || support.kind == Support::Kind::correlation) {
-    const auto side = static_cast<std::size_t>(std::lround(std::sqrt(unknown.prior.width)));
-    return tile(diagonal_matrix(broadcast(1.0, side)), unknown.prior.count);
+    return tile(diagonal_matrix(broadcast(1.0, side_of(unknown.prior.width))), unknown.prior.count);
   }
   const Range range = unknown.node.range();
   const double inside = std::isfinite(range.high - range.low) ? std::lerp(range.low, range.high, 0.618)
                         : std::isfinite(range.low)            ? range.low + 0.618
                                                               : std::min(range.high - 0.618, 0.618);
   return broadcast(range.whole ? std::round(inside) : inside, unknown.node.size());
+}
+
+// X'WX and X'Wy of the observations, in units of their unknown scale if they share one.
+std::string statistics_line(std::span<const Unknown> unknowns, std::span<const Use> likelihoods, std::size_t size) {
+  constexpr std::size_t most_columns = 6;
+  const std::string general =
+      "sufficient statistics: X'WX and X'Wy, where X holds the multipliers and W the precisions of the observations";
+  if (size > most_columns || likelihoods.empty()) return general;
+  AffineReader reader(Part{{unknowns.begin(), unknowns.end()}}.nodes());
+  Expr gram = 0.0, pull = 0.0, base;
+  for (const Use& use : likelihoods) {
+    const Residuals residuals = residuals_of(use.term);
+    const ScaleFactors scale = factor_scale(residuals.sd);
+    if (scale.base.size() > 1 || (base && base.key() != scale.base.key())) return general;
+    base = scale.base;
+    std::optional<Affine> line = reader.read(residuals.values / scale.multipliers);
+    if (!line) return general;
+    const std::size_t rows = line->offset.size();
+    for (std::size_t k = 0; k < line->rows.size(); ++k) line->columns[k] += line->rows[k] * size;
+    const Expr design = scatter_add(line->coefficients, line->columns, rows * size);
+    gram = gram + matmul(design, design, {.rows = size, .inner = rows, .columns = size, .transpose_left = true});
+    pull = pull - matmul(design, line->offset, {.rows = size, .inner = rows, .columns = 1, .transpose_left = true});
+  }
+  if (!gram.known() || !pull.known()) return general;
+  return fmt::format("{}: {} and {}{}", general, show(gram, size), show(pull),
+                     base.known() ? "" : ", each over the unknown variance");
 }
 
 struct Derivation {
@@ -45,8 +71,7 @@ struct Derivation {
     if (!likelihoods.empty()) lines.push_back(likelihood_line(likelihoods));
     lines.push_back(fmt::format("every mean is linear in {}, so{} the posterior is Normal", names,
                                 given.empty() ? "" : " given " + given));
-    lines.emplace_back(
-        "sufficient statistics: X'WX and X'Wy, where X holds the multipliers and W the precisions of the observations");
+    lines.push_back(statistics_line(unknowns, likelihoods, values.size()));
     lines.emplace_back(
         "update: precision = prior precision + X'WX, and precision * mean = prior precision * prior mean + X'Wy");
     const std::optional<Affine> line =
@@ -80,6 +105,7 @@ class Collapse {
   }
 
   void run() {
+    if (block_.residuals.empty()) return refuse("nothing bounds the flat prior");
     const std::optional<System> system = build_system(block_.residuals, *block_.reader, size_, others_);
     if (!system) return refuse("a spread is 0, or a covariance is singular");
     Unknown noise = make_noise(first(), size_);

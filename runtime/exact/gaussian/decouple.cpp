@@ -11,7 +11,7 @@
 namespace bmod::conjugate {
 namespace {
 
-constexpr double least_rank_share = 1e-12;
+constexpr double least_decoupled_share = 1e-12;
 
 Expr times(const Expr& matrix, const Expr& square_matrix, std::size_t m) {
   return matmul(matrix, square_matrix, {.rows = matrix.size() / m, .inner = m, .columns = m});
@@ -83,7 +83,7 @@ std::optional<Basis> decouple(Equations& first, Equations& second, std::array<do
   };
   // The second pass removes what an ill-conditioned first leaves.
   for (int pass = 0; pass < 2; ++pass) {
-    const std::optional<Basis> step = whitening(concat({halves[0], halves[1]}), m, least_rank_share);
+    const std::optional<Basis> step = whitening(concat({halves[0], halves[1]}), m, least_decoupled_share);
     if (!step) return std::nullopt;
     change(step->matrix);
     basis.log_determinant += step->log_determinant;

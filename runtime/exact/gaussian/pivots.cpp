@@ -2,7 +2,7 @@
 // round, and every other state of a chain.
 #include <algorithm>
 
-#include "runtime/exact/gaussian/system.hpp"
+#include "runtime/exact/gaussian/rounds.hpp"
 
 namespace bmod::conjugate {
 

@@ -26,10 +26,11 @@ Residuals whitened(const Term& term) {
     lower = factors->multipliers;
     sd = element(factors->base, factors->elements[0]);
   }
+  const double cost = lower.known() ? 0 : static_cast<double>(lower.size() * width) / 2;
   if (lower.size() == cells) {
     const Expr log_determinant = sum(log(diagonal(lower, width)));
     return {trisolve(lower, transpose(deviations, count, width), width), sd,
-            -static_cast<double>(count) * log_determinant};
+            -static_cast<double>(count) * log_determinant, cost};
   }
   std::vector<Expr> values, pivots;
   for (std::size_t i = 0; i < count; ++i) {
@@ -37,7 +38,7 @@ Residuals whitened(const Term& term) {
     values.push_back(trisolve(own, slice(deviations, i * width, width), width));
     pivots.push_back(diagonal(own, width));
   }
-  return {concat(std::move(values)), sd, -sum(log(concat(std::move(pivots))))};
+  return {concat(std::move(values)), sd, -sum(log(concat(std::move(pivots)))), cost};
 }
 
 }  // namespace

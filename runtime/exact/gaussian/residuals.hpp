@@ -14,6 +14,7 @@ Expr observed_value(const Term& term);  // its log, under a LogNormal
 // The use's density is exp(log_jacobian) times that of independent Normal(0, sd) at `values`.
 struct Residuals {
   Expr values, sd, log_jacobian = 0.0;
+  double factoring_cost = 0;  // of a covariance that depends on unknowns, at each evaluation
 };
 Residuals residuals_of(const Term& term);
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "stdlib/conjugate/rule.hpp"
+#include "lang/graph/special.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -36,8 +36,9 @@ class Builder {
     if (!std::isfinite(log_multipliers.value()) ||
         (residuals.log_jacobian.known() && std::isnan(residuals.log_jacobian.value())))
       return false;
-    log_constants_.push_back(residuals.log_jacobian - log_multipliers - static_cast<double>(rows) * log_root_two_pi);
-    system_.plain_cost += static_cast<double>(line.linear->entries() + 4 * rows);
+    log_constants_.push_back(residuals.log_jacobian - log_multipliers -
+                             static_cast<double>(rows) * special::log_sqrt_two_pi);
+    system_.plain_cost += residuals.factoring_cost + static_cast<double>(line.linear->entries() + 4 * rows);
 
     const bool has_few_scales = factors.base.size() <= std::max(most_classes_always, rows / 4);
     const auto outer =
@@ -127,17 +128,17 @@ class Builder {
   }
 
   bool is_dense() const {
-    const Rows rows = numeric_rows();
+    const NumericRows rows = numeric_rows();
     return choose_pivots(rows.block.starts, rows.block.columns, std::vector<bool>(system_.size, true)).empty();
   }
 
-  struct Rows {
+  struct NumericRows {
     Sparse block, outer;
     Index classes;
   };
 
-  Rows numeric_rows() const {
-    Rows rows;
+  NumericRows numeric_rows() const {
+    NumericRows rows;
     std::vector<double> block_values, outer_values;
     std::vector<Equations::Entry> sorted;
     for (std::uint32_t c = 0; c < classes_.size(); ++c) {
@@ -161,16 +162,16 @@ class Builder {
   }
 
   void join_rows() {
-    Rows rows = numeric_rows();
+    NumericRows rows = numeric_rows();
     std::vector<const Sparse*> matrices{&rows.block};
     std::vector<Expr> offsets{rows.outer * concat(outer_)};
-    system_.classes = std::move(rows.classes);
+    system_.rows.classes = std::move(rows.classes);
     for (const Formulas& piece : formulas_) {
       matrices.push_back(&piece.matrix);
       offsets.push_back(piece.offsets);
     }
-    system_.matrix = stack(matrices);
-    system_.offsets = concat(std::move(offsets));
+    system_.rows.matrix = stack(matrices);
+    system_.rows.offsets = concat(std::move(offsets));
   }
 
   void join_scales() {
@@ -186,15 +187,15 @@ class Builder {
       const std::size_t first = counts.size(), rows = piece.matrix.rows();
       scales.push_back(gather(piece.factors.base, elements));
       counts.resize(first + elements.size(), static_cast<double>(rows / elements.size()));
-      for (std::size_t i = 0; i < rows; ++i) system_.classes.push_back(first + i % elements.size());
+      for (std::size_t i = 0; i < rows; ++i) system_.rows.classes.push_back(first + i % elements.size());
     }
     typical.resize(counts.size(), 1);
     const Expr all = concat(std::move(scales));
     const bool is_shared = all.size() == 1 || all.known() || (all->kind == Kind::gather && all.arg(0).size() == 1);
     log_constants_.push_back(-sum(Expr(std::move(counts)) * log(all)));
     if (is_shared) system_.scale = element(all, 0);
-    system_.weights = is_shared ? broadcast(1.0, all.size()) : 1 / square(all);
-    system_.typical_weights = is_shared ? system_.weights : 1 / square(Expr(std::move(typical)));
+    system_.rows.weights = is_shared ? broadcast(1.0, all.size()) : 1 / square(all);
+    system_.typical_weights = is_shared ? system_.rows.weights : 1 / square(Expr(std::move(typical)));
   }
 
   struct Formulas {

@@ -3,21 +3,19 @@
 
 #include <variant>
 
-#include "lang/graph/sparse.hpp"
 #include "runtime/exact/gaussian/equations.hpp"
 #include "runtime/exact/gaussian/residuals.hpp"
+#include "runtime/exact/gaussian/rounds.hpp"
 
 namespace bmod::conjugate {
 
 // The density of the block's unknowns x and the data is
-//   exp(log_constant − ½ Σ weights[classes[i]] · (matrix · u + offsets)[i]² / scale²),  with x = basis · u.
+//   exp(log_constant − ½ (the rows' sum of squares at u) / scale²),  with x = basis · u.
 struct System {
   std::size_t size = 0;  // of x
-  Sparse matrix;
-  Expr offsets;
-  Index classes;
-  Expr weights, typical_weights;  // the typical ones are known, and only steer the rounding
-  Expr scale = 1.0;               // where all rows share one, so that it stays outside the algebra
+  Rows rows;
+  Expr typical_weights;  // known; they only steer the rounding
+  Expr scale = 1.0;      // where all rows share one, so that it stays outside the algebra
   std::optional<Basis> basis;
   Expr log_constant;
   double plain_cost = 0;  // the operations in one evaluation of the density as it was declared
@@ -26,9 +24,6 @@ struct System {
 // Nothing if a known scale is not positive. The reader is of the block, and accepts all the residuals.
 std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader, std::size_t size,
                                    std::span<const Expr> other_unknowns);
-
-// Columns that share no row, and that bring few others with them; or none, if the matrix is best taken as dense.
-Index choose_pivots(const Index& starts, const Index& columns, const std::vector<bool>& is_left);
 
 struct Solution {
   Expr values;        // x, in terms of independent Normal(0, 1) noise

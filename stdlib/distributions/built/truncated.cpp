@@ -1,4 +1,6 @@
 // p(x) = base(x) / P(lower <= base <= upper), between the bounds
+#include "stdlib/distributions/built/truncated.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,9 +10,7 @@
 #include "stdlib/distributions/numerics/search.hpp"
 
 namespace bmod {
-namespace {
 
-// log P(from < X <= to), as a difference within the tail that the interval lies in.
 Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
   if (from.is_all(-infinity)) return base.log_cdf(to);
   if (to.is_all(infinity)) return base.log_sf(from);
@@ -19,6 +19,8 @@ Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
   return select(less(below, -1), log_difference(base.log_cdf(to), below),
                 log_difference(base.log_sf(from), base.log_sf(to)));
 }
+
+namespace {
 
 class Truncated final : public BuiltFamily {
  public:

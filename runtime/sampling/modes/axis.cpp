@@ -58,18 +58,22 @@ bool AxisSearch::is_corner() const {
 }
 
 AxisSearch::End AxisSearch::try_end(double side) {
-  // Rounding may put the farthest of these on the bound itself, where a density can be undefined.
+  // The farthest of these may be the bound itself, where a density can be undefined, or so near it that rounding spoils
+  // the density. A nearer one serves if the height has levelled off by then.
   const std::array far{side * (std::max(side * position(), 15.0) + 30), side * 30, side * 20};
   const std::vector<double> far_heights = heights_at(far);
-  const auto chosen = static_cast<std::size_t>(
-      std::ranges::find_if(far_heights, [](double h) { return h > -infinity; }) - far_heights.begin());
   const double rounding = rounding_in(summit_.height);
-  if (chosen == far.size() || far_heights[chosen] < summit_.height - 10 * rounding) return End::lower;
+  const bool has_levelled = std::abs(far_heights[1] - far_heights[2]) < 1e-6;
+  const auto serves = [&](std::size_t k) {
+    return far_heights[k] >= summit_.height - 10 * rounding && (k == 0 || has_levelled || far_heights[k - 1] == -infinity);
+  };
+  const std::size_t chosen = serves(0) ? 0 : serves(1) ? 1 : 2;
+  if (!serves(chosen)) return End::lower;
   const double end = far_heights[chosen];
   if (end == infinity) return End::unbounded;
 
   std::vector<double> positions{far[chosen] - 5 * side};
-  for (double depth = 40; depth > -39; --depth) positions.push_back(side * depth);
+  for (int depth = chosen == 0 ? 40 : 20; depth > -39; --depth) positions.push_back(side * depth);
   const std::vector<double> heights = heights_at(positions);
   if (end > heights[0] + 1e-3) return End::unbounded;
   // A climb can overshoot to where the gradient is too faint to lead back.

@@ -108,7 +108,10 @@ class Maximiser {
       if (k > 0 &&
           (is_lower || (best_.is_regular && departures(summit.point, 0.1).empty()) || (rival_ && summit.is_level)))
         continue;
-      compare(polish(surface_, edges_, summit, rng_));
+      if (!best_.point.empty() && summit.is_level && std::abs(summit.height - best_.height) < 1e-5 && departures(summit.point, 3e-3).empty()) {
+ is_confirmed_ = true;
+ continue; }
+compare(polish(surface_, edges_, summit, rng_));
       ++polished;
     }
   }
@@ -164,13 +167,12 @@ class Maximiser {
 
   // Whether the height stays up along a ray from the best peak, but not along the opposite one.
   bool runs_off(std::span<const double> direction) const {
-    std::array<bool, 2> stays_up{};
-    for (const std::size_t way : {0, 1}) {
+    const auto is_up = [&](double length) {
       std::vector<double> point = best_.point;
-      add_scaled(point, way == 0 ? 1 : -1, direction);
-      stays_up[way] = surface_.height(point) > best_.height - 1e-6;
-    }
-    return stays_up[0] != stays_up[1];
+      add_scaled(point, length, direction);
+      return surface_.height(point) > best_.height - 1e-6;
+    };
+    return (is_up(0.3) && is_up(1)) != (is_up(-0.3) && is_up(-1));
   }
 
   Diagnostic tie_with(const Peak& rival) const {
@@ -213,7 +215,7 @@ class Maximiser {
     return false;
   }
 
-  std::optional<Diagnostic> judge() const {
+  std::optional<Diagnostic> judge() {
     const bool is_settled = (best_.is_regular || (is_confirmed_ && !rival_)) && !is_as_narrow_as_rounding();
     if (const std::optional<Edge> edge = best_.unbounded ? best_.unbounded
                                          : is_settled    ? std::nullopt
@@ -224,9 +226,10 @@ class Maximiser {
                         "or ask for E(e)",
                         part_.unknowns[owner_of(edge->coordinate)].span};
     }
-    if (best_.height > 1e30 || dot(best_.point, best_.point) > 1e100) {
+    const auto is_huge = [](double x) { return std::abs(x) > 1e150; };
+if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge)) {
       return Diagnostic{
-          fmt::format("the maximum is not finite: the {} keeps growing as {} grow", subject(), part_.names())};
+          fmt::format("the maximum is not finite: the {} grows without limit in {}", subject(), part_.names())};
     }
     if (rival_) return tie_with(*rival_);
     if (best_.is_regular || is_confirmed_) return std::nullopt;

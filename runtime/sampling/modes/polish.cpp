@@ -78,6 +78,7 @@ class Polisher {
     search(section.surface(), summit);
     peak_.point = section.widened(summit.point);
     peak_.height = summit.height;
+    for (std::size_t k = 0; k < coordinates.size(); ++k) peak_.scales[coordinates[k]] = summit.scales[k];
   }
 
   bool by_newton(const Index& coordinates) {
@@ -93,7 +94,7 @@ class Polisher {
       for (std::size_t k = 0; k < left.size(); ++k) {
         summit.point[k] += left[k];
         peak_.uncertainty[coordinates[k]] = std::abs(left[k]);
-        peak_.scales[coordinates[k]] = mode.factor[k * left.size() + k];
+        summit.scales[k] = mode.factor[k * left.size() + k];
       }
     });
     return converged;
@@ -109,12 +110,23 @@ class Polisher {
     });
   }
 
+  // Of many, those that a climb has found the flattest, since they may be sliding off to infinity.
+  Index worth_surveying(Index coordinates) const {
+    constexpr std::size_t flattest = 16;
+    if (coordinates.size() <= most_for_newton) return coordinates;
+    std::ranges::stable_sort(coordinates, std::greater(), [&](std::size_t i) { return peak_.scales[i]; });
+    coordinates.resize(flattest);
+    return coordinates;
+  }
+
   // For a top that is not a smooth hill, or that has too many coordinates for a Hessian.
   void search_roughly() {
     const Index coordinates = off_edges();
-    const bool is_large = coordinates.size() > most_for_newton;
-    for (std::size_t k = 0; k < coordinates.size() && !is_large; ++k) axis(coordinates[k]).survey();
+    for (const std::size_t i : worth_surveying(coordinates)) axis(i).survey();
     by_climbing(coordinates);
+    if (coordinates.size() > most_for_full_memory) {
+      for (const std::size_t i : worth_surveying(coordinates)) axis(i).survey();
+    }
     for (const std::size_t i : coordinates) peak_.uncertainty[i] = 1e-7 * peak_.scales[i];
     if (peak_.is_level) return;
     if (coordinates.size() > 1 && coordinates.size() <= most_for_evolution) {

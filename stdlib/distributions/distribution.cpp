@@ -143,7 +143,9 @@ Shape Distribution::shape() const { return joined(members, event); }
 
 std::optional<Value> Distribution::field(std::string_view name) const {
   if (const Expr value = dist.parameter(name)) {
-    const Shape own = dist.family->parameter_axes(dist, name, event);
+    const bool is_by_label = dist.name() == "Categorical" && name != "values";
+    const Shape own =
+        is_by_label ? Shape{Axis(dist.support().values, element)} : dist.family->parameter_axes(dist, name, event);
     const Shape whole = joined(members, own);
     const Expr data = size_of(whole) == 0 ? Expr(std::vector<double>()) : every_row(value, size_of(own), dist.count);
     return Array{data, whole, name == "values" ? element : Element::number};

@@ -29,6 +29,9 @@ void check_each_number(const Subject& subject, const Array& array) {
   if (subject.parameter.domain == Domain::probability && *bad > 1 && *bad <= 100) {
     throw std::move(error).hint("if that is a percentage, write {}", written(*bad / 100));
   }
+  if (subject.callee == "Uniform" && std::isinf(*bad)) {
+    throw std::move(error).hint("for an even density without a bound, write Flat(lower, upper)");
+  }
   throw error;
 }
 
@@ -116,6 +119,11 @@ Array checked_parameter(std::string_view callee, const Parameter& parameter, con
     return {plain->value};
   }
   const Subject subject{callee, parameter, argument};
+  if (argument.value.object<Distribution>()) {
+    throw Error("{} must be a number or an unknown, but it is a distribution", subject.what())
+        .hint("declare an unknown, as in `u ~ {}`, and pass `u`", subject.written_as())
+        .at(argument.span);
+  }
   try {
     const bool takes_texts = parameter.domain == Domain::labels || parameter.domain == Domain::outcomes;
     Array array = takes_texts ? argument.value.array(subject.what()) : argument.value.numbers(subject.what());

@@ -4,7 +4,6 @@
 
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/walk.hpp"
 #include "runtime/kernel/program.hpp"
 #include "tests/distributions/defined.hpp"
 

@@ -48,8 +48,14 @@ Distribution distribution_in(const Value& value, const std::string& what, Span s
         .hint("declare an unknown with `~`, and build on that with `if` or `observe`")
         .at(span);
   }
+  if (value.describe() == "a distribution") {
+    throw Error("{} needs a closed form, which this posterior does not have", what)
+        .hint("go on with the unknown itself, and state conditions on it with `observe`")
+        .at(span);
+  }
   if (!allows_number || !value.is_array_like()) {
-    throw Error("{} must be a distribution with a closed form, but it is {}", what, value.describe()).at(span);
+    Error error("{} must be a distribution, but it is {}", what, value.describe());
+    throw std::move(error).hint("write one with its parameters, such as Normal(0, 1)").at(span);
   }
   const Array point = value.array(what);
   return {make_point_mass(point.data), point.shape, {}, point.element, nullptr};

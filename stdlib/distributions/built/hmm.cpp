@@ -109,6 +109,32 @@ class Hmm final : public BuiltFamily {
     draw_from_chosen(for_each_step(dist), states, rng, out);
   }
 
+  Expr mean(const Dist& dist) const override {
+    const std::optional<Dist> each = marginals(dist, consecutive(dist.size()));
+    return each ? each->mean() : Expr();
+  }
+
+  Expr variance(const Dist& dist) const override {
+    const std::optional<Dist> each = marginals(dist, consecutive(dist.size()));
+    return each ? each->variance() : Expr();
+  }
+
+  // By itself, a step is a mixture of the emissions, weighted by the chance of each state at that time.
+  std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
+    const std::size_t k = dist.parts.size();
+    if (dist.parts[0].width != 1 || elements.empty()) return std::nullopt;
+    Index times = elements;
+    for (std::uint32_t& t : times) t %= dist.width;
+    std::vector<Expr> chances{dist.args[0].value};
+    for (const std::size_t last = std::ranges::max(times); chances.size() <= last;) {
+      const Expr next = matmul(chances.back(), dist.args[1].value, {.rows = 1, .inner = k, .columns = k});
+      chances.push_back(next / sum(next));
+    }
+    std::vector<Dist> parts = for_each_step(dist);
+    for (Dist& part : parts) part = part.take(elements);
+    return make_mixture({take_rows(concat(std::move(chances)), times, k), k}, std::move(parts), elements.size());
+  }
+
   std::optional<Dist> reordered(const Dist& dist, const Index& order) const override {
     return has_length_ ? std::nullopt : with_parts_reordered(dist, order);
   }

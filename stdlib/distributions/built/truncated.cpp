@@ -87,15 +87,8 @@ class Truncated final : public BuiltFamily {
     return is_normalised(dist) ? search_quantile(dist, q) : Expr();
   }
 
-  Expr mean(const Dist& dist) const override {
-    const std::optional<NormalMoments> normal = normal_moments(dist);
-    return normal ? normal->mean : integrate_mean(dist);
-  }
-
-  Expr variance(const Dist& dist) const override {
-    const std::optional<NormalMoments> normal = normal_moments(dist);
-    return normal ? normal->variance : integrate_variance(dist);
-  }
+  Expr mean(const Dist& dist) const override { return moment(dist, &NormalMoments::mean, integrate_mean); }
+  Expr variance(const Dist& dist) const override { return moment(dist, &NormalMoments::variance, integrate_variance); }
 
   Expr mode(const Dist& dist) const override {
     const Support values = support(dist);
@@ -132,11 +125,20 @@ class Truncated final : public BuiltFamily {
     return clamp(base(dist).quantile(exp(base(dist).log_cdf(lower(dist))) + q * mass), lower(dist), upper(dist));
   }
 
-  // These formulas cancel where little mass is kept, and known parameters then go to integration.
-  static std::optional<NormalMoments> normal_moments(const Dist& dist) {
-    if (base(dist).name() != "Normal") return std::nullopt;
-    const Expr log_kept = log_mass(dist), centre = base(dist).parameter("mean"), sd = base(dist).parameter("sd");
-    if (log_kept.known() && log_kept.range().low < -4 && dist.count <= 100) return std::nullopt;
+  // A Normal has formulas, but they cancel where little mass is kept: such members are integrated like any other.
+  static Expr moment(const Dist& dist, Expr NormalMoments::*which, Expr (*integrate)(const Dist&)) {
+    if (base(dist).name() != "Normal") return integrate(dist);
+    const Expr log_kept = log_mass(dist), formula = normal_moments(dist, log_kept).*which;
+    if (!dist.known()) return formula;
+    Index doubtful;
+    for (std::size_t i = 0; i < dist.count; ++i) {
+      if (log_kept.value(i) < -4) doubtful.push_back(i);
+    }
+    return select(less(log_kept, -4), scatter_add(integrate(dist.take(doubtful)), doubtful, dist.count), formula);
+  }
+
+  static NormalMoments normal_moments(const Dist& dist, const Expr& log_kept) {
+    const Expr centre = base(dist).parameter("mean"), sd = base(dist).parameter("sd");
     const Expr a = (lower(dist) - centre) / sd, b = (upper(dist) - centre) / sd;
     const auto height = [&](const Expr& z) { return exp(-0.5 * square(z) - special::log_sqrt_two_pi - log_kept); };
     const Expr left = lower(dist).is_all(-infinity) ? 0.0 : height(a),

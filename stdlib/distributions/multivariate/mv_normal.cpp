@@ -5,12 +5,12 @@
 namespace bmod {
 namespace {
 
-enum class Given : std::uint8_t { cov, precision, cholesky };
+enum class MatrixRole : std::uint8_t { cov, precision, cholesky };
 
 class MvNormal final : public ParametricFamily {
  public:
-  MvNormal(Given given, Parameter matrix)
-      : ParametricFamily("MvNormal", {{"mean", Domain::reals}, matrix}, 1), given_(given) {}
+  MvNormal(MatrixRole role, Parameter matrix)
+      : ParametricFamily("MvNormal", {{"mean", Domain::reals}, matrix}, 1), role_(role) {}
 
   std::vector<std::string> parameter_names() const override { return {"mean", "cov"}; }
 
@@ -30,9 +30,9 @@ class MvNormal final : public ParametricFamily {
   Expr log_density(const Dist& dist, const Expr& x) const override {
     const std::size_t n = dist.width;
     const Expr residuals = x - every_row(mean(dist), n, dist.count);
-    const Expr factors = given_ == Given::cholesky ? matrix(dist) : each_matrix(matrix(dist), n, cholesky);
+    const Expr factors = role_ == MatrixRole::cholesky ? matrix(dist) : each_matrix(matrix(dist), n, cholesky);
     const double constant = -static_cast<double>(n) * special::log_sqrt_two_pi;
-    if (given_ != Given::precision) {
+    if (role_ != MatrixRole::precision) {
       return guarded(dist, x,
                      (constant - half_log_determinant(factors, n)) - 0.5 * squared_distances(factors, residuals, n));
     }
@@ -47,7 +47,7 @@ class MvNormal final : public ParametricFamily {
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
     const std::size_t n = dist.width;
-    const DistArgument roots{given_ == Given::cholesky ? matrix(dist) : each_matrix(covariance(dist), n, root_of),
+    const DistArgument roots{role_ == MatrixRole::cholesky ? matrix(dist) : each_matrix(covariance(dist), n, root_of),
                              n * n};
     draw_members(dist, out, [&](std::size_t i, std::span<double> x) {
       draw_correlated(rng, member_values(roots, i), x);
@@ -58,14 +58,14 @@ class MvNormal final : public ParametricFamily {
   Expr mean(const Dist& dist) const override { return dist.args[0].value; }
   Expr mode(const Dist& dist) const override { return mean(dist); }
   Expr variance(const Dist& dist) const override {
-    return given_ == Given::cholesky ? row_sums(square(matrix(dist)), dist.width)
-                                     : diagonals(covariance(dist), dist.width);
+    return role_ == MatrixRole::cholesky ? row_sums(square(matrix(dist)), dist.width)
+                                         : diagonals(covariance(dist), dist.width);
   }
 
   Expr covariance(const Dist& dist) const override {
-    return given_ == Given::cov
+    return role_ == MatrixRole::cov
                ? matrix(dist)
-               : each_matrix(matrix(dist), dist.width, given_ == Given::precision ? inverse_of : from_factor);
+               : each_matrix(matrix(dist), dist.width, role_ == MatrixRole::precision ? inverse_of : from_factor);
   }
 
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
@@ -76,7 +76,7 @@ class MvNormal final : public ParametricFamily {
 
   // A factor whose rows are moved is no longer triangular.
   std::optional<Dist> reordered(const Dist& dist, const Index& order) const override {
-    if (given_ != Given::cholesky) return ParametricFamily::reordered(dist, order);
+    if (role_ != MatrixRole::cholesky) return ParametricFamily::reordered(dist, order);
     const Dist by_cov =
         make_dist("MvNormal", {dist.args[0], {covariance(dist), dist.args[1].width}}, dist.count, dist.width);
     return by_cov.family->reordered(by_cov, order);
@@ -85,15 +85,15 @@ class MvNormal final : public ParametricFamily {
  private:
   static const Expr& matrix(const Dist& dist) { return dist.args[1].value; }
 
-  Given given_;
+  MatrixRole role_;
 };
 
 }  // namespace
 
 Forms mv_normal_forms() {
-  return {std::make_shared<const MvNormal>(Given::cov, Parameter{"cov", Domain::covariance}),
-          std::make_shared<const MvNormal>(Given::precision, Parameter{"precision", Domain::covariance}),
-          std::make_shared<const MvNormal>(Given::cholesky, Parameter{"cholesky", Domain::cholesky})};
+  return {std::make_shared<const MvNormal>(MatrixRole::cov, Parameter{"cov", Domain::covariance}),
+          std::make_shared<const MvNormal>(MatrixRole::precision, Parameter{"precision", Domain::covariance}),
+          std::make_shared<const MvNormal>(MatrixRole::cholesky, Parameter{"cholesky", Domain::cholesky})};
 }
 
 }  // namespace bmod

@@ -11,7 +11,7 @@
 namespace bmod {
 namespace {
 
-constexpr double largest_for_boost = 1e6;
+constexpr double largest_invertible = 1e6;
 constexpr double log_range = 750;  // the log of any positive double is within this of 0
 
 bool is_level(double p) { return p >= 0 && p <= 1; }
@@ -23,7 +23,7 @@ double gamma_quantile(double a, double p, Tail tail) {
   const auto by_boost = [&] {
     return tail == Tail::lower ? boost::math::gamma_p_inv(a, p, quiet) : boost::math::gamma_q_inv(a, p, quiet);
   };
-  if (const double x = a > largest_for_boost ? not_a_number : or_nan(by_boost); !std::isnan(x)) return x;
+  if (const double x = a > largest_invertible ? not_a_number : or_nan(by_boost); !std::isnan(x)) return x;
   const auto is_past = [&](double log_ratio) {
     return (special::log_gamma_tail(a, a * std::exp(log_ratio), tail) >= std::log(p)) == (tail == Tail::lower);
   };
@@ -33,7 +33,7 @@ double gamma_quantile(double a, double p, Tail tail) {
 double beta_quantile(double a, double b, double p) {
   if (!(a > 0 && b > 0 && is_level(p))) return not_a_number;
   if (p == 0 || p == 1) return p;
-  const bool suits_boost = a + b <= largest_for_boost && std::min(a, b) >= 0.1 && p > 1e-30;
+  const bool suits_boost = a + b <= largest_invertible && std::min(a, b) >= 0.1 && p > 1e-30;
   if (const double x = suits_boost ? special::beta_quantile(a, b, p) : not_a_number; !std::isnan(x)) return x;
   const auto is_past = [&](double logit) {
     const double x = apply(Op::inv_logit, logit), y = apply(Op::inv_logit, -logit);

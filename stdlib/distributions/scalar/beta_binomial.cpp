@@ -9,7 +9,7 @@ namespace bmod {
 namespace {
 
 // Likelihood times prior over posterior, at the posterior mean, where none of the three is far in a tail.
-MassFunction masses(double n, double alpha, double beta) {
+MassFunction beta_binomial_masses(double n, double alpha, double beta) {
   const auto log_mass = [=](double k) {
     const double p = (alpha + k) / (alpha + beta + n), q = (beta + (n - k)) / (alpha + beta + n);
     return special::log_binomial_mass(k, n, p, q) + special::log_beta_density(alpha, beta, p, q) -
@@ -18,7 +18,8 @@ MassFunction masses(double n, double alpha, double beta) {
   return {log_mass, 0, n, n * alpha / (alpha + beta)};
 }
 
-const MassSpecials specials = MassSpecials::of<masses>("beta_binomial_mass", "beta_binomial_cdf", "beta_binomial_sf");
+const MassSpecials beta_binomial_specials =
+    MassSpecials::of<beta_binomial_masses>("beta_binomial_mass", "beta_binomial_cdf", "beta_binomial_sf");
 
 struct BetaBinomial {
   Expr n, alpha, beta;
@@ -28,11 +29,13 @@ struct BetaBinomial {
 
   Support support() const { return integers_between(0, n); }
   Expr log_density(const Expr& x) const {
-    if (is_large(n, x.known() ? alpha + beta : x)) return call(specials.log_mass, {x, n, alpha, beta});
+    if (is_large(n, x.known() ? alpha + beta : x)) return call(beta_binomial_specials.log_mass, {x, n, alpha, beta});
     return lchoose(n, x) + log_rising_counts(alpha, x) + log_rising_counts(beta, n - x) -
            log_rising_counts(alpha + beta, n);
   }
-  Expr log_tail(const Expr& x, Tail tail) const { return call(specials.log_tail(tail), {x, n, alpha, beta}); }
+  Expr log_tail(const Expr& x, Tail tail) const {
+    return call(beta_binomial_specials.log_tail(tail), {x, n, alpha, beta});
+  }
   Moments moments() const {
     const Expr total = alpha + beta, mean = n * alpha / total;
     const Expr peak = clamp(floor((n + 1) * (alpha - 1) / (total - 2)), 0, n);

@@ -9,7 +9,7 @@ namespace bmod {
 namespace {
 
 // Likelihood times prior over posterior, at the posterior mean, where none of the three is far in a tail.
-MassFunction masses(double r, double alpha, double beta) {
+MassFunction beta_negative_binomial_masses(double r, double alpha, double beta) {
   const auto log_mass = [=](double k) {
     const double total = alpha + beta + r + k, p = (alpha + r) / total, q = (beta + k) / total;
     return special::log_beta_density(r, k + 1, p, q) + std::log(p / (r + k)) +
@@ -18,8 +18,8 @@ MassFunction masses(double r, double alpha, double beta) {
   return {log_mass, 0, infinity, r * beta / (alpha + 1)};
 }
 
-const MassSpecials specials =
-    MassSpecials::of<masses>("beta_negative_binomial_mass", "beta_negative_binomial_cdf", "beta_negative_binomial_sf");
+const MassSpecials beta_negative_binomial_specials = MassSpecials::of<beta_negative_binomial_masses>(
+    "beta_negative_binomial_mass", "beta_negative_binomial_cdf", "beta_negative_binomial_sf");
 
 struct BetaNegativeBinomial {
   Expr r, alpha, beta;
@@ -28,8 +28,10 @@ struct BetaNegativeBinomial {
                                          Parameter{"beta", Domain::positive}};
 
   static Support support() { return integers_between(0, infinity); }
-  Expr log_density(const Expr& x) const { return call(specials.log_mass, {x, r, alpha, beta}); }
-  Expr log_tail(const Expr& x, Tail tail) const { return call(specials.log_tail(tail), {x, r, alpha, beta}); }
+  Expr log_density(const Expr& x) const { return call(beta_negative_binomial_specials.log_mass, {x, r, alpha, beta}); }
+  Expr log_tail(const Expr& x, Tail tail) const {
+    return call(beta_negative_binomial_specials.log_tail(tail), {x, r, alpha, beta});
+  }
   Moments moments() const {
     const Expr excess = max(alpha - 1, 0), mean = r * beta / excess;
     return {mean, mean * (r + excess) * (beta + excess) / (excess * max(alpha - 2, 0)),

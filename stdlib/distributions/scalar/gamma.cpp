@@ -26,7 +26,7 @@ struct Gamma {
   Expr other_parameter(std::string_view other) const { return other == "scale" ? 1 / rate : Expr(); }
 };
 
-std::vector<Expr> from_scale(const std::vector<Expr>& given) { return {given[0], 1 / given[1]}; }
+std::vector<Expr> from_shape_and_scale(const std::vector<Expr>& given) { return {given[0], 1 / given[1]}; }
 std::vector<Expr> from_moments(const std::vector<Expr>& given) {
   return {square(given[0] / given[1]), given[0] / square(given[1])};
 }
@@ -36,7 +36,7 @@ std::vector<Expr> from_moments(const std::vector<Expr>& given) {
 Forms gamma_forms() {
   const auto family = family_of<Gamma>();
   return {family,
-          {{{"shape", Domain::positive}, {"scale", Domain::positive}}, family, from_scale},
+          {{{"shape", Domain::positive}, {"scale", Domain::positive}}, family, from_shape_and_scale},
           {{{"mean", Domain::positive}, {"sd", Domain::positive}}, family, from_moments},
           by_interval(Domain::positive_interval, family, gamma_with_interval)};
 }

@@ -13,7 +13,7 @@ double peak_of(double population, double successes, double draws) {
 }
 
 // A ratio of Binomial masses, which holds for any chance; at this one none of them is far in a tail.
-MassFunction masses(double population, double successes, double draws) {
+MassFunction hypergeometric_masses(double population, double successes, double draws) {
   const double p = (draws + 0.5) / (population + 1), q = (population - draws + 0.5) / (population + 1);
   const double log_total = special::log_binomial_mass(draws, population, p, q);
   const auto log_mass = [=](double k) {
@@ -24,8 +24,8 @@ MassFunction masses(double population, double successes, double draws) {
           peak_of(population, successes, draws)};
 }
 
-const MassSpecials specials =
-    MassSpecials::of<masses>("hypergeometric_mass", "hypergeometric_cdf", "hypergeometric_sf");
+const MassSpecials hypergeometric_specials =
+    MassSpecials::of<hypergeometric_masses>("hypergeometric_mass", "hypergeometric_cdf", "hypergeometric_sf");
 
 struct Hypergeometric {
   Expr population, successes, draws;
@@ -38,9 +38,11 @@ struct Hypergeometric {
             "`successes` and `draws` must be at most `population`"};
   }
   Support support() const { return integers_between(max(draws + successes - population, 0), min(draws, successes)); }
-  Expr log_density(const Expr& x) const { return call(specials.log_mass, {x, population, successes, draws}); }
+  Expr log_density(const Expr& x) const {
+    return call(hypergeometric_specials.log_mass, {x, population, successes, draws});
+  }
   Expr log_tail(const Expr& x, Tail tail) const {
-    return call(specials.log_tail(tail), {x, population, successes, draws});
+    return call(hypergeometric_specials.log_tail(tail), {x, population, successes, draws});
   }
   Moments moments() const {
     const Expr share = successes / max(population, 1);
@@ -49,7 +51,7 @@ struct Hypergeometric {
   }
   static double draw(Rng& rng, double population, double successes, double draws) {
     // Inversion, outward from the mode, takes about as many steps as the standard deviation.
-    const MassFunction law = masses(population, successes, draws);
+    const MassFunction law = hypergeometric_masses(population, successes, draws);
     const auto rise = [&](double k) {
       return (successes - k) * (draws - k) / ((k + 1) * (population - successes - draws + k + 1));
     };

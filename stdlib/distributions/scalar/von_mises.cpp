@@ -15,15 +15,15 @@ double log_normaliser(double concentration) { return std::log(2 * pi * special::
 // Less the log normaliser; the sine keeps the digits that cos(angle) - 1 would lose.
 double log_height(double angle, double concentration) { return -2 * concentration * std::pow(std::sin(angle / 2), 2); }
 
-double log_cdf(double angle, double concentration) {
+double log_circular_cdf(double angle, double concentration) {
   if (!(std::abs(angle) < pi && concentration >= 0)) return angle <= -pi ? -infinity : angle >= pi ? 0 : not_a_number;
-  if (angle > 0) return apply(Op::log1mexp, log_cdf(-angle, concentration));
+  if (angle > 0) return apply(Op::log1mexp, log_circular_cdf(-angle, concentration));
   const double step = 1 / (1 + std::sqrt(concentration) + concentration * std::sin(-angle));
   return log_integral([&](double t) { return log_height(t, concentration); }, -pi, angle, 0, step) -
          log_normaliser(concentration);
 }
 
-double variance(double concentration) {
+double variance_of_angle(double concentration) {
   const BatchFunction integrand = [&](std::vector<double> angles) {
     for (double& t : angles) t = t * t * std::exp(log_height(t, concentration));
     return angles;
@@ -38,10 +38,10 @@ const Special normaliser_slope{"von_mises_normaliser_slope", [](const double* x)
                                }};
 const Special normaliser_special{"von_mises_normaliser", [](const double* x) { return log_normaliser(x[0]); },
                                  [](const Expr& f, std::size_t) { return call(normaliser_slope, f->args); }};
-const Special log_cdf_special{
-    "log_von_mises_cdf", [](const double* x) { return log_cdf(x[0], x[1]); }, nullptr, {-infinity, 0}};
+const Special circular_cdf_special{
+    "log_von_mises_cdf", [](const double* x) { return log_circular_cdf(x[0], x[1]); }, nullptr, {-infinity, 0}};
 const Special variance_special{
-    "von_mises_variance", [](const double* x) { return variance(x[0]); }, nullptr, {0, infinity}};
+    "von_mises_variance", [](const double* x) { return variance_of_angle(x[0]); }, nullptr, {0, infinity}};
 
 struct VonMises {
   Expr loc, concentration;
@@ -56,7 +56,7 @@ struct VonMises {
     return (-2 * concentration) * square(sin(0.5 * (x - loc))) - call(normaliser_special, {concentration});
   }
   Expr log_tail(const Expr& x, Tail tail) const {
-    return call(log_cdf_special, {mirrored(tail, x - loc), concentration});
+    return call(circular_cdf_special, {mirrored(tail, x - loc), concentration});
   }
   Moments moments() const { return {loc, call(variance_special, {concentration}), loc}; }
   static double draw(Rng& rng, double loc, double concentration) {

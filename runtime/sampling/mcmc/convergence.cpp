@@ -13,6 +13,7 @@ namespace bmod::mcmc {
 namespace {
 
 constexpr double split_r_hat = 1.05;
+constexpr double beyond_steps = 1e12;  // a chain that has drifted so far may be held still by rounding
 
 // Visits every column. They are copied out several at a time, so that each line of the cache is read once.
 template <typename Visit>
@@ -149,7 +150,7 @@ std::optional<Diagnostic> doubt_about(const Convergence& convergence, const Part
     const auto drifts = [&](std::size_t chain) {
       std::vector<double> own;
       for (std::size_t row = chain; row < values.size(); row += points.chains) own.push_back(values[row]);
-      return r_hat_of({own, {}, 1}) > 1.1;
+      return r_hat_of({own, {}, 1}) > 1.1 || std::abs(own.back()) > beyond_steps;
     };
     const bool is_drifting =
         improper && !is_cut_short && std::ranges::any_of(std::views::iota(std::size_t{0}, points.chains), drifts);

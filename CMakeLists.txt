@@ -27,7 +27,6 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(pegtl REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
@@ -43,7 +42,7 @@ endfunction()
 
 bmod_layer(lang fmt::fmt Boost::headers Eigen3::Eigen taocpp::pegtl)
 bmod_layer(stdlib bmod_lang)
-bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson
+bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float simdjson::simdjson
            Threads::Threads)
 bmod_layer(cli bmod_runtime CLI11::CLI11)
 target_compile_definitions(bmod_cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")

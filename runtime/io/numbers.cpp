@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 
 namespace bmod {
@@ -47,6 +48,26 @@ double grouped(std::string_view text, std::size_t lead, char mark) {
   return plain_number_in(plain.append(text), mark);
 }
 
+// Most cells are like 12 or -3.25: so few digits that they, and the power of ten that divides them, are exact doubles.
+// The quotient is then correctly rounded (Clinger, 1990). Any other cell is left to the full rules.
+std::optional<Readings> short_decimal(std::string_view text) {
+  static constexpr double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative ? 1 : 0);
+  if (text.empty() || text.size() > std::size(powers)) return std::nullopt;
+  std::int64_t digits = 0;
+  std::size_t i = 0;
+  for (; i < text.size() && is_digit(text[i]); ++i) digits = 10 * digits + (text[i] - '0');
+  const std::size_t lead = i;
+  if (lead == 0 || (text[0] == '0' && lead > 1) || (lead < text.size() && text[i++] != '.')) return std::nullopt;
+  const std::size_t decimals = text.size() - i;
+  for (; i < text.size() && is_digit(text[i]); ++i) digits = 10 * digits + (text[i] - '0');
+  if (i < text.size()) return std::nullopt;
+  const double whole = static_cast<double>(negative ? -digits : digits);
+  const bool reads_as_whole = lead == text.size() || (decimals == 3 && lead <= 3 && text[0] != '0');
+  return Readings{whole / powers[decimals], reads_as_whole ? whole : not_a_number};
+}
+
 }  // namespace
 
 double plain_number_in(std::string_view text, char mark) {
@@ -74,6 +95,7 @@ bool exceeds_exact_range(std::string_view digits) {
 }
 
 Readings readings_of(std::string_view cell) {
+  if (const auto readings = short_decimal(cell)) return *readings;
   std::string_view text = cell;
   const double sign = take_sign(text);
   const std::size_t lead = leading_digits(text);

@@ -44,6 +44,7 @@ Value indices(const Bound& call) {
 
 Value fill(const Bound& call) {
   const Array value = call.array("value");
+  require_known(call, "n");
   Shape shape{call.count("n")};
   for (const Argument* length : call.rest()) shape.emplace_back(length->value.count("a length in `fill`"));
   double copies = 1;
@@ -60,6 +61,7 @@ Value fill(const Bound& call) {
 Value linspace(const Bound& call) {
   const Array a = complete_numbers(call, "a"), b = complete_numbers(call, "b");
   if (!a.shape.empty() || !b.shape.empty()) throw wrong_argument(call, a.shape.empty() ? "b" : "a", "a single number");
+  require_known(call, "n");
   const std::size_t n = call.count("n");
   limits::check_array_size(static_cast<double>(n));
   if (n < 2) return Array{broadcast(a.data, n), {n}};
@@ -156,18 +158,18 @@ Value column(const Bound& call) {
   return x;
 }
 
-constexpr std::string_view kind = "Arrays";
-constexpr std::array table{
-    Builtin{"len(x)", kind, "The length of the first axis, or the number of fields.", "len([4, 5, 6])", length},
-    Builtin{"rows(x)", kind, "The number of rows of a matrix or a table.", "rows(fill(0, 2, 3))", row_count},
-    Builtin{"cols(x)", kind, "The number of columns of a matrix or a table.", "cols(fill(0, 2, 3))", column_count},
-    Builtin{"indices(x)", kind, "The index set of the first axis, or the names of the fields.",
+constexpr std::array array_builtins{
+    Builtin{"len(x)", "Arrays", "The length of the first axis, or the number of fields.", "len([4, 5, 6])", length},
+    Builtin{"rows(x)", "Arrays", "The number of rows of a matrix or a table.", "rows(fill(0, 2, 3))", row_count},
+    Builtin{"cols(x)", "Arrays", "The number of columns of a matrix or a table.", "cols(fill(0, 2, 3))", column_count},
+    Builtin{"indices(x)", "Arrays", "The index set of the first axis, or the names of the fields.",
             "indices({tea: 2, coffee: 3})", indices},
-    Builtin{"fill(value, n, ...)", kind, "An array of the given lengths that repeats `value`.", "fill(7, 2, 3)", fill},
-    Builtin{"linspace(a, b, n)", kind, "n evenly spaced points from a to b.", "linspace(0, 1, 5)", linspace},
-    Builtin{"concat(a, ...)", kind, "Values or arrays end to end, along the first axis.", "concat(0, [1, 2])",
+    Builtin{"fill(value, n, ...)", "Arrays", "An array of the given lengths that repeats `value`.", "fill(7, 2, 3)",
+            fill},
+    Builtin{"linspace(a, b, n)", "Arrays", "n evenly spaced points from a to b.", "linspace(0, 1, 5)", linspace},
+    Builtin{"concat(a, ...)", "Arrays", "Values or arrays end to end, along the first axis.", "concat(0, [1, 2])",
             concatenate},
-    Builtin{"column(x)", kind, "x with a last axis of length 1, which stretches across the columns of a matrix.",
+    Builtin{"column(x)", "Arrays", "x with a last axis of length 1, which stretches across the columns of a matrix.",
             "column([1, 2]) * [1, 10, 100]", column},
     Builtin{"columns(a, ...)", "Matrices", "Vectors, matrices or tables side by side; a single value fills a column.",
             "columns(1, [4, 5, 6])", side_by_side},
@@ -175,6 +177,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Builtin> array_functions() { return table; }
+std::span<const Builtin> array_functions() { return array_builtins; }
 
 }  // namespace bmod

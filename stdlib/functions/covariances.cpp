@@ -13,9 +13,11 @@ namespace {
 Array positive(const Bound& call, std::string_view parameter, const Shape& shape = {}) {
   Array x = complete_numbers(call, parameter);
   if (!x.shape.empty() && (x.shape.size() != shape.size() || x.data.size() != size_of(shape))) {
-    throw wrong_argument(call, parameter, shape.empty() ? "a single number" : "a number, or one for each column of `x`");
+    throw wrong_argument(call, parameter,
+                         shape.empty() ? "a single number" : "a number, or one for each column of `x`");
   }
-  if (x.data.known() && (!(x.data.range().low > 0) || has_nan(x.data))) throw wrong_argument(call, parameter, "positive");
+  if (x.data.known() && (!(x.data.range().low > 0) || has_nan(x.data)))
+    throw wrong_argument(call, parameter, "positive");
   return x;
 }
 
@@ -97,7 +99,8 @@ double matern_correlation(double r, double nu) {
   return step * total * std::exp(nu * std::log(peak) - peak - pull - special::lgamma(nu));
 }
 
-const Special matern_function{"matern", [](const double* x) { return matern_correlation(x[0], x[1]); }, nullptr, {0, 1}};
+const Special matern_function{
+    "matern", [](const double* x) { return matern_correlation(x[0], x[1]); }, nullptr, {0, 1}};
 
 Value rbf_kernel(const Bound& call) {
   const Points points(call);
@@ -115,7 +118,7 @@ Value matern_kernel(const Bound& call) {
   return points.covariance(select(equal(r, 0), 1, bmod::call(matern_function, {r, nu})));
 }
 
-constexpr std::array table{
+constexpr std::array covariance_builtins{
     Builtin{"rbf_kernel(x, amplitude, length)", "Matrices",
             "amplitude^2 * exp(-d^2 / (2 * length^2)), where d is the distance between two elements or rows of x. "
             "`length` may have a value for each column.",
@@ -127,6 +130,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Builtin> covariance_functions() { return table; }
+std::span<const Builtin> covariance_functions() { return covariance_builtins; }
 
 }  // namespace bmod

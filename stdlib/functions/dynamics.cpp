@@ -95,7 +95,7 @@ Value ode(const Bound& call) {
   return solution;
 }
 
-constexpr std::array table{
+constexpr std::array dynamics_builtins{
     Builtin{"ode(f, initial, times, start=0, rtol=1e-6, atol=1e-6)", "Dynamics",
             "Solves dy/dt = f(t, y) from y = initial at time `start`, and gives a row for each of the known times.",
             "ode((t, y) => -y, [1], [1, 2])", ode},
@@ -103,6 +103,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Builtin> dynamics_functions() { return table; }
+std::span<const Builtin> dynamics_functions() { return dynamics_builtins; }
 
 }  // namespace bmod

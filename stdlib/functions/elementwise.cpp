@@ -10,8 +10,6 @@
 namespace bmod {
 namespace {
 
-constexpr std::string_view kind = "Elementwise";
-
 template <Op op>
 Value operation(const Bound& call) {
   if (const Scalar* x = call["x"].scalar(); x && x->element != Element::text) return apply(op, x->value);
@@ -21,7 +19,7 @@ Value operation(const Bound& call) {
 
 template <Op op>
 constexpr Builtin operation_row(std::string_view signature, std::string_view help, std::string_view example) {
-  return {signature, kind, help, example, operation<op>, false, op};
+  return {signature, "Elementwise", help, example, operation<op>, false, op};
 }
 
 template <Expr (*formula)(const Expr&)>
@@ -70,13 +68,13 @@ Value missing_flags(const Bound& call) {
   return Array{Expr(std::move(flags)), x.shape, Element::boolean};
 }
 
-constexpr std::array table{
+constexpr std::array elementwise_builtins{
     operation_row<Op::abs>("abs(x)", "The absolute value.", "abs(-2)"),
     operation_row<Op::sqrt>("sqrt(x)", "The square root.", "sqrt([4, 9])"),
     operation_row<Op::exp>("exp(x)", "e to the power x.", "exp(1)"),
     operation_row<Op::log>("log(x)", "The natural logarithm.", "log(10)"),
-    Builtin{"log2(x)", kind, "The logarithm to base 2.", "log2(8)", unary<log_base_2>},
-    Builtin{"log10(x)", kind, "The logarithm to base 10.", "log10(1000)", unary<log_base_10>},
+    Builtin{"log2(x)", "Elementwise", "The logarithm to base 2.", "log2(8)", unary<log_base_2>},
+    Builtin{"log10(x)", "Elementwise", "The logarithm to base 10.", "log10(1000)", unary<log_base_10>},
     operation_row<Op::log1p>("log1p(x)", "log(1 + x), accurate for small x.", "log1p(1e-20)"),
     operation_row<Op::expm1>("expm1(x)", "exp(x) - 1, accurate for small x.", "expm1(1e-20)"),
     operation_row<Op::sin>("sin(x)", "The sine of an angle in radians.", "sin(pi / 2)"),
@@ -88,20 +86,20 @@ constexpr std::array table{
     operation_row<Op::ceil>("ceil(x)", "The least whole number not below x.", "ceil(2.1)"),
     operation_row<Op::round>("round(x)", "The nearest whole number; halves go to the even one.", "round([2.5, 2.6])"),
     operation_row<Op::sign>("sign(x)", "-1, 0 or 1.", "sign([-3, 0, 2])"),
-    Builtin{"lgamma(x)", kind, "The log of the gamma function.", "lgamma(5)", unary<lgamma>},
-    Builtin{"digamma(x)", kind, "The derivative of lgamma.", "digamma(1)", unary<digamma>},
-    Builtin{"lbeta(a, b)", kind, "The log of the beta function.", "lbeta(2, 3)", log_beta},
-    Builtin{"choose(n, k)", kind, "The number of ways to take k things from n.", "choose(52, 5)", choose},
-    Builtin{"logit(x)", kind, "The log odds, log(x / (1 - x)).", "logit(0.75)", unary<logit>},
+    Builtin{"lgamma(x)", "Elementwise", "The log of the gamma function.", "lgamma(5)", unary<lgamma>},
+    Builtin{"digamma(x)", "Elementwise", "The derivative of lgamma.", "digamma(1)", unary<digamma>},
+    Builtin{"lbeta(a, b)", "Elementwise", "The log of the beta function.", "lbeta(2, 3)", log_beta},
+    Builtin{"choose(n, k)", "Elementwise", "The number of ways to take k things from n.", "choose(52, 5)", choose},
+    Builtin{"logit(x)", "Elementwise", "The log odds, log(x / (1 - x)).", "logit(0.75)", unary<logit>},
     operation_row<Op::inv_logit>("inv_logit(x)", "The probability with log odds x.", "inv_logit(0)"),
-    Builtin{"probit(x)", kind, "The standard Normal quantile.", "probit(0.975)", unary<normal_quantile>},
-    Builtin{"inv_probit(x)", kind, "The standard Normal cdf.", "inv_probit(1.96)", unary<normal_cdf>},
+    Builtin{"probit(x)", "Elementwise", "The standard Normal quantile.", "probit(0.975)", unary<normal_quantile>},
+    Builtin{"inv_probit(x)", "Elementwise", "The standard Normal cdf.", "inv_probit(1.96)", unary<normal_cdf>},
     operation_row<Op::softplus>("softplus(x)", "log(1 + exp(x)), without overflow.", "softplus(1000)"),
-    Builtin{"is_missing(x)", kind, "True where x is missing.", "is_missing([1, missing])", missing_flags},
+    Builtin{"is_missing(x)", "Elementwise", "True where x is missing.", "is_missing([1, missing])", missing_flags},
 };
 
 }  // namespace
 
-std::span<const Builtin> elementwise_functions() { return table; }
+std::span<const Builtin> elementwise_functions() { return elementwise_builtins; }
 
 }  // namespace bmod

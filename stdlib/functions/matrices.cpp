@@ -65,6 +65,7 @@ Value transposition(const Bound& call) {
 }
 
 Value identity(const Bound& call) {
+  require_known(call, "n");
   const std::size_t n = call.count("n");
   return Array{identity_matrix(n), {n, n}};
 }
@@ -141,24 +142,24 @@ Array factor_of(const Value& side, std::string_view what) {
   return x;
 }
 
-constexpr std::string_view kind = "Matrices";
-constexpr std::array table{
-    Builtin{"dot(a, b)", kind, "The sum of the products of two vectors.", "dot([1, 2], [3, 4])", dot},
-    Builtin{"outer(a, b)", kind, "The matrix of a[i] * b[j].", "outer([1, 2], [3, 4])", outer},
-    Builtin{"transpose(x)", kind, "Rows as columns.", "transpose([[1, 2, 3], [4, 5, 6]])", transposition},
-    Builtin{"identity(n)", kind, "The n by n identity matrix.", "identity(2)", identity},
-    Builtin{"diag(x)", kind, "The diagonal of a matrix, or the matrix with a vector as its diagonal.", "diag([1, 2])",
-            diag},
-    Builtin{"cholesky(x)", kind, "The lower triangular L with L @ transpose(L) = x.", "cholesky([[4, 2], [2, 3]])",
-            cholesky_factor},
-    Builtin{"solve(a, b)", kind, "The x with a @ x = b.", "solve([[0, 2], [4, 1]], [6, 5])", solve},
-    Builtin{"inverse(x)", kind, "The inverse of a square matrix.", "inverse([[4, 2], [2, 3]])", inverse},
-    Builtin{"logdet(x)", kind, "The log of the absolute value of the determinant.", "logdet([[4, 2], [2, 3]])", logdet},
+constexpr std::array matrix_builtins{
+    Builtin{"dot(a, b)", "Matrices", "The sum of the products of two vectors.", "dot([1, 2], [3, 4])", dot},
+    Builtin{"outer(a, b)", "Matrices", "The matrix of a[i] * b[j].", "outer([1, 2], [3, 4])", outer},
+    Builtin{"transpose(x)", "Matrices", "Rows as columns.", "transpose([[1, 2, 3], [4, 5, 6]])", transposition},
+    Builtin{"identity(n)", "Matrices", "The n by n identity matrix.", "identity(2)", identity},
+    Builtin{"diag(x)", "Matrices", "The diagonal of a matrix, or the matrix with a vector as its diagonal.",
+            "diag([1, 2])", diag},
+    Builtin{"cholesky(x)", "Matrices", "The lower triangular L with L @ transpose(L) = x.",
+            "cholesky([[4, 2], [2, 3]])", cholesky_factor},
+    Builtin{"solve(a, b)", "Matrices", "The x with a @ x = b.", "solve([[0, 2], [4, 1]], [6, 5])", solve},
+    Builtin{"inverse(x)", "Matrices", "The inverse of a square matrix.", "inverse([[4, 2], [2, 3]])", inverse},
+    Builtin{"logdet(x)", "Matrices", "The log of the absolute value of the determinant.", "logdet([[4, 2], [2, 3]])",
+            logdet},
 };
 
 }  // namespace
 
-std::span<const Builtin> matrix_functions() { return table; }
+std::span<const Builtin> matrix_functions() { return matrix_builtins; }
 
 // A `missing` in one row of a design matrix makes only that row of the product missing, as `a + b * x` would.
 Value matrix_product(const Value& left, const Value& right) {

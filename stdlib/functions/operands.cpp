@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/values/operators.hpp"
+
 namespace bmod {
 namespace {
 
@@ -70,6 +72,12 @@ Error wrong_argument(const Bound& call, std::string_view parameter, std::string_
   return argument_error(call, parameter, fmt::format("must be {}, but it is {}", wanted, call[parameter].describe()));
 }
 
+void require_known(const Bound& call, std::string_view parameter, std::string hint) {
+  if (call[parameter].known()) return;
+  throw NeedsKnownValue(Diagnostic{call.what(parameter) + " must be known, but it depends on an unknown",
+                                   std::move(hint), span_of(call, parameter)});
+}
+
 Index missing_positions(const Expr& x) {
   const Flags flags = MissingSearch(32 + 4 * x->args.size()).in(x);
   Index positions;
@@ -98,9 +106,8 @@ Array complete_numbers(const Bound& call, std::string_view parameter) {
 }
 
 Array known_numbers(const Bound& call, std::string_view parameter) {
-  Array x = complete_numbers(call, parameter);
-  if (!x.data.known()) throw argument_error(call, parameter, "must be known, but it depends on an unknown");
-  return x;
+  require_known(call, parameter);
+  return complete_numbers(call, parameter);
 }
 
 bool has_nan(const Expr& known) {

@@ -11,6 +11,9 @@ Error argument_error(const Bound& call, std::string_view parameter, std::string_
 // "... must be `wanted`, but it is ...".
 Error wrong_argument(const Bound& call, std::string_view parameter, std::string_view wanted);
 
+// Inside a function this is no error, but a call to run the function on numbers, at each point.
+void require_known(const Bound& call, std::string_view parameter, std::string hint = {});
+
 // The sorted positions that are `missing`. Among unknowns it looks only a bounded way down, through elementwise
 // operations, so that a reduction inside a long recurrence costs the same at every pass.
 Index missing_positions(const Expr& x);

@@ -157,7 +157,7 @@ constexpr Builtin row(std::string_view signature, std::string_view help, std::st
   return {signature, "Reductions", help, example, call, true};
 }
 
-constexpr std::array table{
+constexpr std::array reduction_builtins{
     row("sum(x, per=)", "The sum of the elements.", "sum([[1, 2], [3, 4]], per=\"row\")", total<Op::add>),
     row("prod(x, per=)", "The product of the elements.", "prod(1..5)", total<Op::multiply>),
     row("mean(x, per=)", "The mean of the elements. For a posterior mean, see E.", "mean([1, 2, 6])", mean),
@@ -181,6 +181,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Builtin> reduction_functions() { return table; }
+std::span<const Builtin> reduction_functions() { return reduction_builtins; }
 
 }  // namespace bmod

@@ -39,7 +39,8 @@ Value differences(const Bound& call) {
 }
 
 Value sorted_texts(const Bound& call, const Array& x) {
-  if (x.shape.size() != 1 || !x.data.known()) throw wrong_argument(call, "x", "numbers, or a vector of known texts");
+  if (x.shape.size() != 1) throw wrong_argument(call, "x", "numbers, or a vector of texts");
+  require_known(call, "x");
   Index order = consecutive(x.data.size());
   std::ranges::stable_sort(order, text_before, [&](std::uint32_t i) { return x.data.value(i); });
   return rows_of(x, order);
@@ -102,24 +103,24 @@ Value approximately_equal(const Bound& call) {
   return Array{close.data.size() == 0 ? 1.0 : reduce(Op::min, close.data), {}, Element::boolean};
 }
 
-constexpr std::string_view kind = "Arrays";
-constexpr std::array table{
-    Builtin{"cumsum(x)", kind, "Running sums, along each row.", "cumsum([1, 2, 3])", running_sum},
-    Builtin{"diff(x)", kind, "Each element less the one before it, along each row.", "diff([1, 4, 9])", differences},
-    Builtin{"sort(x)", kind, "In increasing order, along each row. A known vector keeps its text labels.",
+constexpr std::array sequence_builtins{
+    Builtin{"cumsum(x)", "Arrays", "Running sums, along each row.", "cumsum([1, 2, 3])", running_sum},
+    Builtin{"diff(x)", "Arrays", "Each element less the one before it, along each row.", "diff([1, 4, 9])",
+            differences},
+    Builtin{"sort(x)", "Arrays", "In increasing order, along each row. A known vector keeps its text labels.",
             "sort([3, 1, 2])", sorted},
-    Builtin{"reverse(x)", kind, "The elements, or the rows, from last to first.", "reverse(1..3)", reversed},
-    Builtin{"softmax(x)", kind, "exp(x), scaled so that each row sums to 1.", "softmax([0, 1, 2])", softmax},
-    Builtin{"standardize(x)", kind, "Each column less its mean, over its sd (with n - 1).", "standardize([1, 2, 6])",
-            standardize, true},
-    Builtin{"approx(a, b, tolerance=1e-9)", kind,
+    Builtin{"reverse(x)", "Arrays", "The elements, or the rows, from last to first.", "reverse(1..3)", reversed},
+    Builtin{"softmax(x)", "Arrays", "exp(x), scaled so that each row sums to 1.", "softmax([0, 1, 2])", softmax},
+    Builtin{"standardize(x)", "Arrays", "Each column less its mean, over its sd (with n - 1).",
+            "standardize([1, 2, 6])", standardize, true},
+    Builtin{"approx(a, b, tolerance=1e-9)", "Arrays",
             "Whether all elements agree within the tolerance, which is relative for those above 1 in size.",
             "approx(0.1 + 0.2, 0.3)", approximately_equal},
 };
 
 }  // namespace
 
-std::span<const Builtin> sequence_functions() { return table; }
+std::span<const Builtin> sequence_functions() { return sequence_builtins; }
 
 Value standardize_like(const Value& x, const Value& fitted) {
   if (is_table(fitted) && x.record()) {

@@ -14,7 +14,7 @@ namespace bmod {
 namespace {
 
 std::vector<double> distinct_values(const Bound& call, const Array& x) {
-  if (!x.data.known()) throw argument_error(call, "x", "must be known, but it depends on an unknown");
+  require_known(call, "x");
   std::unordered_set<double> seen;
   for (const double value : x.data.values()) {
     if (is_missing(value)) continue;
@@ -44,8 +44,7 @@ std::vector<double> levels_to_count(const Bound& call, const Array& x) {
   if (x.data.known()) return distinct_values(call, x);
   const Range range = x.data.range();
   if (x.element == Element::text || !range.whole || !std::isfinite(range.high - range.low)) {
-    throw argument_error(call, "x", "depends on an unknown, so its levels are not known")
-        .hint("list them, as in counts(x, over=1..6)");
+    require_known(call, "x", "or list its levels, as in counts(x, over=1..6)");
   }
   limits::check_array_size((range.high - range.low + 1) * static_cast<double>(x.data.size()));
   std::vector<double> values(static_cast<std::size_t>(range.high - range.low) + 1);
@@ -119,7 +118,7 @@ Value drop_missing(const Bound& call) {
   return table;
 }
 
-constexpr std::array table{
+constexpr std::array table_builtins{
     Builtin{"levels(x)", "Arrays", "The distinct values, sorted, without `missing`.", "levels([\"b\", \"a\", \"b\"])",
             levels},
     Builtin{
@@ -133,6 +132,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Builtin> table_functions() { return table; }
+std::span<const Builtin> table_functions() { return table_builtins; }
 
 }  // namespace bmod

@@ -84,11 +84,12 @@ std::vector<double> pieces_of(std::string_view text, std::string_view separator)
 }
 
 Value split(const Bound& call) {
+  require_known(call, "text");
   const std::string text = call.string("text");
   return Value::vector(call.has("sep") ? pieces_of(text, call.string("sep")) : words_of(text), Element::text);
 }
 
-constexpr std::array table{
+constexpr std::array text_builtins{
     Builtin{"number(x)", "Elementwise", "The number that a text spells; 1 or 0 for true or false.", "number(\"007\")",
             to_number},
     Builtin{"text(x)", "Elementwise", "A number as a text, to 15 digits.", "text([1, 2.5])", to_text},
@@ -99,6 +100,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Builtin> text_functions() { return table; }
+std::span<const Builtin> text_functions() { return text_builtins; }
 
 }  // namespace bmod

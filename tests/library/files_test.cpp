@@ -80,6 +80,11 @@ TEST_CASE_METHOD(Folder, "a file has one decimal mark") {
   CHECK_THROWS_WITH(numbers("a;b\n2.5;1.5\n2,5;3.5\n", "a"), Contains("line 3") && Contains("decimal mark"));
 }
 
+TEST_CASE_METHOD(Folder, "numbers of any length are rounded correctly") {
+  CHECK(csv("x\n0.1\n-2.675\n5.\n.5\n0.3000000000001\n123456789012345\n0.30000000000000004\n1e-320\n") ==
+        R"({"x": [0.1, -2.675, 5, 0.5, 0.3000000000001, 123456789012345, 0.30000000000000004, 1e-320]})");
+}
+
 TEST_CASE_METHOD(Folder, "a fault holds up only its own column") {
   const std::string_view bytes = "a,b,b,c,d\n1,2,3,\"1,250\",x\n2,2,3,4,NA\n";
   CHECK(json_of(numbers(bytes, "a")) == "[1, 2]");

@@ -24,6 +24,7 @@ MissingMarks::MissingMarks(const std::optional<std::vector<std::string>>& given)
 
 // A whole number is matched by its value, so that na="-999" also finds -999.0.
 bool MissingMarks::is_given(std::string_view cell, const Readings& readings) const {
+  if (given_.empty()) return false;
   const double value = std::isnan(readings.with_point) ? readings.with_comma : readings.with_point;
   return std::ranges::any_of(given_, [&](const auto& mark) {
     return cell == mark.first || (value == mark.second.with_point && value == mark.second.with_comma);

@@ -1,6 +1,8 @@
 #include "runtime/io/csv/scanner.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "lang/interrupt.hpp"
 #include "lang/syntax/diagnostic.hpp"
@@ -23,6 +25,18 @@ std::size_t trailing_space(std::string_view text) {
   if (text.empty() || !may_be_space(text.back())) return 0;
   const auto* found = std::ranges::find_if(spaces, [&](std::string_view space) { return text.ends_with(space); });
   return found == std::end(spaces) ? 0 : found->size();
+}
+
+// Eight bytes at a time, since a branch for each byte is mispredicted once in every cell.
+const char* end_of_cell(const char* at, const char* end, char separator) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  for (std::uint64_t word = 0; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
+    std::memcpy(&word, at, 8);
+    const auto first_match = [&](unsigned char c) { return ((word ^ ones * c) - ones) & ~(word ^ ones * c); };
+    const std::uint64_t found = (first_match(separator) | first_match('\n') | first_match('\r')) & ones << 7;
+    if (found != 0) return at + std::countr_zero(found) / 8;
+  }
+  return std::find_if(at, end, [&](char c) { return c == separator || c == '\n' || c == '\r'; });
 }
 
 }  // namespace
@@ -73,7 +87,7 @@ bool Scanner::next(Row& row) {
     row.cells.clear();
     row.line = line_;
     for (;; ++at_) {
-      pass_spaces();
+      if (at_ != end_ && may_be_space(*at_)) pass_spaces();
       row.cells.push_back(at_ != end_ && *at_ == '"' ? quoted_cell(row.cells.size() + 1) : bare_cell());
       if (at_ == end_ || *at_ != separator_) break;
     }
@@ -97,8 +111,9 @@ void Scanner::pass_line_end() {
 
 Cell Scanner::bare_cell() {
   const char* start = at_;
-  at_ = std::find_if(at_, end_, [separator = separator_](char c) { return c == separator || c == '\n' || c == '\r'; });
-  return {trimmed({start, at_})};
+  at_ = end_of_cell(at_, end_, separator_);
+  const std::string_view text(start, at_);
+  return {text.empty() || !may_be_space(text.back()) ? text : trimmed(text)};
 }
 
 Cell Scanner::quoted_cell(std::size_t column) {

@@ -5,24 +5,34 @@
 
 namespace bmod::kernel {
 
-Usage::Usage(std::span<const Expr> roots) : roots_(roots.begin(), roots.end()), slots_(256) {
+Usage::Usage(std::span<const Expr> roots, std::size_t expected_nodes)
+    : roots_(roots.begin(), roots.end()), slots_(std::bit_ceil(2 * expected_nodes + 2)) {
+  nodes_.reserve(expected_nodes);
+  facts_.reserve(expected_nodes);
   std::vector<std::pair<const Expr*, std::size_t>> path;  // each node, with its next argument
+  Index reached;                                          // the arguments so far of the nodes on the path
+  const auto visit = [&](const Expr& node) {
+    const std::uint32_t known_as = id(node);
+    known_as == vacant ? path.push_back({&node, 0}) : reached.push_back(known_as);
+  };
   for (const Expr& root : roots) {
-    if (!contains(root)) path.emplace_back(&root, 0);
-    while (!path.empty()) {
+    for (visit(root); !path.empty();) {
       const Expr& node = *path.back().first;
-      if (path.back().second == node->args.size()) {
-        append(node);
-        path.pop_back();
-      } else if (const Expr& arg = node.arg(path.back().second++); !contains(arg)) {
-        path.emplace_back(&arg, 0);
+      const std::size_t count = node->args.size();
+      if (path.back().second < count) {
+        visit(node.arg(path.back().second++));
+        continue;
       }
+      const std::uint32_t added = append(node, std::span(reached).last(count));
+      reached.resize(reached.size() - count);
+      reached.push_back(added);
+      path.pop_back();
     }
-    ++facts_[id(root)].readers;
+    ++facts_[reached.back()].readers;
   }
 }
 
-void Usage::append(const Expr& node) {
+std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> args) {
   const auto next = static_cast<std::uint32_t>(nodes_.size());
   if (2 * nodes_.size() > slots_.size()) {
     for (const Slot& old : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
@@ -32,8 +42,8 @@ void Usage::append(const Expr& node) {
   Facts facts{
       .continuous = node->kind == Kind::unknown && !node.range().whole,
       .may_be_missing = std::any_of(node->values.begin(), node->values.end(), [](double x) { return is_missing(x); })};
-  for (const Expr& arg : node->args) {
-    Facts& below = facts_[id(arg)];
+  for (const std::uint32_t arg : args) {
+Facts& below = facts_[arg];
     ++below.readers;
     below.last_reader = next;
     facts.continuous |= below.continuous;
@@ -42,6 +52,7 @@ void Usage::append(const Expr& node) {
   slots_[slot_of(node.key())] = {node.key(), next};
   nodes_.push_back(node);
   facts_.push_back(facts);
+return next;
 }
 
 const Expr* Usage::sole_reader(const Expr& node) const {
@@ -49,9 +60,6 @@ const Expr* Usage::sole_reader(const Expr& node) const {
   return facts.readers == 1 && facts.last_reader != vacant ? &nodes_[facts.last_reader] : nullptr;
 }
 
-bool Usage::is_flexible(const Expr& node) const {
-  const Facts& facts = facts_[id(node)];
-  return facts.continuous && !facts.may_be_missing;
-}
+
 
 }  // namespace bmod::kernel

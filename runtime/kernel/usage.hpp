@@ -7,7 +7,7 @@ namespace bmod::kernel {
 
 class Usage {
  public:
-  explicit Usage(std::span<const Expr> roots);
+  explicit Usage(std::span<const Expr> roots, std::size_t expected_nodes = 64);
 
   const std::vector<Expr>& roots() const { return roots_; }
   const std::vector<Expr>& nodes() const { return nodes_; }  // arguments first
@@ -20,7 +20,8 @@ class Usage {
 
   // Whether the node may be computed in a way that rounds differently. A function of whole numbers alone may not,
   // since it is apt to be compared for equality, and nor may one that has to pass on `missing`.
-  bool is_flexible(const Expr& node) const;
+  bool is_flexible(std::size_t id) const { return facts_[id].continuous && !facts_[id].may_be_missing; }
+bool is_flexible(const Expr& node) const { return is_flexible(id(node)); }
   // Whether it may also be merged into its only reader.
   bool is_private(const Expr& node) const { return readers(node) == 1 && is_flexible(node); }
 
@@ -41,7 +42,7 @@ class Usage {
     while (slots_[slot].id != vacant && slots_[slot].key != key) slot = (slot + 1) & (slots_.size() - 1);
     return slot;
   }
-  void append(const Expr& node);
+  std::uint32_t append(const Expr& node, std::span<const std::uint32_t> args);
 
   std::vector<Expr> roots_, nodes_;
   std::vector<Facts> facts_;

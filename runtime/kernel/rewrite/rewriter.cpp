@@ -8,9 +8,10 @@
 namespace bmod::kernel {
 
 bool Rewriter::apply(Rule rule) {
-  for (const Expr& node : usage_.nodes()) {
-    if (node->args.empty()) continue;
-    const Expr replacement = usage_.is_flexible(node) ? rule(*this, node) : Expr();
+  for (std::size_t id = 0; id < now_.size(); ++id) {
+const Expr& node = usage_.nodes()[id];
+if (node->args.empty()) continue;
+    const Expr replacement = usage_.is_flexible(id) ? rule(*this, node) : Expr();
     replacement ? replace(node, replacement) : keep(node);
   }
   return finish_pass();
@@ -36,7 +37,9 @@ bool Rewriter::finish_pass() {
   if (!changed_) return false;
   std::vector<Expr> roots;
   for (const Expr& root : usage_.roots()) roots.push_back(now(root));
-  *this = Rewriter(roots);
+  usage_ = Usage(roots, now_.size());
+now_ = usage_.nodes();
+changed_ = false;
   return true;
 }
 

@@ -10,8 +10,17 @@ void elementwise(const Instruction& instruction, Tile tile, std::size_t lane) {
   const Reader<(narrow & 4) != 0> c(instruction.in[arity(code) > 2 ? 2 : 0], tile, lane);
   double* const out = instruction.out.at(tile) + lane;
   const std::size_t count = tile.rows * instruction.width;
+std::size_t i = 0;
+  if constexpr (code == Code::exp || code == Code::decay) {
+    for (; i + 4 <= count; i += 4) {
+      Vector x[] = {exponent(code, a[i]), exponent(code, a[i + 1]), exponent(code, a[i + 2]), exponent(code, a[i + 3])};
+      exp_of_bounded(x);
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < 4; ++j) store(x[j], out + (i + j) * lanes);
+    }
+  }
 #pragma GCC unroll 2
-  for (std::size_t i = 0; i < count; ++i) {
+  for (; i < count; ++i) {
     const Vector x = a[i];
     store(compute(code, x, arity(code) > 1 ? b[i] : x, arity(code) > 2 ? c[i] : x), out + i * lanes);
   }

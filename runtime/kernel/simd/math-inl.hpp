@@ -80,18 +80,38 @@ HWY_INLINE Vector polynomial(const double (&coefficients)[count], Vector x) {
   return total;
 }
 
-// 2^k exp(r), with |r| at most log(2) / 2. This takes half the time of Highway's, for x up to 710.
-HWY_INLINE Vector exp_of_bounded(Vector x) {
+// 2^k exp(r), with |r| at most log(2) / 2, for x up to 710. It takes half the operations of Highway's.
+// They form one long chain, so it pays to take several vectors through it side by side.
+template <std::size_t count>
+HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
   // 1 + r + r^2 times a Chebyshev fit.
   static constexpr double series[] = {2.5100472505694996e-08, 2.7620201591031547e-07, 2.7557268276905696e-06, 2.4801521057868204e-05, 0.00019841269863171557, 0.0013888888917367081, 0.008333333333330039, 0.041666666666623824, 0.16666666666666669, 0.5000000000000001, 1, 1};
   constexpr double log_two_high = 0x1.62e42feep-1, log_two_low = 0x1.a39ef35793c76p-33;
-  x = at_least(-750, x);
-  const Vector k = hn::Sub(hn::MulAdd(x, all(std::numbers::log2e), all(rounder)), all(rounder));
-  const Vector r = hn::NegMulAdd(k, all(log_two_low), hn::NegMulAdd(k, all(log_two_high), x));
-  return times_power_of_two(polynomial(series, r), k);
+  Vector k[count], r[count];
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    r[i] = at_least(-750, x[i]);
+    k[i] = hn::Sub(hn::MulAdd(r[i], all(std::numbers::log2e), all(rounder)), all(rounder));
+    r[i] = hn::NegMulAdd(k[i], all(log_two_low), hn::NegMulAdd(k[i], all(log_two_high), r[i]));
+    x[i] = all(series[0]);
+  }
+#pragma GCC unroll 64
+  for (std::size_t i = count; i < std::size(series) * count; ++i) {
+    x[i % count] = hn::MulAdd(x[i % count], r[i % count], all(series[i / count]));
+  }
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) x[i] = times_power_of_two(x[i], k[i]);
 }
 
-HWY_INLINE Vector exp(Vector x) { return exp_of_bounded(at_most(710, x)); }
+HWY_INLINE Vector exp_of_bounded(Vector x) {
+  Vector one[] = {x};
+  exp_of_bounded(one);
+  return one[0];
+}
+
+HWY_INLINE Vector exponent(Code code, Vector x) { return code == Code::decay ? hn::Or(x, all(-0.0)) : at_most(710, x); }
+
+HWY_INLINE Vector exp(Vector x) { return exp_of_bounded(exponent(Code::exp, x)); }
 
 // Out of their ranges Highway's functions give finite nonsense, so each is kept within it and then mended.
 HWY_INLINE Vector expm1(Vector x) {
@@ -128,7 +148,7 @@ HWY_INLINE Vector compute(Code code, Vector a, Vector b, Vector c) {
     case Code::log: return log(a);
     case Code::log1p: return log1p(a);
     case Code::floor: return hn::Floor(a);
-    case Code::decay: return exp_of_bounded(hn::Or(a, all(-0.0)));
+    case Code::decay: return exp_of_bounded(exponent(Code::decay, a));
     case Code::add: return hn::Add(a, b);
     case Code::subtract: return hn::Sub(a, b);
     case Code::multiply: return hn::Mul(a, b);

@@ -4,11 +4,17 @@
 #include <utility>
 
 namespace bmod::kernel {
+namespace {
 
-Usage::Usage(std::span<const Expr> roots, std::size_t expected_nodes)
-    : roots_(roots.begin(), roots.end()), slots_(std::bit_ceil(2 * expected_nodes + 2)) {
-  nodes_.reserve(expected_nodes);
-  facts_.reserve(expected_nodes);
+bool holds_missing(const Expr& node, const Usage* earlier) {
+  if (node->values.size() > 1 && earlier != nullptr && earlier->contains(node)) return earlier->may_be_missing(node);
+  return std::ranges::any_of(node->values, [](double x) { return is_missing(x); });
+}
+
+}  // namespace
+
+Usage::Usage(std::span<const Expr> roots, const Usage* earlier)
+    : roots_(roots.begin(), roots.end()), slots_(earlier != nullptr ? earlier->slots_.size() : 256) {
   std::vector<std::pair<const Expr*, std::size_t>> path;  // each node, with its next argument
   Index reached;                                          // the arguments so far of the nodes on the path
   const auto visit = [&](const Expr& node) {
@@ -23,7 +29,7 @@ Usage::Usage(std::span<const Expr> roots, std::size_t expected_nodes)
         visit(node.arg(path.back().second++));
         continue;
       }
-      const std::uint32_t added = append(node, std::span(reached).last(count));
+      const std::uint32_t added = append(node, std::span(reached).last(count), holds_missing(node, earlier));
       reached.resize(reached.size() - count);
       reached.push_back(added);
       path.pop_back();
@@ -32,7 +38,7 @@ Usage::Usage(std::span<const Expr> roots, std::size_t expected_nodes)
   }
 }
 
-std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> args) {
+std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> args, bool holds_missing) {
   const auto next = static_cast<std::uint32_t>(nodes_.size());
   if (2 * nodes_.size() > slots_.size()) {
     for (const Slot& old : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
@@ -41,7 +47,7 @@ std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> arg
   }
   Facts facts{
       .continuous = node->kind == Kind::unknown && !node.range().whole,
-      .may_be_missing = std::any_of(node->values.begin(), node->values.end(), [](double x) { return is_missing(x); })};
+      .may_be_missing = holds_missing};
   for (const std::uint32_t arg : args) {
 Facts& below = facts_[arg];
     ++below.readers;

@@ -7,7 +7,8 @@ namespace bmod::kernel {
 
 class Usage {
  public:
-  explicit Usage(std::span<const Expr> roots, std::size_t expected_nodes = 64);
+  // `earlier` is of a graph with many of the same nodes, whose data then need not be searched again.
+explicit Usage(std::span<const Expr> roots, const Usage* earlier = nullptr);
 
   const std::vector<Expr>& roots() const { return roots_; }
   const std::vector<Expr>& nodes() const { return nodes_; }  // arguments first
@@ -42,7 +43,7 @@ bool is_flexible(const Expr& node) const { return is_flexible(id(node)); }
     while (slots_[slot].id != vacant && slots_[slot].key != key) slot = (slot + 1) & (slots_.size() - 1);
     return slot;
   }
-  std::uint32_t append(const Expr& node, std::span<const std::uint32_t> args);
+  std::uint32_t append(const Expr& node, std::span<const std::uint32_t> args, bool holds_missing);
 
   std::vector<Expr> roots_, nodes_;
   std::vector<Facts> facts_;

@@ -7,17 +7,15 @@
 namespace bmod::kernel {
 namespace {
 
-constexpr std::size_t fewest_rows = 32;
+constexpr std::size_t fewest_linear_rows = 32;
 constexpr std::size_t most_columns_to_compress = 128;  // the cost of that grows with their square
-
-bool is_finite(const Expr& e) {
-  return e.known() && std::ranges::all_of(e.values(), [](double x) { return std::isfinite(x); });
-}
 
 bool is_linear(const Expr& e) {
   if (e.is(Op::add) || e.is(Op::subtract) || e.is(Op::negate)) return true;
   return e.is(Op::multiply) && (e.arg(0).known() || e.arg(1).known());
 }
+
+Expr weighted(const Expr& weight, const Expr& known) { return weight.is_all(1) ? known : weight * known; }
 
 // A long array as the sum of known columns times unknown coefficients, and of other terms with known weights.
 class LinearForm {
@@ -47,7 +45,7 @@ class LinearForm {
     if (!is_linear(x)) return close(term);
     if (x.is(Op::multiply)) {
       const std::size_t known = x.arg(0).known() ? 0 : 1;
-      return is_finite(x.arg(known)) ? pending_.push_back({weight * x.arg(known), x.arg(1 - known)}) : close(term);
+      return is_finite(x.arg(known)) ? pending_.push_back({weighted(weight, x.arg(known)), x.arg(1 - known)}) : close(term);
     }
     if (!x.is(Op::add)) pending_.push_back({-weight, x->args.back()});
     if (x.is(Op::add)) pending_.push_back({weight, x.arg(1)});
@@ -56,7 +54,7 @@ class LinearForm {
 
   void close(const Term& term) {
     const auto& [weight, x] = term;
-    if (is_finite(x)) return columns.push_back({weight * x, 1.0});
+    if (is_finite(x)) return columns.push_back({weighted(weight, x), 1.0});
     (x.size() == 1 ? columns : others).push_back({weight, graph_.now(x)});
   }
 
@@ -75,12 +73,16 @@ Expr side_by_side(std::span<const LinearForm::Term> columns, std::size_t rows) {
 
 }  // namespace
 
+bool is_finite(const Expr& e) {
+  return e.known() && std::ranges::all_of(e.values(), [](double x) { return std::isfinite(x); });
+}
+
 bool is_known_times_vector(const Expr& e) {
   return e->kind == Kind::matmul && e->dimensions.columns == 1 && !e->dimensions.transpose_left && e.arg(0).known();
 }
 
 Expr as_matrix_product(const Rewriter& graph, const Expr& node) {
-  if (node.size() < fewest_rows || !is_linear(node)) return {};
+  if (node.size() < fewest_linear_rows || !is_linear(node)) return {};
   const Expr* reader = graph.usage().sole_reader(node);
   if (reader != nullptr && is_linear(*reader)) return {};  // it is read as part of that
   const LinearForm form(graph, node);
@@ -101,7 +103,7 @@ Expr as_matrix_product(const Rewriter& graph, const Expr& node) {
 // groups, plus the squares of (x - mean(x)) b. The last are those of R b, where R has as many rows as b.
 Expr sum_of_squares(const Rewriter& graph, const Expr& residual) {
   const std::size_t rows = residual.size();
-  if (rows < fewest_rows) return {};
+  if (rows < fewest_linear_rows) return {};
   const LinearForm form(graph, residual);
   std::vector<ColumnBlock> blocks;
   std::vector<Expr> coefficients;

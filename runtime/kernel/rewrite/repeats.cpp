@@ -8,11 +8,11 @@
 namespace bmod::kernel {
 namespace {
 
-constexpr std::size_t fewest_rows = 32;
+constexpr std::size_t fewest_rows_to_compare = 32;
 constexpr std::size_t most_nodes = 48;    // in one formula, which keeps the pass linear
 constexpr std::size_t trial_rows = 4096;  // if nearly all of these differ, the rest are not looked at
 
-bool is_elementwise(const Expr& e) { return e->kind == Kind::map || e->kind == Kind::special; }
+bool is_pointwise(const Expr& e) { return e->kind == Kind::map || e->kind == Kind::special; }
 
 bool is_dear(const Expr& e) {
   if (e->kind != Kind::map) return e->kind == Kind::special;
@@ -24,10 +24,10 @@ bool is_dear(const Expr& e) {
 std::vector<Expr> formula_of(const Expr& root) {
   std::size_t opened = 0;
   std::vector<Expr> nodes = topological(
-      {&root, 1}, [&](const Expr& e) { return e.size() > 1 && is_elementwise(e) && ++opened <= most_nodes; });
+      {&root, 1}, [&](const Expr& e) { return e.size() > 1 && is_pointwise(e) && ++opened <= most_nodes; });
   std::erase_if(nodes, [](const Expr& e) { return e.size() == 1; });
   const auto is_by_row = [](const Expr& e) {
-    return is_elementwise(e) || e.known() || e->kind == Kind::gather || is_known_times_vector(e);
+    return is_pointwise(e) || e.known() || e->kind == Kind::gather || is_known_times_vector(e);
   };
   return opened <= most_nodes && std::ranges::all_of(nodes, is_by_row) ? nodes : std::vector<Expr>();
 }
@@ -52,7 +52,7 @@ struct Repeats {
 };
 
 std::optional<Repeats> repeats_in(std::vector<Expr> formula, std::size_t rows) {
-  std::erase_if(formula, is_elementwise);
+  std::erase_if(formula, is_pointwise);
   Repeats repeats;
   std::unordered_map<Key, std::uint32_t> kinds;
   for (std::size_t row = 0; row < rows; ++row) {
@@ -68,7 +68,7 @@ Expr at_rows(std::span<const Expr> formula, const Index& rows) {
   std::unordered_map<Key, Expr> taken;
   for (const Expr& node : formula) {
     Expr& result = taken[node.key()];
-    if (is_elementwise(node)) {
+    if (is_pointwise(node)) {
       std::vector<Expr> args;
       for (const Expr& arg : node->args) args.push_back(arg.size() == 1 ? arg : taken.at(arg.key()));
       result = broadcast(rebuild(node, std::move(args)), rows.size());
@@ -85,9 +85,9 @@ Expr at_rows(std::span<const Expr> formula, const Index& rows) {
 }  // namespace
 
 Expr once_for_equal_rows(const Rewriter& graph, const Expr& node) {
-  if (node.size() < fewest_rows || !is_dear(node)) return {};
+  if (node.size() < fewest_rows_to_compare || !is_dear(node)) return {};
   const Expr current = graph.rebuilt(node);
-  if (!is_elementwise(current)) return current;
+  if (!is_pointwise(current)) return current;
   const std::vector<Expr> formula = formula_of(current);
   const std::optional<Repeats> repeats = formula.empty() ? std::nullopt : repeats_in(formula, node.size());
   return repeats ? gather(at_rows(formula, repeats->distinct), repeats->kinds) : current;

@@ -37,7 +37,7 @@ bool Rewriter::finish_pass() {
   if (!changed_) return false;
   std::vector<Expr> roots;
   for (const Expr& root : usage_.roots()) roots.push_back(now(root));
-  usage_ = Usage(roots, now_.size());
+  usage_ = Usage(roots, &usage_);
 now_ = usage_.nodes();
 changed_ = false;
   return true;

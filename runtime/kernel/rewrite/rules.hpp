@@ -6,6 +6,9 @@
 
 namespace bmod::kernel {
 
+bool is_finite(const Expr& e);  // known, and finite throughout
+bool is_known_times_vector(const Expr& e);
+
 // identities.cpp: log(exp x) is x, exp(x[i]) is exp(x)[i], and the like.
 Expr by_identity(const Rewriter& graph, const Expr& node);
 
@@ -26,7 +29,6 @@ Expr with_sum_split(const Rewriter& graph, const Expr& node);
 
 // linear.cpp: a + b x + c z, with x and z known, becomes one matrix product.
 Expr as_matrix_product(const Rewriter& graph, const Expr& node);
-bool is_known_times_vector(const Expr& e);
 // The sum of the squares of such a form, from statistics of the data; or no expression if `residual` is not one.
 Expr sum_of_squares(const Rewriter& graph, const Expr& residual);
 

@@ -32,7 +32,7 @@ Expr product(const Scaled& a, const Scaled& b, bool guarded) {
   return result.applied_to(guarded_product(a.array, guarded || a.array_guards, b.array, b.array_guards));
 }
 
-Expr of_map(Op op, const Expr& a, const Expr& b) {
+Expr of_scaled_map(Op op, const Expr& a, const Expr& b) {
   switch (op) {
     case Op::negate: return product(Scaled(-1.0), Scaled(a), false);
     case Op::multiply: return product(Scaled(a), Scaled(b), false);
@@ -87,7 +87,7 @@ Expr with_scalars_outside(const Rewriter& graph, const Expr& node) {
   switch (node->kind) {
     case Kind::map:
       return node.size() < shortest_worthwhile ? Expr()
-                                               : of_map(node->op, graph.now(node, 0), graph.now(node->args.back()));
+                                               : of_scaled_map(node->op, graph.now(node, 0), graph.now(node->args.back()));
     case Kind::scatter_add: return scaled_afterwards(graph, node, 0);
     case Kind::reduce: return node->op == Op::add ? scaled_afterwards(graph, node, 0) : Expr();
     case Kind::matmul: return scaled_afterwards(graph, node, node.arg(1).known() ? 0 : 1);

@@ -6,13 +6,31 @@
 namespace bmod::kernel {
 namespace {
 
-constexpr std::size_t shortest_worthwhile = 8;
+constexpr std::size_t shortest_to_split = 8;
 constexpr int deepest = 32;
 
 // Large known terms cancel against the others. Row by row that loses less than between whole sums.
 bool is_large(const Expr& term) {
   const Range range = term.range();
   return term.known() && std::max(-range.low, range.high) * static_cast<double>(term.size()) > 1e8;
+}
+
+// The sum of known weights times x, where x is a short array spread out.
+Expr with_weights_added_first(const Expr& weights, const Expr& x) {
+  const bool is_spread = x->kind == Kind::gather || is_known_times_vector(x);
+  if (!is_spread || !weights.known() || 2 * x->args.back().size() > x.size()) return {};
+  const Expr& source = x->args.back();
+  const Expr totals = x->kind == Kind::gather
+                          ? scatter_add(weights, x->index, source.size())
+                          : matmul(broadcast(weights, x.size()), x.arg(0), {1, x.size(), source.size()});
+  return is_finite(totals) ? sum(times_or_zero(totals, source)) : Expr();
+}
+
+Expr whole(const Expr& x) {
+  const bool is_product = (x.is(Op::multiply) || x.is(Op::times_or_zero)) && x.arg(0).size() == x.arg(1).size();
+  const std::size_t known = is_product && x.arg(1).known() ? 1 : 0;
+  const Expr total = is_product ? with_weights_added_first(x.arg(known), x.arg(1 - known)) : with_weights_added_first(1.0, x);
+  return total ? total : sum(x);
 }
 
 class Summer {
@@ -27,11 +45,6 @@ class Summer {
   }
 
  private:
-  static Expr whole(const Expr& x) {
-    if (x->kind != Kind::gather || 2 * x.arg(0).size() > x.size()) return sum(x);
-    return sum(times_or_zero(scatter_add(1.0, x->index, x.arg(0).size()), x.arg(0)));
-  }
-
   Expr by_parts(const Expr& x, int depth) const {
     if (x->kind != Kind::map) return {};
     const Expr &a = x.arg(0), &b = x->args.back();
@@ -66,7 +79,7 @@ class Summer {
 Expr with_sum_split(const Rewriter& graph, const Expr& node) {
   if (node->kind != Kind::reduce || node->op != Op::add || node.size() != 1) return {};
   const Expr& terms = node.arg(0);
-  return terms.size() < shortest_worthwhile ? Expr() : Summer(graph, terms.size()).total(terms, 0);
+  return terms.size() < shortest_to_split ? Expr() : Summer(graph, terms.size()).total(terms, 0);
 }
 
 }  // namespace bmod::kernel

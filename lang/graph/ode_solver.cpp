@@ -75,13 +75,16 @@ class Integration {
     std::fill_n(carried_, 2 * width_ * points_, 0.0);
     for (std::size_t point = 0; point < points_; ++point) begin(point, arguments);
     take_step();  // of length 0, which finds the first slope
-    for (std::size_t steps = 0; steps < limits::ode_steps + system_.times.size(); ++steps) {
+    for (std::size_t steps = 1; steps <= limits::ode_steps + system_.times.size(); ++steps) {
       bool going = false;
       for (std::size_t point = 0; point < points_; ++point) going |= plan_step(point);
       if (!going) return;
       poll_interrupt();
       take_step();
       for (std::size_t point = 0; point < points_; ++point) judge_step(point);
+      if (std::has_single_bit(steps)) {
+        for (std::size_t point = 0; point < points_; ++point) review_pace(point, steps);
+      }
     }
   }
 
@@ -91,6 +94,11 @@ class Integration {
     double length = 0;     // that the error allows
   };
 
+  // At the last review, which comes whenever the count of steps has doubled.
+  struct Pace {
+ double time = 0, advance = 0;
+};
+
   void begin(std::size_t point, const OdeSolver::Arguments& arguments) {
     for (std::size_t i = 0; i < system_.parameters.size(); ++i)
       parameters_[i * points_ + point] = arguments(1, i, point);
@@ -98,7 +106,7 @@ class Integration {
       carried_[i * points_ + point] = arguments(0, i, point);
       if (wanted_.initial) carried_[(n_ + i * columns_ + i) * points_ + point] = 1;
     }
-    time_[point] = system_.start;
+    time_[point] = pace_[point].time = system_.start;
     length_[point] = 0;
     progress_[point].length = (system_.times.back() - system_.start) / 1000;
   }
@@ -141,12 +149,28 @@ class Integration {
     }
   }
 
+  // A search tries wild parameters, which make a system stiff. Such a solve is given up once its steps have stopped
+  // growing and would need far more than the limit, rather than after the whole limit has been spent.
+  void review_pace(std::size_t point, std::size_t steps) {
+    constexpr std::size_t first_review = 1024;
+    constexpr double margin = 2, steady_gain = 2.5;  // at a steady pace, twice the steps go twice as far
+    const double advance = time_[point] - pace_[point].time, remaining = system_.times.back() - time_[point];
+    const bool is_free_running = steps >= std::max(first_review, 8 * progress_[point].next);  // not paced by the times
+ const bool is_gaining = advance > steady_gain * pace_[point].advance;
+    const bool is_too_slow = remaining * static_cast<double>(steps) / 2 > margin * limits::ode_steps * advance;
+    if (is_free_running && is_too_slow && !is_gaining) {
+      progress_[point].next = system_.times.size();
+    }
+    pace_[point] = {time_[point], advance};
+  }
+
   const OdeSystem& system_;
   Sensitivities wanted_;
   const OdeSolver::Stepper& stepper_;
   std::size_t points_, n_, columns_, width_;
   double *time_, *length_, *parameters_, *carried_, *result_;
   std::array<Progress, OdeSolver::most_points> progress_;
+std::array<Pace, OdeSolver::most_points> pace_;
 };
 
 }  // namespace

@@ -53,6 +53,12 @@ TEST_CASE("a lane that blows up is NaN from then on, and leaves the others alone
   CHECK(std::isnan(together[4]));
 }
 
+TEST_CASE("a long but feasible solve is not given up") {
+  const Expr rate = Expr::unknown(4, 1);
+  const double found = run(solve_ode({now, level, rate * (1.0 - level), 0.0, {1}}), rate, {1e5})[0];
+  CHECK(found == Approx(1).epsilon(1e-4));
+}
+
 TEST_CASE("a stiff problem stops at the limit of steps") {
   const Expr rate = Expr::unknown(4, 1);
   CHECK(std::isnan(run(solve_ode({now, level, rate * (cos(now) - level), 0.0, {1}}), rate, {1e9})[0]));

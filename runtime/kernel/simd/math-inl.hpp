@@ -95,9 +95,11 @@ HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
     r[i] = hn::NegMulAdd(k[i], all(log_two_low), hn::NegMulAdd(k[i], all(log_two_high), r[i]));
     x[i] = all(series[0]);
   }
-#pragma GCC unroll 64
-  for (std::size_t i = count; i < std::size(series) * count; ++i) {
-    x[i % count] = hn::MulAdd(x[i % count], r[i % count], all(series[i / count]));
+  constexpr std::size_t terms = std::size(series);
+#pragma GCC unroll 16
+  for (std::size_t term = 1; term < terms; ++term) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) x[i] = hn::MulAdd(x[i], r[i], all(series[term]));
   }
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) x[i] = times_power_of_two(x[i], k[i]);

@@ -1,5 +1,7 @@
 #include "runtime/exact/conjugate.hpp"
 
+#include <algorithm>
+
 #include "lang/interrupt.hpp"
 #include "runtime/exact/conjugate/steps.hpp"
 #include "runtime/exact/gaussian/block.hpp"
@@ -45,22 +47,51 @@ void collapse_all(Ledger& ledger) {
   });
 }
 
-}  // namespace
+// Quadrature takes two numbers. A count with no upper bound can be summed only where nothing continuous is left.
+bool is_within_exact_reach(const Part& part) {
+  const auto is_continuous = [](const Unknown& unknown) { return !unknown.prior.support().is_discrete(); };
+  const auto is_endless = [&](const Unknown& unknown) {
+    return !is_continuous(unknown) && unknown.node.range().high == infinity;
+  };
+  return part.size() <= 2 &&
+         (std::ranges::none_of(part.unknowns, is_continuous) || std::ranges::none_of(part.unknowns, is_endless));
+}
 
-Reduction collapse_conjugate(const Part& part, std::span<const Expr> only) {
+Reduction collapse(const Part& part, std::span<const Expr> only) {
   Ledger cautious(part, only, !only.empty());
   collapse_all(cautious);
   const bool could_go_further = cautious.was_held_by_a_prior();
   Reduction reduction = std::move(cautious).finish();
 
   // Integrating a parent out of the priors of unknowns that stay hides their hierarchy from a sampler, so it is done
-  // only where it brings the part within reach of quadrature.
-  constexpr std::size_t most_for_quadrature = 2;
-  if (!could_go_further || reduction.rest.size() <= most_for_quadrature) return reduction;
+  // only where it brings the part within reach of an exact method.
+  if (!could_go_further || is_within_exact_reach(reduction.rest)) return reduction;
   Ledger thorough(part, only, true);
   collapse_all(thorough);
   Reduction further = std::move(thorough).finish();
-  return further.rest.size() <= most_for_quadrature ? further : reduction;
+  return is_within_exact_reach(further.rest) ? further : reduction;
+}
+
+// A sampler is better off with effects as they were written, so they are centred only if all of them then go.
+std::optional<Reduction> collapse_centred(const Part& part) {
+  const Reduction centred = conjugate::centred_effects(part);
+  if (!centred.removed_any()) return std::nullopt;
+  Reduction reduction = collapse(centred.rest, {});
+  const UnknownSet left(reduction.rest.nodes());
+  const auto effects = std::span(centred.rest.unknowns).last(centred.definitions.size());
+  if (std::ranges::any_of(effects, [&](const Unknown& effect) { return left.contains(effect.node); }))
+    return std::nullopt;
+  Substitution solved;
+  for (const auto& [node, value] : reduction.definitions) solved.set(node, value);
+  for (const auto& [node, value] : centred.definitions) reduction.definitions.emplace_back(node, solved(value));
+  return reduction;
+}
+
+}  // namespace
+
+Reduction collapse_conjugate(const Part& part, std::span<const Expr> only) {
+  std::optional<Reduction> centred = only.empty() ? collapse_centred(part) : std::nullopt;
+  return centred ? std::move(*centred) : collapse(part, only);
 }
 
 }  // namespace bmod

@@ -47,7 +47,7 @@ std::variant<Match, std::string> Matcher::match(const Dist& likelihood) {
   };
   const auto rule = std::ranges::find_if(table, is_candidate);
   if (rule == table.end())
-    return fmt::format("has no conjugate rule as a {} in the {}", family_.name, likelihood.name());
+    return fmt::format("has a prior that is not conjugate to the {} distribution", likelihood.name());
   for (const std::string& name : likelihood.parameter_names()) {
     if (name == rule->parameter || !depends_on(likelihood.parameter(name), unknown_)) continue;
     return fmt::format("is conjugate only in `{}`, but is in `{}` of the {}", rule->parameter, name, likelihood.name());

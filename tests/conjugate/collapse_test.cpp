@@ -1,4 +1,5 @@
 // Every closed form must satisfy prior * likelihood = evidence * posterior at every point.
+#include <algorithm>
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <map>
@@ -56,9 +57,11 @@ double log_joint(const Part& part, const Substitution& point) {
 }
 
 // log |det| of the map from the noise to the unknowns that it defines.
-double log_jacobian(const Reduction& reduction, const Expr& noise, Substitution point) {
+double log_jacobian(const Part& declared, const Reduction& reduction, const Expr& noise, Substitution point) {
   std::vector<Expr> values;
-  for (const auto& [node, value] : reduction.definitions) values.push_back(value);
+  for (const auto& [node, value] : reduction.definitions) {
+    if (std::ranges::count(declared.nodes(), node.key(), &Expr::key) > 0) values.push_back(value);
+  }
   const Affine form = *AffineReader({&noise, 1}).read(concat(values));
   const std::size_t n = noise.size();
   Index cells = form.columns;
@@ -88,7 +91,8 @@ void check_identity(const Script& script, std::size_t left, double tolerance = 1
     double log_posterior = 0;
     for (const Unknown& unknown : reduction.conditionals) {
       log_posterior += draw(unknown);
-      if (unknown.role == Unknown::Role::internal) log_posterior -= log_jacobian(reduction, unknown.node, point);
+      if (unknown.role == Unknown::Role::internal)
+        log_posterior -= log_jacobian(script.part, reduction, unknown.node, point);
     }
     const Substitution drawn = point;
     for (const auto& [node, value] : reduction.definitions) point.set(node, drawn(value));
@@ -205,6 +209,13 @@ TEST_CASE("each branch of a likelihood updates its own unknown") {
   }
 }
 
+TEST_CASE("a parent leaves the prior of a count, so that the count can be summed") {
+  Script script;
+  const Expr rate = script.unknown("rate", dist("Gamma", {20.0, 1.0}));
+  script.observe(1.0, "Binomial", {script.unknown("n", dist("Poisson", {rate})), 0.5});
+  check_identity(script, 1);
+}
+
 TEST_CASE("vector and matrix priors satisfy Bayes' rule") {
   const Expr scale = numbers({2, 0.5, 0.5, 1});
   Script shares, covariance;
@@ -265,6 +276,12 @@ TEST_CASE("linear-Gaussian blocks satisfy Bayes' rule") {
     const Expr tau = scale("tau"), noise = normals("z", 0.0, 1.0, 5);
     s.observe(y, "Normal", {normals("mu", 0.0, 5.0, 1) + tau * gather(noise, groups(30, 5, 1)) + exp(tau * x), 0.7});
     check_identity(s, 1);
+  }
+  SECTION("effects that two scales multiply") {
+    const Expr noise = normals("z", 0.0, 1.0, 5), tau = scale("tau");
+    s.observe(y, "Normal",
+              {tau * gather(noise, groups(30, 5, 1)) + scale("sigma") * gather(noise, groups(30, 5, 2)), 0.7});
+    check_identity(s, 2);
   }
   SECTION("a chain") {
     const Expr step = scale("step");

@@ -43,7 +43,8 @@ Outcome count(const Unknown& unknown, const Use& use, Counts& counts) {
   const std::size_t width = unknown.prior.width;
   const bool is_multinomial = dist.name() == "Multinomial";
   if (!is_multinomial && dist.name() != "Categorical" && dist.name() != "Choice") {
-    return refusal_at(unknown, fmt::format("has no conjugate rule as a Dirichlet in the {}", dist.name()), use);
+    return refusal_at(unknown, fmt::format("has a prior that is not conjugate to the {} distribution", dist.name()),
+                      use);
   }
   const std::optional<Index> elements = simplex_elements(dist.parameter("p"), unknown.node, width);
   if (!elements || (is_multinomial && (dist.width != width || depends_on(dist.parameter("n"), unknown.node)))) {

@@ -4,6 +4,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/exact/predictive.hpp"
 
 namespace bmod::conjugate {
 
@@ -89,8 +90,19 @@ Part Ledger::rest() const {
   Part rest;
   for (std::size_t k = 0; k < unknown_count(); ++k) {
     if (!is_left(k)) continue;
-    Dist& prior = rest.unknowns.emplace_back(unknown(k)).prior;
-    if (!uses_[k].live) prior = make_flat(prior.support(), prior.count, prior.width);
+    Unknown& left = rest.unknowns.emplace_back(unknown(k));
+    if (uses_[k].live) continue;
+    // Its prior is now inside a factor. A stand-in, divided out again, shows the other methods where its mass lies.
+    for (auto parent = mentioned_by(k).rbegin(); parent != mentioned_by(k).rend(); ++parent) {
+      if (!is_left(*parent)) left.prior = predictive(left.prior, unknown(*parent)).value_or(left.prior);
+    }
+    if (!left.prior.known()) left.prior = make_flat(unknown(k).prior.support(), left.prior.count, left.prior.width);
+    if (!left.prior.is_normalised()) continue;
+    rest.terms.push_back({.kind = Term::Kind::factor,
+                          .value = -left.prior.log_density(left.node),
+                          .name = left.name,
+                          .span = left.span,
+                          .scope = left.scope});
   }
   for (const Entry& entry : std::span(uses_).subspan(unknown_count())) {
     if (!entry.live) continue;

@@ -7,6 +7,10 @@ namespace bmod::conjugate {
 
 bool has_gaussian_prior(const Unknown& unknown);
 
+// Where z ~ Normal(0, s) enters only as tau * z, the product becomes the unknown, and z is defined by it. Its
+// coefficients are then known, so its rows have sufficient statistics. The new unknowns come last in `rest`.
+Reduction centred_effects(const Part& part);
+
 struct Block {
   std::vector<std::size_t> unknowns, uses;
   std::vector<Residuals> residuals;      // of the uses

@@ -75,10 +75,10 @@ class Finder {
       if (!use.is_observation() || !use.weight.is_all(1)) {
         drop(k, refusal_in_formula(unknown, use));
       } else if (!is_gaussian) {
-        drop(k, refusal_at(
-                    unknown,
-                    fmt::format("has no conjugate rule as a {} in the {}", unknown.prior.name(), use.term.dist.name()),
-                    use));
+        drop(k,
+             refusal_at(unknown,
+                        fmt::format("has a prior that is not conjugate to the {} distribution", use.term.dist.name()),
+                        use));
       } else if (std::ranges::binary_search(in_spread, k)) {
         drop(k, refusal_at(unknown, "would be conjugate in the mean alone, but is in the spread", use));
       } else if (const Outcome refusal = use.owner && !is_in_[*use.owner] ? ledger_.check_owner(k, id) : Outcome()) {

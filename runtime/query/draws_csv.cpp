@@ -41,6 +41,7 @@ void add_variable(const Variable& variable, Columns& columns) {
     columns.is_text.push_back(array.element == Element::text);
   }
   columns.values.push_back(gather(array.data, std::move(order)));
+  if (array.element == Element::text) columns.comments += fmt::format("# elements of {}: texts\n", name);
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     const Axis& axis = array.shape[k];
     if (!axis.is_plain())

@@ -30,6 +30,7 @@ find_package(hwy REQUIRED)
 find_package(pegtl REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
+find_library(EDIT_LIBRARY edit REQUIRED)
 
 # One library for each top-level folder. Includes point one way: cli -> runtime -> stdlib -> lang.
 function(bmod_layer name)
@@ -44,7 +45,7 @@ bmod_layer(lang fmt::fmt Boost::headers Eigen3::Eigen taocpp::pegtl)
 bmod_layer(stdlib bmod_lang)
 bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float simdjson::simdjson
            Threads::Threads)
-bmod_layer(cli bmod_runtime CLI11::CLI11)
+bmod_layer(cli bmod_runtime CLI11::CLI11 ${EDIT_LIBRARY})
 target_compile_definitions(bmod_cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bmod cli/main.cpp)

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <array>
 #include <thread>
 
@@ -35,16 +36,21 @@ constexpr const char* examples = R"(Examples:
   bmod run model.bmod --method mcmc --draws-csv draws
   bmod run model.bmod --report model.html
   bmod check model.bmod --data survey.csv
+  bmod -i model.bmod
+  bmod batch model.bmod --data shops.csv --by shop --out fits.jsonl
+  bmod help Gamma
 
 Exit status: 0 all well, 1 an error in the script or its data, 2 wrong usage,
 3 an answer failed its diagnostics, 130 interrupted.)";
 
-void add_script_options(CLI::App& app, Command& command) {
+CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const char* files_help, Command& command) {
+  CLI::App& app = *parent.add_subcommand(name, help);
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* value, const char* help) {
     app.add_option(flag, values, help)->type_name(value)->allow_extra_args(false);
   };
-  app.add_option("files", command.files, "Scripts, each run by itself; - is standard input")->type_name("FILE");
-  repeatable("-e", command.scripts, "TEXT", "A script given inline; it goes on from the last file");
+  app.add_option("files", command.files, files_help)->type_name("FILE");
+  if (app.get_name() != "batch")
+    repeatable("-e", command.scripts, "TEXT", "A script given inline; it goes on from the last file");
   repeatable("--data", command.session.data_files, "[NAME=]FILE", "Fill `data` names from a CSV or JSON file");
   repeatable("--set", command.session.assignments, "NAME=EXPR", "Give or replace the value of a `data` name");
   for (const SettingFlag& flag : setting_flags) {
@@ -53,15 +59,25 @@ void add_script_options(CLI::App& app, Command& command) {
     };
     app.add_option_function<std::string>(flag.flags, keep, flag.help)->type_name(flag.value);
   }
-  app.add_flag("--json", command.json, "Print one JSON object instead of text");
+  app.add_option("--threads", command.session.threads, "Most threads to use; the answers do not depend on it")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  if (app.get_name() != "repl") app.add_flag("--json", command.json, "Print JSON instead of text");
   app.footer(examples);
+  return app;
 }
 
-// `bmod FILE` is short for `bmod run FILE`. CLI11 takes the words in reverse.
+// `bmod FILE` is short for `bmod run FILE`, and `bmod` and `bmod -i FILE` for `bmod repl`. CLI11 takes the words in
+// reverse.
 std::vector<std::string> reversed_words(const CLI::App& app, int argc, const char* const* argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
   const auto is_first = [&](const CLI::App* subcommand) { return subcommand->check_name(words[0]); };
-  const bool stands_alone = words.empty() || words[0] == "-h" || words[0] == "--help" || words[0] == "--version";
+  if (words.empty() || std::ranges::count(words, "-i") > 0) {
+    std::erase(words, "-i");
+    if (!words.empty() && words[0] == "run") words.erase(words.begin());
+    words.insert(words.begin(), "repl");
+  }
+  const bool stands_alone = words[0] == "-h" || words[0] == "--help" || words[0] == "--version";
   if (!stands_alone && app.get_subcommands(is_first).empty()) words.insert(words.begin(), "run");
   return {words.rbegin(), words.rend()};
 }
@@ -72,6 +88,11 @@ std::string check_page_name(const std::string& file) {
 }
 
 void check_usage(const Command& command) {
+  if (command.action == Command::Action::batch &&
+      (command.files.empty() || (command.files.size() > 1) == !command.group_column.empty())) {
+    throw CLI::ValidationError("a batch takes a script, and then either data files or --data TABLE --by COLUMN");
+  }
+  if (command.action != Command::Action::run) return;
   if (command.files.empty() && command.scripts.empty()) {
     throw CLI::ValidationError("give a script: a FILE, - for standard input, or -e TEXT");
   }
@@ -92,28 +113,45 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
   app.require_subcommand(1);
   app.footer(examples);
 
-  CLI::App* run = app.add_subcommand("run", "Run scripts and print their answers");
-  add_script_options(*run, command);
-  run->add_option("--threads", command.session.threads, "Most threads to use; the answers do not depend on it")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
-  run->add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
+  const char* scripts = "Scripts, each run by itself; - is standard input";
+  CLI::App& run =
+      add_action(app, "run", "Run scripts and print their answers; `bmod FILE` is short for this", scripts, command);
+  run.add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
       ->type_name("DIR");
-  run->add_option("--report", command.report_file,
-                  "Write one page with the script, its answers, their working and plots")
+  run.add_option("--report", command.report_file,
+                 "Write one page with the script, its answers, their working and plots")
       ->type_name("FILE.html")
       ->check(check_page_name);
+  run.add_option("--plots", command.plots_directory,
+                 "Write the plots there, as plot-1.svg and so on, instead of drawing them")
+      ->type_name("DIR");
 
-  CLI::App* check = app.add_subcommand("check", "Report errors in names, shapes and data, without inference");
-  add_script_options(*check, command);
+  add_action(app, "check", "Report errors in names, shapes and data, without inference", scripts, command)
+      .callback([&] { command.session.checking_only = true; });
+  add_action(app, "repl", "Explore at a prompt; `bmod` and `bmod -i FILE` are short for this", "Scripts to run first",
+             command)
+      .callback([&] { command.action = Command::Action::prompt; });
+
+  CLI::App& batch = add_action(app, "batch", "Fit each data file or group, and print a JSON line for each",
+                               "The script, then the data files", command);
+  batch.callback([&] { command.action = Command::Action::batch; });
+  batch.add_option("--by", command.group_column, "Fit each group of the --data table's rows")->type_name("COLUMN");
+  CLI::Option* out = batch.add_option("--out", command.out_file, "Write the lines to this new file")->type_name("FILE");
+  batch.add_flag("--resume", command.resumes, "Go on where the batch that wrote --out stopped")->needs(out);
+
+  CLI::App& help = *app.add_subcommand("help", "Explain a name, or list the distributions, questions or functions");
+  help.callback([&] { command.action = Command::Action::help; });
+  help.add_option("topic", command.topic, "A name such as Gamma, or one of distributions, questions and functions");
+  help.add_flag("--markdown", command.as_markdown, "Write the reference page of a list");
 
   try {
     app.parse(reversed_words(app, argc, argv));
     check_usage(command);
+    if (command.action == Command::Action::help && command.topic.empty())
+      return parse_command(2, std::array{argv[0], "--help"}.data());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? all_well : wrong_usage;
   }
-  command.session.checking_only = check->parsed();
   return command;
 }
 

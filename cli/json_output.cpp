@@ -5,6 +5,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/values/text.hpp"
 #include "runtime/io/json.hpp"
+#include "runtime/plot/figure.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -40,7 +41,8 @@ std::string pmf_json(const Summary::Masses& pmf, std::size_t axis = 0, std::size
   for (std::size_t i = 0; i < along.length(); ++i) {
     const std::size_t inner = position * along.length() + i;
     if (axis + 1 == pmf.masses.shape.size()) {
-      items.push_back(list({json_of(Value(Scalar{pmf.values.data.value(i), pmf.values.element})), json_of(pmf.masses.data.value(inner))}));
+      items.push_back(list({json_of(Value(Scalar{pmf.values.data.value(i), pmf.values.element})),
+                            json_of(pmf.masses.data.value(inner))}));
     } else if (along.is_plain()) {
       items.push_back(pmf_json(pmf, axis + 1, inner));
     } else {
@@ -98,7 +100,7 @@ std::string diagnostic_json(const Diagnostic& diagnostic) {
 
 }  // namespace
 
-void JsonReport::add_answer(const Answer& answer) {
+std::string answer_json(const Answer& answer) {
   const Provenance& provenance = answer.provenance;
   JsonObject object;
   object.add("name", json_quoted(answer.name));
@@ -107,7 +109,12 @@ void JsonReport::add_answer(const Answer& answer) {
   object.add("value", value_json(answer.value)).add("error", error_json(answer.value));
   object.add("reliable", provenance.reliable ? "true" : "false");
   if (provenance.diagnostics) object.add("diagnostics", diagnostics_json(*provenance.diagnostics));
-  queries_.push_back(object.text());
+  return object.text();
+}
+
+// A plot is no query.
+void JsonReport::add_answer(const Answer& answer) {
+  if (!answer.value.object<Figure>()) queries_.push_back(answer_json(answer));
 }
 
 void JsonReport::add_warning(const Diagnostic& warning) { warnings_.push_back(diagnostic_json(warning)); }
@@ -116,7 +123,8 @@ void JsonReport::add_error(const Diagnostic& error) { errors_.push_back(diagnost
 
 std::string JsonReport::text() const {
   return fmt::format(
-      "{{\"format\": 1, \"seed\": {}, \"gradient_evaluations\": {},\n \"queries\": {},\n \"warnings\": {},\n \"errors\": {}}}\n",
+      "{{\"format\": 1, \"seed\": {}, \"gradient_evaluations\": {},\n \"queries\": {},\n \"warnings\": {},\n "
+      "\"errors\": {}}}\n",
       seed, gradient_evaluations, list(queries_, ",\n  "), list(warnings_, ",\n  "), list(errors_, ",\n  "));
 }
 

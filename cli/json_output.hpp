@@ -5,6 +5,8 @@
 
 namespace bmod::cli {
 
+std::string answer_json(const Answer& answer);
+
 // Each entry is written out when it is added, so the report outlives the sessions that it tells of.
 class JsonReport {
  public:

@@ -1,25 +1,58 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 
-#include "cli/command.hpp"
+#include "cli/batch/ranks.hpp"
+#include "cli/failure.hpp"
+#include "cli/help.hpp"
+#include "cli/text_output.hpp"
 #include "lang/interrupt.hpp"
 
 namespace {
 
-// A second Ctrl-C, before the first was noticed, ends the process at once.
+using namespace bmod::cli;
+
+// If Ctrl-C has gone unnoticed for a while, another ends the process at once.
 void request_interrupt(int /*signal*/) {
-  if (bmod::interrupt_requested.exchange(true)) _exit(bmod::cli::interrupted);
+  static std::atomic<std::time_t> first{0};
+  const std::time_t now = std::time(nullptr);
+  if (!bmod::interrupt_requested.exchange(true)) first = now;
+  if (now - first > 1) _exit(interrupted);
+}
+
+// A closed pipe, or a file past its size limit, is then an error of the write, which is reported.
+void handle_signals() {
+  struct sigaction on_interrupt {};
+  on_interrupt.sa_handler = request_interrupt;
+  sigaction(SIGINT, &on_interrupt, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+ExitStatus obey(const Command& command, char** argv) {
+  switch (command.action) {
+    case Command::Action::run: return run_scripts(command);
+    case Command::Action::prompt: return run_prompt(command);
+    case Command::Action::batch: {
+      hand_over_if_under_mpi(argv);
+      Ranks alone;
+      return run_batch(command, alone);
+    }
+    default:
+      std::fputs((command.as_markdown ? reference_page(command.topic) : help_text(command.topic)).c_str(), stdout);
+      return all_well;
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  struct sigaction on_interrupt {};
-  on_interrupt.sa_handler = request_interrupt;
-  sigaction(SIGINT, &on_interrupt, nullptr);
-
-  const auto parsed = bmod::cli::parse_command(argc, argv);
-  if (const auto* status = std::get_if<bmod::cli::ExitStatus>(&parsed)) return *status;
-  return bmod::cli::run_scripts(std::get<bmod::cli::Command>(parsed));
+  handle_signals();
+  const auto parsed = parse_command(argc, argv);
+  if (const auto* status = std::get_if<ExitStatus>(&parsed)) return *status;
+  ExitStatus status = all_well;
+  const std::optional<Failure> failure = failure_of([&] { status = obey(std::get<Command>(parsed), argv); });
+  if (failure) std::fputs(diagnostic_text(failure->diagnostic, Tone::error, Terminal::of(stderr)).c_str(), stderr);
+  return failure ? failure->status : status;
 }

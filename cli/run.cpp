@@ -3,9 +3,10 @@
 #include <iostream>
 #include <iterator>
 
-#include "cli/command.hpp"
+#include "cli/failure.hpp"
 #include "cli/json_output.hpp"
 #include "cli/plot/draw.hpp"
+#include "cli/progress.hpp"
 #include "cli/report.hpp"
 #include "cli/text_output.hpp"
 #include "lang/interrupt.hpp"
@@ -14,8 +15,6 @@
 
 namespace bmod::cli {
 namespace {
-
-void print(std::FILE* stream, std::string_view text) { std::fwrite(text.data(), 1, text.size(), stream); }
 
 // Runs the scripts of one command, and keeps the gravest status that they earn.
 class Runner {
@@ -32,40 +31,32 @@ class Runner {
     }
     if (page_ && status_ != interrupted && status_ != wrong_usage) write_page();
     if (command_.json) print(stdout, report_.text());
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      fail({fmt::format("the answers could not be written: {}", std::strerror(errno))}, script_error);
-    }
+    if (!write_fault_.empty() && status_ != script_error) fail(unwritten().diagnostic, script_error);
     return status_;
   }
 
  private:
+  void print(std::FILE* stream, std::string_view text) {
+    progress_.print(stream, text);
+    if (stream == stdout && std::ferror(stdout) != 0 && write_fault_.empty()) write_fault_ = std::strerror(errno);
+  }
+
   void run_session(const std::optional<std::string>& file, const std::vector<std::string>& scripts) {
-    std::optional<Session> session;  // outlives the handlers, whose diagnostics point into it
-    try {
+    std::optional<Interpreter> session;  // outlives the handlers, whose diagnostics point into it
+    const std::optional<Failure> failure = failure_of([&] {
       session.emplace(session_options());
       if (file) run_file(*session, *file);
       for (const std::string& script : scripts) run_source(*session, {"-e", script}, ".");
       session->finish();
       if (!command_.draws_directory.empty()) note(session->write_draws(command_.draws_directory));
-    } catch (const UsageError& error) {
-      fail(error.diagnostic, wrong_usage);
-    } catch (const Error& error) {
-      fail(error.diagnostic, script_error);
-    } catch (const Interrupted&) {
-      fail({"interrupted"}, interrupted);
-    } catch (const std::bad_alloc&) {
-      fail({"this needs more memory than there is"}, script_error);
-    } catch (const std::exception& fault) {
-      fail({fmt::format("bmod went wrong: {}", fault.what()),
-            "this is a fault in bmod; please report it with the script"},
-           script_error);
-    }
+    });
+    if (failure) fail(failure->diagnostic, failure->status);
     if (!session) return;
     report_.seed = session->seed();
     report_.gradient_evaluations += session->gradient_evaluations();
   }
 
-  void run_file(Session& session, const std::string& file) {
+  void run_file(Interpreter& session, const std::string& file) {
     if (command_.files.size() > 1 && !command_.json && !command_.session.checking_only) {
       print(stdout, out_.styled(fmt::format("# {}\n", printable(file)), Tone::faint));
     }
@@ -76,13 +67,13 @@ class Runner {
     run_source(session, {"<stdin>", std::move(text)}, ".");
   }
 
-  void run_source(Session& session, Source source, const std::filesystem::path& directory) {
+  void run_source(Interpreter& session, Source source, const std::filesystem::path& directory) {
     if (page_) page_->add_script(source);
     session.run(std::move(source), directory);
   }
 
   void write_page() {
-    const SessionOptions& options = command_.session;
+    const InterpreterOptions& options = command_.session;
     page_->add_fact("Seed", std::to_string(report_.seed));
     for (const auto& [name, value] : options.settings) {
       if (name != "seed") page_->add_fact("--" + name, value);
@@ -101,14 +92,25 @@ class Runner {
     note(answer.provenance);
     save_figure(answer.value);
     if (page_) page_->add_answer(answer);
+    if (answer.value.object<Figure>() && !command_.plots_directory.empty())
+      return keep_plot(*answer.value.object<Figure>());
     if (command_.json && answer.value.object<Figure>()) return print(stderr, answer_text(answer, err_));
     if (command_.json) return report_.add_answer(answer);
     print(stdout, answer_text(answer, out_));
-    std::fflush(stdout);
+    if (!write_fault_.empty()) throw unwritten();
   }
 
-  SessionOptions session_options() {
-    SessionOptions options = command_.session;
+  Error unwritten() const { return Error("the answers could not be written: {}", write_fault_); }
+
+  void keep_plot(const Figure& figure) {
+    const std::filesystem::path directory = command_.plots_directory;
+    std::error_code reported_by_the_write;
+    std::filesystem::create_directories(directory, reported_by_the_write);
+    write_file(directory / fmt::format("plot-{}.svg", ++plots_kept_), figure_svg(figure));
+  }
+
+  InterpreterOptions session_options() {
+    InterpreterOptions options = command_.session;
     options.extras = {.working = page_.has_value(), .picture = page_.has_value()};
     if (!options.checking_only) options.on_answer = [this](const Answer& answer) { show(answer); };
     options.on_warning = [this](const Diagnostic& warning) {
@@ -132,6 +134,9 @@ class Runner {
 
   const Command& command_;
   const Terminal out_ = Terminal::of(stdout), err_ = Terminal::of(stderr);
+  ProgressLine progress_;
+  std::string write_fault_;
+  std::size_t plots_kept_ = 0;
   JsonReport report_;
   std::optional<HtmlReport> page_;
   ExitStatus status_ = all_well;

@@ -60,6 +60,7 @@ struct Context : Progress {
   std::function<void(Answer)> on_answer;  // empty while statements run only to rebuild the state
   std::function<void(const Diagnostic&)> on_warning;
   AnswerExtras extras;
+  bool may_write_files = true;
 
   // Spans, functions and cached fits point into these, so nothing is ever taken out of them.
   std::deque<Source> sources;

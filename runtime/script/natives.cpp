@@ -33,11 +33,14 @@ Value read_form(const Expression& call, Scope& scope) {
 }
 
 constexpr std::array forms{
-    Form{"next(y, n=)", "One future observation like those of y, or n of them. After an autoregression it forecasts.",
-         next_observation},
-    Form{"predict(y, ...)", "y drawn again, with the named known values replaced: predict(y, x=[1, 2]).", prediction},
-    Form{read_signature,
-         "A CSV or TSV file as a table, or a JSON file as a record. The path is relative to the script.", read_form},
+    SpecialForm{"next(y, n=)",
+                "One future observation like those of y, or n of them. After an autoregression it forecasts.",
+                next_observation},
+    SpecialForm{"predict(y, ...)", "y drawn again, with the named known values replaced: predict(y, x=[1, 2]).",
+                prediction},
+    SpecialForm{read_signature,
+                "A CSV or TSV file as a table, or a JSON file as a record. The path is relative to the script.",
+                read_form},
 };
 
 template <typename Row, typename Name>
@@ -48,7 +51,7 @@ const Row* row_named(std::span<const Row> table, std::string_view name, Name nam
 
 }  // namespace
 
-std::span<const Form> form_table() { return forms; }
+std::span<const SpecialForm> form_table() { return forms; }
 
 Native Natives::find(Symbol name) {
   if (name.id() >= by_id_.size()) by_id_.resize(name.id() + 1);
@@ -56,7 +59,7 @@ Native Natives::find(Symbol name) {
   if (!native) {
     const std::string& text = name.text();
     native = {find_builtin(text), row_named(distribution_table(), text, &DistributionEntry::name), find_question(text),
-              row_named(form_table(), text, &Form::name)};
+              row_named(form_table(), text, &SpecialForm::name)};
   }
   return *native;
 }
@@ -66,7 +69,7 @@ std::vector<std::string> native_names() {
   for (const DistributionEntry& entry : distribution_table()) names.emplace_back(entry.name);
   for (const Question& question : question_table()) names.emplace_back(question.name());
   for (const Builtin& builtin : builtin_table()) names.emplace_back(builtin.name());
-  for (const Form& form : forms) names.emplace_back(form.name());
+  for (const SpecialForm& form : forms) names.emplace_back(form.name());
   return names;
 }
 

@@ -9,21 +9,21 @@
 namespace bmod {
 
 // A function that needs the scope of its call, or its arguments as they were written.
-struct Form {
+struct SpecialForm {
   std::string_view signature, help;
   Value (*call)(const Expression& call, Scope& scope);
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
 
-std::span<const Form> form_table();
+std::span<const SpecialForm> form_table();
 
 // At most one is set.
 struct Native {
   const Builtin* builtin = nullptr;
   const DistributionEntry* distribution = nullptr;
   const Question* question = nullptr;
-  const Form* form = nullptr;
+  const SpecialForm* form = nullptr;
 
   explicit operator bool() const { return builtin || distribution || question || form; }
 };

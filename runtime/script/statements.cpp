@@ -42,6 +42,12 @@ void bind_data(const Expression& declared, Scope& scope) {
   bind_new({declared.label, Role::data, std::move(*value), declared.span}, scope);
 }
 
+std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
+  if (context.may_write_files) return context.resolve(path, statement.span);
+  throw Error("`to=` cannot be used in a batch, where every data set would write the same file")
+      .hint("the answers are in the batch's JSON lines");
+}
+
 void write_answer(const Value& value, const std::filesystem::path& path, Span question, const Context& context) {
   if (!value.known() || value.object()) {
     throw Error("only known values can be written to a file")
@@ -69,7 +75,7 @@ void query_statement(const Statement& statement, Scope& scope) {
     if (statement.name) bind_new({statement.name, Role::definition, value, statement.span}, scope);
     if (!context.on_answer) return value;
     if (bound.has("to"))
-      write_answer(value, context.resolve(bound.string("to"), statement.span), question.span, context);
+      write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
     answer.value = present(context.inference, value);
     answer.provenance = context.inference.provenance;
     return value;
@@ -102,7 +108,7 @@ void plot_statement(const Statement& statement, Scope& scope) {
                      .operands = {{.kind = Expression::Kind::name, .name = Symbol("predict")}, data}},
                     scope);
   };
-  const auto resolve = [&](const std::string& path) { return context.resolve(path, statement.span); };
+  const auto resolve = [&](const std::string& path) { return output_path(path, statement, context); };
   const Value figure = make_plot({context.inference, options_of(statement, 0, scope), replicate, resolve});
   give_answer(statement, std::string(statement.span.text()), figure, context);
 }

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "runtime/session.hpp"
+#include "runtime/interpreter.hpp"
 #include "stdlib/distributions/distribution.hpp"
 
 namespace bmod {
 
 inline Value value_of(std::string_view expression) {
-  Session session({});
+  Interpreter session({});
   session.run({"test", fmt::format("result = {}", expression)}, ".");
   const std::vector<DefinedName> names = session.names();
   return std::ranges::find(names, "result", &DefinedName::name)->value;

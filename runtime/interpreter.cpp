@@ -1,4 +1,4 @@
-#include "runtime/session.hpp"
+#include "runtime/interpreter.hpp"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 
 namespace bmod {
 
-struct Session::State {
+struct Interpreter::State {
   struct Change {
     const Statement* statement;
     Listing before;  // empty unless the statement replaced others
@@ -106,28 +106,26 @@ DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& w
   return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {}, warnings)};
 }
 
-Session::Session(SessionOptions options) : state_(std::make_unique<State>()) {
+Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>()) {
   Context& context = state_->context;
   context.inference.checking_only = options.checking_only;
   context.inference.settings.threads = options.threads;
   context.uses_columns = options.uses_columns;
+  context.may_write_files = options.may_write_files;
   context.extras = options.extras;
   context.on_answer = options.on_answer ? options.on_answer : [](const Answer&) {};
   context.on_warning = options.on_warning;
   context.start_over();
   for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
   for (const std::string& text : options.assignments) state_->take_assignment(text);
-  for (const std::string& option : options.data_files) {
-    DataValue data = read_data_option(option, context.inference.warnings);
-    context.inputs.sources.push_back({data.shown_as, data.name, data.value});
-  }
-  for (const DataValue& data : options.data) context.inputs.sources.push_back({data.shown_as, data.name, data.value});
+  for (const std::string& option : options.data_files) supply(read_data_option(option, context.inference.warnings));
+  for (const DataValue& data : options.data) supply(data);
   *context.inference.rng = Rng(context.inference.settings.seed);
 }
 
-Session::~Session() = default;
+Interpreter::~Interpreter() = default;
 
-void Session::run(Source source, const std::filesystem::path& directory) {
+void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
   std::error_code no_such_file;
   const Temporarily running(context.files_running, {std::filesystem::canonical(source.name, no_such_file)});
@@ -139,7 +137,13 @@ void Session::run(Source source, const std::filesystem::path& directory) {
   }
 }
 
-void Session::finish() {
+void Interpreter::recover() { state_->rebuild(state_->listing); }
+
+void Interpreter::supply(const DataValue& data) {
+  state_->context.inputs.sources.push_back({data.shown_as, data.name, data.value});
+}
+
+void Interpreter::finish() {
   Context& context = state_->context;
   for (const auto& [name, assignment] : context.inputs.assignments) {
     if (assignment.used) continue;
@@ -160,8 +164,8 @@ void Session::finish() {
   }
 }
 
-void Session::enter(Source source, const std::filesystem::path& directory,
-                    const std::function<void(const std::string&)>& on_note) {
+void Interpreter::enter(Source source, const std::filesystem::path& directory,
+                        const std::function<void(const std::string&)>& on_note) {
   Context& context = state_->context;
   Parser parser(add_source(std::move(source), directory, context));
   Listing entered;
@@ -173,7 +177,7 @@ void Session::enter(Source source, const std::filesystem::path& directory,
   for (const Statement* statement : entered) state_->enter(*statement, on_note);
 }
 
-std::optional<std::string> Session::undo() {
+std::optional<std::string> Interpreter::undo() {
   if (state_->changes.empty()) return std::nullopt;
   const State::Change last = std::move(state_->changes.back());
   state_->changes.pop_back();
@@ -183,17 +187,19 @@ std::optional<std::string> Session::undo() {
   return std::string(last.statement->span.text());
 }
 
-void Session::reset() {
+void Interpreter::reset() {
   state_->listing.clear();
   state_->changes.clear();
   state_->context.start_over();
 }
 
-std::string Session::script(const std::filesystem::path& directory) const {
-  return saved_script(state_->listing, state_->context, directory);
+std::string Interpreter::script(const std::filesystem::path& directory, bool with_queries) const {
+  Listing listing = state_->listing;
+  std::erase_if(listing, [&](const Statement* statement) { return !with_queries && only_asks(*statement); });
+  return saved_script(listing, state_->context, directory);
 }
 
-std::vector<DefinedName> Session::names() const {
+std::vector<DefinedName> Interpreter::names() const {
   std::vector<DefinedName> names;
   for (const Binding& binding : state_->context.script->bindings()) {
     const char* role = binding.name.is_function()               ? "function"
@@ -205,7 +211,7 @@ std::vector<DefinedName> Session::names() const {
   return names;
 }
 
-Provenance Session::write_draws(const std::filesystem::path& directory) {
+Provenance Interpreter::write_draws(const std::filesystem::path& directory) {
   Context& context = state_->context;
   context.inference.provenance = {};
   bmod::write_draws(context.inference, directory);
@@ -215,7 +221,7 @@ Provenance Session::write_draws(const std::filesystem::path& directory) {
   return context.inference.provenance;
 }
 
-std::uint64_t Session::seed() const { return state_->context.inference.settings.seed; }
-std::size_t Session::gradient_evaluations() const { return state_->context.inference.gradient_count; }
+std::uint64_t Interpreter::seed() const { return state_->context.inference.settings.seed; }
+std::size_t Interpreter::gradient_evaluations() const { return state_->context.inference.gradient_count; }
 
 }  // namespace bmod

@@ -13,7 +13,7 @@ struct DataValue {
   Value value;
 };
 
-struct SessionOptions {
+struct InterpreterOptions {
   // As on the command line. These win over the script's own `set` and `data`.
   std::vector<std::pair<std::string, std::string>> settings;  // {"seed", "2"}, {"method", "mcmc"}
   std::vector<std::string> data_files;                        // FILE or NAME=FILE
@@ -21,6 +21,7 @@ struct SessionOptions {
   std::vector<std::string> assignments;                       // NAME=EXPR
   std::size_t threads = 1;
   bool checking_only = false;
+  bool may_write_files = true;
   AnswerExtras extras;
   bool uses_columns = true;  // false runs every loop pass by pass, to test that the shortcut changes no answer
 
@@ -45,14 +46,17 @@ struct DefinedName {
 // Reads FILE or NAME=FILE.
 DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings);
 
-class Session {
+class Interpreter {
  public:
-  explicit Session(SessionOptions options);
-  ~Session();
+  explicit Interpreter(InterpreterOptions options);
+  ~Interpreter();
 
   // Runs statements top to bottom, and throws Error at the first fault, after the answers above it. That holds for a
   // fault of syntax too. Paths in the script are relative to `directory`.
   void run(Source source, const std::filesystem::path& directory);
+  // After a `run` that failed: forgets what the statement at fault had done.
+  void recover();
+  void supply(const DataValue& data);
   // Call after the last `run`. Warns of a data file that filled nothing, and refuses a `--set` that no `data` took.
   void finish();
 
@@ -65,8 +69,8 @@ class Session {
   // Takes back the last statement that changed the state, and gives its text.
   std::optional<std::string> undo();
   void reset();
-  // A script that rebuilds the state and asks the queries again. Its paths are relative to `directory`.
-  std::string script(const std::filesystem::path& directory) const;
+  // A script that rebuilds the state. Its paths are relative to `directory`.
+  std::string script(const std::filesystem::path& directory, bool with_queries) const;
   std::vector<DefinedName> names() const;
 
   // Returns how the draws were found.

@@ -1,0 +1,27 @@
+// The data sets of a batch: a file each, or a group of a table's rows each.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace bmod::cli {
+
+class Datasets {
+ public:
+  Datasets(const Command& command, std::vector<Diagnostic>& warnings);
+
+  std::size_t size() const { return table_ ? labels_.size() : files_.size(); }
+  std::string name_as_json(std::size_t k) const;
+  // Those that all share, and then its own. Several threads may call this at once.
+  std::vector<DataValue> data(std::size_t k, std::vector<Diagnostic>& warnings) const;
+
+ private:
+  void group_rows(const Array& column);
+
+  std::vector<std::string> files_;
+  std::vector<DataValue> shared_;
+  std::optional<DataValue> table_;
+  std::vector<Scalar> labels_;  // in the order in which they first occur
+  Index rows_, starts_;         // the rows of group k are rows_[starts_[k]] up to rows_[starts_[k + 1]]
+};
+
+}  // namespace bmod::cli

@@ -1,0 +1,128 @@
+#include "cli/repl/line_editor.hpp"
+
+#include <histedit.h>
+#include <langinfo.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <clocale>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "cli/terminal.hpp"
+#include "lang/interrupt.hpp"
+
+namespace bmod::cli {
+namespace {
+
+std::filesystem::path history_path() {
+  if (const char* chosen = std::getenv("BMOD_HISTORY")) return chosen;
+  const char* home = std::getenv("HOME");
+  return home ? std::filesystem::path(home) / ".bmod_history" : "";
+}
+
+bool more_is_typed() {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, 0) > 0;
+}
+
+std::string common_beginning(const std::vector<std::string>& words) {
+  std::size_t size = words[0].size();
+  for (const std::string& word : words)
+    size = std::min<std::size_t>(size, std::ranges::mismatch(word, words[0]).in1 - word.begin());
+  while (size > 0 && size < words[0].size() && (words[0][size] & 0xC0) == 0x80) --size;
+  return words[0].substr(0, size);
+}
+
+void list_words(const std::vector<std::string>& words) {
+  const std::size_t width = Terminal::of(stdout).width;
+  std::string text = "\n", line;
+  for (const std::string& word : words) {
+    if (display_width(line + word) >= width) text += std::exchange(line, "") + "\n";
+    line += printable(word) + "  ";
+  }
+  std::fputs((text + line + "\n").c_str(), stdout);
+}
+
+}  // namespace
+
+struct LineEditor::State {
+  static State& of(EditLine* editor) {
+    void* state = nullptr;
+    el_get(editor, EL_CLIENTDATA, &state);
+    return *static_cast<State*>(state);
+  }
+
+  // A tab at the start of a line, or after a blank in pasted text, is only a blank.
+  static unsigned char on_tab(EditLine* editor, int /*key*/) {
+    const LineInfo* line = el_line(editor);
+    const std::string before(line->buffer, line->cursor);
+    const Completions found =
+        before.find_first_not_of(' ') == std::string::npos ? Completions() : of(editor).complete(before);
+    const bool is_pasted = more_is_typed() && std::ranges::any_of(found.words, [&](const std::string& word) {
+                             return word.size() == found.typed;
+                           });
+    if (found.words.empty() || is_pasted || (found.typed == 0 && more_is_typed()))
+      return el_insertstr(editor, " "), CC_REFRESH;
+    const std::string added = common_beginning(found.words).substr(found.typed);
+    if (!added.empty()) return el_insertstr(editor, added.c_str()), CC_REFRESH;
+    list_words(found.words);
+    return CC_REDISPLAY;
+  }
+
+  std::function<Completions(const std::string&)> complete;
+  std::unique_ptr<History, decltype(&history_end)> past{history_init(), history_end};
+  std::unique_ptr<EditLine, decltype(&el_end)> editor{nullptr, el_end};
+  std::string prompt;
+  HistEvent event{};
+};
+
+LineEditor::LineEditor(std::function<Completions(const std::string&)> complete) : state_(std::make_unique<State>()) {
+  constexpr int most_entries = 2000;
+  // libedit drops all but ASCII unless characters are UTF-8. Numbers are not touched.
+  std::setlocale(LC_CTYPE, "");
+  if (std::string_view(nl_langinfo(CODESET)) != "UTF-8") std::setlocale(LC_CTYPE, "C.UTF-8");
+  state_->complete = std::move(complete);
+  state_->editor.reset(el_init("bmod", stdin, stdout, stderr));
+  EditLine* editor = state_->editor.get();
+  history(state_->past.get(), &state_->event, H_SETSIZE, most_entries);
+  history(state_->past.get(), &state_->event, H_SETUNIQUE, 1);
+  history(state_->past.get(), &state_->event, H_LOAD, history_path().c_str());
+  el_set(editor, EL_CLIENTDATA, state_.get());
+  el_set(
+      editor, EL_PROMPT, +[](EditLine* asking) { return State::of(asking).prompt.c_str(); });
+  el_set(editor, EL_EDITOR, "emacs");
+  el_set(editor, EL_SIGNAL, 1);
+  el_set(editor, EL_HIST, history, state_->past.get());
+  el_set(editor, EL_ADDFN, "bmod-complete", "Complete a name", &State::on_tab);
+  el_set(editor, EL_BIND, "^I", "bmod-complete", nullptr);
+  el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
+  el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
+  el_source(editor, nullptr);
+}
+
+LineEditor::~LineEditor() = default;
+
+std::optional<std::string> LineEditor::read(const std::string& prompt) {
+  state_->prompt = prompt;
+  // The terminal takes keys raw before the prompt shows, so that none typed at once is lost.
+  el_set(state_->editor.get(), EL_PREP_TERM, 1);
+  int count = 0;
+  const char* line = el_gets(state_->editor.get(), &count);
+  if (line) return line;
+  el_reset(state_->editor.get());
+  std::fputs("\n", stdout);
+  poll_interrupt();
+  return std::nullopt;
+}
+
+void LineEditor::remember(const std::string& entry) {
+  const std::size_t last = entry.find_last_not_of(" \r\n");
+  if (last == std::string::npos) return;
+  history(state_->past.get(), &state_->event, H_ENTER, entry.substr(0, last + 1).c_str());
+  history(state_->past.get(), &state_->event, H_SAVE, history_path().c_str());
+}
+
+}  // namespace bmod::cli

@@ -1,0 +1,122 @@
+"""Time and peak memory at a large size and at a tenth of it, on generated data."""
+
+import json
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+from measure import BMOD, Cost, measure, print_heading, print_row
+
+Data = dict[str, Any]
+COLUMNS = 25
+
+
+@dataclass
+class Workload:
+    name: str
+    size: int
+    script: Callable[[int], str]
+    data: Callable[[int, np.random.Generator], Data] = lambda n, rng: {}
+
+
+def regression(n: int, rng: np.random.Generator) -> Data:
+    design = rng.normal(size=(n, COLUMNS)).round(2)
+    latent = design @ np.linspace(-0.5, 0.5, COLUMNS) + rng.logistic(size=n)
+    return {"X": design, "y": latent.round(3)}
+
+
+def groups(n: int, rng: np.random.Generator) -> Data:
+    group = np.repeat(np.arange(n), 5)
+    return {"g": group + 1, "y": rng.poisson(np.exp(rng.normal(1, 0.5, n))[group])}
+
+
+def two_states(n: int, rng: np.random.Generator) -> Data:
+    return {"y": (3 * (np.cumsum(rng.random(n) < 0.1) % 2) + rng.normal(size=n)).round(3)}
+
+
+SLOPES = f"data X, y; a ~ Normal(0, 2); b[1..{COLUMNS}] ~ Normal(0, 2)\n"
+WORKLOADS = [
+    Workload("conjugate, observations", 10**7,
+             lambda n: "data y; r ~ Gamma(shape=2, rate=1); observe y ~ Poisson(r); query r",
+             lambda n, rng: {"y": rng.poisson(4, n)}),
+    Workload("linear regression, rows", 10**6,
+             lambda n: SLOPES + "s ~ HalfNormal(2); observe y ~ Normal(a + X @ b, s); query b", regression),
+    Workload("logistic regression, rows", 10**6,
+             lambda n: SLOPES + "observe y > 0 ~ Bernoulli(logit=a + X @ b); query b", regression),
+    Workload("Poisson hierarchy, groups", 10**4,
+             lambda n: f"""data g, y; mu ~ Normal(0, 2); tau ~ HalfNormal(1); u[1..{n}] ~ Normal(mu, tau)
+                 observe y ~ Poisson(log_rate=u[g]); query tau""", groups),
+    Workload("recurrence, steps", 10**4,
+             lambda n: f"""data y; k ~ Beta(2, 2); start ~ Normal(0, 1); s ~ HalfNormal(2); level[1] = start
+                 for t in 2..{n} {{ level[t] = level[t - 1] + k * (y[t - 1] - level[t - 1]) }}
+                 observe y ~ Normal(level, s); query k""", two_states),
+    Workload("discrete chain, steps", 10**4,
+             lambda n: f"""data y; move = [[0.9, 0.1], [0.1, 0.9]]; z[1] ~ Categorical([0.5, 0.5])
+                 for t in 2..{n} {{ z[t] ~ Categorical(move[z[t - 1]]) }}
+                 observe y ~ Normal(3 * (z - 1), 1); query P(z[{n // 2}] == 1)""", two_states),
+    Workload("script, statements", 10**4,
+             lambda n: "r ~ Exponential(1)\n" + "".join(f"observe {k % 9} ~ Poisson(r)\n" for k in range(n))
+             + "query r"),
+]
+
+GAME = """fn play() {
+  var square = 1; var turns = 0
+  while square < 100 {
+    roll ~ DiscreteUniform(1, 6)
+    turns = turns + 1
+    if square + roll <= 100 { square = square + roll }
+  }
+  return turns
+}
+set draws = 100000; turns ~ play(); query E(turns)"""
+GAME_IN_PYTHON = """from random import randint
+def play():
+    square, turns = 1, 0
+    while square < 100:
+        roll = randint(1, 6)
+        turns += 1
+        if square + roll <= 100:
+            square += roll
+    return turns
+print(sum(play() for _ in range(100000)) / 100000)"""
+
+
+def prepare(workload: Workload, size: int, folder: Path) -> tuple[list[str], float]:
+    """The command, and the megabytes of the data as doubles."""
+    data = workload.data(size, np.random.default_rng(1))
+    (folder / "model.bmod").write_text(workload.script(size))
+    (folder / "data.json").write_text(json.dumps({name: values.tolist() for name, values in data.items()}))
+    return [BMOD, "model.bmod", *["--data", "data.json"] * bool(data)], sum(8e-6 * v.size for v in data.values())
+
+
+def compare_runs(title: str, first: Cost, second: Cost) -> None:
+    print_row(title, first.wall_s, second.wall_s, first.wall_s / second.wall_s)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder, threads = Path(name), {}
+        print_heading("workload", "size", "data MB", "seconds", "at a tenth", "peak MB", "at a tenth")
+        for workload in WORKLOADS:
+            small = measure([*prepare(workload, workload.size // 10, folder)[0], "--threads", "1"], folder)
+            command, data_mb = prepare(workload, workload.size, folder)
+            large = measure([*command, "--threads", "1"], folder)
+            print_row(workload.name, f"{workload.size:,}", float(data_mb), large.wall_s, small.wall_s,
+                      round(large.peak_mb), round(small.peak_mb))
+            if workload.data is regression:
+                threads[workload.name] = large, measure([*command, "--threads", "2"], folder)
+        print()
+        print_heading("comparison", "seconds", "against", "ratio")
+        for title, (one, two) in threads.items():
+            compare_runs(f"{title}: one thread against two, {'same' if one.output == two.output else 'OTHER'} output",
+                         one, two)
+        compare_runs("simulator: CPython against bmod", measure([sys.executable, "-c", GAME_IN_PYTHON], folder),
+                     measure([BMOD, "-e", GAME], folder))
+        command = [*prepare(WORKLOADS[2], 50_000, folder)[0], "--threads", "1"]
+        compare_runs("logistic regression: AVX2 against the best instruction set",
+                     measure(command, folder, {**os.environ, "BMOD_SIMD": "avx2"}), measure(command, folder))

@@ -1,0 +1,107 @@
+import csv
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+
+from support import BMOD, COIN, ENDLESS_RUN, PATIENCE, ROOT, ProgramTest
+
+
+class Usage(ProgramTest):
+    def test_every_way_to_give_a_script(self):
+        script = COIN + "query E(p)"
+        name = self.write("coin.bmod", script)
+        for done in (self.bmod(name), self.bmod("run", name), self.bmod("-e", script),
+                     self.bmod("run", "-", input=script)):
+            self.assertEqual((done.returncode, done.stdout), (0, "E(p) = 0.666667  (conjugate)\n"))
+
+    def test_exit_statuses(self):
+        self.assertEqual(self.bmod("-e", "assert 1 > 2").returncode, 1)
+        self.assertEqual(self.bmod("run", "--nonsense").returncode, 2)
+        self.assertEqual(self.bmod("-e", "query 1", "--draws", "many").returncode, 2)
+        self.assertEqual(self.bmod("-e", COIN + "query E(p)", "--method", "mcmc", "--draws", "40").returncode, 3)
+
+    def test_check_finds_errors_without_inference(self):
+        script = ENDLESS_RUN + COIN + "query m = E(p)\nassert m < 0.9\n"
+        self.assertEqual(self.bmod("check", "-e", script).returncode, 0)
+        self.assertIn("lengths differ", self.bmod("check", "-e", script + "query interval(p) + [1, 2, 3]").stderr)
+
+    def test_threads_do_not_change_the_output(self):
+        script = """x = [sin(i) for i in 1..60000]; y = x + [cos(7 * i) for i in 1..60000] > 0
+            a ~ Normal(0, 1); b ~ Normal(0, 1); observe y ~ Bernoulli(logit=a + b * x); query map(b)"""
+        self.assertEqual(self.report(script, "--threads", "1"), self.report(script, "--threads", "3"))
+
+    def test_the_locale_does_not_change_numbers(self):
+        self.write("d.csv", "x\n1.5\n2.5\n")
+        german = {**os.environ, "LC_ALL": "de_DE.UTF-8"}
+        self.assertEqual(self.values('query sum(read("d.csv").x) / 1.6', env=german), [2.5])
+
+    def test_the_reference_pages_are_current(self):
+        for topic in ("distributions", "questions", "functions"):
+            page = (ROOT / "docs" / "reference" / f"{topic}.md").read_text()
+            self.assertEqual(page, self.bmod("help", topic, "--markdown").stdout)
+
+    def test_the_manuals_name_every_flag(self):
+        manuals = [(ROOT / "packaging" / "bmod.1").read_text().replace("\\-", "-"),
+                   (ROOT / "docs" / "command-line.md").read_text()]
+        for flag in set(re.findall(r"--[a-z-]+", self.bmod("run", "-h").stdout + self.bmod("batch", "-h").stdout)):
+            self.assertTrue(flag in ("--help", "--time") or all(flag in manual for manual in manuals), flag)
+
+
+class Draws(ProgramTest):
+    def rows(self):
+        files = sorted((self.folder / "draws").iterdir())
+        lines = [[line for line in file.read_text().splitlines() if not line.startswith("#")] for file in files]
+        return files, [row for chain in lines for row in csv.DictReader(chain)]
+
+    def test_exact_draws_have_the_posterior_mean(self):
+        self.values(COIN + "z[i in 1..2, j in 1..3] ~ Normal(10 * i + j, 0.001)", "--draws-csv", "draws")
+        _, rows = self.rows()
+        self.assertEqual(len(rows), 4000)
+        self.assertAlmostEqual(sum(float(row["p"]) for row in rows) / 4000, 2 / 3, delta=0.01)
+        self.assertEqual([round(float(value)) for value in list(rows[0].values())[-6:]], [11, 21, 12, 22, 13, 23])
+
+    def test_no_earlier_chain_is_left(self):
+        self.values(COIN, "--draws-csv", "draws", "--method", "mcmc", "--chains", "12")
+        self.values(COIN, "--draws-csv", "draws")
+        self.assertEqual([file.name for file in self.rows()[0]], [f"chain-{k}.csv" for k in range(1, 5)])
+
+
+class Faults(ProgramTest):
+    @staticmethod
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    def test_a_full_disk_damages_no_file(self):
+        self.values(COIN + 'query [1, 2], to="out.csv"', "--draws-csv", "draws", "--report", "page.html")
+        self.write("big.bmod", 'query 1..5000, to="out.csv"')
+        before = {file: file.read_bytes() for file in self.folder.rglob("*") if file.is_file()}
+        for arguments in (["big.bmod"], ["-e", COIN, "--draws-csv", "draws"], ["-e", COIN, "--report", "page.html"]):
+            done = self.bmod(*arguments, preexec_fn=self.small_disk)
+            self.assertEqual(done.returncode, 1)
+            self.assertRegex(done.stderr, "written|write")
+        self.assertEqual(before, {file: file.read_bytes() for file in self.folder.rglob("*") if file.is_file()})
+
+    def test_a_folder_that_cannot_be_made(self):
+        done = self.bmod("-e", COIN, "--draws-csv", self.write("file", "") + "/draws")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("file/draws", done.stderr)
+
+    def test_a_closed_pipe(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        done = self.bmod("-e", "query 1; query 2", stdout=writer)
+        os.close(writer)
+        self.assertEqual(done.returncode, 1)
+        self.assertEqual(done.stderr.count("could not be written"), 1)
+
+    def test_ctrl_c(self):
+        script = "query 1\n" + ENDLESS_RUN + COIN + "query E(p)"
+        with subprocess.Popen([BMOD, "-e", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+            run.stdout.readline()
+            time.sleep(0.1)
+            run.send_signal(signal.SIGINT)
+            self.assertIn("interrupted", run.communicate(timeout=PATIENCE)[1])
+        self.assertEqual(run.returncode, 130)

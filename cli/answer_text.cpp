@@ -110,8 +110,13 @@ std::string family_text(const Summary& summary, bool with_parameters) {
 
 Row summary_cells(const Summary& summary, std::size_t i) {
   const double spread = summary.sd->data.value(i);
+  const Array& ends = *summary.interval;
+  const double coarser = std::max(error_of(ends, 2 * i), error_of(ends, 2 * i + 1));
+  const auto end = [&](std::size_t k) {
+    return digits_that_hold(ends.data.value(k), std::min(coarser, 30 * error_of(ends, k)), spread);
+  };
   return {cell_with_error(*summary.mean, i, spread), cell(*summary.sd, i), cell(*summary.median, i, spread),
-          fmt::format("[{}, {}]", cell(*summary.interval, 2 * i, spread), cell(*summary.interval, 2 * i + 1, spread))};
+          fmt::format("[{}, {}]", end(2 * i), end(2 * i + 1))};
 }
 
 Layout summary_layout(const Summary& summary, std::size_t room) {

@@ -72,7 +72,11 @@ const Value& Bound::operator[](std::string_view parameter) const {
   throw Error("`{}` needs `{}`", callee_, parameter);
 }
 
-std::string Bound::what(std::string_view parameter) const { return fmt::format("`{}` of `{}`", parameter, callee_); }
+std::string Bound::what(std::string_view parameter) const {
+  // A bare `x` is only the manual's name for it, which the user never wrote.
+  const bool is_unnamed = (parameter == "x" || parameter == "e") && (!has(parameter) || find(parameter)->name.empty());
+  return is_unnamed ? fmt::format("the argument of `{}`", callee_) : fmt::format("`{}` of `{}`", parameter, callee_);
+}
 
 Array Bound::array(std::string_view parameter) const { return converted(*this, parameter, &Value::array); }
 

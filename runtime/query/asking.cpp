@@ -1,5 +1,7 @@
 #include "runtime/query/asking.hpp"
 
+#include "lang/graph/math.hpp"
+#include "lang/values/operators.hpp"
 #include "stdlib/functions/operands.hpp"
 
 namespace bmod {
@@ -28,14 +30,9 @@ Basis basis_named(const std::string& name) {
 Viewpoint viewpoint_of(const QuestionCall& call) {
   Viewpoint viewpoint{basis_named(call.arguments.string("using", "posterior"))};
   if (!call.given) return viewpoint;
-  const Value& given = call.given->value;
-  if (!given.is_array_like() || given.array("").element != Element::boolean) {
-    throw Error("what follows `|` must be an event, but it is {}", given.describe())
-        .hint("write a comparison, such as x == 1")
-        .at(call.given->span);
-  }
-  refuse_missing(given.array(""), "the condition", call.given->span);
-  viewpoint.given = given.array("").data;
+  const Array given = truths(call.given->value, "what follows `|`");
+  refuse_missing(given, "the condition", call.given->span);
+  viewpoint.given = given.element == Element::boolean ? given.data : equal(given.data, 1);
   viewpoint.given_span = call.given->span;
   return viewpoint;
 }

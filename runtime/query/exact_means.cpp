@@ -27,7 +27,8 @@ bool has_dependent(const std::vector<Unknown>& unknowns, const Part& part) {
 std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   std::vector<Unknown> discrete;
   Part continuous{{}, part.terms};
-  for (const Unknown& unknown : part.unknowns) (is_discrete(unknown) ? discrete : continuous.unknowns).push_back(unknown);
+  for (const Unknown& unknown : part.unknowns)
+    (is_discrete(unknown) ? discrete : continuous.unknowns).push_back(unknown);
   if (has_dependent(discrete, continuous)) {
     Reduction reduction = enumerate(part);
     if (std::ranges::any_of(reduction.rest.unknowns, is_discrete)) return std::nullopt;
@@ -46,10 +47,12 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
 
 std::optional<Posterior::Route> Posterior::route(const Expr& f) const {
   Integrand integrand = must_sample() ? Integrand{f, forms_.needed_by({&f, 1})} : forms_.integrate(f);
-  if (integrand.f.key() != f.key()) inference_->planner->remark("The closed forms are integrated by formula.");
+
   const auto cores = cores_under(integrand);
-  if (cores.empty() && integrand.over.empty()) return Route{integrand.f, nullptr, f.known() ? Method::constant : Method::conjugate};
-  if (must_sample() || std::ranges::any_of(cores, [](const auto& fit) { return !fit->quadrature; })) return std::nullopt;
+  if (cores.empty() && integrand.over.empty())
+    return Route{integrand.f, nullptr, f.known() ? Method::constant : Method::conjugate};
+  if (must_sample() || std::ranges::any_of(cores, [](const auto& fit) { return !fit->quadrature; }))
+    return std::nullopt;
   if (cores.size() == 1 && integrand.over.empty()) return Route{integrand.f, cores[0]->quadrature, Method::quadrature};
   return route_by_numbers(condensed(std::move(integrand)));
 }

@@ -74,7 +74,7 @@ std::string explain(Inference& inference, std::string_view source_text, const st
   if (account.fits.empty() && account.remarks.empty() && method != Method::constant)
     lines.emplace_back("No observation bears on it, or it was answered above.");
   lines.insert(lines.end(), account.remarks.begin(), account.remarks.end());
-  std::string text = fmt::format("`{}` is answered by {}. {}", source_text, name_of(method), in_words(method));
+  std::string text = fmt::format("The method for `{}` is {}. {}", source_text, name_of(method), in_words(method));
   for (const std::string& line : lines) text += "\n  " + line;
   return text;
 }

@@ -277,8 +277,11 @@ void observe_data(const Statement& statement, const Passes& loops, Scope& scope)
 
 void observe_event(const Statement& statement, const Passes& loops, Scope& scope) {
   const Expression& written_event = statement.parts[0];
-  const Value value =
+  Value value =
       loops.dimensions.empty() ? evaluate(written_event, scope) : Value(evaluate_over(written_event, loops, scope));
+  if (const Array* flags = value.boxed_array(); flags && !value.known() && flags->element == Element::number) {
+    value = operate(Operator::equal, truths(value, "what follows `observe`"), 1.0);
+  }
   if (!value.is_array_like() || value.array("").element != Element::boolean) {
     throw Error("`observe` takes an event, or data and their distribution, but this is {}", value.describe())
         .hint("write `observe x == 1`, or `observe y ~ Normal(mu, sigma)`")

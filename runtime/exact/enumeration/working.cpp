@@ -72,7 +72,11 @@ Lines bayes_table(const Part& part, std::span<const Expr> domains) {
   rows[0].insert(rows[0].end(), {"prior", "likelihood", "product", "posterior"});
   for (const std::uint32_t cell : rows_to_show(joint)) {
     Lines& row = rows.emplace_back();
-    for (std::size_t k = 0; k < elements.size(); ++k) row.push_back(written(columns[2 + k].value(cell), elements[k]));
+    for (std::size_t k = 0; k < elements.size(); ++k) {
+      const double value = columns[2 + k].value(cell);
+      row.push_back(elements[k] == Element::number && !whole_number(value) ? fmt::format("{:.6g}", value)
+                                                                           : written(value, elements[k]));
+    }
     for (const double value :
          {columns[0].value(cell), columns[1].value(cell), joint.value(cell), joint.value(cell) - total}) {
       row.push_back(from_log(value));

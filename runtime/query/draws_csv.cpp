@@ -1,4 +1,5 @@
-// Draws in CmdStan's format. Its readers insist on each of the comment lines written here.
+// Draws in CmdStan's format. Its readers insist on each of the comment lines written here, and cmdstanpy on a
+// num_warmup above 0, although no warm-up draws are saved.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -81,7 +82,7 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   fmt::memory_buffer out;
   const auto to = std::back_inserter(out);
   fmt::format_to(to,
-                 "# model = bmod\n# method = sample\n# num_samples = {}\n# num_warmup = 0\n# save_warmup = 0\n# thin = "
+                 "# model = bmod\n# method = sample\n# num_samples = {}\n# num_warmup = 1\n# save_warmup = 0\n# thin = "
                  "1\n# id = {}\n"
                  "# algorithm = {}\n# max_depth = 10\n# metric = diag_e\n{}{},{}\n",
                  rows, chain + 1, statistics.size() >= 7 ? "hmc" : "gibbs", columns.comments,

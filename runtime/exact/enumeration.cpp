@@ -10,9 +10,8 @@
 #include "runtime/exact/enumeration/working.hpp"
 
 namespace bmod {
+namespace enumeration {
 namespace {
-
-using namespace enumeration;
 
 UnknownSet set_of(std::span<const Unknown> unknowns) {
   UnknownSet set;
@@ -115,8 +114,10 @@ Claim<std::vector<Expr>> means_in(const Network& network) {
 }
 
 }  // namespace
+}  // namespace enumeration
 
 Reduction sum_out_labels(const Part& part) {
+  using namespace enumeration;
   // With nothing continuous there is no conjugate step to go before, and `enumerate` can choose the whole order.
   if (std::ranges::all_of(part.unknowns, is_discrete)) return {.rest = part};
   Network network{.most_sites = 2};
@@ -133,6 +134,7 @@ Reduction sum_out_labels(const Part& part) {
 }
 
 Reduction enumerate(const Part& part, std::span<const Expr> only) {
+  using namespace enumeration;
   const UnknownSet allowed(only);
   Network network;
   std::ranges::copy_if(part.unknowns, std::back_inserter(network.unknowns), [&](const Unknown& unknown) {
@@ -150,6 +152,7 @@ Reduction enumerate(const Part& part, std::span<const Expr> only) {
 }
 
 Claim<Expr> expect_by_enumeration(const Expr& f, std::span<const Unknown> discrete) {
+  using namespace enumeration;
   const std::unordered_set<Key> dependent = dependent_nodes({&f, 1}, set_of(discrete));
   if (dependent.empty()) return f;
   const auto passes = [&](const Expr& node) { return dependent.contains(node.key()) && is_linear(node, dependent); };
@@ -166,6 +169,7 @@ Claim<Expr> expect_by_enumeration(const Expr& f, std::span<const Unknown> discre
 }
 
 Claim<DiscreteMode> most_probable(const Part& part) {
+  using namespace enumeration;
   Network network{.unknowns = part.unknowns, .op = Op::max};
   for (const Term& term : part.terms) network.log_densities.push_back(term.log_density());
   const Claim<Solution> claim = solve(network);

@@ -4,11 +4,11 @@
 #include <numeric>
 
 #include "runtime/exact/quadrature/quantiles.hpp"
+#include "runtime/exact/quadrature/staged.hpp"
 
 namespace bmod {
+namespace quadrature {
 namespace {
-
-using namespace quadrature;
 
 constexpr std::size_t most_dimensions = 2;
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
@@ -50,12 +50,14 @@ class Integrator : public Quadrature {
   }
 
   Estimates expect(const Expr& f) override {
-    return within_time(f.size(), [&] {
-      Estimates estimates;
-      const Range range = f.range();
-      for (const Sum& sum : rules_.mean(space_.in_coordinates(f))) add_judged(sum, range, estimates);
-      return estimates;
-    });
+    return within_time(f.size(), [&] { return judged(rules_.mean(space_.in_coordinates(f)), f.range()); });
+  }
+
+  std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) override {
+    const auto staged = std::make_shared<StagedMean>(space_, rules_, space_.in_coordinates(f), parameter);
+    return [this, f, staged](const Expr& values) {
+      return within_time(f.size(), [&] { return judged(staged->at(values), f.range()); });
+    };
   }
 
   Estimates quantiles(const Expr& e, std::span<const double> levels) override {
@@ -101,13 +103,19 @@ class Integrator : public Quadrature {
             "look for a log, a root or a ratio that is out of range"};
   }
 
+  Estimates judged(std::span<const Sum> sums, Range range) const {
+    Estimates estimates;
+    for (const Sum& sum : sums) add_judged(sum, range, estimates);
+    return estimates;
+  }
+
   void add_judged(Sum sum, Range range, Estimates& estimates) const {
     const bool is_bounded = std::isfinite(range.high - range.low);
     // A chance that is too small to resolve is still known to be small.
     const double floor = is_bounded ? 1e-12 * (range.high - range.low) : 1e-15;
     if (std::isnan(sum.value) && std::isnan(sum.size)) {
       estimates.doubt = undefined();
-    } else if (!is_bounded && !(sum.error < 0.05 * sum.size + floor && sum.size < 1e250)) {
+    } else if (!is_bounded && !(sum.error < 0.05 * sum.size + floor)) {
       const bool has_one_sign = std::abs(sum.value) > 0.9 * sum.size;
       sum = {has_one_sign ? std::copysign(infinity, sum.value) : not_a_number};
       estimates.doubt = {fmt::format("this mean does not seem to exist: its integral over {} diverges", names_),
@@ -144,6 +152,7 @@ class Integrator : public Quadrature {
 };
 
 }  // namespace
+}  // namespace quadrature
 
 Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Settings& settings) {
   std::size_t dimensions = 0;
@@ -155,16 +164,16 @@ Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Set
   }
   const Span span = part.unknowns.empty() ? Span() : part.unknowns[0].span;
   if (dimensions == 0) return Refusal{"there is nothing to integrate over", span};
-  if (dimensions > most_dimensions) {
+  if (dimensions > quadrature::most_dimensions) {
     return Refusal{
         fmt::format("there are {} dimensions in {}, and quadrature takes one or two", dimensions, part.names()), span};
   }
   try {
-    auto integrator = std::make_shared<Integrator>(part, settings);
+    auto integrator = std::make_shared<quadrature::Integrator>(part, settings);
     if (auto reason = integrator->why_not(settings.method == Method::quadrature))
       return Refusal{std::move(*reason), span};
     return integrator;
-  } catch (const OutOfTime&) {
+  } catch (const quadrature::OutOfTime&) {
     return Refusal{fmt::format("the integral over {} was not finished within the time limit", part.names()), span};
   }
 }

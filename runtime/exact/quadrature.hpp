@@ -16,6 +16,9 @@ class Quadrature {
   // The posterior mean of each element of f, which may have jumps and kinks. One that diverges comes with a doubt.
   virtual Estimates expect(const Expr& f) = 0;
 
+  // `expect` as a function of the known values of `parameter`, a further unknown in f. Work is shared between calls.
+  virtual std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) = 0;
+
   // For each element of e, its quantile at each level in turn.
   virtual Estimates quantiles(const Expr& e, std::span<const double> levels) = 0;
 

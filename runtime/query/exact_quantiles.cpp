@@ -26,9 +26,12 @@ void guess_from_draws(const Expr& e, const Points& points, std::span<const doubl
   std::vector<double> column(points.count);
   for (std::size_t i = 0; i < e.size(); ++i) {
     for (std::size_t row = 0; row < points.count; ++row) column[row] = values[row * e.size() + i];
-    std::ranges::replace_if(column, [](double x) { return !std::isfinite(x); }, 0.0);
+    std::ranges::replace_if(
+        column, [](double x) { return !std::isfinite(x); }, 0.0);
     std::sort(column.begin(), column.end());
-    const auto at = [&](double level) { return column[static_cast<std::size_t>(level * static_cast<double>(points.count - 1))]; };
+    const auto at = [&](double level) {
+      return column[static_cast<std::size_t>(level * static_cast<double>(points.count - 1))];
+    };
     for (const double level : levels) {
       problem.guesses.push_back(at(level));
       problem.scales.push_back(at(0.84) > at(0.16) ? (at(0.84) - at(0.16)) / 2 : 1);
@@ -81,16 +84,25 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
 
   Inversion problem{.levels = each_level(levels, e.size())->values, .whole = e.range().whole};
   const auto centre = exact_conditional_mean(e, Purpose::search);
-  const auto spread = centre && all_finite(*centre) ? exact_conditional_mean(square(e - *centre), Purpose::search) : std::nullopt;
-  if (spread && all_finite(*spread) && all_finite(errors_of(*spread)) && less_equal(errors_of(*spread), 1e-3 * *spread).is_all(1)) {
+  const auto spread =
+      centre && all_finite(*centre) ? exact_conditional_mean(square(e - *centre), Purpose::search) : std::nullopt;
+  if (spread && all_finite(*spread) && all_finite(errors_of(*spread)) &&
+      less_equal(errors_of(*spread), 1e-3 * *spread).is_all(1)) {
     const Expr sd = repeat_each(sqrt(*spread), levels.size());
     problem.scales = sd->values;
     problem.guesses = (repeat_each(*centre, levels.size()) + sd * normal_quantile(Expr(problem.levels)))->values;
   } else {
     guess_from_draws(e, joint_draws({e, forms_.needed_by({&e, 1})})->points(), levels, problem);
   }
+  const auto staged = found->quadrature ? found->quadrature->expect_given(cdf, bounds) : nullptr;
   const auto cdf_at = [&](std::vector<double> points) {
-    return broadcast(along(*found, Substitution(bounds, Expr(std::move(points)))(cdf), Purpose::search) / *chance, size);
+    if (staged) {
+      report(Method::quadrature);
+      Estimates reached = staged(Expr(std::move(points)));
+      return broadcast(Expr(std::move(reached.values), std::move(reached.errors)) / *chance, size);
+    }
+    return broadcast(along(*found, Substitution(bounds, Expr(std::move(points)))(cdf), Purpose::search) / *chance,
+                     size);
   };
   return invert_cdfs(cdf_at, problem);
 }

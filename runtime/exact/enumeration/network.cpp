@@ -19,11 +19,13 @@ std::vector<Expr> terms_of(std::vector<Expr> pending) {
     const Expr e = std::move(pending.back());
     pending.pop_back();
     const auto is_sum = [](const Expr& x) { return x->kind == Kind::reduce && x->op == Op::add; };
+    const auto has_terms = [&](const Expr& x) { return is_sum(x) || x.is(Op::add) || x.is(Op::subtract); };
     if (!seen.insert(e.key()).second) {
       if (e.size() > 0) terms.push_back(e);  // splitting a shared sum again could double the work at every level
     } else if (is_sum(e) || e->kind == Kind::concat || (e.size() == 1 && e.is(Op::add))) {
       pending.insert(pending.end(), e->args.begin(), e->args.end());
-    } else if (e.size() == 1 && e.is(Op::subtract)) {
+    } else if (e.size() == 1 && e.is(Op::subtract) && std::ranges::any_of(e->args, has_terms)) {
+      // Not a plain difference, such as a weight less its normaliser: both sides of that may be infinite.
       pending.insert(pending.end(), {e.arg(0), -e.arg(1)});
     } else if (e.size() == 1 && e.is(Op::negate) && is_sum(e.arg(0))) {
       pending.push_back(-e.arg(0).arg(0));
@@ -151,7 +153,8 @@ class Solver {
         std::accumulate(network_.unknowns.begin(), network_.unknowns.end(), std::size_t{0},
                         [](std::size_t total, const Unknown& u) { return total + u.node.size(); });
     if (sites > 3 && network_.most_sites > 3) {
-      for (const TableRules rules : {TableRules{.most_cells = modest_cells}, TableRules{.with_auxiliaries = true}}) {
+      for (const TableRules rules : {TableRules{.most_cells = modest_cells},
+                                     TableRules{.most_cells = 5 * modest_cells, .with_auxiliaries = true}}) {
         try {
           return eliminate(densities, wanted, op, rules);
         } catch (const TooLarge&) {

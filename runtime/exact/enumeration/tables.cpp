@@ -13,6 +13,7 @@ constexpr double most_work = 40.0 * limits::table_cells;  // cells, over all nod
 constexpr double most_gathered = 4.0 * limits::table_cells;
 // A table that depends on continuous unknowns is paid for at every point, so it may join only so many values.
 constexpr double most_open_cells = 200'000, most_open_cells_each = 256;
+constexpr double most_summarised = 100'000;
 constexpr double most_cases = 20'000;  // of an operation that is built again for each joint value
 
 Tables taken(const Tables& x, const Index& index) {
@@ -322,7 +323,7 @@ Tables Tabulator::summarised(const Tables& x) {
   bool changed = false;
   for (std::uint32_t i = 0; i < x.size(); ++i) {
     elements.push_back(taken(x, {i}));
-    if (sites_.in(x.scopes[i]).size() < 2) continue;
+    if (sites_.in(x.scopes[i]).size() < 2 || sites_.cells(x.scopes[i]) > most_summarised) continue;
     const auto cells = x.cells.values().subspan(x.offsets[i], static_cast<std::size_t>(sites_.cells(x.scopes[i])));
     if (std::ranges::any_of(cells, [](double value) { return std::isnan(value); })) continue;
     std::vector<double> values(cells.begin(), cells.end());
@@ -333,7 +334,14 @@ Tables Tabulator::summarised(const Tables& x) {
     const Site site = sites_.add_auxiliary(Expr(std::move(values)));
     const Tables summary{sites_.domain(site), {sites_.only(site)}, {0}};
     Tables tie = layout({sites_.united(x.scopes[i], summary.scopes[0])}, true);
-    tie.cells = broadcast(log(equal(cells_like(elements.back(), tie), cells_like(summary, tie))), tie.offsets.back());
+    tied_cells_ += tie.offsets.back();
+    if (tied_cells_ > limits::table_cells) throw TooLarge{tied_cells_};
+    const std::span<const double> domain = summary.cells.values();
+    std::vector<double> allowed(tie.offsets.back(), -infinity);
+    for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+      allowed[cell * domain.size() + (std::ranges::lower_bound(domain, cells[cell]) - domain.begin())] = 0;
+    }
+    tie.cells = Expr(std::move(allowed));
     ties_.push_back(std::move(tie));
     elements.back() = summary;
     changed = true;

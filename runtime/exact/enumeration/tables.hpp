@@ -58,7 +58,7 @@ class Tabulator {
   Sites& sites_;
   TableRules rules_;
   std::vector<Tables> ties_;
-  double work_ = 0;
+  double work_ = 0, tied_cells_ = 0;
 };
 
 }  // namespace bmod::enumeration

@@ -147,10 +147,12 @@ bool Lattice::covers(const Summit& other) const {
          nearest->log_weight - point_at(i, j).second > other.log_density - 0.5;
 }
 
-// A break lies somewhere between two nodes, so both of them are rough.
 std::vector<bool> Lattice::rough_nodes(Regime& regime) const {
-  const std::vector<double> regimes =
-      regime.function ? regime.function->at(points_) : std::vector<double>(nodes_.size());
+  return rough_nodes(regime.function ? regime.function->at(points_) : std::vector<double>(nodes_.size()));
+}
+
+// A break lies somewhere between two nodes, so both of them are rough.
+std::vector<bool> Lattice::rough_nodes(std::span<const double> regimes) const {
   std::vector<bool> rough(nodes_.size());
   for (std::size_t k = 0; k < nodes_.size(); ++k) {
     const auto is_across = [&](std::uint32_t other) { return other != none && regimes[other] != regimes[k]; };
@@ -160,14 +162,15 @@ std::vector<bool> Lattice::rough_nodes(Regime& regime) const {
   return rough;
 }
 
-std::vector<Sum> Lattice::mean(Function& f, const std::vector<bool>& rough, bool is_smooth) const {
-  const std::size_t width = f.size(), block = lanes * std::max<std::size_t>(1, 512 / width);
+std::vector<Sum> Lattice::mean(const Rows& rows, std::size_t width, const std::vector<bool>& rough,
+                               bool is_smooth) const {
+  const std::size_t block = lanes * std::max<std::size_t>(1, 512 / width);
   Tally tally(width);
   for (std::size_t first = 0; first < nodes_.size(); first += block) {
     space_->check_clock();
     const std::size_t count = std::min(block, nodes_.size() - first);
-    const std::vector<double> rows = f.at(std::span(points_).subspan(first, count));
-    for (std::size_t k = 0; k < count; ++k) tally.add(nodes_[first + k], &rows[k * width], rough[first + k]);
+    const std::span<const double> values = rows(first, count);
+    for (std::size_t k = 0; k < count; ++k) tally.add(nodes_[first + k], &values[k * width], rough[first + k]);
   }
   std::vector<Sum> sums;
   for (std::size_t i = 0; i < width; ++i) {

@@ -38,7 +38,11 @@ class Lattice {
 
   // Which nodes are rough for an integrand with this regime.
   std::vector<bool> rough_nodes(Regime& regime) const;
-  std::vector<Sum> mean(Function& f, const std::vector<bool>& rough, bool is_smooth) const;
+  std::vector<bool> rough_nodes(std::span<const double> regimes) const;
+
+  // `rows` gives `width` values for each of a run of nodes.
+  using Rows = std::function<std::span<const double>(std::size_t first, std::size_t count)>;
+  std::vector<Sum> mean(const Rows& rows, std::size_t width, const std::vector<bool>& rough, bool is_smooth) const;
   std::vector<Point> draw(std::size_t count, Rng& rng) const;
 
  private:

@@ -12,8 +12,11 @@ constexpr double largest = std::numeric_limits<double>::max() / 1e8;  // stands 
 
 Sum weighted(Sum f, double density) {
   if (density == 0 || (std::isnan(f.value) && density < negligible)) return {};
-  return {density * std::clamp(f.value, -largest, largest), density * std::min(f.size, largest),
-          density * std::min(f.error, largest)};
+  // Where the integrand overflows or the density is about to underflow, a tail that seems to end may not.
+  const bool is_cut_short = f.size >= largest || density < 1e-200;
+  const double size = density * std::min(f.size, largest);
+  return {density * std::clamp(f.value, -largest, largest), size,
+          is_cut_short ? size : density * std::min(f.error, largest)};
 }
 
 void add_to(Sum& total, const Sum& term) {

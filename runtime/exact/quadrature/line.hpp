@@ -39,7 +39,10 @@ class Line {
   };
   class Integration;
 
-  double place(double t) const { return centre_ + scale_ * std::sinh(t); }
+  double place(double t) const {
+    const double growth = std::exp(t);  // far quicker than std::sinh
+    return centre_ + scale_ * (growth - 1 / growth) / 2;
+  }
   double variable(double u) const { return std::asinh((u - centre_) / scale_); }
   std::vector<double> densities_at(std::span<const double> places) const;
   void lay_panels(const Survey& survey);

@@ -16,13 +16,19 @@ constexpr double most_rough_weight = 1e-9;
 constexpr std::size_t elements_at_once = 256;
 constexpr Sum unknown_sum{0, 0, infinity};
 
-bool is_accurate(const Sum& sum) { return sum.error <= mean_tolerance * sum.size && std::isfinite(sum.size); }
-
 bool is_order(const Expr& f) { return f.is(Op::less) || f.is(Op::less_equal); }
 
 double log_mass_of(const Summit& summit) { return summit.log_density + std::log(summit.scale_x * summit.scale_y); }
 
 }  // namespace
+
+bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough) {
+  double weight = 0;
+  for (std::size_t k = 0; k < rough.size(); ++k) weight += rough[k] ? lattice.nodes()[k].weight : 0;
+  return weight > 10 * most_rough_weight;
+}
+
+bool is_accurate(const Sum& mean) { return mean.error <= mean_tolerance * mean.size && std::isfinite(mean.size); }
 
 bool is_accurate_chance(const Sum& chance, double level) {
   return chance.error <= chance_tolerance * std::min(level, std::max(1 - level, 1e-3));
@@ -60,12 +66,12 @@ Nested& Rules::nested() {
 std::vector<Sum> Rules::mean(const Expr& f) {
   if (f.known() || !lattice(0)) return mean_by_lines(f);
   if (f.is(Op::logical_not) && is_order(f.arg(0))) return mean(less_equal(f.arg(0).arg(1), f.arg(0).arg(0)));
-  bool has_breaks = false;
-  std::vector<Sum> sums = is_order(f) ? chance_by_lattice(f) : mean_by_lattice(f, has_breaks);
+  bool is_broken = false;
+  std::vector<Sum> sums = is_order(f) ? chance_by_lattice(f) : mean_by_lattice(f, is_broken);
   Index left = consecutive(f.size());
   std::erase_if(left, [&](std::size_t i) { return sums[i].error < infinity; });
   if (left.empty()) return sums;
-  if (has_breaks && f.size() > 1) {  // which may be in only some elements
+  if (is_broken && f.size() > 1) {  // which may be in only some elements
     for (const std::uint32_t i : left) sums[i] = mean(narrow(f, {i}))[0];
     return sums;
   }
@@ -74,17 +80,19 @@ std::vector<Sum> Rules::mean(const Expr& f) {
   return sums;
 }
 
-std::vector<Sum> Rules::mean_by_lattice(const Expr& f, bool& has_breaks) {
+std::vector<Sum> Rules::mean_by_lattice(const Expr& f, bool& is_broken) {
   Regime regime(space_, {&f, 1});
   Function function(space_, f);
   std::vector<Sum> sums(f.size(), unknown_sum);
   for (std::size_t level = 0; const Lattice* rule = lattice(level); ++level) {
     const std::vector<bool> rough = rule->rough_nodes(regime);
-    double rough_weight = 0;
-    for (std::size_t k = 0; k < rough.size(); ++k) rough_weight += rough[k] ? rule->nodes()[k].weight : 0;
-    has_breaks = rough_weight > 10 * most_rough_weight;
-    if (has_breaks) break;
-    const std::vector<Sum> found = rule->mean(function, rough, regime.is_complete);
+    is_broken = has_breaks(*rule, rough);
+    if (is_broken) break;
+    std::vector<double> block;
+    const auto rows = [&](std::size_t first, std::size_t count) -> std::span<const double> {
+      return block = function.at(std::span(rule->points()).subspan(first, count));
+    };
+    const std::vector<Sum> found = rule->mean(rows, f.size(), rough, regime.is_complete);
     bool may_improve = false;
     for (std::size_t i = 0; i < sums.size(); ++i) {
       // What is 0 at every node may be a rare event beyond them.

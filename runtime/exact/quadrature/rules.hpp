@@ -25,7 +25,7 @@ class Rules {
   std::vector<LatticeCdf::Quantity> quantities(const Expr& e, std::size_t level);
 
  private:
-  std::vector<Sum> mean_by_lattice(const Expr& f, bool& has_breaks);
+  std::vector<Sum> mean_by_lattice(const Expr& f, bool& is_broken);
   std::vector<Sum> chance_by_lattice(const Expr& comparison);
 
   Space& space_;
@@ -36,6 +36,11 @@ class Rules {
   std::size_t steps_tried_ = 0;
   std::optional<Nested> nested_;
 };
+
+// Whether an integrand is rough where the lattice has weight.
+bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough);
+
+bool is_accurate(const Sum& mean);
 
 // Whether a chance from a lattice is good enough, for one that is about `level`.
 bool is_accurate_chance(const Sum& chance, double level);

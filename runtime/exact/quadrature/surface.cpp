@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
@@ -17,8 +18,29 @@ Expr order_of(const Expr& a, const Expr& b) {
   return is_settled ? Expr() : less(a, b);
 }
 
+// select(sd == 0, mean <= bound, cdf): the first side breaks nothing unless it is taken.
+bool is_special_case(const Expr& node) {
+  return node.is(Op::select) && node.arg(0).is(Op::equal) &&
+         (is_comparison(node.arg(1)->op) || is_logical(node.arg(1)->op));
+}
+
+std::vector<Expr> nodes_that_count(std::span<const Expr> roots) {
+  std::vector<Expr> all, pending(roots.begin(), roots.end());
+  std::unordered_set<Key> seen;
+  const auto enter = [&](const Expr& node) { return !is_special_case(node) && !seen.contains(node.key()); };
+  while (!pending.empty()) {
+    for (const Expr& node : topological(std::exchange(pending, {}), enter)) {
+      if (!seen.insert(node.key()).second) continue;
+      all.push_back(node);
+      if (is_special_case(node)) pending.insert(pending.end(), {node.arg(0), node.arg(2)});
+    }
+  }
+  return all;
+}
+
 // What is constant for as long as this node is smooth in its arguments.
 Expr switch_of(const Expr& node) {
+  if (is_special_case(node)) return select(node.arg(0), node.arg(1), 0.0);
   if (node->kind == Kind::reduce && (node->op == Op::min || node->op == Op::max)) {
     return equal(node.arg(0), repeat_each(node, node.arg(0).size() / node.size()));
   }
@@ -81,29 +103,42 @@ std::unordered_set<Key> seams_in(std::span<const Expr> values) {
 Function::Function(const Space& space, const Expr& e)
     : space_(&space), program_({&space.free(), 1}, {&e, 1}, space.threads()) {}
 
+const double* Function::run(std::span<const Point> points, std::size_t first) {
+  if (first % (8 * lanes) == lanes) space_->check_clock();
+  double* input = program_.input();
+  for (std::size_t axis = 0, dimension = program_.input_size(); axis < dimension; ++axis) {
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      input[axis * lanes + lane] = points[std::min(first + lane, points.size() - 1)][axis];
+  }
+  program_.run();
+  return program_.output();
+}
+
 std::vector<double> Function::at(std::span<const Point> points) {
-  const std::size_t width = size(), dimension = program_.input_size();
+  const std::size_t width = size();
   std::vector<double> rows(points.size() * width);
   for (std::size_t first = 0; first < points.size(); first += lanes) {
-    if (first % (8 * lanes) == lanes) space_->check_clock();
-    const std::size_t count = std::min(lanes, points.size() - first);
-    double* input = program_.input();
-    for (std::size_t axis = 0; axis < dimension; ++axis) {
-      for (std::size_t lane = 0; lane < lanes; ++lane)
-        input[axis * lanes + lane] = points[first + std::min(lane, count - 1)][axis];
-    }
-    program_.run();
-    const double* output = program_.output();
-    for (std::size_t lane = 0; lane < count; ++lane) {
+    const double* output = run(points, first);
+    for (std::size_t lane = 0; lane < std::min(lanes, points.size() - first); ++lane) {
       for (std::size_t i = 0; i < width; ++i) rows[(first + lane) * width + i] = output[i * lanes + lane];
     }
   }
   return rows;
 }
 
-Regime::Regime(const Space& space, std::span<const Expr> roots) {
+std::vector<double> Function::in_lanes_at(std::span<const Point> points) {
+  std::vector<double> blocks;
+  blocks.reserve((points.size() + lanes) * size());
+  for (std::size_t first = 0; first < points.size(); first += lanes) {
+    const double* output = run(points, first);
+    blocks.insert(blocks.end(), output, output + size() * lanes);
+  }
+  return blocks;
+}
+
+Expr regime_of(const Space& space, std::span<const Expr> roots, bool& is_complete) {
   std::vector<Expr> switches, compared;
-  for (const Expr& node : topological(roots)) {
+  for (const Expr& node : nodes_that_count(roots)) {
     if (node->kind == Kind::custom && !node->custom->has_gradient()) is_complete = false;
     if (space.is_seam(node)) continue;
     switches.push_back(switch_of(node));
@@ -111,8 +146,12 @@ Regime::Regime(const Space& space, std::span<const Expr> roots) {
   }
   // (x - a)^2 < 0.0001 may be false at every point that is tried, but x - a changes sign inside it.
   std::ranges::copy(signs_of_squares(compared), std::back_inserter(switches));
-  const Expr total = fingerprint(std::move(switches), most_switches, is_complete);
-  if (!total.known()) function.emplace(space, total);
+  return fingerprint(std::move(switches), most_switches, is_complete);
+}
+
+Regime::Regime(const Space& space, std::span<const Expr> roots) {
+  const Expr regime = regime_of(space, roots, is_complete);
+  if (!regime.known()) function.emplace(space, regime);
 }
 
 std::optional<Function> landmarks(const Space& space, const Expr& log_density) {

@@ -32,19 +32,25 @@ class Function {
   Function(const Space& space, const Expr& e);  // e is in terms of the coordinates
 
   std::size_t size() const { return program_.output_size(); }
-  std::vector<double> at(std::span<const Point> points);  // a row for each
+  std::vector<double> at(std::span<const Point> points);           // a row for each
+  std::vector<double> in_lanes_at(std::span<const Point> points);  // the kernel's output for each run
 
  private:
+  const double* run(std::span<const Point> points, std::size_t first);
+
   const Space* space_;
   Program program_;
 };
 
-// A number that changes wherever a comparison, a rounding or a kink in some expression does.
+// A number that changes wherever a comparison, a rounding or a kink under the roots does. `is_complete` is cleared if
+// there may be breaks that it does not show.
+Expr regime_of(const Space& space, std::span<const Expr> roots, bool& is_complete);
+
 struct Regime {
   Regime(const Space& space, std::span<const Expr> roots);
 
   std::optional<Function> function;  // none if there is nothing to change
-  bool is_complete = true;           // false if there may be breaks that it does not show
+  bool is_complete = true;
 };
 
 // Changes at the centre of each component of a mixture, where there may be a peak too narrow to be seen from outside.

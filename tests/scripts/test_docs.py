@@ -61,9 +61,8 @@ def run(script):
     binary = shutil.which(os.environ.get("BMOD", ""))
     if not binary:
         raise RuntimeError("set BMOD to the path of the bmod program")
-    environment = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
     return subprocess.run(
-        [os.path.abspath(binary), "run", script.name], cwd=script.parent, env=environment | {"NO_COLOR": "1"},
+        [os.path.abspath(binary), "run", script.name], cwd=script.parent,
         stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", timeout=300)
 
 

@@ -89,6 +89,18 @@ TEST_CASE("well and poorly measured groups mix alike") {
   CHECK(run.gradients < 15 * default_draws);
 }
 
+TEST_CASE("hierarchies of bounded families keep the priors of their parents") {
+  Run run;
+  const Expr v = run.declare("v", normal(2, 1.5));
+  SECTION("Beta") { run.declare("x", make_dist("Beta", {1 + exp(v), 1 + 2 * exp(v)}, 8)); }
+  SECTION("Gamma") { run.declare("x", make_dist("Gamma", {1 + exp(v), exp(v)}, 8)); }
+  SECTION("Weibull") { run.declare("x", make_dist("Weibull", {1 + exp(v), 2.0}, 8)); }
+  SECTION("truncated") { run.declare("x", make_truncated(normal(1, exp(-v), 8), 0.0, 3.0)); }
+  run.sample();
+  run.expect(v, 2);
+  run.expect(square(v - 2), 2.25);
+}
+
 TEST_CASE("Normal vectors with an unknown covariance are recentred") {
   Run run;
   const std::size_t count = GENERATE(1, 5);

@@ -7,6 +7,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
 #include "runtime/sampling/mcmc/scores.hpp"
+#include "runtime/sampling/unconstrained.hpp"
 
 namespace bmod::mcmc {
 namespace {
@@ -45,7 +46,7 @@ Centring::Centring(const Part& declared) : part(declared), values(declared.nodes
     const Expr node = Expr::unknown(combine(unknown.node.key(), key_of("score")), count);
     const Scored scored =
         score(unknown.prior, node, stretch_of(guide, first, count), stretch_of(next_guide, first, count));
-    values[k] = value_of(unknown.prior, scored.element + slice(nudge_, first, count));
+    values[k] = constrain(unknown, scored.element + slice(nudge_, first, count)).value;
     moved[k] = scored.moved;
     elements.push_back(scored.element);
     score_densities.push_back({.kind = Term::Kind::prior_factor, .value = scored.log_density, .span = unknown.span});

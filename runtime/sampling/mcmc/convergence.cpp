@@ -76,7 +76,7 @@ Diagnostic disagreement(const Named& split, double r_hat, std::span<const double
   const std::size_t rows = values.size() / chains;
   for (std::size_t i = 0; i < rows * chains; ++i) means[i % chains] += values[i] / rows;
   const auto [low, high] = std::ranges::minmax(means);
-  return {fmt::format("the chains disagree about `{}` (R-hat is {:.2f}): their means run from {:.4g} to {:.4g}",
+  return {fmt::format("the chains disagree about `{}` (R-hat is {:.3g}): their means run from {:.4g} to {:.4g}",
                       split.name, r_hat, low, high),
           is_cut_short
               ? "the run was cut short: raise `draws` or `time_limit`"
@@ -109,6 +109,27 @@ Diagnostic divergence(const Part& part, const Points& points, std::span<const Tr
 }
 
 }  // namespace
+
+std::optional<std::size_t> frozen_column(const Density& density, const States& draws, std::size_t chains) {
+  constexpr std::size_t least_iterations = 10;
+  constexpr double rounding = 1e-14;
+  if (draws.count < least_iterations * chains) return std::nullopt;
+  const std::size_t d = density.dimension();
+  const auto moves = [&](std::size_t i) {
+    for (std::size_t row = chains; row < draws.count; ++row) {
+      const double first = draws.free[row % chains * d + i];
+      if (std::abs(draws.free[row * d + i] - first) > rounding * std::abs(first)) return true;
+    }
+    return false;
+  };
+  const std::vector<std::size_t>& offsets = density.space().offsets;
+  for (std::size_t k = 0, column = 0; k + 1 < offsets.size(); column += density.space().values[k++].size()) {
+    for (std::size_t i = offsets[k]; i < offsets[k + 1]; ++i) {
+      if (!moves(i)) return column + i - offsets[k];
+    }
+  }
+  return std::nullopt;
+}
 
 // Ranking a column costs several times as much as its plain R-hat and ESS, so only the worst by those are ranked.
 Convergence assess(const Part& part, const Points& points, std::span<const Transition> transitions) {
@@ -143,6 +164,15 @@ std::optional<Diagnostic> doubt_about(const Convergence& convergence, const Part
                                       std::span<const Transition> transitions, bool is_cut_short) {
   const Unknown* improper = improper_prior(part);
   if (convergence.runaway) return improper_posterior(named(part, *convergence.runaway), *improper);
+  if (convergence.frozen) {
+    const Named still = named(part, *convergence.frozen);
+    if (improper) return improper_posterior(still, *improper);
+    return Diagnostic{fmt::format("the chains cannot move in `{}`, which stays at {:.4g}", still.name,
+                                  points.values[*convergence.frozen]),
+                      "its posterior is narrower than rounding allows, or has a spike: centre and scale the data, or "
+                      "firm up the priors",
+                      still.unknown.span};
+  }
   if (convergence.r_hat > split_r_hat) {
     const Named split = named(part, convergence.most_split);
     const std::vector<double> values = column_of(points, convergence.most_split);

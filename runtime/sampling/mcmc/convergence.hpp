@@ -13,8 +13,13 @@ struct Convergence {
   std::size_t divergences = 0;
   std::optional<std::size_t> runaway;  // a column that has reached the limits of arithmetic under an improper prior
 
+  std::optional<std::size_t> frozen;  // a column whose free coordinate has not moved in any chain
+
   bool has_mixed() const { return ess >= least_ess && r_hat.value_or(1) <= most_r_hat; }
 };
+
+// Such a column would pass for a constant, which has nothing to mix.
+std::optional<std::size_t> frozen_column(const Density& density, const States& draws, std::size_t chains);
 
 Convergence assess(const Part& part, const Points& points, std::span<const Transition> transitions);
 

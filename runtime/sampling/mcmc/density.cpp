@@ -52,11 +52,14 @@ Expr Density::with_guide_known(const Expr& e) const {
 
 void Density::load(const States& states, std::size_t first, double* input) const {
   const std::size_t d = dimension(), m = discrete_size_;
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const std::size_t row = std::min(first + lane, states.count - 1);
-    for (std::size_t i = 0; i < d; ++i) input[i * lanes + lane] = states.free[row * d + i];
-    for (std::size_t i = 0; i < m; ++i) input[(d + i) * lanes + lane] = states.discrete[row * m + i];
-  }
+  const auto spread = [&](const std::vector<double>& rows, std::size_t width, double* to) {
+    for (std::size_t i = 0; i < width; ++i) {
+      for (std::size_t lane = 0; lane < lanes; ++lane)
+        to[i * lanes + lane] = rows[std::min(first + lane, states.count - 1) * width + i];
+    }
+  };
+  spread(states.free, d, input);
+  spread(states.discrete, m, input + d * lanes);
 }
 
 void Density::load_guide(double* input) const { fill_lanes(guide_, input + (dimension() + discrete_size_) * lanes); }

@@ -27,7 +27,7 @@ void resize(Trace& trace, std::size_t rows, const Density& density, bool with_gr
 }  // namespace
 
 Ensemble::Ensemble(Density& density, std::size_t chain_count, Key seed)
-    : density_(density), dimension_(density.dimension()), metric_(dimension_) {
+    : density_(density), dimension_(density.dimension()), metric_(dimension_), unwanted_(dimension_) {
   for (std::size_t k = 0; k < chain_count; ++k) chains_.emplace_back(dimension_, combine(seed, k));
   if (density.discrete_size() > 0) gibbs_.emplace(density);
 }
@@ -79,27 +79,31 @@ void Ensemble::load_discrete(std::span<Chain> group) {
   }
 }
 
-// A lane without a probe is idle, and keeps the point that it had.
+// A lane without a probe is idle. It gets a chain's own state, which is cheap to evaluate where a divergence may not
+// be.
 void Ensemble::evaluate(std::span<Chain> group, std::span<Phase* const> probes) {
-  Target& target = density_.target();
-  double* whitened = to_position_->input();
-  std::size_t used = 0;
+  std::array<const double*, lanes> positions{};
+  std::array<double*, lanes> gradients{};
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    // A chain's own state is a point that is cheap to evaluate, which the end of a divergence may not be.
-    const Phase& phase = probes[lane] ? *probes[lane] : group[lane % group.size()].state;
-    for (std::size_t i = 0; i < dimension_; ++i) whitened[i * lanes + lane] = phase.position[i];
-    used += probes[lane] != nullptr;
+    positions[lane] = (probes[lane] ? *probes[lane] : group[lane % group.size()].state).position.data();
+    gradients[lane] = probes[lane] ? probes[lane]->gradient.data() : unwanted_.data();
   }
+  double* whitened = to_position_->input();
+  for (std::size_t i = 0; i < dimension_; ++i) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) whitened[i * lanes + lane] = positions[lane][i];
+  }
+  Target& target = density_.target();
   to_position_->run();
   std::copy_n(to_position_->output(), dimension_ * lanes, target.point());
-  target.run(used);
+  target.run(lanes - std::ranges::count(probes, nullptr));
   std::copy_n(target.gradient(), dimension_ * lanes, to_whitened_gradient_->input());
   to_whitened_gradient_->run();
   const double* gradient = to_whitened_gradient_->output();
+  for (std::size_t i = 0; i < dimension_; ++i) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) gradients[lane][i] = gradient[i * lanes + lane];
+  }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    if (!probes[lane]) continue;
-    probes[lane]->log_density = target.log_density(lane);
-    for (std::size_t i = 0; i < dimension_; ++i) probes[lane]->gradient[i] = gradient[i * lanes + lane];
+    if (probes[lane]) probes[lane]->log_density = target.log_density(lane);
   }
 }
 

@@ -63,6 +63,7 @@ class Ensemble {
   std::optional<Gibbs> gibbs_;
   Metric metric_;
   std::optional<Program> to_position_, to_whitened_gradient_;
+  std::vector<double> unwanted_;  // takes the gradients of idle lanes
   std::size_t iterations_done_ = 0;
   std::size_t reached_ = 0;  // the iterations of the run in hand that every chain has finished
 };

@@ -12,6 +12,7 @@ namespace mcmc {
 namespace {
 
 constexpr std::size_t most_bridged_dimensions = 2000;  // free coordinates are kept only for the evidence
+constexpr double far_apart = 2;                        // an R-hat
 constexpr std::size_t block_numbers = 1 << 21;         // drawn at a time, before they become values
 
 std::size_t chain_count(const Settings& settings) {
@@ -101,8 +102,10 @@ class ChainSampler : public Sampler {
     const std::size_t chains = points_.chains,
                       block = std::max<std::size_t>(block_numbers / (points_.width() + 8) / chains, 1);
     points_.values.reserve((count + chains) * points_.width());
+    std::optional<std::size_t> frozen = convergence_.frozen;
     do {
       const Trace trace = ensemble_->run(std::min(block, (count - points_.count + chains - 1) / chains), moves_, timer);
+      if (points_.count == 0) frozen = frozen_column(density_, trace.states, chains);
       density_.append_values(trace.states, points_.values);
       transitions_.insert(transitions_.end(), trace.transitions.begin(), trace.transitions.end());
       if (density_.dimension() <= most_bridged_dimensions)
@@ -111,10 +114,17 @@ class ChainSampler : public Sampler {
     } while (points_.count < count && !timer.expired());
     if (settings_.draws && points_.count > count) keep_first(count);
     convergence_ = assess(part_, points_, transitions_);
+    convergence_.frozen = frozen;
   }
 
+  // Chains that have no hope take the longest trajectories, so a short look comes first.
   void draw_afresh(const Timer& timer) {
+    constexpr std::size_t first_look = 64;
     keep_first(0);
+    if (!settings_.draws && moves_.arc_steps == 0 && 2 * first_look * points_.chains <= default_draws) {
+      draw_until(first_look * points_.chains, timer);
+      if (convergence_.r_hat > far_apart || timer.expired()) return;
+    }
     draw_until(settings_.draws.value_or(default_draws), timer);
   }
 
@@ -152,7 +162,8 @@ class ChainSampler : public Sampler {
   // An R-hat that stays high as the run grows means an ESS of about the number of chains, which tells of no progress.
   bool is_hopeless() const {
     const double growth = 1.0 * points_.count / default_draws, r_hat = convergence_.r_hat.value_or(1);
-    return convergence_.runaway || are_modes_apart() || (convergence_.divergences > 0 && cures_ > 0) ||
+    return convergence_.runaway || convergence_.frozen || are_modes_apart() ||
+           (convergence_.divergences > 0 && cures_ > 0) || (plan_.thorough && r_hat > far_apart) ||
            (growth >= 4 && r_hat > 1.4) || (growth >= 16 && r_hat > 1.15);
   }
 
@@ -162,12 +173,12 @@ class ChainSampler : public Sampler {
     if (convergence_.has_mixed() || settings_.draws || points_.count >= most || is_hopeless()) return false;
     if (convergence_.ess < least_arc_efficiency * points_.count) moves_.arc_steps = 0;
     const double growth = std::clamp(1.2 * least_ess / convergence_.ess, 1.5, 4.0);
-    draw_until(std::min(static_cast<std::size_t>(growth * points_.count), most), timer);
+    draw_until(std::clamp(static_cast<std::size_t>(growth * points_.count), default_draws, most), timer);
     return true;
   }
 
   void judge(const Timer& timer) {
-    const bool is_cut_short = timer.expired() || points_.count < default_draws;
+    const bool is_cut_short = timer.expired() || settings_.draws.value_or(default_draws) < default_draws;
     doubt_ = doubt_about(convergence_, part_, points_, transitions_, is_cut_short && !are_modes_apart());
   }
 

@@ -1,36 +1,14 @@
 #include "runtime/sampling/mcmc/scores.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "lang/graph/special.hpp"
+#include "runtime/sampling/mcmc/spreads.hpp"
+#include "runtime/sampling/unconstrained.hpp"
 
 namespace bmod::mcmc {
 namespace {
 
-struct LocationScale {
-  std::string_view family, standard;
-  std::string_view location = "loc", scale = "scale";
-};
-
-constexpr std::array location_scale_families{
-    LocationScale{"Normal", "Normal", "mean", "sd"},
-    LocationScale{"LogNormal", "Normal", "meanlog", "sdlog"},
-    LocationScale{"StudentT", "StudentT"},
-    LocationScale{"Cauchy", "Cauchy"},
-    LocationScale{"Laplace", "Laplace"},
-    LocationScale{"Logistic", "Logistic"},
-    LocationScale{"Gumbel", "Gumbel"},
-    LocationScale{"SkewNormal", "SkewNormal"},
-};
-
 // The graph grows with the square of the width when vectors go by columns, and with their count when they go singly.
 constexpr std::size_t most_columns = 16, most_single_vectors = 256, longest_for_metric = 48;
-
-const LocationScale* location_scale(const Dist& prior) {
-  const auto found = std::ranges::find(location_scale_families, prior.name(), &LocationScale::family);
-  return found == location_scale_families.end() ? nullptr : &*found;
-}
 
 Expr standard_normal(const Expr& z) { return -0.5 * sum(square(z)) - special::log_sqrt_two_pi * z.size(); }
 
@@ -50,19 +28,17 @@ struct Narrowed {
   Expr narrowing, shift;
 };
 
-Scored score_numbers(const Dist& prior, const Expr& node, const Guide& guide, const Guide& next) {
-  const LocationScale& form = *location_scale(prior);
-  const Expr location = prior.parameter(form.location), scale = prior.parameter(form.scale);
-  std::vector<Expr> standard;
-  for (const std::string& name : prior.parameter_names()) {
-    standard.push_back(name == form.location ? 0.0 : name == form.scale ? 1.0 : prior.parameter(name));
-  }
+Scored score_numbers(const Dist& prior, const Spread& spread, const Expr& node, const Guide& guide, const Guide& next) {
+  const auto& [location, scale, standard] = spread;
   const Narrowed now(location, scale, guide);
-  const Expr z = now.standardised(node);
-  const Expr log_density =
-      make_dist(form.standard, std::move(standard), prior.count).log_density(z) - log(now.narrowing);
-  return {location + scale * z, sum(select(surely_ordered(0.0, scale), log_density, -infinity)),
-          Narrowed(location, scale, next).score(z)};
+  const Expr z = now.standardised(node), coordinate = location + scale * z;
+  const Expr moved = Narrowed(location, scale, next).score(z);
+  if (standard) {
+    const Expr log_density = standard->log_density(z) - log(now.narrowing);
+    return {coordinate, sum(select(surely_ordered(0.0, scale), log_density, -infinity)), moved};
+  }
+  const Constrained x = constrain({.prior = prior}, coordinate);
+  return {coordinate, sum(prior.log_density(x.value) + log(scale / now.narrowing)) + x.log_jacobian, moved};
 }
 
 // A Normal vector with covariance L L': z = inverse(L) (x - mean), and the score is R' z - shift, where R R' is the
@@ -140,18 +116,16 @@ Scored score_by_columns(const Dist& prior, const Expr& node, const Guide& guide,
 }  // namespace
 
 bool needs_score(const Dist& prior) {
-  if (prior.size() == 0) return false;
-  if (const LocationScale* form = location_scale(prior)) return !prior.parameter(form->scale).known();
+  if (prior.size() == 0 || (prior.known() && prior.width == 1)) return false;
+  if (const std::optional<Spread> spread = spread_of(prior)) return !spread->scale.known();
   if (prior.name() != "MvNormal") return false;
   return (!prior.parameter("cov").known() || prior.width > longest_for_metric) &&
          (prior.count <= most_single_vectors || goes_by_columns(prior));
 }
 
 Scored score(const Dist& prior, const Expr& node, const Guide& guide, const Guide& next) {
-  if (location_scale(prior)) return score_numbers(prior, node, guide, next);
+  if (const std::optional<Spread> spread = spread_of(prior)) return score_numbers(prior, *spread, node, guide, next);
   return goes_by_columns(prior) ? score_by_columns(prior, node, guide, next) : score_singly(prior, node, guide, next);
 }
-
-Expr value_of(const Dist& prior, const Expr& element) { return prior.name() == "LogNormal" ? exp(element) : element; }
 
 }  // namespace bmod::mcmc

@@ -10,7 +10,7 @@ struct Guide {
 };
 
 struct Scored {
-  Expr element;      // what the guide speaks of: the value, or its log for a LogNormal
+  Expr element;      // what the guide speaks of: the free coordinate that the score replaces
   Expr log_density;  // of the score
   Expr moved;        // the score that gives the same value under the next guide
 };
@@ -19,6 +19,5 @@ struct Scored {
 bool needs_score(const Dist& prior);
 
 Scored score(const Dist& prior, const Expr& node, const Guide& guide, const Guide& next);
-Expr value_of(const Dist& prior, const Expr& element);
 
 }  // namespace bmod::mcmc

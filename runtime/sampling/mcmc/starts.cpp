@@ -7,6 +7,7 @@
 #include "lang/limits.hpp"
 #include "runtime/sampling/ellipse.hpp"
 #include "runtime/sampling/modes.hpp"
+#include "runtime/sampling/modes/climb.hpp"
 #include "runtime/sampling/prior_draws.hpp"
 
 namespace bmod::mcmc {
@@ -58,18 +59,61 @@ std::vector<double> spread_round(std::span<const Mode> modes, const Surface& sur
   return rows;
 }
 
+// The coordinates of the parents in hierarchies that could not be recentred. As such parents draw their children
+// together, the joint density may grow without limit where there is no mass.
+Index funnel_coordinates(const Part& part, const Unconstrained& space) {
+  std::vector<Expr> parameters;
+  std::size_t children = 0;
+  for (const Unknown& unknown : part.unknowns) {
+    if (unknown.prior.known()) continue;
+    children += unknown.prior.count;
+    std::ranges::copy(unknown.prior.expressions(), std::back_inserter(parameters));
+  }
+  Index coordinates;
+  const UnknownSet parents(children > 1 ? unknowns_in(parameters) : std::vector<Expr>());
+  for (std::size_t k = 0; k < part.unknowns.size(); ++k) {
+    if (!parents.contains(part.unknowns[k].node)) continue;
+    std::ranges::copy(consecutive(space.offsets[k + 1] - space.offsets[k], space.offsets[k]),
+                      std::back_inserter(coordinates));
+  }
+  return coordinates;
+}
+
+// Far down a funnel, rounding alone can make a summit.
+bool is_firm(const Mode& mode) { return !mode.factor.empty() && mode.converged && mode.arrivals > 1; }
+
+// Each chain climbs from its own start, with some coordinates held there.
+void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const double> starts) {
+  const Surface whole = ensemble.density().surface();
+  const std::size_t d = whole.dimension;
+  const auto slopes = [&](std::span<const double> rows) {
+    std::vector<double> found = whole.slopes(rows);
+    for (std::size_t first = 1; first < found.size(); first += d + 1) {
+      for (const std::size_t i : held) found[first + i] = 0;
+    }
+    return found;
+  };
+  States states{starts.size() / d};
+  for (const Summit& summit : climb({d, whole.heights, slopes}, starts, {.evaluations = 100}))
+    append(states.free, summit.point);
+  ensemble.place(states, Metric(d));
+}
+
 Start start_at_modes(Ensemble& ensemble, const Part& declared, Rng& rng) {
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
   const Surface surface = density.surface();
-  const bool is_hierarchy = density.centring().size > 0;
   const Part part = unguided(density);
-  const std::vector<double> starts = scattered_starts(part, is_hierarchy ? Unconstrained(part) : density.space(),
-                                                      surface, std::max(chains, lanes), rng);
+  const Unconstrained space = density.centring().guide ? Unconstrained(part) : density.space();
   // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
   constexpr std::size_t most_effects = 4;
-  const bool has_useful_mode = density.centring().size <= most_effects;
-  std::vector<Mode> modes = find_modes(surface, starts, has_useful_mode ? SearchLimits() : SearchLimits{30, 0});
+  const SearchLimits limits = density.centring().size <= most_effects ? SearchLimits() : SearchLimits{30, 0};
+  std::vector<Mode> modes =
+      find_modes(surface, scattered_starts(part, space, surface, std::max(chains, lanes), rng), limits);
+  if (const Index held = funnel_coordinates(part, space); !held.empty() && !is_firm(modes.front())) {
+    start_below_parents(ensemble, held, starting_points(part, space, chains, rng));
+    return {.has_funnel = true};
+  }
   if (!std::isfinite(modes.front().log_density)) {
     throw Error("the density of {} is infinite or undefined where the search for a start led", declared.names())
         .at(declared.unknowns[0].span);
@@ -133,7 +177,8 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
 Start start_chains(Ensemble& ensemble, const Part& declared, Rng& rng) {
   if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, rng);
   start_by_sweeps(ensemble, declared, rng);
-  return {};
+  const Density& density = ensemble.density();
+  return {.has_funnel = !funnel_coordinates(density.centring().part, density.space()).empty()};
 }
 
 }  // namespace bmod::mcmc

@@ -8,6 +8,7 @@ namespace bmod::mcmc {
 struct Start {
   bool has_metric = false;  // from the curvature at a mode
   std::size_t modes = 1;    // of comparable mass, that were given chains
+  bool has_funnel = false;  // so that a high density says little of where the mass is
 };
 
 // Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.

@@ -97,7 +97,7 @@ class Warmup {
     misfit_ = ensemble_.metric().misfit({trace.states.free, trace.gradients, chains_});
     std::vector<double> heights;
     for (const Transition& transition : trace.transitions) heights.push_back(transition.log_density);
-    const bool rescued = plan_.start.modes == 1 && rescue_stragglers(trace);
+    const bool rescued = plan_.start.modes == 1 && (settled || !plan_.start.has_funnel) && rescue_stragglers(trace);
     const bool is_hierarchy = density_.centring().size > 0;
     if (is_hierarchy) {
       density_.recentre(trace.states, chains_);
@@ -108,8 +108,7 @@ class Warmup {
     ensemble_.place(states,
                     (is_hierarchy ? Metric(density_.dimension()) : ensemble_.metric()).refitted(window, settled));
     const double least_step = 0.25 / std::pow(density_.dimension(), 0.25);
-    if (!settled)
-      for (Chain& chain : ensemble_.chains()) chain.step = std::max(chain.step, least_step);
+    for (Chain& chain : ensemble_.chains()) chain.step = settled ? chain.step : std::max(chain.step, least_step);
     return !rescued && (plan_.start.modes > 1 || !(SplitChains(heights, chains_).r_hat() > 1.3));
   }
 

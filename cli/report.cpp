@@ -144,7 +144,7 @@ std::string HtmlReport::text() const {
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
       "<title>{0}</title>\n<style>{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n<dl>{2}{3}</dl>\n{4}"
-      "<h2>Script</h2>\n{5}<h2>Results</h2>\n{6}</body>\n</html>\n",
+      "<h2>Results</h2>\n{6}<h2>Script</h2>\n{5}</body>\n</html>\n",
       title, style, fact("Made by", "bmod " BMOD_VERSION), facts_, verdict(), scripts,
       entries_.empty() ? "<p>The script asks nothing.</p>\n" : entries_);
 }

@@ -92,7 +92,8 @@ void Painter::bar(const Mark& mark, double x, double height) {
       mark.x, [&](double other) { return std::abs(other - x - mark.bar_width) < 0.01 * mark.bar_width; });
   const int even_width = std::max(1, static_cast<int>(cells));
   const int first = rounded(middle - (touches ? cells : even_width) / 2);
-  const int end = touches ? std::max(first + 1, rounded(middle + cells / 2)) : first + even_width;
+  const int seam = cells >= 4 ? 1 : 0;
+  const int end = touches ? std::max(first + 1, rounded(middle + cells / 2) - seam) : first + even_width;
   const int eighths = rounded(8 * box_.height * panel_.y.fraction(height));
   for (int k = std::max(0, first); k < std::min(end, box_.width); ++k) {
     for (int level = 0; 8 * level < eighths; ++level) {

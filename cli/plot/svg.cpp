@@ -16,7 +16,6 @@ constexpr double page_width = 720, page_margin = 16, line_height = 18, row_heigh
 constexpr double character_width = 7;  // a generous mean, since the reader's font is not known
 
 constexpr std::string_view dark = "#222222", muted = "#555555";
-using Anchor = Annotation::Anchor;
 
 struct Box {
   double left = 0, top = 0, width = 0, height = 0;
@@ -28,9 +27,12 @@ struct Box {
 std::size_t cells_in(double pixels) { return static_cast<std::size_t>(std::max(0.0, pixels / character_width)); }
 double pixels_of(std::string_view text) { return character_width * static_cast<double>(display_width(text)); }
 
-std::string text_at(double x, double y, std::string_view text, Anchor anchor, std::string_view attributes = "") {
+std::string text_at(double x, double y, std::string_view text, Annotation::Anchor anchor,
+                    std::string_view attributes = "") {
   if (text.empty()) return "";
-  const char* side = anchor == Anchor::start ? "start" : anchor == Anchor::middle ? "middle" : "end";
+  const char* side = anchor == Annotation::Anchor::start    ? "start"
+                     : anchor == Annotation::Anchor::middle ? "middle"
+                                                            : "end";
   return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\"{}>{}</text>\n", x, y + 4, side, attributes,
                      escaped(text));
 }
@@ -134,7 +136,7 @@ class Page {
   }
 
   void add_line(std::string_view text, std::string_view attributes, double space_after = 0) {
-    body_ += text_at(page_margin, y_ + line_height / 2, text, Anchor::start, attributes);
+    body_ += text_at(page_margin, y_ + line_height / 2, text, Annotation::Anchor::start, attributes);
     y_ += line_height + space_after;
   }
 
@@ -150,17 +152,17 @@ class Page {
         y_ += line_height;
       }
       body_ += swatch(*entry, {x, y_ + 4, swatch_width, 10}) +
-               text_at(x + swatch_width + 5, y_ + line_height / 2, label, Anchor::start);
+               text_at(x + swatch_width + 5, y_ + line_height / 2, label, Annotation::Anchor::start);
       x += width + 12;
     }
-    if (!entries.empty()) y_ += line_height + 8;
+    if (!entries.empty()) y_ += line_height + 12;
   }
 
   std::vector<Tick> side_ticks(const Panel& panel) const {
     std::vector<Tick> ticks;
     for (const std::string& row : panel.y.rows)
       ticks.push_back({static_cast<double>(ticks.size()), fitted(row, 36 / figure_.columns)});
-    return ticks.empty() ? round_ticks(panel.y, figure_.panels.size() > 1 ? 5 : 8) : ticks;
+    return ticks.empty() ? round_ticks(panel.y, figure_.panels.size() > 1 || figure_.aspect < 0.3 ? 5 : 8) : ticks;
   }
 
   // The room that the labels on the left take, in the widest panel of a column.
@@ -192,21 +194,23 @@ class Page {
       box.left += box.width + panel_gap;
     }
     y_ = box.bottom() + 8;
-    if (row[0].has_axes && row[0].x.is_labelled) y_ += is_last ? 2.2 * line_height : line_height;
+    if (row[0].has_axes && row[0].x.is_labelled) y_ += (is_last ? 2.2 : 1.3) * line_height;
   }
 
   void add_panel(const Frame& frame, bool is_leftmost, bool is_lowest) {
     const Panel& panel = frame.panel;
     const Box& box = frame.box;
-    body_ += text_at(box.left, box.top - 11, fitted(panel.title, cells_in(box.width + panel_gap)), Anchor::start,
-                     " font-weight=\"bold\"");
+    body_ += text_at(box.left, box.top - 11, fitted(panel.title, cells_in(box.width + panel_gap)),
+                     Annotation::Anchor::start, " font-weight=\"bold\"");
     if (panel.has_axes) {
       add_side_axis(frame, is_leftmost);
       add_bottom_axis(frame, is_lowest);
     }
     for (const Mark& mark : panel.marks) body_ += mark_svg(mark, frame);
     for (const Annotation& note : panel.annotations) {
-      const double shift = note.anchor == Anchor::start ? 6 : note.anchor == Anchor::end ? -6 : 0;
+      const double shift = note.anchor == Annotation::Anchor::start ? 6
+                           : note.anchor == Annotation::Anchor::end ? -6
+                                                                    : 0;
       body_ += text_at(frame.x(note.x) + shift, frame.y(note.y), fitted(note.text, 28), note.anchor,
                        note.is_detail ? fmt::format(" fill=\"{}\" font-size=\"11\"", muted) : " font-weight=\"bold\"");
     }
@@ -220,11 +224,11 @@ class Page {
     for (const Tick& tick : side_ticks(frame.panel)) {
       const double y = frame.y(tick.value);
       if (scale.rows.empty()) body_ += rule(box.left, y, box.right(), y, "#ebebeb");
-      body_ += text_at(box.left - 6, y, tick.text, Anchor::end);
+      body_ += text_at(box.left - 6, y, tick.text, Annotation::Anchor::end);
     }
     if (!has_title) return;
     const double x = page_margin + 4, y = box.top + box.height / 2;
-    body_ += text_at(x, y, fitted(scale.title, cells_in(box.height + 2 * line_height)), Anchor::middle,
+    body_ += text_at(x, y, fitted(scale.title, cells_in(box.height + 2 * line_height)), Annotation::Anchor::middle,
                      fmt::format(" transform=\"rotate(-90 {:.1f} {:.1f})\"", x, y));
   }
 
@@ -237,12 +241,12 @@ class Page {
         body_ += rule(x, box.top, x, box.bottom(), tick.value == 0 ? "#bbbbbb" : "#ebebeb");
       body_ += rule(x, box.bottom(), x, box.bottom() + 4, muted);
       if (scale.is_labelled)
-        body_ += text_at(std::min(x, page_width - half), box.bottom() + 14, tick.text, Anchor::middle);
+        body_ += text_at(std::min(x, page_width - half), box.bottom() + 14, tick.text, Annotation::Anchor::middle);
     }
     body_ += rule(box.left, box.bottom(), box.right(), box.bottom(), muted);
     if (has_title)
       body_ += text_at(box.left + box.width / 2, box.bottom() + 33, fitted(scale.title, cells_in(box.width)),
-                       Anchor::middle);
+                       Annotation::Anchor::middle);
   }
 
   const Figure& figure_;

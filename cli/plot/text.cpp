@@ -9,21 +9,25 @@
 namespace bmod::cli {
 namespace {
 
-constexpr int widest = 80, narrowest_panel = 10, panel_gap = 2;
+constexpr int widest_sheet = 80, narrowest_panel = 10, cells_between = 2;
 
 int width_of(std::string_view text) { return static_cast<int>(display_width(text)); }
+
+// Thin lines, such as chains, cross so often that only colour can tell them apart.
+bool is_tangled(const Mark* mark) { return mark->kind == Mark::Kind::line && mark->ink.weight < 0.5; }
 
 class Sheet {
  public:
   Sheet(const Figure& figure, const Terminal& terminal)
       : figure_(figure),
         terminal_(terminal),
-        width_(static_cast<int>(std::min<std::size_t>(terminal.width, widest))),
+        width_(static_cast<int>(std::min<std::size_t>(terminal.width, widest_sheet))),
         columns_(figure.columns) {
     const bool may_reflow = std::ranges::none_of(figure.panels, [](const Panel& panel) { return panel.marks.empty(); });
     while (may_reflow && columns_ > 1 && panel_width() < 3 * narrowest_panel / 2) --columns_;
     for (const Mark* entry : figure.legend()) {
-      if (entry->kind == Mark::Kind::line && !entry->ink.is_dashed) tagged_.push_back(entry->label);
+      if (entry->kind == Mark::Kind::line && !entry->ink.is_dashed && !is_tangled(entry))
+        tagged_.push_back(entry->label);
     }
     if (terminal.colour || tagged_.size() < 2) tagged_.clear();
   }
@@ -53,7 +57,8 @@ class Sheet {
   }
 
   std::string legend() const {
-    const std::vector<const Mark*> entries = figure_.legend();
+    std::vector<const Mark*> entries = figure_.legend();
+    if (!terminal_.colour) std::erase_if(entries, is_tangled);
     Canvas canvas(width_, static_cast<int>(entries.size()));
     int column = 0, row = 0;
     for (const Mark* entry : entries) {
@@ -95,8 +100,8 @@ class Sheet {
 
   int panel_width() const {
     if (!figure_.panels[0].has_axes) return std::min(width_ - 1, 56);
-    int room = width_ + panel_gap;
-    for (std::size_t k = 0; k < columns_; ++k) room -= gutter(k) + panel_gap;
+    int room = width_ + cells_between;
+    for (std::size_t k = 0; k < columns_; ++k) room -= gutter(k) + cells_between;
     return room / static_cast<int>(columns_);
   }
 
@@ -115,7 +120,7 @@ class Sheet {
     for (std::size_t k = 0; k < row.size(); ++k) {
       box.left += gutter(k);
       if (!row[k].marks.empty()) draw_panel(row[k], box, canvas);
-      box.left += box.width + panel_gap;
+      box.left += box.width + cells_between;
     }
     return canvas.text(terminal_.colour);
   }

@@ -8,7 +8,10 @@ namespace bmod {
 namespace {
 
 bool is_constant(const Profile& profile) { return profile.data && profile.data->size() == 1; }
-bool is_bars(const Profile& profile) { return !profile.density && !profile.values.empty() && !is_constant(profile); }
+bool is_bars(const Profile& profile) {
+  return !profile.density && !is_constant(profile) &&
+         profile.values.size() > (profile.view.whole || profile.data ? 0 : 1);
+}
 
 // Bins of a round width, near that of the Freedman-Diaconis rule.
 Mark histogram(const Sample& data, Ink ink) {
@@ -26,6 +29,15 @@ Mark histogram(const Sample& data, Ink ink) {
     bars.y.back() += data.masses()[i] / width;
   }
   return bars;
+}
+
+// A line that runs off the top stops there, and does not go on along it.
+void end_at_top(Mark& mark, double top) {
+  if (mark.kind != Mark::Kind::line) return;
+  const std::vector<double> y = mark.y;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (y[i] > top && y[i == 0 ? 0 : i - 1] > top && y[std::min(i + 1, y.size() - 1)] > top) mark.y[i] = not_a_number;
+  }
 }
 
 class DensityPanel {
@@ -51,6 +63,8 @@ class DensityPanel {
       if (profile.data && profile.values.empty()) add_bars(histogram(*profile.data, inks[k]), profile);
     }
     panel_.y = {.title = y_title(), .low = 0, .high = top_ > 0 ? 1.08 * top_ : 1, .whole = shows_counts()};
+    panel_.y.is_labelled = top_ > 0;
+    for (Mark& mark : panel_.marks) end_at_top(mark, panel_.y.high);
     for (std::size_t k = 0; k < profiles_.size(); ++k) add_uprights(profiles_[k], inks[k]);
     panel_.x.pad(0.02);
     return std::move(panel_);

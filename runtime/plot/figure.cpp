@@ -70,10 +70,9 @@ std::vector<const Mark*> Figure::legend() const {
 }
 
 std::vector<double> evenly_spaced(double low, double high, std::size_t count) {
-  std::vector<double> points(count, low);
-  for (std::size_t i = 1; i < count; ++i) {
-    points[i] = std::lerp(low, high, static_cast<double>(i) / static_cast<double>(count - 1));
-  }
+  std::vector<double> points(count, high);
+  const double step = count > 1 ? (high - low) / static_cast<double>(count - 1) : 0;  // whole numbers stay whole
+  for (std::size_t i = 0; i + 1 < count; ++i) points[i] = low + step * static_cast<double>(i);
   return points;
 }
 

@@ -92,12 +92,13 @@ std::shared_ptr<const Figure> illustrate(Inference& inference, const Value& valu
   if (inference.checking_only || (value.known() && !value.object())) return nullptr;
   const Provenance provenance = inference.provenance;
   const std::vector<Diagnostic> warnings = inference.warnings;
-  std::shared_ptr<const Figure> figure;
+  std::shared_ptr<Figure> figure;
   try {
     const Subject subject = subject_of(inference, value, name, {}, {});
     const bool is_forest = subject.size() > 1 && subject.values.element != Element::text;
     figure = std::make_shared<Figure>(is_forest ? forest_of({&subject, 1}, inference.settings.level)
                                                 : densities_of({&subject, 1}));
+    figure->aspect = 0.25;
   } catch (const Error&) {
     figure = nullptr;  // an answer stands without a picture: an improper prior, say, has none
   }

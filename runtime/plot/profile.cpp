@@ -40,13 +40,11 @@ void from_data(const Expr& data, Profile& profile) {
 }
 
 bool from_formula(const Dist& dist, Profile& profile) {
-  if (!dist.is_normalised()) {
-    throw Error("`{}` has an improper distribution, which cannot be plotted", profile.name)
-        .hint("observe some data first, or give it a proper prior");
-  }
   const Support support = dist.support();
   const bool whole = support.kind == Support::Kind::integer;
-  if (!dist.has_density() || !(whole || support.kind == Support::Kind::real) || !dist.quantile(0.5)) return false;
+  if (!dist.is_normalised() || !dist.has_density() || !(whole || support.kind == Support::Kind::real) ||
+      !dist.quantile(0.5))
+    return false;
   profile.support = support.range();
   profile.view = view_of([&](double level) { return dist.quantile(level).value(); }, profile.support);
   if (!std::isfinite(profile.view.high - profile.view.low)) return false;
@@ -70,6 +68,8 @@ bool from_masses(const Belief& belief, Profile& profile) {
   const Sample sample(listed->values.data.values(), listed->masses.data.values());
   describe_by(sample, profile);
   take_masses(sample, profile);
+  const Expr& e = belief.quantity.data;
+  if (belief.posterior.needs_draws(equal(e, sample.quantile(0.5)))) profile.draws = belief.posterior.sample(e).count;
   return true;
 }
 
@@ -96,8 +96,9 @@ void smooth(const Sample& sample, double worth, Profile& profile) {
   }
   const Sample rest(sample.values(), weights);
   if (rest.values().size() < 2) return;
-  const double bandwidth =
-      std::max(best_bandwidth(rest, profile.view, profile.support, share * worth), profile.view.whole ? 1.0 : 0.0);
+  constexpr double calming = 1.2;  // the eye takes a small wiggle for a feature, so it pays to smooth a little more
+  const double bandwidth = std::max(calming * best_bandwidth(rest, profile.view, profile.support, share * worth),
+                                    profile.view.whole ? 1.0 : 0.0);
   profile.density = at_each([share, curve = kernel_density(rest, profile.view, profile.support, bandwidth)](double x) {
     return share * curve(x);
   });
@@ -106,7 +107,7 @@ void smooth(const Sample& sample, double worth, Profile& profile) {
 void from_draws(const Points& points, Profile& profile) {
   const Sample sample(points.values, points.weights);
   describe_by(sample, profile);
-  profile.draws = points.count;
+  profile.draws = sample.values().size() > 1 ? points.count : 0;
   const bool is_few_counts = sample.is_whole() && profile.view.high - profile.view.low <= most_bars;
   if (is_few_counts || profile.element != Element::number ||
       sample.values().size() <= std::max<std::size_t>(1, sample.size() / 100)) {
@@ -165,8 +166,7 @@ Profile profile_of(const Subject& subject) try {
 }
 
 // A vague prior beside a sharp posterior would leave the posterior a mere spike, so it is cut short.
-Range shared_view(std::span<const Profile> profiles) {
-  constexpr double most_widths = 15;
+Range shared_view(std::span<const Profile> profiles, double most_widths) {
   const auto width = [](const Profile& profile) { return profile.view.high - profile.view.low; };
   double narrowest = infinity;
   for (const Profile& profile : profiles) {
@@ -180,7 +180,7 @@ Range shared_view(std::span<const Profile> profiles) {
     if (profile.data || width(profile) <= most_widths * narrowest) sharp.include(ends);
     whole = whole && profile.view.whole;
   }
-  const double reach = 1.5 * (sharp.high - sharp.low);
+  const double reach = most_widths / 10 * (sharp.high - sharp.low);
   return {std::max(all.low, sharp.low - reach), std::min(all.high, sharp.high + reach), whole};
 }
 

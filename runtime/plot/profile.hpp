@@ -35,8 +35,10 @@ Range view_of(const std::function<double(double)>& quantile, Range support);
 constexpr std::size_t most_labels = 30;
 std::vector<double> labels_in(std::span<const Profile> profiles);
 
+// A profile that is over `most_widths` times as wide as the narrowest is cut short.
+Range shared_view(std::span<const Profile> profiles, double most_widths = 15);
+
 // The profiles on one pair of axes.
-Range shared_view(std::span<const Profile> profiles);
 Panel density_panel(std::span<const Profile> profiles, std::span<const Ink> inks, Range view);
 
 // Says which profiles are estimates, and which run on beyond the view.

@@ -25,6 +25,9 @@ std::vector<Subject> elements_of(std::span<const Subject> subjects, std::size_t 
 // The numbers that were observed, with NaN for a gap, which the model holds as an unknown.
 std::vector<double> observed_values(const Expr& data);
 
+// Flat, without a bound on some side.
+bool is_improper(const Dist& dist);
+
 // A value as a label: a text has no quotes.
 std::string label_of(double value, Element element);
 

@@ -78,7 +78,7 @@ void query_statement(const Statement& statement, Scope& scope) {
       write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
     answer.value = present(context.inference, value);
     answer.provenance = context.inference.provenance;
-    return value;
+    return answer.value;
   };
   if (context.on_answer && context.extras.working) {
     std::string working = explain(context.inference, question.span.text(), ask);

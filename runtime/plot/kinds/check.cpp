@@ -100,8 +100,23 @@ Panel curves_panel(const Check& check, Range view) {
   return panel;
 }
 
-std::vector<Sample> replicates_of(const Subject& replicate, const Index& elements) {
-  const Draws draws = replicate.posterior->draws(narrow(replicate.values.data, elements), replicate_count);
+// An unknown is drawn whole, so a few elements of a long one are declared as an unknown of their own.
+Expr replicated_elements(Model& model, const Expr& replicate, const Index& elements) {
+  const std::optional<std::size_t> position = model.position_of(replicate);
+  if (!position || model.unknowns()[*position].prior.width != 1 || elements.size() == replicate.size())
+    return narrow(replicate, elements);
+  Unknown fewer = model.unknowns()[*position];
+  fewer.prior = fewer.prior.take(elements);
+  fewer.shape = {elements.size()};
+  fewer.node =
+      Expr::unknown(combine(key_of("fewer"), gather(replicate, elements).key()), elements.size(), replicate.range());
+  if (!model.position_of(fewer.node)) model.add(fewer);
+  return fewer.node;
+}
+
+std::vector<Sample> replicates_of(const PlotCall& call, const Subject& replicate, const Index& elements) {
+  const Expr e = replicated_elements(call.inference().model, replicate.values.data, elements);
+  const Draws draws = Posterior(call.inference(), e, call.viewpoint).draws(e, replicate_count);
   std::vector<Sample> samples;
   for (std::size_t row = 0; row < draws.count; ++row) {
     Sample sample(std::span(draws.values).subspan(row * elements.size(), elements.size()));
@@ -159,7 +174,7 @@ Figure check_plot(const PlotCall& call) {
     if (figure.panels[0].y.rows.empty()) figure.panels[0].x.title = name;
     return figure;
   }
-  Check check{profile_of(observed), replicates_of(replicate, elements), replicate.values.data.range(),
+  Check check{profile_of(observed), replicates_of(call, replicate, elements), replicate.values.data.range(),
               call.inference().settings.level};
   figure.panels.push_back(check_panel(check, figure));
   if (elements.size() < present.size())

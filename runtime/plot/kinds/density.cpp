@@ -68,7 +68,8 @@ std::string shared_title(std::span<const Subject> subjects) {
 Figure labelled_bars(const Subject& subject) {
   const Axis& axis = subject.values.shape[0];
   Figure figure;
-  Panel& panel = figure.panels.emplace_back(Panel{.x = {.title = subject.name, .low = 0, .high = 0}});
+  Panel& panel = figure.panels.emplace_back(Panel{
+      .x = {.title = subject.name, .low = 0, .high = 0, .whole = Sample(subject.values.data.values()).is_whole()}});
   Mark& bars = panel.marks.emplace_back(Mark{Mark::Kind::bars, {0}});
   for (std::size_t i = 0; i < axis.length(); ++i) {
     panel.y.rows.push_back(label_of(axis.label(i), axis.element()));

@@ -39,7 +39,7 @@ Panel trace_panel(const Subject& subject, const Draws& draws) {
   }
   if (draws.chains > 0) {
     const Mixing found = mixing({draws.values, {}, draws.chains});
-    panel.title += fmt::format("   ESS {:.0f}", found.bulk_ess);
+    panel.title += fmt::format(": ESS {:.0f}", found.bulk_ess);
     if (found.r_hat) panel.title += fmt::format(", R-hat {:.3f}", *found.r_hat);
   }
   Mark divergent{Mark::Kind::points, {.weight = 0.7}, "divergent"};
@@ -113,7 +113,7 @@ Figure trace_plot(const PlotCall& call) {
     figure.panels.push_back(trace_panel(element, draws));
   }
   figure.aspect = elements.size() == 1 ? 0.35 : 0.18;
-  figure.notes.emplace_back(has_chains ? "Draws after warm-up. Chains that have mixed overlap, and none drifts."
+  figure.notes.emplace_back(has_chains ? "Draws after warm-up. If the chains have mixed, they overlap and none drifts."
                                        : "These draws come from no Markov chain. For chains, set method = \"mcmc\".");
   return figure;
 }

@@ -17,6 +17,10 @@ struct Intervals {
   std::vector<double> low, lower_quartile, median, upper_quartile, high;
 };
 
+bool has_unknowns(std::span<const Subject> subjects) {
+  return std::ranges::any_of(subjects, [](const Subject& subject) { return subject.posterior.has_value(); });
+}
+
 Intervals intervals_of(const Subject& subject, const Index& elements, double level) {
   const Expr e = narrow(subject.values.data, elements);
   const std::array levels{(1 - level) / 2, 0.25, 0.5, 0.75, (1 + level) / 2};
@@ -135,7 +139,9 @@ Figure forest_of(std::span<const Subject> subjects, double level) {
   panel.x.title = subjects.size() == 1 ? subjects[0].name : "value";
   panel.cover_marks();
   panel.x.pad();
-  figure.notes.push_back(fmt::format("Medians, with central 50% (thick) and {:g}% (thin) intervals.", 100 * level));
+  if (has_unknowns(subjects)) {
+    figure.notes.push_back(fmt::format("Medians, with central 50% (thick) and {:g}% (thin) intervals.", 100 * level));
+  }
   return figure;
 }
 
@@ -162,7 +168,7 @@ Figure band_plot(const PlotCall& call) {
   panel.cover_marks();
   panel.x.pad(0.02);
   panel.y.pad();
-  if (std::ranges::any_of(subjects, [](const Subject& subject) { return subject.posterior.has_value(); })) {
+  if (has_unknowns(subjects)) {
     figure.notes.push_back(fmt::format("The median, with the central {:g}% interval at each point.", 100 * level));
   }
   return figure;

@@ -8,18 +8,34 @@
 namespace bmod {
 namespace {
 
-// Lends the inference another model until the end of the block.
+// Lends the inference another model until the end of the block, and keeps its doubts from the answer. Its fit gets
+// little time, since it may be improper.
 class BorrowedModel {
  public:
   BorrowedModel(Inference& inference, Model model)
-      : inference_(inference), own_(std::exchange(inference.model, std::move(model))) {}
+      : inference_(inference),
+        own_(std::exchange(inference.model, std::move(model))),
+        settings_(inference.settings),
+        provenance_(std::exchange(inference.provenance, {})),
+        warnings_(inference.warnings) {
+    constexpr double most_seconds = 5;
+    inference.settings.time_limit = std::min(settings_.time_limit, most_seconds);
+  }
   BorrowedModel(const BorrowedModel&) = delete;
   BorrowedModel& operator=(const BorrowedModel&) = delete;
-  ~BorrowedModel() { inference_.model = std::move(own_); }
+  ~BorrowedModel() {
+    inference_.model = std::move(own_);
+    inference_.settings = settings_;
+    inference_.provenance = provenance_;
+    inference_.warnings = std::move(warnings_);
+  }
 
  private:
   Inference& inference_;
   Model own_;
+  Settings settings_;
+  Provenance provenance_;
+  std::vector<Diagnostic> warnings_;
 };
 
 // The observations that bear on an expression, in the script's order. An event or a factor counts as one.
@@ -28,7 +44,10 @@ class History {
   History(const Model& model, const Expr& e) : model_(model) {
     UnknownSet connected;
     for (const Part& part : select(model, {&e, 1}, Knowledge::posterior).parts) {
-      for (const Unknown& unknown : part.unknowns) connected.insert(unknown.node);
+      for (const Unknown& unknown : part.unknowns) {
+        connected.insert(unknown.node);
+        has_improper_prior_ = has_improper_prior_ || is_improper(unknown.prior);
+      }
     }
     for (std::size_t k = 0; k < model.terms().size(); ++k) {
       const Term& term = model.terms()[k];
@@ -40,6 +59,8 @@ class History {
   }
 
   std::size_t length() const { return ends_.empty() ? 0 : ends_.back(); }
+
+  bool has_improper_prior() const { return has_improper_prior_; }
 
   Model after(std::size_t count) const {
     Model model;
@@ -70,6 +91,7 @@ class History {
   std::size_t start(std::size_t term) const { return term == 0 ? 0 : ends_[term - 1]; }
 
   const Model& model_;
+  bool has_improper_prior_ = false;
   std::vector<std::size_t> ends_;  // for each term, the observations up to and including it
 };
 
@@ -87,21 +109,14 @@ std::vector<std::size_t> counts_to_show(std::size_t total, std::size_t most) {
 
 // Under an improper prior the first few observations may leave no distribution to draw.
 std::optional<Profile> profile_after(Inference& inference, Model model, Subject subject, const Viewpoint& viewpoint) {
-  const Provenance provenance = inference.provenance;
-  const std::vector<Diagnostic> warnings = inference.warnings;
   const BorrowedModel earlier(inference, std::move(model));
-  std::optional<Profile> profile;
   try {
-    inference.provenance.reliable = true;
     subject.posterior.emplace(inference, subject.values.data, viewpoint);
-    profile = profile_of(subject);
-    if (!inference.provenance.reliable) profile.reset();
+    Profile profile = profile_of(subject);
+    return inference.provenance.reliable ? std::optional(std::move(profile)) : std::nullopt;
   } catch (const Error&) {
-    profile.reset();
+    return std::nullopt;
   }
-  inference.provenance = provenance;
-  inference.warnings = warnings;
-  return profile;
 }
 
 std::string step_title(const History& history, std::size_t count, bool shows_each) {
@@ -168,8 +183,8 @@ Figure updates_plot(const PlotCall& call) {
   const bool is_costly =
       std::ranges::any_of(subject.posterior->fits(), [](const auto& fit) { return fit->sampler != nullptr; });
   const std::vector<std::size_t> counts = counts_to_show(history.length(), is_costly ? 6 : 12);
-  std::vector<std::optional<Profile>> steps;
-  for (const std::size_t count : counts) {
+  std::vector<std::optional<Profile>> steps(history.has_improper_prior() ? 1 : 0);
+  for (const std::size_t count : std::span(counts).subspan(steps.size())) {
     steps.push_back(count == history.length()
                         ? profile_of(subject)
                         : profile_after(call.inference(), history.after(count), subject, call.viewpoint));
@@ -178,7 +193,7 @@ Figure updates_plot(const PlotCall& call) {
   std::vector<std::string> left_out;
   for (std::size_t k = 1; k < steps.size(); ++k)
     steps[k] ? posteriors.push_back(*steps[k]) : left_out.push_back(std::to_string(counts[k]));
-  const Range view = shared_view(posteriors);
+  const Range view = shared_view(posteriors, 3);
   for (std::size_t k = 1; k < steps.size(); ++k) {
     if (!steps[k]) continue;
     figure.panels.push_back(step_panel(steps[k - 1], *steps[k], view));

@@ -1,0 +1,196 @@
+#include <catch2/catch.hpp>
+#include <cmath>
+#include <numbers>
+#include <sstream>
+
+#include "cli/markup.hpp"
+#include "cli/plot/draw.hpp"
+#include "cli/plot/labels.hpp"
+#include "cli/plot/painter.hpp"
+#include "cli/report.hpp"
+#include "runtime/io/read.hpp"
+#include "runtime/session.hpp"
+
+using namespace bmod;
+using namespace bmod::cli;
+using Catch::Contains;
+
+namespace {
+
+// A script that has run. Its answers point into its session.
+struct Ran {
+  explicit Ran(const std::string& script, SessionOptions options = {}) {
+    options.on_answer = [this](const Answer& answer) { answers.push_back(answer); };
+    session.emplace(std::move(options)).run({"test.bmod", script}, ".");
+  }
+  const Figure& figure() const { return *answers.back().value.object<Figure>(); }
+
+  std::optional<Session> session;
+  std::vector<Answer> answers;
+};
+
+Figure plotted(const std::string& script) { return Ran(script).figure(); }
+
+Mark mark_of(const Panel& panel, Mark::Kind kind, std::size_t skipped = 0) {
+  for (const Mark& mark : panel.marks) {
+    if (mark.kind == kind && !mark.is_detail && skipped-- == 0) return mark;
+  }
+  throw std::logic_error("the panel has no such mark");
+}
+
+Mark only(const std::string& script, Mark::Kind kind) { return mark_of(plotted(script).panels.at(0), kind); }
+
+double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
+
+double area_of(const Mark& region) {
+  double twice = 0;
+  const std::size_t corners = region.x.size() - 1;
+  for (std::size_t i = 0; i < corners; ++i)
+    twice += region.x[i] * region.y[(i + 1) % corners] - region.x[(i + 1) % corners] * region.y[i];
+  return std::abs(twice) / 2;
+}
+
+const std::string coin = "p ~ Beta(1, 1); data y = [1, 0, 1]; observe y ~ Bernoulli(p); ";
+
+}  // namespace
+
+TEST_CASE("a closed form is drawn exactly, over its prior") {
+  const Panel panel = plotted(coin + "plot prior(p), p").panels.at(0);
+  const Mark prior = mark_of(panel, Mark::Kind::line), posterior = mark_of(panel, Mark::Kind::line, 1);
+  CHECK(prior.ink.is_dashed);
+  CHECK(height_at(prior, 0.3) == Approx(1));
+  for (std::size_t i = 0; i < posterior.x.size(); ++i) {
+    const double p = posterior.x[i];
+    REQUIRE(posterior.y[i] == Approx(12 * p * p * (1 - p)).margin(1e-12));
+  }
+  CHECK(height_at(only(coin + "plot p, kind=\"cdf\"", Mark::Kind::line), 0.5) == Approx(5.0 / 16).margin(1e-4));
+}
+
+TEST_CASE("each bar of a mass function stands at its own whole number") {
+  const Mark bars = only("r ~ Gamma(shape=2, rate=0.5); k ~ Poisson(r); plot k", Mark::Kind::bars);
+  REQUIRE(bars.x.size() > 20);
+  for (std::size_t i = 0; i < bars.x.size(); ++i) {
+    const auto k = static_cast<double>(i);
+    REQUIRE(bars.y[i] == Approx((k + 1) / 9 * std::pow(2.0 / 3, k)));
+  }
+}
+
+TEST_CASE("a smoothed density keeps its height at a bound, and its point masses apart") {
+  const Panel panel = plotted("z ~ Normal(0, 1); plot max(z, 0)").panels.at(0);
+  for (const double z : {0.01, 1.0, 2.0})
+    CHECK(height_at(mark_of(panel, Mark::Kind::line), z) == Approx(normal_density(z)).margin(0.03));
+  CHECK_THAT(panel.annotations.at(0).text, Contains("P(0) = 0.5") || Contains("P(0) = 0.49"));
+}
+
+TEST_CASE("separate modes stay separate") {
+  const Mark curve = only("b ~ Bernoulli(0.5); z ~ Normal(0, 1); plot 30 * b + z", Mark::Kind::line);
+  CHECK(height_at(curve, 30) == Approx(normal_density(0) / 2).margin(0.02));
+  CHECK(height_at(curve, 15) < 1e-6);
+}
+
+TEST_CASE("`using=` changes what is drawn") {
+  CHECK(only(coin + "plot next(y)", Mark::Kind::bars).y.back() == Approx(0.6));
+  CHECK(only(coin + "plot next(y), using=\"prior\"", Mark::Kind::bars).y.back() == Approx(0.5));
+  CHECK(only(coin + "plot next(y), using=\"mle\"", Mark::Kind::bars).y.back() == Approx(2.0 / 3));
+}
+
+TEST_CASE("updates follow the observations in order, and leave the model as it was") {
+  const Ran ran(coin + "plot p, kind=\"updates\"; query E(p)");
+  const std::vector<Panel>& panels = ran.answers[0].value.object<Figure>()->panels;
+  REQUIRE(panels.size() == 3);
+  CHECK(panels[1].title == "n = 2: saw 0");
+  CHECK(height_at(mark_of(panels[1], Mark::Kind::line), 0.25) == Approx(2 * 0.25).margin(1e-4));
+  CHECK(height_at(mark_of(panels[1], Mark::Kind::line, 1), 0.25) == Approx(6 * 0.25 * 0.75).margin(1e-4));
+  CHECK(ran.answers[1].value.number("") == Approx(0.6));
+  CHECK(plotted("m ~ Flat(); observe [1, 2] ~ Normal(m, 1); plot m, kind=\"updates\"").panels.size() == 2);
+}
+
+TEST_CASE("forests and bands show quantiles") {
+  const Panel forest = plotted("t ~ Normal([0, 10], 2); plot t, kind=\"forest\"").panels.at(0);
+  CHECK(forest.y.rows == std::vector<std::string>{"t[1]", "t[2]"});
+  CHECK(mark_of(forest, Mark::Kind::line).x[3] == Approx(10 - 2 * 1.959964));
+  const Panel band = plotted("b ~ Normal(1, 1); x = [3, 1, 2]; plot b * x, x=x, points=[x, [5, 6, 7]]").panels.at(0);
+  CHECK(mark_of(band, Mark::Kind::line).x == std::vector<double>{1, 2, 3});
+  CHECK(mark_of(band, Mark::Kind::region).y[2] == Approx(3 * 2.959964));
+  CHECK(mark_of(band, Mark::Kind::points).y == std::vector<double>{5, 6, 7});
+}
+
+// Under Dirichlet(1, 1, 2) the density rises towards the top, and the corner of side s holds 3 s^2 - 2 s^3.
+TEST_CASE("the regions of a Dirichlet hold what they claim") {
+  const Panel panel = plotted("plot Dirichlet([1, 1, 2]), kind=\"simplex\"").panels.at(0);
+  CHECK(area_of(mark_of(panel, Mark::Kind::region, 2)) == Approx(std::numbers::sqrt3 / 4 * 0.25).epsilon(0.04));
+}
+
+TEST_CASE("known data are counted") {
+  const Mark bars = only("plot [0.5, 1.5, 1.7, missing, 4.5, 5.5]", Mark::Kind::bars);
+  CHECK(bars.bar_width == 1);
+  CHECK_THAT(bars.y, Catch::Approx(std::vector<double>{1, 2, 1, 1}));
+  CHECK_THAT(only(coin + "plot y, kind=\"check\"", Mark::Kind::bars).y, Catch::Approx(std::vector<double>{1, 2}));
+}
+
+TEST_CASE("a wrong plot is an error, also when only checking") {
+  const auto [statement, message] = GENERATE(table<std::string, std::string>({
+      {"plot p, kind=\"forst\"", "no kind of plot"},
+      {"plot p, to=\"p.png\"", ".svg"},
+      {"plot p, kind=\"simplex\"", "three proportions"},
+      {"plot p, kind=\"pairs\"", "two unknowns"},
+      {"plot y, kind=\"trace\"", "is known"},
+      {"plot p * y, x=[1, 2]", "length 2"},
+      {"plot p * y, x=y, points=y", "two arrays"},
+      {"plot p, kind=\"cdf\", x=y", "goes with"},
+      {"plot p, \"tea\"", "cannot share an axis"},
+      {"plot []", "empty"},
+      {"plot Flat()", "improper"},
+  }));
+  CHECK_THROWS_WITH(Ran(coin + statement), Contains(message));
+  CHECK_THROWS_WITH(Ran(coin + statement, {.checking_only = true}), Contains(message));
+}
+
+TEST_CASE("ticks are round") {
+  const auto texts = [](Scale scale) {
+    std::string all;
+    for (const Tick& tick : round_ticks(scale, 6)) all += tick.text + " ";
+    return all;
+  };
+  CHECK(texts({.low = -0.23, .high = 0.61}) == "-0.2 0.0 0.2 0.4 0.6 ");
+  CHECK(texts({.low = -0.4, .high = 1.4, .whole = true}) == "0 1 ");
+  CHECK(texts({.low = 1e9 - 1.1, .high = 1e9 + 1.9, .whole = true}) == "999999999 1000000000 1000000001 ");
+}
+
+TEST_CASE("every kind fits the terminal, and has colour only if that is allowed") {
+  const std::string path = BMOD_SOURCE_DIR "/examples/plots.bmod";
+  const Ran ran(read_file(path, path));
+  for (const Answer& answer : ran.answers) {
+    const auto* figure = answer.value.object<Figure>();
+    if (!figure) continue;
+    INFO(answer.name);
+    CHECK_THAT(figure_svg(*figure), !Contains("nan") && !Contains("inf"));
+    CHECK_THAT(figure_text(*figure, {.colour = true}), Contains("\x1b[38;5;"));
+    for (const std::size_t width : {8, 30, 50, 200}) {
+      std::istringstream text(figure_text(*figure, {.width = width}));
+      CHECK_THAT(text.str(), !Contains("\x1b"));
+      for (std::string line; std::getline(text, line);) REQUIRE(display_width(line) <= width);
+    }
+  }
+}
+
+TEST_CASE("users' texts stay text") {
+  CHECK(escaped("<a href=\"x\">&\x1b\xC2\x9B\xFF\n") == "&lt;a href=&quot;x&quot;&gt;&amp;\\x1b\\xc2\\x9b\\xff\n");
+  const std::vector<std::string> labels{"<script>", "\x1b[2J", "日本語"};
+  const Ran ran("data v; c ~ Choice(v); query c; plot c, title=v[1]",
+                {.data = {{"", "v", Value::texts(labels)}}, .extras = {true, true}});
+  HtmlReport report;
+  for (const Answer& answer : ran.answers) report.add_answer(answer);
+  CHECK_THAT(report.text(), Contains("&lt;script&gt;") && !Contains("<script") && !Contains("\x1b"));
+  CHECK_THAT(figure_text(ran.figure(), {}), Contains("日本語") && !Contains("\x1b"));
+}
+
+TEST_CASE("extras show the working and a picture, and change no answer") {
+  const std::string script = coin + "query p; set method = \"mcmc\"; query p^2; query E(p^3)";
+  const Ran plain(script), full(script, {.extras = {true, true}});
+  CHECK_THAT(full.answers[0].working, Contains("Beta(alpha=3, beta=2)"));
+  CHECK_THAT(density_sketch(*full.answers[0].picture),
+             Catch::StartsWith("0 ▁") && Contains("█") && Catch::EndsWith(" 1"));
+  CHECK(full.answers[2].value.number("") == plain.answers[2].value.number(""));
+  CHECK(full.session->gradient_evaluations() == plain.session->gradient_evaluations());
+}

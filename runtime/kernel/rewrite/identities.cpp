@@ -44,8 +44,8 @@ Expr of_map(Op op, const Expr& a, const Expr& b) {
     case Op::abs: return is_nonnegative(a) ? a : Expr();
     case Op::exp: return a.is(Op::log) && is_nonnegative(a.arg(0)) ? a.arg(0) : Expr();
     case Op::log1p: return a.is(Op::negate) && a.arg(0).is(Op::inv_logit) ? -softplus(a.arg(0).arg(0)) : Expr();
-    case Op::add: return b.is(Op::negate) ? a - b.arg(0) : a.is(Op::negate) ? b - a.arg(0) : Expr();
-    case Op::subtract: return b.is(Op::negate) ? a + b.arg(0) : Expr();
+    case Op::add:
+    case Op::subtract: return without_negation(op, a, b);
     case Op::multiply: return a.key() == b.key() ? square(a) : Expr();
     default: return {};
   }
@@ -103,6 +103,11 @@ Expr by_shared_reciprocal(const Rewriter& graph, const Expr& node) {
 }
 
 }  // namespace
+
+Expr without_negation(Op op, const Expr& a, const Expr& b) {
+  if (b.is(Op::negate)) return op == Op::add ? a - b.arg(0) : a + b.arg(0);
+  return op == Op::add && a.is(Op::negate) ? b - a.arg(0) : Expr();
+}
 
 Expr by_identity(const Rewriter& graph, const Expr& node) {
   switch (node->kind) {

@@ -11,6 +11,7 @@ bool is_known_times_vector(const Expr& e);
 
 // identities.cpp: log(exp x) is x, exp(x[i]) is exp(x)[i], and the like.
 Expr by_identity(const Rewriter& graph, const Expr& node);
+Expr without_negation(Op op, const Expr& a, const Expr& b);  // of a sum or a difference
 
 // scalars.cpp: (s u) v becomes s (u v), so that in the end s multiplies a sum and not each of its terms.
 Expr with_scalars_outside(const Rewriter& graph, const Expr& node);

@@ -45,8 +45,8 @@ Expr of_scaled_map(Op op, const Expr& a, const Expr& b) {
       x.scale = square(x.scale);
       return x.applied_to(square(x.array));
     }
-    case Op::add: return b.is(Op::negate) ? a - b.arg(0) : a.is(Op::negate) ? b - a.arg(0) : Expr();
-    case Op::subtract: return b.is(Op::negate) ? a + b.arg(0) : Expr();
+    case Op::add:
+    case Op::subtract: return without_negation(op, a, b);
     default: return {};
   }
 }

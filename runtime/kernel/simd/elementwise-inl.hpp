@@ -34,31 +34,19 @@ HWY_INLINE void run_step(Code code, const ScalarStep& step, double* workspace) {
 
 HWY_NOINLINE void run_rare_step(const ScalarStep& step, double* workspace) { run_step(step.code, step, workspace); }
 
+template <Code... codes>
+HWY_INLINE bool run_if_among(const ScalarStep& step, double* workspace) {
+  return ((step.code == codes && (run_step(codes, step, workspace), true)) || ...);
+}
+
 // The common steps are told apart by plain branches, which are predicted far better than a jump through a table.
 void run_tape(const Instruction& instruction, Tile /*tile*/) {
   double* const workspace = instruction.out.data;
   for (const ScalarStep& step : instruction.tape) {
-    if (step.code >= Code::multiply_add) {
-      if (step.code == Code::multiply_add) {
-        run_step(Code::multiply_add, step, workspace);
-      } else if (step.code == Code::times_or_zero_add) {
-        run_step(Code::times_or_zero_add, step, workspace);
-      } else {
-        run_step(Code::multiply_subtract, step, workspace);
-      }
-    } else if (step.code == Code::multiply) {
-      run_step(Code::multiply, step, workspace);
-    } else if (step.code == Code::add) {
-      run_step(Code::add, step, workspace);
-    } else if (step.code == Code::subtract) {
-      run_step(Code::subtract, step, workspace);
-    } else if (step.code == Code::times_or_zero) {
-      run_step(Code::times_or_zero, step, workspace);
-    } else if (step.code == Code::copy) {
-      run_step(Code::copy, step, workspace);
-    } else {
-      run_rare_step(step, workspace);
-    }
+    const bool is_done = step.code >= Code::select ? run_if_among<Code::multiply_add, Code::times_or_zero_add, Code::multiply_subtract, Code::select>(step, workspace)
+                         : step.code >= Code::add ? run_if_among<Code::multiply, Code::add, Code::subtract, Code::times_or_zero, Code::divide>(step, workspace)
+                                            : run_if_among<Code::copy, Code::negate, Code::square>(step, workspace);
+    if (!is_done) run_rare_step(step, workspace);
   }
 }
 

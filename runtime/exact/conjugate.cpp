@@ -13,6 +13,7 @@ using conjugate::Ledger;
 
 conjugate::Outcome collapse_one(Ledger& ledger, std::size_t k) {
   const std::string_view family = ledger.unknown(k).prior.name();
+  if (family == "Mixture") return conjugate::collapse_mixture(ledger, k);
   if (family == "Dirichlet") return conjugate::collapse_dirichlet(ledger, k);
   if (family == "Wishart" || family == "InverseWishart") return conjugate::collapse_wishart(ledger, k);
   return conjugate::collapse_pair(ledger, k);

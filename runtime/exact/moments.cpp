@@ -4,6 +4,7 @@
 #include <map>
 
 #include "lang/graph/math.hpp"
+#include "runtime/exact/shares.hpp"
 #include "runtime/exact/thresholds.hpp"
 #include "stdlib/distributions/family.hpp"
 #include "stdlib/distributions/joined.hpp"
@@ -24,6 +25,11 @@ bool keeps_thresholds(const Law& law) {
   if (support.kind == Support::Kind::integer)
     return law.offset.range().whole && (law.slope.is_all(1) || law.slope.is_all(-1));
   return support.kind == Support::Kind::real && (law.slope.range().low >= 0 || law.slope.range().high <= 0);
+}
+
+bool asks_only_for_sign(const Window& window) {
+  const auto is_zero = [](const Window::Bound& bound) { return bound.at.is_all(0); };
+  return !window.exactly && std::ranges::all_of(window.lower, is_zero) && std::ranges::all_of(window.upper, is_zero);
 }
 
 }  // namespace
@@ -133,6 +139,11 @@ std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
 
   const std::optional<Window> window = read_window(event, is_varying);
   std::optional<Law> found = window ? law(broadcast(window->quantity, event.size())) : std::nullopt;
+  if (window && !found && asks_only_for_sign(*window)) {
+    const std::optional<Affine> form = reader_.read(broadcast(window->quantity, event.size()));
+    const std::optional<std::size_t> k = form ? dirichlet_behind(*form) : std::nullopt;
+    if (k) found = law_of_share_signs(*form, starts_[*k], unknowns_[*k]->prior);
+  }
   if (!found || !keeps_thresholds(*found)) return std::nullopt;
   const Window about_x = solved_for(*window, found->offset, found->slope, found->slope.range().low >= 0);
   const Dist dist = alone ? forms_.compounded(found->dist, about_x.limits()) : found->dist;
@@ -164,9 +175,18 @@ std::optional<Law> Averager::law(const Expr& e) {
   return Law{make_dist("Normal", {form->offset, sd}, e.size())};
 }
 
-// Each row has one entry.
+std::optional<std::size_t> Averager::dirichlet_behind(const Affine& form) const {
+  if (form.columns.empty()) return std::nullopt;
+  const std::size_t k = owner(form.columns[0]);
+  return unknowns_[k]->prior.name() == "Dirichlet" ? std::optional(k) : std::nullopt;
+}
+
+// Each row has one entry, or adds up shares.
 std::optional<Law> Averager::law_of_elements(const Affine& form) const {
-  if (form.rows != consecutive(form.offset.size())) return std::nullopt;
+  if (form.rows != consecutive(form.offset.size())) {
+    const std::optional<std::size_t> k = dirichlet_behind(form);
+    return k ? law_of_share_sums(form, starts_[*k], unknowns_[*k]->prior) : std::nullopt;
+  }
   std::map<std::size_t, Index> rows_by_owner;
   for (const std::uint32_t row : form.rows) rows_by_owner[owner(form.columns[row])].push_back(row);
 

@@ -33,6 +33,7 @@ class Averager {
   std::optional<Expr> mean_of_term(const Expr& node, bool alone);
   std::optional<Expr> chance(const Expr& event, bool alone);
   std::optional<Law> law_of_elements(const Affine& form) const;
+  std::optional<std::size_t> dirichlet_behind(const Affine& form) const;  // the owner of its first entry, if it is one
   std::size_t owner(std::size_t column) const;
 
   const ClosedForms& forms_;

@@ -7,6 +7,7 @@
 #include "runtime/exact/conjugate.hpp"
 #include "runtime/exact/predictive.hpp"
 #include "stdlib/conjugate/rule.hpp"
+#include "stdlib/distributions/built/built.hpp"
 
 using namespace bmod;
 
@@ -214,6 +215,13 @@ TEST_CASE("a parent leaves the prior of a count, so that the count can be summed
   const Expr rate = script.unknown("rate", dist("Gamma", {20.0, 1.0}));
   script.observe(1.0, "Binomial", {script.unknown("n", dist("Poisson", {rate})), 0.5});
   check_identity(script, 1);
+}
+
+TEST_CASE("a mixture of conjugate priors stays a mixture") {
+  Script script;
+  const Dist prior = make_mixture({numbers({0.3, 0.7}), 2}, {dist("Beta", {2.0, 8.0}), dist("Uniform", {0.0, 1.0})}, 1);
+  script.observe(counts, "Binomial", {6.0, script.unknown("p", prior)});
+  check_identity(script, 0);
 }
 
 TEST_CASE("vector and matrix priors satisfy Bayes' rule") {

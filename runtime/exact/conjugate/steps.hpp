@@ -8,6 +8,7 @@ namespace bmod::conjugate {
 Outcome collapse_pair(Ledger& ledger, std::size_t k);  // by the table of stdlib/conjugate
 Outcome collapse_dirichlet(Ledger& ledger, std::size_t k);
 Outcome collapse_wishart(Ledger& ledger, std::size_t k);
+Outcome collapse_mixture(Ledger& ledger, std::size_t k);  // of conjugate priors and point masses
 
 // These take what the Gaussian block cannot, or not as neatly, and leave it to give the reasons.
 bool collapse_normal_mean(Ledger& ledger, std::size_t k);  // with all else known, under a prior that may be truncated

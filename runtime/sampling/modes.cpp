@@ -32,14 +32,14 @@ bool is_counted(const Summit& summit, std::vector<Mode>& modes) {
 
 std::vector<Mode> find_modes(const Surface& surface, std::span<const double> starts, SearchLimits limits) {
   constexpr std::size_t newton_steps = 20, most_failures = 2;
-  std::vector<Summit> summits = climb(surface, starts, {.evaluations = limits.evaluations});
+  std::vector<Summit> summits = climb(surface, starts, {.evaluations = limits.evaluations, .seconds = limits.seconds});
   std::ranges::stable_sort(summits, std::greater(), &Summit::height);
   std::vector<Mode> modes;
   std::size_t failures = 0;
   for (Summit& summit : summits) {
     if (is_counted(summit, modes)) continue;
-    // So far down, no width could make up for the height.
-    const bool is_negligible = summit.height < summits[0].height - 50 - 3 * static_cast<double>(surface.dimension);
+    
+    const bool is_negligible = summit.height < summits[0].height - negligible_depth(surface.dimension);
     if (is_negligible || !std::isfinite(summit.height) || surface.dimension > limits.factor_dimensions ||
         failures == most_failures) {
       modes.push_back({summit.point, summit.height, summit.is_level});

@@ -22,6 +22,7 @@ class Proposal {
 
   // Fills in a point, and gives its log density.
   double draw(Rng& rng, std::span<double> point);
+double log_density(std::span<const double> point);
 
  private:
   struct Component {
@@ -29,7 +30,9 @@ class Proposal {
     double share, degrees, width, log_constant;
   };
 
-  std::vector<Ellipse> shapes_;
+  double log_density_at_distances();
+
+std::vector<Ellipse> shapes_;
   std::vector<Component> components_;
   std::vector<double> whitened_, distances_, logs_;
 };

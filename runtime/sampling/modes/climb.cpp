@@ -6,6 +6,7 @@
 #include <deque>
 #include <utility>
 
+#include "runtime/sampling/budget.hpp"
 #include "runtime/sampling/ellipse.hpp"
 
 namespace bmod {
@@ -119,7 +120,17 @@ class Climb {
                           : length_ * (shrink < 0.5 ? std::max(shrink, 0.05) : 0.5));
   }
 
-  Summit summit() && {
+  double level_height() const { return is_done_ && is_level_ ? here_.height : -infinity; }
+
+// Gives up where the climb is far below a known summit, and at its present pace would stay so.
+void stop_if_hopeless(double summit) {
+  constexpr std::size_t interval = 8;
+  if (evaluations_ % interval != 0) return;
+  const double pace = here_.height - std::exchange(last_checked_, here_.height);
+  if (summit - here_.height > negligible_depth(trial_.size()) + 15 * pace) is_done_ = true;
+}
+
+Summit summit() && {
     std::vector<double> scales = curvature_->diagonal();
     for (double& scale : scales) scale = std::sqrt(scale);
     return {std::move(here_.point), here_.height, std::move(scales), is_level_};
@@ -156,7 +167,12 @@ class Climb {
     short_ = 0;
     long_ = infinity;
     trials_ = 0;
-    aim(1);
+    // A wild first trial can cost dearly, as in an ODE that turns stiff. The search lengthens a step that is too short.
+    double length = 1;
+    for (std::size_t i = 0; i < direction_.size() && options_->scales.empty(); ++i) {
+      length = std::min(length, (1 + 0.5 * std::abs(here_.point[i])) / std::abs(direction_[i]));
+    }
+    aim(length);
   }
 
   void aim(double length) {
@@ -188,7 +204,8 @@ class Climb {
   double promise_ = 0;                               // the slope along the direction
   double length_ = 1, short_ = 0, long_ = infinity;  // the step on trial, and those known to be too short and too long
   std::size_t evaluations_ = 0, trials_ = 0, small_promises_ = 0, idle_steps_ = 0;
-  bool is_done_ = false, is_level_ = false;
+  double last_checked_ = -infinity;
+bool is_done_ = false, is_level_ = false;
 };
 
 }  // namespace
@@ -199,12 +216,18 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
   for (std::size_t row = 0; row * d < starts.size(); ++row) climbs.emplace_back(row_of(starts, d, row), options);
   std::vector<Climb*> busy;
   std::vector<double> rows;
+double highest = -infinity;
+TimeBudget budget(options.seconds);
+const auto timer = budget.start();
   for (std::size_t next = 0; next < climbs.size() || !busy.empty(); std::erase_if(busy, std::mem_fn(&Climb::is_done))) {
     while (next < climbs.size() && busy.size() < lanes) busy.push_back(&climbs[next++]);
     rows.clear();
     for (const Climb* one : busy) rows.insert(rows.end(), one->trial().begin(), one->trial().end());
     const std::vector<double> slopes = surface.slopes(rows);
-    for (std::size_t lane = 0; lane < busy.size(); ++lane) busy[lane]->receive(row_of(slopes, d + 1, lane));
+    for (std::size_t lane = 0; lane < busy.size(); ++lane) { busy[lane]->receive(row_of(slopes, d + 1, lane));
+ highest = std::max(highest, busy[lane]->level_height());
+ busy[lane]->stop_if_hopeless(highest); }
+ if (timer.expired()) busy.clear();
   }
   std::vector<Summit> summits;
   for (Climb& one : climbs) summits.push_back(std::move(one).summit());

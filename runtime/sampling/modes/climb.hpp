@@ -17,7 +17,11 @@ struct ClimbOptions {
   double tolerance = 1e-7;         // a climb ends when a step promises less height than this
   std::vector<double> scales;      // if known
   bool remembers_all = false;      // full BFGS, which also finds its way along kinks
+  double seconds = infinity;  // for all the climbs
 };
+
+// So far below a summit, no width could make up for the height.
+constexpr double negligible_depth(std::size_t dimension) { return 50 + 3 * static_cast<double>(dimension); }
 
 // The end of the climb from each start, in their order.
 std::vector<Summit> climb(const Surface& surface, std::span<const double> starts, const ClimbOptions& options);

@@ -29,12 +29,12 @@ class Maximiser {
         surface_(surface_of(space.free, objective, gradient_count, settings.threads)),
         values_({&space.free, 1}, space.values),
         edges_(find_edges()),
-        start_count_(affordable_starts(objective, d_)) {}
+        start_count_(affordable_starts(objective, d_)), seconds_(settings.time_limit) {}
 
   Maximum run() {
     constexpr int most_rounds = 4;
     consider(
-        climb(surface_, scattered_starts(part_, space_, surface_, start_count_, rng_), {.evaluations = 1000 + 2 * d_}));
+        climb(surface_, scattered_starts(part_, space_, surface_, start_count_, rng_), {.evaluations = 1000 + 2 * d_, .seconds = seconds_ / 2}));
     std::optional<Diagnostic> doubt =
         what_ == Maximise::posterior ? collapsing_scale(part_, values_of_best()) : std::nullopt;
     for (int round = 0;
@@ -250,6 +250,7 @@ if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge))
   Program values_;
   std::vector<Edge> edges_;
   std::size_t start_count_;
+double seconds_;
   Peak best_;
   std::optional<Peak> rival_;  // as high as the best, but elsewhere
   bool is_confirmed_ = false;  // a second search has reached the best height

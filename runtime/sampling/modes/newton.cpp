@@ -127,7 +127,7 @@ Mode newton(const Surface& surface, const Summit& start, std::size_t most_steps)
     mode.converged = frame == Frame::confirmed && step.promise < small_promise;
     idle = take(surface, step, frame == Frame::confirmed, mode) > small_promise ? 0 : idle + 1;
   }
-  if (frame == Frame::lost || frame == Frame::damped) mode.factor.clear();
+  if (frame != Frame::confirmed) mode.factor.clear();
   if (!mode.factor.empty()) mode.log_determinant = Ellipse{mode.point, mode.factor}.log_determinant();
   return mode;
 }

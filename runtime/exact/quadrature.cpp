@@ -44,6 +44,8 @@ class Integrator : public Quadrature {
     return std::nullopt;
   }
 
+  bool is_slow() override { return space_.dimension() == 2 && !rules_.lattice(0); }
+
   Estimates log_evidence() override {
     if (const Lattice* lattice = rules_.lattice(0)) return {{lattice->log_mass()}, {lattice->error()}};
     return {{rules_.nested().log_mass()}, {rules_.nested().error()}};

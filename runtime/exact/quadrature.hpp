@@ -11,6 +11,9 @@ class Quadrature {
   static Claim<std::shared_ptr<Quadrature>> claim(const Part& part, const Settings& settings);
   virtual ~Quadrature() = default;
 
+  // A rough density in two dimensions takes some 10^5 points for each integral, rather than 10^3.
+  virtual bool is_slow() = 0;
+
   virtual Estimates log_evidence() = 0;
 
   // The posterior mean of each element of f, which may have jumps and kinks. One that diverges comes with a doubt.

@@ -52,6 +52,9 @@ std::optional<Expr> Posterior::exact_quantiles(const Expr& e, std::span<const do
       return found;
     }
   }
+  // Each quantile takes several integrals. Where those are slow, an array is better served by draws.
+  const auto is_slow = [](const auto& fit) { return fit->quadrature && fit->quadrature->is_slow(); };
+  if (!settings_.method && e.size() > 2 && std::ranges::any_of(fits_, is_slow)) return std::nullopt;
   if (auto together = quantiles_by_cdf(e, levels, purpose)) return together;
   if (e.size() == 1 || e.size() > most_separate_elements) return std::nullopt;
   std::vector<Expr> pieces;

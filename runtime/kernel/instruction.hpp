@@ -64,11 +64,13 @@ struct Routines {
   // Null for a step that needs a callee. Bit k of `narrow` says that argument k is narrow.
   Routine (*find)(const Step& step, unsigned narrow);
   Routine tape;
+  std::string_view name;
 };
 
 // For each instruction set that this machine has, the best first.
 std::vector<Routines> available_routines();
-// Those that programs are compiled to. Tests set them to each in turn.
+// Those that programs are compiled to: the best, unless the environment variable BMOD_SIMD names another that is
+// available. Tests set them to each in turn.
 Routines& routines();
 
 // What a map or a special function gives at one point, which has at least three numbers.

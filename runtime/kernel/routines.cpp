@@ -1,5 +1,6 @@
 // The table of vector routines. Highway compiles this file once for each instruction set, and picks one at run time.
 #include <algorithm>
+#include <cstdlib>
 #include <numbers>
 #include <utility>
 
@@ -106,7 +107,10 @@ Routine find_routine(const Step& step, unsigned narrow) {
   }
 }
 
-[[maybe_unused]] constexpr Routines table{find_routine, run_tape};
+[[maybe_unused]] constexpr Routines table{find_routine, run_tape,
+                                          HWY_TARGET == HWY_AVX3   ? "avx512"
+                                          : HWY_TARGET == HWY_AVX2 ? "avx2"
+                                                                   : "portable"};
 
 }  // namespace bmod::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -133,7 +137,13 @@ std::vector<Routines> available_routines() {
 }
 
 Routines& routines() {
-  static Routines chosen = available_routines().front();
+  static Routines chosen = [] {
+    const std::vector<Routines> available = available_routines();
+    const char* const wanted = std::getenv("BMOD_SIMD");
+    const auto is_wanted = [&](const Routines& set) { return wanted != nullptr && set.name == wanted; };
+    const auto found = std::find_if(available.begin(), available.end(), is_wanted);
+    return found != available.end() ? *found : available.front();
+  }();
   return chosen;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 const Expr now = Expr::unknown(1, 1), level = Expr::unknown(2, 1), pair = Expr::unknown(3, 2);
 
-std::vector<double> run(const Expr& e, const Expr& unknown, const std::vector<double>& points) {
+std::vector<double> solutions(const Expr& e, const Expr& unknown, const std::vector<double>& points) {
   return Program({&unknown, 1}, {&e, 1}).evaluate(points, points.size() / unknown.size());
 }
 
@@ -45,7 +45,7 @@ TEST_CASE("an oscillator and its gradient follow the closed form") {
 TEST_CASE("a lane that blows up is NaN from then on, and leaves the others alone") {
   const Expr rate = Expr::unknown(4, 1);
   const Expr y = solve_ode({now, level, rate * square(level), 1.0, {0.25, 1}});
-  const std::vector<double> together = run(y, rate, {0.5, 2, not_a_number}), alone = run(y, rate, {0.5});
+  const std::vector<double> together = solutions(y, rate, {0.5, 2, not_a_number}), alone = solutions(y, rate, {0.5});
   CHECK(together[1] == Approx(2).epsilon(1e-5));
   CHECK(together[1] == alone[1]);
   CHECK(together[2] == Approx(2).epsilon(1e-5));
@@ -55,11 +55,11 @@ TEST_CASE("a lane that blows up is NaN from then on, and leaves the others alone
 
 TEST_CASE("a long but feasible solve is not given up") {
   const Expr rate = Expr::unknown(4, 1);
-  const double found = run(solve_ode({now, level, rate * (1.0 - level), 0.0, {1}}), rate, {1e5})[0];
+  const double found = solutions(solve_ode({now, level, rate * (1.0 - level), 0.0, {1}}), rate, {1e5})[0];
   CHECK(found == Approx(1).epsilon(1e-4));
 }
 
 TEST_CASE("a stiff problem stops at the limit of steps") {
   const Expr rate = Expr::unknown(4, 1);
-  CHECK(std::isnan(run(solve_ode({now, level, rate * (cos(now) - level), 0.0, {1}}), rate, {1e9})[0]));
+  CHECK(std::isnan(solutions(solve_ode({now, level, rate * (cos(now) - level), 0.0, {1}}), rate, {1e9})[0]));
 }

@@ -20,7 +20,7 @@ template <typename Check>
 void on_each_instruction_set(Check check) {
   const std::vector<kernel::Routines> sets = kernel::available_routines();
   for (std::size_t rank = sets.size(); rank-- > 0;) {  // the best comes last, and stays
-    INFO("instruction set " << rank);
+    INFO(sets[rank].name);
     kernel::routines() = sets[rank];
     check();
   }
@@ -270,10 +270,10 @@ TEST_CASE("linear predictors, repeated rows and recurrences keep their values an
   for (const Expr& e :
        {sum(softplus(sign(v) * (a + b * u / 100.0 - c * v))), sum(log_rising(exp(a), counts) - exp(b + c * counts) * u),
         sum(softplus(sum(tile(x, rows) * Expr(graph.numbers(4 * rows)), rows))),
-        sum(select(less(u, 2.0 + a), log(3.0 + a * u), -infinity)), sum(counts * gather(x, Index(counts.values().begin(), counts.values().end())) - exp(a * u)),
- sum(times_or_zero(counts, matmul(Expr(graph.numbers(4 * rows)), x, {rows, 4, 1}))),
-sum(-log(spread) - square((u - c) / spread)),
-        by_steps}) {
+        sum(select(less(u, 2.0 + a), log(3.0 + a * u), -infinity)),
+        sum(counts * gather(x, Index(counts.values().begin(), counts.values().end())) - exp(a * u)),
+        sum(times_or_zero(counts, matmul(Expr(graph.numbers(4 * rows)), x, {rows, 4, 1}))),
+        sum(-log(spread) - square((u - c) / spread)), by_steps}) {
     check_target(e, x, graph.numbers(4));
   }
 }

@@ -42,28 +42,39 @@ def declared_names(script: str) -> dict[str, bool]:
             if before == "," and token.isidentifier()}
 
 
-def _scalars(value: Any) -> Iterator[Any]:
-    if isinstance(value, list) and value and isinstance(value[0], list):
-        return itertools.chain.from_iterable(map(_scalars, value))
-    return iter(value if isinstance(value, list) else [value])
+def _is_list_of(value: Any, kind: type) -> bool:
+    """Whether this is a list of that kind of item, among which some may be None."""
+    return isinstance(value, list) and set(map(type, value)) - {type(None)} == {kind}
+
+
+def _is_ragged(value: Any) -> bool:
+    return _is_list_of(value, list) and len({len(row or ()) for row in value}) > 1
+
+
+def _texts_in(value: Any) -> set[str]:
+    if not isinstance(value, list):
+        return {value} if isinstance(value, str) else set()
+    kinds = set(map(type, value))
+    if kinds & {list, dict}:
+        return set().union(*map(_texts_in, value))
+    return {item for item in set(value) if isinstance(item, str)} if str in kinds else set()
 
 
 def _is_misread(value: Any) -> bool:
     """bmod reads "NA" and "Inf" in JSON as numbers, unless their array holds some other text."""
     if isinstance(value, dict):
         return any(map(_is_misread, value.values()))
-    if _is_rows(value):
+    if _is_list_of(value, dict):
         return _is_misread(_columns(value))
-    texts = {item for item in _scalars(value) if isinstance(item, str)}
+    if _is_ragged(value):
+        return any(map(_is_misread, value))
+    texts = _texts_in(value)
     return bool(texts) and all(map(_SPELT_NUMBER.fullmatch, texts))
 
 
-def _is_rows(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)
-
-
-def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    return {key: [row.get(key) for row in rows] for key in dict.fromkeys(itertools.chain.from_iterable(rows))}
+def _columns(rows: list[dict[str, Any] | None]) -> dict[str, Any]:
+    keys = dict.fromkeys(key for row in rows for key in row or ())
+    return {key: [(row or {}).get(key) for row in rows] for key in keys}
 
 
 def _plain_text_like(value: Any) -> Any:
@@ -87,8 +98,10 @@ def _expression(value: Any, files: Iterator[Path]) -> str:
         return _quoted(value)
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_quoted(key)}: {_expression(item, files)}" for key, item in value.items()) + "}"
-    if _is_rows(value):
+    if _is_list_of(value, dict):
         return _expression(_columns(value), files)
+    if _is_ragged(value):
+        raise ValueError('rows of unequal length cannot carry texts such as "NA" and "Inf" alone: give a table')
     return f"{_expression([*value, _plain_text_like(value[0])], files)}[1..{len(value)}]"
 
 

@@ -34,8 +34,12 @@ def plain(value: Any, name: str) -> Any:
     if isinstance(value, Mapping):
         return _record(value.items(), name)
     if isinstance(value, Sequence) and not isinstance(value, (str, bytes)):
-        return [plain(item, name) for item in value]
+        return _items(list(value), name)
     return _scalar(value, name)
+
+
+def _items(items: list[Any], name: str) -> list[Any]:
+    return items if _JSON_SCALARS.issuperset(map(type, items)) else [plain(item, name) for item in items]
 
 
 def _scalar(value: Any, name: str) -> Any:
@@ -77,7 +81,9 @@ def _array(array: Any, name: str) -> Any:
 def _column(series: Any, name: str) -> Any:
     if _is_a(series.dtype, "numpy", "dtype") and series.dtype.kind in "biuf":
         return _array(series.to_numpy(), name)
-    return [None if is_missing else plain(item, name) for item, is_missing in zip(series, series.isna())]
+    items = series.to_numpy(dtype=object, copy=True)
+    items[series.isna().to_numpy()] = None
+    return _items(items.tolist(), name)
 
 
 def _has_labels(index: Any) -> bool:

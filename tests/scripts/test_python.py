@@ -169,12 +169,13 @@ class Data(PackageTest):
         self.assertEqual(seen(["inf", "nan"], 'x == "inf"'), [True, False])
         frame = pd.DataFrame({"a b": ["NA", "NA"], "y": [1, 2]})
         self.assertEqual(seen(frame, "x[x.y > 1]"), {"a b": ["NA"], "y": [2]})
-        self.assertEqual(seen([{"c": "NA"}]), {"c": ["NA"]})
+        self.assertEqual(seen([{"c": "NA"}, None]), {"c": ["NA", None]})
 
     def test_what_cannot_be_carried_is_named(self):
         self.assertRaisesRegex(TypeError, r"\['x'\]\['z'\]. holds a complex", seen, pd.DataFrame({"z": [1j]}))
         self.assertRaisesRegex(TypeError, "holds a set", seen, {1, 2})
         self.assertRaisesRegex(ValueError, "occurs twice", seen, pd.DataFrame([[1, 2]], columns=["a", "a"]))
+        self.assertRaisesRegex(ValueError, "unequal length", seen, [["NA"], ["a", "b"]])
         self.assertRaisesRegex(TypeError, "dict or a DataFrame", bmod.run, "query 1", [1])
 
 
@@ -197,7 +198,7 @@ class Posterior(PackageTest):
 
     def test_the_files_claim_a_warm_up_as_cmdstanpy_demands(self):
         self.report(COIN, "--draws-csv", "draws")
-        self.assertRegex((self.folder / "draws/chain-1.csv").read_text(), r"# num_warmup = [1-9]")
+        self.assertRegex((self.folder / "draws/chain-1.csv").read_text()[:200], r"# num_warmup = [1-9]")
 
 
 class Magic(ProgramTest):

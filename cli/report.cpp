@@ -18,14 +18,14 @@ h3 { font-size: .95rem; margin: 0 0 .5rem; display: flex; gap: 1rem; justify-con
 h3 code { overflow-wrap: anywhere; }
 h3 a { font-weight: normal; font-size: .85rem; white-space: nowrap; }
 a { color: #0072b2; }
-code, pre { font-family: ui-monospace, "DejaVu Sans Mono", Menlo, Consolas, monospace; }
+code, pre, details p { font-family: ui-monospace, "DejaVu Sans Mono", Menlo, Consolas, monospace; }
 pre { font-size: 13px; line-height: 1.45; margin: .5rem 0; white-space: pre-wrap; overflow-wrap: anywhere; }
 pre.answer { background: #f1f6fa; padding: .6rem .8rem; white-space: pre; overflow-x: auto; }
 section { border-top: 1px solid #ddd; padding: 1rem 0; }
 svg { display: block; max-width: 100%; height: auto; break-inside: avoid; }
 summary, dl { font-size: .9rem; }
 summary { cursor: pointer; color: #555; }
-details pre { border-left: 3px solid #ddd; padding-left: .8rem; }
+details p { font-size: 13px; margin: 0; padding-left: 4ch; text-indent: -2ch; white-space: pre-wrap; }
 dl { display: flex; flex-wrap: wrap; gap: .2rem 1.5rem; margin: .5rem 0; }
 dl div { display: flex; gap: .4rem; }
 dt { color: #555; }
@@ -93,6 +93,21 @@ std::string HtmlReport::heading_of(const Span& span) {
                      number, span.line(), file);
 }
 
+// Answers from one fit share most of their working, so it is folded away where little of it is new.
+std::string HtmlReport::working_html(std::string_view working) {
+  std::string html;
+  std::size_t lines = 0, new_lines = 0;
+  for (std::size_t first = 0, end = 0; first < working.size(); first = end + 1, ++lines) {
+    end = std::min(working.find('\n', first), working.size());
+    const std::string_view line = working.substr(first, end - first);
+    const std::size_t indent = std::min(line.find_first_not_of(' '), line.size());
+    new_lines += working_shown_.emplace(line).second ? 1 : 0;
+    html += fmt::format("<p style=\"margin-left: {}ch\">{}</p>\n", indent, escaped(line.substr(indent)));
+  }
+  return fmt::format("<details{}><summary>How it was found</summary>\n{}</details>\n",
+                     3 * new_lines > lines ? " open" : "", html);
+}
+
 void HtmlReport::add_answer(const Answer& answer) {
   std::string html = heading_of(answer.span);
   if (!answer.provenance.reliable) {
@@ -105,10 +120,7 @@ void HtmlReport::add_answer(const Answer& answer) {
                         escaped(answer_text(answer, page)));
   if (const Figure* figure = plot ? plot : answer.picture.get()) html += figure_svg(*figure);
   html += diagnostics_html(answer.provenance);
-  if (!answer.working.empty()) {
-    html += fmt::format("<details open><summary>How it was found</summary><pre>{}</pre></details>\n",
-                        escaped(answer.working));
-  }
+  if (!answer.working.empty()) html += working_html(answer.working);
   entries_ += fmt::format("<section>\n{}</section>\n", html);
 }
 

@@ -1,6 +1,8 @@
 // The page that --report writes: the answers with their working and plots, and the script. It needs no other file.
 #pragma once
 
+#include <set>
+
 #include "runtime/query/answer.hpp"
 
 namespace bmod::cli {
@@ -21,10 +23,12 @@ class HtmlReport {
  private:
   std::size_t number_of(const Source& source);
   std::string heading_of(const Span& span);
+  std::string working_html(std::string_view working);
   std::string verdict() const;
 
   std::vector<Source> scripts_;
   std::string entries_, facts_;
+  std::set<std::string> working_shown_;  // its lines
   std::size_t unreliable_answers_ = 0, warnings_ = 0, errors_ = 0;
 };
 

@@ -69,11 +69,21 @@ std::vector<const Mark*> Figure::legend() const {
   return entries;
 }
 
+void Figure::note_once(std::string note) {
+  if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+}
+
 std::vector<double> evenly_spaced(double low, double high, std::size_t count) {
   std::vector<double> points(count, high);
   const double step = count > 1 ? (high - low) / static_cast<double>(count - 1) : 0;  // whole numbers stay whole
   for (std::size_t i = 0; i + 1 < count; ++i) points[i] = low + step * static_cast<double>(i);
   return points;
+}
+
+std::vector<double> column_of(std::span<const double> rows, std::size_t width, std::size_t k) {
+  std::vector<double> column;
+  for (std::size_t i = k; i < rows.size(); i += width) column.push_back(rows[i]);
+  return column;
 }
 
 Index thinned(std::size_t count, std::size_t most) {

@@ -73,6 +73,7 @@ struct Figure : Object {
 
   // The first mark with each label.
   std::vector<const Mark*> legend() const;
+  void note_once(std::string note);
 
   std::string title;
   std::vector<Panel> panels;  // row by row
@@ -84,6 +85,8 @@ struct Figure : Object {
 };
 
 std::vector<double> evenly_spaced(double low, double high, std::size_t count);
+
+std::vector<double> column_of(std::span<const double> rows, std::size_t width, std::size_t k);
 
 // At most `most` of the positions below `count`, evenly spread, with the first and the last.
 Index thinned(std::size_t count, std::size_t most);

@@ -3,13 +3,13 @@
 #include <numbers>
 #include <sstream>
 
+#include "api/include/bmod/bmod.hpp"
 #include "cli/markup.hpp"
 #include "cli/plot/draw.hpp"
 #include "cli/plot/labels.hpp"
 #include "cli/plot/painter.hpp"
 #include "cli/report.hpp"
 #include "runtime/io/read.hpp"
-#include "runtime/session.hpp"
 
 using namespace bmod;
 using namespace bmod::cli;
@@ -113,6 +113,9 @@ TEST_CASE("forests and bands show quantiles") {
   CHECK(mark_of(band, Mark::Kind::line).x == std::vector<double>{1, 2, 3});
   CHECK(mark_of(band, Mark::Kind::region).y[2] == Approx(3 * 2.959964));
   CHECK(mark_of(band, Mark::Kind::points).y == std::vector<double>{5, 6, 7});
+  const Figure sampled = plotted("u ~ Uniform(0, 1); plot u^[2, 3], kind=\"forest\"");
+  CHECK(mark_of(sampled.panels.at(0), Mark::Kind::points).x[0] == Approx(0.25).margin(0.035));
+  CHECK_THAT(sampled.notes.at(0), Contains("draws"));
 }
 
 // Under Dirichlet(1, 1, 2) the density rises towards the top, and the corner of side s holds 3 s^2 - 2 s^3.

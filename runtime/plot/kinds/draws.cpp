@@ -12,12 +12,6 @@ namespace {
 constexpr std::size_t most_traces = 8, most_trace_points = 3000;
 constexpr std::size_t most_paired = 6, most_scattered = 1000;
 
-std::vector<double> column_of(std::span<const double> rows, std::size_t width, std::size_t k) {
-  std::vector<double> column;
-  for (std::size_t i = k; i < rows.size(); i += width) column.push_back(rows[i]);
-  return column;
-}
-
 Index divergent_rows(const Draws& draws) {
   const std::vector<std::string>& names = draws.statistics.names;
   const auto k = static_cast<std::size_t>(std::ranges::find(names, "divergent__") - names.begin());

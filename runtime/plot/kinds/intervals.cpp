@@ -6,6 +6,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/plot/sample.hpp"
 #include "runtime/plot/subject.hpp"
 
 namespace bmod {
@@ -21,23 +22,33 @@ bool has_unknowns(std::span<const Subject> subjects) {
   return std::ranges::any_of(subjects, [](const Subject& subject) { return subject.posterior.has_value(); });
 }
 
-Intervals intervals_of(const Subject& subject, const Index& elements, double level) {
+// Exact quantiles with no closed form cost a search each, and the eye cannot tell them from those of draws.
+Expr quantiles_to_draw(const Posterior& posterior, const Expr& e, std::span<const double> levels, Figure& figure) {
+  if (posterior.marginals(e)) return posterior.quantiles(e, levels, Purpose::search);
+  const Points points = posterior.sample(e);
+  std::vector<double> table;
+  for (std::size_t i = 0; i < e.size(); ++i) {
+    const Sample sample(column_of(points.values, e.size(), i), points.weights);
+    for (const double level : levels) table.push_back(sample.empty() ? not_a_number : sample.quantile(level));
+  }
+  figure.note_once(fmt::format("Estimated from {} draws.", points.count));
+  return Expr(std::move(table));
+}
+
+Intervals intervals_of(const Subject& subject, const Index& elements, double level, Figure& figure) {
   const Expr e = narrow(subject.values.data, elements);
   const std::array levels{(1 - level) / 2, 0.25, 0.5, 0.75, (1 + level) / 2};
   const Expr table =
-      subject.posterior ? subject.posterior->quantiles(e, levels, Purpose::search) : repeat_each(e, levels.size());
-  const auto column = [&](std::size_t k) {
-    std::vector<double> values;
-    for (std::size_t i = 0; i < elements.size(); ++i) values.push_back(table.value(i * levels.size() + k));
-    return values;
-  };
+      subject.posterior ? quantiles_to_draw(*subject.posterior, e, levels, figure) : repeat_each(e, levels.size());
+  const auto column = [&](std::size_t k) { return column_of(table.values(), levels.size(), k); };
   return {column(0), column(1), column(2), column(3), column(4)};
 }
 
 // Element i goes in row first + i * stride.
 void add_trees(const Subject& subject, std::size_t count, std::size_t first, std::size_t stride, Mark medians,
-               double level, Panel& panel) {
-  const Intervals found = intervals_of(subject, consecutive(count), level);
+               double level, Figure& figure) {
+  Panel& panel = figure.panels[0];
+  const Intervals found = intervals_of(subject, consecutive(count), level, figure);
   Mark thin{.ink = {.series = medians.ink.series, .weight = 0.8}},
       thick{.ink = {.series = medians.ink.series, .weight = 2.4}};
   for (std::size_t i = 0; i < count; ++i) {
@@ -96,7 +107,8 @@ Mark data_points(const Argument& argument, Figure& figure) {
 }
 
 void add_band(const Subject& subject, const std::vector<double>& places, std::size_t series, double level,
-              Panel& panel) {
+              Figure& figure) {
+  Panel& panel = figure.panels[0];
   Index order = consecutive(places.size()), kept;
   std::erase_if(order, [&](std::uint32_t i) { return !std::isfinite(places[i]); });
   std::ranges::stable_sort(order, {}, [&](std::uint32_t i) { return places[i]; });
@@ -106,7 +118,7 @@ void add_band(const Subject& subject, const std::vector<double>& places, std::si
     x.push_back(places[order[k]]);
   }
   if (kept.empty()) throw Error("`x` has no finite value to plot `{}` at", subject.name);
-  const Intervals found = intervals_of(subject, kept, level);
+  const Intervals found = intervals_of(subject, kept, level, figure);
   if (subject.posterior)
     panel.marks.insert(panel.marks.begin(), band_between(x, found.low, found.high, {series, 0.22}));
   // Known values in no order of x are a cloud, not a curve.
@@ -130,7 +142,7 @@ Figure forest_of(std::span<const Subject> subjects, double level) {
   for (std::size_t k = 0, row = 0; k < subjects.size(); ++k) {
     const std::size_t count = std::min(subjects[k].size(), most_each);
     const Mark medians{Mark::Kind::points, {.series = has_arrays ? k : 0, .weight = 1.3}};
-    add_trees(subjects[k], count, interleaves ? k : row, interleaves ? subjects.size() : 1, medians, level, panel);
+    add_trees(subjects[k], count, interleaves ? k : row, interleaves ? subjects.size() : 1, medians, level, figure);
     row += count;
     if (count < subjects[k].size())
       figure.notes.push_back(fmt::format("Only the first {} of the {} elements of {} are shown.", count,
@@ -159,7 +171,7 @@ Figure band_plot(const PlotCall& call) {
   for (std::size_t k = 0; k < subjects.size(); ++k) {
     const std::vector<double> places = band_places(call, subjects[k]);
     panel.x.whole = panel.x.whole && std::ranges::all_of(places, [](double x) { return x == std::round(x); });
-    if (!call.inference().checking_only) add_band(subjects[k], places, k, level, panel);
+    if (!call.inference().checking_only) add_band(subjects[k], places, k, level, figure);
   }
   if (const Argument* points = call.options.find("points")) panel.marks.push_back(data_points(*points, figure));
   if (figure.legend().size() == 1) panel.marks.back().label.clear();

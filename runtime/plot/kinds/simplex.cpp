@@ -99,8 +99,7 @@ void add_dirichlet(const Subject& subject, const Expr& alpha, std::size_t series
   Mark& mean = marks.emplace_back(Mark{Mark::Kind::points, {.weight = 0.8}, "mean"});
   const Expr proportions = alpha / sum(alpha);
   add_proportions(mean, proportions.value(1), proportions.value(2));
-  const std::string note = "The shades are the smallest regions that hold 50%, 80% and 95%.";
-  if (std::ranges::count(figure.notes, note) == 0) figure.notes.push_back(note);
+  figure.note_once("The shades are the smallest regions that hold 50%, 80% and 95%.");
 }
 
 void add_points(const Subject& subject, std::size_t series, Figure& figure) {

@@ -221,6 +221,13 @@ TEST_CASE("importance sampling refuses a funnel") {
   CHECK(std::holds_alternative<Refusal>(p.claim(claim_importance)));
 }
 
+TEST_CASE("importance sampling doubts a peak that stands on a shelf of equal mass") {
+  Problem p;
+  const Expr x = p.add("x", make_dist("Normal", {0.0, 10.0}, 3));
+  p.factor(softplus(3 * std::log(1000) - sum(square(x / 0.01)) / 2));
+  CHECK_THAT(std::get<0>(p.claim(claim_importance))->doubt().value().message, Contains("far from its peak"));
+}
+
 TEST_CASE("SMC moves discrete unknowns") {
   Problem p;
   const Expr rate = p.add("rate", make_dist("Gamma", {4.0, 0.5})), n = p.add("n", make_dist("Poisson", {rate}));

@@ -115,22 +115,22 @@ class Climb {
       return short_ > 0 ? step() : give_up();
     // Where nothing has risen yet, the top of a parabola through what is known.
     const double shrink = std::isfinite(gain) ? promise_ * length_ / (2 * (promise_ * length_ - gain)) : 0.1;
-    aim(long_ == infinity ? 4 * length_
+    aim(long_ == infinity ? (length_ < 1 ? 2 : 4) * length_
         : short_ > 0      ? (short_ + long_) / 2
                           : length_ * (shrink < 0.5 ? std::max(shrink, 0.05) : 0.5));
   }
 
-  double level_height() const { return is_done_ && is_level_ ? here_.height : -infinity; }
+  double height() const { return here_.height < infinity ? here_.height : -infinity; }
 
-// Gives up where the climb is far below a known summit, and at its present pace would stay so.
-void stop_if_hopeless(double summit) {
-  constexpr std::size_t interval = 8;
-  if (evaluations_ % interval != 0) return;
-  const double pace = here_.height - std::exchange(last_checked_, here_.height);
-  if (summit - here_.height > negligible_depth(trial_.size()) + 15 * pace) is_done_ = true;
-}
+  // Gives up where the climb is far below another, and at its present pace would stay so.
+  void stop_if_hopeless(double summit) {
+    constexpr std::size_t interval = 8;
+    if (evaluations_ % interval != 0) return;
+    const double pace = here_.height - std::exchange(last_checked_, here_.height);
+    if (steps_ >= 3 && summit - here_.height > negligible_depth(trial_.size()) + 15 * pace) is_done_ = true;
+  }
 
-Summit summit() && {
+  Summit summit() && {
     std::vector<double> scales = curvature_->diagonal();
     for (double& scale : scales) scale = std::sqrt(scale);
     return {std::move(here_.point), here_.height, std::move(scales), is_level_};
@@ -184,6 +184,7 @@ Summit summit() && {
 
   void step() {
     idle_steps_ = best_.height - here_.height > rounding_in(here_.height) ? 0 : idle_steps_ + 1;
+    ++steps_;
     std::swap(here_, best_);
     std::vector<double> moved = here_.point, fall = std::move(best_.gradient);
     add_scaled(moved, -1, best_.point);
@@ -203,9 +204,9 @@ Summit summit() && {
   std::optional<Curvature> curvature_;
   double promise_ = 0;                               // the slope along the direction
   double length_ = 1, short_ = 0, long_ = infinity;  // the step on trial, and those known to be too short and too long
-  std::size_t evaluations_ = 0, trials_ = 0, small_promises_ = 0, idle_steps_ = 0;
+  std::size_t evaluations_ = 0, steps_ = 0, trials_ = 0, small_promises_ = 0, idle_steps_ = 0;
   double last_checked_ = -infinity;
-bool is_done_ = false, is_level_ = false;
+  bool is_done_ = false, is_level_ = false;
 };
 
 }  // namespace
@@ -216,18 +217,20 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
   for (std::size_t row = 0; row * d < starts.size(); ++row) climbs.emplace_back(row_of(starts, d, row), options);
   std::vector<Climb*> busy;
   std::vector<double> rows;
-double highest = -infinity;
-TimeBudget budget(options.seconds);
-const auto timer = budget.start();
+  double highest = -infinity;
+  TimeBudget budget(options.seconds);
+  const auto timer = budget.start();
   for (std::size_t next = 0; next < climbs.size() || !busy.empty(); std::erase_if(busy, std::mem_fn(&Climb::is_done))) {
     while (next < climbs.size() && busy.size() < lanes) busy.push_back(&climbs[next++]);
     rows.clear();
     for (const Climb* one : busy) rows.insert(rows.end(), one->trial().begin(), one->trial().end());
     const std::vector<double> slopes = surface.slopes(rows);
-    for (std::size_t lane = 0; lane < busy.size(); ++lane) { busy[lane]->receive(row_of(slopes, d + 1, lane));
- highest = std::max(highest, busy[lane]->level_height());
- busy[lane]->stop_if_hopeless(highest); }
- if (timer.expired()) busy.clear();
+    for (std::size_t lane = 0; lane < busy.size(); ++lane) {
+      busy[lane]->receive(row_of(slopes, d + 1, lane));
+      highest = std::max(highest, busy[lane]->height());
+      busy[lane]->stop_if_hopeless(highest);
+    }
+    if (timer.expired()) busy.clear();
   }
   std::vector<Summit> summits;
   for (Climb& one : climbs) summits.push_back(std::move(one).summit());

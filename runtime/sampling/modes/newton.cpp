@@ -109,6 +109,18 @@ double take(const Surface& surface, const Step& step, bool is_trusted, Mode& mod
   return gain;
 }
 
+// On a slope that only levels off, wide differences can repeat a Hessian by chance. A hill falls away on every side.
+bool falls_all_round(const Surface& surface, const Mode& mode) {
+  constexpr double distance = 0.1, least_drop = 0.05 * distance * distance;
+  const std::size_t d = surface.dimension;
+  std::vector<double> rows;
+  for (std::size_t k = 0; k < 2 * d; ++k) {
+    for (std::size_t i = 0; i < d; ++i)
+      rows.push_back(mode.point[i] + (k < d ? distance : -distance) * mode.factor[i * d + k % d]);
+  }
+  return std::ranges::max(surface.heights(rows)) < mode.log_density - least_drop;
+}
+
 }  // namespace
 
 Mode newton(const Surface& surface, const Summit& start, std::size_t most_steps) {
@@ -127,7 +139,10 @@ Mode newton(const Surface& surface, const Summit& start, std::size_t most_steps)
     mode.converged = frame == Frame::confirmed && step.promise < small_promise;
     idle = take(surface, step, frame == Frame::confirmed, mode) > small_promise ? 0 : idle + 1;
   }
-  if (frame != Frame::confirmed) mode.factor.clear();
+  if (frame != Frame::confirmed || !falls_all_round(surface, mode)) {
+    mode.converged = false;
+    mode.factor.clear();
+  }
   if (!mode.factor.empty()) mode.log_determinant = Ellipse{mode.point, mode.factor}.log_determinant();
   return mode;
 }

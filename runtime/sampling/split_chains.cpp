@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <unsupported/Eigen/FFT>
 
 namespace bmod {
@@ -35,6 +36,7 @@ SplitChains::SplitChains(std::span<const double> values, std::size_t chains)
 
 double SplitChains::r_hat() const {
   if (between_ == 0 && within_ == 0) return 1;
+  if (within_ < 1e-24 * between_) return std::numeric_limits<double>::infinity();  // what is left is rounding
   return std::sqrt((length_ - 1.0) / length_ + between_ / within_);
 }
 

@@ -131,6 +131,13 @@ TEST_CASE("discrete unknowns move beside continuous ones, or alone") {
     run.expect(rate, 34 / 3.5);
     run.expect(element(n, 1), 7 + 17 / 3.5);
   }
+  SECTION("two counts whose sum is fixed") {
+    const Expr a = run.declare("a", make_dist("Poisson", {Expr(1.0)})),
+               b = run.declare("b", make_dist("Poisson", {Expr(3.0)}));
+    run.add(Term::Kind::event, equal(a + b, 8));
+    run.sample();
+    run.expect(a, 2);
+  }
   SECTION("switches whose sum is fixed") {
     const Expr on = run.declare("on", make_dist("Bernoulli", {Expr(std::vector<double>{0.5, 0.75, 0.2})}, 3));
     run.add(Term::Kind::event, equal(sum(on), 1));

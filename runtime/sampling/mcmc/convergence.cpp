@@ -72,17 +72,20 @@ Diagnostic improper_posterior(const Named& drifting, const Unknown& improper) {
 
 Diagnostic disagreement(const Named& split, double r_hat, std::span<const double> values, std::size_t chains,
                         bool is_cut_short) {
+  const char* hint = is_cut_short ? "the run was cut short: raise `draws` or `time_limit`"
+                                  : "the posterior may have several modes: rule some out, as `Ordered` does for the "
+                                    "components of a mixture, or try `set method = \"smc\"`";
+  if (chains == 1) {
+    return {fmt::format("the two halves of the chain disagree about `{}` (R-hat is {:.3g})", split.name, r_hat), hint,
+            split.unknown.span};
+  }
   std::vector<double> means(chains);
   const std::size_t rows = values.size() / chains;
   for (std::size_t i = 0; i < rows * chains; ++i) means[i % chains] += values[i] / rows;
   const auto [low, high] = std::ranges::minmax(means);
   return {fmt::format("the chains disagree about `{}` (R-hat is {:.3g}): their means run from {:.4g} to {:.4g}",
                       split.name, r_hat, low, high),
-          is_cut_short
-              ? "the run was cut short: raise `draws` or `time_limit`"
-              : "the posterior may have several modes: rule some out, as `Ordered` does for the components of a "
-                "mixture, or try `set method = \"smc\"`",
-          split.unknown.span};
+          hint, split.unknown.span};
 }
 
 // Names the element whose values at the divergences are most to one side of its others.

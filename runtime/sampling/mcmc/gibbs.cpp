@@ -82,6 +82,7 @@ bool Gibbs::accepts(Variable& variable, Height from, Height to, double jump, Rng
   const double chance = variable.value_count() == 2 ? 1 / (1 + 1 / odds) : odds;
   const bool accepted = from.faults > 0 ? to.faults <= from.faults : to.faults == 0 && rng.uniform() < chance;
   if (accepted && adapting_) variable.reach = std::min(std::max(variable.reach, 1.5 * std::abs(jump)), longest_reach);
+  if (!accepted && adapting_ && from.faults == 0) variable.reach = std::max(0.99 * variable.reach, first_reach);
   return accepted;
 }
 
@@ -94,7 +95,7 @@ void Gibbs::update_together(Variable& variable) {
       double& x = value(variable.first + i, lane);
       before.emplace_back(x, height(*variable.shares + i, variable.size, lane));
       const double proposed = variable.proposal(x, chains_[lane].rng);
-      if (proposed >= variable.range.low && proposed <= variable.range.high) x = proposed;
+      if (variable.allows(proposed)) x = proposed;
     }
   }
   program_.run();
@@ -108,35 +109,41 @@ void Gibbs::update_together(Variable& variable) {
   }
 }
 
-// With a partner the two swap values, or one gives to the other: moves that keep a sum that the model has fixed.
-void Gibbs::update_element(Variable& variable, std::size_t i, bool with_partner) {
+// The two swap values, or both jump by one length: moves that keep a sum or a difference that the model has fixed.
+void Gibbs::move_pair(const Variable& variable, double& x, double& y, bool are_alike, Rng& rng) {
+  if (are_alike && (!variable.values.empty() || variable.value_count() == 2 || rng.below(4) == 0))
+    return std::swap(x, y);
+  const double jump = jump_within(variable.reach, rng);
+  x += jump;
+  y += variable.kind == Support::Kind::counts || rng.below(3) > 0 ? -jump : jump;
+}
+
+// Element i moves, and with it a random element of `partners` if that is given.
+void Gibbs::update_element(Variable& variable, std::size_t i, const Variable* partners) {
   struct Before {
     std::size_t partner;
     double own, partners;
   };
   std::array<Before, lanes> before{};
-  const std::size_t own = variable.first + i,
-                    group = variable.kind == Support::Kind::counts ? variable.width : variable.size;
+  const Variable& other = partners ? *partners : variable;
+  const bool within_member = variable.kind == Support::Kind::counts;
+  const std::size_t own = variable.first + i, first = within_member ? own - i % variable.width : other.first;
   for (std::size_t lane = 0; lane < chains_.size(); ++lane) {
     Rng& rng = chains_[lane].rng;
-    const std::size_t partner = with_partner ? own - i % group + rng.below(group) : own;
+    const std::size_t partner = partners ? first + rng.below(within_member ? variable.width : other.size) : own;
     double &x = value(own, lane), &y = value(partner, lane);
     before[lane] = {partner, x, y};
-    if (!with_partner) {
-      x = variable.proposal(x, rng);
-    } else if (!variable.values.empty() || variable.value_count() == 2 || rng.below(4) == 0) {
-      std::swap(x, y);
+    if (partners) {
+      move_pair(variable, x, y, partners == &variable, rng);
     } else {
-      const double gift = jump_within(variable.reach, rng);
-      x -= gift;
-      y += gift;
+      x = variable.proposal(x, rng);
     }
-    if (std::min(x, y) < variable.range.low || std::max(x, y) > variable.range.high)
-      x = before[lane].own, y = before[lane].partners;
+    if (!variable.allows(x) || !other.allows(y)) x = before[lane].own, y = before[lane].partners;
   }
   program_.run();
   for (std::size_t lane = 0; lane < chains_.size(); ++lane) {
-    if (accepts(variable, heights_[lane], height(0, 1, lane), value(own, lane) - before[lane].own, chains_[lane].rng)) {
+    const double jump = value(own, lane) - before[lane].own;
+    if (accepts(variable, heights_[lane], height(0, 1, lane), jump, chains_[lane].rng)) {
       heights_[lane] = height(0, 1, lane);
     } else {
       value(own, lane) = before[lane].own;
@@ -151,11 +158,14 @@ void Gibbs::update(Variable& variable) {
     for (int attempt = 0; attempt < tries; ++attempt) update_together(variable);
     return read_heights();
   }
+  const Variable* always = variable.kind == Support::Kind::counts ? &variable : nullptr;
   for (std::size_t i = 0; i < variable.size; ++i) {
     poll_interrupt();
-    for (int attempt = 0; attempt < tries; ++attempt)
-      update_element(variable, i, variable.kind == Support::Kind::counts);
-    if (variable.size > 1) update_element(variable, i, true);
+    for (int attempt = 0; attempt < tries; ++attempt) update_element(variable, i, always);
+    if (variable.size > 1) update_element(variable, i, &variable);
+    const Variable& other = variables_[chains_.front().rng.below(variables_.size())];
+    const bool are_numbers = variable.kind == Support::Kind::integer && other.kind == Support::Kind::integer;
+    if (are_numbers && &other != &variable) update_element(variable, i, &other);
   }
 }
 

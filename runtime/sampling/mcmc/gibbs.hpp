@@ -27,6 +27,7 @@ class Gibbs {
     std::optional<std::size_t> shares;
 
     double value_count() const { return values.empty() ? range.high - range.low + 1 : values.size(); }
+    bool allows(double value) const { return value >= range.low && value <= range.high; }
     double proposal(double value, Rng& rng) const;
   };
 
@@ -41,7 +42,8 @@ class Gibbs {
   bool accepts(Variable& variable, Height from, Height to, double jump, Rng& rng) const;
   void read_heights();
   void update_together(Variable& variable);
-  void update_element(Variable& variable, std::size_t i, bool with_partner);
+  static void move_pair(const Variable& variable, double& x, double& y, bool are_alike, Rng& rng);
+  void update_element(Variable& variable, std::size_t i, const Variable* partners);
   void update(Variable& variable);
 
   const Density& density_;

@@ -3,12 +3,12 @@
 #include <numbers>
 #include <sstream>
 
-#include "api/include/bmod/bmod.hpp"
 #include "cli/markup.hpp"
 #include "cli/plot/draw.hpp"
 #include "cli/plot/labels.hpp"
 #include "cli/plot/painter.hpp"
 #include "cli/report.hpp"
+#include "runtime/interpreter.hpp"
 #include "runtime/io/read.hpp"
 
 using namespace bmod;
@@ -17,15 +17,15 @@ using Catch::Contains;
 
 namespace {
 
-// A script that has run. Its answers point into its session.
+// A script that has run. Its answers point into its interpreter.
 struct Ran {
-  explicit Ran(const std::string& script, SessionOptions options = {}) {
+  explicit Ran(const std::string& script, InterpreterOptions options = {}) {
     options.on_answer = [this](const Answer& answer) { answers.push_back(answer); };
-    session.emplace(std::move(options)).run({"test.bmod", script}, ".");
+    interpreter.emplace(std::move(options)).run({"test.bmod", script}, ".");
   }
   const Figure& figure() const { return *answers.back().value.object<Figure>(); }
 
-  std::optional<Session> session;
+  std::optional<Interpreter> interpreter;
   std::vector<Answer> answers;
 };
 
@@ -195,5 +195,5 @@ TEST_CASE("extras show the working and a picture, and change no answer") {
   CHECK_THAT(density_sketch(*full.answers[0].picture),
              Catch::StartsWith("0 ▁") && Contains("█") && Catch::EndsWith(" 1"));
   CHECK(full.answers[2].value.number("") == plain.answers[2].value.number(""));
-  CHECK(full.session->gradient_evaluations() == plain.session->gradient_evaluations());
+  CHECK(full.interpreter->gradient_evaluations() == plain.interpreter->gradient_evaluations());
 }

@@ -37,7 +37,7 @@ class ChainSampler : public Sampler {
   void run() {
     const auto timer = budget_.start();
     ensemble_.emplace(density_, points_.chains, rng_.bits());
-    plan_ = {.start = start_chains(*ensemble_, part_, rng_), .iterations = settings_.warmup};
+    plan_ = {.start = start_chains(*ensemble_, part_, settings_.time_limit / 8, rng_), .iterations = settings_.warmup};
     warm_up_and_draw(timer);
     while (!timer.expired() && (cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
     }

@@ -83,7 +83,7 @@ Index funnel_coordinates(const Part& part, const Unconstrained& space) {
 bool is_firm(const Mode& mode) { return !mode.factor.empty() && mode.converged && mode.arrivals > 1; }
 
 // Each chain climbs from its own start, with some coordinates held there.
-void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const double> starts) {
+void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const double> starts, double seconds) {
   const Surface whole = ensemble.density().surface();
   const std::size_t d = whole.dimension;
   const auto slopes = [&](std::span<const double> rows) {
@@ -94,12 +94,12 @@ void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const 
     return found;
   };
   States states{starts.size() / d};
-  for (const Summit& summit : climb({d, whole.heights, slopes}, starts, {.evaluations = 100}))
+  for (const Summit& summit : climb({d, whole.heights, slopes}, starts, {.evaluations = 100, .seconds = seconds}))
     append(states.free, summit.point);
   ensemble.place(states, Metric(d));
 }
 
-Start start_at_modes(Ensemble& ensemble, const Part& declared, Rng& rng) {
+Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
   const Surface surface = density.surface();
@@ -107,11 +107,12 @@ Start start_at_modes(Ensemble& ensemble, const Part& declared, Rng& rng) {
   const Unconstrained space = density.centring().guide ? Unconstrained(part) : density.space();
   // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
   constexpr std::size_t most_effects = 4;
-  const SearchLimits limits = density.centring().size <= most_effects ? SearchLimits() : SearchLimits{30, 0};
+  const SearchLimits limits =
+      density.centring().size <= most_effects ? SearchLimits{.seconds = seconds} : SearchLimits{30, 0, seconds};
   std::vector<Mode> modes =
       find_modes(surface, scattered_starts(part, space, surface, std::max(chains, lanes), rng), limits);
   if (const Index held = funnel_coordinates(part, space); !held.empty() && !is_firm(modes.front())) {
-    start_below_parents(ensemble, held, starting_points(part, space, chains, rng));
+    start_below_parents(ensemble, held, starting_points(part, space, chains, rng), seconds);
     return {.has_funnel = true};
   }
   if (!std::isfinite(modes.front().log_density)) {
@@ -174,8 +175,8 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
 
 }  // namespace
 
-Start start_chains(Ensemble& ensemble, const Part& declared, Rng& rng) {
-  if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, rng);
+Start start_chains(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
+  if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, seconds, rng);
   start_by_sweeps(ensemble, declared, rng);
   const Density& density = ensemble.density();
   return {.has_funnel = !funnel_coordinates(density.centring().part, density.space()).empty()};

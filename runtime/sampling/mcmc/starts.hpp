@@ -12,6 +12,6 @@ struct Start {
 };
 
 // Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.
-Start start_chains(Ensemble& ensemble, const Part& declared, Rng& rng);
+Start start_chains(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng);
 
 }  // namespace bmod::mcmc

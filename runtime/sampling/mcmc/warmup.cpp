@@ -151,7 +151,8 @@ class Warmup {
 
   // The number of steps with which an arc gives the most effective draws for its cost, or 0 if NUTS gives more.
   unsigned best_arc(double nuts_gradients) {
-    constexpr double most_misfit = 1.5, least_acceptance = 0.65;
+    // Further from Normal, arcs may be accepted often and still visit the tails too seldom.
+    constexpr double most_misfit = 0.25, least_acceptance = 0.65;
     constexpr double cost_of_draw = 2;  // in gradients: keeping it, and judging it
     if (!(misfit_ < most_misfit) || plan_.start.modes > 1) return 0;
     unsigned best = 0;

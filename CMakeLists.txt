@@ -2,7 +2,10 @@ cmake_minimum_required(VERSION 3.20)
 project(bmod VERSION 0.1.0 DESCRIPTION "An interpreter for small Bayesian models" LANGUAGES CXX)
 
 option(BMOD_TESTS "Build the tests" OFF)
+option(BMOD_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 option(BMOD_WERROR "Treat compiler warnings as errors" OFF)
+set(BMOD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit: a clean build is far quicker, and a small edit slower" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -11,14 +14,21 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno $<$<BOOL:${BMOD_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_compile_options(-Wno-maybe-uninitialized -Wno-restrict)  # GCC 12 raises both inside std::variant and std::string
+  # GCC 12 raises the first two inside std::variant and std::string, and takes a unit's files for headers.
+  add_compile_options(-Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
 endif()
+add_link_options(LINKER:--as-needed)  # only Highway's headers are used, and its library is slow to load
 
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_link_options(LINKER:--as-needed)  # an optimised build uses only Highway's headers, and its library is slow to load
+if(BMOD_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=${BMOD_SANITIZE} -fno-sanitize-recover=all $<$<BOOL:${BMOD_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=${BMOD_SANITIZE})
 endif()
 
 find_package(Boost 1.74 REQUIRED)
@@ -31,25 +41,55 @@ find_package(pegtl REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
 
 # One library for each top-level folder. Includes point one way: cli -> runtime -> stdlib -> lang.
 function(bmod_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(bmod_${name} STATIC ${sources})
+  add_library(bmod_${name} OBJECT ${sources})
   target_include_directories(bmod_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(bmod_${name} PUBLIC ${ARGN})
+  target_link_libraries(bmod_layers PUBLIC bmod_${name})
+  set_target_properties(bmod_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(REPLACE "/" "_" unit ${folder})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+  endforeach()
 endfunction()
 
+add_library(bmod_layers STATIC)
 bmod_layer(lang fmt::fmt Boost::headers Eigen3::Eigen taocpp::pegtl)
 bmod_layer(stdlib bmod_lang)
-bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float simdjson::simdjson
-           Threads::Threads)
+bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float simdjson::simdjson Threads::Threads)
 bmod_layer(cli bmod_runtime CLI11::CLI11 ${EDIT_LIBRARY})
 target_compile_definitions(bmod_cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
+# The first includes itself once for each instruction set, and the second opens PEGTL's name space.
+set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(bmod cli/main.cpp)
-target_link_libraries(bmod PRIVATE bmod_cli)
+target_link_libraries(bmod PRIVATE bmod_layers)
+
+if(MPI_CXX_FOUND)
+  add_executable(bmod-mpi cli/mpi/main.cpp)
+  target_link_libraries(bmod-mpi PRIVATE bmod_layers MPI::MPI_CXX)
+endif()
+
+add_library(bmod_api SHARED api/session.cpp)
+target_include_directories(bmod_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(bmod_api PRIVATE bmod_layers)
+set_target_properties(bmod_api PROPERTIES OUTPUT_NAME bmod EXPORT_NAME bmod VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+include(packaging/install.cmake)
+
+if(BMOD_FUZZ)
+  foreach(target script csv json)
+    add_executable(fuzz_${target} tests/fuzz/${target}.cpp)
+    target_link_libraries(fuzz_${target} PRIVATE bmod_layers -fsanitize=fuzzer)
+  endforeach()
+endif()
 
 if(BMOD_TESTS)
   enable_testing()

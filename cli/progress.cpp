@@ -5,7 +5,9 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
+#include "lang/graph/op.hpp"
 #include "runtime/sampling/task.hpp"
 
 namespace bmod::cli {
@@ -52,20 +54,25 @@ void ProgressLine::watch(const std::stop_token& stop) {
   };
   std::unique_lock lock(mutex_);
   std::uint64_t task = 0;
-  Clock::time_point task_seen;
-  double done_when_seen = 0;
+  Clock::time_point task_seen, stretch_seen;
+  double done_when_seen = 0, done_before = 0;
   while (!wake_.wait_for(lock, stop, 100ms, [&] { return stop.stop_requested(); })) {
     const char* name = task_board.name;
     const double done = std::min<double>(task_board.done, 1);
-    if (task != task_board.serial || done < done_when_seen)
-      std::tie(task, task_seen, done_when_seen) = std::tuple(task_board.serial.load(), Clock::now(), done);
+    const bool is_new = std::exchange(task, task_board.serial.load()) != task_board.serial;
+    if (is_new) task_seen = Clock::now();
+    if (is_new || done < done_before) std::tie(stretch_seen, done_when_seen) = std::pair(Clock::now(), done);
+    done_before = done;
     if (seconds_since(last_output_) < 0.5) continue;
+    const double allowed =
+        name && task_board.most_seconds > 0 ? task_board.most_seconds - seconds_since(task_seen) : infinity;
+    const double needed =
+        name && done > done_when_seen ? seconds_since(stretch_seen) * (1 - done) / (done - done_when_seen) : infinity;
     std::string line =
         fmt::format("{}: {} so far", name ? name : "working", duration_in_words(seconds_since(last_output_)));
-    if (name && done > done_when_seen) {
-      line = fmt::format("{}: {:.0f}%, about {} left", name, 100 * done,
-                         duration_in_words(seconds_since(task_seen) * (1 - done) / (done - done_when_seen)));
-    }
+    if (needed < allowed) line += fmt::format(", {:.0f}% done, about {} left", 100 * done, duration_in_words(needed));
+    if (needed >= allowed && allowed < infinity)
+      line += fmt::format(", at most {} left", duration_in_words(std::max(allowed, 0.0)));
     std::fputs(("\r" + line + "\x1b[K").c_str(), stderr);
     is_showing_ = true;
   }

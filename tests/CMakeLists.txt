@@ -1,19 +1,35 @@
 find_package(Catch2 2 REQUIRED)
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
-add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC Catch2::Catch2 bmod_cli)
-target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE BMOD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-# Test code spends its time in the libraries, so optimising it would only slow the build.
-target_compile_options(test_support PUBLIC -O0)
-
-# Each folder of *_test.cpp files is one program, test_<folder>.
+# The Catch2 units are one program, with a test for each file. Their time is spent in the layers, so optimising them
+# would only slow the build.
 file(GLOB units CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-list(TRANSFORM units REPLACE "/.*" "" OUTPUT_VARIABLE folders)
-list(REMOVE_DUPLICATES folders)
-foreach(folder IN LISTS folders)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_executable(test_${folder} ${sources})
-  target_link_libraries(test_${folder} PRIVATE test_support)
-  add_test(NAME ${folder} COMMAND test_${folder})
+add_executable(unit_tests catch_main.cpp ${units})
+target_link_libraries(unit_tests PRIVATE Catch2::Catch2 bmod_layers)
+target_compile_definitions(unit_tests PRIVATE CATCH_CONFIG_FAST_COMPILE BMOD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(unit_tests PRIVATE -O0)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD OFF)
+foreach(unit IN LISTS units)
+  cmake_path(GET unit STEM stem)
+  add_test(NAME units/${stem} COMMAND unit_tests --filenames-as-tags --warn NoTests "[#${stem}]")
 endforeach()
+
+# These are built only so that the compiler and the linter see them.
+add_library(not_run OBJECT fuzz/script.cpp fuzz/csv.cpp fuzz/json.cpp ../examples/embedding/visits.cpp)
+target_link_libraries(not_run PRIVATE bmod_layers bmod_api)
+set_target_properties(not_run PROPERTIES UNITY_BUILD OFF)
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cases/*)
+foreach(folder IN LISTS folders)
+  add_test(NAME ${folder} COMMAND ${PYTHON} -B check_cases.py $<TARGET_FILE:bmod> ${folder}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS scripts/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM stem)
+  add_test(NAME scripts/${stem} COMMAND ${PYTHON} -B -m unittest ${stem} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
+  set_tests_properties(scripts/${stem} PROPERTIES ENVIRONMENT "BMOD=$<TARGET_FILE:bmod>;BMOD_SANITIZED=${BMOD_SANITIZE}")
+endforeach()
+set_tests_properties(scripts/test_install scripts/test_install_python PROPERTIES LABELS install)
+set_tests_properties(scripts/test_batch scripts/test_command_line scripts/test_prompt units/program_test PROPERTIES LABELS threads)

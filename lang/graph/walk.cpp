@@ -1,6 +1,7 @@
 #include "lang/graph/walk.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 
 namespace bmod {
 
@@ -10,7 +11,8 @@ std::vector<Expr> topological(std::span<const Expr> roots, const std::function<b
     std::size_t next_arg;
   };
   std::vector<Expr> order;
-  std::unordered_set<Key> seen;
+  std::pmr::monotonic_buffer_resource arena;  // a walk would otherwise spend most of its time in malloc
+  std::pmr::unordered_set<Key> seen(&arena);
   std::vector<Visit> path;
   const auto reach = [&](const Expr& node) {
     if (seen.insert(node.key()).second) path.push_back({&node, !enter || enter(node) ? 0 : node->args.size()});

@@ -10,13 +10,21 @@
 namespace bmod::syntax {
 namespace {
 
-using Kind = Expression::Kind;
-
 // Loosest first.
-enum Level : std::uint8_t { either, both, negation, comparing, ranging, adding, multiplying, minus, raising };
+enum Level : std::uint8_t {
+  disjoining,
+  conjoining,
+  denying,
+  comparing,
+  ranging,
+  adding,
+  multiplying,
+  negating,
+  raising
+};
 
 Level level_of(Operator op) {
-  if (op <= Operator::logical_and) return op == Operator::logical_or ? either : both;
+  if (op <= Operator::logical_and) return op == Operator::logical_or ? disjoining : conjoining;
   if (op <= Operator::range) return op == Operator::range ? ranging : comparing;
   return op <= Operator::subtract ? adding : op == Operator::power ? raising : multiplying;
 }
@@ -42,16 +50,18 @@ double number_of(Span span) {
   throw Error("the number {} is out of range: numbers lie between 1e-323 and 1e308 in size", span.text()).at(span);
 }
 
-Expression literal(Scalar value, Span span) { return {.kind = Kind::literal, .span = span, .literal = value}; }
+Expression literal(Scalar value, Span span) {
+  return {.kind = Expression::Kind::literal, .span = span, .literal = value};
+}
 
 Expression word_of(Span span) {
   const std::string_view word = span.text();
   if (word == "true" || word == "false") return literal({word == "true" ? 1.0 : 0.0, Element::boolean}, span);
   return word == "missing" ? literal({missing}, span)
-                           : Expression{.kind = Kind::name, .name = Symbol(word), .span = span};
+                           : Expression{.kind = Expression::Kind::name, .name = Symbol(word), .span = span};
 }
 
-Expression wrapped(Kind kind, Span span, Expression first) {
+Expression wrapped(Expression::Kind kind, Span span, Expression first) {
   Expression outer{.kind = kind, .span = span};
   outer.operands.push_back(std::move(first));
   return outer;
@@ -62,12 +72,12 @@ Expression build(const Phrase& phrase, std::size_t depth);
 void add_operands(Expression& expression, std::span<const Phrase> phrases, std::size_t depth) {
   for (const Phrase& phrase : phrases) {
     if (phrase.tag == Tag::comprehension_tail) {
-      expression.kind = Kind::comprehension;
+      expression.kind = Expression::Kind::comprehension;
       add_operands(expression, phrase.children, depth);
     } else if (phrase.tag == Tag::given) {
       Expression& last = expression.operands.back();
       const Span span = joined(last.span, phrase.span);
-      last = wrapped(Kind::given, span, std::move(last));
+      last = wrapped(Expression::Kind::given, span, std::move(last));
       last.operands.push_back(build(phrase.children[0], depth));
     } else {
       expression.operands.push_back(build(phrase, depth));
@@ -104,7 +114,8 @@ class Climber {
 
   Expression chain(Expression first, Level level) {
     const Span start = first.span;
-    Expression result = wrapped(level == comparing ? Kind::comparison : Kind::chain, start, std::move(first));
+    Expression result =
+        wrapped(level == comparing ? Expression::Kind::comparison : Expression::Kind::chain, start, std::move(first));
     while (next_level() == level) {
       const Span sign = take().span;
       if (level == ranging && !result.operators.empty()) {
@@ -123,12 +134,12 @@ class Climber {
     const Phrase& first = take();
     if (first.tag != Tag::prefix) return with_suffixes(build(first, depth_));
     const std::string_view sign = first.span.text();
-    Expression inner = climb(sign == "not" ? negation : minus);
+    Expression inner = climb(sign == "not" ? denying : negating);
     const Span span = joined(first.span, inner.span);
     if (sign == "+") return inner;
-    if (sign == "-" && inner.kind == Kind::literal && inner.literal.element == Element::number)
+    if (sign == "-" && inner.kind == Expression::Kind::literal && inner.literal.element == Element::number)
       return literal({-inner.literal.value}, span);
-    return wrapped(sign == "not" ? Kind::negation : Kind::minus, span, std::move(inner));
+    return wrapped(sign == "not" ? Expression::Kind::negation : Expression::Kind::minus, span, std::move(inner));
   }
 
   Expression with_suffixes(Expression base) {
@@ -136,9 +147,9 @@ class Climber {
       const Phrase& suffix = take();
       if (depth > 2 * limits::nesting) fail_nesting(suffix.span);
       const Span span = joined(base.span, suffix.span);
-      base = wrapped(suffix.tag == Tag::call    ? Kind::call
-                     : suffix.tag == Tag::index ? Kind::index
-                                                : Kind::field,
+      base = wrapped(suffix.tag == Tag::call    ? Expression::Kind::call
+                     : suffix.tag == Tag::index ? Expression::Kind::index
+                                                : Expression::Kind::field,
                      span, std::move(base));
       if (suffix.tag == Tag::field) {
         base.name = Symbol(suffix.children[0].span.text());
@@ -160,10 +171,10 @@ Expression build_labelled(const Phrase& phrase, std::size_t depth) {
   return value;
 }
 
-Expression build_composite(Kind kind, const Phrase& phrase, std::size_t depth) {
+Expression build_composite(Expression::Kind kind, const Phrase& phrase, std::size_t depth) {
   Expression composite{.kind = kind, .span = phrase.span};
   add_operands(composite, phrase.children, depth);
-  for (std::size_t k = 0; kind == Kind::lambda && k + 1 < composite.operands.size(); ++k) {
+  for (std::size_t k = 0; kind == Expression::Kind::lambda && k + 1 < composite.operands.size(); ++k) {
     Expression& parameter = composite.operands[k];
     parameter = {.label = parameter.name, .span = parameter.span};
   }
@@ -176,18 +187,18 @@ Expression build(const Phrase& phrase, std::size_t depth) {
     case Tag::number: return literal({number_of(phrase.span)}, phrase.span);
     case Tag::text: return literal({code_of(unescaped(phrase.span.text())), Element::text}, phrase.span);
     case Tag::labelled: return build_labelled(phrase, depth);
-    case Tag::list: return build_composite(Kind::list, phrase, depth);
-    case Tag::record: return build_composite(Kind::record, phrase, depth);
-    case Tag::conditional: return build_composite(Kind::conditional, phrase, depth);
-    case Tag::lambda: return build_composite(Kind::lambda, phrase, depth);
-    case Tag::whole_axis: return {.kind = Kind::whole_axis, .span = phrase.span};
+    case Tag::list: return build_composite(Expression::Kind::list, phrase, depth);
+    case Tag::record: return build_composite(Expression::Kind::record, phrase, depth);
+    case Tag::conditional: return build_composite(Expression::Kind::conditional, phrase, depth);
+    case Tag::lambda: return build_composite(Expression::Kind::lambda, phrase, depth);
+    case Tag::whole_axis: return {.kind = Expression::Kind::whole_axis, .span = phrase.span};
     case Tag::group: {
       Expression inner = build(phrase.children[0], depth);
       inner.parenthesised = true;
       inner.span = phrase.span;
       return inner;
     }
-    default: return Climber(phrase.children, depth).climb(either);
+    default: return Climber(phrase.children, depth).climb(disjoining);
   }
 }
 

@@ -30,7 +30,8 @@ void join(Points& points, const Points& more) {
 
 }  // namespace
 
-JointDraws::JointDraws(std::vector<std::shared_ptr<const Fit>> fits, std::vector<Unknown> forms, const Settings& settings)
+JointDraws::JointDraws(std::vector<std::shared_ptr<const Fit>> fits, std::vector<Unknown> forms,
+                       const Settings& settings)
     : fits_(std::move(fits)), forms_(std::move(forms)), settings_(settings), budget_(settings.time_limit) {
   for (const auto& fit : fits_) {
     if (fit->sampler) samplers_.push_back(fit->sampler.get());
@@ -74,8 +75,9 @@ void JointDraws::rebuild() {
 void JointDraws::append(std::size_t count) {
   constexpr std::size_t largest_batch = 20'000;  // the time limit is looked at between batches
   const auto timer = budget_.start();
-  while (points_.count < count && (points_.count == 0 || !timer.expired())) {
-    const Points batch = drawn({.count = std::min(count - points_.count, largest_batch)}, combine(settings_.seed, points_.count));
+  while (points_.count < count && (points_.count == 0 || !timer.expired_at(points_.count, count))) {
+    const Points batch =
+        drawn({.count = std::min(count - points_.count, largest_batch)}, combine(settings_.seed, points_.count));
     points_.nodes = batch.nodes;
     points_.count += batch.count;
     points_.values.insert(points_.values.end(), batch.values.begin(), batch.values.end());

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "runtime/sampling/task.hpp"
+
 namespace bmod {
 
 // The most points of this many numbers that a run keeps.
@@ -18,16 +20,22 @@ class TimeBudget {
 
   class Timer {
    public:
-    explicit Timer(TimeBudget& budget) : budget_(budget) {}
+    explicit Timer(TimeBudget& budget) : budget_(budget), task_("sampling", budget.seconds_left_) {}
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
     ~Timer() { budget_.seconds_left_ -= elapsed(); }
     bool expired() const { return elapsed() >= budget_.seconds_left_; }
+    // The same, and tells how far the present stretch of work has come.
+    bool expired_at(std::size_t done, std::size_t total) const {
+      task_.reach(done, total);
+      return expired();
+    }
     double share_used() const { return elapsed() / budget_.seconds_left_; }
 
    private:
     double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
     TimeBudget& budget_;
+    Task task_;
     Clock::time_point start_ = Clock::now();
   };
 

@@ -14,8 +14,12 @@ namespace {
 class PriorSampler : public Sampler {
  public:
   PriorSampler(const SamplerRequest& request, bool weighted)
-      : part_(request.part), rng_(request.seed), weighted_(weighted), fixed_(request.settings.draws.has_value()),
-        budget_(request.settings.time_limit), points_{.nodes = part_.nodes()} {
+      : part_(request.part),
+        rng_(request.seed),
+        weighted_(weighted),
+        fixed_(request.settings.draws.has_value()),
+        budget_(request.settings.time_limit),
+        points_{.nodes = part_.nodes()} {
     for (const Term& term : part_.terms) log_weight_ = log_weight_ + sum(term.log_density());
   }
 
@@ -51,7 +55,8 @@ class PriorSampler : public Sampler {
     count = std::min(count, most_points(points_.width()));
     const std::size_t largest_batch = std::clamp<std::size_t>((1 << 20) / (points_.width() + 1), 64, 1 << 14);
     const auto timer = budget_.start();
-    while (points_.count < count && static_cast<double>(tried_) < most_tries && (tried_ == 0 || !timer.expired())) {
+    while (points_.count < count && static_cast<double>(tried_) < most_tries &&
+           (tried_ == 0 || !timer.expired_at(points_.count, count))) {
       const std::size_t wanted = (count - points_.count) * (tried_ + 1) / (points_.count + 1);
       draw_batch(std::clamp<std::size_t>(wanted, 64, std::min(largest_batch, tried_ + 256)), count);
     }
@@ -69,7 +74,8 @@ class PriorSampler : public Sampler {
     for (std::size_t row = 0; row < size && points_.count < count; ++row) {
       ++tried_;
       if (!(log_weights[row] > -infinity)) continue;
-      points_.values.insert(points_.values.end(), batch.values.data() + row * width, batch.values.data() + (row + 1) * width);
+      points_.values.insert(points_.values.end(), batch.values.data() + row * width,
+                            batch.values.data() + (row + 1) * width);
       log_weights_.push_back(log_weights[row]);
       ++points_.count;
     }
@@ -90,11 +96,14 @@ SamplerClaim claim_prior_sampler(const SamplerRequest& request, bool weighted) {
   const Part& part = request.part;
   for (const Unknown& unknown : part.unknowns) {
     if (unknown.prior.is_normalised()) continue;
-    return Refusal{fmt::format("the prior of `{}` is not normalised, so it cannot be drawn from", unknown.name), unknown.span};
+    return Refusal{fmt::format("the prior of `{}` is not normalised, so it cannot be drawn from", unknown.name),
+                   unknown.span};
   }
   auto sampler = std::make_shared<PriorSampler>(request, weighted);
   const Span place = part.terms.empty() ? Span() : part.terms.back().span;
-  const bool has_rivals = !request.forced && !weighted && std::all_of(part.unknowns.begin(), part.unknowns.end(), [](const Unknown& u) { return u.prior.has_density(); });
+  const bool has_rivals =
+      !request.forced && !weighted &&
+      std::all_of(part.unknowns.begin(), part.unknowns.end(), [](const Unknown& u) { return u.prior.has_density(); });
   // A pilot shows whether the events are met often enough.
   constexpr std::size_t pilot_hits = 20;
   const double pilot_tries = has_rivals ? 2e4 : 5e6;
@@ -104,7 +113,8 @@ SamplerClaim claim_prior_sampler(const SamplerRequest& request, bool weighted) {
     return Refusal{"fewer than one draw in a thousand meets what was observed", place};
   }
   if (sampler->points().count == 0) {
-    throw Error("no draw of {} met what was observed: it is impossible, or too rare to simulate", part.names()).at(place);
+    throw Error("no draw of {} met what was observed: it is impossible, or too rare to simulate", part.names())
+        .at(place);
   }
   sampler->collect(count);
   return sampler;
@@ -115,9 +125,12 @@ SamplerClaim claim_prior_sampler(const SamplerRequest& request, bool weighted) {
 SamplerClaim claim_simulation(const SamplerRequest& request) {
   for (const Term& term : request.part.terms) {
     const std::vector<Expr> expressions = term.expressions();
-    if (term.kind == Term::Kind::event || std::all_of(expressions.begin(), expressions.end(), std::mem_fn(&Expr::known))) continue;
+    if (term.kind == Term::Kind::event ||
+        std::all_of(expressions.begin(), expressions.end(), std::mem_fn(&Expr::known)))
+      continue;
     return Refusal{term.kind == Term::Kind::observation ? fmt::format("`{}` has a likelihood", term.name)
-                                                        : "a factor weights the draws", term.span};
+                                                        : "a factor weights the draws",
+                   term.span};
   }
   return claim_prior_sampler(request, false);
 }

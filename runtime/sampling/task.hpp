@@ -10,6 +10,7 @@ struct TaskBoard {
   std::atomic<bool> is_watched{false};
   std::atomic<const char*> name{nullptr};  // null between tasks
   std::atomic<double> done{0};             // from 0 to 1
+  std::atomic<double> most_seconds{0};     // 0 if there is no limit
   std::atomic<std::uint64_t> serial{0};    // changes with the task
 };
 
@@ -18,11 +19,12 @@ inline TaskBoard task_board;
 // Only the outermost task is shown.
 class Task {
  public:
-  explicit Task(const char* name) {
+  explicit Task(const char* name, double most_seconds = 0) {
     const char* none = nullptr;
     is_shown_ = task_board.is_watched && task_board.name.compare_exchange_strong(none, name);
     if (!is_shown_) return;
     task_board.done = 0;
+    task_board.most_seconds = most_seconds;
     ++task_board.serial;
   }
   Task(const Task&) = delete;

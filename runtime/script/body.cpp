@@ -11,8 +11,6 @@
 namespace bmod {
 namespace {
 
-using Role = Binding::Role;
-
 class Body {
  public:
   explicit Body(Scope& frame) : frame_(frame), calls_(frame.context.calls) {}
@@ -48,10 +46,11 @@ class Body {
       case definition: assign(statement.parts[0], evaluate(statement.parts[1], frame_)); return false;
       case prior: draw(statement); return false;
       case variable:
-        frame_.bind({statement.name, Role::variable, evaluate(statement.parts[0], frame_), statement.span});
+        frame_.bind({statement.name, Binding::Role::variable, evaluate(statement.parts[0], frame_), statement.span});
         return false;
       case function:
-        frame_.bind({statement.name.as_function(), Role::definition, make_function(statement, frame_), statement.span});
+        frame_.bind({statement.name.as_function(), Binding::Role::definition, make_function(statement, frame_),
+                     statement.span});
         return false;
       case branch: return run_branch(statement);
       case repetition: return run_while(statement);
@@ -71,15 +70,16 @@ class Body {
 
   Binding& variable_named(const Expression& name) {
     Binding* binding = frame_.find_here(name.name);
-    if (binding && binding->role == Role::variable) return *binding;
+    if (binding && binding->role == Binding::Role::variable) return *binding;
     throw Error("`{}` cannot be assigned again, since it is not a `var` of this function", name.span.text())
         .hint("start with `var {0} = ...`", name.span.text());
   }
 
   void assign(const Expression& target, Value value) {
     if (target.kind == Expression::Kind::name) {
-      Binding& binding = frame_.find_here(target.name) ? variable_named(target)
-                                                       : frame_.bind({target.name, Role::definition, 0.0, target.span});
+      Binding& binding = frame_.find_here(target.name)
+                             ? variable_named(target)
+                             : frame_.bind({target.name, Binding::Role::definition, 0.0, target.span});
       binding.value = std::move(value);
       binding.cells.reset();
       return;
@@ -166,7 +166,7 @@ class Body {
     const std::size_t slot = frame_.bindings().size();
     bool returned = false;
     const auto run_passes = [&](double count, const auto& item) {
-      frame_.bind({statement.name, Role::index, 0.0, statement.span});
+      frame_.bind({statement.name, Binding::Role::index, 0.0, statement.span});
       for (std::size_t k = 0; static_cast<double>(k) < count && !returned; ++k) {
         count_step(calls_);
         frame_.bindings()[slot].value = item(k);

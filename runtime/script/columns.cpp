@@ -10,8 +10,6 @@
 namespace bmod {
 namespace {
 
-using Kind = Expression::Kind;
-
 // A value that is the same at every pass, or else an array with the axes of the passes in front.
 struct Column {
   Value value;
@@ -33,16 +31,16 @@ class Columns {
   Found of(const Expression& expression) {
     if (!mentions(expression, varying_)) return Column{evaluate(expression, scope_)};
     switch (expression.kind) {
-      case Kind::name: return Column{evaluate(expression, scope_), true};
-      case Kind::index: return of_index(expression);
-      case Kind::call: return of_call(expression);
-      case Kind::chain:
+      case Expression::Kind::name: return Column{evaluate(expression, scope_), true};
+      case Expression::Kind::index: return of_index(expression);
+      case Expression::Kind::call: return of_call(expression);
+      case Expression::Kind::chain:
         if (expression.operators == std::vector{Operator::matrix_product}) return of_product(expression.operands);
         [[fallthrough]];
-      case Kind::comparison:
-      case Kind::minus:
-      case Kind::negation:
-      case Kind::conditional: return of_operation(expression);
+      case Expression::Kind::comparison:
+      case Expression::Kind::minus:
+      case Expression::Kind::negation:
+      case Expression::Kind::conditional: return of_operation(expression);
       default: return std::nullopt;
     }
   }
@@ -78,7 +76,7 @@ class Columns {
   }
 
   Native native_called(const Expression& call) {
-    const bool is_named = call.kind == Kind::call && call.operands[0].kind == Kind::name;
+    const bool is_named = call.kind == Expression::Kind::call && call.operands[0].kind == Expression::Kind::name;
     return is_named && !function_named(call.operands[0].name, scope_)
                ? scope_.context.natives.find(call.operands[0].name)
                : Native();
@@ -87,7 +85,8 @@ class Columns {
   std::optional<std::vector<Value>> singles(std::span<const Expression> expressions) {
     std::vector<Value> values;
     for (const Expression& expression : expressions) {
-      const Found found = expression.kind == Kind::whole_axis || expression.label ? std::nullopt : of(expression);
+      const Found found =
+          expression.kind == Expression::Kind::whole_axis || expression.label ? std::nullopt : of(expression);
       if (!found || !is_single(*found)) return std::nullopt;
       values.push_back(found->value);
     }
@@ -102,14 +101,15 @@ class Columns {
         std::ranges::all_of(expression.operators, is_elementwise) ? singles(expression.operands) : std::nullopt;
     if (!values) return std::nullopt;
     const std::vector<Value>& v = *values;
-    if (expression.kind == Kind::conditional) return varying(chosen(v[0], v[1], v[2]));
+    if (expression.kind == Expression::Kind::conditional) return varying(chosen(v[0], v[1], v[2]));
     if (expression.operators.empty())
-      return varying(expression.kind == Kind::minus ? negated(v[0]) : logical_not(v[0]));
+      return varying(expression.kind == Expression::Kind::minus ? negated(v[0]) : logical_not(v[0]));
     Value result = operate(expression.operators[0], v[0], v[1]);
     for (std::size_t k = 1; k < expression.operators.size(); ++k) {
       const Operator op = expression.operators[k];
-      result = expression.kind == Kind::chain ? operate(op, result, v[k + 1])
-                                              : operate(Operator::logical_and, result, operate(op, v[k], v[k + 1]));
+      result = expression.kind == Expression::Kind::chain
+                   ? operate(op, result, v[k + 1])
+                   : operate(Operator::logical_and, result, operate(op, v[k], v[k + 1]));
     }
     return varying(result);
   }
@@ -117,9 +117,10 @@ class Columns {
   Found of_index(const Expression& index) {
     std::vector<Subscript> subscripts;
     const Expression* target = &index;
-    for (; target->kind == Kind::index && mentions(*target, varying_); target = target->operands.data()) {
+    for (; target->kind == Expression::Kind::index && mentions(*target, varying_); target = target->operands.data()) {
       std::span<const Expression> written_subscripts = target->arguments();
-      while (target == &index && written_subscripts.back().kind == Kind::whole_axis && written_subscripts.size() > 1) {
+      while (target == &index && written_subscripts.back().kind == Expression::Kind::whole_axis &&
+             written_subscripts.size() > 1) {
         written_subscripts = written_subscripts.first(written_subscripts.size() - 1);
       }
       const auto labels = singles(written_subscripts);
@@ -152,7 +153,8 @@ class Columns {
 
   Found of_short_sum(const Expression& comprehension) {
     constexpr std::size_t most_terms = 64;
-    if (comprehension.kind != Kind::comprehension || comprehension.operands.size() != 2) return std::nullopt;
+    if (comprehension.kind != Expression::Kind::comprehension || comprehension.operands.size() != 2)
+      return std::nullopt;
     const Expression& source = comprehension.operands[1];
     if (mentions(source, varying_)) return std::nullopt;
     const IndexSet set(evaluate(source, scope_));
@@ -185,7 +187,7 @@ class Columns {
   Found of_call(const Expression& call) {
     const std::span<const Expression> written_arguments = call.arguments();
     const Value* function =
-        call.operands[0].kind == Kind::name ? function_named(call.operands[0].name, scope_) : nullptr;
+        call.operands[0].kind == Expression::Kind::name ? function_named(call.operands[0].name, scope_) : nullptr;
     if (function)
       return function->object<Closure>() ? of_user_function(*function->object<Closure>(), written_arguments)
                                          : std::nullopt;

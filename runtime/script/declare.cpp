@@ -13,8 +13,6 @@
 namespace bmod {
 namespace {
 
-using Role = Binding::Role;
-
 // What stands left of `=` or `~`.
 struct Target {
   Symbol name;
@@ -37,7 +35,7 @@ void add_subscript(Target& target, const Expression& subscript, Scope& scope) {
     label.shape = {Axis(1)};
     target.axes.push_back(IndexSet(label).axis());
     const Binding* index = subscript.kind == Expression::Kind::name ? scope.find(subscript.name) : nullptr;
-    target.may_skip = target.may_skip && index && index->role == Role::index;
+    target.may_skip = target.may_skip && index && index->role == Binding::Role::index;
     return;
   }
   target.passes.add(subscript.is_binding() ? subscript.operands[0].name : Symbol(),
@@ -67,14 +65,14 @@ Target read_target(const Expression& written_target, const Passes& loops, Scope&
 
 Error already_defined(const Binding& old, const Statement* statement) {
   const std::string& name = old.name.text();
-  if (statement && statement->kind == Statement::Kind::prior && old.role != Role::unknown &&
+  if (statement && statement->kind == Statement::Kind::prior && old.role != Binding::Role::unknown &&
       (old.cells || old.value.known())) {
     return Error("`{}` already has a value, so `~` cannot make it an unknown", name)
         .hint("to say where it came from, write `observe {}`", statement->span.text());
   }
   return Error("`{}` is already defined, on line {}", name, old.span.line())
-      .hint("{}", old.role == Role::unknown ? "an unknown has one prior; `observe` adds what is known of it"
-                                            : "a name is defined once; choose another");
+      .hint("{}", old.role == Binding::Role::unknown ? "an unknown has one prior; `observe` adds what is known of it"
+                                                     : "a name is defined once; choose another");
 }
 
 // The binding that this name would clash with. A model has names of its own, and so does a replay.
@@ -92,7 +90,7 @@ std::shared_ptr<const Provenance> provenance_so_far(const Context& context, cons
                                                                       : std::make_shared<const Provenance>(provenance);
 }
 
-void add_piece(const Target& target, Array value, Role role, Scope& scope) {
+void add_piece(const Target& target, Array value, Binding::Role role, Scope& scope) {
   value.shape.erase(value.shape.begin(), value.shape.begin() + std::ssize(target.set_axes));
   value.shape.insert(value.shape.begin(), target.axes.begin(), target.axes.end());
   if (value.shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
@@ -100,7 +98,7 @@ void add_piece(const Target& target, Array value, Role role, Scope& scope) {
   Binding* binding = home.find_here(target.name);
   if (!binding)
     binding = &home.bind({target.name, role, 0.0, target.span, std::make_shared<Pieces>(target.name.text())});
-  if (role == Role::unknown) binding->role = role;
+  if (role == Binding::Role::unknown) binding->role = role;
   binding->provenance = provenance_so_far(scope.context, binding);
   static_cast<Pieces&>(*binding->cells).add(std::move(value), target.axes.size(), target.may_skip);
 }
@@ -153,7 +151,7 @@ Value declared_values(const Target& target, const Statement& statement, Scope& s
 
 void define_target(const Target& target, const Statement& statement, Scope& scope) {
   const bool is_prior = statement.kind == Statement::Kind::prior;
-  const Role role = is_prior ? Role::unknown : Role::definition;
+  const Binding::Role role = is_prior ? Binding::Role::unknown : Binding::Role::definition;
   if (target.axes.empty()) {
     return bind_new(
         {target.name, role, is_prior ? declared_values(target, statement, scope) : evaluate(statement.parts[1], scope),
@@ -188,7 +186,7 @@ void define(const Statement& statement, const Passes& loops, Scope& scope) {
   const Binding* old = clash(name, scope);
   const Binding* outer_data =
       statement.kind == Statement::Kind::prior && !scope.context.replay && !old ? scope.find(name) : nullptr;
-  if (outer_data && outer_data->role == Role::data) old = outer_data;
+  if (outer_data && outer_data->role == Binding::Role::data) old = outer_data;
   if (old && (!old->cells || statement.parts[0].kind == Expression::Kind::name))
     throw already_defined(*old, &statement).at(statement.parts[0].span);
 

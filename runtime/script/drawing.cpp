@@ -1,11 +1,13 @@
 // `~` inside a running simulator.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/pointwise.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
 
 namespace bmod {
 namespace {
@@ -38,30 +40,63 @@ Drawing::Stock& stock_for(const Statement& statement, Drawing& drawing) {
   return found != drawing.stocks.end() ? *found : drawing.stocks.emplace_back(Drawing::Stock{&statement});
 }
 
+Value made_from(const DistributionEntry& entry, std::span<const Expression> written_arguments,
+                std::span<const Value> values, Context& context) {
+  Arguments arguments;
+  for (std::size_t k = 0; k < values.size(); ++k)
+    arguments.list.push_back({values[k], written_arguments[k].label.text(), written_arguments[k].span});
+  return entry.make(arguments, context.inference.rng);
+}
+
+// Found by building the distribution on stand-ins for numbers that it has already taken.
+bool passes_arguments_on(const DistributionEntry& entry, std::span<const Expression> written_arguments,
+                         std::span<const double> numbers, Context& context) {
+  std::vector<Value> stand_ins;
+  for (std::size_t k = 0; k < written_arguments.size(); ++k) {
+    stand_ins.emplace_back(Array{Expr::unknown(k, 1, {numbers[k], numbers[k], whole_number(numbers[k]).has_value()})});
+  }
+  try {
+    const Dist dist = distribution_in(made_from(entry, written_arguments, stand_ins, context)).dist;
+    const auto is_same = [](const DistArgument& parameter, const Value& given) {
+      return parameter.value.key() == given.boxed_array()->data.key();
+    };
+    return dynamic_cast<const ScalarFamily*>(dist.family.get()) != nullptr &&
+           std::ranges::equal(dist.args, stand_ins, is_same);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Value draw_from_table(const DistributionEntry& entry, const Statement& statement, Scope& frame) {
   constexpr std::size_t most_arguments = 4, largest_batch = 256;
   const std::span<const Expression> written_arguments = statement.parts[1].arguments();
+  const std::size_t count = written_arguments.size();
   Drawing& drawing = *frame.context.calls.drawing;
-  if (written_arguments.size() > most_arguments) return drawn_whole(evaluate(statement.parts[1], frame), drawing.rng);
+  if (count > most_arguments) return drawn_whole(evaluate(statement.parts[1], frame), drawing.rng);
   std::array<Value, most_arguments> values;
   std::array<double, most_arguments> prints{};
-  for (std::size_t k = 0; k < written_arguments.size(); ++k) {
+  bool all_numbers = true;
+  for (std::size_t k = 0; k < count; ++k) {
     values[k] = evaluate(written_arguments[k], frame);
     prints[k] = fingerprint(values[k]).value_or(not_a_number);
+    all_numbers = all_numbers && values[k].scalar() && values[k].scalar()->element != Element::text;
   }
   Drawing::Stock& stock = stock_for(statement, drawing);
   if (!std::ranges::equal(prints, stock.arguments)) {
-    Arguments arguments;
-    for (std::size_t k = 0; k < written_arguments.size(); ++k) {
-      arguments.list.push_back({values[k], written_arguments[k].label.text(), written_arguments[k].span});
+    if (stock.dist.family && all_numbers && !stock.passes_arguments_on)
+      stock.passes_arguments_on = passes_arguments_on(entry, written_arguments, stock.arguments, frame.context);
+    if (all_numbers && stock.passes_arguments_on == true) {
+      const double value = static_cast<const ScalarFamily&>(*stock.dist.family).draw_one(prints, drawing.rng);
+      if (!std::isnan(value)) return Scalar{value, stock.element};
     }
-    const Value made = entry.make(arguments, frame.context.inference.rng);
+    const Value made = made_from(entry, written_arguments, std::span(values).first(count), frame.context);
     const Distribution& distribution = distribution_in(made);
     if (!distribution.shape().empty() || !distribution.dist.is_normalised()) return drawn_whole(made, drawing.rng);
-    stock = {&statement, {prints.begin(), prints.end()}, made, distribution.element};
+    stock = {&statement, {prints.begin(), prints.end()}, distribution.dist, distribution.element, {},
+             1,          stock.passes_arguments_on};
   }
   if (stock.draws.empty()) {
-    const Dist& dist = distribution_in(*stock.distribution).dist;
+    const Dist& dist = stock.dist;
     stock.draws.resize(stock.batch);
     (stock.batch == 1 ? dist : dist.take(Index(stock.batch))).draw(drawing.rng, stock.draws);
     stock.batch = std::min(2 * stock.batch, largest_batch);

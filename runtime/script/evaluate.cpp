@@ -12,8 +12,6 @@
 namespace bmod {
 namespace {
 
-using Kind = Expression::Kind;
-
 bool is_settled(const Value& value, double truth) {
   return value.scalar() && value.scalar()->element == Element::boolean && value.scalar()->value == truth;
 }
@@ -108,14 +106,14 @@ Value from_cells(const Cells& cells, std::span<const Subscript> subscripts, std:
   const auto is_gap = [](const Expr& piece) {
     return piece.known() && std::ranges::any_of(piece.values(), is_missing);
   };
-  const Expr& pieces = data->kind == bmod::Kind::gather ? data.arg(0) : data;
+  const Expr& pieces = data->kind == Kind::gather ? data.arg(0) : data;
   const bool has_gap = is_gap(data) || std::ranges::any_of(pieces->args, is_gap);
   return has_gap ? indexed(cells.whole(), subscripts, name) : part;
 }
 
 [[gnu::noinline]] Value index_value(const Expression& index, Scope& scope) {
   const Expression& target = index.operands[0];
-  const Binding* binding = target.kind == Kind::name ? scope.find(target.name) : nullptr;
+  const Binding* binding = target.kind == Expression::Kind::name ? scope.find(target.name) : nullptr;
   if (!binding || !binding->cells) {
     const Value value = evaluate(target, scope);
     return indexed(value, evaluate_subscripts(index, scope), target.span.text());
@@ -137,19 +135,19 @@ Value from_cells(const Cells& cells, std::span<const Subscript> subscripts, std:
 
 Value compound_value(const Expression& expression, Scope& scope) {
   switch (expression.kind) {
-    case Kind::name: return value_named(expression.name, scope);
-    case Kind::chain: return chain_value(expression, scope);
-    case Kind::comparison: return comparison_value(expression, scope);
-    case Kind::minus: return negated(evaluate(expression.operands[0], scope));
-    case Kind::negation: return logical_not(evaluate(expression.operands[0], scope));
-    case Kind::conditional: return conditional_value(expression, scope);
-    case Kind::list: return list_value(expression, scope);
-    case Kind::record: return record_value(expression, scope);
-    case Kind::comprehension: return comprehension_value(expression, scope);
-    case Kind::lambda: return make_lambda(expression, scope);
-    case Kind::call: return evaluate_call(expression, scope);
-    case Kind::index: return index_value(expression, scope);
-    case Kind::field: return field_value(expression, scope);
+    case Expression::Kind::name: return value_named(expression.name, scope);
+    case Expression::Kind::chain: return chain_value(expression, scope);
+    case Expression::Kind::comparison: return comparison_value(expression, scope);
+    case Expression::Kind::minus: return negated(evaluate(expression.operands[0], scope));
+    case Expression::Kind::negation: return logical_not(evaluate(expression.operands[0], scope));
+    case Expression::Kind::conditional: return conditional_value(expression, scope);
+    case Expression::Kind::list: return list_value(expression, scope);
+    case Expression::Kind::record: return record_value(expression, scope);
+    case Expression::Kind::comprehension: return comprehension_value(expression, scope);
+    case Expression::Kind::lambda: return make_lambda(expression, scope);
+    case Expression::Kind::call: return evaluate_call(expression, scope);
+    case Expression::Kind::index: return index_value(expression, scope);
+    case Expression::Kind::field: return field_value(expression, scope);
     default:
       throw Error(Diagnostic{"`|` means \"given\", and belongs inside a question, as in P(a | b) or E(x | b)",
                              "for either of two conditions write `or`"});

@@ -8,10 +8,8 @@
 namespace bmod {
 namespace {
 
-using Kind = Statement::Kind;
-
 bool is_local(const Statement& statement) {
-  return statement.kind == Kind::definition && statement.parts[0].kind == Expression::Kind::name;
+  return statement.kind == Statement::Kind::definition && statement.parts[0].kind == Expression::Kind::name;
 }
 
 bool is_indexed_by(const Expression& element, std::span<const Symbol> indexes) {
@@ -31,7 +29,8 @@ class IndependenceCheck {
     indexes.push_back(loop.name);
     varying.push_back(loop.name);
     for (const Statement& statement : loop.body) {
-      if (statement.kind == Kind::loop ? !holds(statement, indexes, varying) : !holds(statement, indexes)) return false;
+      if (statement.kind == Statement::Kind::loop ? !holds(statement, indexes, varying) : !holds(statement, indexes))
+        return false;
       if (is_local(statement)) varying.push_back(statement.parts[0].name);
     }
     return true;
@@ -39,15 +38,15 @@ class IndependenceCheck {
 
  private:
   bool holds(const Statement& statement, const std::vector<Symbol>& indexes) {
-    const bool defines = statement.kind == Kind::definition || statement.kind == Kind::prior;
-    if (!defines && statement.kind != Kind::likelihood && statement.kind != Kind::event &&
-        statement.kind != Kind::factor)
+    const bool defines = statement.kind == Statement::Kind::definition || statement.kind == Statement::Kind::prior;
+    if (!defines && statement.kind != Statement::Kind::likelihood && statement.kind != Statement::Kind::event &&
+        statement.kind != Statement::Kind::factor)
       return false;
     const Expression& left = statement.parts[0];
     for (const Expression& part : std::span(statement.parts).subspan(defines ? 1 : 0)) {
       if (!reads_only_this_pass(part, indexes)) return false;
     }
-    if (statement.kind == Kind::likelihood)
+    if (statement.kind == Statement::Kind::likelihood)
       return left.kind != Expression::Kind::index || std::ranges::none_of(left.arguments(), &Expression::is_binding);
     if (is_local(statement)) return !scope_.find(left.name);
     return !defines || (is_indexed_by(left, indexes) && defined_.emplace(left.operands[0].name, indexes).second);
@@ -73,7 +72,7 @@ class IndependenceCheck {
     if (!function_named(name, scope_)) return false;
     return std::ranges::any_of(scope_.home().history, [&](const Statement* earlier) {
       Names read;
-      if (earlier->kind == Kind::function || is_local(*earlier)) add_mentions(*earlier, read);
+      if (earlier->kind == Statement::Kind::function || is_local(*earlier)) add_mentions(*earlier, read);
       return intersect(read, own_);
     });
   }

@@ -28,10 +28,11 @@ class Drawing {
   struct Stock {
     const Statement* statement;
     std::vector<double> arguments;
-    std::optional<Value> distribution;
+    Dist dist;
     Element element = Element::number;
     std::vector<double> draws;
     std::size_t batch = 1;
+    std::optional<bool> passes_arguments_on;  // unchanged, as the parameters of a scalar family
   };
 
   Rng& rng;

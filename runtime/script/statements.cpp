@@ -15,8 +15,6 @@
 namespace bmod {
 namespace {
 
-using Role = Binding::Role;
-
 void flush_warnings(Context& context, Span place) {
   for (Diagnostic& warning : std::exchange(context.inference.warnings, {})) {
     if (!warning.span) warning.span = place;
@@ -39,7 +37,7 @@ void bind_data(const Expression& declared, Scope& scope) {
   if (!value->known())
     throw Error("`data` is for known values, but `{}` depends on an unknown", name)
         .hint("write `{} = ...` without `data`", name);
-  bind_new({declared.label, Role::data, std::move(*value), declared.span}, scope);
+  bind_new({declared.label, Binding::Role::data, std::move(*value), declared.span}, scope);
 }
 
 std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
@@ -72,7 +70,7 @@ void query_statement(const Statement& statement, Scope& scope) {
   Answer answer{statement.name ? statement.name.text() : std::string(question.span.text()), statement.span};
   const auto ask = [&] {
     value = evaluate(question, scope);
-    if (statement.name) bind_new({statement.name, Role::definition, value, statement.span}, scope);
+    if (statement.name) bind_new({statement.name, Binding::Role::definition, value, statement.span}, scope);
     if (!context.on_answer) return value;
     if (bound.has("to"))
       write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
@@ -178,10 +176,11 @@ void dispatch(const Statement& statement, Scope& scope, const Passes& loops) {
     case setting: return adds_nothing_now ? void() : change_settings(statement, scope);
     case use: return use_file(statement, scope);
     case function:
-      return bind_new({statement.name.as_function(), Role::definition, make_function(statement, scope), statement.span},
-                      scope);
+      return bind_new(
+          {statement.name.as_function(), Binding::Role::definition, make_function(statement, scope), statement.span},
+          scope);
     case model:
-      return bind_new({statement.name, Role::definition, make_model(statement, scope), statement.span}, scope);
+      return bind_new({statement.name, Binding::Role::definition, make_model(statement, scope), statement.span}, scope);
     case bare: refuse_bare(statement);
     case branch: throw Error("an `if` block belongs in a function").hint("here write x = if condition then a else b");
     default:

@@ -151,7 +151,8 @@ void Ensemble::move(std::size_t first, std::size_t last, const Moves& moves, Tra
         probes[lane] = iterations[lane] < last ? &group[lane].probe() : nullptr;
       }
       slowest = std::ranges::min(iterations);
-      if (round % rounds_between_clocks == 0 && slowest > first && timer.expired()) last = slowest;
+      if (round % rounds_between_clocks == 0 && slowest > first && timer.expired_at(slowest - first, last - first))
+        last = slowest;
     }
   }
   reached_ = last;

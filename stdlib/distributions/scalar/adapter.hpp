@@ -41,6 +41,8 @@ class ScalarFamily : public ParametricFamily {
   Expr mean(const Dist& dist) const final { return moments(dist).mean; }
   Expr variance(const Dist& dist) const final { return moments(dist).variance; }
   Expr mode(const Dist& dist) const final { return moments(dist).mode; }
+  // For a simulator's loops: one draw, given a number for each of Dist::args. NaN if they are out of range.
+  virtual double draw_one(std::span<const double> given, Rng& rng) const = 0;
 
  protected:
   virtual Expr log_density_inside(const Dist& dist, const Expr& x) const = 0;
@@ -104,6 +106,12 @@ class Adapter<F, std::index_sequence<K...>> final : public ScalarFamily {
       const bool valid = (rules[K]->allows(given[K]) && ...) && (!met || met.value(i) == 1);
       out[i] = valid ? F::draw(rng, given[K]...) : not_a_number;
     }
+  }
+
+  double draw_one(std::span<const double> given, Rng& rng) const override {
+    bool valid = (rule_of(F::parameters[K].domain).allows(given[K]) && ...);
+    if constexpr (has_requirement) valid = valid && F{given[K]...}.requirement().met.is_all(1);
+    return valid ? F::draw(rng, given[K]...) : not_a_number;
   }
 
  private:

@@ -79,7 +79,7 @@ Error habit_or(Error error, std::string_view rest, Span place) {
   std::string_view line = place.line_text();
   line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
   for (const Habit& habit : statement_habits) {
-    if (line.starts_with(habit.typed) && line.find_first_of("=~") > 12)
+    if (line.starts_with(habit.typed) && (habit.typed.ends_with('{') || line.find_first_of("=~") > 12))
       return std::move(error).hint("{}", habit.advice).at(place);
   }
   for (const Habit& habit : habits) {

@@ -164,8 +164,22 @@ class Likelihood {
         Term{kind, value, dist, spelling(without_subscripts(data_)), statement_.span, context_.inference.scope});
   }
 
-  // The gaps in a vector that is partly known get no prior of their own: the vector's density is a factor.
+  // The known entries are observed by their marginal, and the gaps are unknowns given those.
+  Expr observe_normal_in_part(const Dist& member, const Expr& values, Key key) const {
+    Index seen, gaps, order(values.size());
+    for (std::uint32_t i = 0; i < values.size(); ++i) (is_missing(values.value(i)) ? gaps : seen).push_back(i);
+    for (std::uint32_t k = 0; k < order.size(); ++k) order[k < seen.size() ? seen[k] : gaps[k - seen.size()]] = k;
+    const Expr data = gather(values, seen);
+    const auto [marginal, conditional] = split_normal(member, seen, data, gaps);
+    add_term(Term::Kind::observation, data, marginal);
+    Unknown pattern = pattern_of(Unknown::Role::missing);
+    pattern.shape = {Axis(gaps.size())};
+    return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context_)}), std::move(order));
+  }
+
+  // In other vectors the gaps get no prior of their own: the vector's density is a factor.
   Expr observe_in_part(const Dist& member, const Expr& values, Key key) const {
+    if (member.name() == "MvNormal") return observe_normal_in_part(member, values, key);
     Support support = member.support();
     if (!member.has_density() || (support.kind != Support::Kind::real && support.kind != Support::Kind::integer &&
                                   support.kind != Support::Kind::listed)) {
@@ -270,6 +284,7 @@ void observe_data(const Statement& statement, const Passes& loops, Scope& scope)
   for (std::size_t pass = 0; pass < passes.count(); ++pass) {
     Scope inside = passes.enter(pass, scope);
     Observation observation = run({}, known_data(data, {}, inside), inside);
+    observation.common.reset();
     observation.passes = pass + 1 == passes.count() && scope.is_lasting() ? std::optional(passes) : std::nullopt;
     if (!context.replay) context.observations.push_back(std::move(observation));
   }

@@ -61,7 +61,7 @@ class RandomModels(ProgramTest):
             self.assertEqual(reports["auto"]["errors"], [], script)
             for method, report in reports.items():
                 for error in report["errors"]:
-                    self.assertIn("cannot apply", error["message"], script)
+                    self.assertRegex(error["message"], "cannot apply|evidence .* cannot be estimated", script)
                 for best, other in zip(reports["auto"]["queries"], report["queries"]):
                     if best["reliable"] and other["reliable"]:
                         allowed = 5 * (best["error"] + other["error"]) + 1e-8

@@ -3,6 +3,7 @@
 #include "cli/digits.hpp"
 #include "cli/plot/draw.hpp"
 #include "cli/text_output.hpp"
+#include "lang/graph/math.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -142,7 +143,11 @@ Layout summary_layout(const Summary& summary, std::size_t room) {
     const Array& masses = summary.pmf->masses;
     const std::size_t count = summary.pmf->values.data.size();
     if (masses.shape.size() > 1) return {layout.headline, layout.body + (has_numbers ? "" : array_table(masses))};
-    layout.body += table({"value", "probability"}, count, [&](std::size_t i) {
+    Index shown;
+    std::ranges::copy_if(consecutive(count), std::back_inserter(shown),
+                         [&](std::size_t i) { return masses.data.value(i) > 1e-15; });
+    layout.body += table({"value", "probability"}, shown.size(), [&](std::size_t row) {
+      const std::size_t i = shown[row];
       return Row{unquoted(cell(summary.pmf->values, i)), cell_with_error(masses, i)};
     });
   }
@@ -183,7 +188,7 @@ Layout layout_of(const Value& value, std::size_t room) {
 
 std::string method_note(const Provenance& provenance, const Terminal& terminal) {
   std::string note(name_of(provenance.method));
-  if (const auto& diagnostics = provenance.diagnostics) {
+  if (const auto& diagnostics = provenance.diagnostics; diagnostics && provenance.method != Method::laplace) {
     note += fmt::format(", ESS {:.0f}", diagnostics->ess);
     if (diagnostics->r_hat) note += fmt::format(", R-hat {:.3f}", *diagnostics->r_hat);
     if (diagnostics->divergences.value_or(0) > 0) note += fmt::format(", {} divergent", *diagnostics->divergences);

@@ -67,6 +67,7 @@ std::string help_text(std::string_view topic) {
   }
   if (!text.empty()) return text;
   const auto near = nearest_name(topic, native_names());
+  if (near && near->size() == topic.size() && near->ends_with(topic.substr(1))) return help_text(*near);
   throw Error("there is no help on `{}`", topic)
       .hint("{}the topics `distributions`, `questions` and `functions` list the names",
             near ? fmt::format("did you mean `{}`? If not, ", *near) : "");

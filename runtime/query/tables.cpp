@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/syntax/parser.hpp"
+#include "lang/values/indexing.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {
@@ -14,6 +16,20 @@ struct Rows {
   std::vector<Expr> groups;  // a variable each
 };
 
+// `[a, b]` as it was written gives its items their own names.
+std::vector<Variable> items_of(const Argument& list) {
+  const std::string_view text = list.span.text();
+  if (!text.starts_with('[') || !text.ends_with(']')) return {};
+  const Source source{"", std::string(text)};
+  const Expression written_list = Parser(source).next()->parts[0];
+  if (written_list.kind != Expression::Kind::list) return {};
+  std::vector<Variable> items;
+  const IndexSet values(list.value);
+  for (const Expression& item : written_list.operands)
+    items.push_back({std::string(item.span.text()), values[items.size()]});
+  return items;
+}
+
 Rows rows_asked(const QuestionCall& call) {
   const Argument* e = call.arguments.find("e");
   const auto* model = e ? e->value.object<ModelFit>() : nullptr;
@@ -22,7 +38,7 @@ Rows rows_asked(const QuestionCall& call) {
     variables = call.inference.variables(model ? model->scope : call.inference.scope);
   } else if (const Record* fields = e->value.record()) {
     for (std::size_t k = 0; k < fields->names.size(); ++k) variables.push_back({fields->names[k], fields->values[k]});
-  } else {
+  } else if (variables = items_of(*e); variables.empty()) {
     variables.push_back({std::string(e->span.text()), quantity(call, "e")});
   }
   Rows rows;

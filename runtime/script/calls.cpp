@@ -74,6 +74,8 @@ Value call_builtin(const Native& native, const Expression& call, Scope& scope) {
     for (std::size_t k = 0; k < count; ++k) arguments.list.push_back(argument_of(written_arguments[k], values[k]));
     arguments.span = call.span;
   } else {
+    const bool looks_for_gaps = native.builtin->name() == "is_missing" || native.builtin->name() == "drop_missing";
+    const Temporarily as_given(scope.context.sees_gaps, looks_for_gaps || scope.context.sees_gaps);
     arguments = evaluate_arguments(call, scope);
   }
   if (Replay* replay = scope.context.replay) return replay->call(*native.builtin, arguments, scope);

@@ -192,7 +192,7 @@ class Columns {
       return function->object<Closure>() ? of_user_function(*function->object<Closure>(), written_arguments)
                                          : std::nullopt;
     const Builtin* builtin = native_called(call).builtin;
-    if (!builtin) return std::nullopt;
+    if (!builtin || builtin->name() == "is_missing") return std::nullopt;
     if (builtin->name() == "dot") return of_product(written_arguments);
     if (builtin->name() == "sum")
       return written_arguments.size() == 1 ? of_short_sum(written_arguments[0]) : std::nullopt;

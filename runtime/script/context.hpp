@@ -61,6 +61,7 @@ struct Context : Progress {
   std::function<void(const Diagnostic&)> on_warning;
   AnswerExtras extras;
   bool may_write_files = true;
+  bool sees_gaps = false;  // data are read as they were given, and not with their gaps as unknowns
 
   // Spans, functions and cached fits point into these, so nothing is ever taken out of them.
   std::deque<Source> sources;

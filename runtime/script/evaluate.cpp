@@ -35,6 +35,7 @@ Value value_named(Symbol name, Scope& scope) {
     if (const Binding* binding = outer->find_here(name)) {
       if (binding->provenance) scope.context.inference.provenance.merge(*binding->provenance);
       if (binding->value.scalar() && !binding->cells) return *binding->value.scalar();
+      if (binding->with_gaps && scope.context.sees_gaps) return *binding->with_gaps;
       return left_a_model ? seen_from_a_model(*binding) : at_current_point(binding->whole(), scope.context);
     }
     left_a_model = left_a_model || outer->kind == Scope::Kind::model;

@@ -4,8 +4,7 @@
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/evaluate.hpp"
-#include "runtime/script/futures.hpp"
-#include "runtime/script/gaps.hpp"
+#include "runtime/script/forecast.hpp"
 
 namespace bmod {
 namespace {
@@ -48,27 +47,10 @@ std::optional<Unit> repeated_unit(const std::vector<const Observation*>& observa
   return dist ? std::optional(Unit{*dist, row}) : std::nullopt;
 }
 
-Unknown future_pattern(const DataMention& data, Shape shape, Span span) {
-  return {.name = fmt::format("next({})", data.name),
-          .shape = std::move(shape),
-          .element = data.observations.back()->element,
-          .span = span,
-          .scope = data.home->key,
-          .role = Unknown::Role::future};
-}
-
 std::size_t rows_in(const std::vector<Array>& blocks) {
   std::size_t rows = 0;
   for (const Array& block : blocks) rows += block.shape[0].length();
   return rows;
-}
-
-Array first_rows(const std::vector<Array>& blocks, std::size_t count) {
-  std::vector<Expr> pieces;
-  for (const Array& block : blocks) pieces.push_back(block.data);
-  Shape shape = blocks[0].shape;
-  shape[0] = Axis(count);
-  return {slice(concat(std::move(pieces)), 0, size_of(shape)), std::move(shape), blocks[0].element};
 }
 
 // Futures come in blocks, so that next(y) is the first of next(y, n), whichever is asked for first.
@@ -88,66 +70,9 @@ Array more_alike(const DataMention& data, const Unit& unit, std::size_t count, S
   return first_rows(blocks, count);
 }
 
-Value with_path_replaced(const Expression& path, Value value, Scope& scope) {
-  if (path.kind == Expression::Kind::name) return value;
-  const std::string field = path.kind == Expression::Kind::field
-                                ? path.name.text()
-                                : Value(path.operands[1].literal).string("a column's name");
-  return with_path_replaced(path.operands[0], with_field(evaluate(path.operands[0], scope), field, std::move(value)),
-                            scope);
-}
-
-// Whether the statement is `observe y[t in a..b] ~ ...`, with b the last index of y.
-bool can_run_on(const Observation& observation) {
-  const Expression& data = observation.data;
-  if (!observation.passes || observation.passes->dimensions.size() != 1 || data.kind != Expression::Kind::index)
-    return false;
-  const Passes::Dimension& time = observation.passes->dimensions[0];
-  if (!time.is_written_range || time.set.size() == 0 || data.operands.size() != 2 ||
-      data.operands[1].name != time.index || &without_subscripts(data) != data.operands.data() || !root_name(data)) {
-    return false;
-  }
-  const Axis axis = evaluate(data.operands[0], *observation.home).array("").shape[0];
-  return axis.label(axis.length() - 1) == time.set[time.set.size() - 1].number("");
-}
-
-// The index runs on, and each draw is fed back as the next element of the series.
-Array forecast(const DataMention& data, std::size_t count, Span span, Context& context) {
-  const Observation& observation = *data.observations.back();
-  const Expression& path = observation.data.operands[0];
-  const Array series = evaluate(path, *observation.home).array("");
-  const Shape row(series.shape.begin() + 1, series.shape.end());
-  const Key key = combine(combine(data.home->key, key_of(observation.statement->span.text())), series.data.key());
-  std::vector<Array>& steps = context.futures[key];
-  count_passes(static_cast<double>(count), context);
-  std::vector<double> labels = series.shape[0].labels();
-  std::vector<Expr> pieces{series.data};
-  for (std::size_t step = 0; step < count; ++step) {
-    const double time = labels.back() + 1;
-    if (step == steps.size()) {
-      Array longer{concat(pieces), series.shape, series.element};
-      longer.shape[0] = Axis(labels, Element::number);
-      Scope ahead(Scope::Kind::pass, *observation.home);
-      ahead.bind({root_name(path), Binding::Role::data, with_path_replaced(path, longer, *observation.home)});
-      Passes passes = *observation.passes;
-      passes.dimensions[0].set = IndexSet(Value::vector({time}));
-      Scope inside = passes.enter(0, ahead);
-      const Dist prior = distribution_in(evaluate(observation.statement->parts[1], inside)).laid_out_as(row);
-      check_parameters_present({&prior, 1}, {}, fmt::format("{}[{}]", data.name, time), row, context);
-      Shape shape = row;
-      shape.insert(shape.begin(), Axis(1));
-      steps.push_back({add_unknowns({&prior, 1}, future_pattern(data, row, span),
-                                    combine(combine(key, prior.key()), step), context),
-                       shape, series.element});
-    }
-    labels.push_back(time);
-    pieces.push_back(steps[step].data);
-  }
-  return first_rows(steps, count);
-}
-
 Array future_rows(const DataMention& data, std::size_t count, Span span, Context& context) {
   const Observation& last = *data.observations.back();
+  if (is_plain_chain(last)) return forecast_chain(data, count, span, context);
   const bool runs_on = can_run_on(last) && !last.common;
   if (const auto unit = runs_on ? std::nullopt : repeated_unit(data.observations))
     return more_alike(data, *unit, count, span, context);
@@ -157,12 +82,33 @@ Array future_rows(const DataMention& data, std::size_t count, Span span, Context
   } catch (const Error& error) {
     why = fmt::format(", and its index cannot run on ({})", error.diagnostic.message);
   }
+  if (!last.dists.empty() && last.dists[0].name() == "Censored") {
+    throw Error("the elements of `{}` differ in how they are censored, so there is no one next observation", data.name)
+        .hint("declare a new value from the distribution itself, as in `life ~ Weibull(k, s)`, or use `predict`");
+  }
   throw Error("the elements of `{}` differ in distribution{}, so there is no one next observation", data.name, why)
       .hint("say which is meant with `predict`, as in predict({}, x=2); with nothing replaced it draws them all again",
             data.name);
 }
 
 }  // namespace
+
+Unknown future_pattern(const DataMention& data, Shape shape, Span span) {
+  return {.name = fmt::format("next({})", data.name),
+          .shape = std::move(shape),
+          .element = data.observations.back()->element,
+          .span = span,
+          .scope = data.home->key,
+          .role = Unknown::Role::future};
+}
+
+Array first_rows(const std::vector<Array>& blocks, std::size_t count) {
+  std::vector<Expr> pieces;
+  for (const Array& block : blocks) pieces.push_back(block.data);
+  Shape shape = blocks[0].shape;
+  shape[0] = Axis(count);
+  return {slice(concat(std::move(pieces)), 0, size_of(shape)), std::move(shape), blocks[0].element};
+}
 
 DataMention find_data(const Expression& expression, Scope& scope) {
   DataMention data{&scope.home(), expression, spelling(expression)};

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
@@ -59,7 +60,8 @@ class Predictor {
       return one;
     } catch (const Error& error) {
       try {
-        return run(replay_.fitted_rows);
+        const Array rows = run(replay_.fitted_rows).array("a prediction");
+        return rows_are_alike(rows) ? Array{element(rows.data, 0), {}, rows.element} : rows;
       } catch (const Error&) {
         throw error;
       }
@@ -101,7 +103,7 @@ class Predictor {
       const auto supplied = std::ranges::find_if(given.record()->names, is_this);
       if (supplied != given.record()->names.end()) {
         table.values[k] = with_new_rows(table.values[k], given.record()->at(*supplied), name);
-      } else if (column && is_target(fitted.record()->values[k])) {
+      } else if (column && is_target(target_.path, *fitted.record(), fitted.record()->values[k])) {
         table.values[k] = blank_like(*column, replay_.new_rows);
       } else if (fitted.record()->rows()) {
         table.values[k] =
@@ -113,8 +115,25 @@ class Predictor {
     return table;
   }
 
-  bool is_target(const Value& column) const {
-    return !target_.observations.empty() && column.boxed_array() == evaluate(target_.path, *target_.home).boxed_array();
+  // The columns that the observed data are made from may be absent, since they are drawn.
+  bool is_target(const Expression& data, const Record& table, const Value& column) const {
+    const bool is_field = data.kind == Expression::Kind::field,
+               is_text = data.kind == Expression::Kind::literal && data.literal.element == Element::text;
+    if ((is_field || is_text) && table.find(is_field ? data.name.text() : Value(data.literal).string("")) == &column)
+      return !target_.observations.empty();
+    return std::ranges::any_of(data.operands,
+                               [&](const Expression& operand) { return is_target(operand, table, column); });
+  }
+
+  bool rows_are_alike(const Array& rows) const {
+    const Model& model = context_.inference.model;
+    const Expr& whole = rows.data->kind == Kind::gather ? rows.data.arg(0) : rows.data;
+    const auto drawn = model.position_of(whole);
+    if (rows.shape.size() != 1) return false;
+    if (!drawn)
+      return narrow(rows.data, Index(rows.data.size())).key() == narrow(rows.data, consecutive(rows.data.size())).key();
+    const Dist& prior = model.unknowns()[*drawn].prior;
+    return prior.take(Index(prior.count)).key() == prior.take(consecutive(prior.count)).key();
   }
 
   // Those that lead to the target and rest on a replaced name, in order.
@@ -222,6 +241,11 @@ Replacement replacement_of(const Expression& argument, const DataMention& target
     throw Error("say which known value this replaces")
         .hint("write predict({}, x={})", target.name, argument.span.text());
   const Binding* old = target.home->find(argument.label);
+  const Binding* table = old || !root_name(target.path) ? nullptr : target.home->find(root_name(target.path));
+  if (table && table->value.record() && table->value.record()->find(argument.label.text())) {
+    throw Error("`{}` is a column, and `predict` replaces whole names", argument.label.text())
+        .hint("write {}={{{}: {}}}", table->name.text(), argument.label.text(), argument.span.text());
+  }
   if (!old) throw undefined_name(argument.label, *target.home, false);
   const Value given = evaluate(argument, scope);
   if (old->role == Binding::Role::unknown || !(old->with_gaps || old->whole().known()) || !given.known()) {
@@ -257,6 +281,9 @@ Value prediction(const Expression& call, Scope& scope) {
     return context.predictions[key] = Predictor(std::move(target), std::move(replacements), key).predict();
   } catch (Error& error) {
     context.predictions.erase(key);
+    if (error.diagnostic.hint.empty() && error.diagnostic.message.find("has no index") != std::string::npos) {
+      error.diagnostic.hint = "a range follows the new data if it is written 1..len(x); or else replace its end too";
+    }
     const Span inner = std::exchange(error.diagnostic.span, call.span);
     if (inner && inner.line() != call.span.line())
       error.diagnostic.message += fmt::format(" (on line {}, with the new values)", inner.line());

@@ -150,7 +150,10 @@ void use_file(const Statement& statement, Scope& scope) {
   if (expression.kind == Expression::Kind::comparison && text.find("<-") != std::string_view::npos) {
     throw Error("`<-` cannot be used here").hint("write `=` to define a name");
   }
-  throw Error("this expression is not used").hint("write `query {}` to see its value", text);
+  const bool prints = expression.kind == Expression::Kind::call && expression.operands.size() == 2 &&
+                      expression.operands[0].name.text() == "print";
+  throw Error("this expression is not used")
+      .hint("write `query {}` to see its value", prints ? expression.operands[1].span.text() : text);
 }
 
 void dispatch(const Statement& statement, Scope& scope, const Passes& loops) {

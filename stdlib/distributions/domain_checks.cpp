@@ -70,7 +70,8 @@ void check_each_member(const Subject& subject, const Array& array) {
 }
 
 std::string better_prior(const DomainRule& rule) {
-  if (rule.range.whole) return "a discrete prior, such as DiscreteUniform or Poisson";
+  if (rule.range.whole)
+    return "a discrete prior, such as DiscreteUniform or Poisson, unless the arguments are in the wrong order";
   if (rule.range.high == 1) return "a prior such as Beta(1, 1) or Truncated(dist, 0, 1), or pass it through inv_logit";
   return "a half or truncated prior, such as HalfNormal(1) or Truncated(Normal(0, 1), lower=0)";
 }

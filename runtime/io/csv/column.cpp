@@ -96,6 +96,12 @@ std::optional<Diagnostic> Column::why_not_numbers() const {
     return about(*first, fmt::format("is not a number in a file whose decimal mark is \"{}\"", decimal_.mark),
                  "a file has one decimal mark; correct the cell, or give the mark with decimal=");
   }
+  if (!census_.has_numbers() && first->cell.find_first_of("123456789") == std::string_view::npos) {
+    return about(
+        *first, "is not a number: the column holds labels",
+        fmt::format("compare it with a label, as in x == \"{}\", or let it pick from an array, as in effect[x]",
+                    excerpt(first->cell)));
+  }
   if (first->cell.find_first_of("123456789") != std::string_view::npos) {
     return about(
         *first, "is not a number, so the column is text",

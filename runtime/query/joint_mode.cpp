@@ -13,7 +13,7 @@
 namespace bmod {
 namespace {
 
-bool is_discrete(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
+bool has_discrete_prior(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
 
 Diagnostic tie(const Part& part) {
   return {fmt::format("the maximum is not unique: several values of {} are equally good", part.names())};
@@ -69,7 +69,8 @@ Part holding(const Part& part, std::span<const Expr> values) {
       continue;
     }
     held.set(unknown.node, values[k]);
-    rest.terms.push_back({Term::Kind::prior_factor, unknown.prior.log_density(unknown.node), {}, unknown.name, unknown.span});
+    rest.terms.push_back(
+        {Term::Kind::prior_factor, unknown.prior.log_density(unknown.node), {}, unknown.name, unknown.span});
   }
   return rest.rewritten(std::cref(held));
 }
@@ -95,7 +96,8 @@ class MixedSearch {
     }
     std::vector<std::pair<std::size_t, std::size_t>> sites;
     for (std::size_t k = 0; k < part_.unknowns.size(); ++k) {
-      for (std::size_t i = 0; is_discrete(part_.unknowns[k]) && i < part_.unknowns[k].node.size(); ++i) sites.emplace_back(k, i);
+      for (std::size_t i = 0; has_discrete_prior(part_.unknowns[k]) && i < part_.unknowns[k].node.size(); ++i)
+        sites.emplace_back(k, i);
     }
     for (int round = 0; round < most_rounds && sites.size() <= most_sites; ++round) {
       bool improved = false;
@@ -113,7 +115,7 @@ class MixedSearch {
 
   std::vector<Expr> only(bool discrete, std::vector<Expr> values) const {
     for (std::size_t k = 0; k < values.size(); ++k) {
-      if (is_discrete(part_.unknowns[k]) != discrete) values[k] = Expr();
+      if (has_discrete_prior(part_.unknowns[k]) != discrete) values[k] = Expr();
     }
     return values;
   }
@@ -125,13 +127,14 @@ class MixedSearch {
 
   void start_from_the_marginal_mode() {
     const Reduction summed = enumerate(part_);
-    if (std::ranges::any_of(summed.rest.unknowns, is_discrete)) {
-      throw Error("the maximum over {} cannot be found: the discrete unknowns have too many joint values", part_.names());
+    if (std::ranges::any_of(summed.rest.unknowns, has_discrete_prior)) {
+      throw Error("the maximum over {} cannot be found: the discrete unknowns have too many joint values",
+                  part_.names());
     }
     const Maximum marginal = maximise(summed.rest, Maximise::posterior, settings_, gradient_count_);
     std::vector<Expr> values;
     for (std::size_t next = 0; const Unknown& unknown : part_.unknowns) {
-      values.push_back(is_discrete(unknown) ? Expr() : marginal.values[next++]);
+      values.push_back(has_discrete_prior(unknown) ? Expr() : marginal.values[next++]);
     }
     consider(discrete_given(values));
   }
@@ -160,7 +163,8 @@ class MixedSearch {
     const Support support = part_.unknowns[k].prior.support();
     std::vector<double> candidates = support.values;
     const double now = best_.values[k].value(i), high = std::min(support.range().high, now + widest_scan);
-    for (double x = std::max(support.range().low, now - widest_scan); support.kind == Support::Kind::integer && x <= high; ++x) {
+    for (double x = std::max(support.range().low, now - widest_scan);
+         support.kind == Support::Kind::integer && x <= high; ++x) {
       candidates.push_back(x);
     }
     bool improved = false;
@@ -186,8 +190,8 @@ class MixedSearch {
 
 JointMode joint_mode(const Part& part, Maximise what, const Settings& settings, std::size_t& gradient_count) {
   if (part.unknowns.empty()) return {{}, Method::conjugate};
-  if (std::ranges::all_of(part.unknowns, is_discrete)) return by_enumeration(part);
-  if (std::ranges::any_of(part.unknowns, is_discrete)) return MixedSearch(part, settings, gradient_count).run();
+  if (std::ranges::all_of(part.unknowns, has_discrete_prior)) return by_enumeration(part);
+  if (std::ranges::any_of(part.unknowns, has_discrete_prior)) return MixedSearch(part, settings, gradient_count).run();
   if (auto exact = by_formula(part)) return *exact;
   return {maximise(part, what, settings, gradient_count)};
 }

@@ -39,6 +39,7 @@ Value summary_of(const Belief& belief, double level) {
   const bool may_be_joint = !e.shape.empty() && (!closed || closed->name() != "Normal");
   if (const auto joint = may_be_joint ? posterior.joint(e.data) : std::nullopt) closed = joint;
   if (closed) name_family(*distribution_like(*closed, e, posterior.inference()), *summary);
+  if (summary->parameters.names.empty()) summary->family.clear();  // a table of masses is no family
 
   if (e.data.size() * few_values <= 100'000)
     summary->pmf = belief.masses(e.element == Element::text ? few_labels : few_values);

@@ -64,7 +64,7 @@ class FrozenCall {
     Rng rng(key);
     Drawing drawing(rng);
     const Substitution point = typical_point(context_.inference.model, inputs, rng);
-    example = run_at(context_.calls.point ? *context_.calls.point : point, drawing);
+    example = run_at(context_.calls.point ? *context_.calls.point : point, &drawing);
     if (example.object())
       throw Error("`{}` must give a number, a text, an array or a record, but it gives {}", name(), example.describe());
     for (const Expr& e : expressions_in(example)) width += e.size();
@@ -73,7 +73,7 @@ class FrozenCall {
 
   // `value_of(k)` is the numbers of input k.
   template <typename Values>
-  void run(Values value_of, Drawing& drawing, std::span<double> out) const {
+  void run(Values value_of, Drawing* drawing, std::span<double> out) const {
     Substitution point = outer_point_;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const std::span<const double> values = value_of(k);
@@ -100,10 +100,10 @@ class FrozenCall {
   std::size_t width = 0;
 
  private:
-  Value run_at(const Substitution& point, Drawing& drawing) const {
-    Calls calls{.point = &point, .drawing = &drawing};
+  Value run_at(const Substitution& point, Drawing* drawing) const {
+    Calls calls{.point = &point, .drawing = drawing};
     if (context_.calls.point)
-      calls = {context_.calls.depth, context_.calls.steps, 0, context_.calls.stack_start, &point, &drawing};
+      calls = {context_.calls.depth, context_.calls.steps, 0, context_.calls.stack_start, &point, drawing};
     const Temporarily running(context_.calls, calls);
     const Temporarily not_replaying(context_.replay, nullptr);
     if (inputs.empty()) return function_->run(arguments_);
@@ -124,9 +124,7 @@ class PointwiseNode : public Custom {
   explicit PointwiseNode(FrozenCall call) : call(std::move(call)) {}
   Key key() const override { return call.key; }
   void evaluate(std::span<const std::span<const double>> args, std::span<double> result) const override {
-    Rng unused(0);
-    Drawing drawing(unused);
-    call.run([&](std::size_t k) { return args[k]; }, drawing, result);
+    call.run([&](std::size_t k) { return args[k]; }, nullptr, result);
   }
   FrozenCall call;
 };
@@ -148,7 +146,7 @@ class Simulator : public Family {
         const DistArgument& input = dist.args[k];
         return input.value.values().subspan(input.value.size() == input.width ? 0 : member * input.width, input.width);
       };
-      call.run(value_of, drawing, out.subspan(member * dist.width, dist.width));
+      call.run(value_of, &drawing, out.subspan(member * dist.width, dist.width));
     }
   }
   FrozenCall call;

@@ -18,7 +18,7 @@ Expr at_each(const Dist& dist, const Expr& x, Expr (Family::*function)(const Dis
   return size == 0 ? nothing() : with_size(((*dist.family).*function)(dist, x), size);
 }
 
-Expr summary(const Dist& dist, Expr (Family::*function)(const Dist&) const, std::size_t width) {
+Expr for_all_members(const Dist& dist, Expr (Family::*function)(const Dist&) const, std::size_t width) {
   if (dist.size() == 0) return nothing();
   const Expr result = ((*dist.family).*function)(dist);
   return result ? every_row(result, width, dist.count) : result;
@@ -77,10 +77,12 @@ Expr Dist::log_density(const Expr& x) const {
 Expr Dist::log_cdf(const Expr& x) const { return at_each(*this, x, &Family::log_cdf); }
 Expr Dist::log_sf(const Expr& x) const { return at_each(*this, x, &Family::log_sf); }
 Expr Dist::quantile(const Expr& q) const { return at_each(*this, q, &Family::quantile); }
-Expr Dist::mean() const { return summary(*this, &Family::mean, width); }
-Expr Dist::variance() const { return summary(*this, &Family::variance, width); }
-Expr Dist::mode() const { return summary(*this, &Family::mode, width); }
-Expr Dist::covariance() const { return width == 1 ? variance() : summary(*this, &Family::covariance, width * width); }
+Expr Dist::mean() const { return for_all_members(*this, &Family::mean, width); }
+Expr Dist::variance() const { return for_all_members(*this, &Family::variance, width); }
+Expr Dist::mode() const { return for_all_members(*this, &Family::mode, width); }
+Expr Dist::covariance() const {
+  return width == 1 ? variance() : for_all_members(*this, &Family::covariance, width * width);
+}
 
 std::optional<Dist> Dist::marginals(const Index& elements) const {
   if (std::optional<Dist> own = family->marginals(*this, elements)) return own;

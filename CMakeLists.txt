@@ -65,6 +65,7 @@ bmod_layer(lang fmt::fmt Boost::headers Eigen3::Eigen taocpp::pegtl)
 bmod_layer(stdlib bmod_lang)
 bmod_layer(runtime bmod_stdlib hwy::hwy FastFloat::fast_float simdjson::simdjson Threads::Threads)
 bmod_layer(cli bmod_runtime CLI11::CLI11 ${EDIT_LIBRARY})
+target_compile_options(bmod_cli PRIVATE $<$<CONFIG:Release>:-O1>)  # no time is spent here, and it builds sooner
 target_compile_definitions(bmod_cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 # The first includes itself once for each instruction set, and the second opens PEGTL's name space.
 set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

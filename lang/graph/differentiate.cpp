@@ -263,7 +263,8 @@ std::vector<Expr> gradient(const Expr& e, std::span<const Expr> unknowns) {
 
 bool has_gradient(const Expr& e, std::span<const Expr> unknowns) {
   const UnknownSet wanted(unknowns);
-  std::vector<Expr> opaque = topological({&e, 1}, [&](const Expr& node) { return wanted.may_be_in(node) && !is_flat(node); });
+  std::vector<Expr> opaque =
+      topological({&e, 1}, [&](const Expr& node) { return wanted.may_be_in(node) && !is_flat(node); });
   std::erase_if(opaque, [](const Expr& node) { return node->kind != Kind::custom || node->custom->has_gradient(); });
   const std::unordered_set<Key> dependent = dependent_nodes(opaque, wanted);
   return std::none_of(opaque.begin(), opaque.end(), [&](const Expr& node) { return dependent.contains(node.key()); });

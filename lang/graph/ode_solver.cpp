@@ -7,6 +7,7 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/ode.hpp"
 #include "lang/graph/walk.hpp"
 #include "lang/interrupt.hpp"
 #include "lang/limits.hpp"
@@ -75,7 +76,10 @@ class Integration {
     std::fill_n(carried_, 2 * width_ * points_, 0.0);
     for (std::size_t point = 0; point < points_; ++point) begin(point, arguments);
     take_step();  // of length 0, which finds the first slope
-    for (std::size_t steps = 1; steps <= limits::ode_steps + system_.times.size(); ++steps) {
+    constexpr std::size_t few_steps = 300;
+    const std::size_t most_steps =
+        OdeImpatience::living > 0 ? few_steps + 4 * system_.times.size() : limits::ode_steps + system_.times.size();
+    for (std::size_t steps = 1; steps <= most_steps; ++steps) {
       bool going = false;
       for (std::size_t point = 0; point < points_; ++point) going |= plan_step(point);
       if (!going) return;
@@ -96,8 +100,8 @@ class Integration {
 
   // At the last review, which comes whenever the count of steps has doubled.
   struct Pace {
- double time = 0, advance = 0;
-};
+    double time = 0, advance = 0;
+  };
 
   void begin(std::size_t point, const OdeSolver::Arguments& arguments) {
     for (std::size_t i = 0; i < system_.parameters.size(); ++i)
@@ -156,7 +160,7 @@ class Integration {
     constexpr double margin = 2, steady_gain = 2.5;  // at a steady pace, twice the steps go twice as far
     const double advance = time_[point] - pace_[point].time, remaining = system_.times.back() - time_[point];
     const bool is_free_running = steps >= std::max(first_review, 8 * progress_[point].next);  // not paced by the times
- const bool is_gaining = advance > steady_gain * pace_[point].advance;
+    const bool is_gaining = advance > steady_gain * pace_[point].advance;
     const bool is_too_slow = remaining * static_cast<double>(steps) / 2 > margin * limits::ode_steps * advance;
     if (is_free_running && is_too_slow && !is_gaining) {
       progress_[point].next = system_.times.size();
@@ -170,7 +174,7 @@ class Integration {
   std::size_t points_, n_, columns_, width_;
   double *time_, *length_, *parameters_, *carried_, *result_;
   std::array<Progress, OdeSolver::most_points> progress_;
-std::array<Pace, OdeSolver::most_points> pace_;
+  std::array<Pace, OdeSolver::most_points> pace_;
 };
 
 }  // namespace

@@ -32,7 +32,8 @@ class ClosedForms {
   // Likewise for all elements together.
   std::optional<Dist> joint(const Expr& e) const;
 
-  // Integrates parents out of a distribution of single members, for as long as a rule applies and `fixed` is free of them.
+  // Integrates parents out of a distribution of single members, for as long as a rule applies and `fixed` is free of
+  // them.
   Dist compounded(Dist dist, std::span<const Expr> fixed = {}) const;
 
  private:

@@ -72,9 +72,11 @@ void merge_noises(Integrand& integrand) {
     if (!dependent.contains(node.key()) || sums.size() > 1) return false;
     const bool is_spread = node->kind == Kind::gather && node.arg(0).size() == 1;
     const auto has_one_noisy_number = [&] {
-      return std::ranges::all_of(node->args, [&](const Expr& arg) { return arg.size() == 1 || !dependent.contains(arg.key()); });
+      return std::ranges::all_of(node->args,
+                                 [&](const Expr& arg) { return arg.size() == 1 || !dependent.contains(arg.key()); });
     };
-    if (is_spread || (node.size() > 1 && !node->args.empty() && has_one_noisy_number()) || !reader.read(node)) return true;
+    if (is_spread || (node.size() > 1 && !node->args.empty() && has_one_noisy_number()) || !reader.read(node))
+      return true;
     sums.push_back(node);
     return false;
   });

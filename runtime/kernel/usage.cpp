@@ -45,11 +45,9 @@ std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> arg
       if (old.id != vacant) slots_[slot_of(old.key)] = old;
     }
   }
-  Facts facts{
-      .continuous = node->kind == Kind::unknown && !node.range().whole,
-      .may_be_missing = holds_missing};
+  Facts facts{.continuous = node->kind == Kind::unknown && !node.range().whole, .may_be_missing = holds_missing};
   for (const std::uint32_t arg : args) {
-Facts& below = facts_[arg];
+    Facts& below = facts_[arg];
     ++below.readers;
     below.last_reader = next;
     facts.continuous |= below.continuous;
@@ -58,14 +56,12 @@ Facts& below = facts_[arg];
   slots_[slot_of(node.key())] = {node.key(), next};
   nodes_.push_back(node);
   facts_.push_back(facts);
-return next;
+  return next;
 }
 
 const Expr* Usage::sole_reader(const Expr& node) const {
   const Facts& facts = facts_[id(node)];
   return facts.readers == 1 && facts.last_reader != vacant ? &nodes_[facts.last_reader] : nullptr;
 }
-
-
 
 }  // namespace bmod::kernel

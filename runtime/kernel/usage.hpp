@@ -8,7 +8,7 @@ namespace bmod::kernel {
 class Usage {
  public:
   // `earlier` is of a graph with many of the same nodes, whose data then need not be searched again.
-explicit Usage(std::span<const Expr> roots, const Usage* earlier = nullptr);
+  explicit Usage(std::span<const Expr> roots, const Usage* earlier = nullptr);
 
   const std::vector<Expr>& roots() const { return roots_; }
   const std::vector<Expr>& nodes() const { return nodes_; }  // arguments first
@@ -22,7 +22,7 @@ explicit Usage(std::span<const Expr> roots, const Usage* earlier = nullptr);
   // Whether the node may be computed in a way that rounds differently. A function of whole numbers alone may not,
   // since it is apt to be compared for equality, and nor may one that has to pass on `missing`.
   bool is_flexible(std::size_t id) const { return facts_[id].continuous && !facts_[id].may_be_missing; }
-bool is_flexible(const Expr& node) const { return is_flexible(id(node)); }
+  bool is_flexible(const Expr& node) const { return is_flexible(id(node)); }
   // Whether it may also be merged into its only reader.
   bool is_private(const Expr& node) const { return readers(node) == 1 && is_flexible(node); }
 

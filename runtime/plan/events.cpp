@@ -78,7 +78,8 @@ Continuous continuous_unknowns(const Part& part, bool only_intervals) {
   Continuous found;
   for (const Unknown& unknown : part.unknowns) {
     const Support support = unknown.prior.support();
-    if (only_intervals ? support.kind == Support::Kind::real : support.is_continuous()) found[unknown.node.key()] = &unknown;
+    if (only_intervals ? support.kind == Support::Kind::real : support.is_continuous())
+      found[unknown.node.key()] = &unknown;
   }
   return found;
 }
@@ -107,7 +108,8 @@ std::vector<Term> terms_left(const Part& part, const Continuous& continuous, Abs
 }
 
 bool has_events(const Part& part) {
-  return std::any_of(part.terms.begin(), part.terms.end(), [](const Term& term) { return term.kind == Term::Kind::event; });
+  return std::any_of(part.terms.begin(), part.terms.end(),
+                     [](const Term& term) { return term.kind == Term::Kind::event; });
 }
 
 struct Given {
@@ -137,7 +139,8 @@ Expr split(const Unknown& unknown, const Given& given, Part& part) {
   } else if (!open.empty()) {
     const Support support = unknown.prior.support();
     if (support.kind != Support::Kind::real) {
-      throw Error("only all of `{}` can be given a value, since its elements constrain one another", unknown.name).at(term.span);
+      throw Error("only all of `{}` can be given a value, since its elements constrain one another", unknown.name)
+          .at(term.span);
     }
     rest.prior = make_flat({}, open.size());
     term.kind = Term::Kind::factor;
@@ -182,9 +185,11 @@ bool gives_a_value(const Model& model, const Expr& event) {
   for (const Expr& conjunct : conjuncts(event, true)) {
     if (!conjunct.is(Op::equal) || !varies_continuously(model, conjunct.arg(0) - conjunct.arg(1))) continue;
     if (!plain_comparison(conjunct)) {
-      throw Error("two continuous quantities are equal with probability zero, and conditioning on that has no single meaning")
-          .hint("only a declared unknown can be given a known value; say how close they are, as in "
-                "`observe 1.5 ~ Normal(a * b, 0.01)`");
+      throw Error(
+          "two continuous quantities are equal with probability zero, and conditioning on that has no single meaning")
+          .hint(
+              "only a declared unknown can be given a known value; say how close they are, as in "
+              "`observe 1.5 ~ Normal(a * b, 0.01)`");
     }
     gives = true;
   }

@@ -92,17 +92,22 @@ class Solver {
     reduce_by(forced_ == Method::conjugate, forced_ != Method::conjugate);
     const std::size_t left = fit_.core.size();
     if (is_sampled(*forced_) && left == 0) reduce_by(false, false);
-    if ((forced_ == Method::enumeration && left > 0) || (forced_ == Method::quadrature && left > 2)) reduce_by(true, true);
+    if ((forced_ == Method::enumeration && left > 0) || (forced_ == Method::quadrature && left > 2))
+      reduce_by(true, true);
   }
 
   void check_possible() const {
     const Expr total = fit_.core.log_likelihood();
     if (!total.known() || total.value() > -infinity) return;
     const std::vector<Term>& terms = fit_.declared.terms;
-    const auto event = std::find_if(terms.rbegin(), terms.rend(), [](const Term& t) { return t.kind == Term::Kind::event; });
-    throw Error("what has been observed is impossible: it has probability zero for every value of {}", fit_.declared.names())
+    const auto event =
+        std::find_if(terms.rbegin(), terms.rend(), [](const Term& t) { return t.kind == Term::Kind::event; });
+    throw Error("what has been observed is impossible: it has probability zero for every value of {}",
+                fit_.declared.names())
         .hint("look for observations that contradict one another, or that the priors rule out")
-        .at(event != terms.rend() ? event->span : terms.empty() ? Span() : terms.back().span);
+        .at(event != terms.rend() ? event->span
+            : terms.empty()       ? Span()
+                                  : terms.back().span);
   }
 
   Refusal last_refusal(Method method) const {
@@ -122,7 +127,9 @@ class Solver {
     for (const SamplingMethod& sampling : sampling_methods) {
       if (!allows(sampling.method) || (sampling.only_when_forced && !forced_)) continue;
       if (try_sampler(sampling.method, sampling.claim, fit_.core)) return temper_if_stuck();
-      if (sampling.method == Method::importance && forced_ && try_sampler(Method::importance, claim_weighting, fit_.core)) return;
+      if (sampling.method == Method::importance && forced_ &&
+          try_sampler(Method::importance, claim_weighting, fit_.core))
+        return;
       if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
     }
     if (try_sampler(Method::importance, claim_weighting, fit_.core)) return;
@@ -131,14 +138,17 @@ class Solver {
   }
 
   void solve_without_density(const Unknown& simulated) {
-    const Refusal no_density{fmt::format("`{}` comes from a simulator, which has no density", simulated.name), simulated.span};
-    if (forced_ && forced_ != Method::simulation && forced_ != Method::importance) throw cannot_apply(*forced_, no_density);
+    const Refusal no_density{fmt::format("`{}` comes from a simulator, which has no density", simulated.name),
+                             simulated.span};
+    if (forced_ && forced_ != Method::simulation && forced_ != Method::importance)
+      throw cannot_apply(*forced_, no_density);
     refuse(Method::conjugate, no_density);
     if (try_simulation()) return;
     start_from(valued_.rest);
     if (try_sampler(Method::importance, claim_weighting, fit_.core)) return;
     const Refusal refusal = last_refusal(Method::importance);
-    throw Error("no method can fit {}: {}, and {}", fit_.core.names(), no_density.reason, refusal.reason).at(refusal.span);
+    throw Error("no method can fit {}: {}, and {}", fit_.core.names(), no_density.reason, refusal.reason)
+        .at(refusal.span);
   }
 
   bool try_quadrature() {
@@ -157,7 +167,8 @@ class Solver {
   bool try_simulation() {
     if (!allows(Method::simulation)) return false;
     const auto is_normalised = [](const Unknown& unknown) { return unknown.prior.is_normalised(); };
-    const Part& part = std::all_of(bounded_.unknowns.begin(), bounded_.unknowns.end(), is_normalised) ? bounded_ : valued_.rest;
+    const Part& part =
+        std::all_of(bounded_.unknowns.begin(), bounded_.unknowns.end(), is_normalised) ? bounded_ : valued_.rest;
     if (!try_sampler(Method::simulation, claim_simulation, part)) {
       if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
       return false;

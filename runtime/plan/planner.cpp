@@ -6,7 +6,8 @@ namespace bmod {
 
 Key key_of(const Settings& settings) {
   Key key = combine(settings.seed, settings.method ? static_cast<Key>(*settings.method) : 0);
-  for (const auto& count : {settings.draws, settings.chains, settings.warmup}) key = combine(key, count ? *count + 1 : 0);
+  for (const auto& count : {settings.draws, settings.chains, settings.warmup})
+    key = combine(key, count ? *count + 1 : 0);
   return combine(key, std::bit_cast<Key>(settings.time_limit));
 }
 
@@ -35,7 +36,8 @@ void Planner::remark(const std::string& text) {
 }
 
 const std::any* Planner::recall(Key key) {
-  const auto found = std::find_if(recent_.begin(), recent_.end(), [&](const auto& entry) { return entry.first == key; });
+  const auto found =
+      std::find_if(recent_.begin(), recent_.end(), [&](const auto& entry) { return entry.first == key; });
   if (found == recent_.end()) return nullptr;
   std::rotate(found, found + 1, recent_.end());
   return &recent_.back().second;

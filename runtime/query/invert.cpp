@@ -25,8 +25,11 @@ double simplest_in(double low, double high) {
 class Search {
  public:
   Search(double level, double guess, double scale, bool whole)
-      : level_(level), scale_(scale > 0 ? scale : std::max(1e-8 * std::abs(guess), 1e-300)), slope_(1 / scale_),
-        whole_(whole), t_(whole ? std::round(guess) : guess) {}
+      : level_(level),
+        scale_(scale > 0 ? scale : std::max(1e-8 * std::abs(guess), 1e-300)),
+        slope_(1 / scale_),
+        whole_(whole),
+        t_(whole ? std::round(guess) : guess) {}
 
   double point() const { return t_; }
   double error() const { return error_; }
@@ -37,7 +40,9 @@ class Search {
     if (std::isnan(cdf)) return finish(not_a_number, 0);
     const bool reached = cdf >= level_ - (whole_ ? 1e-12 * level_ : 0);
     (reached ? high_ : low_) = t_;
-    if (whole_ ? high_ - low_ <= 1 : high_ - low_ <= 1e-11 * std::min(scale_, std::abs(high_)) || high_ - low_ < 1e-30 * scale_ || std::nextafter(low_, high_) == high_) {
+    if (whole_ ? high_ - low_ <= 1
+               : high_ - low_ <= 1e-11 * std::min(scale_, std::abs(high_)) || high_ - low_ < 1e-30 * scale_ ||
+                     std::nextafter(low_, high_) == high_) {
       return finish(whole_ ? high_ : simplest_in(low_, high_), 0);
     }
 
@@ -49,7 +54,8 @@ class Search {
     const double step = -gap / slope_;
     const double noise = cdf_error / std::min(level_, 1 - level_);
     // The error after a secant step is about the product of the last two gaps.
-    if (!whole_ && is_sloped && is_halving && std::abs(gap * last_gap_) < std::max(1e-11, noise) && t_ + step >= low_ && t_ + step <= high_) {
+    if (!whole_ && is_sloped && is_halving && std::abs(gap * last_gap_) < std::max(1e-11, noise) && t_ + step >= low_ &&
+        t_ + step <= high_) {
       return finish(t_ + step, cdf_error > 0 ? (noise + std::abs(gap * last_gap_)) / slope_ : 0);
     }
     last_t_ = t_;

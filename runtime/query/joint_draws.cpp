@@ -40,6 +40,23 @@ JointDraws::JointDraws(std::vector<std::shared_ptr<const Fit>> fits, std::vector
 
 const Sampler* JointDraws::only_sampler() const { return samplers_.size() == 1 ? samplers_[0] : nullptr; }
 
+DrawStatistics JointDraws::statistics() const {
+  DrawStatistics all;
+  for (const Sampler* sampler : samplers_) {
+    DrawStatistics more = sampler->statistics();
+    if (all.names.empty()) {
+      all = std::move(more);
+      continue;
+    }
+    for (std::size_t i = 0; more.names == all.names && i < std::min(all.values.size(), more.values.size()); ++i) {
+      const std::string& name = all.names[i % all.names.size()];
+      if (name == "lp__" || name == "energy__") all.values[i] += more.values[i];
+      if (name == "divergent__") all.values[i] = std::max(all.values[i], more.values[i]);
+    }
+  }
+  return all;
+}
+
 std::size_t JointDraws::sampled_count() const {
   std::size_t count = samplers_[0]->points().count, chains = 1;
   for (const Sampler* sampler : samplers_) {

@@ -14,6 +14,8 @@ class JointDraws {
   const Points& points();
   bool grow(std::size_t count);  // false if no more may be drawn
   const Sampler* only_sampler() const;
+  // Of several runs: the densities add up, a divergence in any counts, and the rest is that of the first.
+  DrawStatistics statistics() const;
 
  private:
   std::size_t sampled_count() const;

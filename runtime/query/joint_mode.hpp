@@ -1,4 +1,5 @@
-// The joint mode of a part, whatever its unknowns: by formula, by enumeration, by climbing, or by the last two together.
+// The joint mode of a part, whatever its unknowns: by formula, by enumeration, by climbing, or by the last two
+// together.
 #pragma once
 
 #include "runtime/sampling/modes.hpp"

@@ -31,8 +31,11 @@ Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& req
   }
   for (const Unknown& unknown : part.unknowns) {
     if (!required.contains(unknown.node)) continue;
-    throw Error("`{}` cannot be integrated out exactly{}", unknown.name, refusals.empty() ? "" : ": " + refusals[0].reason)
-        .hint("only discrete and conjugate unknowns can be; bayes(e, loss=\"zero_one\") gives the marginal mode of any e");
+    throw Error("`{}` cannot be integrated out exactly{}", unknown.name,
+                refusals.empty() ? "" : ": " + refusals[0].reason)
+        .hint(
+            "only discrete and conjugate unknowns can be; bayes(e, loss=\"zero_one\") gives the marginal mode of any "
+            "e");
   }
   return part;
 }
@@ -40,7 +43,8 @@ Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& req
 // The likelihood alone, over the supports of the unknowns that it depends on.
 Part likelihood_only(const Part& part) {
   Part kept;
-  std::ranges::copy_if(part.terms, std::back_inserter(kept.terms), [](const Term& t) { return t.kind != Term::Kind::prior_factor; });
+  std::ranges::copy_if(part.terms, std::back_inserter(kept.terms),
+                       [](const Term& t) { return t.kind != Term::Kind::prior_factor; });
   std::vector<Expr> uses;
   for (const Term& term : kept.terms) std::ranges::copy(term.expressions(), std::back_inserter(uses));
   UnknownSet used(unknowns_in(uses));
@@ -67,19 +71,22 @@ struct PartEstimate {
   std::optional<Diagnostic> doubt;
 };
 
-PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named, const UnknownSet& integrated,
-                           Maximise what) {
+PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named,
+                           const UnknownSet& integrated, Maximise what) {
   for (const Unknown& unknown : match_simulators(declared).unknowns) {
     if (unknown.prior.has_density()) continue;
-    throw Error("`{}` comes from a simulator, so there is no density to maximise", unknown.name).hint("ask for E(e), or bayes(e)");
+    throw Error("`{}` comes from a simulator, so there is no density to maximise", unknown.name)
+        .hint("ask for E(e), or bayes(e)");
   }
   Reduction valued = absorb_values(declared);
   Part part = absorb_bounds(valued.rest);
-  const bool names_labels = std::ranges::any_of(part.unknowns, [&](const Unknown& u) { return is_label_array(u) && named.contains(u.node); });
+  const bool names_labels =
+      std::ranges::any_of(part.unknowns, [&](const Unknown& u) { return is_label_array(u) && named.contains(u.node); });
   std::vector<Expr> unwanted;
   UnknownSet required = integrated;
   for (const Unknown& unknown : part.unknowns) {
-    const bool is_nuisance = unknown.role == Unknown::Role::missing ? !named.contains(unknown.node) : is_label_array(unknown) && !names_labels;
+    const bool is_nuisance = unknown.role == Unknown::Role::missing ? !named.contains(unknown.node)
+                                                                    : is_label_array(unknown) && !names_labels;
     if (is_nuisance) required.insert(unknown.node);
     if (required.contains(unknown.node)) unwanted.push_back(unknown.node);
   }
@@ -87,14 +94,16 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   if (what == Maximise::likelihood) {
     // The density of a gap in the data is part of the likelihood.
     for (const Unknown& gap : part.unknowns) {
-      if (gap.role == Unknown::Role::missing) part.terms.push_back({Term::Kind::factor, gap.prior.log_density(gap.node), {}, gap.name, gap.span});
+      if (gap.role == Unknown::Role::missing)
+        part.terms.push_back({Term::Kind::factor, gap.prior.log_density(gap.node), {}, gap.name, gap.span});
     }
     part = likelihood_only(part);
   }
 
   const JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
   PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt};
-  for (std::size_t k = 0; k < part.unknowns.size(); ++k) estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
+  for (std::size_t k = 0; k < part.unknowns.size(); ++k)
+    estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
   return estimate;
 }
 
@@ -108,7 +117,8 @@ Key key_of_nodes(const Part& part, const UnknownSet& set) {
 UnknownSet named_nuisances(const Part& part, const UnknownSet& named) {
   UnknownSet found;
   for (const Unknown& unknown : part.unknowns) {
-    if (named.contains(unknown.node) && (unknown.role == Unknown::Role::missing || is_label_array(unknown))) found.insert(unknown.node);
+    if (named.contains(unknown.node) && (unknown.role == Unknown::Role::missing || is_label_array(unknown)))
+      found.insert(unknown.node);
   }
   return found;
 }
@@ -117,34 +127,41 @@ UnknownSet named_nuisances(const Part& part, const UnknownSet& named) {
 
 Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::span<const Expr> integrated) {
   const UnknownSet named(unknowns_in(e)), removed(integrated);
-  const auto name_of_node = [&](const Expr& node) { return inference.model.unknowns()[*inference.model.position_of(node)].name; };
+  const auto name_of_node = [&](const Expr& node) {
+    return inference.model.unknowns()[*inference.model.position_of(node)].name;
+  };
   for (const Expr& node : integrated) {
-    if (named.contains(node)) throw Error("`{}` is integrated out, so it has no value at the maximum", name_of_node(node));
+    if (named.contains(node))
+      throw Error("`{}` is integrated out, so it has no value at the maximum", name_of_node(node));
   }
   if (inference.checking_only) return broadcast(1.0, e.size());
 
   Substitution definitions, values;
   for (const Part& part : select(inference.model, {&e, 1}, Knowledge::posterior, true).parts) {
     const UnknownSet kept = named_nuisances(part, named);
-    const Key key = combine(combine(combine(part.key(), key_of(what == Maximise::posterior ? "map" : "mle")), inference.settings.seed),
-                            combine(key_of_nodes(part, kept), key_of_nodes(part, removed)));
-    const auto estimate = inference.planner->remembered<PartEstimate>(key, [&] { return estimate_part(inference, part, kept, removed, what); });
+    const Key key = combine(
+        combine(combine(part.key(), key_of(what == Maximise::posterior ? "map" : "mle")), inference.settings.seed),
+        combine(key_of_nodes(part, kept), key_of_nodes(part, removed)));
+    const auto estimate = inference.planner->remembered<PartEstimate>(
+        key, [&] { return estimate_part(inference, part, kept, removed, what); });
     for (const auto& [node, value] : estimate->definitions) definitions.set(node, value);
     for (const auto& [node, value] : estimate->values) values.set(node, value);
     inference.provenance.merge({estimate->method});
     if (estimate->doubt) cast_doubt(inference, *estimate->doubt);
-    inference.planner->remark(fmt::format("The maximum of the {} over {} is found {}.",
-                                          what == Maximise::posterior ? "posterior density" : "likelihood", part.names(),
-                                          estimate->method == Method::conjugate     ? "by formula, as the mode of a closed form"
-                                          : estimate->method == Method::enumeration ? "by comparing all values"
-                                                                                    : "by climbing from several starts, and polished by Newton steps"));
+    inference.planner->remark(fmt::format(
+        "The maximum of the {} over {} is found {}.", what == Maximise::posterior ? "posterior density" : "likelihood",
+        part.names(),
+        estimate->method == Method::conjugate     ? "by formula, as the mode of a closed form"
+        : estimate->method == Method::enumeration ? "by comparing all values"
+                                                  : "by climbing from several starts, and polished by Newton steps"));
   }
   Expr result = values(definitions(e));
   if (result.known()) return result;
   const std::vector<Expr> unseen = unknowns_in(result);
-  cast_doubt(inference, {fmt::format("no observation depends directly on `{}`, so the likelihood has no single maximum in it",
-                                     name_of_node(unseen[0])),
-                         "for a parameter of a hierarchy, integrate out the layer below it, as in mle(tau, integrate=theta)"});
+  cast_doubt(inference,
+             {fmt::format("no observation depends directly on `{}`, so the likelihood has no single maximum in it",
+                          name_of_node(unseen[0])),
+              "for a parameter of a hierarchy, integrate out the layer below it, as in mle(tau, integrate=theta)"});
   Substitution blanks;
   for (const Expr& node : unseen) blanks.set(node, broadcast(not_a_number, node.size()));
   return blanks(result);

@@ -22,7 +22,8 @@ std::vector<double> reweighted(std::span<const double> weights, std::vector<doub
 }
 
 std::vector<double> weights_under(const Expr& condition, const Points& points, std::span<const double> weights) {
-  return condition ? reweighted(weights, values_at(condition, points)) : std::vector<double>(weights.begin(), weights.end());
+  return condition ? reweighted(weights, values_at(condition, points))
+                   : std::vector<double>(weights.begin(), weights.end());
 }
 
 bool is_met(std::span<const double> weights) {
@@ -30,7 +31,8 @@ bool is_met(std::span<const double> weights) {
 }
 
 // A point without weight may hold anything, so it is given the value of one that has some.
-void fill_column(std::span<const double> rows, std::size_t i, std::span<const double> weights, std::vector<double>& column) {
+void fill_column(std::span<const double> rows, std::size_t i, std::span<const double> weights,
+                 std::vector<double>& column) {
   const std::size_t width = rows.size() / column.size();
   for (std::size_t row = 0; row < column.size(); ++row) column[row] = rows[row * width + i];
   if (weights.empty()) return;
@@ -56,7 +58,8 @@ std::vector<double> weights_of(JointDraws& draws, const Expr& condition, const S
 std::vector<double> rows_at(std::span<const double> values, std::size_t width, std::span<const std::size_t> rows) {
   std::vector<double> taken;
   taken.reserve(rows.size() * width);
-  for (const std::size_t row : rows) taken.insert(taken.end(), values.data() + row * width, values.data() + (row + 1) * width);
+  for (const std::size_t row : rows)
+    taken.insert(taken.end(), values.data() + row * width, values.data() + (row + 1) * width);
   return taken;
 }
 
@@ -72,13 +75,16 @@ std::shared_ptr<JointDraws> Posterior::joint_draws(const Integrand& integrand) c
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
   const Expr all = weight ? concat({e, weight}) : e;
   const std::shared_ptr<JointDraws> draws = joint_draws({all, forms_.needed_by({&all, 1})});
-  const bool is_hopeless = std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler && fit->sampler->doubt(); });
+  const bool is_hopeless =
+      std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler && fit->sampler->doubt(); });
   while (true) {
     const std::vector<double> weights = weights_of(*draws, weight, given_span_);
     const Points& points = draws->points();
     const std::vector<double> rows = values_at(e, points);
-    const std::vector<double>* correction = draws->only_sampler() ? draws->only_sampler()->correction_weights() : nullptr;
-    const std::vector<double> corrected = correction ? weights_under(weight, points, *correction) : std::vector<double>();
+    const std::vector<double>* correction =
+        draws->only_sampler() ? draws->only_sampler()->correction_weights() : nullptr;
+    const std::vector<double> corrected =
+        correction ? weights_under(weight, points, *correction) : std::vector<double>();
     const Scrutiny scrutiny{statistic.is_mean, statistic.of_probability, settings_.tolerance,
                             static_cast<double>(points.count) / default_draws, !settings_.draws};
 
@@ -168,14 +174,16 @@ Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
   const Points& points = run->points();
   report(Method::simulation);
   if (count && *count > points.count) {
-    warn(*inference_, {fmt::format("the run has only {} draws, so some of these {} are repeats", points.count, *count)});
+    warn(*inference_,
+         {fmt::format("the run has only {} draws, so some of these {} are repeats", points.count, *count)});
   }
 
   Rng rng(combine(settings_.seed, key_of("resampling")));
   const std::vector<std::size_t> rows = resampled_rows({.count = points.count, .weights = weights}, count, rng);
-  Draws found{rows.size(), weights.empty() && !count ? points.chains : 0, rows_at(values_at(quantity, points), e.size(), rows)};
-  if (run->only_sampler() && found.chains > 0) {
-    found.statistics = run->only_sampler()->statistics();
+  Draws found{rows.size(), weights.empty() && !count ? points.chains : 0,
+              rows_at(values_at(quantity, points), e.size(), rows)};
+  if (found.chains > 0) {
+    found.statistics = run->statistics();
     found.statistics.values = rows_at(found.statistics.values, found.statistics.names.size(), rows);
   }
   return found;

@@ -32,13 +32,14 @@ bool is_counted(const Summit& summit, std::vector<Mode>& modes) {
 
 std::vector<Mode> find_modes(const Surface& surface, std::span<const double> starts, SearchLimits limits) {
   constexpr std::size_t newton_steps = 20, most_failures = 2;
-  std::vector<Summit> summits = climb(surface, starts, {.evaluations = limits.evaluations, .seconds = limits.seconds});
+  std::vector<Summit> summits =
+      climb(surface, starts, {.evaluations = limits.evaluations, .seconds = limits.seconds, .only_for_a_start = true});
   std::ranges::stable_sort(summits, std::greater(), &Summit::height);
   std::vector<Mode> modes;
   std::size_t failures = 0;
   for (Summit& summit : summits) {
     if (is_counted(summit, modes)) continue;
-    
+
     const bool is_negligible = summit.height < summits[0].height - negligible_depth(surface.dimension);
     if (is_negligible || !std::isfinite(summit.height) || surface.dimension > limits.factor_dimensions ||
         failures == most_failures) {

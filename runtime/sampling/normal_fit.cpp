@@ -54,8 +54,8 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   const Expr log_density = fit.space.log_density();
   fit.surface = surface_of(fit.space.free, log_density, request.gradient_count, request.settings.threads);
   limits.seconds = request.settings.time_limit / 4;
-std::vector<Mode> modes;
- for (std::size_t count = affordable_starts(log_density, d); count <= most_starts; count *= 4) {
+  std::vector<Mode> modes;
+  for (std::size_t count = affordable_starts(log_density, d); count <= most_starts; count *= 4) {
     std::vector<double> starts = scattered_starts(part, fit.space, fit.surface, count, rng);
     for (const Mode& mode : modes) starts.insert(starts.end(), mode.point.begin(), mode.point.end());
     const bool is_first = modes.empty();

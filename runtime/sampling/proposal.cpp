@@ -51,12 +51,12 @@ double Proposal::draw(Rng& rng, std::span<double> point) {
 }
 
 double Proposal::log_density(std::span<const double> point) {
- for (std::size_t k = 0; k < shapes_.size(); ++k) distances_[k] = shapes_[k].whiten(point, whitened_);
- return log_density_at_distances();
+  for (std::size_t k = 0; k < shapes_.size(); ++k) distances_[k] = shapes_[k].whiten(point, whitened_);
+  return log_density_at_distances();
 }
 
 double Proposal::log_density_at_distances() {
-const auto d = static_cast<double>(whitened_.size());
+  const auto d = static_cast<double>(whitened_.size());
   std::ranges::transform(components_, logs_.begin(), [&](const Component& c) {
     const double distance = distances_[c.shape] / (c.width * c.width);
     return c.log_constant -

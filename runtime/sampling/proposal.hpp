@@ -22,7 +22,7 @@ class Proposal {
 
   // Fills in a point, and gives its log density.
   double draw(Rng& rng, std::span<double> point);
-double log_density(std::span<const double> point);
+  double log_density(std::span<const double> point);
 
  private:
   struct Component {
@@ -32,7 +32,7 @@ double log_density(std::span<const double> point);
 
   double log_density_at_distances();
 
-std::vector<Ellipse> shapes_;
+  std::vector<Ellipse> shapes_;
   std::vector<Component> components_;
   std::vector<double> whitened_, distances_, logs_;
 };

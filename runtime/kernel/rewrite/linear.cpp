@@ -45,7 +45,8 @@ class LinearForm {
     if (!is_linear(x)) return close(term);
     if (x.is(Op::multiply)) {
       const std::size_t known = x.arg(0).known() ? 0 : 1;
-      return is_finite(x.arg(known)) ? pending_.push_back({weighted(weight, x.arg(known)), x.arg(1 - known)}) : close(term);
+      return is_finite(x.arg(known)) ? pending_.push_back({weighted(weight, x.arg(known)), x.arg(1 - known)})
+                                     : close(term);
     }
     if (!x.is(Op::add)) pending_.push_back({-weight, x->args.back()});
     if (x.is(Op::add)) pending_.push_back({weight, x.arg(1)});

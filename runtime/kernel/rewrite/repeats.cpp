@@ -23,8 +23,8 @@ bool is_dear(const Expr& e) {
 // The long nodes of an expression whose rows differ only through known numbers, arguments first; or else none.
 std::vector<Expr> formula_of(const Expr& root) {
   std::size_t opened = 0;
-  std::vector<Expr> nodes = topological(
-      {&root, 1}, [&](const Expr& e) { return e.size() > 1 && is_pointwise(e) && ++opened <= most_nodes; });
+  std::vector<Expr> nodes =
+      topological({&root, 1}, [&](const Expr& e) { return e.size() > 1 && is_pointwise(e) && ++opened <= most_nodes; });
   std::erase_if(nodes, [](const Expr& e) { return e.size() == 1; });
   const auto is_by_row = [](const Expr& e) {
     return is_pointwise(e) || e.known() || e->kind == Kind::gather || is_known_times_vector(e);

@@ -9,8 +9,8 @@ namespace bmod::kernel {
 
 bool Rewriter::apply(Rule rule) {
   for (std::size_t id = 0; id < now_.size(); ++id) {
-const Expr& node = usage_.nodes()[id];
-if (node->args.empty()) continue;
+    const Expr& node = usage_.nodes()[id];
+    if (node->args.empty()) continue;
     const Expr replacement = usage_.is_flexible(id) ? rule(*this, node) : Expr();
     replacement ? replace(node, replacement) : keep(node);
   }
@@ -38,8 +38,8 @@ bool Rewriter::finish_pass() {
   std::vector<Expr> roots;
   for (const Expr& root : usage_.roots()) roots.push_back(now(root));
   usage_ = Usage(roots, &usage_);
-now_ = usage_.nodes();
-changed_ = false;
+  now_ = usage_.nodes();
+  changed_ = false;
   return true;
 }
 

@@ -86,8 +86,9 @@ Expr Scaled::applied_to(const Expr& other_array) const {
 Expr with_scalars_outside(const Rewriter& graph, const Expr& node) {
   switch (node->kind) {
     case Kind::map:
-      return node.size() < shortest_worthwhile ? Expr()
-                                               : of_scaled_map(node->op, graph.now(node, 0), graph.now(node->args.back()));
+      return node.size() < shortest_worthwhile
+                 ? Expr()
+                 : of_scaled_map(node->op, graph.now(node, 0), graph.now(node->args.back()));
     case Kind::scatter_add: return scaled_afterwards(graph, node, 0);
     case Kind::reduce: return node->op == Op::add ? scaled_afterwards(graph, node, 0) : Expr();
     case Kind::matmul: return scaled_afterwards(graph, node, node.arg(1).known() ? 0 : 1);

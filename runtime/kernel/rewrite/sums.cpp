@@ -29,7 +29,8 @@ Expr with_weights_added_first(const Expr& weights, const Expr& x) {
 Expr whole(const Expr& x) {
   const bool is_product = (x.is(Op::multiply) || x.is(Op::times_or_zero)) && x.arg(0).size() == x.arg(1).size();
   const std::size_t known = is_product && x.arg(1).known() ? 1 : 0;
-  const Expr total = is_product ? with_weights_added_first(x.arg(known), x.arg(1 - known)) : with_weights_added_first(1.0, x);
+  const Expr total =
+      is_product ? with_weights_added_first(x.arg(known), x.arg(1 - known)) : with_weights_added_first(1.0, x);
   return total ? total : sum(x);
 }
 

@@ -10,7 +10,7 @@ void elementwise(const Instruction& instruction, Tile tile, std::size_t lane) {
   const Reader<(narrow & 4) != 0> c(instruction.in[arity(code) > 2 ? 2 : 0], tile, lane);
   double* const out = instruction.out.at(tile) + lane;
   const std::size_t count = tile.rows * instruction.width;
-std::size_t i = 0;
+  std::size_t i = 0;
   if constexpr (code == Code::exp || code == Code::decay) {
     for (; i + 4 <= count; i += 4) {
       Vector x[] = {exponent(code, a[i]), exponent(code, a[i + 1]), exponent(code, a[i + 2]), exponent(code, a[i + 3])};
@@ -43,9 +43,14 @@ HWY_INLINE bool run_if_among(const ScalarStep& step, double* workspace) {
 void run_tape(const Instruction& instruction, Tile /*tile*/) {
   double* const workspace = instruction.out.data;
   for (const ScalarStep& step : instruction.tape) {
-    const bool is_done = step.code >= Code::select ? run_if_among<Code::multiply_add, Code::times_or_zero_add, Code::multiply_subtract, Code::select>(step, workspace)
-                         : step.code >= Code::add ? run_if_among<Code::multiply, Code::add, Code::subtract, Code::times_or_zero, Code::divide>(step, workspace)
-                                            : run_if_among<Code::copy, Code::negate, Code::square>(step, workspace);
+    const bool is_done =
+        step.code >= Code::select
+            ? run_if_among<Code::multiply_add, Code::times_or_zero_add, Code::multiply_subtract, Code::select>(
+                  step, workspace)
+        : step.code >= Code::add
+            ? run_if_among<Code::multiply, Code::add, Code::subtract, Code::times_or_zero, Code::divide>(step,
+                                                                                                         workspace)
+            : run_if_among<Code::copy, Code::negate, Code::square>(step, workspace);
     if (!is_done) run_rare_step(step, workspace);
   }
 }

@@ -57,9 +57,8 @@ HWY_INLINE Vector at_most(double bound, Vector x) { return hn::Min(all(bound), x
 // In two halves, since the power alone may be out of range.
 HWY_INLINE Vector times_power_of_two(Vector x, Vector power) {
   const hn::RebindToUnsigned<Tag> bits;
-  const auto from_low_bits = [&](Vector biased) HWY_ATTR {
-    return hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(bits, biased)));
-  };
+  const auto from_low_bits = [&](Vector biased)
+                                 HWY_ATTR { return hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(bits, biased))); };
   const Vector bias = all(rounder + 1023), half = hn::MulAdd(power, all(0.5), bias);
   const Vector rest = hn::Add(hn::Sub(power, hn::Sub(half, bias)), bias);
   return hn::Mul(hn::Mul(x, from_low_bits(half)), from_low_bits(rest));
@@ -85,7 +84,18 @@ HWY_INLINE Vector polynomial(const double (&coefficients)[count], Vector x) {
 template <std::size_t count>
 HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
   // 1 + r + r^2 times a Chebyshev fit.
-  static constexpr double series[] = {2.5100472505694996e-08, 2.7620201591031547e-07, 2.7557268276905696e-06, 2.4801521057868204e-05, 0.00019841269863171557, 0.0013888888917367081, 0.008333333333330039, 0.041666666666623824, 0.16666666666666669, 0.5000000000000001, 1, 1};
+  static constexpr double series[] = {2.5100472505694996e-08,
+                                      2.7620201591031547e-07,
+                                      2.7557268276905696e-06,
+                                      2.4801521057868204e-05,
+                                      0.00019841269863171557,
+                                      0.0013888888917367081,
+                                      0.008333333333330039,
+                                      0.041666666666623824,
+                                      0.16666666666666669,
+                                      0.5000000000000001,
+                                      1,
+                                      1};
   constexpr double log_two_high = 0x1.62e42feep-1, log_two_low = 0x1.a39ef35793c76p-33;
   Vector k[count], r[count];
 #pragma GCC unroll 4

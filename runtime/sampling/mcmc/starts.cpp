@@ -94,7 +94,8 @@ void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const 
     return found;
   };
   States states{starts.size() / d};
-  for (const Summit& summit : climb({d, whole.heights, slopes}, starts, {.evaluations = 100, .seconds = seconds}))
+  for (const Summit& summit :
+       climb({d, whole.heights, slopes}, starts, {.evaluations = 100, .seconds = seconds, .only_for_a_start = true}))
     append(states.free, summit.point);
   ensemble.place(states, Metric(d));
 }

@@ -65,7 +65,8 @@ AxisSearch::End AxisSearch::try_end(double side) {
   const double rounding = rounding_in(summit_.height);
   const bool has_levelled = std::abs(far_heights[1] - far_heights[2]) < 1e-6;
   const auto serves = [&](std::size_t k) {
-    return far_heights[k] >= summit_.height - 10 * rounding && (k == 0 || has_levelled || far_heights[k - 1] == -infinity);
+    return far_heights[k] >= summit_.height - 10 * rounding &&
+           (k == 0 || has_levelled || far_heights[k - 1] == -infinity);
   };
   const std::size_t chosen = serves(0) ? 0 : serves(1) ? 1 : 2;
   if (!serves(chosen)) return End::lower;

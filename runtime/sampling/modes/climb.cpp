@@ -6,6 +6,7 @@
 #include <deque>
 #include <utility>
 
+#include "lang/graph/ode.hpp"
 #include "runtime/sampling/budget.hpp"
 #include "runtime/sampling/ellipse.hpp"
 
@@ -220,6 +221,8 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
   double highest = -infinity;
   TimeBudget budget(options.seconds);
   const auto timer = budget.start();
+  std::optional<OdeImpatience> impatience;
+  if (options.only_for_a_start) impatience.emplace();
   for (std::size_t next = 0; next < climbs.size() || !busy.empty(); std::erase_if(busy, std::mem_fn(&Climb::is_done))) {
     while (next < climbs.size() && busy.size() < lanes) busy.push_back(&climbs[next++]);
     rows.clear();
@@ -231,6 +234,12 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
       busy[lane]->stop_if_hopeless(highest);
     }
     if (timer.expired()) busy.clear();
+  }
+  if (impatience && highest == -infinity) {
+    impatience.reset();
+    ClimbOptions patient = options;
+    patient.only_for_a_start = false;
+    return climb(surface, starts, patient);
   }
   std::vector<Summit> summits;
   for (Climb& one : climbs) summits.push_back(std::move(one).summit());

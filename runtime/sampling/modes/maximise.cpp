@@ -29,12 +29,13 @@ class Maximiser {
         surface_(surface_of(space.free, objective, gradient_count, settings.threads)),
         values_({&space.free, 1}, space.values),
         edges_(find_edges()),
-        start_count_(affordable_starts(objective, d_)), seconds_(settings.time_limit) {}
+        start_count_(affordable_starts(objective, d_)),
+        seconds_(settings.time_limit) {}
 
   Maximum run() {
     constexpr int most_rounds = 4;
-    consider(
-        climb(surface_, scattered_starts(part_, space_, surface_, start_count_, rng_), {.evaluations = 1000 + 2 * d_, .seconds = seconds_ / 2}));
+    consider(climb(surface_, scattered_starts(part_, space_, surface_, start_count_, rng_),
+                   {.evaluations = 1000 + 2 * d_, .seconds = seconds_ / 2}));
     std::optional<Diagnostic> doubt =
         what_ == Maximise::posterior ? collapsing_scale(part_, values_of_best()) : std::nullopt;
     for (int round = 0;
@@ -108,10 +109,12 @@ class Maximiser {
       if (k > 0 &&
           (is_lower || (best_.is_regular && departures(summit.point, 0.1).empty()) || (rival_ && summit.is_level)))
         continue;
-      if (!best_.point.empty() && summit.is_level && std::abs(summit.height - best_.height) < 1e-5 && departures(summit.point, 3e-3).empty()) {
- is_confirmed_ = true;
- continue; }
-compare(polish(surface_, edges_, summit, rng_));
+      if (!best_.point.empty() && summit.is_level && std::abs(summit.height - best_.height) < 1e-5 &&
+          departures(summit.point, 3e-3).empty()) {
+        is_confirmed_ = true;
+        continue;
+      }
+      compare(polish(surface_, edges_, summit, rng_));
       ++polished;
     }
   }
@@ -227,7 +230,7 @@ compare(polish(surface_, edges_, summit, rng_));
                         part_.unknowns[owner_of(edge->coordinate)].span};
     }
     const auto is_huge = [](double x) { return std::abs(x) > 1e150; };
-if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge)) {
+    if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge)) {
       return Diagnostic{
           fmt::format("the maximum is not finite: the {} grows without limit in {}", subject(), part_.names())};
     }
@@ -250,7 +253,7 @@ if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge))
   Program values_;
   std::vector<Edge> edges_;
   std::size_t start_count_;
-double seconds_;
+  double seconds_;
   Peak best_;
   std::optional<Peak> rival_;  // as high as the best, but elsewhere
   bool is_confirmed_ = false;  // a second search has reached the best height

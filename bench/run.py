@@ -1,12 +1,13 @@
 """Runs the benchmarks that are named, or all of them, and prints Markdown tables."""
 
 import sys
+from typing import Callable
 
 import calibration
 import scale
 import speed
 
-BENCHMARKS = {"speed": speed.main, "scale": scale.main, "calibration": calibration.main}
+BENCHMARKS: dict[str, Callable[[], None]] = {"speed": speed.main, "scale": scale.main, "calibration": calibration.main}
 
 if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)

@@ -5,7 +5,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
-#include "runtime/query/invert.hpp"
+#include "runtime/exact/invert.hpp"
 #include "runtime/query/posterior.hpp"
 #include "runtime/sampling/forward.hpp"
 

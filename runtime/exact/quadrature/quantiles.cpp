@@ -5,7 +5,7 @@
 
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
-#include "runtime/query/invert.hpp"
+#include "runtime/exact/invert.hpp"
 
 namespace bmod::quadrature {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/query/invert.hpp"
+#include "runtime/exact/invert.hpp"
 
 #include <fmt/core.h>
 

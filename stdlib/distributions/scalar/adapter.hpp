@@ -41,8 +41,8 @@ class ScalarFamily : public ParametricFamily {
   Expr mean(const Dist& dist) const final { return moments(dist).mean; }
   Expr variance(const Dist& dist) const final { return moments(dist).variance; }
   Expr mode(const Dist& dist) const final { return moments(dist).mode; }
-  // For a simulator's loops: one draw, given a number for each of Dist::args. NaN if they are out of range.
-  virtual double draw_one(std::span<const double> given, Rng& rng) const = 0;
+  // For a simulator's loops: one draw, given a number for each of Dist::args. NaN where only `draw` can.
+  virtual double draw_one(std::span<const double> /*given*/, Rng& /*rng*/) const { return not_a_number; }
 
  protected:
   virtual Expr log_density_inside(const Dist& dist, const Expr& x) const = 0;

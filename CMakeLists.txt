@@ -72,6 +72,10 @@ set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp 
 
 add_executable(bmod cli/main.cpp)
 target_link_libraries(bmod PRIVATE bmod_layers)
+if(NOT BMOD_SANITIZE)
+  # Loading the C++ library would take a third of the time of a small model.
+  target_link_options(bmod PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 
 if(MPI_CXX_FOUND)
   add_executable(bmod-mpi cli/mpi/main.cpp)

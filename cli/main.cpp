@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -30,6 +31,12 @@ void handle_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+// Arrays of draws come and go. Left to itself, malloc hands each back and then pays for its pages again.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
 ExitStatus obey(const Command& command, char** argv) {
   switch (command.action) {
     case Command::Action::run: return run_scripts(command);
@@ -49,6 +56,7 @@ ExitStatus obey(const Command& command, char** argv) {
 
 int main(int argc, char** argv) {
   handle_signals();
+  keep_freed_memory();
   const auto parsed = parse_command(argc, argv);
   if (const auto* status = std::get_if<ExitStatus>(&parsed)) return *status;
   ExitStatus status = all_well;

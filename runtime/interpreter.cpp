@@ -110,7 +110,7 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   Context& context = state_->context;
   context.inference.checking_only = options.checking_only;
   context.inference.settings.threads = options.threads;
-  context.uses_columns = options.uses_columns;
+  context.takes_shortcuts = options.takes_shortcuts;
   context.may_write_files = options.may_write_files;
   context.extras = options.extras;
   context.on_answer = options.on_answer ? options.on_answer : [](const Answer&) {};

@@ -23,7 +23,7 @@ struct InterpreterOptions {
   bool checking_only = false;
   bool may_write_files = true;
   AnswerExtras extras;
-  bool uses_columns = true;  // false runs every loop pass by pass, to test that the shortcut changes no answer
+  bool takes_shortcuts = true;  // false leaves all loops to the plain evaluator, to test that no answer changes
 
   // Called as soon as there is one. Spans stay valid while the session lives.
   std::function<void(const Answer&)> on_answer;

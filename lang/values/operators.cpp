@@ -112,6 +112,8 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
 
 std::string_view spelling(Operator op) { return row_of(op).spelling; }
 
+std::pair<Op, bool> operation_of(Operator op) { return {row_of(op).op, row_of(op).swaps}; }
+
 Operator operator_spelt(std::string_view text) {
   return static_cast<Operator>(std::ranges::find(operator_rows, text, &OperatorRow::spelling) - operator_rows.begin());
 }

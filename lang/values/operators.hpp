@@ -28,6 +28,8 @@ enum class Operator : std::uint8_t {
 
 std::string_view spelling(Operator op);
 Operator operator_spelt(std::string_view text);
+// Of an elementwise operator: the operation, and whether it takes the sides the other way round.
+std::pair<Op, bool> operation_of(Operator op);
 
 // A length, or a loop's end, turned out to rest on an unknown. Inside a function that only calls for another way of
 // running it: on numbers, at each point.

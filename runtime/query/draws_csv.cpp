@@ -73,6 +73,56 @@ void number_texts(Columns& columns, Draws& draws) {
   if (!texts.empty()) columns.comments += fmt::format("# texts by number: [{}]\n", fmt::join(texts, ", "));
 }
 
+constexpr std::array<double, 19> powers_of_ten{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                               1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+
+// For each column, the places that keep nine digits of the gaps between its draws. Writing all seventeen digits would
+// take longer than drawing them.
+std::vector<int> decimal_places(std::span<const double> values, std::size_t width) {
+  constexpr std::size_t rows_looked_at = 32;
+  std::vector<int> places(width);
+  for (std::size_t column = 0; column < width; ++column) {
+    std::vector<double> gaps;
+    for (std::size_t i = column + width; i < values.size() && gaps.size() < rows_looked_at; i += width) {
+      if (const double gap = std::abs(values[i] - values[i - width]); gap > 0 && std::isfinite(gap))
+        gaps.push_back(gap);
+    }
+    std::ranges::sort(gaps);
+    places[column] = gaps.empty() ? -1 : 9 - static_cast<int>(std::ceil(std::log10(gaps[gaps.size() / 2])));
+  }
+  return places;
+}
+
+// A number that so many places would leave with under seven digits is written in full.
+char* write_number(double number, int places, char* out) {
+  constexpr std::size_t longest = 24;
+  const double size = std::abs(number),
+               scaled = places > 0 && places < std::ssize(powers_of_ten) ? size * powers_of_ten[places] : 0;
+  if (size < 1e15 && size == std::floor(size))
+    return std::to_chars(out, out + longest, static_cast<std::int64_t>(number)).ptr;
+  if (!(scaled >= 1e6 && scaled < 1e15))
+    return std::to_chars(out, out + longest, std::isnan(number) ? not_a_number : number).ptr;
+  const auto digits = static_cast<std::uint64_t>(std::llround(scaled)),
+             unit = static_cast<std::uint64_t>(powers_of_ten[places]);
+  if (number < 0) *out++ = '-';
+  char* const point = std::to_chars(out, out + longest, digits / unit).ptr;
+  char* const end = std::to_chars(point, point + longest, unit + digits % unit).ptr;  // its leading 1 keeps the zeros
+  *point = '.';
+  return end;
+}
+
+void add_numbers(const double* row, std::span<const int> places, fmt::memory_buffer& out) {
+  constexpr std::size_t room_for_each = 64;
+  const std::size_t size = out.size();
+  out.resize(size + room_for_each * places.size());
+  char* end = out.data() + size;
+  for (std::size_t k = 0; k < places.size(); ++k) {
+    end = write_number(row[k], places[k], end);
+    *end++ = ',';
+  }
+  out.resize(end - out.data());
+}
+
 std::string chain_text(const Columns& columns, const Draws& draws, std::size_t chain, std::size_t chains) {
   const std::size_t rows = draws.count / chains, width = columns.names.size();
   const bool has_statistics = !draws.statistics.names.empty();
@@ -90,21 +140,13 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   if (statistics.size() >= 7)
     fmt::format_to(to, "# Adaptation terminated\n# Step size = {}\n# Diagonal elements of inverse mass matrix:\n# 1\n",
                    draws.statistics.values[2]);
-  const auto add_numbers = [&](std::span<const double> numbers) {
-    for (const double number : numbers) {
-      const std::size_t size = out.size();
-      out.resize(size + 32);
-      char* end =
-          std::to_chars(out.data() + size, out.data() + size + 31, std::isnan(number) ? not_a_number : number).ptr;
-      *end = ',';
-      out.resize(end + 1 - out.data());
-    }
-  };
+  const std::vector<int> places = decimal_places(draws.values, width),
+                         statistic_places = decimal_places(draws.statistics.values, statistics.size());
   for (std::size_t k = 0; k < rows; ++k) {
     const std::size_t row = draws.chains > 0 ? k * chains + chain : chain * rows + k;
-    has_statistics ? add_numbers(std::span(draws.statistics.values).subspan(row * statistics.size(), statistics.size()))
-                   : out.append(std::string_view("0,0,0,0,"));
-    add_numbers(std::span(draws.values).subspan(row * width, width));
+    if (has_statistics) add_numbers(&draws.statistics.values[row * statistics.size()], statistic_places, out);
+    if (!has_statistics) out.append(std::string_view("0,0,0,0,"));
+    add_numbers(&draws.values[row * width], places, out);
     out[out.size() - 1] = '\n';
   }
   out.append(

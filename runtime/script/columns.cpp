@@ -215,7 +215,7 @@ std::optional<Result> attempt(const Passes& passes, Scope& scope, Use use) {
   constexpr std::size_t least_in_a_call = 32;  // fewer known numbers are quicker one at a time
   Context& context = scope.context;
   const std::size_t count = passes.count(), samples_before = context.samples_taken;
-  if (!context.uses_columns || count < (context.calls.point ? least_in_a_call : 2)) return std::nullopt;
+  if (!context.takes_shortcuts || count < (context.calls.point ? least_in_a_call : 2)) return std::nullopt;
   try {
     Columns columns(passes.shape(), scope);
     std::size_t inner = count;

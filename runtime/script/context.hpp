@@ -75,7 +75,7 @@ struct Context : Progress {
   std::size_t models_running = 0;
   std::size_t passes = 0;         // of unrolled loops, in this statement
   std::size_t samples_taken = 0;  // by `.sample`, which makes an expression differ from pass to pass
-  bool uses_columns = true;       // false only to test that it changes no answer
+  bool takes_shortcuts = true;    // false only to test that it changes no answer
 };
 
 // Gives a variable a value until the end of the block.

@@ -67,33 +67,31 @@ bool passes_arguments_on(const DistributionEntry& entry, std::span<const Express
   }
 }
 
-Value draw_from_table(const DistributionEntry& entry, const Statement& statement, Scope& frame) {
-  constexpr std::size_t most_arguments = 4, largest_batch = 256;
+}  // namespace
+
+Value draw_from(const DistributionEntry& entry, const Statement& statement, std::span<const Value> values,
+                Context& context) {
+  constexpr std::size_t largest_batch = 256;
   const std::span<const Expression> written_arguments = statement.parts[1].arguments();
-  const std::size_t count = written_arguments.size();
-  Drawing& drawing = *frame.context.calls.drawing;
-  if (count > most_arguments) return drawn_whole(evaluate(statement.parts[1], frame), drawing.rng);
-  std::array<Value, most_arguments> values;
-  std::array<double, most_arguments> prints{};
+  Drawing& drawing = *context.calls.drawing;
+  std::array<double, Drawing::most_arguments> prints{};
   bool all_numbers = true;
-  for (std::size_t k = 0; k < count; ++k) {
-    values[k] = evaluate(written_arguments[k], frame);
+  for (std::size_t k = 0; k < values.size(); ++k) {
     prints[k] = fingerprint(values[k]).value_or(not_a_number);
     all_numbers = all_numbers && values[k].scalar() && values[k].scalar()->element != Element::text;
   }
   Drawing::Stock& stock = stock_for(statement, drawing);
-  if (!std::ranges::equal(prints, stock.arguments)) {
+  if (prints != stock.arguments) {
     if (stock.dist.family && all_numbers && !stock.passes_arguments_on)
-      stock.passes_arguments_on = passes_arguments_on(entry, written_arguments, stock.arguments, frame.context);
+      stock.passes_arguments_on = passes_arguments_on(entry, written_arguments, stock.arguments, context);
     if (all_numbers && stock.passes_arguments_on == true) {
       const double value = static_cast<const ScalarFamily&>(*stock.dist.family).draw_one(prints, drawing.rng);
       if (!std::isnan(value)) return Scalar{value, stock.element};
     }
-    const Value made = made_from(entry, written_arguments, std::span(values).first(count), frame.context);
+    const Value made = made_from(entry, written_arguments, values, context);
     const Distribution& distribution = distribution_in(made);
     if (!distribution.shape().empty() || !distribution.dist.is_normalised()) return drawn_whole(made, drawing.rng);
-    stock = {&statement, {prints.begin(), prints.end()}, distribution.dist, distribution.element, {},
-             1,          stock.passes_arguments_on};
+    stock = {&statement, prints, distribution.dist, distribution.element, {}, 1, stock.passes_arguments_on};
   }
   if (stock.draws.empty()) {
     const Dist& dist = stock.dist;
@@ -105,8 +103,6 @@ Value draw_from_table(const DistributionEntry& entry, const Statement& statement
   stock.draws.pop_back();
   return Scalar{value, stock.element};
 }
-
-}  // namespace
 
 Value draw_value(const Statement& statement, Scope& frame) {
   const Expression &target = statement.parts[0], &source = statement.parts[1];
@@ -125,7 +121,12 @@ Value draw_value(const Statement& statement, Scope& frame) {
     if (closure && closure->is_simulator()) return closure->run(evaluate_arguments(source, frame));
     const DistributionEntry* entry =
         function ? nullptr : frame.context.natives.find(source.operands[0].name).distribution;
-    if (entry) return draw_from_table(*entry, statement, frame);
+    if (entry && source.arguments().size() <= Drawing::most_arguments) {
+      std::array<Value, Drawing::most_arguments> values;
+      std::ranges::transform(source.arguments(), values.begin(),
+                             [&](const Expression& argument) { return evaluate(argument, frame); });
+      return draw_from(*entry, statement, std::span(values).first(source.arguments().size()), frame.context);
+    }
   }
   return drawn_whole(evaluate(source, frame), rng);
 }

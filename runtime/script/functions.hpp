@@ -25,6 +25,8 @@ class Closure : public Function, public std::enable_shared_from_this<Closure> {
   Reach reach() const;
 
   const std::string& name() const { return name_; }
+  const Span& span() const { return span_; }
+  std::span<const Statement> block() const { return block_; }
   bool is_simulator() const { return is_simulator_; }
   std::span<const Expression> parameters() const { return parameters_; }
   const Expression* only_expression() const { return expression_; }

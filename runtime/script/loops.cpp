@@ -91,8 +91,8 @@ void check_loop_length(const Expression& set, bool is_unrolled, Scope& scope) {
 }  // namespace
 
 void execute_loop(const Statement& loop, Scope& scope, const Passes& outer) {
-  const bool runs_once =
-      !outer.dimensions.empty() || (scope.context.uses_columns && IndependenceCheck(loop, scope).holds(loop, {}, {}));
+  const bool runs_once = !outer.dimensions.empty() ||
+                         (scope.context.takes_shortcuts && IndependenceCheck(loop, scope).holds(loop, {}, {}));
   check_loop_length(loop.parts[0], !runs_once, scope);
   Passes passes = outer;
   passes.add(loop.name, loop.parts[0], scope);

@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
+#include "runtime/script/scalar_program.hpp"
 #include "stdlib/distributions/family.hpp"
 
 namespace bmod {
@@ -69,11 +70,15 @@ class FrozenCall {
       throw Error("`{}` must give a number, a text, an array or a record, but it gives {}", name(), example.describe());
     for (const Expr& e : expressions_in(example)) width += e.size();
     if (context_.calls.point) outer_point_ = *context_.calls.point;
+    const bool takes_single_numbers = std::ranges::all_of(inputs, [](const Expr& input) { return input.size() == 1; });
+    if (!context_.calls.point && context_.takes_shortcuts && takes_single_numbers)
+      program_ = ScalarProgram::compile(*function_, arguments_, inputs, example);
   }
 
   // `value_of(k)` is the numbers of input k.
   template <typename Values>
   void run(Values value_of, Drawing* drawing, std::span<double> out) const {
+    if (program_) return run_program(value_of, drawing, out);
     Substitution point = outer_point_;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const std::span<const double> values = value_of(k);
@@ -100,6 +105,16 @@ class FrozenCall {
   std::size_t width = 0;
 
  private:
+  template <typename Values>
+  void run_program(Values value_of, Drawing* drawing, std::span<double> out) const {
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      if (std::isnan(program_->slots[k] = value_of(k)[0])) return (void)std::ranges::fill(out, not_a_number);
+    }
+    const Temporarily running(context_.calls, {.depth = 1, .point = &outer_point_, .drawing = drawing});
+    program_->run(context_);
+    std::copy_n(program_->slots.begin() + std::ssize(inputs), width, out.begin());
+  }
+
   Value run_at(const Substitution& point, Drawing* drawing) const {
     Calls calls{.point = &point, .drawing = drawing};
     if (context_.calls.point)
@@ -116,6 +131,7 @@ class FrozenCall {
   std::shared_ptr<const Closure> function_;
   Arguments arguments_;
   Context& context_;
+  mutable std::optional<ScalarProgram> program_;
   Substitution outer_point_;  // for a call that is made inside another of its kind
 };
 

@@ -7,12 +7,12 @@ namespace bmod {
 namespace {
 
 // The numbers of all the answers, end to end.
-std::vector<double> answers_to(const std::string& script, bool uses_columns = true) {
+std::vector<double> answers_to(const std::string& script, bool takes_shortcuts = true) {
   std::vector<double> numbers;
   const auto keep = [&](const Answer& answer) {
     std::ranges::copy(answer.value.array("").data->values, std::back_inserter(numbers));
   };
-  Interpreter({.uses_columns = uses_columns, .on_answer = keep}).run({"test", script}, ".");
+  Interpreter({.takes_shortcuts = takes_shortcuts, .on_answer = keep}).run({"test", script}, ".");
   return numbers;
 }
 
@@ -52,6 +52,28 @@ TEST_CASE("loops give the same on columns as pass by pass") {
   const std::string script = regression_data + model + "\nquery E(b); query SD(b); query log_evidence()";
   CAPTURE(model);
   CHECK_THAT(answers_to(script), Approx(answers_to(script, false)).epsilon(1e-9));
+}
+
+TEST_CASE("simulators draw the same compiled as on the evaluator") {
+  const std::string script = R"(
+    bonus = [0, 2, 0, 5]; weather = {sun: 0.7, rain: 0.3}
+    fn coin(p) { heads ~ Bernoulli(p)
+      return heads }
+    fn clip(x) = if x > 3 then 3 else x
+    fn day(p, n) {
+      var total = 0; var level = 0
+      for i in 1..n {
+        sky ~ Categorical(weather); won ~ coin(p); k ~ DiscreteUniform(1, 4); level ~ Normal(level / 2, 1)
+        if sky == "sun" and not won or 2 <= k < 4 { total = total + bonus[k] } else if k in [1] { total = clip(total) - 1 }
+        total = max(total, -2) + sum(bonus[bonus > k]) % 3 + abs(level) + lgamma(k)
+        if total > 20 { return {total: total, days: i} }
+      }
+      return {total: total, days: n}
+    }
+    p ~ Beta(2, 2); week ~ day(p, 7); query E(week))";
+  CHECK_THAT(answers_to(script), Approx(answers_to(script, false)).epsilon(1e-12));
+  CHECK_THAT(error_in("x = [1, 2]; fn f() { k ~ Poisson(0.1)\n return x[k + 1] }; v ~ f(); query E(v)"),
+             Catch::Contains("no index 3"));
 }
 
 TEST_CASE("an array of unknowns may read its own earlier elements") {

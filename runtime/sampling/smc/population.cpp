@@ -12,7 +12,7 @@ namespace {
 
 // The largest correlation, over the columns, between two states of the particles.
 double persistence(std::span<const double> before, std::span<const double> after, std::size_t width) {
-  const auto count = static_cast<double>(before.size() / width);
+  const double count = static_cast<double>(before.size()) / static_cast<double>(width);
   double largest = 0;
   for (std::size_t column = 0; column < width; ++column) {
     double x = 0, y = 0, xx = 0, yy = 0, xy = 0;

@@ -1,0 +1,70 @@
+#include "runtime/script/scalar_program.hpp"
+
+#include <cmath>
+
+#include "runtime/script/context.hpp"
+#include "runtime/script/evaluate.hpp"
+#include "runtime/script/pointwise.hpp"
+
+namespace bmod {
+namespace {
+
+double escaped_value(ScalarProgram::Escape& escape, std::span<const double> slots) {
+  constexpr std::size_t most_remembered = 4096;
+  const bool remembers = escape.locals.size() == 1;
+  const double only = remembers ? slots[escape.locals[0].second.number] : 0;
+  if (const auto found = escape.remembered.find(only); found != escape.remembered.end()) return found->second;
+  Scope frame(Scope::Kind::call, *escape.scope);
+  for (const auto& [name, slot] : escape.locals)
+    frame.bind({name, Binding::Role::definition, Scalar{slots[slot.number], slot.element}});
+  const double value = evaluate(*escape.expression, frame).array("this").data.value();
+  if (remembers && escape.remembered.size() < most_remembered) escape.remembered.emplace(only, value);
+  return value;
+}
+
+double drawn_value(ScalarProgram::Draw& draw, std::span<const double> slots, Context& context) {
+  for (const auto& [position, slot] : draw.varying) draw.arguments[position] = Scalar{slots[slot.number], slot.element};
+  return draw_from(*draw.entry, *draw.statement, draw.arguments, context).scalar()->value;
+}
+
+}  // namespace
+
+void ScalarProgram::run(Context& context) {
+  double* const s = slots.data();
+  const Instruction* next = instructions.data();
+  const auto look_up = [&](Escape& escape, double index) {
+    const bool is_inside =
+        index >= 1 && index <= static_cast<double>(escape.table.size()) && index == std::floor(index);
+    return is_inside ? escape.table[static_cast<std::size_t>(index) - 1] : escaped_value(escape, slots);
+  };
+  try {
+    while (true) {
+      const Instruction& i = *next++;
+      switch (i.code) {
+        case Code::copy: s[i.result] = s[i.a]; break;
+        case Code::add: s[i.result] = s[i.a] + s[i.b]; break;
+        case Code::subtract: s[i.result] = s[i.a] - s[i.b]; break;
+        case Code::multiply: s[i.result] = s[i.a] * s[i.b]; break;
+        case Code::less: s[i.result] = s[i.a] < s[i.b] ? 1 : 0; break;
+        case Code::less_equal: s[i.result] = s[i.a] <= s[i.b] ? 1 : 0; break;
+        case Code::equal: s[i.result] = s[i.a] == s[i.b] ? 1 : 0; break;
+        case Code::apply: s[i.result] = apply(i.op, s[i.a], s[i.b]); break;
+        case Code::repeat: count_step(context.calls); [[fallthrough]];
+        case Code::jump: next = &instructions[i.b]; break;
+        case Code::jump_unless:
+          if (s[i.a] != 1 && (s[i.a] == 0 || !Value(s[i.a]).truth("this condition"))) next = &instructions[i.b];
+          break;
+        case Code::draw: s[i.result] = drawn_value(draws[i.b], slots, context); break;
+        case Code::look_up: s[i.result] = look_up(escapes[i.b], s[i.a]); break;
+        case Code::evaluate: s[i.result] = escaped_value(escapes[i.b], slots); break;
+        case Code::fail:
+          throw Error("this function can end without a `return`").hint("end its body with `return value`");
+        case Code::stop: return;
+      }
+    }
+  } catch (Error& error) {
+    throw std::move(error).at(*next[-1].span);
+  }
+}
+
+}  // namespace bmod

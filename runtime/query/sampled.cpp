@@ -63,6 +63,24 @@ std::vector<double> rows_at(std::span<const double> values, std::size_t width, s
   return taken;
 }
 
+// Weights that serve most answers may be too uneven for one about the tails, where chains do better.
+std::shared_ptr<const Fit> with_chains(const std::shared_ptr<const Fit>& fit, const Settings& settings,
+                                       Inference& inference) {
+  if (fit->method != Method::importance) return fit;
+  const Key key = combine(fit->key, key_of("chains"));
+  const auto again = inference.planner->remembered<const Fit>(key, [&] {
+    const SamplerClaim claim = claim_mcmc({fit->core, settings, key, inference.gradient_count});
+    Fit changed = *fit;
+    const auto* chains = std::get_if<std::shared_ptr<Sampler>>(&claim);
+    if (chains && !(*chains)->doubt())
+      std::tie(changed.sampler, changed.method, changed.key) = std::tuple(*chains, Method::mcmc, key);
+    return changed;
+  });
+  if (again->method != Method::mcmc) return fit;
+  inference.planner->remark("The weighted draws could not settle this answer, so Markov chains were run for it.");
+  return again;
+}
+
 }  // namespace
 
 std::shared_ptr<JointDraws> Posterior::joint_draws(const Integrand& integrand) const {
@@ -108,6 +126,14 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
     const auto wanted = static_cast<std::size_t>(verdict.growth * static_cast<double>(points.count));
     if (verdict.growth > 1 && !is_hopeless && draws->grow(wanted)) continue;
 
+    if (verdict.doubt && !settings_.method && !settings_.draws && !statistic.of_probability && !settings_.tolerance) {
+      Posterior by_chains = *this;
+      for (auto& fit : by_chains.fits_) fit = with_chains(fit, settings_, *inference_);
+      if (by_chains.fits_ != fits_) {
+        by_chains.base_.merge({Method::mcmc});
+        return by_chains.sampled(e, weight, statistic, purpose);
+      }
+    }
     report(Method::simulation);
     inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", diagnostics.draws));
     if (std::isfinite(diagnostics.ess)) inference_->provenance.merge({.diagnostics = diagnostics});

@@ -64,7 +64,7 @@ TEST_CASE("the density adds up to the rise of the cdf") {
     const double rise = (exp(dist.log_cdf(high)) - exp(dist.log_cdf(low))).value();
     constexpr std::size_t cells = 20'000;
     const double step = dist.support().is_discrete() ? 1 : (high - low) / cells;
-    const Expr points = dist.support().is_discrete() ? steps_from(low + 1, 1, static_cast<std::size_t>(high - low))
+    const Expr points = dist.support().is_discrete() ? steps_from(low + 1, 1.0, static_cast<std::size_t>(high - low))
                                                      : steps_from(low + step / 2, step, cells);
     CHECK(sum(density_at(dist, points)).value() * step == Approx(rise).epsilon(1e-6));
     CHECK(dist.log_cdf(infinity).value() == Approx(0).margin(1e-14));

@@ -94,7 +94,7 @@ class Collapse {
     for (std::size_t k = 0; k < ledger.unknown_count(); ++k) {
       const Unknown& unknown = ledger.unknown(k);
       if (std::ranges::binary_search(block_.unknowns, k)) {
-        size_ += unknown.node.size();
+        size_ += nodes_.emplace_back(unknown.node).size();
         has_flat_prior_ = has_flat_prior_ || !unknown.prior.is_normalised();
       } else if (ledger.is_left(k)) {
         others_.push_back(unknown.node);
@@ -106,8 +106,8 @@ class Collapse {
 
   void run() {
     if (block_.residuals.empty()) return refuse("nothing bounds the flat prior");
-    const std::optional<System> system = build_system(block_.residuals, *block_.reader, size_, others_);
-    if (!system) return refuse("a spread is 0, or a covariance is singular");
+    const std::optional<System> system = build_system(block_.residuals, *block_.reader, nodes_, others_);
+    if (!system) return refuse("a spread is 0, a covariance is singular, or some row is not linear after all");
     Unknown noise = make_noise(first(), size_);
     noise.role = Unknown::Role::internal;
     const auto outcome =
@@ -156,7 +156,7 @@ class Collapse {
   Block block_;
   std::size_t size_ = 0, others_size_ = 0;
   bool has_flat_prior_ = false;
-  std::vector<Expr> others_;
+  std::vector<Expr> nodes_, others_;
   Substitution typical_;
 };
 

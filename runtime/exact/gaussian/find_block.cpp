@@ -91,7 +91,7 @@ class Finder {
     block.reader = std::make_unique<AffineReader>(nodes_of(block.unknowns));
     for (const std::size_t id : block.uses) {
       const Expr values = block.residuals.emplace_back(residuals_of(ledger_.use(id).term)).values;
-      if (!block.reader->accepts(values)) thin_out(id, values);
+      if (!looks_affine(*block.reader, values)) thin_out(id, values);
     }
     return pending_.empty();
   }

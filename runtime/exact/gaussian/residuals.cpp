@@ -1,5 +1,6 @@
 #include "runtime/exact/gaussian/residuals.hpp"
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/power_law.hpp"
 
@@ -61,6 +62,19 @@ Residuals residuals_of(const Term& term) {
   if (term.dist.name() == "MvNormal") return whitened(term);
   const Expr value = observed_value(term);
   return {location_of(term.dist) - value, spread_of(term.dist), term.dist.name() == "LogNormal" ? -sum(value) : 0.0};
+}
+
+bool is_tall(const Expr& values, std::size_t columns) {
+  constexpr std::size_t least_rows = 1 << 15, most_nodes = 200, most_columns = 200;
+  return values.size() > least_rows && columns <= most_columns && topological({&values, 1}).size() <= most_nodes;
+}
+
+bool looks_affine(AffineReader& reader, const Expr& values) {
+  constexpr std::size_t sampled = 1024;
+  if (!is_tall(values, 0)) return reader.accepts(values);
+  Index rows = consecutive(sampled);
+  for (std::uint32_t& row : rows) row = row * (values.size() - 1) / (sampled - 1);
+  return reader.accepts(narrow(values, rows));
 }
 
 ScaleFactors factor_scale(const Expr& scale) {

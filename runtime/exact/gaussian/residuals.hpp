@@ -18,6 +18,12 @@ struct Residuals {
 };
 Residuals residuals_of(const Term& term);
 
+// Whether these are very many rows of a short formula in few numbers, whose coefficients should not be held all at
+// once.
+bool is_tall(const Expr& values, std::size_t columns);
+// Whether they are affine in the reader's unknowns. Of tall ones it reads only rows that are spread evenly.
+bool looks_affine(AffineReader& reader, const Expr& values);
+
 // Number i is multipliers[i] * base[elements[i]], with known multipliers. Either may have one entry for all.
 struct ScaleFactors {
   Expr multipliers = 1.0, base = 1.0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
 
@@ -21,16 +22,39 @@ struct ScaleClass {
 
 class Builder {
  public:
-  Builder(AffineReader& reader, std::size_t size, std::span<const Expr> others)
-      : reader_(reader), outer_reader_(others), outer_(others.begin(), others.end()), constant_column_(size) {
-    system_.size = size;
+  Builder(AffineReader& reader, std::span<const Expr> block, std::span<const Expr> others)
+      : reader_(reader), block_(block), outer_reader_(others), outer_(others.begin(), others.end()) {
+    for (const Expr& unknown : block) system_.size += unknown.size();
+    constant_column_ = system_.size;
     for (const Expr& other : others) constant_column_ += other.size();
     outer_.emplace_back(1.0);
   }
 
+  // A long design matrix is read and compressed a stretch at a time, so that it is never copied whole.
   bool add(const Residuals& residuals) {
+    constexpr std::size_t stretch = 1 << 13;
     const std::size_t rows = residuals.values.size();
-    const SparseAffine line = *reader_.read_sparse(residuals.values);
+    if (!is_tall(residuals.values, system_.size) || residuals.sd.size() > 1) return add(residuals, reader_);
+    for (std::size_t first = 0; first < rows; first += stretch) {
+      for (ScaleClass& group : classes_) {
+        if (std::optional<Equations> fewer = first + 2 * stretch < rows ? compressed(group.equations) : std::nullopt)
+          group.equations = std::move(*fewer);
+      }
+      AffineReader reader(block_);
+      const Expr values = narrow(residuals.values, consecutive(std::min(stretch, rows - first), first));
+      if (!add({values, residuals.sd, first == 0 ? residuals.log_jacobian : 0.0,
+                first == 0 ? residuals.factoring_cost : 0},
+               reader))
+        return false;
+    }
+    return true;
+  }
+
+  bool add(const Residuals& residuals, AffineReader& reader) {
+    const std::size_t rows = residuals.values.size();
+    const std::optional<SparseAffine> read = reader.read_sparse(residuals.values);
+    if (!read) return false;
+    const SparseAffine& line = *read;
     const ScaleFactors factors = factor_scale(residuals.sd);
     const Expr log_multipliers = sum(log(factors.multipliers)) * static_cast<double>(rows / factors.multipliers.size());
     if (!std::isfinite(log_multipliers.value()) ||
@@ -205,9 +229,10 @@ class Builder {
   };
 
   AffineReader& reader_;
+  std::span<const Expr> block_;
   AffineReader outer_reader_;
   std::vector<Expr> outer_;  // what the columns after the block's stand for
-  std::uint32_t constant_column_;
+  std::uint32_t constant_column_ = 0;
   std::vector<ScaleClass> classes_;
   std::unordered_map<Key, std::uint32_t> class_positions_;
   std::vector<Formulas> formulas_;
@@ -217,9 +242,9 @@ class Builder {
 
 }  // namespace
 
-std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader, std::size_t size,
-                                   std::span<const Expr> other_unknowns) {
-  Builder builder(reader, size, other_unknowns);
+std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
+                                   std::span<const Expr> block, std::span<const Expr> other_unknowns) {
+  Builder builder(reader, block, other_unknowns);
   for (const Residuals& piece : residuals) {
     if (!builder.add(piece)) return std::nullopt;
   }

@@ -21,9 +21,9 @@ struct System {
   double plain_cost = 0;  // the operations in one evaluation of the density as it was declared
 };
 
-// Nothing if a known scale is not positive. The reader is of the block, and accepts all the residuals.
-std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader, std::size_t size,
-                                   std::span<const Expr> other_unknowns);
+// Nothing if a known scale is not positive, or a row is not linear. The reader is of the block.
+std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
+                                   std::span<const Expr> block, std::span<const Expr> other_unknowns);
 
 struct Solution {
   Expr values;        // x, in terms of independent Normal(0, 1) noise

@@ -65,7 +65,7 @@ class Reader {
     std::optional<Value> root;
     for (auto item : checked(document_.get_array())) {
       if (root) throw malformed("there is more after the first value");
-      root = value_of(checked(std::move(item)), {file_.name()}, 0);
+      root = value_of(checked(item), {file_.name()}, 0);
     }
     if (!document_.current_location().error()) throw malformed("there is more after the first value");
     if (!root) throw Error("{} is empty", file_.name());
@@ -75,7 +75,7 @@ class Reader {
 
  private:
   template <typename T>
-  T checked(simdjson::simdjson_result<T>&& result) {
+  T checked(simdjson::simdjson_result<T> result) {
     switch (result.error()) {
       case simdjson::SUCCESS: return std::move(result).value_unsafe();
       case simdjson::MEMALLOC: throw std::bad_alloc();
@@ -151,7 +151,7 @@ class Reader {
     Record record{.from_file = true};
     std::unordered_map<std::string_view, std::size_t> positions;
     for (auto entry : checked(object.get_object())) {
-      ondemand::field field = checked(std::move(entry));
+      ondemand::field field = checked(entry);
       const Place place{file_.name(), checked(field.unescaped_key())};
       Value value = value_of(field.value(), place, depth + 1);
       const auto [known, is_new] = positions.try_emplace(place.key, record.names.size());

@@ -32,7 +32,9 @@ HWY_INLINE void run_step(Code code, const ScalarStep& step, double* workspace) {
   }
 }
 
-HWY_NOINLINE void run_rare_step(const ScalarStep& step, double* workspace) { run_step(step.code, step, workspace); }
+inline HWY_NOINLINE void run_rare_step(const ScalarStep& step, double* workspace) {
+  run_step(step.code, step, workspace);
+}
 
 template <Code... codes>
 HWY_INLINE bool run_if_among(const ScalarStep& step, double* workspace) {
@@ -40,7 +42,7 @@ HWY_INLINE bool run_if_among(const ScalarStep& step, double* workspace) {
 }
 
 // The common steps are told apart by plain branches, which are predicted far better than a jump through a table.
-void run_tape(const Instruction& instruction, Tile /*tile*/) {
+inline void run_tape(const Instruction& instruction, Tile /*tile*/) {
   double* const workspace = instruction.out.data;
   for (const ScalarStep& step : instruction.tape) {
     const bool is_done =

@@ -3,7 +3,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace bmod::kernel::HWY_NAMESPACE {
 
-void gather(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void gather(const Instruction& instruction, Tile tile, std::size_t lane) {
   const std::uint32_t* const index = instruction.node->index->data() + tile.first * instruction.width;
   const std::size_t origin = instruction.local ? tile.first * instruction.extent : 0;
   const double* const x = instruction.in[0].at(tile) + lane;
@@ -40,7 +40,7 @@ HWY_INLINE bool is_within(double position, std::size_t size) {
   return position >= 0 && position < static_cast<double>(size);
 }
 
-void pick(const Instruction& instruction, Tile tile) {
+inline void pick(const Instruction& instruction, Tile tile) {
   const Operand &x = instruction.in[0], &positions = instruction.in[1];
   double* out = instruction.out.at(tile);
   for (std::size_t i = 0; i < tile.rows * instruction.width; ++i) {
@@ -53,7 +53,7 @@ void pick(const Instruction& instruction, Tile tile) {
   }
 }
 
-void place(const Instruction& instruction, Tile tile) {
+inline void place(const Instruction& instruction, Tile tile) {
   const Operand &x = instruction.in[0], &positions = instruction.in[1];
   std::fill_n(instruction.out.data, instruction.extent * lanes, 0.0);
   for (std::size_t i = 0; i < instruction.width; ++i) {

@@ -113,7 +113,7 @@ void matmul(const Instruction& instruction, Tile tile, std::size_t lane) {
 }
 
 // Column by column: each is the matrix's column less the columns before it, scaled by its pivot.
-void cholesky(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
+inline void cholesky(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
   constexpr std::ptrdiff_t cell = lanes;
   const std::ptrdiff_t n = instruction.dimensions.rows, row = n * cell;
   const double* const matrix = instruction.in[0].data + lane;
@@ -135,7 +135,7 @@ void cholesky(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
 }
 
 // As CholeskyAdjoint, but holding both triangles until the end, so that each column is one product.
-void cholesky_adjoint(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
+inline void cholesky_adjoint(const Instruction& instruction, Tile /*tile*/, std::size_t lane) {
   constexpr std::ptrdiff_t cell = lanes;
   const std::ptrdiff_t n = instruction.dimensions.rows, row = n * cell;
   for (std::ptrdiff_t j = n - 1; j >= 0; --j) {

@@ -51,7 +51,7 @@ struct Growth {
   static HWY_INLINE Vector join(Vector a, Vector b) { return hn::MulAdd(a, b, hn::Add(a, b)); }
 };
 
-void sum(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void sum(const Instruction& instruction, Tile tile, std::size_t lane) {
   const Sum terms{{instruction.in[0], tile, lane}};
   add_to_total(fold_terms(terms, 0, tile.rows * instruction.width), instruction, tile, lane);
 }
@@ -73,12 +73,12 @@ HWY_INLINE Vector sum_of_log1p(const Reader<false>& x, std::size_t count) {
   return total;
 }
 
-void sum_log_decay(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void sum_log_decay(const Instruction& instruction, Tile tile, std::size_t lane) {
   add_to_total(sum_of_log1p<true>({instruction.in[0], tile, lane}, tile.rows * instruction.width), instruction, tile,
                lane);
 }
 
-void sum_softplus(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void sum_softplus(const Instruction& instruction, Tile tile, std::size_t lane) {
   const std::size_t count = tile.rows * instruction.width;
   const Vector logs = sum_of_log1p<false>({instruction.in[1], tile, lane}, count);
   add_to_total(hn::Add(logs, fold_terms(PositivePart{{{instruction.in[0], tile, lane}}}, 0, count)), instruction, tile,
@@ -86,7 +86,7 @@ void sum_softplus(const Instruction& instruction, Tile tile, std::size_t lane) {
 }
 
 // Likewise. A lane with a factor that might take the product out of range has its logs added one by one.
-void sum_log(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void sum_log(const Instruction& instruction, Tile tile, std::size_t lane) {
   constexpr std::size_t most_factors = 16;
   constexpr double bound = 1e19;  // its 16th power is finite
   const Reader<false> x(instruction.in[0], tile, lane);
@@ -134,7 +134,7 @@ HWY_INLINE Vector reduce_run(Op op, const double* x, std::size_t count) {
   }
 }
 
-void reduce(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void reduce(const Instruction& instruction, Tile tile, std::size_t lane) {
   const double* const x = instruction.in[0].at(tile) + lane;
   double* const out = instruction.out.at(tile) + lane;
   const std::size_t run = instruction.extent, count = tile.rows * instruction.width;
@@ -142,7 +142,7 @@ void reduce(const Instruction& instruction, Tile tile, std::size_t lane) {
   for (std::size_t i = 0; i < count; ++i) store(reduce_run(op, x + i * run * lanes, run), out + i * lanes);
 }
 
-void cumsum(const Instruction& instruction, Tile tile, std::size_t lane) {
+inline void cumsum(const Instruction& instruction, Tile tile, std::size_t lane) {
   const Reader<false> x(instruction.in[0], tile, lane);
   const std::size_t run = instruction.width / instruction.dimensions.rows;
   for (std::size_t first = 0; first < instruction.width; first += run) {

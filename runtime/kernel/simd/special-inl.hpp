@@ -12,8 +12,8 @@ HWY_INLINE Mask is_between(Vector x, double low, double high) {
 }
 
 // Calls rather than copies, since each function here takes several.
-HWY_NOINLINE Vector call_log(Vector x) { return log(x); }
-HWY_NOINLINE Vector call_log1p(Vector x) { return log1p(x); }
+inline HWY_NOINLINE Vector call_log(Vector x) { return log(x); }
+inline HWY_NOINLINE Vector call_log1p(Vector x) { return log1p(x); }
 
 // Gamma(x) = Gamma(x + 10) / (x (x + 1) ... (x + 9)) brings a small argument within reach of Stirling's series.
 struct Raised {
@@ -155,7 +155,7 @@ struct Wave {
   static HWY_INLINE Vector of(Vector x, Vector /*none*/) { return is_sine ? hn::Sin(tag, x) : hn::Cos(tag, x); }
 };
 
-HWY_NOINLINE void mend_lanes(const Node& node, Vector a, Vector b, Vector covered, double* out) {
+inline HWY_NOINLINE void mend_lanes(const Node& node, Vector a, Vector b, Vector covered, double* out) {
   alignas(Cell) double first[vector_lanes], second[vector_lanes], is_done[vector_lanes];
   store(a, first);
   store(b, second);

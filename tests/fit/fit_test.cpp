@@ -45,7 +45,7 @@ struct Problem {
 };
 
 void check_maximum(const Maximum& found, const std::vector<double>& expected, double tolerance) {
-  CHECK(found.doubt.value_or(Diagnostic()).message == "");
+  CHECK_THAT(found.doubt.value_or(Diagnostic()).message, Catch::Equals(""));
   const Expr values = concat(found.values);
   for (std::size_t i = 0; i < expected.size(); ++i)
     CHECK(values.value(i) == Approx(expected[i]).epsilon(tolerance).margin(1e-14));

@@ -41,7 +41,7 @@ struct Readings {
     const std::size_t count = use.term.dist.count;
     const Expr pull = slope * (observed_value(use.term) - line->offset) / sd;
     if (unknown.size() == 1 || slopes.rows() == 1) {
-      precisions.push_back(sum(square(slope)) * static_cast<double>(count / slope.size()));
+      precisions.push_back(sum(square(slope)) * (static_cast<double>(count) / static_cast<double>(slope.size())));
       pulls.push_back(sum(pull));
       elements.push_back(rows.empty() ? 0 : slopes.columns[0]);
     } else {

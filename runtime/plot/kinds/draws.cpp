@@ -37,8 +37,10 @@ Panel trace_panel(const Subject& subject, const Draws& draws) {
     if (found.r_hat) panel.title += fmt::format(", R-hat {:.3f}", *found.r_hat);
   }
   Mark divergent{Mark::Kind::points, {.weight = 0.7}, "divergent"};
-  for (const std::size_t row : divergent_rows(draws))
-    divergent.add(static_cast<double>(row / chains + 1), draws.values[row]);
+  for (const std::size_t row : divergent_rows(draws)) {
+    const std::size_t iteration = row / chains + 1;
+    divergent.add(static_cast<double>(iteration), draws.values[row]);
+  }
   if (!divergent.x.empty()) panel.marks.push_back(std::move(divergent));
   panel.cover_marks();
   panel.y.whole = subject.values.data.range().whole;

@@ -16,7 +16,7 @@ namespace {
 // Correlations that the draws cannot support are left out, or the fit would be far narrower than the posterior in some
 // direction.
 std::optional<Ellipse> fit_normal(std::span<const double> rows, std::size_t dimension) {
-  const auto count = static_cast<double>(rows.size() / dimension), d = static_cast<double>(dimension);
+  const double d = static_cast<double>(dimension), count = static_cast<double>(rows.size()) / d;
   if (count >= 10 * d) return Ellipse::fit(rows, dimension);
   Ellipse diagonal{std::vector<double>(dimension), std::vector<double>(dimension * dimension)};
   for (std::size_t i = 0; i < rows.size(); ++i) diagonal.centre[i % dimension] += rows[i] / count;

@@ -39,7 +39,7 @@ double mean_log(std::span<const double> excesses, double theta) {
 // Zhang and Stephens' estimate from sorted excesses over a threshold, with the shape drawn a little towards 0.5.
 ParetoFit fit_pareto(std::span<const double> excesses) {
   const auto n = static_cast<double>(excesses.size());
-  const double quartile = excesses[static_cast<std::size_t>(n / 4 + 0.5) - 1];
+  const double quartile = excesses[std::lround(n / 4) - 1];
   if (!(quartile > excesses.front())) return {};
   const std::size_t grid = 30 + static_cast<std::size_t>(std::sqrt(n));
   std::vector<double> thetas(grid), log_likelihoods(grid);

@@ -56,7 +56,8 @@ class Builder {
     if (!read) return false;
     const SparseAffine& line = *read;
     const ScaleFactors factors = factor_scale(residuals.sd);
-    const Expr log_multipliers = sum(log(factors.multipliers)) * static_cast<double>(rows / factors.multipliers.size());
+    const std::size_t repeats = rows / factors.multipliers.size();
+    const Expr log_multipliers = sum(log(factors.multipliers)) * static_cast<double>(repeats);
     if (!std::isfinite(log_multipliers.value()) ||
         (residuals.log_jacobian.known() && std::isnan(residuals.log_jacobian.value())))
       return false;
@@ -210,7 +211,8 @@ class Builder {
       const Index& elements = piece.factors.elements;
       const std::size_t first = counts.size(), rows = piece.matrix.rows();
       scales.push_back(gather(piece.factors.base, elements));
-      counts.resize(first + elements.size(), static_cast<double>(rows / elements.size()));
+      const std::size_t rows_of_each = rows / elements.size();
+      counts.resize(first + elements.size(), static_cast<double>(rows_of_each));
       for (std::size_t i = 0; i < rows; ++i) system_.rows.classes.push_back(first + i % elements.size());
     }
     typical.resize(counts.size(), 1);

@@ -171,7 +171,7 @@ class Reader {
     std::optional<Fields> columns;
     std::size_t rows = 0;
     for (auto entry : checked(array.get_array())) {
-      ondemand::value item = checked(std::move(entry));
+      ondemand::value item = checked(entry);
       const bool only_nulls = items.length() == 0;
       if (only_nulls && opening(item) == '{') {
         add_row(columns ? *columns : columns.emplace(), rows++, item, depth + 1);
@@ -196,7 +196,7 @@ class Reader {
   void add_row(Fields& columns, std::size_t row, ondemand::value& object, std::size_t depth) {
     enter(depth);
     for (auto entry : checked(object.get_object())) {
-      ondemand::field field = checked(std::move(entry));
+      ondemand::field field = checked(entry);
       const Place place{file_.name(), checked(field.unescaped_key())};
       Fields::Field& column = columns.find(place);
       if (column.items.length() > row) column.repeated = true;

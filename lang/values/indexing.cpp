@@ -174,11 +174,15 @@ Value indexed_array(const Array& array, std::span<const Subscript> subscripts, s
 
 Value table_rows(const Record& table, const Subscript& subscript, std::string_view name) {
   Record kept = table;
-  const Array numbers{Expr(Axis(*table.rows()).labels()), {Axis(*table.rows())}};
-  const std::size_t rows = indexed_array(numbers, {&subscript, 1}, name).array("").data.size();
+  const auto rows_kept = [&] {
+    const auto readable = std::ranges::find_if(table.values, [](const Value& column) { return !column.object(); });
+    const Value column = readable != table.values.end() ? *readable : Value::vector(Axis(*table.rows()).labels());
+    return indexed(column, {&subscript, 1}, name).array("").data.size();
+  };
   for (Value& column : kept.values) {
     const auto* fault = column.object<Fault>();
-    column = fault ? Value(std::make_shared<Fault>(fault->diagnostic, rows)) : indexed(column, {&subscript, 1}, name);
+    column =
+        fault ? Value(std::make_shared<Fault>(fault->diagnostic, rows_kept())) : indexed(column, {&subscript, 1}, name);
   }
   return kept;
 }

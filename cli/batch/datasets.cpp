@@ -5,6 +5,7 @@
 
 #include "lang/values/indexing.hpp"
 #include "runtime/io/json.hpp"
+#include "stdlib/functions/operands.hpp"
 
 namespace bmod::cli {
 
@@ -12,11 +13,11 @@ Datasets::Datasets(const Command& command, std::vector<Diagnostic>& warnings)
     : files_(command.files.begin() + 1, command.files.end()) {
   for (const std::string& option : command.session.data_files) shared_.push_back(read_data_option(option, warnings));
   if (command.group_column.empty()) return;
-  const auto is_table = [](const DataValue& data) { return data.value.record() && data.value.record()->rows(); };
+  const auto holds_table = [](const DataValue& data) { return is_table(data.value); };
   auto found = std::find_if(shared_.rbegin(), shared_.rend(), [&](const DataValue& data) {
-    return is_table(data) && data.value.record()->find(command.group_column);
+    return holds_table(data) && data.value.record()->find(command.group_column);
   });
-  if (found == shared_.rend()) found = std::find_if(shared_.rbegin(), shared_.rend(), is_table);
+  if (found == shared_.rend()) found = std::find_if(shared_.rbegin(), shared_.rend(), holds_table);
   if (found == shared_.rend()) throw Error("--by groups the rows of a table, but no --data file is one");
   table_ = *found;
   shared_.erase(std::next(found).base());

@@ -21,6 +21,7 @@ struct Columns {
   std::vector<Expr> values;
   std::vector<bool> is_text;
   std::string comments;
+  std::vector<int> places, statistic_places;  // decimal places, the same in every chain
 };
 
 // The first index runs fastest, and a name holds no dot.
@@ -140,13 +141,11 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   if (statistics.size() >= 7)
     fmt::format_to(to, "# Adaptation terminated\n# Step size = {}\n# Diagonal elements of inverse mass matrix:\n# 1\n",
                    draws.statistics.values[2]);
-  const std::vector<int> places = decimal_places(draws.values, width),
-                         statistic_places = decimal_places(draws.statistics.values, statistics.size());
   for (std::size_t k = 0; k < rows; ++k) {
     const std::size_t row = draws.chains > 0 ? k * chains + chain : chain * rows + k;
-    if (has_statistics) add_numbers(&draws.statistics.values[row * statistics.size()], statistic_places, out);
+    if (has_statistics) add_numbers(&draws.statistics.values[row * statistics.size()], columns.statistic_places, out);
     if (!has_statistics) out.append(std::string_view("0,0,0,0,"));
-    add_numbers(&draws.values[row * width], places, out);
+    add_numbers(&draws.values[row * width], columns.places, out);
     out[out.size() - 1] = '\n';
   }
   out.append(
@@ -195,6 +194,8 @@ void write_draws(Inference& inference, const std::filesystem::path& directory) {
   const Expr all = concat(columns.values);
   Draws draws = Posterior(inference, all).draws(all);
   number_texts(columns, draws);
+  columns.places = decimal_places(draws.values, columns.names.size());
+  columns.statistic_places = decimal_places(draws.statistics.values, draws.statistics.names.size());
   const std::size_t chains = draws.chains > 0 ? draws.chains
                                               : std::clamp<std::size_t>(inference.settings.chains.value_or(4), 1,
                                                                         std::max<std::size_t>(draws.count, 1));

@@ -3,6 +3,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
+#include "lang/values/text.hpp"
 #include "runtime/query/asking.hpp"
 #include "runtime/query/belief.hpp"
 #include "stdlib/functions/operands.hpp"
@@ -71,9 +72,8 @@ Value present(Inference& inference, const Value& value) {
   if (const auto* list = value.object<List>()) {
     Record shown;
     for (std::size_t k = 0; k < list->items.size(); ++k) {
-      shown.add(
-          list->axis.is_text() ? Value(Scalar{list->axis.label(k), Element::text}).string("") : std::to_string(k + 1),
-          present(inference, list->items[k]));
+      shown.add(list->axis.is_text() ? text_of(list->axis.label(k)) : std::to_string(k + 1),
+                present(inference, list->items[k]));
     }
     return shown;
   }

@@ -15,7 +15,8 @@ foreach(unit IN LISTS units)
 endforeach()
 
 # These are built only so that the compiler and the linter see them.
-add_library(not_run OBJECT fuzz/script.cpp fuzz/csv.cpp fuzz/json.cpp ../examples/embedding/visits.cpp)
+file(GLOB fuzz_targets fuzz/*.cpp)
+add_library(not_run OBJECT ${fuzz_targets} ../examples/embedding/visits.cpp)
 target_link_libraries(not_run PRIVATE bmod_layers bmod_api)
 set_target_properties(not_run PROPERTIES UNITY_BUILD OFF)
 

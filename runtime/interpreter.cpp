@@ -206,7 +206,7 @@ std::vector<DefinedName> Interpreter::names() const {
                        : binding.role == Binding::Role::data    ? "data"
                        : binding.role == Binding::Role::unknown ? "unknown"
                                                                 : "definition";
-    names.push_back({binding.name.text(), role, binding.cells ? binding.cells->so_far() : binding.value, binding.span});
+    names.push_back({binding.name.text(), role, binding.so_far(), binding.span});
   }
   return names;
 }

@@ -135,7 +135,7 @@ Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used
     if (choice.pairs && !std::exchange(placed, true)) cross(broadcast(paired_offsets, size_of(paired)), paired);
   }
   if (!trailing.empty()) cross(Expr(Axis(width).labels()) - 1, trailing);
-  if (shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+  check_axis_count(shape.size());
   return {pick(array.data, offsets), std::move(shape), array.element, array.why_text};
 }
 
@@ -216,8 +216,6 @@ Value indexed_list(const List& list, std::span<const Subscript> subscripts, std:
   const Value result = taken.shape.empty() ? items[0] : Value(std::make_shared<List>(std::move(items)));
   return subscripts.size() == 1 ? result : indexed(result, subscripts.subspan(1), name);
 }
-
-bool same_lengths(const Shape& a, const Shape& b) { return std::ranges::equal(a, b, {}, &Axis::length, &Axis::length); }
 
 }  // namespace
 

@@ -45,13 +45,10 @@ void refuse_distribution(const Value& value) {
       .hint("draw an unknown from it with `~`, as in x ~ Normal(0, 1), and use x");
 }
 
-bool is_all_missing(const Array& array) {
-  return array.data.known() && std::ranges::all_of(array.data.values(), is_missing);
-}
-
 // Texts and numbers are never equal, so comparing them is a slip.
 void check_comparable(const Array& a, const Array& b, std::string_view how) {
-  if ((a.element == Element::text) == (b.element == Element::text) || is_all_missing(a) || is_all_missing(b)) return;
+  if ((a.element == Element::text) == (b.element == Element::text) || all_missing(a.data) || all_missing(b.data))
+    return;
   if (const auto& why = a.why_text ? a.why_text : b.why_text) throw Error(*why);
   throw Error("`{}` cannot mix text with numbers", how).hint("number(x) and text(x) convert one into the other");
 }
@@ -166,8 +163,8 @@ Value chosen(const Value& condition, const Value& yes, const Value& no) {
   }
   const std::array arrays{test, yes.array("each side of `if`"), no.array("each side of `if`")};
   check_comparable(arrays[1], arrays[2], "if");
-  const Element a = arrays[is_all_missing(arrays[1]) ? 2 : 1].element,
-                b = arrays[is_all_missing(arrays[2]) ? 1 : 2].element;
+  const Element a = arrays[all_missing(arrays[1].data) ? 2 : 1].element,
+                b = arrays[all_missing(arrays[2].data) ? 1 : 2].element;
   return elementwise(
       arrays, [](std::vector<Expr> args) { return map(Op::select, std::move(args)); }, a == b ? a : Element::number);
 }
@@ -176,7 +173,7 @@ Array truths(const Value& value, std::string_view what) {
   refuse_distribution(value);
   Array array = value.array(what);
   const Range range = array.data.range();
-  if (array.element == Element::boolean || is_all_missing(array) ||
+  if (array.element == Element::boolean || all_missing(array.data) ||
       (array.element == Element::number && range.whole && range.low >= 0 && range.high <= 1)) {
     return array;
   }

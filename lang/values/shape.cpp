@@ -120,6 +120,12 @@ std::size_t size_of(const Shape& shape) {
   return size;
 }
 
+bool same_lengths(const Shape& a, const Shape& b) { return std::ranges::equal(a, b, {}, &Axis::length, &Axis::length); }
+
+void check_axis_count(std::size_t count) {
+  if (count > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+}
+
 std::string describe(const Shape& shape) {
   if (shape.empty()) return "a single value";
   std::string text = shape.size() == 1 ? "length " : "shape ";

@@ -53,7 +53,9 @@ class Axis {
 using Shape = std::vector<Axis>;  // elements are stored with the last axis running fastest
 
 std::size_t size_of(const Shape& shape);
-std::string describe(const Shape& shape);  // "a single value", "length 7", "shape 2 by 7"
+bool same_lengths(const Shape& a, const Shape& b);  // whatever the labels
+void check_axis_count(std::size_t count);           // against the limit
+std::string describe(const Shape& shape);           // "a single value", "length 7", "shape 2 by 7"
 // The subscript of one element: `[3]`, `[2, "north"]`, or nothing for a single value.
 std::string subscript(const Shape& shape, std::size_t position);
 

@@ -61,10 +61,6 @@ const Value& usable(const Value& field) {
   return field;
 }
 
-bool all_missing(const Expr& data) {
-  return data.known() && std::all_of(data.values().begin(), data.values().end(), is_missing);
-}
-
 Error wrong_kind(std::string_view what, std::string_view wanted, const Value& value) {
   return Error("{} must be {}, but it is {}", what, wanted, value.describe());
 }
@@ -216,6 +212,8 @@ std::string Value::describe() const {
   return (is_text ? "the text " : "the number ") + shown;
 }
 
+bool all_missing(const Expr& data) { return data.known() && std::ranges::all_of(data.values(), is_missing); }
+
 Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::vector<Expr>)>& formula,
                   Element element) {
   Shape shape;
@@ -229,15 +227,14 @@ Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::v
 Array stack(std::span<const Array> rows, Axis axis) {
   if (rows.empty()) return {Expr(std::vector<double>()), {std::move(axis)}};
   const Shape& inner = rows[0].shape;
-  if (inner.size() >= limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+  check_axis_count(inner.size() + 1);
   limits::check_array_size(static_cast<double>(rows.size()) * static_cast<double>(size_of(inner)));
 
   std::optional<Element> element;
   std::shared_ptr<const Diagnostic> why_text;
   std::vector<Expr> pieces;
   for (const Array& row : rows) {
-    const auto same_length = [](const Axis& a, const Axis& b) { return a.length() == b.length(); };
-    if (!std::equal(inner.begin(), inner.end(), row.shape.begin(), row.shape.end(), same_length)) {
+    if (!same_lengths(inner, row.shape)) {
       throw Error("the items of an array must have one shape, but item 1 has {} and item {} has {}", describe(inner),
                   pieces.size() + 1, describe(row.shape));
     }

@@ -108,6 +108,9 @@ class Value {
       state_;
 };
 
+// Such an array may stand for numbers or for texts.
+bool all_missing(const Expr& data);
+
 // Applies a formula to arrays that are first broadcast to one shape.
 Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::vector<Expr>)>& formula,
                   Element element = Element::number);

@@ -93,7 +93,7 @@ std::shared_ptr<const Provenance> provenance_so_far(const Context& context, cons
 void add_piece(const Target& target, Array value, Binding::Role role, Scope& scope) {
   value.shape.erase(value.shape.begin(), value.shape.begin() + std::ssize(target.set_axes));
   value.shape.insert(value.shape.begin(), target.axes.begin(), target.axes.end());
-  if (value.shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+  check_axis_count(value.shape.size());
   Scope& home = scope.home();
   Binding* binding = home.find_here(target.name);
   if (!binding)

@@ -107,7 +107,7 @@ void Closure::add_reach(Reach& reach, std::set<const Closure*>& seen) const {
   for (const Symbol name : sorted) {
     for (const Binding* binding : {surroundings().find(name), surroundings().find(name.as_function())}) {
       if (!binding) continue;
-      const Value value = binding->cells ? binding->cells->so_far() : binding->value;
+      const Value value = binding->so_far();
       if (const auto* callee = value.object<Closure>()) {
         callee->add_reach(reach, seen);
       } else if (!value.object() || value.object<Distribution>()) {

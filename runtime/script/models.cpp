@@ -87,7 +87,7 @@ std::vector<Variable> declared_variables(Scope& scope) {
         variables.push_back({model->name + "." + inner.name, inner.value});
     }
     if (binding.role != Binding::Role::unknown) continue;
-    const Value value = binding.cells ? binding.cells->so_far() : binding.value;
+    const Value value = binding.so_far();
     if (!value.record()) variables.push_back({binding.name.text(), value});
     for (std::size_t k = 0; value.record() && k < value.record()->names.size(); ++k) {
       variables.push_back({binding.name.text() + "_" + value.record()->names[k], value.record()->values[k]});

@@ -127,7 +127,7 @@ class Likelihood {
 
   void check_kind(const Distribution& distribution) {
     const bool gives_text = distribution.element == Element::text;
-    if (std::ranges::all_of(values_.data.values(), is_missing)) values_.element = distribution.element;
+    if (all_missing(values_.data)) values_.element = distribution.element;
     if (gives_text == (values_.element == Element::text)) return;
     if (values_.why_text) throw Error(*values_.why_text).at(data_.span);
     throw Error("`{}` holds {}, but `{}` gives {}", data_.span.text(), gives_text ? "numbers" : "texts",

@@ -12,8 +12,6 @@
 namespace bmod {
 namespace {
 
-bool is_of_shape(const Shape& a, const Shape& b) { return std::ranges::equal(a, b, {}, &Axis::length, &Axis::length); }
-
 // The members of `first` that line up with the axes of the passes, as `s` does in `x[j in 1..J] ~ Normal(m[j], s)`.
 bool lines_up_with_passes(const Distribution& first, const Passes& passes, const Shape& shape) {
   return first.members.size() + first.event.size() + passes.dimensions.size() > shape.size();
@@ -36,7 +34,7 @@ std::vector<Dist> pass_by_pass(const Expression& expression, const Distribution&
       dists.push_back(distribution.laid_out_as(inner));
       continue;
     }
-    if (!is_of_shape(distribution.members, first.members))
+    if (!same_lengths(distribution.members, first.members))
       throw Error("the parameters must have one shape at every index");
     const auto run = std::span(lined_up).subspan(pass * lined_up.size() / count, lined_up.size() / count);
     dists.push_back(distribution.dist.take(Index(run.begin(), run.end())));
@@ -94,7 +92,7 @@ void Passes::add(Symbol index, const Expression& set, Scope& scope) {
   }
   dimensions.push_back(
       {index, located(set.span, [&] { return IndexSet(evaluate(set, scope)); }), set.span, set.is_written_range()});
-  if (dimensions.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes).at(set.span);
+  located(set.span, [&] { check_axis_count(dimensions.size()); });
   double size = 1;
   for (const Dimension& dimension : dimensions) size *= static_cast<double>(dimension.set.size());
   limits::check_array_size(size);
@@ -167,7 +165,7 @@ std::vector<Dist> distributions_over(const Expression& expression, const Distrib
   if (const auto columns = one_member_a_pass ? distribution_by_columns(expression, passes, scope, first.members.empty())
                                              : std::nullopt) {
     const Distribution& all = distribution_in(*columns);
-    if (is_of_shape(all.members, passes.shape()) && is_of_shape(all.event, first.event))
+    if (same_lengths(all.members, passes.shape()) && same_lengths(all.event, first.event))
       return {all.laid_out_as(shape)};
   }
   return pass_by_pass(expression, first, passes, shape, scope);

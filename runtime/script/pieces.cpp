@@ -31,7 +31,7 @@ void Pieces::add(Array block, std::size_t rank, bool may_skip) {
   if (blocks_.empty()) rank_ = rank;
   const Array& first = blocks_.empty() ? block : blocks_[0];
   const Shape inner = axes_after(first.shape, rank_);
-  if (rank != rank_ || !std::ranges::equal(inner, axes_after(block.shape, rank), {}, &Axis::length, &Axis::length)) {
+  if (rank != rank_ || !same_lengths(inner, axes_after(block.shape, rank))) {
     throw Error("the pieces of `{}` must be alike: those above take {} ind{} and hold {}", name_, rank_,
                 rank_ == 1 ? "ex" : "exes", describe(inner));
   }

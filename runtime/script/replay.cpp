@@ -71,7 +71,7 @@ Value Replay::call(const Builtin& builtin, const Arguments& arguments, Scope& sc
 Expr Replay::declare(Symbol name, const Shape& axes, std::size_t sets, std::span<const Dist> priors,
                      const Unknown& pattern, Key unknown_key, Context& context) const {
   const Binding& binding = *original->find(name);
-  const Array old = (binding.cells ? binding.cells->so_far() : binding.value).array(fmt::format("`{}`", name.text()));
+  const Array old = binding.so_far().array(fmt::format("`{}`", name.text()));
   Shape shape = axes;
   shape.insert(shape.end(), pattern.shape.begin() + static_cast<std::ptrdiff_t>(sets), pattern.shape.end());
   if (shape.size() != old.shape.size()) throw Error("`{}` would have other axes with the new values", name.text());

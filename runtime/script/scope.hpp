@@ -30,6 +30,7 @@ struct Binding {
   std::shared_ptr<const Value> with_gaps;        // the data as given, where `observe` has since filled gaps
 
   Value whole() const { return cells ? cells->whole() : value; }
+  Value so_far() const { return cells ? cells->so_far() : value; }
 };
 
 class Scope {

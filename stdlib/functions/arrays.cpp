@@ -118,7 +118,7 @@ Array joined(const Pieces& pieces, std::string_view callee, std::string_view acr
     if (piece.shape.size() == 1 && piece.shape[0].length() == 0 && piece.shape.size() < shape.size()) continue;
     if (piece.shape.size() < shape.size()) piece.shape.insert(piece.shape.begin(), Axis(1));
     shape[0] = piece.shape[0];
-    if (!std::ranges::equal(piece.shape, shape, {}, &Axis::length, &Axis::length)) {
+    if (!same_lengths(piece.shape, shape)) {
       throw Error("the {} given to `{}` differ in length: one has {}, but others have {}", across, callee,
                   describe(Shape(piece.shape.begin() + 1, piece.shape.end())),
                   describe(Shape(shape.begin() + 1, shape.end())));

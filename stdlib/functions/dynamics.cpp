@@ -57,7 +57,7 @@ Expr derivative_of(const Bound& call, const OdeProblem& problem, const Shape& sh
   const Array slope = function->call(arguments).numbers(what);
   refuse_missing(slope, what);
   if (slope.data.size() == 1 && problem.state.size() == 1) return slope.data;
-  if (!std::ranges::equal(slope.shape, shape, {}, &Axis::length, &Axis::length)) {
+  if (!same_lengths(slope.shape, shape)) {
     throw argument_error(call, "f",
                          fmt::format("gives {}, but the state has {}", describe(slope.shape), describe(shape)));
   }

@@ -14,4 +14,7 @@ struct List : Object {
   std::vector<Value> items;
 };
 
+// The items as one array if they stack, and otherwise as a List.
+Value collected(std::vector<Value> items, const Axis& axis);
+
 }  // namespace bmod

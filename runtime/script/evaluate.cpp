@@ -4,6 +4,7 @@
 #include <array>
 
 #include "lang/limits.hpp"
+#include "lang/values/list.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/functions.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "lang/values/list.hpp"
 #include "runtime/script/columns.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"

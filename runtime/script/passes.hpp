@@ -2,7 +2,7 @@
 // columns, so that a million rows make a handful of nodes; otherwise pass by pass. Both ways give the same.
 #pragma once
 
-#include "lang/values/indexing.hpp"
+#include "lang/values/index_set.hpp"
 #include "runtime/script/scope.hpp"
 #include "stdlib/distributions/distribution.hpp"
 

@@ -1,6 +1,7 @@
 #include "runtime/script/variable_array.hpp"
 
 #include "lang/graph/math.hpp"
+#include "lang/values/list.hpp"
 
 namespace bmod {
 namespace {

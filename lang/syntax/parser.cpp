@@ -62,6 +62,8 @@ void check_target(const Statement& statement) {
       .at(target.span);
 }
 
+}  // namespace
+
 void check_distinct_labels(std::span<const Expression> parts) {
   Names seen;
   for (const Expression& part : parts) {
@@ -69,8 +71,6 @@ void check_distinct_labels(std::span<const Expression> parts) {
       throw Error("`{}` is given twice", part.label.text()).at(part.span);
   }
 }
-
-}  // namespace
 
 Statement build_statement(const Phrase& phrase) {
   Statement statement{.span = phrase.span};

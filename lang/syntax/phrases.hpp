@@ -42,6 +42,7 @@ std::optional<Phrase> match_statement(const Source& source, std::size_t& positio
 
 Expression build_expression(const Phrase& phrase);
 Statement build_statement(const Phrase& phrase);
+void check_distinct_labels(std::span<const Expression> parts);
 
 // The error where `wanted` does not come at `position`. It knows what people type from habit in other languages.
 [[noreturn]] void fail_expecting(const Source& source, std::size_t position, std::string_view wanted,

@@ -178,6 +178,7 @@ Expression build_composite(Expression::Kind kind, const Phrase& phrase, std::siz
     Expression& parameter = composite.operands[k];
     parameter = {.label = parameter.name, .span = parameter.span};
   }
+  if (kind == Expression::Kind::lambda) check_distinct_labels(composite.operands);
   return composite;
 }
 

@@ -72,8 +72,13 @@ const Expression& without_subscripts(const Expression& expression) {
 }
 
 std::string spelling(const Expression& expression) {
-  std::string text(expression.span.text());
-  std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
+  std::string text;
+  bool is_quoted = false, is_escaped = false;
+  for (const char c : expression.span.text()) {
+    if (is_quoted || (c != ' ' && c != '\t' && c != '\r' && c != '\n')) text += c;
+    if (c == '"' && !is_escaped) is_quoted = !is_quoted;
+    is_escaped = c == '\\' && !is_escaped;
+  }
   return text;
 }
 

@@ -89,7 +89,7 @@ Names defined_names(const Statement& statement);
 Symbol root_name(const Expression& expression);
 // `d.y` in `d.y[2]`.
 const Expression& without_subscripts(const Expression& expression);
-// The text without blanks, by which two mentions of the same data are matched.
+// The text without blanks outside quotes, by which two mentions of the same data are matched.
 std::string spelling(const Expression& expression);
 
 }  // namespace bmod

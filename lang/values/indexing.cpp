@@ -200,7 +200,8 @@ Value indexed_record(const Value& value, std::span<const Subscript> subscripts, 
     return indexed_array(value.array(fmt::format("`{}`", name)), subscripts, name);
   if (by != Element::text) return then_rest(table_rows(record, subscripts[0], name));
   Record columns{.from_file = record.from_file};
-  for (const double code : first->array("").data.values()) columns.add(text_of(code), record.at(text_of(code)));
+  const Array wanted = first->array("");
+  for (const double code : wanted.data.values()) columns.add(text_of(code), record.at(text_of(code)));
   return then_rest(columns);
 }
 

@@ -7,7 +7,9 @@ namespace bmod {
 
 struct List : Object {
   explicit List(std::vector<Value> items, std::optional<Axis> labels = {})
-      : axis(labels.value_or(Axis(items.size()))), items(std::move(items)) {}
+      : axis(labels.value_or(Axis(items.size()))), items(std::move(items)) {
+    for (const Value& item : this->items) bulk.add(item);
+  }
   std::string describe() const override { return "a list"; }
 
   Axis axis;

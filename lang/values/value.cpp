@@ -78,6 +78,16 @@ Scalar known_scalar(const Value& value, std::string_view what, std::string_view 
 
 }  // namespace
 
+void Bulk::add(const Value& held) {
+  const Bulk inner = held.bulk();
+  depth = std::max(depth, inner.depth + 1);
+  values += inner.values;
+  if (depth > limits::call_depth)
+    throw Error("records, lists and functions hold one another more than {} deep, which is the limit",
+                limits::call_depth);
+  if (values > limits::array_elements) throw Error("this would hold more than 10^9 values, which is the limit");
+}
+
 void Record::add(std::string name, Value value) {
   names.push_back(std::move(name));
   values.push_back(std::move(value));
@@ -117,6 +127,12 @@ Value::Value(Array array) {
   } else {
     state_ = std::make_shared<const Array>(std::move(array));
   }
+}
+
+Value::Value(Record record) {
+  record.bulk = {};
+  for (const Value& field : record.values) record.bulk.add(field);
+  state_ = std::make_shared<const Record>(std::move(record));
 }
 
 Value Value::text(std::string_view text) { return Scalar{code_of(text), Element::text}; }
@@ -191,6 +207,11 @@ std::string Value::string(std::string_view what) const {
   const Scalar single = known_scalar(*this, what, "a text");
   if (single.element != Element::text) throw wrong_kind(what, "a text in quotes", *this);
   return text_of(single.value);
+}
+
+Bulk Value::bulk() const {
+  if (const Object* other = held<Object>()) return other->bulk;
+  return record() ? record()->bulk : Bulk();
 }
 
 bool Value::known() const {

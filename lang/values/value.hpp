@@ -27,11 +27,21 @@ struct Array {
   std::shared_ptr<const Diagnostic> why_text;
 };
 
+// How much a record, a list or a function holds. They are walked and freed by recursion, and a loop can wrap one in
+// another without end.
+struct Bulk {
+  std::size_t depth = 0;
+  double values = 1;  // itself and all within, counted as often as they are met
+
+  void add(const Value& held);  // an error past the limits
+};
+
 // Named values in order. A table is a record of columns of one length.
 struct Record {
   std::vector<std::string> names;
   std::vector<Value> values;  // a Fault among them is an error only when it is taken
   bool from_file = false;     // then a name also finds the one field with the same letters and digits
+  Bulk bulk;                  // set when it becomes a Value
 
   void add(std::string name, Value value);
   const Value* find(std::string_view name) const;  // throws if the field is a Fault
@@ -46,6 +56,8 @@ class Object {
   virtual std::string describe() const = 0;  // "a distribution"
   virtual std::optional<Value> field(std::string_view name) const;
   virtual std::vector<std::string> field_names() const { return {}; }
+
+  Bulk bulk;
 };
 
 class Function : public Object {
@@ -67,7 +79,7 @@ class Value {
   Value(double number = 0) : state_(Scalar{number}) {}
   Value(Scalar scalar) : state_(scalar) {}
   Value(Array array);  // a known, exact array with no axes is unboxed
-  Value(Record record) : state_(std::make_shared<const Record>(std::move(record))) {}
+  Value(Record record);
   template <std::derived_from<Object> T>
   Value(std::shared_ptr<T> object) : state_(std::shared_ptr<const Object>(std::move(object))) {}
 
@@ -95,6 +107,7 @@ class Value {
   bool truth(std::string_view what) const;
   std::string string(std::string_view what) const;
 
+  Bulk bulk() const;
   bool known() const;            // no unknown is in it
   std::string describe() const;  // "the number 3", "an array of length 7", "a table"
 

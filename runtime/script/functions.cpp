@@ -17,13 +17,6 @@ bool has_draw(std::span<const Statement> block) {
   });
 }
 
-void copy_local_names(Scope& from, Scope& to) {
-  if (from.is_lasting()) return;
-  copy_local_names(*from.parent, to);
-  for (const Binding& binding : from.bindings())
-    to.bind({binding.name, Binding::Role::definition, binding.whole(), binding.span});
-}
-
 std::string signature_of(std::string_view callee, std::span<const Expression> parameters) {
   std::string text = std::string(callee) + "(";
   for (const Expression& parameter : parameters) {
@@ -61,7 +54,28 @@ Closure::Closure(std::string name, Span span, std::span<const Expression> parame
       is_simulator_(has_draw(block)) {
   if (scope.is_lasting()) return;
   captured_ = std::make_unique<Scope>(Scope::Kind::pass, *home_);
-  copy_local_names(scope, *captured_);
+  capture(scope);
+}
+
+// What is nested is left out unless it is read, or else `f = x => x + i` in a loop would hold every earlier f.
+void Closure::capture(Scope& scope) {
+  if (scope.is_lasting()) return;
+  capture(*scope.parent);
+  for (const Binding& binding : scope.bindings()) {
+    Value value = binding.whole();
+    const auto is_this = [&](Symbol name) { return name.as_function() == binding.name.as_function(); };
+    if (value.bulk().depth > 1 && std::ranges::none_of(names_read(), is_this)) continue;
+    bulk.add(value);
+    captured_->bind({binding.name, Binding::Role::definition, std::move(value), binding.span});
+  }
+}
+
+Names Closure::names_read() const {
+  Names names;
+  for (const Expression& parameter : parameters_) add_mentions(parameter, names);
+  for (const Statement& statement : block_) add_mentions(statement, names);
+  if (expression_) add_mentions(*expression_, names);
+  return names;
 }
 
 Value Closure::call(const Arguments& arguments) const {
@@ -95,10 +109,7 @@ Closure::Reach Closure::reach() const {
 void Closure::add_reach(Reach& reach, std::set<const Closure*>& seen) const {
   if (!seen.insert(this).second) return;
   reach.key = combine(reach.key, key_of(span_.text()));
-  Names names;
-  for (const Expression& parameter : parameters_) add_mentions(parameter, names);
-  for (const Statement& statement : block_) add_mentions(statement, names);
-  if (expression_) add_mentions(*expression_, names);
+  Names names = names_read();
   for (const Expression& parameter : parameters_) names.erase(parameter.label);
 
   // The numbers of symbols depend on what else the process has read, and a key must not.

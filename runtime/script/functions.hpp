@@ -33,6 +33,8 @@ class Closure : public Function, public std::enable_shared_from_this<Closure> {
   Scope& surroundings() const { return captured_ ? *captured_ : *home_; }
 
  private:
+  void capture(Scope& scope);
+  Names names_read() const;
   void add_reach(Reach& reach, std::set<const Closure*>& seen) const;
 
   std::string name_;

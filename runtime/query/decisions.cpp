@@ -5,6 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/values/indexing.hpp"
+#include "lang/values/list.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief.hpp"
 #include "runtime/query/minimise.hpp"

@@ -103,6 +103,7 @@ Value from_cells(const Cells& cells, std::span<const Subscript> subscripts, std:
                            [](const Subscript& subscript) { return *subscript.value->scalar(); });
     if (auto cell = cells.at(std::span(labels).first(subscripts.size()))) return std::move(*cell);
   }
+  if (auto taken = cells.part(subscripts, name)) return std::move(*taken);
   Value part = indexed(cells.so_far(), subscripts, name);
   const Expr data = part.array("").data;
   const auto is_gap = [](const Expr& piece) {

@@ -1,10 +1,11 @@
 #include "runtime/script/pieces.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "lang/graph/math.hpp"
 #include "lang/limits.hpp"
+#include "lang/values/list.hpp"
 
 namespace bmod {
 namespace {
@@ -26,8 +27,8 @@ Shape axes_after(const Shape& shape, std::size_t count) {
 }  // namespace
 
 void Pieces::add(Array block, std::size_t rank, bool may_skip) {
-  if (!blocks_.empty() && blocks_[0].data.size() == 0) blocks_.clear();
-  if (!blocks_.empty() && block.data.size() == 0) return;
+  if (!blocks_.empty() && size_of(first_axes(blocks_[0].shape, rank_)) == 0) blocks_.clear();
+  if (!blocks_.empty() && size_of(first_axes(block.shape, rank)) == 0) return;
   if (blocks_.empty()) rank_ = rank;
   const Array& first = blocks_.empty() ? block : blocks_[0];
   const Shape inner = axes_after(first.shape, rank_);
@@ -37,8 +38,7 @@ void Pieces::add(Array block, std::size_t rank, bool may_skip) {
   }
   if (!std::ranges::equal(first_axes(first.shape, rank), first_axes(block.shape, rank), {}, &Axis::is_text,
                           &Axis::is_text) ||
-      ((first.element == Element::text) != (block.element == Element::text) &&
-       !is_missing(block.data.known() ? block.data.value() : 0))) {
+      ((first.element == Element::text) != (block.element == Element::text) && !all_missing(block.data))) {
     throw Error("`{}` cannot mix texts with numbers", name_);
   }
   Shape wanted = first_axes(block.shape, rank);
@@ -53,6 +53,12 @@ void Pieces::add(Array block, std::size_t rank, bool may_skip) {
 
 void Pieces::index_block(std::size_t block) {
   const Shape leading = first_axes(blocks_[block].shape, rank_);
+  seen_.resize(rank_);
+  for (std::size_t k = 0; k < rank_; ++k) {
+    for (const double label : leading[k].labels()) {
+      if (seen_[k].sorted.insert(label).second) seen_[k].in_order.push_back(label);
+    }
+  }
   for (std::size_t row = 0; row < size_of(leading); ++row) {
     if (places_
             .emplace(labels_at(leading, row), Place{static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(row)})
@@ -72,28 +78,53 @@ std::optional<Value> Pieces::at(std::span<const Scalar> labels) const {
     for (const Scalar& label : labels) shown += (shown.empty() ? "" : ", ") + written(label.value, label.element);
     throw Error("`{}[{}]` is not defined", name_, shown).hint("an element must be defined above its use");
   }
-  const Array& block = blocks_[found->second.block];
+  return cell(found->second);
+}
+
+Value Pieces::cell(Place place) const {
+  const Array& block = blocks_[place.block];
   const Shape inner = axes_after(blocks_[0].shape, rank_);
-  return Array{slice(block.data, found->second.row * size_of(inner), size_of(inner)), inner, block.element};
+  return Array{slice(block.data, place.row * size_of(inner), size_of(inner)), inner, block.element};
+}
+
+// Only the rows that the first subscript names are put together. They keep their labels, so the same subscripts apply.
+std::optional<Value> Pieces::part(std::span<const Subscript> subscripts, std::string_view name) const {
+  const std::optional<Value>& first = subscripts[0].value;
+  if (whole_ || so_far_ || places_.size() <= few_cells || subscripts.size() > blocks_[0].shape.size() || !first ||
+      !(first->scalar() || first->boxed_array()) || !first->known()) {
+    return std::nullopt;
+  }
+  const Array wanted = first->array("");
+  const auto is_seen = [&](double label) { return !std::isnan(label) && seen_[0].sorted.contains(label); };
+  if (wanted.element != blocks_[0].shape[0].element() || wanted.data.size() == 0 ||
+      2 * wanted.data.size() > seen_[0].sorted.size() || !std::ranges::all_of(wanted.data.values(), is_seen)) {
+    return std::nullopt;
+  }
+  const std::set<double> distinct(wanted.data.values().begin(), wanted.data.values().end());
+  Shape shape{Axis(Labels(distinct.begin(), distinct.end()), wanted.element)};
+  for (std::size_t k = 1; k < rank_; ++k) shape.push_back(axis(k));
+  std::vector<Value> cells;
+  for (std::size_t row = 0; row < size_of(shape); ++row) {
+    const auto found = places_.find(labels_at(shape, row));
+    if (found == places_.end()) return std::nullopt;
+    cells.push_back(cell(found->second));
+  }
+  Array rows = collected(std::move(cells), Axis(size_of(shape))).array("");
+  rows.shape.erase(rows.shape.begin());
+  rows.shape.insert(rows.shape.begin(), shape.begin(), shape.end());
+  return indexed(rows, subscripts, name);
 }
 
 // Numbers are sorted, and texts keep the order in which they were defined.
-Shape Pieces::leading_axes() const {
-  Shape axes;
-  for (std::size_t k = 0; k < rank_; ++k) {
-    std::vector<double> labels;
-    std::set<double> seen;
-    for (const Array& block : blocks_)
-      std::ranges::copy_if(block.shape[k].labels(), std::back_inserter(labels),
-                           [&](double x) { return seen.insert(x).second; });
-    if (!blocks_[0].shape[k].is_text()) labels.assign(seen.begin(), seen.end());
-    axes.emplace_back(std::move(labels), blocks_[0].shape[k].element());
-  }
-  return axes;
+Axis Pieces::axis(std::size_t k) const {
+  const Axis& first = blocks_[0].shape[k];
+  return {first.is_text() ? seen_[k].in_order : Labels(seen_[k].sorted.begin(), seen_[k].sorted.end()),
+          first.element()};
 }
 
 Array Pieces::assembled(bool allows_gaps) const {
-  Shape shape = leading_axes();
+  Shape shape;
+  for (std::size_t k = 0; k < rank_; ++k) shape.push_back(axis(k));
   const auto gap = [&](const std::string& element) {
     return Error("`{}` has a gap: `{}{}` is not defined", name_, name_, element)
         .hint("define every element before the array is used whole");

@@ -16,6 +16,7 @@ class Pieces : public Cells {
   void add(Array block, std::size_t rank, bool may_skip);
 
   std::optional<Value> at(std::span<const Scalar> labels) const override;
+  std::optional<Value> part(std::span<const Subscript> subscripts, std::string_view name) const override;
   Value whole() const override;
   Value so_far() const override;
 
@@ -24,9 +25,14 @@ class Pieces : public Cells {
   struct Place {
     std::uint32_t block, row;
   };
+  struct LabelsSeen {
+    std::set<double> sorted;
+    Labels in_order;
+  };
 
   void index_block(std::size_t block);
-  Shape leading_axes() const;
+  Axis axis(std::size_t k) const;
+  Value cell(Place place) const;
   Array assembled(bool allows_gaps) const;
 
   std::string name_;
@@ -34,6 +40,7 @@ class Pieces : public Cells {
   bool may_skip_ = true;
   std::vector<Array> blocks_;
   std::map<Labels, Place> places_;  // once there is a second block
+  std::vector<LabelsSeen> seen_;    // likewise, along each axis
   mutable std::optional<Value> whole_, so_far_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/syntax/tree.hpp"
+#include "lang/values/indexing.hpp"
 #include "runtime/query/answer.hpp"
 
 namespace bmod {
@@ -14,9 +15,14 @@ class Cells {
   virtual ~Cells() = default;
   // Nothing if these single indexes do not name one cell.
   virtual std::optional<Value> at(std::span<const Scalar> labels) const = 0;
+  // What indexing gives, at the cost of only the cells that it takes. Nothing where the whole will serve as well.
+  virtual std::optional<Value> part(std::span<const Subscript> subscripts, std::string_view name) const = 0;
   virtual Value whole() const = 0;
   // For indexing: what is not yet defined is `missing`.
   virtual Value so_far() const { return whole(); }
+
+ protected:
+  static constexpr std::size_t few_cells = 256;  // so few are soon put together
 };
 
 struct Binding {

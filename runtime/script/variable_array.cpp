@@ -1,5 +1,7 @@
 #include "runtime/script/variable_array.hpp"
 
+#include <algorithm>
+
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
 
@@ -17,12 +19,18 @@ class VariableArray : public Cells {
     return position ? std::optional(cells_[*position]) : std::nullopt;
   }
 
+  std::optional<Value> part(std::span<const Subscript> subscripts, std::string_view name) const override {
+    const auto is_known = [](const Subscript& subscript) { return !subscript.value || subscript.value->known(); };
+    if (whole_ || cells_.size() <= few_cells || !std::ranges::all_of(subscripts, is_known)) return std::nullopt;
+    const Array positions = positions_of(subscripts, name);
+    if (positions.data.size() == 0 || 2 * positions.data.size() > cells_.size()) return std::nullopt;
+    std::vector<Value> taken;
+    for (const double position : positions.data.values()) taken.push_back(cells_[static_cast<std::size_t>(position)]);
+    return laid_out(std::move(taken), positions.shape);
+  }
+
   Value whole() const override {
-    if (!whole_) {
-      Array flat = collected(cells_, Axis(cells_.size())).array("an array");
-      flat.shape = shape_;
-      whole_ = std::move(flat);
-    }
+    if (!whole_) whole_ = laid_out(cells_, shape_);
     return *whole_;
   }
 
@@ -39,8 +47,7 @@ class VariableArray : public Cells {
       cells_[*position] = value;
       return;
     }
-    if (!positions_) positions_ = Array{Expr(Axis(cells_.size()).labels()) - 1, shape_};
-    const Array targets = indexed(*positions_, subscripts, name).array("");
+    const Array targets = positions_of(subscripts, name);
     Array source = value.array("the value that is assigned");
     source.data = stretch(source.data, source.shape, targets.shape);
     for (std::size_t i = 0; i < targets.data.size(); ++i)
@@ -51,6 +58,18 @@ class VariableArray : public Cells {
   static Value cell_of(const Array& array, std::size_t i) {
     if (array.data.known() && array.data->errors.empty()) return Scalar{array.data.value(i), array.element};
     return Array{element(array.data, i), {}, array.element};
+  }
+
+  static Value laid_out(std::vector<Value> cells, const Shape& shape) {
+    const Axis flat(cells.size());
+    Array array = collected(std::move(cells), flat).array("an array");
+    array.shape = shape;
+    return array;
+  }
+
+  Array positions_of(std::span<const Subscript> subscripts, std::string_view name) const {
+    if (!positions_) positions_ = Array{Expr(Axis(cells_.size()).labels()) - 1, shape_};
+    return indexed(*positions_, subscripts, name).array("");
   }
 
   std::optional<std::size_t> position_of(std::span<const Scalar> labels) const {
@@ -66,8 +85,7 @@ class VariableArray : public Cells {
 
   Shape shape_;
   std::vector<Value> cells_;
-  mutable std::optional<Value> whole_;
-  std::optional<Value> positions_;
+  mutable std::optional<Value> whole_, positions_;
 };
 
 }  // namespace

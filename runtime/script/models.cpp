@@ -61,7 +61,12 @@ Value fit_model(const Statement& statement, const Arguments& arguments, Scope& o
   const Temporarily outside_calls(context.calls, {});
   const Temporarily not_replaying(context.replay, nullptr);
   context.scopes[key] = &scope;
-  for (const Statement& inner : statement.body) execute(inner, scope);
+  try {
+    for (const Statement& inner : statement.body) execute(inner, scope);
+  } catch (...) {
+    context.scopes.erase(key);  // or the next call would look like one from inside
+    throw;
+  }
   context.inference.provenance = before;
   const std::string title(statement.has_parameter_list ? arguments.span.text() : statement.name.text());
   return context.fits[key] = std::make_shared<FittedModel>(title, scope);

@@ -14,30 +14,35 @@
 namespace bmod {
 namespace {
 
-Error outside(const Axis& axis, double label, Element element, std::string_view name) {
-  if (is_missing(label))
-    return Error("an index of `{}` is missing", name).hint("drop_missing(table) drops the rows with gaps");
-  if ((element == Element::text) != axis.is_text()) {
-    return Error("`{}` is indexed by {}, so {} is not one of its indexes", name, axis.describe(),
-                 written(label, element));
-  }
-  if (!axis.is_text() && !whole_number(label))
-    return Error("an index of `{}` must be a whole number, but it is {}", name, written(label));
-  Error error("`{}` has no index {}: it is indexed by {}", name, written(label, element), axis.describe());
-  if (axis.is_plain() && label == 0) return std::move(error).hint("indexes start at 1");
+std::string hint_for_index(const Axis& axis, double label, std::string_view name) {
+  if (axis.is_plain() && label == 0) return "indexes start at 1";
   if (axis.is_plain() && label < 0)
-    return std::move(error).hint("there is no wrap-round: the last element is {0}[len({0})]", name);
-  if (!axis.is_text()) return error;
+    return fmt::format("there is no wrap-round: the last element is {0}[len({0})]", name);
+  if (!axis.is_text()) return "";
   std::vector<std::string> texts;
   for (const double code : axis.labels()) texts.push_back(text_of(code));
   const auto near = nearest_name(text_of(label), texts);
-  return near ? std::move(error).hint("did you mean \"{}\"?", *near) : error;
+  return near ? fmt::format("did you mean \"{}\"?", *near) : "";
+}
+
+[[noreturn]] void fail_outside(const Axis& axis, double label, Element element, std::string_view name) {
+  if (is_missing(label))
+    throw Error("an index of `{}` is missing", name).hint("drop_missing(table) drops the rows with gaps");
+  if ((element == Element::text) != axis.is_text()) {
+    throw Error("`{}` is indexed by {}, so {} is not one of its indexes", name, axis.describe(),
+                written(label, element));
+  }
+  if (!axis.is_text() && !whole_number(label))
+    throw Error("an index of `{}` must be a whole number, but it is {}", name, written(label));
+  throw NoSuchIndex(Diagnostic{
+      fmt::format("`{}` has no index {}: it is indexed by {}", name, written(label, element), axis.describe()),
+      hint_for_index(axis, label, name)});
 }
 
 std::uint32_t position_of(const Axis& axis, double label, Element element, std::string_view name) {
   const auto position =
       (element == Element::text) == axis.is_text() && !is_missing(label) ? axis.position(label) : std::nullopt;
-  if (!position) throw outside(axis, label, element, name);
+  if (!position) fail_outside(axis, label, element, name);
   return *position;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/futures.hpp"
+#include "runtime/script/lineage.hpp"
 #include "runtime/script/replay.hpp"
 #include "runtime/script/statements.hpp"
 
@@ -46,8 +47,12 @@ class Predictor {
     replay_.original = target_.home;
     replay_.key = key;
     for (const Observation* observation : target_.observations) replay_.targets.insert(observation->statement);
-    for (const Replacement& replacement : replacements_) count_rows(replacement);
-    choose_statements();
+    Names replaced;
+    for (const Replacement& replacement : replacements_) {
+      count_rows(replacement);
+      replaced.insert(replacement.name);
+    }
+    statements_ = statements_to_replay(target_, replaced, replay_.replaces_rows);
   }
 
   // Single values make one row, or else fill the fitted rows, where other data still have those.
@@ -58,17 +63,22 @@ class Predictor {
       if (one.shape.empty() || one.shape[0].length() != 1) return one;
       one.shape.erase(one.shape.begin());
       return one;
-    } catch (const Error& error) {
-      try {
-        const Array rows = run(replay_.fitted_rows).array("a prediction");
-        return rows_are_alike(rows) ? Array{element(rows.data, 0), {}, rows.element} : rows;
-      } catch (const Error&) {
-        throw error;
-      }
+    } catch (const Error&) {
+      if (auto rows = at_fitted_rows()) return std::move(*rows);
+      throw;
     }
   }
 
  private:
+  std::optional<Array> at_fitted_rows() {
+    try {
+      const Array rows = run(replay_.fitted_rows).array("a prediction");
+      return rows_are_alike(rows) ? Array{element(rows.data, 0), {}, rows.element} : rows;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
   void count_rows(const Replacement& replacement) {
     if (replacement.fitted.record() && replacement.given.record()) {
       const Record& given = *replacement.given.record();
@@ -134,60 +144,6 @@ class Predictor {
       return narrow(rows.data, Index(rows.data.size())).key() == narrow(rows.data, consecutive(rows.data.size())).key();
     const Dist& prior = model.unknowns()[*drawn].prior;
     return prior.take(Index(prior.count)).key() == prior.take(consecutive(prior.count)).key();
-  }
-
-  // Those that lead to the target and rest on a replaced name, in order.
-  void choose_statements() {
-    struct Step {
-      const Statement* statement;
-      Names reads, defines;
-    };
-    std::vector<Step> steps;
-    for (Scope* scope = target_.home; scope != nullptr; scope = scope->parent) {
-      for (auto statement = scope->history.rbegin(); statement != scope->history.rend(); ++statement) {
-        add_mentions(**statement, steps.emplace_back(Step{*statement, {}, defined_names(**statement)}).reads);
-      }
-    }
-    Names needed, changed, replaced;
-    for (const Replacement& replacement : replacements_) replaced.insert(replacement.name);
-    add_mentions(target_.path, needed);
-    const auto observes_target = [&](const Step& step) {
-      return std::ranges::count(target_.observations, step.statement, &Observation::outermost) > 0;
-    };
-    const auto holds_an_answer = [&](Symbol name) {
-      return target_.home->find(name) && target_.home->find(name)->provenance &&
-             target_.home->find(name)->value.known();
-    };
-    const auto may_run = [&](const Step& step) {
-      return observes_target(step) || (intersect(step.defines, needed) && !intersect(step.defines, replaced) &&
-                                       std::ranges::none_of(step.defines, holds_an_answer));
-    };
-    const auto must_run = [&](const Step& step) {
-      return may_run(step) &&
-             (observes_target(step) || intersect(step.reads, changed) || intersect(step.defines, changed));
-    };
-    const auto spread = [&](Names& names, const auto& applies, Names Step::*added) {
-      for (std::size_t before = SIZE_MAX; std::exchange(before, names.size()) != names.size();) {
-        for (const Step& step : steps) {
-          if (applies(step)) names.insert((step.*added).begin(), (step.*added).end());
-        }
-      }
-    };
-    spread(needed, may_run, &Step::reads);
-    for (const Symbol name : replaced) {
-      if (!needed.contains(name))
-        throw Error("`{}` does not depend on `{}`, so replacing it would change nothing", target_.name, name.text());
-    }
-    changed = replaced;
-    if (replay_.replaces_rows && !target_.observations.empty()) changed.insert(root_name(target_.path));
-    std::ranges::reverse(steps);
-    spread(changed, must_run, &Step::defines);
-    const bool target_is_data = !target_.observations.empty();
-    for (const Step& step : steps) {
-      if (must_run(step) &&
-          !(target_is_data && step.defines.contains(root_name(target_.path)) && !observes_target(step)))
-        statements_.push_back(step.statement);
-    }
   }
 
   // The target's own data must have the new rows, since `len(y)` follows them.
@@ -270,6 +226,8 @@ Value prediction(const Expression& call, Scope& scope) {
   std::vector<Replacement> replacements;
   Key key = 0;
   for (const Expression& argument : arguments.subspan(1)) {
+    if (std::ranges::count(replacements, argument.label, &Replacement::name) > 0)
+      throw Error("`predict` is given `{}` twice", argument.label.text()).at(argument.span);
     const Replacement& added =
         replacements.emplace_back(located(argument.span, [&] { return replacement_of(argument, target, scope); }));
     key += combine(key_of(added.name.text()), key_of_value(added.given));
@@ -280,10 +238,8 @@ Value prediction(const Expression& call, Scope& scope) {
   try {
     return context.predictions[key] = Predictor(std::move(target), std::move(replacements), key).predict();
   } catch (Error& error) {
-    context.predictions.erase(key);
-    if (error.diagnostic.hint.empty() && error.diagnostic.message.find("has no index") != std::string::npos) {
+    if (dynamic_cast<const NoSuchIndex*>(&error) != nullptr && error.diagnostic.hint.empty())
       error.diagnostic.hint = "a range follows the new data if it is written 1..len(x); or else replace its end too";
-    }
     const Span inner = std::exchange(error.diagnostic.span, call.span);
     if (inner && inner.line() != call.span.line())
       error.diagnostic.message += fmt::format(" (on line {}, with the new values)", inner.line());

@@ -85,7 +85,11 @@ Value call_builtin(const Native& native, const Expression& call, Scope& scope) {
 Value call_value(const Value& callee, const Expression& call, Scope& scope) {
   const auto* function = callee.object<Function>();
   if (!function) throw Error("`{}` is {}, so it cannot be called", call.operands[0].span.text(), callee.describe());
-  return function->call(evaluate_arguments(call, scope));
+  const Arguments arguments = evaluate_arguments(call, scope);
+  Replay* replay = scope.context.replay;
+  if (!replay) return function->call(arguments);
+  const Temporarily inside(replay->callers, replay->callers.with(call.span, scope));
+  return function->call(arguments);
 }
 
 }  // namespace
@@ -112,6 +116,7 @@ std::optional<Value> function_value(Symbol name, Scope& scope) {
   const Native native = scope.context.natives.find(name);
   if (!native || native.form) return std::nullopt;
   return Value::function([native, &context = scope.context](const Arguments& arguments) {
+    if (native.builtin && context.replay) return context.replay->call(*native.builtin, arguments, *context.script);
     return call_with_values(native, arguments, context);
   });
 }

@@ -6,6 +6,7 @@
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/functions.hpp"
+#include "runtime/script/replay.hpp"
 
 namespace bmod {
 namespace {
@@ -171,8 +172,9 @@ class Columns {
     return varying(total);
   }
 
-  Found of_user_function(const Closure& function, std::span<const Expression> arguments) {
+  Found of_user_function(const Closure& function, const Expression& call) {
     constexpr std::size_t most_depth = 4;
+    const std::span<const Expression> arguments = call.arguments();
     if (!function.only_expression() || depth_ == most_depth || arguments.size() != function.parameters().size())
       return std::nullopt;
     Columns body(shape_, function.surroundings(), depth_ + 1);
@@ -181,6 +183,9 @@ class Columns {
       if (!argument) return std::nullopt;
       body.bind(function.parameters()[k].label, *argument);
     }
+    Replay* replay = scope_.context.replay;
+    if (!replay) return body.of(*function.only_expression());
+    const Temporarily inside(replay->callers, replay->callers.with(call.span, scope_));
     return body.of(*function.only_expression());
   }
 
@@ -189,8 +194,7 @@ class Columns {
     const Value* function =
         call.operands[0].kind == Expression::Kind::name ? function_named(call.operands[0].name, scope_) : nullptr;
     if (function)
-      return function->object<Closure>() ? of_user_function(*function->object<Closure>(), written_arguments)
-                                         : std::nullopt;
+      return function->object<Closure>() ? of_user_function(*function->object<Closure>(), call) : std::nullopt;
     const Builtin* builtin = native_called(call).builtin;
     if (!builtin || builtin->name() == "is_missing") return std::nullopt;
     if (builtin->name() == "dot") return of_product(written_arguments);

@@ -41,7 +41,7 @@ class Likelihood {
     const Value first_value = evaluate(source, first_pass);
     const Distribution& first =
         located(source.span, [&]() -> const Distribution& { return distribution_in(first_value); });
-    if (context_.replay) context_.replay->shape_draws(values_, first, passes);
+    if (context_.replay) context_.replay->shape_draws(values_, first, passes, data.span.text());
     check_kind(first);
     event_ = first.event;
     if (first.members.empty() && !mentions(source, passes.names())) common_ = first.dist;

@@ -29,6 +29,27 @@ bool keeps_first_axis(const Bound& bound) {
   return per && (per->element == Element::text ? bound.string("per") == "row" : per->value == 1);
 }
 
+// One of the records that are near, if they were all made from the same argument.
+template <typename Near>
+const Replay::Fitted* agreed_record(std::span<const Replay::Fitted> records, Near is_near) {
+  const Replay::Fitted* found = nullptr;
+  for (const Replay::Fitted& record : records) {
+    if (!is_near(record)) continue;
+    if (found && found->argument_key != record.argument_key) return nullptr;
+    found = &record;
+  }
+  return found;
+}
+
+// New rows bring indexes that were never fitted, so a wider match serves where it leaves no doubt.
+const Replay::Fitted* nearest_record(std::span<const Replay::Fitted> records, Key place, Key all_places) {
+  using Fitted = Replay::Fitted;
+  if (const Fitted* same = agreed_record(records, [&](const Fitted& r) { return r.all_places == all_places; }))
+    return same;
+  if (const Fitted* alike = agreed_record(records, [&](const Fitted& r) { return r.place == place; })) return alike;
+  return agreed_record(records, [](const Fitted& /*any*/) { return true; });
+}
+
 Error needs_conditioning(std::string_view name) {
   return Error("the new values of `{}` would have to be conditioned on the old, which `predict` does not do", name)
       .hint(
@@ -38,29 +59,33 @@ Error needs_conditioning(std::string_view name) {
 
 }  // namespace
 
+Replay::Callers Replay::Callers::with(const Span& call, Scope& scope) const {
+  const Key site = combine(std::bit_cast<std::uintptr_t>(call.source), combine(call.begin, call.end));
+  return {combine(sites, site), combine(places, key_of_place(scope))};
+}
+
 Value Replay::call(const Builtin& builtin, const Arguments& arguments, Scope& scope) {
   const Bound bound = arguments.bind(builtin.signature);
   const bool lists_labels = builtin.name() == "levels";
   const bool picks_of_two =
       (builtin.name() == "min" || builtin.name() == "max") && arguments.list.size() > 1 && !bound.has("per");
   if (!(builtin.summarises_rows || lists_labels) || picks_of_two || keeps_first_axis(bound)) return builtin.call(bound);
-  const Value& argument = arguments.list[0].value;
+  const Value& argument = bound["x"];
   const Shape shape = shape_of(argument);
-  std::vector<Fitted>& records = fitted[{arguments.span.source, arguments.span.begin}];
-  if (is_recording)
-    return records.emplace_back(Fitted{key_of_place(scope), argument, builtin.call(bound), shape}).result;
+  const Callers here = callers.with(arguments.span, scope);
+  const Key place = key_of_place(scope);
+  std::vector<Fitted>& records = fitted[combine(here.sites, key_of(builtin.name()))];
+  if (is_recording) {
+    records.push_back({place, here.places, key_of_value(argument), argument, builtin.call(bound), shape});
+    return records.back().result;
+  }
 
   const bool follows_rows = !shape.empty() && !records.empty() && !records[0].shape.empty() &&
                             fitted_rows != new_rows && shape[0].length() == new_rows &&
                             records[0].shape[0].length() == fitted_rows;
   if (shape.empty() || !(shape[0].is_replaced || follows_rows)) return builtin.call(bound);
-  auto record = std::ranges::find(records, key_of_place(scope), &Fitted::place);
-  const auto is_like_first = [&](const Fitted& other) {
-    return key_of_value(other.argument) == key_of_value(records[0].argument);
-  };
-  if (record == records.end() && std::ranges::all_of(records, is_like_first)) record = records.begin();
-  if (record == records.end())
-    throw Error("this `{}` over the rows has no fitted value to keep for the new data", builtin.name());
+  const Fitted* record = nearest_record(records, place, here.places);
+  if (!record) throw Error("this `{}` over the rows has no fitted value to keep for the new data", builtin.name());
   if (builtin.name() == "standardize") return standardize_like(argument, record->argument);
   if (!lists_labels) return record->result;
   const Array old_labels = record->result.array("");
@@ -70,8 +95,14 @@ Value Replay::call(const Builtin& builtin, const Arguments& arguments, Scope& sc
 
 Expr Replay::declare(Symbol name, const Shape& axes, std::size_t sets, std::span<const Dist> priors,
                      const Unknown& pattern, Key unknown_key, Context& context) const {
-  const Binding& binding = *original->find(name);
-  const Array old = binding.so_far().array(fmt::format("`{}`", name.text()));
+  Unknown future = pattern;
+  future.role = Unknown::Role::future;
+  const Key future_key = combine(unknown_key, key);
+  const Binding* binding = original->find(name);  // a loop of no passes has declared nothing
+  const Array old =
+      binding ? binding->so_far().array(fmt::format("`{}`", name.text())) : Array{Expr(std::vector<double>())};
+  if (!binding || (old.data.size() == 0 && size_of(pattern.shape) > 0))
+    return add_unknowns(priors, future, future_key, context);
   Shape shape = axes;
   shape.insert(shape.end(), pattern.shape.begin() + static_cast<std::ptrdiff_t>(sets), pattern.shape.end());
   if (shape.size() != old.shape.size()) throw Error("`{}` would have other axes with the new values", name.text());
@@ -99,18 +130,16 @@ Expr Replay::declare(Symbol name, const Shape& axes, std::size_t sets, std::span
   };
   Index kept = positions;
   std::ranges::replace(kept, none, 0U);
-  Unknown future = pattern;
-  future.role = Unknown::Role::future;
-  return with_new_members(gather(old.data, std::move(kept)), priors, is_new, future, combine(unknown_key, key),
-                          context);
+  return with_new_members(gather(old.data, std::move(kept)), priors, is_new, future, future_key, context);
 }
 
-void Replay::shape_draws(Array& data, const Distribution& distribution, const Passes& passes) const {
+void Replay::shape_draws(Array& data, const Distribution& distribution, const Passes& passes,
+                         std::string_view name) const {
   if (is_recording || !passes.dimensions.empty()) return;
   const bool is_joint_over_rows = replaces_rows && distribution.members.empty() && distribution.event.size() == 1 &&
                                   data.shape.size() == 1 && data.shape[0].is_replaced &&
                                   distribution.dist.name().starts_with("Mv");
-  if (is_joint_over_rows) throw needs_conditioning("y");
+  if (is_joint_over_rows) throw needs_conditioning(name);
   if (distribution.members.empty() || distribution.shape().size() < data.shape.size()) return;
   data.shape = distribution.shape();
   data.data = broadcast(missing, size_of(data.shape));

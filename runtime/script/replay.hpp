@@ -19,6 +19,15 @@ struct Replay {
   std::size_t draws_made = 0;
   std::optional<Array> drawn;  // where the data are not a path from a name
 
+  // The calls that are under way. A reduction in a function has a fitted value for each way of reaching it.
+  struct Callers {
+    Key sites = 0;   // where they are written
+    Key places = 0;  // the indexes and arguments round them
+
+    Callers with(const Span& call, Scope& scope) const;
+  };
+  Callers callers;
+
   // A reduction over the rows keeps its fitted value.
   Value call(const Builtin& builtin, const Arguments& arguments, Scope& scope);
 
@@ -28,15 +37,17 @@ struct Replay {
                Key unknown_key, Context& context) const;
 
   // Data that are drawn again take the shape of their distribution where that has changed.
-  void shape_draws(Array& data, const Distribution& distribution, const Passes& passes) const;
+  void shape_draws(Array& data, const Distribution& distribution, const Passes& passes, std::string_view name) const;
   void keep_draws(Array draws, const Expression& data, const Passes& passes, Scope& scope);
 
   struct Fitted {
-    Key place;  // the indexes and arguments round the call
+    Key place;       // the indexes and arguments round the call
+    Key all_places;  // and those round its callers
+    Key argument_key;
     Value argument, result;
     Shape shape;
   };
-  std::map<std::pair<const Source*, std::uint32_t>, std::vector<Fitted>> fitted;  // by where the call starts
+  std::map<Key, std::vector<Fitted>> fitted;  // by the sites of the call and its callers
 };
 
 }  // namespace bmod

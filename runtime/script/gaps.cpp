@@ -97,28 +97,6 @@ void check_present(const Array& array, std::string_view what, Context& context) 
       .hint("{}", advice);
 }
 
-std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const Expr& data, const Index& gaps) {
-  const Expr mean = broadcast(member.parameter("mean"), member.width), covariance = member.parameter("cov");
-  const auto block = [&](const Index& rows, const Index& columns) {
-    Index cells;
-    for (const std::size_t row : rows) {
-      for (const std::size_t column : columns) cells.push_back(row * member.width + column);
-    }
-    return gather(covariance, std::move(cells));
-  };
-  const auto normal = [](const Expr& centre, const Expr& spread) {
-    return make_dist("MvNormal", {DistArgument{centre, centre.size()}, DistArgument{spread, spread.size()}}, 1,
-                     centre.size());
-  };
-  const std::size_t n = seen.size(), m = gaps.size();
-  const Expr factor = cholesky(block(seen, seen), n), cross = trisolve(factor, block(seen, gaps), n);
-  const Expr shift = matmul(cross, trisolve(factor, data - gather(mean, seen), n),
-                            {.rows = m, .inner = n, .columns = 1, .transpose_left = true});
-  const Expr left =
-      block(gaps, gaps) - matmul(cross, cross, {.rows = m, .inner = n, .columns = m, .transpose_left = true});
-  return {normal(gather(mean, seen), block(seen, seen)), normal(gather(mean, gaps) + shift, left)};
-}
-
 void fill_in(const Expression& place, const Passes& passes, const Expr& values, Scope& scope) {
   const Symbol name = root_name(place);
   const Binding* found = name ? scope.find(name) : nullptr;

@@ -15,9 +15,6 @@ void check_parameters_present(std::span<const Dist> dists, const Expr& data, std
 // An error that names the row where an event or a factor is missing.
 void check_present(const Array& array, std::string_view what, Context& context);
 
-// For one MvNormal: the marginal of the entries `seen`, and the entries `gaps` given that those are `data`.
-std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const Expr& data, const Index& gaps);
-
 // Makes later uses of the elements that `place` names mean `values`. Nothing happens unless it is a path from a name,
 // such as `d.y[t]`.
 void fill_in(const Expression& place, const Passes& passes, const Expr& values, Scope& scope);

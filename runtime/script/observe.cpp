@@ -1,15 +1,14 @@
 #include "runtime/script/observe.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "lang/graph/math.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/gaps.hpp"
+#include "runtime/script/partial_vectors.hpp"
 #include "runtime/script/replay.hpp"
-#include "runtime/script/statements.hpp"
 
 namespace bmod {
 namespace {
@@ -159,43 +158,9 @@ class Likelihood {
         .at(data_.span);
   }
 
-  void add_term(Term::Kind kind, const Expr& value, const Dist& dist) const {
-    context_.inference.model.add(
-        Term{kind, value, dist, spelling(without_subscripts(data_)), statement_.span, context_.inference.scope});
-  }
-
-  // The known entries are observed by their marginal, and the gaps are unknowns given those.
-  Expr observe_normal_in_part(const Dist& member, const Expr& values, Key key) const {
-    Index seen, gaps, order(values.size());
-    for (std::uint32_t i = 0; i < values.size(); ++i) (is_missing(values.value(i)) ? gaps : seen).push_back(i);
-    for (std::uint32_t k = 0; k < order.size(); ++k) order[k < seen.size() ? seen[k] : gaps[k - seen.size()]] = k;
-    const Expr data = gather(values, seen);
-    const auto [marginal, conditional] = split_normal(member, seen, data, gaps);
-    add_term(Term::Kind::observation, data, marginal);
-    Unknown pattern = pattern_of(Unknown::Role::missing);
-    pattern.shape = {Axis(gaps.size())};
-    return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context_)}), std::move(order));
-  }
-
-  // In other vectors the gaps get no prior of their own: the vector's density is a factor.
-  Expr observe_in_part(const Dist& member, const Expr& values, Key key) const {
-    if (member.name() == "MvNormal") return observe_normal_in_part(member, values, key);
-    Support support = member.support();
-    if (!member.has_density() || (support.kind != Support::Kind::real && support.kind != Support::Kind::integer &&
-                                  support.kind != Support::Kind::listed)) {
-      throw Error("a value from `{}` must be known whole or missing whole, but one of `{}` is missing in part",
-                  member.name(), shown_name())
-          .at(data_.span);
-    }
-    support.lower = support.lower.range().low;
-    support.upper = support.upper.range().high;
-    Unknown pattern = pattern_of(Unknown::Role::missing);
-    pattern.shape = {Axis(values.size())};
-    const Dist flat = make_flat(support, values.size());
-    const auto is_gap = [&](std::size_t i, std::size_t /*width*/) { return is_missing(values.value(i)); };
-    Expr filled = with_new_members(values, {&flat, 1}, is_gap, pattern, key, context_);
-    add_term(Term::Kind::factor, member.log_density(filled), {});
-    return filled;
+  Term term_of(const Expr& value, const Dist& dist) const {
+    return {Term::Kind::observation, value, dist, spelling(without_subscripts(data_)), statement_.span,
+            context_.inference.scope};
   }
 
   // Gives the values with their gaps as unknowns.
@@ -206,7 +171,7 @@ class Likelihood {
     };
     if (gaps_at(0, values.size()) == 0) {
       check_possible(dist, values, {}, first);
-      if (values.size() > 0) add_term(Term::Kind::observation, values, dist);
+      if (values.size() > 0) context_.inference.model.add(term_of(values, dist));
       return values;
     }
     Index whole;
@@ -216,7 +181,7 @@ class Likelihood {
     if (!whole.empty()) {
       const Expr kept = take_rows(values, whole, dist.width);
       check_possible(dist.take(whole), kept, whole, first);
-      add_term(Term::Kind::observation, kept, dist.take(whole));
+      context_.inference.model.add(term_of(kept, dist.take(whole)));
     }
     const Key key =
         combine(combine(combine(scope_.key, key_of("gaps in " + shown_name())), first), context_.observations.size());
@@ -231,9 +196,10 @@ class Likelihood {
     std::vector<Expr> rows;
     for (std::uint32_t member = 0; member < dist.count; ++member) {
       const Expr row = slice(filled, member * dist.width, dist.width);
-      rows.push_back(gaps_at(member * dist.width, dist.width) % dist.width == 0
-                         ? row
-                         : observe_in_part(dist.take({member}), row, combine(key, member + 1)));
+      const bool is_partial = gaps_at(member * dist.width, dist.width) % dist.width != 0;
+      rows.push_back(is_partial ? observe_in_part(term_of(row, dist.take({member})), pattern, combine(key, member + 1),
+                                                  data_.span, context_)
+                                : row);
     }
     return concat(std::move(rows));
   }
@@ -288,45 +254,6 @@ void observe_data(const Statement& statement, const Passes& loops, Scope& scope)
     observation.passes = pass + 1 == passes.count() && scope.is_lasting() ? std::optional(passes) : std::nullopt;
     if (!context.replay) context.observations.push_back(std::move(observation));
   }
-}
-
-void observe_event(const Statement& statement, const Passes& loops, Scope& scope) {
-  const Expression& written_event = statement.parts[0];
-  Value value =
-      loops.dimensions.empty() ? evaluate(written_event, scope) : Value(evaluate_over(written_event, loops, scope));
-  if (const Array* flags = value.boxed_array(); flags && !value.known() && flags->element == Element::number) {
-    value = operate(Operator::equal, truths(value, "what follows `observe`"), 1.0);
-  }
-  if (!value.is_array_like() || value.array("").element != Element::boolean) {
-    throw Error("`observe` takes an event, or data and their distribution, but this is {}", value.describe())
-        .hint("write `observe x == 1`, or `observe y ~ Normal(mu, sigma)`")
-        .at(written_event.span);
-  }
-  const Array event = value.array("");
-  check_present(event, "the event", scope.context);
-  const Term term{Term::Kind::event,
-                  event.data,
-                  {},
-                  std::string(written_event.span.text()),
-                  statement.span,
-                  scope.context.inference.scope};
-  if (event.data.size() == 0) return;
-  check_event(scope.context.inference, term);
-  scope.context.inference.model.add(term);
-}
-
-void add_factor(const Statement& statement, const Passes& loops, Scope& scope) {
-  const Arguments options = options_of(statement, 1, scope);
-  const Bound bound = options.bind("factor(prior=false)");
-  const bool is_prior = bound.has("prior") && bound["prior"].truth("`prior`");
-  const Array value = Value(evaluate_over(statement.parts[0], loops, scope)).numbers("a factor");
-  check_present(value, "the factor", scope.context);
-  scope.context.inference.model.add(Term{is_prior ? Term::Kind::prior_factor : Term::Kind::factor,
-                                         value.data,
-                                         {},
-                                         std::string(statement.parts[0].span.text()),
-                                         statement.span,
-                                         scope.context.inference.scope});
 }
 
 }  // namespace bmod

@@ -1,0 +1,74 @@
+#include "runtime/script/partial_vectors.hpp"
+
+#include "lang/graph/math.hpp"
+#include "runtime/script/declare.hpp"
+
+namespace bmod {
+namespace {
+
+// For one MvNormal: the marginal of the entries `seen`, and the entries `gaps` given that those are `data`.
+std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const Expr& data, const Index& gaps) {
+  const Expr mean = broadcast(member.parameter("mean"), member.width), covariance = member.parameter("cov");
+  const auto block = [&](const Index& rows, const Index& columns) {
+    Index cells;
+    for (const std::size_t row : rows) {
+      for (const std::size_t column : columns) cells.push_back(row * member.width + column);
+    }
+    return gather(covariance, std::move(cells));
+  };
+  const auto normal = [](const Expr& centre, const Expr& spread) {
+    return make_dist("MvNormal", {DistArgument{centre, centre.size()}, DistArgument{spread, spread.size()}}, 1,
+                     centre.size());
+  };
+  const std::size_t n = seen.size(), m = gaps.size();
+  const Expr factor = cholesky(block(seen, seen), n), cross = trisolve(factor, block(seen, gaps), n);
+  const Expr shift = matmul(cross, trisolve(factor, data - gather(mean, seen), n),
+                            {.rows = m, .inner = n, .columns = 1, .transpose_left = true});
+  const Expr left =
+      block(gaps, gaps) - matmul(cross, cross, {.rows = m, .inner = n, .columns = m, .transpose_left = true});
+  return {normal(gather(mean, seen), block(seen, seen)), normal(gather(mean, gaps) + shift, left)};
+}
+
+// The known entries are observed by their marginal, and the gaps are unknowns given those.
+Expr observe_normal_in_part(const Term& whole, Unknown pattern, Key key, Context& context) {
+  const Expr& values = whole.value;
+  Index seen, gaps, order(values.size());
+  for (std::uint32_t i = 0; i < values.size(); ++i) (is_missing(values.value(i)) ? gaps : seen).push_back(i);
+  for (std::uint32_t k = 0; k < order.size(); ++k) order[k < seen.size() ? seen[k] : gaps[k - seen.size()]] = k;
+  const Expr data = gather(values, seen);
+  const auto [marginal, conditional] = split_normal(whole.dist, seen, data, gaps);
+  context.inference.model.add(Term{Term::Kind::observation, data, marginal, whole.name, whole.span, whole.scope});
+  pattern.shape = {Axis(gaps.size())};
+  return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context)}), std::move(order));
+}
+
+// The gaps get no prior of their own: the vector's density is a factor.
+Expr observe_as_factor(const Term& whole, Unknown pattern, Key key, Context& context) {
+  const Expr& values = whole.value;
+  Support support = whole.dist.support();
+  support.lower = support.lower.range().low;
+  support.upper = support.upper.range().high;
+  pattern.shape = {Axis(values.size())};
+  const Dist flat = make_flat(support, values.size());
+  const auto is_gap = [&](std::size_t i, std::size_t /*width*/) { return is_missing(values.value(i)); };
+  Expr filled = with_new_members(values, {&flat, 1}, is_gap, pattern, key, context);
+  context.inference.model.add(
+      Term{Term::Kind::factor, whole.dist.log_density(filled), {}, whole.name, whole.span, whole.scope});
+  return filled;
+}
+
+}  // namespace
+
+Expr observe_in_part(const Term& whole, const Unknown& pattern, Key key, Span data, Context& context) {
+  if (whole.dist.name() == "MvNormal") return observe_normal_in_part(whole, pattern, key, context);
+  const Support::Kind kind = whole.dist.support().kind;
+  if (!whole.dist.has_density() ||
+      (kind != Support::Kind::real && kind != Support::Kind::integer && kind != Support::Kind::listed)) {
+    throw Error("a value from `{}` must be known whole or missing whole, but one of `{}` is missing in part",
+                whole.dist.name(), pattern.name)
+        .at(data);
+  }
+  return observe_as_factor(whole, pattern, key, context);
+}
+
+}  // namespace bmod

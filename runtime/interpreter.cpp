@@ -6,6 +6,7 @@
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/saving.hpp"
 #include "runtime/script/settings.hpp"
+#include "runtime/script/sources.hpp"
 #include "runtime/script/statements.hpp"
 
 namespace bmod {
@@ -129,19 +130,13 @@ void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
   std::error_code no_such_file;
   const Temporarily running(context.files_running, {std::filesystem::canonical(source.name, no_such_file)});
-  Parser parser(add_source(std::move(source), directory, context));
-  while (std::optional<Statement> parsed = parser.next()) {
-    const Statement& statement = context.statements.emplace_back(std::move(*parsed));
-    execute(statement, *context.script);
-    state_->listing.push_back(&statement);
-  }
+  execute_source(add_source(std::move(source), directory, context), *context.script,
+                 [&](const Statement& done) { state_->listing.push_back(&done); });
 }
 
 void Interpreter::recover() { state_->rebuild(state_->listing); }
 
-void Interpreter::supply(const DataValue& data) {
-  state_->context.inputs.sources.push_back({data.shown_as, data.name, data.value});
-}
+void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
 
 void Interpreter::finish() {
   Context& context = state_->context;
@@ -167,14 +162,11 @@ void Interpreter::finish() {
 void Interpreter::enter(Source source, const std::filesystem::path& directory,
                         const std::function<void(const std::string&)>& on_note) {
   Context& context = state_->context;
-  Parser parser(add_source(std::move(source), directory, context));
-  Listing entered;
-  while (std::optional<Statement> statement = parser.next()) {
-    if (statement->kind == Statement::Kind::bare && statement->span.text().find("<-") == std::string_view::npos)
-      statement->kind = Statement::Kind::query;
-    entered.push_back(&context.statements.emplace_back(std::move(*statement)));
+  for (Statement& statement : parse_whole(add_source(std::move(source), directory, context))) {
+    if (statement.kind == Statement::Kind::bare && statement.span.text().find("<-") == std::string_view::npos)
+      statement.kind = Statement::Kind::query;
+    state_->enter(context.statements.emplace_back(std::move(statement)), on_note);
   }
-  for (const Statement* statement : entered) state_->enter(*statement, on_note);
 }
 
 std::optional<std::string> Interpreter::undo() {
@@ -215,9 +207,7 @@ Provenance Interpreter::write_draws(const std::filesystem::path& directory) {
   Context& context = state_->context;
   context.inference.provenance = {};
   bmod::write_draws(context.inference, directory);
-  for (const Diagnostic& warning : std::exchange(context.inference.warnings, {})) {
-    if (context.on_warning) context.on_warning(warning);
-  }
+  context.flush_warnings();
   return context.inference.provenance;
 }
 

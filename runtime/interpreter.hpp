@@ -4,14 +4,9 @@
 #include <filesystem>
 
 #include "runtime/query/answer.hpp"
+#include "runtime/script/inputs.hpp"
 
 namespace bmod {
-
-// Values for `data` names. With a name it binds that name; without, its fields fill the names that they match.
-struct DataValue {
-  std::string shown_as, name;
-  Value value;
-};
 
 struct InterpreterOptions {
   // As on the command line. These win over the script's own `set` and `data`.

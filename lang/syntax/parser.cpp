@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "lang/interrupt.hpp"
 #include "lang/syntax/phrases.hpp"
 
 namespace bmod {
@@ -101,9 +102,25 @@ Statement build_statement(const Phrase& phrase) {
 
 }  // namespace syntax
 
+Source as_script(Source source) {
+  if (source.text.size() > UINT32_MAX) throw Error("{} is too long for a script: the limit is 4 GB", source.name);
+  if (source.text.starts_with("\xEF\xBB\xBF")) source.text.erase(0, 3);
+  return source;
+}
+
 std::optional<Statement> Parser::next() {
   const std::optional<syntax::Phrase> phrase = syntax::match_statement(source_, position_);
   return phrase ? std::optional(syntax::build_statement(*phrase)) : std::nullopt;
+}
+
+std::vector<Statement> parse_whole(const Source& source) {
+  std::vector<Statement> statements;
+  Parser parser(source);
+  while (std::optional<Statement> statement = parser.next()) {
+    poll_interrupt();
+    statements.push_back(std::move(*statement));
+  }
+  return statements;
 }
 
 }  // namespace bmod

@@ -10,6 +10,9 @@ struct IncompleteInput : Error {
   explicit IncompleteInput(Error error) : Error(std::move(error)) {}
 };
 
+// The text without its byte-order mark. An error if it is too long for a Span.
+Source as_script(Source source);
+
 class Parser {
  public:
   explicit Parser(const Source& source) : source_(source) {}
@@ -20,5 +23,8 @@ class Parser {
   const Source& source_;
   std::size_t position_ = 0;
 };
+
+// All the statements, or an error.
+std::vector<Statement> parse_whole(const Source& source);
 
 }  // namespace bmod

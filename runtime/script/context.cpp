@@ -36,4 +36,11 @@ std::filesystem::path Context::resolve(const std::string& path, Span written_at)
   return found == directories.end() ? std::filesystem::path(path) : found->second / path;
 }
 
+void Context::flush_warnings(Span place) {
+  for (Diagnostic& warning : std::exchange(inference.warnings, {})) {
+    if (!warning.span) warning.span = place;
+    if (on_answer && on_warning) on_warning(warning);
+  }
+}
+
 }  // namespace bmod

@@ -53,6 +53,7 @@ struct Context : Progress {
   void start_over();
   Scope& add_scope(Scope::Kind kind, Scope* parent, Key key);
   std::filesystem::path resolve(const std::string& path, Span written_at) const;  // relative to that script
+  void flush_warnings(Span place = {});  // those that have no place get this one
 
   Inference inference;
   Inputs inputs;

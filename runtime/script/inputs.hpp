@@ -9,12 +9,15 @@
 
 namespace bmod {
 
+// Values for `data` names. With a name it binds that name; without, its fields fill the names that they match.
+struct DataValue {
+  std::string shown_as, name;
+  Value value;
+};
+
 class Inputs {
  public:
-  // Values for `data` names. A source with a name binds that name; the fields of any other fill the names they match.
-  struct DataSource {
-    std::string shown_as, name;
-    Value value;
+  struct DataSource : DataValue {
     bool used = false;
   };
   struct Assignment {

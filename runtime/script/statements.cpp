@@ -2,30 +2,17 @@
 
 #include <algorithm>
 
-#include "lang/syntax/parser.hpp"
-#include "runtime/io/write.hpp"
-#include "runtime/plot/plot.hpp"
+#include "runtime/script/answers.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/functions.hpp"
 #include "runtime/script/models.hpp"
 #include "runtime/script/settings.hpp"
+#include "runtime/script/sources.hpp"
 
 namespace bmod {
 namespace {
-
-void flush_warnings(Context& context, Span place) {
-  for (Diagnostic& warning : std::exchange(context.inference.warnings, {})) {
-    if (!warning.span) warning.span = place;
-    if (context.on_answer && context.on_warning) context.on_warning(warning);
-  }
-}
-
-void give_answer(const Statement& statement, std::string name, Value value, Context& context) {
-  context.on_answer({std::move(name), statement.span, std::move(value), context.inference.provenance,
-                     statement.kind == Statement::Kind::explain});
-}
 
 void bind_data(const Expression& declared, Scope& scope) {
   Inputs& inputs = scope.context.inputs;
@@ -38,77 +25,6 @@ void bind_data(const Expression& declared, Scope& scope) {
     throw Error("`data` is for known values, but `{}` depends on an unknown", name)
         .hint("write `{} = ...` without `data`", name);
   bind_new({declared.label, Binding::Role::data, std::move(*value), declared.span}, scope);
-}
-
-std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
-  if (context.may_write_files) return context.resolve(path, statement.span);
-  throw Error("`to=` cannot be used in a batch, where every data set would write the same file")
-      .hint("the answers are in the batch's JSON lines");
-}
-
-void write_answer(const Value& value, const std::filesystem::path& path, Span question, const Context& context) {
-  if (!value.known() || value.object()) {
-    throw Error("only known values can be written to a file")
-        .hint("write summary(e), E(e) or draws(e, n)")
-        .at(question);
-  }
-  if (!context.inference.checking_only) write_data(path, value);
-}
-
-void query_statement(const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  if (!context.on_answer && !statement.name) return;
-  const Expression& question = statement.parts[0];
-  if (statement.parts.size() > 1 && !statement.parts[1].label) {
-    throw Error("`query` takes one expression")
-        .hint("write a `query` for each, or put them in a record: {{a: a, b: b}}")
-        .at(statement.parts[1].span);
-  }
-  const Arguments options = options_of(statement, 1, scope);
-  const Bound bound = options.bind("query(to=)");
-  Value value;
-  Answer answer{statement.name ? statement.name.text() : std::string(question.span.text()), statement.span};
-  const auto ask = [&] {
-    value = evaluate(question, scope);
-    if (statement.name) bind_new({statement.name, Binding::Role::definition, value, statement.span}, scope);
-    if (!context.on_answer) return value;
-    if (bound.has("to"))
-      write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
-    answer.value = present(context.inference, value);
-    answer.provenance = context.inference.provenance;
-    return answer.value;
-  };
-  if (context.on_answer && context.extras.working) {
-    std::string working = explain(context.inference, question.span.text(), ask);
-    if (answer.provenance.method != Method::constant) answer.working = std::move(working);
-  } else {
-    ask();
-  }
-  if (!context.on_answer) return;
-  if (context.extras.picture) answer.picture = illustrate(context.inference, value, answer.name);
-  context.on_answer(std::move(answer));
-}
-
-void explain_statement(const Statement& statement, Scope& scope) {
-  if (statement.parts.size() > 1) throw Error("`explain` takes one expression").at(statement.parts[1].span);
-  const Expression& question = statement.parts[0];
-  const std::string text =
-      explain(scope.context.inference, question.span.text(), [&] { return evaluate(question, scope); });
-  give_answer(statement, std::string(statement.span.text()), Value::text(text), scope.context);
-}
-
-void plot_statement(const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  const auto replicate = [&](std::size_t k) {
-    const Expression& data = statement.parts[k];
-    return evaluate({.kind = Expression::Kind::call,
-                     .span = data.span,
-                     .operands = {{.kind = Expression::Kind::name, .name = Symbol("predict")}, data}},
-                    scope);
-  };
-  const auto resolve = [&](const std::string& path) { return output_path(path, statement, context); };
-  const Value figure = make_plot({context.inference, options_of(statement, 0, scope), replicate, resolve});
-  give_answer(statement, std::string(statement.span.text()), figure, context);
 }
 
 void change_settings(const Statement& statement, Scope& scope) {
@@ -124,24 +40,6 @@ void change_settings(const Statement& statement, Scope& scope) {
   }
   for (const auto& [name, value] : context.inputs.settings) apply_setting(settings, name, value);
   if (settings.seed != seed) *context.inference.rng = Rng(settings.seed);
-}
-
-void use_file(const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  if (&scope != context.script) throw Error("`use` belongs at the top level of a script");
-  const std::string shown = evaluate(statement.parts[0], scope).string("what follows `use`");
-  const std::filesystem::path path = context.resolve(shown, statement.span);
-  std::string text = read_file(path, shown);
-  const std::filesystem::path identity = std::filesystem::weakly_canonical(path);
-  if (std::ranges::count(context.files_running, identity) > 0)
-    throw Error("`use` goes round in a cycle: {} is still running", shown);
-  if (context.files_running.size() > limits::nesting)
-    throw Error("files `use` one another more than {} deep, which is the limit", limits::nesting);
-  if (!context.files_used.insert(identity).second) return;
-  std::vector<std::filesystem::path> running = context.files_running;
-  running.push_back(identity);
-  const Temporarily deeper(context.files_running, std::move(running));
-  execute_source(add_source({path.lexically_normal().string(), std::move(text)}, path.parent_path(), context), scope);
 }
 
 [[noreturn]] void refuse_bare(const Statement& statement) {
@@ -204,24 +102,10 @@ void execute(const Statement& statement, Scope& scope, const Passes& loops) {
   try {
     located(statement.span, [&] { dispatch(statement, scope, loops); });
   } catch (const Error&) {
-    flush_warnings(context, statement.span);
+    context.flush_warnings(statement.span);
     throw;
   }
-  flush_warnings(context, statement.span);
-}
-
-const Source& add_source(Source source, const std::filesystem::path& directory, Context& context) {
-  if (source.text.size() > UINT32_MAX) throw Error("{} is too long for a script: the limit is 4 GB", source.name);
-  if (source.text.starts_with("\xEF\xBB\xBF")) source.text.erase(0, 3);
-  const Source& kept = context.sources.emplace_back(std::move(source));
-  context.directories[&kept] = directory;
-  return kept;
-}
-
-void execute_source(const Source& source, Scope& scope) {
-  Parser parser(source);
-  while (std::optional<Statement> statement = parser.next())
-    execute(scope.context.statements.emplace_back(std::move(*statement)), scope);
+  context.flush_warnings(statement.span);
 }
 
 void check_assertion(const Statement& statement, Scope& scope) {

@@ -1,0 +1,91 @@
+#include "runtime/script/answers.hpp"
+
+#include "runtime/io/write.hpp"
+#include "runtime/plot/plot.hpp"
+#include "runtime/script/context.hpp"
+#include "runtime/script/declare.hpp"
+#include "runtime/script/evaluate.hpp"
+#include "runtime/script/statements.hpp"
+
+namespace bmod {
+namespace {
+
+void give_answer(const Statement& statement, std::string name, Value value, Context& context) {
+  context.on_answer({std::move(name), statement.span, std::move(value), context.inference.provenance,
+                     statement.kind == Statement::Kind::explain});
+}
+
+std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
+  if (context.may_write_files) return context.resolve(path, statement.span);
+  throw Error("`to=` cannot be used in a batch, where every data set would write the same file")
+      .hint("the answers are in the batch's JSON lines");
+}
+
+void write_answer(const Value& value, const std::filesystem::path& path, Span question, const Context& context) {
+  if (!value.known() || value.object()) {
+    throw Error("only known values can be written to a file")
+        .hint("write summary(e), E(e) or draws(e, n)")
+        .at(question);
+  }
+  if (!context.inference.checking_only) write_data(path, value);
+}
+
+}  // namespace
+
+void query_statement(const Statement& statement, Scope& scope) {
+  Context& context = scope.context;
+  if (!context.on_answer && !statement.name) return;
+  const Expression& question = statement.parts[0];
+  if (statement.parts.size() > 1 && !statement.parts[1].label) {
+    throw Error("`query` takes one expression")
+        .hint("write a `query` for each, or put them in a record: {{a: a, b: b}}")
+        .at(statement.parts[1].span);
+  }
+  const Arguments options = options_of(statement, 1, scope);
+  const Bound bound = options.bind("query(to=)");
+  Value value;
+  Answer answer{statement.name ? statement.name.text() : std::string(question.span.text()), statement.span};
+  const auto ask = [&] {
+    value = evaluate(question, scope);
+    if (statement.name) bind_new({statement.name, Binding::Role::definition, value, statement.span}, scope);
+    if (!context.on_answer) return value;
+    if (bound.has("to"))
+      write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
+    answer.value = present(context.inference, value);
+    answer.provenance = context.inference.provenance;
+    return answer.value;
+  };
+  if (context.on_answer && context.extras.working) {
+    std::string working = explain(context.inference, question.span.text(), ask);
+    if (answer.provenance.method != Method::constant) answer.working = std::move(working);
+  } else {
+    ask();
+  }
+  if (!context.on_answer) return;
+  if (context.extras.picture) answer.picture = illustrate(context.inference, value, answer.name);
+  context.on_answer(std::move(answer));
+}
+
+void explain_statement(const Statement& statement, Scope& scope) {
+  if (statement.parts.size() > 1) throw Error("`explain` takes one expression").at(statement.parts[1].span);
+  const Expression& question = statement.parts[0];
+  const std::string text =
+      explain(scope.context.inference, question.span.text(), [&] { return evaluate(question, scope); });
+  give_answer(statement, std::string(statement.span.text()), Value::text(text), scope.context);
+}
+
+void plot_statement(const Statement& statement, Scope& scope) {
+  Context& context = scope.context;
+  const auto replicate = [&](std::size_t k) {
+    const Expression& data = statement.parts[k];
+    return evaluate({.kind = Expression::Kind::call,
+                     .span = data.span,
+                     .operands = {{.kind = Expression::Kind::name, .name = Symbol("predict")}, data}},
+                    scope);
+  };
+  const auto resolve = [&](const std::string& path) { return output_path(path, statement, context); };
+  const Value figure = make_plot({context.inference, options_of(statement, 0, scope), replicate, resolve});
+  give_answer(statement, std::string(statement.span.text()), figure, context);
+}
+
+}  // namespace bmod

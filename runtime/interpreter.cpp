@@ -60,43 +60,53 @@ struct Interpreter::State {
     }
   }
 
-  // A query that the change has made meaningless is dropped, so that a saved script runs.
-  void drop_stale_queries() {
-    const Temporarily checking(context.inference.checking_only, true);
-    const Temporarily quiet(context.on_answer, [](const Answer&) {});
-    const Temporarily no_warnings(context.on_warning, nullptr);
-    context.start_over();
-    std::erase_if(listing, [&](const Statement* statement) {
+  // A question that a redefinition has made meaningless is left out, so that a saved script runs. They are tried in a
+  // context of their own, without inference.
+  Listing without_stale_questions() const {
+    if (doubtful.empty()) return listing;
+    Context trial;
+    trial.inference.checking_only = true;
+    trial.inputs = context.inputs;
+    trial.directories = context.directories;
+    trial.on_answer = [](const Answer&) {};
+    trial.start_over();
+    Listing kept;
+    for (const Statement* statement : listing) {
       try {
-        execute(*statement, *context.script);
-        return false;
+        execute(*statement, *trial.script);
       } catch (const Error&) {
-        return only_asks(*statement);
+        if (doubtful.contains(statement)) continue;
       }
-    });
+      kept.push_back(statement);
+    }
+    return kept;
   }
 
   void enter(const Statement& statement, const std::function<void(const std::string&)>& on_note) {
     const std::optional<Revision> revision = revised(listing, statement);
+    const std::size_t terms = context.inference.model.terms().size();
     try {
       revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
     } catch (...) {
       interrupt_requested = false;
       context.inference.warnings.clear();
-      if (!only_asks(statement)) rebuild(listing);
+      // A question may have left a model half fitted.
+      if (!only_asks(statement) || context.inference.model.terms().size() != terms) rebuild(listing);
       throw;
     }
     if (!only_asks(statement)) changes.push_back({&statement, revision ? listing : Listing()});
     if (!revision) return listing.push_back(&statement);
     listing = revision->listing;
-    drop_stale_queries();
-    rebuild(listing);
+    for (const Statement* earlier : listing) {
+      if (only_asks(*earlier)) doubtful.insert(earlier);
+    }
     on_note(revision->note);
   }
 
   Context context;
   Listing listing;
   std::vector<Change> changes;
+  std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
 
 DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings) {
@@ -182,12 +192,13 @@ std::optional<std::string> Interpreter::undo() {
 void Interpreter::reset() {
   state_->listing.clear();
   state_->changes.clear();
+  state_->doubtful.clear();
   state_->context.start_over();
 }
 
 std::string Interpreter::script(const std::filesystem::path& directory, bool with_queries) const {
-  Listing listing = state_->listing;
-  std::erase_if(listing, [&](const Statement* statement) { return !with_queries && only_asks(*statement); });
+  Listing listing = with_queries ? state_->without_stale_questions() : state_->listing;
+  if (!with_queries) std::erase_if(listing, [](const Statement* statement) { return only_asks(*statement); });
   return saved_script(listing, state_->context, directory);
 }
 

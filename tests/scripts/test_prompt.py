@@ -98,6 +98,14 @@ class Pipe(ProgramTest):
         done = self.bmod(input="a = 1\nb = a + 1\nc = 10\na = c\nb\n:reset\n:model\n")
         self.assertEqual(done.stdout, "b = 11\n")
 
+    def test_a_saved_script_leaves_out_questions_that_lost_their_meaning(self):
+        self.bmod(input="x = [1, 2]\nx[2]\nsum(x)\nx = [5]\n:save kept.bmod\n")
+        self.assertEqual(self.bmod("kept.bmod").stdout, "sum(x) = 5\n")
+
+    def test_a_model_that_failed_gives_the_same_error_again(self):
+        done = self.bmod(input="model m(k) { x ~ Normal(0, k) }\nm(-1).x\nm(-1).x\n")
+        self.assertEqual(done.stderr.count("must be positive"), 2)
+
     def test_a_saved_script_finds_its_files(self):
         self.write("d.csv", "x\n1\n2\n")
         (self.folder / "sub").mkdir()

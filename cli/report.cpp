@@ -6,6 +6,7 @@
 #include "cli/plot/draw.hpp"
 #include "cli/plot/labels.hpp"
 #include "cli/text_output.hpp"
+#include "lang/syntax/parser.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -80,9 +81,7 @@ std::size_t HtmlReport::number_of(const Source& source) {
   return position + 1;
 }
 
-void HtmlReport::add_script(const Source& source) {
-  number_of({source.name, source.text.substr(source.text.starts_with("\xEF\xBB\xBF") ? 3 : 0)});
-}
+void HtmlReport::add_script(const Source& source) { number_of(as_script(source)); }
 
 void HtmlReport::add_fact(std::string_view name, std::string_view value) { facts_ += fact(name, value); }
 

@@ -10,6 +10,15 @@
 #include "runtime/script/statements.hpp"
 
 namespace bmod {
+namespace {
+
+// Empty unless the source is a file.
+std::filesystem::path identity_of(const Source& source) {
+  std::error_code no_such_file;
+  return std::filesystem::canonical(source.name, no_such_file);
+}
+
+}  // namespace
 
 struct Interpreter::State {
   struct Change {
@@ -117,6 +126,9 @@ DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& w
   return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {}, warnings)};
 }
 
+ParsedScript::ParsedScript(const Source& source)
+    : source(source), identity(identity_of(source)), statements(parse_whole(source)) {}
+
 Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>()) {
   Context& context = state_->context;
   context.inference.checking_only = options.checking_only;
@@ -138,10 +150,19 @@ Interpreter::~Interpreter() = default;
 
 void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
-  std::error_code no_such_file;
-  const Temporarily running(context.files_running, {std::filesystem::canonical(source.name, no_such_file)});
+  const Temporarily running(context.files_running, {identity_of(source)});
   execute_source(add_source(std::move(source), directory, context), *context.script,
                  [&](const Statement& done) { state_->listing.push_back(&done); });
+}
+
+void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  const Temporarily running(context.files_running, {script.identity});
+  context.directories[&script.source] = directory;
+  for (const Statement& statement : script.statements) {
+    execute(statement, *context.script);
+    state_->listing.push_back(&statement);
+  }
 }
 
 void Interpreter::recover() { state_->rebuild(state_->listing); }

@@ -38,6 +38,16 @@ struct DefinedName {
   Span span;
 };
 
+// A script that is parsed once, for any number of interpreters on any threads. It must outlive them, and its source
+// must outlive it.
+struct ParsedScript {
+  explicit ParsedScript(const Source& source);
+
+  const Source& source;
+  std::filesystem::path identity;  // of its file
+  std::vector<Statement> statements;
+};
+
 // Reads FILE or NAME=FILE.
 DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings);
 
@@ -49,6 +59,7 @@ class Interpreter {
   // Runs statements top to bottom, and throws Error at the first fault, after the answers above it. That holds for a
   // fault of syntax too. Paths in the script are relative to `directory`.
   void run(Source source, const std::filesystem::path& directory);
+  void run(const ParsedScript& script, const std::filesystem::path& directory);
   // After a `run` that failed: forgets what the statement at fault had done.
   void recover();
   void supply(const DataValue& data);

@@ -48,9 +48,10 @@ class Batch {
   // A fault of syntax or of a flag would fail every data set alike, so it is reported once.
   void prepare() {
     const std::string& file = command_.files[0];
-    script_ = {file, read_file(file, file)};
+    script_ = as_script({file, read_file(file, file)});
+    directory_ = std::filesystem::path(file).parent_path();
     const Interpreter flags_checked(options_);
-    for (Parser parser(script_); parser.next();) poll_interrupt();
+    parsed_.emplace(script_);
     std::vector<Diagnostic> warnings;
     datasets_.emplace(command_, warnings);
     if (ranks_.rank() != 0) return;
@@ -72,7 +73,7 @@ class Batch {
       for (const Diagnostic& warning : warnings) report.add_warning(warning);
       options.on_warning = [&](const Diagnostic& warning) { report.add_warning(warning); };
       options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
-      session.emplace(std::move(options)).run(script_, std::filesystem::path(script_.name).parent_path());
+      session.emplace(std::move(options)).run(*parsed_, directory_);
       session->finish();
     });
     if (failure && failure->status == interrupted) return {};
@@ -106,6 +107,8 @@ class Batch {
   InterpreterOptions options_;
   ProgressLine progress_;
   Source script_;
+  std::filesystem::path directory_;
+  std::optional<ParsedScript> parsed_;
   std::optional<Datasets> datasets_;
   std::optional<Journal> journal_;
 };

@@ -19,13 +19,15 @@ class OrderedPool {
   std::string next();
 
  private:
+  std::optional<std::size_t> claim(const std::stop_token& stop);
   void work(const std::stop_token& stop);
 
   std::size_t count_, started_ = 0, taken_ = 0;
   std::function<std::string(std::size_t)> job_;
   std::vector<std::optional<std::string>> results_;  // a ring
   std::mutex mutex_;
-  std::condition_variable_any has_room_, has_result_;
+  std::condition_variable_any has_room_;
+  std::condition_variable has_result_;
   std::vector<std::jthread> workers_;
 };
 

@@ -29,6 +29,8 @@ constexpr std::array setting_flags{
     SettingFlag{"level", "--level", "P", "Probability of the intervals in answers (0.95)"},
 };
 
+constexpr const char* scripts_help = "Scripts, each run by itself; - is standard input";
+
 constexpr const char* examples = R"(Examples:
   bmod run model.bmod
   bmod run model.bmod --data survey.csv --set n=30 --json
@@ -65,6 +67,36 @@ CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const
   if (app.get_name() != "repl") app.add_flag("--json", command.json, "Print JSON instead of text");
   app.footer(examples);
   return app;
+}
+
+void add_run(CLI::App& app, Command& command) {
+  CLI::App& run = add_action(app, "run", "Run scripts and print their answers; `bmod FILE` is short for this",
+                             scripts_help, command);
+  run.add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
+      ->type_name("DIR");
+  run.add_option("--report", command.report_file,
+                 "Write one page with the script, its answers, their working and plots")
+      ->type_name("FILE.html")
+      ->check(check_page_name);
+  run.add_option("--plots", command.plots_directory,
+                 "Write the plots there, as plot-1.svg and so on, instead of drawing them")
+      ->type_name("DIR");
+}
+
+void add_batch(CLI::App& app, Command& command) {
+  CLI::App& batch = add_action(app, "batch", "Fit each data file or group, and print a JSON line for each",
+                               "The script, then the data files", command);
+  batch.callback([&command] { command.action = Command::Action::batch; });
+  batch.add_option("--by", command.group_column, "Fit each group of the --data table's rows")->type_name("COLUMN");
+  CLI::Option* out = batch.add_option("--out", command.out_file, "Write the lines to this new file")->type_name("FILE");
+  batch.add_flag("--resume", command.resumes, "Go on where the batch that wrote --out stopped")->needs(out);
+}
+
+void add_help(CLI::App& app, Command& command) {
+  CLI::App& help = *app.add_subcommand("help", "Explain a name, or list the distributions, questions or functions");
+  help.callback([&command] { command.action = Command::Action::help; });
+  help.add_option("topic", command.topic, "A name such as Gamma, or one of distributions, questions and functions");
+  help.add_flag("--markdown", command.as_markdown, "Write the reference page of a list");
 }
 
 // `bmod FILE` is short for `bmod run FILE`, and `bmod` and `bmod -i FILE` for `bmod repl`. CLI11 takes the words in
@@ -113,36 +145,14 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
   app.require_subcommand(1);
   app.footer(examples);
 
-  const char* scripts = "Scripts, each run by itself; - is standard input";
-  CLI::App& run =
-      add_action(app, "run", "Run scripts and print their answers; `bmod FILE` is short for this", scripts, command);
-  run.add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
-      ->type_name("DIR");
-  run.add_option("--report", command.report_file,
-                 "Write one page with the script, its answers, their working and plots")
-      ->type_name("FILE.html")
-      ->check(check_page_name);
-  run.add_option("--plots", command.plots_directory,
-                 "Write the plots there, as plot-1.svg and so on, instead of drawing them")
-      ->type_name("DIR");
-
-  add_action(app, "check", "Report errors in names, shapes and data, without inference", scripts, command)
+  add_run(app, command);
+  add_action(app, "check", "Report errors in names, shapes and data, without inference", scripts_help, command)
       .callback([&] { command.session.checking_only = true; });
   add_action(app, "repl", "Explore at a prompt; `bmod` and `bmod -i FILE` are short for this", "Scripts to run first",
              command)
       .callback([&] { command.action = Command::Action::prompt; });
-
-  CLI::App& batch = add_action(app, "batch", "Fit each data file or group, and print a JSON line for each",
-                               "The script, then the data files", command);
-  batch.callback([&] { command.action = Command::Action::batch; });
-  batch.add_option("--by", command.group_column, "Fit each group of the --data table's rows")->type_name("COLUMN");
-  CLI::Option* out = batch.add_option("--out", command.out_file, "Write the lines to this new file")->type_name("FILE");
-  batch.add_flag("--resume", command.resumes, "Go on where the batch that wrote --out stopped")->needs(out);
-
-  CLI::App& help = *app.add_subcommand("help", "Explain a name, or list the distributions, questions or functions");
-  help.callback([&] { command.action = Command::Action::help; });
-  help.add_option("topic", command.topic, "A name such as Gamma, or one of distributions, questions and functions");
-  help.add_flag("--markdown", command.as_markdown, "Write the reference page of a list");
+  add_batch(app, command);
+  add_help(app, command);
 
   try {
     app.parse(reversed_words(app, argc, argv));

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "lang/values/indexing.hpp"
+#include "lang/values/index_set.hpp"
 #include "lang/values/list.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief.hpp"

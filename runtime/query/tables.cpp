@@ -5,7 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/syntax/parser.hpp"
-#include "lang/values/indexing.hpp"
+#include "lang/values/index_set.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {

@@ -69,6 +69,11 @@ CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const
   return app;
 }
 
+// A slip such as `--report model.bmod` would otherwise replace the script.
+std::string check_page_name(const std::string& file) {
+  return extension_of(file) == ".html" || extension_of(file) == ".htm" ? "" : "the file's name must end in .html";
+}
+
 void add_run(CLI::App& app, Command& command) {
   CLI::App& run = add_action(app, "run", "Run scripts and print their answers; `bmod FILE` is short for this",
                              scripts_help, command);
@@ -112,11 +117,6 @@ std::vector<std::string> reversed_words(const CLI::App& app, int argc, const cha
   const bool stands_alone = words[0] == "-h" || words[0] == "--help" || words[0] == "--version";
   if (!stands_alone && app.get_subcommands(is_first).empty()) words.insert(words.begin(), "run");
   return {words.rbegin(), words.rend()};
-}
-
-// A slip such as `--report model.bmod` would otherwise replace the script.
-std::string check_page_name(const std::string& file) {
-  return extension_of(file) == ".html" || extension_of(file) == ".htm" ? "" : "the file's name must end in .html";
 }
 
 void check_usage(const Command& command) {

@@ -6,9 +6,19 @@
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/saving.hpp"
 #include "runtime/script/settings.hpp"
+#include "runtime/script/sources.hpp"
 #include "runtime/script/statements.hpp"
 
 namespace bmod {
+namespace {
+
+// Empty unless the source is a file.
+std::filesystem::path identity_of(const Source& source) {
+  std::error_code no_such_file;
+  return std::filesystem::canonical(source.name, no_such_file);
+}
+
+}  // namespace
 
 struct Interpreter::State {
   struct Change {
@@ -59,43 +69,53 @@ struct Interpreter::State {
     }
   }
 
-  // A query that the change has made meaningless is dropped, so that a saved script runs.
-  void drop_stale_queries() {
-    const Temporarily checking(context.inference.checking_only, true);
-    const Temporarily quiet(context.on_answer, [](const Answer&) {});
-    const Temporarily no_warnings(context.on_warning, nullptr);
-    context.start_over();
-    std::erase_if(listing, [&](const Statement* statement) {
+  // A question that a redefinition has made meaningless is left out, so that a saved script runs. They are tried in a
+  // context of their own, without inference.
+  Listing without_stale_questions() const {
+    if (doubtful.empty()) return listing;
+    Context trial;
+    trial.inference.checking_only = true;
+    trial.inputs = context.inputs;
+    trial.directories = context.directories;
+    trial.on_answer = [](const Answer&) {};
+    trial.start_over();
+    Listing kept;
+    for (const Statement* statement : listing) {
       try {
-        execute(*statement, *context.script);
-        return false;
+        execute(*statement, *trial.script);
       } catch (const Error&) {
-        return only_asks(*statement);
+        if (doubtful.contains(statement)) continue;
       }
-    });
+      kept.push_back(statement);
+    }
+    return kept;
   }
 
   void enter(const Statement& statement, const std::function<void(const std::string&)>& on_note) {
     const std::optional<Revision> revision = revised(listing, statement);
+    const std::size_t terms = context.inference.model.terms().size();
     try {
       revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
     } catch (...) {
       interrupt_requested = false;
       context.inference.warnings.clear();
-      if (!only_asks(statement)) rebuild(listing);
+      // A question may have left a model half fitted.
+      if (!only_asks(statement) || context.inference.model.terms().size() != terms) rebuild(listing);
       throw;
     }
     if (!only_asks(statement)) changes.push_back({&statement, revision ? listing : Listing()});
     if (!revision) return listing.push_back(&statement);
     listing = revision->listing;
-    drop_stale_queries();
-    rebuild(listing);
+    for (const Statement* earlier : listing) {
+      if (only_asks(*earlier)) doubtful.insert(earlier);
+    }
     on_note(revision->note);
   }
 
   Context context;
   Listing listing;
   std::vector<Change> changes;
+  std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
 
 DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings) {
@@ -105,6 +125,9 @@ DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& w
   const std::string file = is_named ? option.substr(equals + 1) : option;
   return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {}, warnings)};
 }
+
+ParsedScript::ParsedScript(const Source& source)
+    : source(source), identity(identity_of(source)), statements(parse_whole(source)) {}
 
 Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>()) {
   Context& context = state_->context;
@@ -127,11 +150,16 @@ Interpreter::~Interpreter() = default;
 
 void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
-  std::error_code no_such_file;
-  const Temporarily running(context.files_running, {std::filesystem::canonical(source.name, no_such_file)});
-  Parser parser(add_source(std::move(source), directory, context));
-  while (std::optional<Statement> parsed = parser.next()) {
-    const Statement& statement = context.statements.emplace_back(std::move(*parsed));
+  const Temporarily running(context.files_running, {identity_of(source)});
+  execute_source(add_source(std::move(source), directory, context), *context.script,
+                 [&](const Statement& done) { state_->listing.push_back(&done); });
+}
+
+void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  const Temporarily running(context.files_running, {script.identity});
+  context.directories[&script.source] = directory;
+  for (const Statement& statement : script.statements) {
     execute(statement, *context.script);
     state_->listing.push_back(&statement);
   }
@@ -139,9 +167,7 @@ void Interpreter::run(Source source, const std::filesystem::path& directory) {
 
 void Interpreter::recover() { state_->rebuild(state_->listing); }
 
-void Interpreter::supply(const DataValue& data) {
-  state_->context.inputs.sources.push_back({data.shown_as, data.name, data.value});
-}
+void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
 
 void Interpreter::finish() {
   Context& context = state_->context;
@@ -167,14 +193,11 @@ void Interpreter::finish() {
 void Interpreter::enter(Source source, const std::filesystem::path& directory,
                         const std::function<void(const std::string&)>& on_note) {
   Context& context = state_->context;
-  Parser parser(add_source(std::move(source), directory, context));
-  Listing entered;
-  while (std::optional<Statement> statement = parser.next()) {
-    if (statement->kind == Statement::Kind::bare && statement->span.text().find("<-") == std::string_view::npos)
-      statement->kind = Statement::Kind::query;
-    entered.push_back(&context.statements.emplace_back(std::move(*statement)));
+  for (Statement& statement : parse_whole(add_source(std::move(source), directory, context))) {
+    if (statement.kind == Statement::Kind::bare && statement.span.text().find("<-") == std::string_view::npos)
+      statement.kind = Statement::Kind::query;
+    state_->enter(context.statements.emplace_back(std::move(statement)), on_note);
   }
-  for (const Statement* statement : entered) state_->enter(*statement, on_note);
 }
 
 std::optional<std::string> Interpreter::undo() {
@@ -190,12 +213,13 @@ std::optional<std::string> Interpreter::undo() {
 void Interpreter::reset() {
   state_->listing.clear();
   state_->changes.clear();
+  state_->doubtful.clear();
   state_->context.start_over();
 }
 
 std::string Interpreter::script(const std::filesystem::path& directory, bool with_queries) const {
-  Listing listing = state_->listing;
-  std::erase_if(listing, [&](const Statement* statement) { return !with_queries && only_asks(*statement); });
+  Listing listing = with_queries ? state_->without_stale_questions() : state_->listing;
+  if (!with_queries) std::erase_if(listing, [](const Statement* statement) { return only_asks(*statement); });
   return saved_script(listing, state_->context, directory);
 }
 
@@ -206,7 +230,7 @@ std::vector<DefinedName> Interpreter::names() const {
                        : binding.role == Binding::Role::data    ? "data"
                        : binding.role == Binding::Role::unknown ? "unknown"
                                                                 : "definition";
-    names.push_back({binding.name.text(), role, binding.cells ? binding.cells->so_far() : binding.value, binding.span});
+    names.push_back({binding.name.text(), role, binding.so_far(), binding.span});
   }
   return names;
 }
@@ -215,9 +239,7 @@ Provenance Interpreter::write_draws(const std::filesystem::path& directory) {
   Context& context = state_->context;
   context.inference.provenance = {};
   bmod::write_draws(context.inference, directory);
-  for (const Diagnostic& warning : std::exchange(context.inference.warnings, {})) {
-    if (context.on_warning) context.on_warning(warning);
-  }
+  context.flush_warnings();
   return context.inference.provenance;
 }
 

@@ -14,30 +14,35 @@
 namespace bmod {
 namespace {
 
-Error outside(const Axis& axis, double label, Element element, std::string_view name) {
-  if (is_missing(label))
-    return Error("an index of `{}` is missing", name).hint("drop_missing(table) drops the rows with gaps");
-  if ((element == Element::text) != axis.is_text()) {
-    return Error("`{}` is indexed by {}, so {} is not one of its indexes", name, axis.describe(),
-                 written(label, element));
-  }
-  if (!axis.is_text() && !whole_number(label))
-    return Error("an index of `{}` must be a whole number, but it is {}", name, written(label));
-  Error error("`{}` has no index {}: it is indexed by {}", name, written(label, element), axis.describe());
-  if (axis.is_plain() && label == 0) return std::move(error).hint("indexes start at 1");
+std::string hint_for_index(const Axis& axis, double label, std::string_view name) {
+  if (axis.is_plain() && label == 0) return "indexes start at 1";
   if (axis.is_plain() && label < 0)
-    return std::move(error).hint("there is no wrap-round: the last element is {0}[len({0})]", name);
-  if (!axis.is_text()) return error;
+    return fmt::format("there is no wrap-round: the last element is {0}[len({0})]", name);
+  if (!axis.is_text()) return "";
   std::vector<std::string> texts;
   for (const double code : axis.labels()) texts.push_back(text_of(code));
   const auto near = nearest_name(text_of(label), texts);
-  return near ? std::move(error).hint("did you mean \"{}\"?", *near) : error;
+  return near ? fmt::format("did you mean \"{}\"?", *near) : "";
+}
+
+[[noreturn]] void fail_outside(const Axis& axis, double label, Element element, std::string_view name) {
+  if (is_missing(label))
+    throw Error("an index of `{}` is missing", name).hint("drop_missing(table) drops the rows with gaps");
+  if ((element == Element::text) != axis.is_text()) {
+    throw Error("`{}` is indexed by {}, so {} is not one of its indexes", name, axis.describe(),
+                written(label, element));
+  }
+  if (!axis.is_text() && !whole_number(label))
+    throw Error("an index of `{}` must be a whole number, but it is {}", name, written(label));
+  throw NoSuchIndex(Diagnostic{
+      fmt::format("`{}` has no index {}: it is indexed by {}", name, written(label, element), axis.describe()),
+      hint_for_index(axis, label, name)});
 }
 
 std::uint32_t position_of(const Axis& axis, double label, Element element, std::string_view name) {
   const auto position =
       (element == Element::text) == axis.is_text() && !is_missing(label) ? axis.position(label) : std::nullopt;
-  if (!position) throw outside(axis, label, element, name);
+  if (!position) fail_outside(axis, label, element, name);
   return *position;
 }
 
@@ -135,7 +140,7 @@ Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used
     if (choice.pairs && !std::exchange(placed, true)) cross(broadcast(paired_offsets, size_of(paired)), paired);
   }
   if (!trailing.empty()) cross(Expr(Axis(width).labels()) - 1, trailing);
-  if (shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+  check_axis_count(shape.size());
   return {pick(array.data, offsets), std::move(shape), array.element, array.why_text};
 }
 
@@ -200,7 +205,8 @@ Value indexed_record(const Value& value, std::span<const Subscript> subscripts, 
     return indexed_array(value.array(fmt::format("`{}`", name)), subscripts, name);
   if (by != Element::text) return then_rest(table_rows(record, subscripts[0], name));
   Record columns{.from_file = record.from_file};
-  for (const double code : first->array("").data.values()) columns.add(text_of(code), record.at(text_of(code)));
+  const Array wanted = first->array("");
+  for (const double code : wanted.data.values()) columns.add(text_of(code), record.at(text_of(code)));
   return then_rest(columns);
 }
 
@@ -216,8 +222,6 @@ Value indexed_list(const List& list, std::span<const Subscript> subscripts, std:
   const Value result = taken.shape.empty() ? items[0] : Value(std::make_shared<List>(std::move(items)));
   return subscripts.size() == 1 ? result : indexed(result, subscripts.subspan(1), name);
 }
-
-bool same_lengths(const Shape& a, const Shape& b) { return std::ranges::equal(a, b, {}, &Axis::length, &Axis::length); }
 
 }  // namespace
 
@@ -251,64 +255,6 @@ Value with_field(const Value& record, std::string_view field, Value value) {
   Record changed = *record.record();
   changed.values[&record.record()->at(field) - record.record()->values.data()] = std::move(value);
   return changed;
-}
-
-Value collected(std::vector<Value> items, const Axis& axis) {
-  const auto like_first = [&](const Value& item) {
-    return item.scalar() && item.scalar()->element == items[0].scalar()->element;
-  };
-  if (!items.empty() && items[0].scalar() && std::ranges::all_of(items, like_first)) {
-    std::vector<double> numbers;
-    for (const Value& item : items) numbers.push_back(item.scalar()->value);
-    return Array{Expr(std::move(numbers)), {axis}, items[0].scalar()->element};
-  }
-  if (!std::ranges::all_of(items, &Value::is_array_like)) return std::make_shared<List>(std::move(items), axis);
-  std::vector<Array> rows;
-  for (const Value& item : items) rows.push_back(item.array("an item"));
-  // Rows of numbers that differ in length are a slip; a list of unknowns, as for `integrate=`, is not.
-  const bool is_ragged =
-      std::ranges::any_of(rows, [&](const Array& row) { return !same_lengths(row.shape, rows[0].shape); });
-  if (is_ragged && std::ranges::none_of(items, &Value::known)) return std::make_shared<List>(std::move(items), axis);
-  return stack(rows, axis);
-}
-
-IndexSet::IndexSet(Value value) : value_(std::move(value)) {
-  if (const auto* list = value_.object<List>()) {
-    size_ = list->items.size();
-  } else if (value_.record() && value_.record()->rows()) {
-    size_ = *value_.record()->rows();
-  } else {
-    const Array array = value_.array("what follows `in`");
-    if (array.shape.empty())
-      throw Error("what follows `in` must be an array, but it is {}", value_.describe())
-          .hint("write a range, such as 1..n");
-    size_ = array.shape[0].length();
-    value_ = array;
-  }
-}
-
-Value IndexSet::operator[](std::size_t position) const {
-  if (const Array* known = labels()) return Scalar{known->data.value(position), known->element};
-  if (const auto* list = value_.object<List>()) return list->items[position];
-  const Axis axis = value_.record() ? Axis(size_) : value_.boxed_array()->shape[0];
-  return indexed(value_, std::array{Subscript{Scalar{axis.label(position), axis.element()}}}, "the set");
-}
-
-const Array* IndexSet::labels() const {
-  const Array* array = value_.boxed_array();
-  return array && array->shape.size() == 1 && array->data.known() && array->data->errors.empty() ? array : nullptr;
-}
-
-Axis IndexSet::axis() const {
-  if (!labels())
-    throw Error("an index set is a list of known whole numbers or texts, but this is {}", value_.describe());
-  std::vector<double> keys = labels()->data->values;
-  for (double& key : keys) {
-    const auto whole = is_missing(key) ? std::nullopt : whole_number(key);
-    if (!whole) throw Error("an index must be a whole number or a text, but one is {}", written(key));
-    key = static_cast<double>(*whole);
-  }
-  return {std::move(keys), labels()->element == Element::text ? Element::text : Element::number};
 }
 
 }  // namespace bmod

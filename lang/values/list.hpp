@@ -7,11 +7,16 @@ namespace bmod {
 
 struct List : Object {
   explicit List(std::vector<Value> items, std::optional<Axis> labels = {})
-      : axis(labels.value_or(Axis(items.size()))), items(std::move(items)) {}
+      : axis(labels.value_or(Axis(items.size()))), items(std::move(items)) {
+    for (const Value& item : this->items) bulk.add(item);
+  }
   std::string describe() const override { return "a list"; }
 
   Axis axis;
   std::vector<Value> items;
 };
+
+// The items as one array if they stack, and otherwise as a List.
+Value collected(std::vector<Value> items, const Axis& axis);
 
 }  // namespace bmod

@@ -61,10 +61,6 @@ const Value& usable(const Value& field) {
   return field;
 }
 
-bool all_missing(const Expr& data) {
-  return data.known() && std::all_of(data.values().begin(), data.values().end(), is_missing);
-}
-
 Error wrong_kind(std::string_view what, std::string_view wanted, const Value& value) {
   return Error("{} must be {}, but it is {}", what, wanted, value.describe());
 }
@@ -81,6 +77,16 @@ Scalar known_scalar(const Value& value, std::string_view what, std::string_view 
 }
 
 }  // namespace
+
+void Bulk::add(const Value& held) {
+  const Bulk inner = held.bulk();
+  depth = std::max(depth, inner.depth + 1);
+  values += inner.values;
+  if (depth > limits::call_depth)
+    throw Error("records, lists and functions hold one another more than {} deep, which is the limit",
+                limits::call_depth);
+  if (values > limits::array_elements) throw Error("this would hold more than 10^9 values, which is the limit");
+}
 
 void Record::add(std::string name, Value value) {
   names.push_back(std::move(name));
@@ -121,6 +127,12 @@ Value::Value(Array array) {
   } else {
     state_ = std::make_shared<const Array>(std::move(array));
   }
+}
+
+Value::Value(Record record) {
+  record.bulk = {};
+  for (const Value& field : record.values) record.bulk.add(field);
+  state_ = std::make_shared<const Record>(std::move(record));
 }
 
 Value Value::text(std::string_view text) { return Scalar{code_of(text), Element::text}; }
@@ -197,6 +209,11 @@ std::string Value::string(std::string_view what) const {
   return text_of(single.value);
 }
 
+Bulk Value::bulk() const {
+  if (const Object* other = held<Object>()) return other->bulk;
+  return record() ? record()->bulk : Bulk();
+}
+
 bool Value::known() const {
   if (const Array* boxed = boxed_array()) return boxed->data.known();
   return !record() || std::all_of(record()->values.begin(), record()->values.end(), std::mem_fn(&Value::known));
@@ -216,6 +233,8 @@ std::string Value::describe() const {
   return (is_text ? "the text " : "the number ") + shown;
 }
 
+bool all_missing(const Expr& data) { return data.known() && std::ranges::all_of(data.values(), is_missing); }
+
 Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::vector<Expr>)>& formula,
                   Element element) {
   Shape shape;
@@ -229,15 +248,14 @@ Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::v
 Array stack(std::span<const Array> rows, Axis axis) {
   if (rows.empty()) return {Expr(std::vector<double>()), {std::move(axis)}};
   const Shape& inner = rows[0].shape;
-  if (inner.size() >= limits::axes) throw Error("an array may have at most {} axes", limits::axes);
+  check_axis_count(inner.size() + 1);
   limits::check_array_size(static_cast<double>(rows.size()) * static_cast<double>(size_of(inner)));
 
   std::optional<Element> element;
   std::shared_ptr<const Diagnostic> why_text;
   std::vector<Expr> pieces;
   for (const Array& row : rows) {
-    const auto same_length = [](const Axis& a, const Axis& b) { return a.length() == b.length(); };
-    if (!std::equal(inner.begin(), inner.end(), row.shape.begin(), row.shape.end(), same_length)) {
+    if (!same_lengths(inner, row.shape)) {
       throw Error("the items of an array must have one shape, but item 1 has {} and item {} has {}", describe(inner),
                   pieces.size() + 1, describe(row.shape));
     }

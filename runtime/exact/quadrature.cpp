@@ -72,15 +72,6 @@ class Integrator : public Quadrature {
     });
   }
 
-  const Points& nodes() override {
-    if (!nodes_) {
-      space_.stop_clock();
-      nodes_ = space_.unknowns_at(weighted_points().points);
-      nodes_->weights = weighted_points().weights;
-    }
-    return *nodes_;
-  }
-
   Points draw(std::size_t count, Rng& rng) override {
     space_.stop_clock();  // the caller decides how many draws there is time for
     const Lattice* lattice = rules_.lattice(0);
@@ -150,7 +141,6 @@ class Integrator : public Quadrature {
   Space space_;
   Rules rules_;
   WeightedPoints points_;
-  std::optional<Points> nodes_;
 };
 
 }  // namespace

@@ -25,9 +25,6 @@ class Quadrature {
   // For each element of e, its quantile at each level in turn.
   virtual Estimates quantiles(const Expr& e, std::span<const double> levels) = 0;
 
-  // A fixed rule that is good for smooth functions: for first guesses, searches and plots.
-  virtual const Points& nodes() = 0;
-
   // Independent, equally weighted draws from the posterior. No two are alike.
   virtual Points draw(std::size_t count, Rng& rng) = 0;
 };

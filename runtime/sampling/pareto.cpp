@@ -19,9 +19,9 @@ struct ParetoFit {
   }
 };
 
-std::size_t tail_length(std::size_t count, double relative_efficiency) {
+std::size_t tail_length(std::size_t count) {
   const auto n = static_cast<double>(count);
-  return static_cast<std::size_t>(std::ceil(std::min(n / 5, 3 * std::sqrt(n / relative_efficiency))));
+  return static_cast<std::size_t>(std::ceil(std::min(n / 5, 3 * std::sqrt(n))));
 }
 
 // The mean of log(1 - theta x). One log serves a run of factors.
@@ -100,10 +100,10 @@ double log_mean_exp(std::span<const double> logs) {
   return top + std::log(total / static_cast<double>(logs.size()));
 }
 
-SmoothedWeights smooth_weights(std::span<const double> log_ratios, double relative_efficiency) {
+SmoothedWeights smooth_weights(std::span<const double> log_ratios) {
   SmoothedWeights result{.weights = normalised_weights(log_ratios), .pareto_k = infinity};
   std::vector<double>& weights = result.weights;
-  const std::size_t length = tail_length(weights.size(), relative_efficiency);
+  const std::size_t length = tail_length(weights.size());
   if (length >= shortest_tail) {
     const std::vector<std::size_t> positions = tail_positions(weights, length);
     const ParetoFit fit = fit_tail(weights, positions);
@@ -131,7 +131,7 @@ double tail_shape(std::span<const double> values, std::span<const double> weight
     if (!std::isfinite(terms.emplace_back(weights.empty() ? values[i] : weights[i] * (values[i] - mean))))
       return infinity;
   }
-  const std::size_t length = tail_length(terms.size(), 1);
+  const std::size_t length = tail_length(terms.size());
   if (length < shortest_tail) return -infinity;
   const double upper = fit_tail(terms, tail_positions(terms, length)).shape;
   for (double& term : terms) term = -term;

@@ -21,25 +21,6 @@ constexpr std::size_t free_entries = 4'000'000, entries_per_number = 32;
 
 bool is_sum(const Expr& node) { return node.is(Op::add) || node.is(Op::subtract); }
 
-// Which arguments may depend on the unknowns, for the node to be linear in them.
-bool is_linear(const Expr& node, const std::vector<Form>& args) {
-  const auto is_free = [&](std::size_t k) { return !args[k].linear; };
-  switch (node->kind) {
-    case Kind::gather:
-    case Kind::scatter_add:
-    case Kind::cumsum:
-    case Kind::concat: return true;
-    case Kind::reduce: return node->op == Op::add;
-    case Kind::pick: return is_free(1);
-    case Kind::matmul: return is_free(0) || is_free(1);
-    case Kind::trisolve: return is_free(0);
-    default: break;
-  }
-  if (node.is(Op::multiply) || node.is(Op::times_or_zero)) return is_free(0) || is_free(1);
-  return is_sum(node) || node.is(Op::negate) || (node.is(Op::divide) && is_free(1)) ||
-         (node.is(Op::select) && is_free(0));
-}
-
 // The node with the unknowns at 0. A product with 0 is 0 outright, so that it does not seem to depend on its factor.
 Expr offset_of(const Expr& node, const std::vector<Form>& args) {
   const bool mixes = is_sum(node) || node.is(Op::select) || node->kind == Kind::concat;
@@ -176,6 +157,24 @@ class LinearStep {
 
 }  // namespace
 
+bool is_linear_in(const Expr& node, const std::function<bool(std::size_t)>& argument_varies) {
+  const auto is_free = [&](std::size_t k) { return !argument_varies(k); };
+  switch (node->kind) {
+    case Kind::gather:
+    case Kind::scatter_add:
+    case Kind::cumsum:
+    case Kind::concat: return true;
+    case Kind::reduce: return node->op == Op::add;
+    case Kind::pick: return is_free(1);
+    case Kind::matmul: return is_free(0) || is_free(1);
+    case Kind::trisolve: return is_free(0);
+    default: break;
+  }
+  if (node.is(Op::multiply) || node.is(Op::times_or_zero)) return is_free(0) || is_free(1);
+  return is_sum(node) || node.is(Op::negate) || (node.is(Op::divide) && is_free(1)) ||
+         (node.is(Op::select) && is_free(0));
+}
+
 struct AffineReader::State {
   bool is_new(const Expr& node) const { return unknowns.may_be_in(node) && !forms.contains(node.key()); }
 
@@ -224,7 +223,8 @@ struct AffineReader::State {
       if (arg.known()) room += 4 * arg.size();
     }
     if (std::ranges::none_of(args, [](const Form& arg) { return arg.linear != nullptr; })) return {node};
-    return is_linear(node, args) ? kept(offset_of(node, args), LinearStep(node, args, room).build()) : Form();
+    if (!is_linear_in(node, [&](std::size_t k) { return args[k].linear != nullptr; })) return {};
+    return kept(offset_of(node, args), LinearStep(node, args, room).build());
   }
 
   Form read_sum(const Expr& node) {

@@ -21,6 +21,9 @@ struct SparseAffine {
   std::shared_ptr<const Sparse> linear;
 };
 
+// Whether the node is linear in those of its arguments that vary, with the others held fixed.
+bool is_linear_in(const Expr& node, const std::function<bool(std::size_t)>& argument_varies);
+
 // Remembers its work, so reading many expressions that share nodes costs no more than reading one.
 class AffineReader {
  public:

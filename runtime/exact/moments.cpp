@@ -56,28 +56,7 @@ std::size_t Averager::owner(std::size_t column) const {
 }
 
 bool Averager::is_linear(const Expr& node) const {
-  switch (node->kind) {
-    case Kind::gather:
-    case Kind::scatter_add:
-    case Kind::cumsum:
-    case Kind::concat: return true;
-    case Kind::reduce: return node->op == Op::add;
-    case Kind::pick: return !varies(node.arg(1));
-    case Kind::matmul: return !varies(node.arg(0)) || !varies(node.arg(1));
-    case Kind::trisolve: return !varies(node.arg(0));
-    case Kind::map: break;
-    default: return false;
-  }
-  switch (node->op) {
-    case Op::negate:
-    case Op::add:
-    case Op::subtract: return true;
-    case Op::multiply:
-    case Op::times_or_zero: return !varies(node.arg(0)) || !varies(node.arg(1));
-    case Op::divide: return !varies(node.arg(1));
-    case Op::select: return !varies(node.arg(0));
-    default: return false;
-  }
+  return is_linear_in(node, [&](std::size_t k) { return varies(node.arg(k)); });
 }
 
 std::optional<Expr> Averager::mean() { return mean_of(f_, true); }

@@ -54,6 +54,14 @@ bool has_positive_scale(const Dist& dist) {
 
 }  // namespace
 
+std::vector<Expr> Integrand::roots() const {
+  std::vector<Expr> all{f};
+  for (const Unknown& unknown : over) {
+    for (const Expr& parameter : unknown.prior.expressions()) all.push_back(parameter);
+  }
+  return all;
+}
+
 bool is_noise(const Unknown& unknown) {
   const Dist& prior = unknown.prior;
   return prior.name() == "Normal" && prior.parameter("mean").is_all(0) && prior.parameter("sd").is_all(1);

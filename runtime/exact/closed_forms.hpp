@@ -10,6 +10,8 @@ namespace bmod {
 struct Integrand {
   Expr f;
   std::vector<Unknown> over;
+
+  std::vector<Expr> roots() const;  // f, and the parameters of the closed forms
 };
 
 class ClosedForms {

@@ -9,14 +9,6 @@
 namespace bmod {
 namespace {
 
-std::vector<Expr> roots_of(const Integrand& integrand) {
-  std::vector<Expr> roots{integrand.f};
-  for (const Unknown& unknown : integrand.over) {
-    for (const Expr& parameter : unknown.prior.expressions()) roots.push_back(parameter);
-  }
-  return roots;
-}
-
 void rewrite(Integrand& integrand, const std::function<Expr(const Expr&)>& change) {
   integrand.f = change(integrand.f);
   for (Unknown& unknown : integrand.over) unknown.prior = unknown.prior.rewritten(change);
@@ -27,7 +19,7 @@ Expr narrowed(const Expr& e) { return e.known() ? e : narrow(e, consecutive(e.si
 void drop_unused_members(Integrand& integrand, std::size_t k) {
   const Unknown whole = integrand.over[k];
   const std::size_t width = whole.prior.width;
-  const Index used = elements_used(roots_of(integrand), whole.node);
+  const Index used = elements_used(integrand.roots(), whole.node);
   Index members, positions(whole.node.size());
   for (const std::uint32_t element : used) {
     if (members.empty() || members.back() != element / width) members.push_back(element / width);
@@ -63,7 +55,7 @@ void merge_noises(Integrand& integrand) {
     size += unknown.node.size();
   }
   if (size < 2) return;
-  const std::vector<Expr> roots = roots_of(integrand);
+  const std::vector<Expr> roots = integrand.roots();
   const UnknownSet noise_set(noises);
   const std::unordered_set<Key> dependent = dependent_nodes(roots, noise_set);
   AffineReader reader(noises);

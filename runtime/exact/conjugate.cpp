@@ -50,12 +50,11 @@ void collapse_all(Ledger& ledger) {
 
 // Quadrature takes two numbers. A count with no upper bound can be summed only where nothing continuous is left.
 bool is_within_exact_reach(const Part& part) {
-  const auto is_continuous = [](const Unknown& unknown) { return !unknown.prior.support().is_discrete(); };
   const auto is_endless = [&](const Unknown& unknown) {
-    return !is_continuous(unknown) && unknown.node.range().high == infinity;
+    return has_discrete_prior(unknown) && unknown.node.range().high == infinity;
   };
   return part.size() <= 2 &&
-         (std::ranges::none_of(part.unknowns, is_continuous) || std::ranges::none_of(part.unknowns, is_endless));
+         (std::ranges::all_of(part.unknowns, has_discrete_prior) || std::ranges::none_of(part.unknowns, is_endless));
 }
 
 Reduction collapse(const Part& part, std::span<const Expr> only) {
@@ -82,8 +81,7 @@ std::optional<Reduction> collapse_centred(const Part& part) {
   const auto effects = std::span(centred.rest.unknowns).last(centred.definitions.size());
   if (std::ranges::any_of(effects, [&](const Unknown& effect) { return left.contains(effect.node); }))
     return std::nullopt;
-  Substitution solved;
-  for (const auto& [node, value] : reduction.definitions) solved.set(node, value);
+  const Substitution solved = reduction.defined();
   for (const auto& [node, value] : centred.definitions) reduction.definitions.emplace_back(node, solved(value));
   return reduction;
 }

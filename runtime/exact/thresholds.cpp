@@ -5,8 +5,6 @@
 namespace bmod {
 namespace {
 
-bool is_truth(const Expr& e) { return e.range().whole && e.range().low >= 0 && e.range().high <= 1; }
-
 // The greatest t with P(x <= t) = P(x < bound).
 Expr just_below(const Expr& bound, Support::Kind kind) {
   if (kind == Support::Kind::real) return bound;
@@ -42,6 +40,8 @@ bool add_comparison(Window& window, const Expr& comparison, const std::function<
 }
 
 }  // namespace
+
+bool is_truth(const Expr& e) { return e.range().whole && e.range().low >= 0 && e.range().high <= 1; }
 
 std::vector<Expr> conjuncts(const Expr& event, bool of_all_elements) {
   std::vector<Expr> found, pending{event};

@@ -59,6 +59,12 @@ std::string Part::names() const {
   return listed(quoted);
 }
 
+Substitution Reduction::defined() const {
+  Substitution substitution;
+  for (const auto& [node, value] : definitions) substitution.set(node, value);
+  return substitution;
+}
+
 std::size_t Points::width() const {
   std::size_t total = 0;
   for (const Expr& node : nodes) total += node.size();

@@ -3,10 +3,13 @@
 
 #include <variant>
 
+#include "lang/graph/walk.hpp"
 #include "runtime/model/model.hpp"
 #include "runtime/plan/method.hpp"
 
 namespace bmod {
+
+inline bool has_discrete_prior(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
 
 // Unknowns, parents first, and terms that mention no others. Its density is the product of the priors and the terms.
 struct Part {
@@ -44,6 +47,7 @@ struct Reduction {
   std::vector<Refusal> refusals;  // why the others stayed
 
   bool removed_any() const { return !conditionals.empty() || !definitions.empty(); }
+  Substitution defined() const;  // replaces each unknown that has a definition
 };
 
 // Numbers with how wrong each can be: a Monte Carlo standard error, a bound for quadrature, or 0.

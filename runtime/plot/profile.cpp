@@ -76,9 +76,7 @@ bool from_masses(const Belief& belief, Profile& profile) {
 // A sampler's run is taken as it is. Draws from an exact fit are cheap, so there are more of them.
 Points draws_of(const Posterior& posterior, const Expr& e) {
   constexpr std::size_t for_a_smooth_curve = 40'000;
-  const bool is_sampled =
-      std::ranges::any_of(posterior.fits(), [](const auto& fit) { return fit->sampler != nullptr; });
-  if (is_sampled || posterior.inference().settings.draws) return posterior.sample(e);
+  if (posterior.has_sampler() || posterior.inference().settings.draws) return posterior.sample(e);
   Draws draws = posterior.draws(e, for_a_smooth_curve);
   return {.count = draws.count, .values = std::move(draws.values)};
 }

@@ -120,7 +120,7 @@ Belief Belief::element(std::size_t i) const {
 bool Belief::is_discrete() const {
   const Model& model = posterior.inference().model;
   const Expr& e = quantity.data;
-  const auto is_discrete_unknown = [&](std::size_t u) { return model.unknowns()[u].prior.support().is_discrete(); };
+  const auto is_discrete_unknown = [&](std::size_t u) { return has_discrete_prior(model.unknowns()[u]); };
   if (quantity.element != Element::number || e.range().whole ||
       std::ranges::all_of(model.positions_in({&e, 1}), is_discrete_unknown))
     return true;

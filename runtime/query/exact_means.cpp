@@ -5,6 +5,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
 #include "runtime/exact/enumeration.hpp"
+#include "runtime/exact/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
 #include "runtime/sampling/unconstrained.hpp"
@@ -13,8 +14,6 @@ namespace bmod {
 namespace {
 
 constexpr std::size_t most_dimensions = 2;
-
-bool is_discrete(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
 
 bool has_dependent(const std::vector<Unknown>& unknowns, const Part& part) {
   const UnknownSet set(Part{unknowns}.nodes());
@@ -28,13 +27,11 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   std::vector<Unknown> discrete;
   Part continuous{{}, part.terms};
   for (const Unknown& unknown : part.unknowns)
-    (is_discrete(unknown) ? discrete : continuous.unknowns).push_back(unknown);
+    (has_discrete_prior(unknown) ? discrete : continuous.unknowns).push_back(unknown);
   if (has_dependent(discrete, continuous)) {
     Reduction reduction = enumerate(part);
-    if (std::ranges::any_of(reduction.rest.unknowns, is_discrete)) return std::nullopt;
-    Substitution definitions;
-    for (const auto& [node, value] : reduction.definitions) definitions.set(node, value);
-    f = definitions(f);
+    if (std::ranges::any_of(reduction.rest.unknowns, has_discrete_prior)) return std::nullopt;
+    f = reduction.defined()(f);
     discrete = std::move(reduction.conditionals);
     continuous = std::move(reduction.rest);
   }
@@ -69,13 +66,13 @@ std::optional<Posterior::Route> Posterior::route_by_numbers(Integrand integrand)
   std::size_t dimensions = 0;
   for (const Unknown& unknown : part.unknowns) {
     if (!unknown.prior.has_density() || unknown.prior.support().kind == Support::Kind::other) return std::nullopt;
-    if (!is_discrete(unknown)) dimensions += free_size(unknown);
+    if (!has_discrete_prior(unknown)) dimensions += free_size(unknown);
   }
   if (dimensions > most_dimensions) return std::nullopt;
 
   Route found{integrand.f};
   const std::size_t terms = part.terms.size();
-  if (std::ranges::any_of(part.unknowns, is_discrete)) {
+  if (std::ranges::any_of(part.unknowns, has_discrete_prior)) {
     const std::optional<Expr> summed = sum_over_discrete(integrand.f, part);
     if (!summed) return std::nullopt;
     found = {*summed, nullptr, Method::enumeration};
@@ -126,8 +123,8 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
   if (chance && !(chance->value() > 0)) {
     throw Error("the condition is impossible: it has probability zero").at(given_span_);
   }
-  const bool is_event = f.range().whole && f.range().low >= 0 && f.range().high <= 1;
-  const auto within = chance ? exact_mean(is_event ? both(f, given_) : select(given_, f, 0.0), purpose) : std::nullopt;
+  const auto within =
+      chance ? exact_mean(is_truth(f) ? both(f, given_) : select(given_, f, 0.0), purpose) : std::nullopt;
   return within ? std::optional(*within / *chance) : std::nullopt;
 }
 

@@ -13,8 +13,6 @@
 namespace bmod {
 namespace {
 
-bool has_discrete_prior(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
-
 Diagnostic tie(const Part& part) {
   return {fmt::format("the maximum is not unique: several values of {} are equally good", part.names())};
 }
@@ -32,8 +30,8 @@ Expr single_peak(const Dist& dist) {
 std::optional<JointMode> by_formula(const Part& part) {
   const Reduction reduction = collapse_conjugate(part);
   if (!reduction.rest.unknowns.empty()) return std::nullopt;
-  Substitution definitions, modes;
-  for (const auto& [node, value] : reduction.definitions) definitions.set(node, value);
+  const Substitution definitions = reduction.defined();
+  Substitution modes;
   for (const Unknown& conditional : reduction.conditionals) {
     const Expr mode = single_peak(conditional.prior);
     // Noise that another closed form scales has a Jacobian, so their modes do not make the joint mode.

@@ -15,7 +15,7 @@ namespace bmod {
 namespace {
 
 bool is_label_array(const Unknown& unknown) {
-  return unknown.prior.support().is_discrete() && (unknown.node.size() > 1 || unknown.name.ends_with(']'));
+  return has_discrete_prior(unknown) && (unknown.node.size() > 1 || unknown.name.ends_with(']'));
 }
 
 // Integrates out what it can of `unwanted`. Those that are `required` must all go.

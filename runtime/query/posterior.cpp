@@ -131,6 +131,10 @@ Expr Posterior::resolved(const Expr& e) const {
   return forms_.standardised(definitions_(without_impossible_events(e)));
 }
 
+bool Posterior::has_sampler() const {
+  return std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler != nullptr; });
+}
+
 bool Posterior::must_sample() const { return settings_.method && is_sampled(*settings_.method); }
 
 void Posterior::report(Method method) const {
@@ -144,11 +148,7 @@ void Posterior::report(Method method) const {
 }
 
 std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& integrand) const {
-  std::vector<Expr> roots{integrand.f};
-  for (const Unknown& unknown : integrand.over) {
-    for (const Expr& parameter : unknown.prior.expressions()) roots.push_back(parameter);
-  }
-  const UnknownSet used(unknowns_in(roots));
+  const UnknownSet used(unknowns_in(integrand.roots()));
   std::vector<std::shared_ptr<const Fit>> cores;
   for (const auto& fit : fits_) {
     if (std::ranges::any_of(fit->core.unknowns, [&](const Unknown& u) { return used.contains(u.node); }))

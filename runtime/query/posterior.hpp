@@ -62,6 +62,7 @@ class Posterior {
   Points sample(const Expr& e) const;
 
   const std::vector<std::shared_ptr<const Fit>>& fits() const { return fits_; }
+  bool has_sampler() const;
   Inference& inference() const { return *inference_; }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
+#include "runtime/exact/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
 #include "runtime/query/verdict.hpp"
@@ -147,7 +148,7 @@ Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
   const Range range = f.range();
   const Statistic statistic{.of = [](const Series& series) { return std::vector{sample_mean(series)}; },
                             .is_mean = !std::isfinite(range.high - range.low),
-                            .of_probability = range.whole && range.low >= 0 && range.high <= 1};
+                            .of_probability = is_truth(f)};
   const Expr whole = given_ ? concat({statistic.of_probability ? both(f, given_) : select(given_, f, 0.0), given_}) : f;
   const Expr averaged = forms_.integrate(whole, must_sample()).f;
   if (!given_) return sampled(averaged, {}, statistic, purpose);

@@ -25,7 +25,7 @@ PriorDraws::PriorDraws(const Part& part, const Unconstrained& space) : part_(par
       drawn_.push_back({.node = free, .prior = stand_in(free.size())});
       continue;
     }
-    if (unknown.prior.support().is_discrete()) discrete.push_back(unknown.node);
+    if (has_discrete_prior(unknown)) discrete.push_back(unknown.node);
     if (free_size(unknown) > 0) coordinates.push_back(unconstrain(unknown, unknown.node));
     drawn_.push_back(std::move(unknown));
   }

@@ -267,7 +267,7 @@ std::vector<Expr> point_nodes(const Part& part, const Unconstrained& space) {
   std::vector<Expr> nodes;
   if (space.free.size() > 0) nodes.push_back(space.free);
   for (const Unknown& unknown : part.unknowns) {
-    if (unknown.prior.support().is_discrete()) nodes.push_back(unknown.node);
+    if (has_discrete_prior(unknown)) nodes.push_back(unknown.node);
   }
   return nodes;
 }

@@ -116,8 +116,7 @@ Part Ledger::rest() const {
 
 Reduction Ledger::finish() && {
   removed_.rest = rest();
-  Substitution definitions;
-  for (const auto& [node, value] : removed_.definitions) definitions.set(node, value);
+  const Substitution definitions = removed_.defined();
   // What went last is a parent of what went before.
   std::ranges::reverse(removed_.conditionals);
   for (Unknown& conditional : removed_.conditionals)

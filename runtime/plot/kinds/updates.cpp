@@ -180,9 +180,7 @@ Figure updates_plot(const PlotCall& call) {
   }
   Figure figure;
   if (call.inference().checking_only) return figure;
-  const bool is_costly =
-      std::ranges::any_of(subject.posterior->fits(), [](const auto& fit) { return fit->sampler != nullptr; });
-  const std::vector<std::size_t> counts = counts_to_show(history.length(), is_costly ? 6 : 12);
+  const std::vector<std::size_t> counts = counts_to_show(history.length(), subject.posterior->has_sampler() ? 6 : 12);
   std::vector<std::optional<Profile>> steps(history.has_improper_prior() ? 1 : 0);
   for (const std::size_t count : std::span(counts).subspan(steps.size())) {
     steps.push_back(count == history.length()

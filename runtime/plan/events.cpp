@@ -196,6 +196,18 @@ bool gives_a_value(const Model& model, const Expr& event) {
   return gives;
 }
 
+Expr without_impossible_events(const Expr& e) {
+  Substitution settled;
+  for (const Expr& node : topological({&e, 1})) {
+    if (!node.is(Op::less) && !node.is(Op::less_equal) && !node.is(Op::equal)) continue;
+    const Range left = node.arg(0).range(), right = node.arg(1).range();
+    const bool never = node.is(Op::less) ? left.low >= right.high
+                                         : left.low > right.high || (node.is(Op::equal) && left.high < right.low);
+    if (never) settled.set(node, broadcast(0.0, node.size()));
+  }
+  return settled(e);
+}
+
 Reduction absorb_values(const Part& part) {
   if (!has_events(part)) return {part};
   std::unordered_map<Key, Given> given;

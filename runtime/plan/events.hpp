@@ -8,6 +8,9 @@ namespace bmod {
 // Whether the event gives a continuous unknown a value. Any other equality of continuous things is an error.
 bool gives_a_value(const Model& model, const Expr& event);
 
+// Comparisons that the ranges of their sides rule out become false, so that no draws are spent looking for them.
+Expr without_impossible_events(const Expr& e);
+
 // Turns `x == 1.5` into an observation of x, which is then defined as that value.
 Reduction absorb_values(const Part& part);
 

@@ -36,6 +36,10 @@ struct Inference {
   std::unique_ptr<Planner> planner;  // with the fits so far, which stay valid when the model is rebuilt
 };
 
+// Marks the answer that is being found as unreliable, and says why.
+void cast_doubt(Inference& inference, const Diagnostic& reason);
+void warn(Inference& inference, const Diagnostic& warning);
+
 // Data by name, as in `loo(y)`.
 struct ObservedData : Object {
   ObservedData(ScopeId scope, std::string name) : scope(scope), name(std::move(name)) {}

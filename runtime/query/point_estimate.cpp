@@ -8,8 +8,8 @@
 #include "runtime/exact/enumeration.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
+#include "runtime/plan/selection.hpp"
 #include "runtime/query/joint_mode.hpp"
-#include "runtime/query/posterior.hpp"
 
 namespace bmod {
 namespace {

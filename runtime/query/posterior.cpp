@@ -11,19 +11,6 @@
 namespace bmod {
 namespace {
 
-// Comparisons that the ranges of their sides rule out become false, so that no draws are spent looking for them.
-Expr without_impossible_events(const Expr& e) {
-  Substitution settled;
-  for (const Expr& node : topological({&e, 1})) {
-    if (!node.is(Op::less) && !node.is(Op::less_equal) && !node.is(Op::equal)) continue;
-    const Range left = node.arg(0).range(), right = node.arg(1).range();
-    const bool never = node.is(Op::less) ? left.low >= right.high
-                                         : left.low > right.high || (node.is(Op::equal) && left.high < right.low);
-    if (never) settled.set(node, broadcast(0.0, node.size()));
-  }
-  return settled(e);
-}
-
 // A forced method has work to do even on a prior, but future observations are left to their own formulas.
 Selection with_leaves_fitted(Selection selection) {
   const auto is_future = [](const Unknown& unknown) { return unknown.role == Unknown::Role::future; };
@@ -37,26 +24,6 @@ Selection with_leaves_fitted(Selection selection) {
 Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
 
 }  // namespace
-
-Inference::Inference() : rng(std::make_shared<Rng>(settings.seed)), planner(std::make_unique<Planner>()) {}
-Inference::~Inference() = default;
-
-void warn(Inference& inference, const Diagnostic& warning) {
-  const auto is_same = [&](const Diagnostic& other) { return other.message == warning.message; };
-  if (std::ranges::none_of(inference.warnings, is_same)) inference.warnings.push_back(warning);
-}
-
-void cast_doubt(Inference& inference, const Diagnostic& reason) {
-  inference.provenance.reliable = false;
-  warn(inference, reason);
-}
-
-void check_event(Inference& inference, const Term& event) {
-  gives_a_value(inference.model, event.value);
-  if (without_impossible_events(reduce(Op::min, event.value)).range().high == 0) {
-    throw Error("this is impossible: the event has probability zero");
-  }
-}
 
 Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Viewpoint& viewpoint)
     : inference_(&inference), settings_(inference.settings), given_span_(viewpoint.given_span) {

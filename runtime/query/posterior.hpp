@@ -113,8 +113,4 @@ class Posterior {
   Span given_span_;
 };
 
-// Marks the answer that is being found as unreliable, and says why.
-void cast_doubt(Inference& inference, const Diagnostic& reason);
-void warn(Inference& inference, const Diagnostic& warning);
-
 }  // namespace bmod

@@ -158,6 +158,14 @@ Dist ClosedForms::compounded(Dist dist, std::span<const Expr> fixed) const {
 }
 
 std::optional<Dist> ClosedForms::marginals(const Expr& e) const {
+  if (last_asked_ != e.key()) {
+    last_marginals_ = find_marginals(e);
+    last_asked_ = e.key();
+  }
+  return last_marginals_;
+}
+
+std::optional<Dist> ClosedForms::find_marginals(const Expr& e) const {
   const std::vector<const Unknown*> unknowns = childless(e);
   if (unknowns.empty()) return std::nullopt;
   // Noise that a closed form scales is Normal given that form, which is integrated out next.

@@ -42,11 +42,15 @@ class ClosedForms {
   std::vector<std::size_t> mentioned_in(std::span<const Expr> roots) const;
   std::vector<std::size_t> ancestry(std::span<const Expr> roots) const;
   std::vector<const Unknown*> childless(const Expr& f) const;
+  std::optional<Dist> find_marginals(const Expr& e) const;
 
   std::vector<Unknown> unknowns_;
   std::vector<std::vector<std::size_t>> parents_;
   std::unordered_map<Key, std::size_t> positions_;
   Substitution standardise_;
+  // Showing an unknown asks for its family, mean, variance and quantiles in turn.
+  mutable std::optional<Key> last_asked_;
+  mutable std::optional<Dist> last_marginals_;
 };
 
 bool is_noise(const Unknown& unknown);  // Normal(0, 1)

@@ -95,7 +95,7 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
     problem.scales = sd->values;
     problem.guesses = (repeat_each(*centre, levels.size()) + sd * normal_quantile(Expr(problem.levels)))->values;
   } else {
-    guess_from_draws(e, joint_draws({e, forms_.needed_by({&e, 1})})->points(), levels, problem);
+    guess_from_draws(e, joint_draws(e)->points(), levels, problem);
   }
   const auto staged = found->quadrature ? found->quadrature->expect_given(cdf, bounds) : nullptr;
   const auto cdf_at = [&](std::vector<double> points) {

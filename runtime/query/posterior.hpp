@@ -7,7 +7,7 @@
 #include "runtime/plan/selection.hpp"
 #include "runtime/query/inference.hpp"
 #include "runtime/query/joint_draws.hpp"
-#include "runtime/sampling/series.hpp"
+#include "runtime/query/verdict.hpp"
 
 namespace bmod {
 
@@ -72,13 +72,6 @@ class Posterior {
     std::shared_ptr<Quadrature> quadrature;
     Method method = Method::conjugate;
   };
-  // What is estimated from the draws of one element, and what it must pass.
-  struct Statistic {
-    std::function<std::vector<Sampled>(const Series&)> of;  // the first result is the one that is judged
-    bool is_mean = false;
-    bool of_probability = false;
-    bool judges_all = false;
-  };
 
   static constexpr std::size_t most_separate_elements = 400;
 
@@ -97,7 +90,8 @@ class Posterior {
   std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
 
-  std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;
+  std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
+  std::optional<Posterior> by_chains() const;
   Expr sampled_mean(const Expr& f, Purpose purpose) const;
   Expr sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   Description sampled_description(const Expr& e, std::span<const double> levels) const;

@@ -8,7 +8,6 @@
 #include "runtime/exact/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
-#include "runtime/query/verdict.hpp"
 #include "runtime/sampling/forward.hpp"
 
 namespace bmod {
@@ -56,6 +55,41 @@ std::vector<double> weights_of(JointDraws& draws, const Expr& condition, const S
   }
 }
 
+// A statistic of each element at the draws as they stand, and how far it can be trusted.
+struct Reading {
+  std::vector<double> values, errors;
+  Verdict verdict;
+  Diagnostics diagnostics;
+};
+
+Reading read_draws(JointDraws& draws, const Expr& e, const Expr& condition, std::span<const double> weights,
+                   const Statistic& statistic, const Settings& settings, Purpose purpose) {
+  const Points& points = draws.points();
+  const std::vector<double> rows = values_at(e, points);
+  const std::vector<double>* correction = draws.only_sampler() ? draws.only_sampler()->correction_weights() : nullptr;
+  const std::vector<double> corrected =
+      correction ? weights_under(condition, points, *correction) : std::vector<double>();
+  const Scrutiny scrutiny{statistic.is_mean, statistic.of_probability, settings.tolerance,
+                          static_cast<double>(points.count) / default_draws, !settings.draws};
+  Reading reading{.diagnostics = {.draws = points.count, .ess = infinity}};
+  std::vector<double> column(points.count);
+  for (std::size_t i = 0; i < e.size(); ++i) {
+    poll_interrupt();
+    fill_column(rows, i, weights, column);
+    const Series series{column, weights, points.chains};
+    std::vector<Sampled> results = statistic.of(series);
+    for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
+      reading.verdict.merge(judge(series, results[k], scrutiny, reading.diagnostics));
+    }
+    const std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      reading.values.push_back(results[k].value);
+      reading.errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
+    }
+  }
+  return reading;
+}
+
 std::vector<double> rows_at(std::span<const double> values, std::size_t width, std::span<const std::size_t> rows) {
   std::vector<double> taken;
   taken.reserve(rows.size() * width);
@@ -84,63 +118,46 @@ std::shared_ptr<const Fit> with_chains(const std::shared_ptr<const Fit>& fit, co
 
 }  // namespace
 
-std::shared_ptr<JointDraws> Posterior::joint_draws(const Integrand& integrand) const {
+std::shared_ptr<JointDraws> Posterior::joint_draws(const Expr& e) const {
+  const Integrand integrand{e, forms_.needed_by({&e, 1})};
   const auto cores = cores_under(integrand);
   Key key = combine(combine(key_of("draws"), key_of(settings_)), Part{integrand.over}.key());
   for (const auto& fit : cores) key = combine(key, fit->key);
   return inference_->planner->remembered<JointDraws>(key, [&] { return JointDraws(cores, integrand.over, settings_); });
 }
 
+// Nothing unless some fit's weighted draws could be replaced by sound chains.
+std::optional<Posterior> Posterior::by_chains() const {
+  Posterior changed = *this;
+  for (auto& fit : changed.fits_) fit = with_chains(fit, settings_, *inference_);
+  if (changed.fits_ == fits_) return std::nullopt;
+  changed.base_.merge({Method::mcmc});
+  return changed;
+}
+
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
-  const Expr all = weight ? concat({e, weight}) : e;
-  const std::shared_ptr<JointDraws> draws = joint_draws({all, forms_.needed_by({&all, 1})});
+  const std::shared_ptr<JointDraws> draws = joint_draws(weight ? concat({e, weight}) : e);
   const bool is_hopeless =
       std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler && fit->sampler->doubt(); });
-  while (true) {
+  const auto drew_more = [&](const Reading& last) {
+    const double wanted = last.verdict.growth * static_cast<double>(last.diagnostics.draws);
+    return last.verdict.growth > 1 && !is_hopeless && draws->grow(static_cast<std::size_t>(wanted));
+  };
+  Reading reading;
+  do {
     const std::vector<double> weights = weights_of(*draws, weight, given_span_);
-    const Points& points = draws->points();
-    const std::vector<double> rows = values_at(e, points);
-    const std::vector<double>* correction =
-        draws->only_sampler() ? draws->only_sampler()->correction_weights() : nullptr;
-    const std::vector<double> corrected =
-        correction ? weights_under(weight, points, *correction) : std::vector<double>();
-    const Scrutiny scrutiny{statistic.is_mean, statistic.of_probability, settings_.tolerance,
-                            static_cast<double>(points.count) / default_draws, !settings_.draws};
+    reading = read_draws(*draws, e, weight, weights, statistic, settings_, purpose);
+  } while (drew_more(reading));
 
-    Verdict verdict;
-    Diagnostics diagnostics{.draws = points.count, .ess = infinity};
-    std::vector<double> column(points.count), values, errors;
-    for (std::size_t i = 0; i < e.size(); ++i) {
-      poll_interrupt();
-      fill_column(rows, i, weights, column);
-      const Series series{column, weights, points.chains};
-      std::vector<Sampled> results = statistic.of(series);
-      for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
-        verdict.merge(judge(series, results[k], scrutiny, diagnostics));
-      }
-      const std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
-      for (std::size_t k = 0; k < results.size(); ++k) {
-        values.push_back(results[k].value);
-        errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
-      }
-    }
-    const auto wanted = static_cast<std::size_t>(verdict.growth * static_cast<double>(points.count));
-    if (verdict.growth > 1 && !is_hopeless && draws->grow(wanted)) continue;
-
-    if (verdict.doubt && !settings_.method && !settings_.draws && !statistic.of_probability && !settings_.tolerance) {
-      Posterior by_chains = *this;
-      for (auto& fit : by_chains.fits_) fit = with_chains(fit, settings_, *inference_);
-      if (by_chains.fits_ != fits_) {
-        by_chains.base_.merge({Method::mcmc});
-        return by_chains.sampled(e, weight, statistic, purpose);
-      }
-    }
-    report(Method::simulation);
-    inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", diagnostics.draws));
-    if (std::isfinite(diagnostics.ess)) inference_->provenance.merge({.diagnostics = diagnostics});
-    if (verdict.doubt && !is_hopeless) cast_doubt(*inference_, *verdict.doubt);
-    return Expr(std::move(values), std::move(errors));
+  const std::optional<Diagnostic>& doubt = reading.verdict.doubt;
+  if (doubt && !settings_.method && !settings_.draws && !statistic.of_probability && !settings_.tolerance) {
+    if (const std::optional<Posterior> again = by_chains()) return again->sampled(e, weight, statistic, purpose);
   }
+  report(Method::simulation);
+  inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", reading.diagnostics.draws));
+  if (std::isfinite(reading.diagnostics.ess)) inference_->provenance.merge({.diagnostics = reading.diagnostics});
+  if (doubt && !is_hopeless) cast_doubt(*inference_, *doubt);
+  return Expr(std::move(reading.values), std::move(reading.errors));
 }
 
 // What has a formula is averaged by it, and not drawn. Under a condition that gives a ratio of two such averages.
@@ -178,7 +195,7 @@ Description Posterior::sampled_description(const Expr& e, std::span<const double
 
 Points Posterior::sample(const Expr& e) const {
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
-  const std::shared_ptr<JointDraws> run = joint_draws({all, forms_.needed_by({&all, 1})});
+  const std::shared_ptr<JointDraws> run = joint_draws(all);
   std::vector<double> weights = weights_of(*run, given_, given_span_);
   const Points& points = run->points();
   report(Method::simulation);
@@ -188,12 +205,12 @@ Points Posterior::sample(const Expr& e) const {
 Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
   if (inference_->checking_only) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
-  const Integrand needed{all, forms_.needed_by({&all, 1})};
-  std::shared_ptr<JointDraws> run = joint_draws(needed);
+  std::shared_ptr<JointDraws> run = joint_draws(all);
   if (count && *count > run->points().count) {
     // So many draws are the point of the question, whatever `draws` says of the others.
     Settings unlimited = settings_;
     unlimited.draws.reset();
+    const Integrand needed{all, forms_.needed_by({&all, 1})};
     run = std::make_shared<JointDraws>(cores_under(needed), needed.over, unlimited);
     run->grow(*count);
   }

@@ -1,6 +1,8 @@
 // Judging one sampled answer by itself: from the same draws a heavy-tailed mean may fail and a probability pass.
 #pragma once
 
+#include <functional>
+
 #include "runtime/sampling/sampler.hpp"
 #include "runtime/sampling/series.hpp"
 
@@ -11,6 +13,14 @@ struct Verdict {
   double growth = 1;  // how many times as many draws would be likely to cure it; 1 if none would
 
   void merge(const Verdict& other);
+};
+
+// What is estimated from the draws of one element, and what it must pass.
+struct Statistic {
+  std::function<std::vector<Sampled>(const Series&)> of;  // the first result is the one that is judged
+  bool is_mean = false;
+  bool of_probability = false;
+  bool judges_all = false;
 };
 
 struct Scrutiny {

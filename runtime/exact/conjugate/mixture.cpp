@@ -31,6 +31,40 @@ Claim<UpdatedComponent> update_component(Part part, const Dist& component) {
   return UpdatedComponent{reduction.conditionals[0].prior, reduction.rest.log_likelihood()};
 }
 
+struct UpdatedMixture {
+  std::vector<Dist> components;
+  Expr log_evidences, weights;  // of each component
+  Expr log_evidence;
+};
+
+// The part has one unknown, with a Mixture prior.
+Claim<UpdatedMixture> update_mixture(const Part& part) {
+  const Unknown& unknown = part.unknowns[0];
+  std::vector<Dist> components;
+  std::vector<Expr> log_evidences;
+  for (const Dist& component : unknown.prior.parts) {
+    const Claim<UpdatedComponent> updated = update_component(part, component);
+    if (const auto* refusal = std::get_if<Refusal>(&updated)) return *refusal;
+    components.push_back(std::get<0>(updated).posterior);
+    log_evidences.push_back(std::get<0>(updated).log_evidence);
+  }
+  const Expr each = concat(log_evidences), log_masses = log(unknown.prior.parameter("p")) + each;
+  const Expr log_evidence = logsumexp(log_masses);
+  if (!std::isfinite(log_evidence.value())) {
+    return Refusal{fmt::format("no component of the prior of `{}` allows the data", unknown.name), unknown.span};
+  }
+  return UpdatedMixture{std::move(components), each, exp(log_masses - log_evidence), log_evidence};
+}
+
+void add_update_lines(const Dist& prior, const UpdatedMixture& updated, std::vector<std::string>& lines) {
+  for (std::size_t j = 0; j < updated.components.size(); ++j) {
+    lines.push_back(fmt::format("component {}: {} becomes {}, with log evidence {}", j + 1, show(prior.parts[j]),
+                                show(updated.components[j]), show(element(updated.log_evidences, j))));
+  }
+  lines.push_back(fmt::format("update: each weight is multiplied by its evidence, so {} becomes {}",
+                              show(prior.parameter("p")), show(updated.weights)));
+}
+
 }  // namespace
 
 Outcome collapse_mixture(Ledger& ledger, std::size_t k) {
@@ -48,33 +82,18 @@ Outcome collapse_mixture(Ledger& ledger, std::size_t k) {
     if (!use.weight.is_all(1) || use.term.kind == Term::Kind::prior_factor) return refusal_in_formula(unknown, use);
     alone.terms.push_back(use.term);
   }
-  std::vector<Dist> components;
-  std::vector<Expr> log_evidences;
-  for (const Dist& component : unknown.prior.parts) {
-    const Claim<UpdatedComponent> updated = update_component(alone, component);
-    if (const auto* refusal = std::get_if<Refusal>(&updated)) return *refusal;
-    components.push_back(std::get<0>(updated).posterior);
-    log_evidences.push_back(std::get<0>(updated).log_evidence);
-  }
-  const Expr before = unknown.prior.parameter("p"), each = concat(log_evidences),
-             log_evidence = logsumexp(log(before) + each);
-  if (!std::isfinite(log_evidence.value())) {
-    return Refusal{fmt::format("no component of the prior of `{}` allows the data", unknown.name), unknown.span};
-  }
-  const Expr after = exp(log(before) + each - log_evidence);
-  const Dist posterior = make_mixture({after / sum(after), components.size()}, components, 1);
+  const Claim<UpdatedMixture> claim = update_mixture(alone);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
+  const UpdatedMixture& updated = std::get<0>(claim);
+  const Dist posterior =
+      make_mixture({updated.weights / sum(updated.weights), updated.components.size()}, updated.components, 1);
 
   ledger.retire(ids);
   ledger.settle(k, posterior);
-  ledger.add_marginal(log_evidence, unknown);
+  ledger.add_marginal(updated.log_evidence, unknown);
   ledger.explain([=] {
     std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
-    for (std::size_t j = 0; j < components.size(); ++j) {
-      lines.push_back(fmt::format("component {}: {} becomes {}, with log evidence {}", j + 1,
-                                  show(unknown.prior.parts[j]), show(components[j]), show(element(each, j))));
-    }
-    lines.push_back(
-        fmt::format("update: each weight is multiplied by its evidence, so {} becomes {}", show(before), show(after)));
+    add_update_lines(unknown.prior, updated, lines);
     lines.push_back(posterior_line(unknown, posterior, ""));
     return lines;
   });

@@ -6,6 +6,7 @@
 #include "runtime/exact/conjugate/working.hpp"
 #include "stdlib/conjugate/rule.hpp"
 #include "stdlib/distributions/multivariate/matrices.hpp"
+#include "stdlib/distributions/parametric.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -48,6 +49,32 @@ Dist with_mean(Dist dist, const Expr& mean) {
   return dist;
 }
 
+// The sufficient statistics of the uses so far.
+struct Scatter {
+  Expr matrix = 0.0, count = 0.0, log_constant = 0.0;
+};
+
+Outcome add_scatter(const Unknown& unknown, bool is_precision, const Use& use, Scatter& scatter) {
+  if (!use.is_observation() || use.weight.size() > 1) return refusal_in_formula(unknown, use);
+  const Dist& dist = use.term.dist;
+  const bool is_plain =
+      dist.name() == "MvNormal" && unknown.prior.count == 1 && !depends_on(dist.parameter("mean"), unknown.node);
+  const Expr c = is_plain ? covariance_multiplier(dist, unknown.node, is_precision) : Expr();
+  const std::size_t d = dist.width;
+  if (!c || d * d != unknown.node.size()) {
+    const std::string_view role = is_precision ? "precision" : "covariance";
+    return refusal_at(unknown, fmt::format("is not the {} of an MvNormal in the distribution", role), use);
+  }
+  const Expr deviations = use.term.value - each_row(dist.parameter("mean"), dist.size());
+  const Expr products =
+      matmul(deviations, deviations, {.rows = d, .inner = dist.count, .columns = d, .transpose_left = true});
+  const Expr rows = use.weight * static_cast<double>(dist.count);
+  scatter.matrix = scatter.matrix + use.weight / c * products;
+  scatter.count = scatter.count + rows;
+  scatter.log_constant = scatter.log_constant - rows * (static_cast<double>(d) / 2) * log(std::numbers::pi * c);
+  return std::nullopt;
+}
+
 }  // namespace
 
 Expr multiple_of(const Expr& matrix, const Expr& base) {
@@ -62,46 +89,30 @@ Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
   const bool is_precision = unknown.prior.name() == "Wishart";
   const std::vector<std::size_t> ids = ledger.uses_of(k);
   std::vector<Use> uses;
-  Expr scatter = 0.0, count = 0.0, log_constant = 0.0;
-  std::size_t d = 0;
+  Scatter scatter;
   for (const std::size_t id : ids) {
-    const Use& use = uses.emplace_back(ledger.use(id));
-    const Dist& dist = use.term.dist;
     if (Outcome refusal = ledger.check_owner(k, id)) return refusal;
-    if (!use.is_observation() || use.weight.size() > 1) return refusal_in_formula(unknown, use);
-    const bool is_plain =
-        dist.name() == "MvNormal" && unknown.prior.count == 1 && !depends_on(dist.parameter("mean"), unknown.node);
-    const Expr c = is_plain ? covariance_multiplier(dist, unknown.node, is_precision) : Expr();
-    d = dist.width;
-    if (!c || d * d != unknown.node.size()) {
-      return refusal_at(
-          unknown,
-          fmt::format("is not the {} of an MvNormal in the distribution", is_precision ? "precision" : "covariance"),
-          use);
-    }
-    const Expr deviations = use.term.value - each_row(dist.parameter("mean"), dist.size());
-    const Expr rows = use.weight * static_cast<double>(dist.count);
-    scatter = scatter + use.weight / c *
-                            matmul(deviations, deviations,
-                                   {.rows = d, .inner = dist.count, .columns = d, .transpose_left = true});
-    count = count + rows;
-    log_constant = log_constant - rows * (static_cast<double>(d) / 2) * log(std::numbers::pi * c);
+    if (Outcome refusal = add_scatter(unknown, is_precision, uses.emplace_back(ledger.use(id)), scatter))
+      return refusal;
   }
+  const std::size_t d = side_of(unknown.prior.width);
   const Expr df = unknown.prior.parameter("df"), declared = unknown.prior.parameter("scale");
-  const Expr scale = is_precision ? inverse_of(declared, d) : declared, updated = scale + scatter;
+  const Expr scale = is_precision ? inverse_of(declared, d) : declared, updated = scale + scatter.matrix;
   const Dist posterior = make_dist(
       unknown.prior.name(),
-      {DistArgument{df + count}, DistArgument{is_precision ? inverse_of(updated, d) : updated, d * d}}, 1, d * d);
+      {DistArgument{df + scatter.count}, DistArgument{is_precision ? inverse_of(updated, d) : updated, d * d}}, 1,
+      d * d);
 
   ledger.retire(ids);
   ledger.settle(k, posterior);
-  ledger.add_marginal(log_constant + log_mass(df + count, updated, d) - log_mass(df, scale, d), unknown);
+  ledger.add_marginal(scatter.log_constant + log_mass(df + scatter.count, updated, d) - log_mass(df, scale, d),
+                      unknown);
   ledger.explain([=, given = ledger.names_in(posterior.expressions())] {
     std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
-    lines.push_back(
-        fmt::format("sufficient statistics: n = {}, the scatter matrix = {}", show(count), show(scatter, d)));
-    lines.push_back(fmt::format("update: df {} and {} {}", show_sum(df, count),
-                                is_precision ? "inverse scale" : "scale", show_sum(scale, scatter, d)));
+    lines.push_back(fmt::format("sufficient statistics: n = {}, the scatter matrix = {}", show(scatter.count),
+                                show(scatter.matrix, d)));
+    lines.push_back(fmt::format("update: df {} and {} {}", show_sum(df, scatter.count),
+                                is_precision ? "inverse scale" : "scale", show_sum(scale, scatter.matrix, d)));
     lines.push_back(posterior_line(unknown, posterior, given));
     return lines;
   });

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/sampling/budget.hpp"
 #include "runtime/sampling/forward.hpp"
 #include "runtime/sampling/normal_fit.hpp"
 #include "runtime/sampling/prior_draws.hpp"
@@ -42,17 +41,16 @@ Proposal refitted(const Proposal& proposal, const WeightedDraws& draws, Proposal
   return {std::move(shapes), cautious(std::move(masses)), tails};
 }
 
-class ImportanceSampler : public Sampler {
+Proposal first_proposal(const NormalFit& fit) {
+  const double degrees = 30 + 10 * static_cast<double>(fit.surface.dimension);
+  return {fit.shapes, cautious(normalised_weights(fit.log_masses)), {degrees, 0.04}};
+}
+
+class ImportanceSampler : public NormalFitSampler {
  public:
   ImportanceSampler(const SamplerRequest& request, NormalFit fit, Rng rng)
-      : part_(request.part),
-        fit_(std::move(fit)),
-        rng_(std::move(rng)),
-        wanted_(request.settings.draws),
-        budget_(request.settings.time_limit),
-        proposal_(fit_.shapes, cautious(normalised_weights(fit_.log_masses)), {30 + 10 * dimension(), 0.04}) {}
+      : NormalFitSampler(request, std::move(fit), std::move(rng), first_proposal) {}
 
-  const Points& points() const override { return points_; }
   Diagnostics diagnostics() const override {
     return {.draws = draws_.size(), .ess = draws_.smoothed.ess, .pareto_k = pareto_k()};
   }
@@ -72,14 +70,6 @@ class ImportanceSampler : public Sampler {
     return Diagnostic{
         fmt::format("a few draws of {} carry most of the weight (Pareto k is {:.2f})", part_.names(), pareto_k()),
         "`set method = \"auto\"` lets bmod choose"};
-  }
-
-  bool extend(std::size_t count) override {
-    const std::size_t before = draws_.size();
-    if (wanted_ || budget_.is_spent()) return false;
-    draw(count);
-    publish();
-    return draws_.size() > before;
   }
 
   Estimates log_evidence() override {
@@ -139,8 +129,7 @@ class ImportanceSampler : public Sampler {
   bool works() const { return draws_.efficiency() >= least_efficiency && pareto_k() < 0.5; }
 
   // A broad, low shelf around a peak has no mode for a climb to find, and leaves no trace in the weights. Draws from
-  // the
-  // priors estimate the share of the posterior that lies where a single draw would rival all the others in weight.
+  // the priors estimate the share of the posterior that lies where a single draw would rival all the others in weight.
   double mass_out_of_reach() {
     constexpr std::size_t count = 8 * lanes;
     const PriorDraws priors(part_, fit_.space);
@@ -186,14 +175,8 @@ class ImportanceSampler : public Sampler {
     draws_ = {};
   }
 
-  void draw(std::size_t count) {
-    const auto timer = budget_.start();
-    draws_.grow(std::min(count, most_points(2 * part_.size())), proposal_, fit_.surface, rng_,
-                [&] { return timer.expired(); });
-  }
-
   // A draw without weight may hold anything, so it gives way to a copy of the heaviest.
-  void publish() {
+  void publish() override {
     const std::size_t d = fit_.surface.dimension;
     const std::vector<double>& weights = draws_.smoothed.weights;
     const auto heaviest =
@@ -206,16 +189,8 @@ class ImportanceSampler : public Sampler {
     points_.weights = weights;
   }
 
-  Part part_;
-  NormalFit fit_;
-  Rng rng_;
-  std::optional<std::size_t> wanted_;
-  TimeBudget budget_;
-  Proposal proposal_;
   std::size_t refits_ = 0;
   bool misses_mass_ = false;
-  WeightedDraws draws_;
-  Points points_;
 };
 
 // Many effects under an unknown scale make a funnel, which no pilot is needed to foresee.

@@ -1,25 +1,22 @@
 // Draws from the Normal approximation at the mode. Their importance weights say how wrong it is.
+#include <array>
 #include <cmath>
 
-#include "runtime/sampling/budget.hpp"
 #include "runtime/sampling/normal_fit.hpp"
 
 namespace bmod {
 namespace {
 
-class LaplaceSampler : public Sampler {
+Proposal heaviest_normal(const NormalFit& fit) { return Proposal({fit.shapes[0]}, std::array{1.0}, {}); }
+
+class LaplaceSampler : public NormalFitSampler {
  public:
   LaplaceSampler(const SamplerRequest& request, NormalFit fit, Rng rng)
-      : part_(request.part),
-        fit_(std::move(fit)),
-        rng_(std::move(rng)),
-        is_fixed_(request.settings.draws.has_value()),
-        budget_(request.settings.time_limit),
-        normal_({fit_.shapes[0]}, std::array{1.0}, {}) {
-    draw(request.settings.draws.value_or(default_draws));
+      : NormalFitSampler(request, std::move(fit), std::move(rng), heaviest_normal) {
+    draw(wanted_.value_or(default_draws));
+    LaplaceSampler::publish();
   }
 
-  const Points& points() const override { return points_; }
   const std::vector<double>* correction_weights() const override { return &draws_.smoothed.weights; }
 
   Diagnostics diagnostics() const override {
@@ -40,33 +37,13 @@ class LaplaceSampler : public Sampler {
         hint};
   }
 
-  bool extend(std::size_t count) override {
-    const std::size_t before = draws_.size();
-    if (!is_fixed_ && !budget_.is_spent()) draw(count);
-    return draws_.size() > before;
-  }
-
   Estimates log_evidence() override {
     const Estimates corrected = draws_.log_evidence();
     return {{fit_.log_masses[0]}, {std::abs(corrected.values[0] - fit_.log_masses[0]) + corrected.errors[0]}, doubt()};
   }
 
  private:
-  void draw(std::size_t count) {
-    const auto timer = budget_.start();
-    draws_.grow(std::min(count, most_points(2 * part_.size())), normal_, fit_.surface, rng_,
-                [&] { return timer.expired(); });
-    points_ = constrained_points(part_, fit_.space, draws_.points);
-  }
-
-  Part part_;
-  NormalFit fit_;
-  Rng rng_;
-  bool is_fixed_;
-  TimeBudget budget_;
-  Proposal normal_;
-  WeightedDraws draws_;
-  Points points_;
+  void publish() override { points_ = constrained_points(part_, fit_.space, draws_.points); }
 };
 
 }  // namespace

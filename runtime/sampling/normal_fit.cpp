@@ -72,4 +72,27 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   return fit;
 }
 
+NormalFitSampler::NormalFitSampler(const SamplerRequest& request, NormalFit fit, Rng rng,
+                                   Proposal (*propose)(const NormalFit&))
+    : part_(request.part),
+      fit_(std::move(fit)),
+      rng_(std::move(rng)),
+      wanted_(request.settings.draws),
+      budget_(request.settings.time_limit),
+      proposal_(propose(fit_)) {}
+
+bool NormalFitSampler::extend(std::size_t count) {
+  const std::size_t before = draws_.size();
+  if (wanted_ || budget_.is_spent()) return false;
+  draw(count);
+  publish();
+  return draws_.size() > before;
+}
+
+void NormalFitSampler::draw(std::size_t count) {
+  const auto timer = budget_.start();
+  draws_.grow(std::min(count, most_points(2 * part_.size())), proposal_, fit_.surface, rng_,
+              [&] { return timer.expired(); });
+}
+
 }  // namespace bmod

@@ -1,6 +1,7 @@
 // The Normal approximation at each mode of a posterior: what `importance` and `laplace` start from.
 #pragma once
 
+#include "runtime/sampling/budget.hpp"
 #include "runtime/sampling/proposal.hpp"
 #include "runtime/sampling/sampler.hpp"
 
@@ -14,6 +15,28 @@ struct NormalFit {
   bool is_complete = true;         // each was reached often enough that no other is likely to be left
 
   static Claim<NormalFit> claim(const SamplerRequest& request, SearchLimits limits, Rng& rng);
+};
+
+// Independent draws from a proposal that is built on a Normal fit, with their importance weights.
+class NormalFitSampler : public Sampler {
+ public:
+  const Points& points() const override { return points_; }
+  bool extend(std::size_t count) override;
+
+ protected:
+  NormalFitSampler(const SamplerRequest& request, NormalFit fit, Rng rng, Proposal (*propose)(const NormalFit&));
+
+  void draw(std::size_t count);  // until there are so many, or time or memory runs out
+  virtual void publish() = 0;    // makes the points from the draws
+
+  Part part_;
+  NormalFit fit_;
+  Rng rng_;
+  std::optional<std::size_t> wanted_;
+  TimeBudget budget_;
+  Proposal proposal_;
+  WeightedDraws draws_;
+  Points points_;
 };
 
 }  // namespace bmod

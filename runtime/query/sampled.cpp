@@ -55,15 +55,15 @@ std::vector<double> weights_of(JointDraws& draws, const Expr& condition, const S
   }
 }
 
-// A statistic of each element at the draws as they stand, and how far it can be trusted.
-struct Reading {
+// A statistic of each element at the draws as they stand, and how far each can be trusted.
+struct Findings {
   std::vector<double> values, errors;
   Verdict verdict;
   Diagnostics diagnostics;
 };
 
-Reading read_draws(JointDraws& draws, const Expr& e, const Expr& condition, std::span<const double> weights,
-                   const Statistic& statistic, const Settings& settings, Purpose purpose) {
+Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::span<const double> weights,
+                 const Statistic& statistic, const Settings& settings, Purpose purpose) {
   const Points& points = draws.points();
   const std::vector<double> rows = values_at(e, points);
   const std::vector<double>* correction = draws.only_sampler() ? draws.only_sampler()->correction_weights() : nullptr;
@@ -71,7 +71,7 @@ Reading read_draws(JointDraws& draws, const Expr& e, const Expr& condition, std:
       correction ? weights_under(condition, points, *correction) : std::vector<double>();
   const Scrutiny scrutiny{statistic.is_mean, statistic.of_probability, settings.tolerance,
                           static_cast<double>(points.count) / default_draws, !settings.draws};
-  Reading reading{.diagnostics = {.draws = points.count, .ess = infinity}};
+  Findings findings{.diagnostics = {.draws = points.count, .ess = infinity}};
   std::vector<double> column(points.count);
   for (std::size_t i = 0; i < e.size(); ++i) {
     poll_interrupt();
@@ -79,15 +79,15 @@ Reading read_draws(JointDraws& draws, const Expr& e, const Expr& condition, std:
     const Series series{column, weights, points.chains};
     std::vector<Sampled> results = statistic.of(series);
     for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
-      reading.verdict.merge(judge(series, results[k], scrutiny, reading.diagnostics));
+      findings.verdict.merge(judge(series, results[k], scrutiny, findings.diagnostics));
     }
     const std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
     for (std::size_t k = 0; k < results.size(); ++k) {
-      reading.values.push_back(results[k].value);
-      reading.errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
+      findings.values.push_back(results[k].value);
+      findings.errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
     }
   }
-  return reading;
+  return findings;
 }
 
 std::vector<double> rows_at(std::span<const double> values, std::size_t width, std::span<const std::size_t> rows) {
@@ -139,25 +139,25 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
   const std::shared_ptr<JointDraws> draws = joint_draws(weight ? concat({e, weight}) : e);
   const bool is_hopeless =
       std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler && fit->sampler->doubt(); });
-  const auto drew_more = [&](const Reading& last) {
+  const auto drew_more = [&](const Findings& last) {
     const double wanted = last.verdict.growth * static_cast<double>(last.diagnostics.draws);
     return last.verdict.growth > 1 && !is_hopeless && draws->grow(static_cast<std::size_t>(wanted));
   };
-  Reading reading;
+  Findings findings;
   do {
     const std::vector<double> weights = weights_of(*draws, weight, given_span_);
-    reading = read_draws(*draws, e, weight, weights, statistic, settings_, purpose);
-  } while (drew_more(reading));
+    findings = examine(*draws, e, weight, weights, statistic, settings_, purpose);
+  } while (drew_more(findings));
 
-  const std::optional<Diagnostic>& doubt = reading.verdict.doubt;
+  const std::optional<Diagnostic>& doubt = findings.verdict.doubt;
   if (doubt && !settings_.method && !settings_.draws && !statistic.of_probability && !settings_.tolerance) {
     if (const std::optional<Posterior> again = by_chains()) return again->sampled(e, weight, statistic, purpose);
   }
   report(Method::simulation);
-  inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", reading.diagnostics.draws));
-  if (std::isfinite(reading.diagnostics.ess)) inference_->provenance.merge({.diagnostics = reading.diagnostics});
+  inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", findings.diagnostics.draws));
+  if (std::isfinite(findings.diagnostics.ess)) inference_->provenance.merge({.diagnostics = findings.diagnostics});
   if (doubt && !is_hopeless) cast_doubt(*inference_, *doubt);
-  return Expr(std::move(reading.values), std::move(reading.errors));
+  return Expr(std::move(findings.values), std::move(findings.errors));
 }
 
 // What has a formula is averaged by it, and not drawn. Under a condition that gives a ratio of two such averages.

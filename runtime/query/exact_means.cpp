@@ -40,6 +40,26 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   return std::holds_alternative<Expr>(summed) ? std::optional(std::get<Expr>(summed)) : std::nullopt;
 }
 
+bool may_divide_by_zero(const Expr& f) {
+  return std::ranges::any_of(topological({&f, 1}), [](const Expr& node) {
+    return node.is(Op::divide) && node.arg(1).range().low <= 0 && node.arg(1).range().high >= 0 && !node.arg(1).known();
+  });
+}
+
+// Each 0 * g becomes g, and each 0 / g becomes 1 / g.
+Expr without_zero_factors(const Expr& f) {
+  Substitution rest;
+  for (const Expr& node : topological({&f, 1})) {
+    if (!node.is(Op::divide) && !node.is(Op::multiply)) continue;
+    if (node.arg(0).is_all(0)) {
+      rest.set(node, broadcast(node.is(Op::divide) ? 1 / node.arg(1) : node.arg(1), node.size()));
+    } else if (node.is(Op::multiply) && node.arg(1).is_all(0)) {
+      rest.set(node, broadcast(node.arg(0), node.size()));
+    }
+  }
+  return rest(f);
+}
+
 }  // namespace
 
 std::optional<Posterior::Route> Posterior::route(const Expr& f) const {
@@ -126,6 +146,16 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
   const auto within =
       chance ? exact_mean(is_truth(f) ? both(f, given_) : select(given_, f, 0.0), purpose) : std::nullopt;
   return within ? std::optional(*within / *chance) : std::nullopt;
+}
+
+// Where x averages to 0 by formula, x / y becomes 0 / y, which hides the pole: its mean exists only if 1 / y has one.
+Expr Posterior::checked_for_poles(const Expr& f, const Expr& found) const {
+  if (!may_divide_by_zero(f) || without_zero_factors(f).key() != f.key()) return found;
+  const Expr averaged = forms_.integrate(resolved(f)).f, exposed = without_zero_factors(averaged);
+  if (exposed.key() == averaged.key()) return found;
+  const std::optional<Expr> probe = exact_conditional_mean(exposed, Purpose::answer);
+  const Expr exists = probe ? less(abs(*probe), infinity) : Expr(1.0);
+  return exists.is_all(1) ? found : select(exists, found, not_a_number);
 }
 
 }  // namespace bmod

@@ -131,7 +131,8 @@ Expr Posterior::mean(const Expr& f, Purpose purpose) const {
   }
   const Expr integrand = resolved(f);
   const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
-  return exact ? *exact : sampled_mean(integrand, purpose);
+  if (!exact) return sampled_mean(integrand, purpose);
+  return purpose == Purpose::answer ? checked_for_poles(f, *exact) : *exact;
 }
 
 bool Posterior::needs_draws(const Expr& f) const {

@@ -87,6 +87,7 @@ class Posterior {
   Expr along(const Route& route, const Expr& integrand, Purpose purpose) const;
   std::optional<Expr> exact_mean(const Expr& f, Purpose purpose) const;
   std::optional<Expr> exact_conditional_mean(const Expr& f, Purpose purpose) const;
+  Expr checked_for_poles(const Expr& f, const Expr& found) const;
   std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
 

@@ -45,11 +45,14 @@ double sensitivity_of(std::vector<Draw> draws) {
 // The error comes from the spread over batches of the draws.
 Expr estimated(const Points& points, std::size_t value_column, std::size_t density_column) {
   constexpr std::size_t batches = 8;
+  const std::size_t width = points.width();
   std::vector<Draw> draws;
   for (std::size_t row = 0; row < points.count; ++row) {
-    const double* point = &points.values[row * points.width()];
+    const double* point = &points.values[row * width];
     const double weight = points.weights.empty() ? 1 : points.weights[row];
-    if (weight > 0) draws.push_back({point[value_column], std::log(weight), point[density_column]});
+    if (!(weight > 0)) continue;
+    if (!std::isfinite(point[value_column])) return not_a_number;
+    draws.push_back({point[value_column], std::log(weight), point[density_column]});
   }
   std::vector<double> estimates;
   const auto size = std::ssize(draws) / static_cast<std::ptrdiff_t>(batches);
@@ -79,6 +82,8 @@ Value sensitivity(const QuestionCall& call) {
     std::vector<Expr> cells;
     for (std::size_t i = 0; i < e.data.size(); ++i)
       cells.push_back(points.count > 0 ? estimated(points, 2 + i, scaled) : Expr(0.0));
+    if (std::ranges::any_of(cells, [](const Expr& cell) { return std::isnan(cell.value()); }))
+      cast_doubt(call.inference, not_finite_at_some_draws());
     answer.add(scaled == 0 ? "prior" : "likelihood", shaped_like(e, concat(std::move(cells))));
   }
   return answer;

@@ -80,10 +80,14 @@ void Verdict::merge(const Verdict& other) {
   growth = std::max(growth, other.growth);
 }
 
+Diagnostic not_finite_at_some_draws() {
+  return {"this is not a finite number at some of the draws",
+          "look for a division by 0, or the log or root of a negative number"};
+}
+
 Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
   if (std::isnan(estimate.value) || (scrutiny.is_mean && std::isinf(estimate.value))) {
-    return {Diagnostic{"this is not a finite number at some of the draws",
-                       "look for a division by 0, or the log or root of a negative number"}};
+    return {not_finite_at_some_draws()};
   }
   Verdict verdict;
   if (scrutiny.of_probability) {

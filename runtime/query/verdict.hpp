@@ -31,6 +31,8 @@ struct Scrutiny {
   bool can_grow = true;
 };
 
+Diagnostic not_finite_at_some_draws();
+
 // May widen the estimate's error. Adds what it measured to `diagnostics`.
 Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics);
 

@@ -1,6 +1,7 @@
 #include "runtime/exact/quadrature/quantiles.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "lang/graph/elements.hpp"
@@ -53,9 +54,21 @@ class Cdf {
   std::vector<LatticeCdf::Quantity> quantity_;  // one, or none once the lattices have failed
 };
 
+// A node may lie exactly on a 0 / 0, so what the nodes suggest is confirmed by an integral.
+bool is_often_undefined(const Expr& e, std::span<const double> values, std::span<const double> weights, Rules& rules) {
+  constexpr double most_undefined = 1e-4;
+  double share = 0;
+  for (std::size_t k = 0; k < values.size(); ++k) share += std::isnan(values[k]) ? weights[k] : 0;
+  if (share <= most_undefined) return false;
+  const Sum defined = rules.mean_by_lines(less_equal(e, infinity))[0];
+  return defined.value + defined.error < 1 - most_undefined;
+}
+
 Expr quantiles_of_one(const Expr& e, std::span<const double> levels, Space& space, Rules& rules,
                       const WeightedPoints& nodes) {
   if (e.known()) return broadcast(e, levels.size());
+  const std::vector<double> at_nodes = Function(space, e).at(nodes.points);
+  if (is_often_undefined(e, at_nodes, nodes.weights, rules)) return broadcast(not_a_number, levels.size());
   Cdf cdf(e, rules);
   std::vector<double> last(levels.size(), not_a_number), values(levels.size()), errors(levels.size());
   const auto cdf_at = [&](const std::vector<double>& bounds) {
@@ -67,7 +80,7 @@ Expr quantiles_of_one(const Expr& e, std::span<const double> levels, Space& spac
     }
     return Expr(values, errors);
   };
-  return invert_cdfs(cdf_at, first_guesses(Function(space, e).at(nodes.points), nodes.weights, levels));
+  return invert_cdfs(cdf_at, first_guesses(at_nodes, nodes.weights, levels));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 #include <set>
+#include <utility>
 
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
@@ -59,6 +60,32 @@ Value function_of_points(const Belief& belief, std::string signature,
       });
 }
 
+// No search or draw reaches the levels 0 and 1. Without a closed form they get the bounds of the quantity's range,
+// which are doubted unless the distribution is seen to go that far.
+Expr quantiles_to_the_ends(const Belief& belief, const Expr& levels) {
+  constexpr double inside = 1e-9, near = 1e-6;
+  const Posterior& posterior = belief.posterior;
+  const Expr& e = belief.quantity.data;
+  const Expr is_end = either(equal(levels, 0), equal(levels, 1));
+  if (sum(is_end).is_all(0) || e.size() == 0 || posterior.inference().checking_only || posterior.marginals(e))
+    return posterior.quantiles(e, levels.values());
+  const Expr inner = select(is_end, min(max(levels, inside), 1 - inside), levels);
+  const Expr found = posterior.quantiles(e, inner.values());
+  std::vector<double> values = found->values, errors = errors_of(found)->values;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double level = levels.value(i % levels.size());
+    if (level != 0 && level != 1) continue;
+    const double bound = level == 0 ? e.range().low : e.range().high;
+    const double gap = std::abs(std::exchange(values[i], bound) - bound);
+    errors[i] = gap <= near ? gap : 0;
+    if (gap <= near) continue;
+    cast_doubt(posterior.inference(),
+               {"this distribution has no closed form, so its quantiles at 0 and 1 are only bounds",
+                "ask for levels such as 0.001 and 0.999"});
+  }
+  return Expr(std::move(values), std::move(errors));
+}
+
 Value quantile_function(const Belief& belief) {
   return Value::function([belief](const Arguments& arguments) -> Value {
     const Bound bound = arguments.bind("quantile(q)");
@@ -67,7 +94,7 @@ Value quantile_function(const Belief& belief) {
       throw Error("{} must be known, and lie between 0 and 1", bound.what("q"));
     Shape shape = belief.quantity.shape;
     shape.insert(shape.end(), q.shape.begin(), q.shape.end());
-    return Array{belief.posterior.quantiles(belief.quantity.data, q.data.values()), shape};
+    return Array{quantiles_to_the_ends(belief, q.data), shape};
   });
 }
 

@@ -11,11 +11,14 @@ namespace {
 
 using Values = std::optional<std::vector<double>>;
 
+// In the order of their first appearance.
 Values distinct(std::span<const double> values, std::size_t most) {
-  std::vector<double> kept;
+  std::vector<double> kept, sorted;
   for (const double value : values) {
-    if (std::isnan(value) || std::ranges::count(kept, value) > 0) continue;
+    const auto next = std::ranges::lower_bound(sorted, value);
+    if (std::isnan(value) || (next != sorted.end() && *next == value)) continue;
     if (kept.size() == most) return std::nullopt;
+    sorted.insert(next, value);
     kept.push_back(value);
   }
   return kept;

@@ -24,12 +24,17 @@ struct Columns {
   std::vector<int> places, statistic_places;  // decimal places, the same in every chain
 };
 
-// The first index runs fastest, and a name holds no dot.
-void add_variable(const Variable& variable, Columns& columns) {
-  const Array array = variable.value.array("a variable");
-  std::string name = variable.name;
+// Readers take a dot for an index, and a name that ends in `__` for a column of the sampler's.
+std::string column_name(std::string name) {
   std::ranges::replace_if(
       name, [](char c) { return c == '.' || c == ',' || c == '"' || static_cast<unsigned char>(c) <= ' '; }, '_');
+  return name.ends_with("__") ? name + "value" : name;
+}
+
+// The first index runs fastest.
+void add_variable(const Variable& variable, Columns& columns) {
+  const Array array = variable.value.array("a variable");
+  const std::string name = column_name(variable.name);
   Index order;
   for (std::size_t column = 0; column < array.data.size(); ++column) {
     std::string& full = columns.names.emplace_back(name);
@@ -154,6 +159,15 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   return fmt::to_string(out);
 }
 
+// Readers want files of one length, so a number of independent draws that the user set is dealt into as many as hold
+// it.
+std::size_t file_count(const Draws& draws, const Settings& settings) {
+  if (draws.chains > 0) return draws.chains;
+  std::size_t count = std::clamp<std::size_t>(settings.chains.value_or(4), 1, std::max<std::size_t>(draws.count, 1));
+  while (!settings.chains && settings.draws == draws.count && draws.count % count != 0) --count;
+  return count;
+}
+
 bool is_chain_file(const std::string& name) {
   return name.starts_with("chain-") && name.ends_with(".csv") && name.size() > 10 &&
          name.find_first_not_of("0123456789", 6) == name.size() - 4;
@@ -196,9 +210,12 @@ void write_draws(Inference& inference, const std::filesystem::path& directory) {
   number_texts(columns, draws);
   columns.places = decimal_places(draws.values, columns.names.size());
   columns.statistic_places = decimal_places(draws.statistics.values, draws.statistics.names.size());
-  const std::size_t chains = draws.chains > 0 ? draws.chains
-                                              : std::clamp<std::size_t>(inference.settings.chains.value_or(4), 1,
-                                                                        std::max<std::size_t>(draws.count, 1));
+  const std::size_t chains = file_count(draws, inference.settings), wanted = inference.settings.draws.value_or(0);
+  if (const std::size_t rows = draws.count / chains * chains; rows < wanted && wanted - rows < chains) {
+    warn(inference, {fmt::format("{} of the {} draws are written, since the {} chains must be of one length", rows,
+                                 wanted, chains),
+                     "set `draws` to a multiple of `chains`"});
+  }
   replace_chains(directory, chains, [&](std::size_t chain) { return chain_text(columns, draws, chain, chains); });
 }
 

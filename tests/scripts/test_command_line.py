@@ -63,6 +63,19 @@ class Draws(ProgramTest):
         self.assertAlmostEqual(sum(float(row["p"]) for row in rows) / 4000, 2 / 3, delta=0.01)
         self.assertEqual([round(float(value)) for value in list(rows[0].values())[-6:]], [11, 21, 12, 22, 13, 23])
 
+    def test_an_odd_number_of_independent_draws_is_kept_to(self):
+        self.values(COIN, "--draws-csv", "draws", "--draws", "1001")
+        self.assertEqual(len(self.rows()[1]), 1001)
+
+    def test_draws_that_chains_of_one_length_leave_out_are_told(self):
+        done = self.bmod("-e", COIN, "--draws-csv", "draws", "--draws", "1001", "--chains", "4")
+        self.assertIn("1000 of the 1001 draws", done.stderr)
+
+    def test_no_unknown_takes_the_name_of_a_samplers_column(self):
+        self.values("lp__ ~ Normal(5, 0.001)", "--draws-csv", "draws")
+        row = self.rows()[1][0]
+        self.assertEqual((float(row["lp__"]), round(float(row["lp__value"]))), (0, 5))
+
     def test_no_earlier_chain_is_left(self):
         self.values(COIN, "--draws-csv", "draws", "--method", "mcmc", "--chains", "12")
         self.values(COIN, "--draws-csv", "draws")

@@ -54,6 +54,14 @@ bool has_positive_scale(const Dist& dist) {
 
 }  // namespace
 
+std::vector<Expr> Integrand::roots() const {
+  std::vector<Expr> all{f};
+  for (const Unknown& unknown : over) {
+    for (const Expr& parameter : unknown.prior.expressions()) all.push_back(parameter);
+  }
+  return all;
+}
+
 bool is_noise(const Unknown& unknown) {
   const Dist& prior = unknown.prior;
   return prior.name() == "Normal" && prior.parameter("mean").is_all(0) && prior.parameter("sd").is_all(1);
@@ -150,6 +158,14 @@ Dist ClosedForms::compounded(Dist dist, std::span<const Expr> fixed) const {
 }
 
 std::optional<Dist> ClosedForms::marginals(const Expr& e) const {
+  if (last_asked_ != e.key()) {
+    last_marginals_ = find_marginals(e);
+    last_asked_ = e.key();
+  }
+  return last_marginals_;
+}
+
+std::optional<Dist> ClosedForms::find_marginals(const Expr& e) const {
   const std::vector<const Unknown*> unknowns = childless(e);
   if (unknowns.empty()) return std::nullopt;
   // Noise that a closed form scales is Normal given that form, which is integrated out next.

@@ -5,6 +5,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
 #include "runtime/exact/enumeration.hpp"
+#include "runtime/exact/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
 #include "runtime/sampling/unconstrained.hpp"
@@ -13,8 +14,6 @@ namespace bmod {
 namespace {
 
 constexpr std::size_t most_dimensions = 2;
-
-bool is_discrete(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
 
 bool has_dependent(const std::vector<Unknown>& unknowns, const Part& part) {
   const UnknownSet set(Part{unknowns}.nodes());
@@ -28,19 +27,37 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   std::vector<Unknown> discrete;
   Part continuous{{}, part.terms};
   for (const Unknown& unknown : part.unknowns)
-    (is_discrete(unknown) ? discrete : continuous.unknowns).push_back(unknown);
+    (has_discrete_prior(unknown) ? discrete : continuous.unknowns).push_back(unknown);
   if (has_dependent(discrete, continuous)) {
     Reduction reduction = enumerate(part);
-    if (std::ranges::any_of(reduction.rest.unknowns, is_discrete)) return std::nullopt;
-    Substitution definitions;
-    for (const auto& [node, value] : reduction.definitions) definitions.set(node, value);
-    f = definitions(f);
+    if (std::ranges::any_of(reduction.rest.unknowns, has_discrete_prior)) return std::nullopt;
+    f = reduction.defined()(f);
     discrete = std::move(reduction.conditionals);
     continuous = std::move(reduction.rest);
   }
   part = std::move(continuous);
   const Claim<Expr> summed = expect_by_enumeration(f, discrete);
   return std::holds_alternative<Expr>(summed) ? std::optional(std::get<Expr>(summed)) : std::nullopt;
+}
+
+bool may_divide_by_zero(const Expr& f) {
+  return std::ranges::any_of(topological({&f, 1}), [](const Expr& node) {
+    return node.is(Op::divide) && node.arg(1).range().low <= 0 && node.arg(1).range().high >= 0 && !node.arg(1).known();
+  });
+}
+
+// Each 0 * g becomes g, and each 0 / g becomes 1 / g.
+Expr without_zero_factors(const Expr& f) {
+  Substitution rest;
+  for (const Expr& node : topological({&f, 1})) {
+    if (!node.is(Op::divide) && !node.is(Op::multiply)) continue;
+    if (node.arg(0).is_all(0)) {
+      rest.set(node, broadcast(node.is(Op::divide) ? 1 / node.arg(1) : node.arg(1), node.size()));
+    } else if (node.is(Op::multiply) && node.arg(1).is_all(0)) {
+      rest.set(node, broadcast(node.arg(0), node.size()));
+    }
+  }
+  return rest(f);
 }
 
 }  // namespace
@@ -69,13 +86,13 @@ std::optional<Posterior::Route> Posterior::route_by_numbers(Integrand integrand)
   std::size_t dimensions = 0;
   for (const Unknown& unknown : part.unknowns) {
     if (!unknown.prior.has_density() || unknown.prior.support().kind == Support::Kind::other) return std::nullopt;
-    if (!is_discrete(unknown)) dimensions += free_size(unknown);
+    if (!has_discrete_prior(unknown)) dimensions += free_size(unknown);
   }
   if (dimensions > most_dimensions) return std::nullopt;
 
   Route found{integrand.f};
   const std::size_t terms = part.terms.size();
-  if (std::ranges::any_of(part.unknowns, is_discrete)) {
+  if (std::ranges::any_of(part.unknowns, has_discrete_prior)) {
     const std::optional<Expr> summed = sum_over_discrete(integrand.f, part);
     if (!summed) return std::nullopt;
     found = {*summed, nullptr, Method::enumeration};
@@ -126,9 +143,19 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
   if (chance && !(chance->value() > 0)) {
     throw Error("the condition is impossible: it has probability zero").at(given_span_);
   }
-  const bool is_event = f.range().whole && f.range().low >= 0 && f.range().high <= 1;
-  const auto within = chance ? exact_mean(is_event ? both(f, given_) : select(given_, f, 0.0), purpose) : std::nullopt;
+  const auto within =
+      chance ? exact_mean(is_truth(f) ? both(f, given_) : select(given_, f, 0.0), purpose) : std::nullopt;
   return within ? std::optional(*within / *chance) : std::nullopt;
+}
+
+// Where x averages to 0 by formula, x / y becomes 0 / y, which hides the pole: its mean exists only if 1 / y has one.
+Expr Posterior::checked_for_poles(const Expr& f, const Expr& found) const {
+  if (!may_divide_by_zero(f) || without_zero_factors(f).key() != f.key()) return found;
+  const Expr averaged = forms_.integrate(resolved(f)).f, exposed = without_zero_factors(averaged);
+  if (exposed.key() == averaged.key()) return found;
+  const std::optional<Expr> probe = exact_conditional_mean(exposed, Purpose::answer);
+  const Expr exists = probe ? less(abs(*probe), infinity) : Expr(1.0);
+  return exists.is_all(1) ? found : select(exists, found, not_a_number);
 }
 
 }  // namespace bmod

@@ -8,14 +8,14 @@
 #include "runtime/exact/enumeration.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
+#include "runtime/plan/selection.hpp"
 #include "runtime/query/joint_mode.hpp"
-#include "runtime/query/posterior.hpp"
 
 namespace bmod {
 namespace {
 
 bool is_label_array(const Unknown& unknown) {
-  return unknown.prior.support().is_discrete() && (unknown.node.size() > 1 || unknown.name.ends_with(']'));
+  return has_discrete_prior(unknown) && (unknown.node.size() > 1 || unknown.name.ends_with(']'));
 }
 
 // Integrates out what it can of `unwanted`. Those that are `required` must all go.

@@ -7,7 +7,7 @@
 #include "runtime/plan/selection.hpp"
 #include "runtime/query/inference.hpp"
 #include "runtime/query/joint_draws.hpp"
-#include "runtime/sampling/series.hpp"
+#include "runtime/query/verdict.hpp"
 
 namespace bmod {
 
@@ -62,6 +62,7 @@ class Posterior {
   Points sample(const Expr& e) const;
 
   const std::vector<std::shared_ptr<const Fit>>& fits() const { return fits_; }
+  bool has_sampler() const;
   Inference& inference() const { return *inference_; }
 
  private:
@@ -70,13 +71,6 @@ class Posterior {
     Expr integrand;
     std::shared_ptr<Quadrature> quadrature;
     Method method = Method::conjugate;
-  };
-  // What is estimated from the draws of one element, and what it must pass.
-  struct Statistic {
-    std::function<std::vector<Sampled>(const Series&)> of;  // the first result is the one that is judged
-    bool is_mean = false;
-    bool of_probability = false;
-    bool judges_all = false;
   };
 
   static constexpr std::size_t most_separate_elements = 400;
@@ -93,10 +87,12 @@ class Posterior {
   Expr along(const Route& route, const Expr& integrand, Purpose purpose) const;
   std::optional<Expr> exact_mean(const Expr& f, Purpose purpose) const;
   std::optional<Expr> exact_conditional_mean(const Expr& f, Purpose purpose) const;
+  Expr checked_for_poles(const Expr& f, const Expr& found) const;
   std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
 
-  std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;
+  std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
+  std::optional<Posterior> by_chains() const;
   Expr sampled_mean(const Expr& f, Purpose purpose) const;
   Expr sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   Description sampled_description(const Expr& e, std::span<const double> levels) const;
@@ -111,9 +107,5 @@ class Posterior {
   Expr given_;  // one truth value, resolved; empty if there is no condition
   Span given_span_;
 };
-
-// Marks the answer that is being found as unreliable, and says why.
-void cast_doubt(Inference& inference, const Diagnostic& reason);
-void warn(Inference& inference, const Diagnostic& warning);
 
 }  // namespace bmod

@@ -1,6 +1,8 @@
 // Judging one sampled answer by itself: from the same draws a heavy-tailed mean may fail and a probability pass.
 #pragma once
 
+#include <functional>
+
 #include "runtime/sampling/sampler.hpp"
 #include "runtime/sampling/series.hpp"
 
@@ -13,6 +15,14 @@ struct Verdict {
   void merge(const Verdict& other);
 };
 
+// What is estimated from the draws of one element, and what it must pass.
+struct Statistic {
+  std::function<std::vector<Sampled>(const Series&)> of;  // the first result is the one that is judged
+  bool is_mean = false;
+  bool of_probability = false;
+  bool judges_all = false;
+};
+
 struct Scrutiny {
   bool is_mean = false;
   bool of_probability = false;
@@ -20,6 +30,8 @@ struct Scrutiny {
   double growth_so_far = 1;  // over the first run
   bool can_grow = true;
 };
+
+Diagnostic not_finite_at_some_draws();
 
 // May widen the estimate's error. Adds what it measured to `diagnostics`.
 Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics);

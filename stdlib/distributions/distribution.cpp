@@ -60,16 +60,17 @@ Value density(const Distribution& d, std::string_view field, const Array& x) {
   return Array{field == "pdf" ? exp(log_density) : log_density, without_last(shape, axes)};
 }
 
+void require_probabilities(std::span<const double> levels) {
+  for (const double q : levels) {
+    if (q < 0 || q > 1) throw Error("`.quantile` needs a probability between 0 and 1, but it is given {}", written(q));
+  }
+}
+
 // `.cdf`, `.sf` and `.quantile`
 Value at_points(const Distribution& whole, std::string_view field, const Array& x) {
   require_numbers(whole, field);
   if (field != "quantile" && !whole.event.empty()) throw no_formula(whole, field);
-  if (field == "quantile" && x.data.known() && x.data.size() > 0 &&
-      (x.data.range().low < 0 || x.data.range().high > 1)) {
-    const Range range = x.data.range();
-    throw Error("`.quantile` needs a probability between 0 and 1, but it is given {}",
-                written(range.low < 0 ? range.low : range.high));
-  }
+  if (field == "quantile" && x.data.known()) require_probabilities(x.data.values());
   const Distribution d = by_element(whole, field);
   const Shape shape = broadcast_shapes(d.members, x.shape);
   const Dist dist = d.members.empty() ? d.dist : d.laid_out_as(shape);
@@ -91,6 +92,7 @@ Value sample(const Distribution& d, const Arguments& arguments) {
   const std::size_t n = bound.count("n", 1);
   limits::check_array_size(static_cast<double>(n) * static_cast<double>(d.dist.size()));
   const Shape shape = joined(bound.has("n") ? Shape{Axis(n)} : Shape(), d.shape());
+  if (shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
   std::vector<double> values(size_of(shape));
   d.laid_out_as(shape).draw(*d.rng, values);
   return Array{Expr(std::move(values)), shape, d.element};

@@ -81,11 +81,19 @@ class Points {
   std::size_t n_, width_;
 };
 
+// E exp(-t nu / s) with s ~ Gamma(nu, 1), to first order in 1 / nu. For a large nu the terms of the full form cancel.
+double nearly_rbf_correlation(double t, double nu) {
+  const double limit = std::exp(-t);
+  return limit == 0 ? 0 : limit * (1 + t * (t / 2 - 1) / nu);
+}
+
 // 2^(1 - nu) / Gamma(nu) * r^nu * K_nu(r), by its form as a mixture: E exp(-r^2 / 4s) with s ~ Gamma(nu, 1).
 // The trapezoid rule in log s converges geometrically, and unlike the Bessel function this cannot overflow.
 double matern_correlation(double r, double nu) {
   if (!(r >= 0 && nu > 0 && std::isfinite(nu))) return not_a_number;
-  if (r == 0 || std::isinf(r)) return r == 0 ? 1 : 0;
+  if (r == 0) return 1;
+  if (nu > 1e5) return nearly_rbf_correlation(r / nu * r / 4, nu);
+  if (r > 1e5) return 0;  // to a double's range; the terms below would be lost in rounding
   const double curvature = std::hypot(nu, r), peak = (nu + curvature) / 2, pull = r / peak * r / 4;
   const double step = std::min(0.2, 0.5 / std::sqrt(curvature));
   double total = 1;

@@ -36,6 +36,12 @@ Expr log_base_10(const Expr& x) { return x.known() ? call(log10_function, {x}) :
 
 Expr logit(const Expr& p) { return log(p) - log1p(-p); }
 
+// n (n - 1) ... (n - k + 1) / k!, for a negative or fractional n below k, so that some factors are negative.
+double coefficient_past_n(double n, double k) {
+  const double size = std::exp(special::lgamma(k - n) - special::lgamma(-n) - special::lgamma(k + 1));
+  return std::fmod(k - std::max(std::ceil(n), 0.0), 2) == 0 ? size : -size;
+}
+
 // A product for whole k, which is exact as far as a double can be.
 double binomial_coefficient(double n, double k) {
   constexpr double longest_product = 1100;  // past it the coefficient of a whole n overflows
@@ -43,7 +49,7 @@ double binomial_coefficient(double n, double k) {
   const bool whole = n == std::floor(n);
   if (whole && n >= 0) k = std::min(k, n - k);
   if (k < 0) return 0;
-  if (k > longest_product) return std::exp(special::lchoose(n, k));
+  if (k > longest_product) return k > n && k < infinity ? coefficient_past_n(n, k) : std::exp(special::lchoose(n, k));
   long double product = 1;
   for (int j = 1; j <= k; ++j) product = product * (n - j + 1) / j;
   return static_cast<double>(whole ? std::round(product) : product);

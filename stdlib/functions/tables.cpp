@@ -95,7 +95,7 @@ std::vector<Array> columns_to_check(const Bound& call, const Record& table) {
     return columns;
   }
   const Array names = call.array("columns");
-  if (!names.data.known() || (names.element != Element::text && names.data.size() > 0)) {
+  if (!names.data.known() || has_nan(names.data) || (names.element != Element::text && names.data.size() > 0)) {
     throw wrong_argument(call, "columns", "names in quotes");
   }
   for (const double name : names.data.values()) columns.push_back(table.at(text_of(name)).array("a column"));

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "lang/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/multivariate/matrices.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
@@ -10,13 +11,14 @@
 namespace bmod {
 namespace {
 
-// The partial correlations of a vine are independent: those in column j are Beta(b, b) on (-1, 1), with this b less
-// eta.
+// The partial correlations of a vine are independent: those in column j are Beta(b, b) on (-1, 1).
+// This is b - eta.
 double shape_beyond_eta(std::size_t n, std::size_t j) { return static_cast<double>(n - j - 2) / 2; }
 
 void draw_correlations(Rng& rng, std::size_t n, double eta, std::span<double> out) {
   std::vector<double> factor(n * n);
   for (std::size_t i = 0; i < n; ++i) {
+    poll_interrupt();
     double left = 1;
     for (std::size_t j = 0; j < i; ++j) {
       const double shape = eta + shape_beyond_eta(n, j), partial = 2 * draw_beta(rng, shape, shape) - 1;

@@ -1,6 +1,7 @@
 // P(X = x) = n! prod p^x / x!, for counts x that sum to n; and the same with p drawn from a Dirichlet.
 #include <cmath>
 
+#include "lang/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
@@ -56,12 +57,14 @@ class Multinomial final : public Counts {
   // From just below the mean, each trial that is left goes where it raises the mass most (Finucan's method).
   Expr mode(const Dist& dist) const override {
     if (!dist.known() || !is_valid(dist).is_all(1)) return {};
+    if (n(dist).range().high > 0x1p53) return {};  // a double cannot count one more trial
     const Expr start = floor(mean(dist) * (1 - 2 * sum_tolerance)), left = n(dist) - row_sums(start, dist.width);
     std::vector<double> counts(start.values().begin(), start.values().end());
     for (std::size_t i = 0; i < dist.count; ++i) {
       const std::span<const double> p = member_values(dist.args[1], i);
       double* x = &counts[i * dist.width];
       for (double placed = 0; placed < left.value(i); ++placed) {
+        poll_interrupt();
         std::size_t best = 0;
         for (std::size_t k = 1; k < p.size(); ++k) best = p[k] / (x[k] + 1) > p[best] / (x[best] + 1) ? k : best;
         ++x[best];

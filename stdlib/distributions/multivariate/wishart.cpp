@@ -1,5 +1,6 @@
-// Wishart: p(X) = det(X)^((df - n - 1) / 2) exp(-trace(inverse(scale) X) / 2) / (2^(df n / 2) det(scale)^(df / 2)
-// Gamma_n(df / 2)) InverseWishart: inverse(X) is Wishart(df, inverse(scale)).
+// Wishart: p(X) = det(X)^((df - n - 1) / 2) exp(-trace(inverse(scale) X) / 2) / Z,
+// with Z = 2^(df n / 2) det(scale)^(df / 2) Gamma_n(df / 2).
+// InverseWishart: inverse(X) is Wishart(df, inverse(scale)).
 #include <algorithm>
 #include <cmath>
 #include <numbers>

@@ -157,6 +157,7 @@ Expr search_quantile(const Dist& dist, const Expr& q) {
     Index chosen;
     for (std::size_t i = 0; i < result.size(); ++i) {
       const double level = q.value(i);
+      if (is_missing(level)) result[i] = level;
       if (level == 0 || level == 1) result[i] = (level == 0 ? support.lower : support.upper).value(i);
       if (level > 0 && level < 1 && (level <= 0.5) == (tail == Tail::lower)) chosen.push_back(i);
     }

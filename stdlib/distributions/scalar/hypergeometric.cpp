@@ -1,5 +1,6 @@
 // The successes among draws without replacement:
 // P(X = x) = choose(successes, x) choose(population - successes, draws - x) / choose(population, draws)
+#include "lang/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/numerics/integrate.hpp"
@@ -58,6 +59,7 @@ struct Hypergeometric {
     double low = law.peak, high = low, low_mass = std::exp(law.log_mass(low)), high_mass = low_mass;
     double left = rng.uniform() - low_mass;
     while (left > 0 && low_mass + high_mass > 1e-20) {
+      poll_interrupt();
       high_mass = high < law.last ? high_mass * rise(high++) : 0;
       if ((left -= high_mass) <= 0) return high;
       low_mass = low > law.first ? low_mass / rise(--low) : 0;

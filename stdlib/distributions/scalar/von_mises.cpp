@@ -13,7 +13,9 @@ using std::numbers::pi;
 double log_normaliser(double concentration) { return std::log(2 * pi * special::scaled_bessel_i(0, concentration)); }
 
 // Less the log normaliser; the sine keeps the digits that cos(angle) - 1 would lose.
-double log_height(double angle, double concentration) { return -2 * concentration * std::pow(std::sin(angle / 2), 2); }
+double log_height(double angle, double concentration) {
+  return -2 * (concentration * std::pow(std::sin(angle / 2), 2));
+}
 
 double log_circular_cdf(double angle, double concentration) {
   if (!(std::abs(angle) < pi && concentration >= 0)) return angle <= -pi ? -infinity : angle >= pi ? 0 : not_a_number;
@@ -64,7 +66,7 @@ struct VonMises {
     const bool narrow = concentration > 1;
     while (true) {
       const double angle = narrow ? pi / 2 * rng.normal() / std::sqrt(concentration) : pi * (2 * rng.uniform() - 1);
-      const double log_cover = narrow ? -2 * concentration * std::pow(angle / pi, 2) : 0;
+      const double log_cover = narrow ? -2 * (concentration * std::pow(angle / pi, 2)) : 0;
       if (std::abs(angle) <= pi && rng.exponential() >= log_cover - log_height(angle, concentration))
         return loc + angle;
     }

@@ -35,8 +35,14 @@ class Usage(ProgramTest):
 
     def test_the_locale_does_not_change_numbers(self):
         self.write("d.csv", "x\n1.5\n2.5\n")
-        german = {**os.environ, "LC_ALL": "de_DE.UTF-8"}
-        self.assertEqual(self.values('query sum(read("d.csv").x) / 1.6', env=german), [2.5])
+        subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "de_DE"], check=True)
+        german = {**os.environ, "LOCPATH": str(self.folder), "LC_ALL": "de_DE"}
+        self.assertEqual(subprocess.check_output(["locale", "decimal_point"], env=german), b",\n")
+
+        script = 'data k = 1; query [sum(read("d.csv").x) / k, number("0.25")], to="out.csv"'
+        self.assertEqual(self.values(script, "--set", "k=1.6", "--time-limit", "1.5", env=german), [[2.5, 0.25]])
+        self.assertEqual((self.folder / "out.csv").read_text(), "value\n2.5\n0.25\n")
+        self.assertEqual(self.bmod(input="query half = 1.5 / 3", env=german).stdout, "half = 0.5\n")
 
     def test_the_reference_pages_are_current(self):
         for topic in ("distributions", "questions", "functions"):

@@ -1,11 +1,18 @@
-"""Runs the examples and the scripts in the manual, and checks the output that the manual shows.
+"""Runs the examples and the snippets of the manual, and checks the output that the manual shows.
 
     BMOD=build/bmod python3 tests/scripts/test_docs.py             # check
     BMOD=build/bmod python3 tests/scripts/test_docs.py --update    # rewrite the output blocks that differ
 
-A fenced block marked `bmod` is a script. More words may follow: `continued` (it goes on from the script before it on
-the page), `error` (it must exit with status 1) and `unreliable` (status 3). An `output` block directly below a script
-shows what that part prints. Scripts run in a temporary copy of examples/.
+The snippets of a page run in order in one temporary copy of examples/. An `output` block directly below a snippet shows
+what it prints. Marks may follow the language of a fenced block:
+
+    continued          a script that goes on from the one before it on the page
+    error, unreliable  it must exit with status 1, or 3
+    from=FILE          its lines must be in that file, in order; C++ and CMake are built there, by test_install.py
+    install            shell commands that build or install, as test_install*.py do; here they are only parsed
+    needs=A,B          Python or R that is skipped where those packages are absent
+
+Blocks of Stan, JAGS and plain text are not checked. Any other language is refused.
 """
 
 import contextlib
@@ -22,9 +29,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 STATUS_OF_MARK = {"error": 1, "unreliable": 3}
+MARKS = {"continued", "from", "install", "needs", *STATUS_OF_MARK}
+NOT_OURS = {"stan", "jags", "text"}
+EXCERPTS = {"cmake", "cpp"}
 
-SCRIPT = re.compile(
-    r"^```bmod(?P<marks>[^\n]*)\n(?P<source>.*?)^```$(?:\s*^```output\n(?P<shown>.*?)^```$)?", re.M | re.S)
+SNIPPET = re.compile(r"^```(?P<language>\w*)(?P<marks>[^\n]*)\n(?P<source>.*?)^```$"
+                     r"(?:\s*^```output\n(?P<shown>.*?)^```$)?", re.M | re.S)
 SAMPLED = re.compile(r"  \((simulation|importance|mcmc|smc|laplace)\b[^()]*?(, UNRELIABLE)?\)$")
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 ESTIMATE = re.compile(rf"({NUMBER})(?: ± ({NUMBER}))?")
@@ -34,58 +44,111 @@ ERRORS_ALLOWED = 4
 # An sd or a quantile is printed without its error, which may be this many times that of the mean on its line.
 TAIL_ERROR_RATIO = 4
 
+# One process stands in for a cluster. test_batch.py runs real ranks.
+CLUSTER = 'SLURM_CPUS_PER_TASK=2; mpirun() { while [[ $1 != bmod ]]; do shift; done; "$@"; }\n'
+NOTEBOOK = """import sys
+from IPython.core.interactiveshell import InteractiveShell
+for cell in sys.argv[1:]:
+    InteractiveShell.instance().run_cell(cell).raise_error()
+"""
+
 
 @dataclasses.dataclass
-class Block:
-    """A script on a page, with what it printed."""
-
+class Snippet:
     line: int
-    expected_status: int
-    status: int
-    printed: str
+    language: str
+    marks: dict[str, str]
+    source: str
     shown: str | None
     shown_span: tuple[int, int]
 
+    @property
+    def expected_status(self):
+        return max((STATUS_OF_MARK.get(mark, 0) for mark in self.marks), default=0)
+
 
 def pages():
-    return sorted(ROOT.glob("README.md")) + sorted(ROOT.glob("docs/*.md"))
+    return [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def snippets_in(text):
+    for match in SNIPPET.finditer(text):
+        marks = dict(mark.partition("=")[::2] for mark in match["marks"].split())
+        yield Snippet(text.count("\n", 0, match.start()) + 1, match["language"], marks, match["source"],
+                      match["shown"], match.span("shown"))
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", SNIPPET.sub("", page.read_text(encoding="utf-8")), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+class Reader:
+    """Follows one page in a copy of examples/, with the program on PATH and the Python package at hand."""
+
+    def __init__(self, temporary):
+        binary = shutil.which(os.environ.get("BMOD", ""))
+        if not binary:
+            raise RuntimeError("set BMOD to the path of the bmod program")
+        (temporary / "bmod").symlink_to(os.path.abspath(binary))
+        self.folder = shutil.copytree(ROOT / "examples", temporary / "examples")
+        modules = filter(None, [str(ROOT / "python"), os.environ.get("PYTHONPATH")])
+        self.environment = {**os.environ, "BMOD": "bmod", "PATH": f"{temporary}:{os.environ['PATH']}",
+                            "PYTHONPATH": ":".join(modules), "IPYTHONDIR": str(temporary / "ipython")}
+        self.source_above = self.out_above = self.err_above = ""
+        self.cells = []
+
+    def call(self, *command):
+        return subprocess.run(command, cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL,
+                              capture_output=True, encoding="utf-8", timeout=300)
+
+    def lacks_packages(self, snippet):
+        if not (names := snippet.marks.get("needs")):
+            return False
+        if snippet.language == "python":
+            return self.call(sys.executable, "-B", "-c", f"import {names}").returncode != 0
+        loading = "; ".join(f"library({name})" for name in names.split(","))
+        return not shutil.which("Rscript") or self.call("Rscript", "-e", loading).returncode != 0
+
+    def run(self, snippet):
+        """The exit status, and what was printed."""
+        if snippet.language == "bmod":
+            return self.run_script(snippet)
+        if snippet.language == "ipython":
+            self.cells.append(snippet.source)
+        done = self.call(*{
+            "sh": ["bash", "-n" if "install" in snippet.marks else "-eu", "-c", CLUSTER + snippet.source],
+            "python": [sys.executable, "-B", "-c", snippet.source],
+            "ipython": [sys.executable, "-B", "-c", NOTEBOOK, *self.cells],
+            "r": ["Rscript", "-e", snippet.source],
+        }[snippet.language])
+        return done.returncode, done.stdout + done.stderr
+
+    def run_script(self, snippet):
+        """A script that is meant to fail is left out of those that continue after it."""
+        if "continued" not in snippet.marks:
+            self.source_above = self.out_above = self.err_above = ""
+        source = self.source_above + snippet.source
+        (self.folder / "model.bmod").write_text(source, encoding="utf-8")
+        done = self.call("bmod", "run", "model.bmod")
+        printed = done.stdout.removeprefix(self.out_above) + done.stderr.removeprefix(self.err_above)
+        if snippet.expected_status == 0:
+            self.source_above, self.out_above, self.err_above = source, done.stdout, done.stderr
+        return done.returncode, printed
 
 
 @contextlib.contextmanager
-def copy_of_examples():
+def new_reader():
     with tempfile.TemporaryDirectory() as temporary:
-        yield Path(shutil.copytree(ROOT / "examples", Path(temporary) / "examples"))
+        yield Reader(Path(temporary))
 
 
-def run(script):
-    binary = shutil.which(os.environ.get("BMOD", ""))
-    if not binary:
-        raise RuntimeError("set BMOD to the path of the bmod program")
-    return subprocess.run(
-        [os.path.abspath(binary), "run", script.name], cwd=script.parent,
-        stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", timeout=300)
-
-
-def run_blocks(text):
-    """Yields each script of a page. One that is meant to fail is left out of those that continue after it."""
-    source_above = out_above = err_above = ""
-    with copy_of_examples() as folder:
-        script = folder / "model.bmod"
-        for match in SCRIPT.finditer(text):
-            line = text.count("\n", 0, match.start()) + 1
-            marks = set(match["marks"].split())
-            if unknown := marks - {"continued", *STATUS_OF_MARK}:
-                raise ValueError(f"line {line}: unknown marks {sorted(unknown)}")
-            if "continued" not in marks:
-                source_above = out_above = err_above = ""
-            source = source_above + match["source"]
-            script.write_text(source, encoding="utf-8")
-            result = run(script)
-            printed = result.stdout.removeprefix(out_above) + result.stderr.removeprefix(err_above)
-            expected_status = max(STATUS_OF_MARK.get(mark, 0) for mark in marks | {""})
-            yield Block(line, expected_status, result.returncode, printed, match["shown"], match.span("shown"))
-            if expected_status == 0:
-                source_above, out_above, err_above = source, result.stdout, result.stderr
+def run_page(text):
+    """Yields each snippet that can be run here, with its exit status and what it printed."""
+    with new_reader() as reader:
+        for snippet in snippets_in(text):
+            if snippet.language not in NOT_OURS | EXCERPTS and not reader.lacks_packages(snippet):
+                yield snippet, *reader.run(snippet)
 
 
 def rounding_of(number):
@@ -123,16 +186,16 @@ def outputs_agree(shown, printed):
 
 
 def update(page):
-    """Rewrites the output blocks that disagree, and tells whether every script ended as marked."""
+    """Rewrites the output blocks that disagree, and tells whether every snippet ended as marked."""
     text = page.read_text(encoding="utf-8")
     all_ran = True
-    for block in reversed(list(run_blocks(text))):
-        if block.status != block.expected_status:
-            print(f"{page}:{block.line}: exit status {block.status}\n{block.printed}", file=sys.stderr)
+    for snippet, status, printed in reversed(list(run_page(text))):
+        if status != snippet.expected_status:
+            print(f"{page}:{snippet.line}: exit status {status}\n{printed}", file=sys.stderr)
             all_ran = False
-        elif block.shown is not None and not outputs_agree(block.shown, block.printed):
-            start, end = block.shown_span
-            text = text[:start] + block.printed + text[end:]
+        elif snippet.shown is not None and not outputs_agree(snippet.shown, printed):
+            start, end = snippet.shown_span
+            text = text[:start] + printed + text[end:]
     page.write_text(text, encoding="utf-8")
     return all_ran
 
@@ -141,23 +204,47 @@ class Manual(unittest.TestCase):
     maxDiff = None
 
     def test_examples_run(self):
-        with copy_of_examples() as folder:
-            for script in sorted(folder.glob("*.bmod")):
+        with new_reader() as reader:
+            for script in sorted(reader.folder.glob("*.bmod")):
                 with self.subTest(script.name):
-                    result = run(script)
+                    result = reader.call("bmod", "run", script.name)
                     self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_examples_are_listed(self):
         listed = re.findall(r"\]\((\w+\.bmod)\)", (ROOT / "examples/README.md").read_text(encoding="utf-8"))
         self.assertCountEqual(listed, [script.name for script in ROOT.glob("examples/*.bmod")])
 
-    def test_pages_show_what_their_scripts_print(self):
+    def test_pages_show_what_their_snippets_print(self):
         for page in pages():
-            for block in run_blocks(page.read_text(encoding="utf-8")):
-                with self.subTest(f"{page.name}:{block.line}"):
-                    self.assertEqual(block.status, block.expected_status, block.printed)
-                    if block.shown is not None and not outputs_agree(block.shown, block.printed):
-                        self.assertEqual(block.shown, block.printed)
+            for snippet, status, printed in run_page(page.read_text(encoding="utf-8")):
+                with self.subTest(f"{page.name}:{snippet.line}"):
+                    self.assertEqual(status, snippet.expected_status, printed)
+                    if snippet.shown is not None and not outputs_agree(snippet.shown, printed):
+                        self.assertEqual(snippet.shown, printed)
+
+    def test_marks_are_known_and_excerpts_are_in_their_files(self):
+        for page in pages():
+            for snippet in snippets_in(page.read_text(encoding="utf-8")):
+                with self.subTest(f"{page.name}:{snippet.line}"):
+                    self.assertLessEqual(set(snippet.marks), MARKS)
+                    if snippet.language in EXCERPTS or "from" in snippet.marks:
+                        rest = map(str.strip, (ROOT / snippet.marks["from"]).read_text(encoding="utf-8").splitlines())
+                        for line in snippet.source.splitlines():
+                            self.assertIn(line.strip(), rest)
+
+    def test_links_lead_somewhere(self):
+        for page in pages():
+            prose = re.sub(r"`[^`]*`", "", SNIPPET.sub("", page.read_text(encoding="utf-8")))
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(f"{page.name}: {path}#{anchor}"):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors_in(target))
+
+    def test_the_readme_lists_every_page(self):
+        listed = re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text(encoding="utf-8"))
+        self.assertEqual({ROOT / path for path in listed}, set(ROOT.glob("docs/**/*.md")))
 
 
 class Comparison(unittest.TestCase):

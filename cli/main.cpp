@@ -31,8 +31,10 @@ void handle_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
-// Arrays of draws come and go. Left to itself, malloc hands each back and then pays for its pages again.
-void keep_freed_memory() {
+// Arrays of draws come and go. Left to itself, malloc hands each back and then pays for its pages again. Its
+// fast bins scatter the nodes of a large graph, and are slow to merge.
+void tune_malloc() {
+  mallopt(M_MXFAST, 0);
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
@@ -56,7 +58,7 @@ ExitStatus obey(const Command& command, char** argv) {
 
 int main(int argc, char** argv) {
   handle_signals();
-  keep_freed_memory();
+  tune_malloc();
   const auto parsed = parse_command(argc, argv);
   if (const auto* status = std::get_if<ExitStatus>(&parsed)) return *status;
   ExitStatus status = all_well;

@@ -118,12 +118,12 @@ struct Interpreter::State {
   std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
 
-DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings) {
+DataValue read_data_option(const std::string& option, std::size_t threads, std::vector<Diagnostic>& warnings) {
   const std::size_t equals = option.find('=');
   const bool is_named =
       equals != std::string::npos && option.find_first_of("/.") > equals && !std::filesystem::exists(option);
   const std::string file = is_named ? option.substr(equals + 1) : option;
-  return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {}, warnings)};
+  return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {.threads = threads}, warnings)};
 }
 
 ParsedScript::ParsedScript(const Source& source)
@@ -141,7 +141,7 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   context.start_over();
   for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
   for (const std::string& text : options.assignments) state_->take_assignment(text);
-  for (const std::string& option : options.data_files) supply(read_data_option(option, context.inference.warnings));
+  for (const std::string& option : options.data_files) supply(read_data_option(option, options.threads, context.inference.warnings));
   for (const DataValue& data : options.data) supply(data);
   *context.inference.rng = Rng(context.inference.settings.seed);
 }

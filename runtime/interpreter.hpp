@@ -49,7 +49,7 @@ struct ParsedScript {
 };
 
 // Reads FILE or NAME=FILE.
-DataValue read_data_option(const std::string& option, std::vector<Diagnostic>& warnings);
+DataValue read_data_option(const std::string& option, std::size_t threads, std::vector<Diagnostic>& warnings);
 
 class Interpreter {
  public:

@@ -11,7 +11,7 @@ namespace bmod::cli {
 
 Datasets::Datasets(const Command& command, std::vector<Diagnostic>& warnings)
     : files_(command.files.begin() + 1, command.files.end()) {
-  for (const std::string& option : command.session.data_files) shared_.push_back(read_data_option(option, warnings));
+  for (const std::string& option : command.session.data_files) shared_.push_back(read_data_option(option, command.session.threads, warnings));
   if (command.group_column.empty()) return;
   const auto holds_table = [](const DataValue& data) { return is_table(data.value); };
   auto found = std::find_if(shared_.rbegin(), shared_.rend(), [&](const DataValue& data) {
@@ -47,7 +47,7 @@ std::string Datasets::name_as_json(std::size_t k) const {
 std::vector<DataValue> Datasets::data(std::size_t k, std::vector<Diagnostic>& warnings) const {
   std::vector<DataValue> all = shared_;
   if (!table_) {
-    all.push_back(read_data_option(files_[k], warnings));
+    all.push_back(read_data_option(files_[k], 1, warnings));
     return all;
   }
   std::vector<double> rows;

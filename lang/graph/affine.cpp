@@ -186,7 +186,7 @@ struct AffineReader::State {
   void read_all(const Expr& root) {
     const std::vector<Expr> nodes = topological({&root, 1}, [&](const Expr& node) { return is_new(node); });
     // A sum of many terms is read at once: a form for each partial sum would take quadratic room.
-    std::unordered_map<Key, std::size_t> demand{{root.key(), 2}};
+    KeyMap<std::size_t> demand{{root.key(), 2}};
     for (const Expr& node : nodes) {
       for (std::size_t k = 0; k < node->args.size() && is_new(node); ++k) {
         if (is_sum(node.arg(k))) demand[node.arg(k).key()] += is_sum(node) ? 1 : 2;
@@ -257,8 +257,8 @@ struct AffineReader::State {
   }
 
   UnknownSet unknowns;
-  std::unordered_map<Key, std::size_t> starts;  // each unknown's first column
-  std::unordered_map<Key, Form> forms;
+  KeyMap<std::size_t> starts;  // each unknown's first column
+  KeyMap<Form> forms;
   std::size_t room = free_entries;
 };
 

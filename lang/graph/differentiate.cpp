@@ -223,8 +223,7 @@ bool is_flat(const Expr& node) {
 std::vector<Expr> gradient(const Expr& e, std::span<const Expr> unknowns) {
   const UnknownSet wanted(unknowns);
   const std::vector<Expr> order = topological({&e, 1}, [&](const Expr& node) { return wanted.may_be_in(node); });
-  std::unordered_map<Key, Adjoint> adjoints;  // of the nodes that depend on the unknowns
-  adjoints.reserve(order.size());
+  KeyMap<Adjoint> adjoints;  // of the nodes that depend on the unknowns
   for (const Expr& unknown : unknowns) adjoints[unknown.key()];
   const auto varies = [&](const Expr& node) { return !node.known() && adjoints.contains(node.key()); };
   for (const Expr& node : order) {
@@ -266,7 +265,7 @@ bool has_gradient(const Expr& e, std::span<const Expr> unknowns) {
   std::vector<Expr> opaque =
       topological({&e, 1}, [&](const Expr& node) { return wanted.may_be_in(node) && !is_flat(node); });
   std::erase_if(opaque, [](const Expr& node) { return node->kind != Kind::custom || node->custom->has_gradient(); });
-  const std::unordered_set<Key> dependent = dependent_nodes(opaque, wanted);
+  const KeySet dependent = dependent_nodes(opaque, wanted);
   return std::none_of(opaque.begin(), opaque.end(), [&](const Expr& node) { return dependent.contains(node.key()); });
 }
 

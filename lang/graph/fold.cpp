@@ -1,17 +1,16 @@
 #include "lang/graph/fold.hpp"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/dense.hpp"
+#include "lang/interrupt.hpp"
 #include "lang/limits.hpp"
 
 namespace bmod {
 namespace {
 
-using Numbers = std::span<const double>;
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using dense::Numbers;
 
 double at(Numbers x, std::size_t i) { return x[x.size() == 1 ? 0 : i]; }
 
@@ -24,6 +23,7 @@ void fold_map(Op op, std::span<const Numbers> args, std::span<double> out) {
 void fold_special(const Special& special, std::span<const Numbers> args, std::span<double> out) {
   std::vector<double> point(args.size());
   for (std::size_t i = 0; i < out.size(); ++i) {
+    if (i > 0) poll_interrupt();
     for (std::size_t k = 0; k < args.size(); ++k) point[k] = at(args[k], i);
     out[i] = std::any_of(point.begin(), point.end(), is_missing) ? missing : special.value(point.data());
   }
@@ -61,38 +61,52 @@ std::optional<std::size_t> position_within(double position, std::size_t size) {
   return static_cast<std::size_t>(position);
 }
 
-Eigen::Map<const Matrix> view(Numbers x, std::size_t rows, std::size_t columns) {
-  return {x.data(), static_cast<Eigen::Index>(rows), static_cast<Eigen::Index>(columns)};
+bool only_moves_or_adds(const Node& node) {
+  return node.kind == Kind::gather || node.kind == Kind::scatter_add || node.kind == Kind::concat ||
+         node.kind == Kind::cumsum || (node.kind == Kind::reduce && node.op == Op::add);
 }
 
-void store(const Matrix& result, std::span<double> out) { std::copy_n(result.data(), out.size(), out.begin()); }
-
-void fold_matmul(Numbers left, Numbers right, const Dimensions& d, std::span<double> out) {
-  const Matrix turned_left = d.transpose_left ? Matrix(view(left, d.inner, d.rows).transpose()) : Matrix();
-  const Matrix turned_right = d.transpose_right ? Matrix(view(right, d.columns, d.inner).transpose()) : Matrix();
-  if (d.transpose_left) left = {turned_left.data(), left.size()};
-  if (d.transpose_right) right = {turned_right.data(), right.size()};
-  store(view(left, d.rows, d.inner) * view(right, d.inner, d.columns), out);
-}
-
-void fold_cholesky(Numbers matrix, std::size_t n, std::span<double> out) {
-  const Eigen::LLT<Matrix> factors(view(matrix, n, n));
-  if (factors.info() == Eigen::Success) return store(factors.matrixL(), out);
-  std::fill(out.begin(), out.end(), not_a_number);
-}
-
-void fold_trisolve(Numbers lower, Numbers right, const Dimensions& d, std::span<double> out) {
-  Matrix solution = view(right, d.rows, d.columns);
-  const auto matrix = view(lower, d.rows, d.rows);
-  if (d.transpose_left) {
-    matrix.transpose().triangularView<Eigen::Upper>().solveInPlace(solution);
-  } else {
-    matrix.triangularView<Eigen::Lower>().solveInPlace(solution);
+std::vector<double> moved_errors(const Node& node) {
+  std::vector<std::vector<double>> errors;
+  for (const Expr& arg : node.args) {
+    errors.push_back(arg->errors);
+    errors.back().resize(arg.size());
   }
-  store(solution, out);
+  return fold_values(node, std::vector<Numbers>(errors.begin(), errors.end()));
 }
 
-std::vector<double> evaluate(const Node& node, std::span<const Numbers> args) {
+// Adds how far the result moves when elements [first, last) of argument k move by their errors, either way.
+void add_effect(const Node& node, std::vector<Numbers> args, std::size_t k, std::size_t first, std::size_t last,
+                Numbers result, std::span<double> errors) {
+  std::vector<double> moved(args[k].begin(), args[k].end()), effect(result.size());
+  args[k] = moved;
+  for (const double side : {-1.0, 1.0}) {
+    for (std::size_t i = first; i < last; ++i) moved[i] = node.args[k].values()[i] + side * node.args[k]->errors[i];
+    const std::vector<double> other = fold_values(node, args);
+    for (std::size_t i = 0; i < result.size(); ++i) effect[i] = std::fmax(effect[i], std::abs(other[i] - result[i]));
+  }
+  for (std::size_t i = 0; i < result.size(); ++i) errors[i] += effect[i];
+}
+
+std::vector<double> carried_errors(const Node& node, const std::vector<Numbers>& args, Numbers result) {
+  if (only_moves_or_adds(node)) return moved_errors(node);
+  // Elements that meet in one result move one at a time, so that their effects cannot cancel.
+  const bool elementwise = node.kind == Kind::map || node.kind == Kind::special || node.kind == Kind::pick;
+  constexpr std::size_t most_moves = 1024;
+  std::vector<double> errors(result.size());
+  for (std::size_t k = 0; k < args.size(); ++k) {
+    const std::size_t size = node.args[k]->errors.size();
+    const std::size_t step = elementwise ? size : size / most_moves + 1;
+    for (std::size_t first = 0; first < size; first += step) {
+      add_effect(node, args, k, first, std::min(first + step, size), result, errors);
+    }
+  }
+  return errors;
+}
+
+}  // namespace
+
+std::vector<double> fold_values(const Node& node, std::span<const Numbers> args) {
   std::vector<double> out(node.size);
   switch (node.kind) {
     case Kind::map: fold_map(node.op, args, out); break;
@@ -125,62 +139,15 @@ std::vector<double> evaluate(const Node& node, std::span<const Numbers> args) {
         if (const auto position = position_within(args[1][i], out.size())) out[*position] += args[0][i];
       }
       break;
-    case Kind::matmul: fold_matmul(args[0], args[1], node.dimensions, out); break;
-    case Kind::cholesky: fold_cholesky(args[0], node.dimensions.rows, out); break;
-    case Kind::trisolve: fold_trisolve(args[0], args[1], node.dimensions, out); break;
+    case Kind::matmul: dense::multiply(args[0], args[1], node.dimensions, out); break;
+    case Kind::cholesky: dense::cholesky(args[0], node.dimensions.rows, out); break;
+    case Kind::trisolve: dense::solve_lower(args[0], args[1], node.dimensions, out); break;
     case Kind::custom: node.custom->evaluate(args, out); break;
     case Kind::constant:
     case Kind::unknown: break;
   }
   return out;
 }
-
-bool only_moves_or_adds(const Node& node) {
-  return node.kind == Kind::gather || node.kind == Kind::scatter_add || node.kind == Kind::concat ||
-         node.kind == Kind::cumsum || (node.kind == Kind::reduce && node.op == Op::add);
-}
-
-std::vector<double> moved_errors(const Node& node) {
-  std::vector<std::vector<double>> errors;
-  for (const Expr& arg : node.args) {
-    errors.push_back(arg->errors);
-    errors.back().resize(arg.size());
-  }
-  return evaluate(node, std::vector<Numbers>(errors.begin(), errors.end()));
-}
-
-// Adds how far the result moves when elements [first, last) of argument k move by their errors, either way.
-void add_effect(const Node& node, std::vector<Numbers> args, std::size_t k, std::size_t first, std::size_t last,
-                Numbers result, std::span<double> errors) {
-  std::vector<double> moved(args[k].begin(), args[k].end()), effect(result.size());
-  args[k] = moved;
-  for (const double side : {-1.0, 1.0}) {
-    for (std::size_t i = first; i < last; ++i) moved[i] = node.args[k].values()[i] + side * node.args[k]->errors[i];
-    const std::vector<double> other = evaluate(node, args);
-    for (std::size_t i = 0; i < result.size(); ++i) effect[i] = std::fmax(effect[i], std::abs(other[i] - result[i]));
-  }
-  for (std::size_t i = 0; i < result.size(); ++i) errors[i] += effect[i];
-}
-
-std::vector<double> carried_errors(const Node& node, const std::vector<Numbers>& args, Numbers result) {
-  if (only_moves_or_adds(node)) return moved_errors(node);
-  // Elements that meet in one result move one at a time, so that their effects cannot cancel.
-  const bool elementwise = node.kind == Kind::map || node.kind == Kind::special || node.kind == Kind::pick;
-  constexpr std::size_t most_moves = 1024;
-  std::vector<double> errors(result.size());
-  for (std::size_t k = 0; k < args.size(); ++k) {
-    const std::size_t size = node.args[k]->errors.size();
-    const std::size_t step = elementwise ? size : size / most_moves + 1;
-    for (std::size_t first = 0; first < size; first += step) {
-      add_effect(node, args, k, first, std::min(first + step, size), result, errors);
-    }
-  }
-  return errors;
-}
-
-}  // namespace
-
-std::vector<double> fold_values(const Node& node, std::span<const Numbers> args) { return evaluate(node, args); }
 
 Expr fold(const Node& node) {
   limits::check_array_size(static_cast<double>(node.size));
@@ -190,7 +157,7 @@ Expr fold(const Node& node) {
     args.push_back(arg.values());
     inexact = inexact || !arg->errors.empty();
   }
-  std::vector<double> values = evaluate(node, args);
+  std::vector<double> values = fold_values(node, args);
   std::vector<double> errors = inexact ? carried_errors(node, args, values) : std::vector<double>();
   return Expr(std::move(values), std::move(errors));
 }

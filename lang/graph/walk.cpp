@@ -1,7 +1,6 @@
 #include "lang/graph/walk.hpp"
 
 #include <algorithm>
-#include <memory_resource>
 
 namespace bmod {
 
@@ -11,8 +10,7 @@ std::vector<Expr> topological(std::span<const Expr> roots, const std::function<b
     std::size_t next_arg;
   };
   std::vector<Expr> order;
-  std::pmr::monotonic_buffer_resource arena;  // a walk would otherwise spend most of its time in malloc
-  std::pmr::unordered_set<Key> seen(&arena);
+  KeySet seen(32);
   std::vector<Visit> path;
   const auto reach = [&](const Expr& node) {
     if (seen.insert(node.key()).second) path.push_back({&node, !enter || enter(node) ? 0 : node->args.size()});
@@ -63,8 +61,8 @@ bool depends_on(const Expr& e, const Expr& unknown) {
   return (e->unknown_mask & unknown->unknown_mask) != 0 && depends_on(e, UnknownSet(unknown));
 }
 
-std::unordered_set<Key> dependent_nodes(std::span<const Expr> roots, const UnknownSet& unknowns) {
-  std::unordered_set<Key> dependent;
+KeySet dependent_nodes(std::span<const Expr> roots, const UnknownSet& unknowns) {
+  KeySet dependent;
   const auto is_dependent = [&](const Expr& arg) { return dependent.contains(arg.key()); };
   for (const Expr& node : topological(roots, [&](const Expr& e) { return unknowns.may_be_in(e); })) {
     if (!unknowns.may_be_in(node)) continue;

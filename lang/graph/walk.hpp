@@ -2,10 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <unordered_map>
-#include <unordered_set>
 
-#include "lang/graph/expr.hpp"
+#include "lang/graph/key_table.hpp"
 
 namespace bmod {
 
@@ -27,7 +25,7 @@ class UnknownSet {
   std::size_t size() const { return keys_.size(); }
 
  private:
-  std::unordered_set<Key> keys_;
+  KeySet keys_;
   std::uint64_t mask_ = 0;
 };
 
@@ -35,7 +33,7 @@ bool depends_on(const Expr& e, const UnknownSet& unknowns);
 bool depends_on(const Expr& e, const Expr& unknown);
 
 // The keys of the nodes under the roots that depend on the unknowns.
-std::unordered_set<Key> dependent_nodes(std::span<const Expr> roots, const UnknownSet& unknowns);
+KeySet dependent_nodes(std::span<const Expr> roots, const UnknownSet& unknowns);
 
 // Replaces nodes, usually unknowns, and rebuilds what is above them. It remembers its work, so rewriting many
 // expressions that share nodes costs no more than rewriting one. Replacements are not themselves rewritten.
@@ -50,7 +48,7 @@ class Substitution {
   bool empty() const { return done_.empty(); }
 
  private:
-  mutable std::unordered_map<Key, Expr> done_;
+  mutable KeyMap<Expr> done_;
   std::uint64_t mask_ = 0;
 };
 

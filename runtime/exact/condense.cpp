@@ -57,7 +57,7 @@ void merge_noises(Integrand& integrand) {
   if (size < 2) return;
   const std::vector<Expr> roots = integrand.roots();
   const UnknownSet noise_set(noises);
-  const std::unordered_set<Key> dependent = dependent_nodes(roots, noise_set);
+  const KeySet dependent = dependent_nodes(roots, noise_set);
   AffineReader reader(noises);
   std::vector<Expr> sums;
   topological(roots, [&](const Expr& node) {

@@ -36,12 +36,12 @@ void for_each_open(Ledger& ledger, const std::function<void(std::size_t)>& step)
 }
 
 // Means go before scales: the other way round, a variance would leave its coefficients no longer Normal.
-void collapse_all(Ledger& ledger) {
+void collapse_all(Ledger& ledger, std::size_t threads) {
   for_each_open(ledger, [&](std::size_t k) {
     if (ledger.uses_of(k).empty() || conjugate::collapse_normal_mean(ledger, k)) return;
     conjugate::collapse_shared_covariance_mean(ledger, k);
   });
-  conjugate::collapse_gaussian_block(ledger);
+  conjugate::collapse_gaussian_block(ledger, threads);
   for_each_open(ledger, [&](std::size_t k) {
     if (conjugate::has_gaussian_prior(ledger.unknown(k))) return;
     if (const conjugate::Outcome refusal = collapse_one(ledger, k)) ledger.refuse(k, *refusal);
@@ -57,9 +57,9 @@ bool is_within_exact_reach(const Part& part) {
          (std::ranges::all_of(part.unknowns, has_discrete_prior) || std::ranges::none_of(part.unknowns, is_endless));
 }
 
-Reduction collapse(const Part& part, std::span<const Expr> only) {
+Reduction collapse(const Part& part, std::span<const Expr> only, std::size_t threads) {
   Ledger cautious(part, only, !only.empty());
-  collapse_all(cautious);
+  collapse_all(cautious, threads);
   const bool could_go_further = cautious.was_held_by_a_prior();
   Reduction reduction = std::move(cautious).finish();
 
@@ -67,16 +67,16 @@ Reduction collapse(const Part& part, std::span<const Expr> only) {
   // only where it brings the part within reach of an exact method.
   if (!could_go_further || is_within_exact_reach(reduction.rest)) return reduction;
   Ledger thorough(part, only, true);
-  collapse_all(thorough);
+  collapse_all(thorough, threads);
   Reduction further = std::move(thorough).finish();
   return is_within_exact_reach(further.rest) ? further : reduction;
 }
 
 // A sampler is better off with effects as they were written, so they are centred only if all of them then go.
-std::optional<Reduction> collapse_centred(const Part& part) {
+std::optional<Reduction> collapse_centred(const Part& part, std::size_t threads) {
   const Reduction centred = conjugate::centred_effects(part);
   if (!centred.removed_any()) return std::nullopt;
-  Reduction reduction = collapse(centred.rest, {});
+  Reduction reduction = collapse(centred.rest, {}, threads);
   const UnknownSet left(reduction.rest.nodes());
   const auto effects = std::span(centred.rest.unknowns).last(centred.definitions.size());
   if (std::ranges::any_of(effects, [&](const Unknown& effect) { return left.contains(effect.node); }))
@@ -88,9 +88,9 @@ std::optional<Reduction> collapse_centred(const Part& part) {
 
 }  // namespace
 
-Reduction collapse_conjugate(const Part& part, std::span<const Expr> only) {
-  std::optional<Reduction> centred = only.empty() ? collapse_centred(part) : std::nullopt;
-  return centred ? std::move(*centred) : collapse(part, only);
+Reduction collapse_conjugate(const Part& part, std::span<const Expr> only, std::size_t threads) {
+  std::optional<Reduction> centred = only.empty() ? collapse_centred(part, threads) : std::nullopt;
+  return centred ? std::move(*centred) : collapse(part, only, threads);
 }
 
 }  // namespace bmod

@@ -35,7 +35,7 @@ class Mentions {
   }
 
  private:
-  std::unordered_set<Key> dependent_;
+  KeySet dependent_;
 };
 
 // The prior of a child that stays goes into the sum. The child keeps a flat one, wherever it could be.
@@ -84,7 +84,7 @@ bool is_label(const Unknown& unknown) {
 }
 
 // Whether a mean passes through this node: E[a + b] = E[a] + E[b], and E[c a] = c E[a].
-bool is_linear(const Expr& node, const std::unordered_set<Key>& dependent) {
+bool is_linear(const Expr& node, const KeySet& dependent) {
   const auto is_fixed = [&](std::size_t k) { return !dependent.contains(node.arg(k).key()); };
   switch (node->kind) {
     case Kind::gather:
@@ -153,7 +153,7 @@ Reduction enumerate(const Part& part, std::span<const Expr> only) {
 
 Claim<Expr> expect_by_enumeration(const Expr& f, std::span<const Unknown> discrete) {
   using namespace enumeration;
-  const std::unordered_set<Key> dependent = dependent_nodes({&f, 1}, set_of(discrete));
+  const KeySet dependent = dependent_nodes({&f, 1}, set_of(discrete));
   if (dependent.empty()) return f;
   const auto passes = [&](const Expr& node) { return dependent.contains(node.key()) && is_linear(node, dependent); };
   const std::vector<Expr> order = topological({&f, 1}, passes);

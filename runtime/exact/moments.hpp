@@ -42,7 +42,7 @@ class Averager {
   std::vector<std::size_t> starts_;  // each one's first column in an affine form
   Expr f_;
   UnknownSet set_;
-  std::unordered_set<Key> dependent_;
+  KeySet dependent_;
   AffineReader reader_;
 };
 

@@ -22,7 +22,7 @@ Value read_data(const std::filesystem::path& path, std::string_view shown_as, co
   const bool has_table_options = options.separator || options.decimal || options.na || options.skip > 0;
   if (!is_json(extension_of(path), file.text())) return csv::read_table(file, options, warnings);
   if (has_table_options) throw Error("{} is JSON, to which sep=, decimal=, skip= and na= do not apply", shown_as);
-  return json::read_document(file);
+  return json::read_document(file, options.threads);
 }
 
 }  // namespace bmod

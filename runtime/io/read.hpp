@@ -11,6 +11,7 @@ struct ReadOptions {
   std::optional<std::string> separator, decimal, encoding;
   std::optional<std::vector<std::string>> na;
   std::size_t skip = 0;
+  std::size_t threads = 1;
 };
 
 // A table for CSV, and whatever a JSON file holds. Messages call the file `shown_as`, and carry no span.

@@ -4,7 +4,8 @@
 
 #include "lang/interrupt.hpp"
 #include "runtime/kernel/simplify.hpp"
-#include "runtime/kernel/workers.hpp"
+#include "runtime/kernel/assemble.hpp"
+#include "runtime/workers.hpp"
 
 namespace bmod {
 namespace {
@@ -34,7 +35,7 @@ struct Program::State {
   std::size_t input_size, output_size;
   std::vector<Expr> nodes;
   kernel::Assembly assembly;
-  std::optional<kernel::Workers> workers;
+  std::optional<Workers> workers;
 };
 
 Program::Program(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
@@ -58,7 +59,7 @@ const double* Program::output() const { return state_->assembly.output; }
 void Program::run() {
   for (const std::vector<kernel::Block>& stage : state_->assembly.stages) {
     if (stage.size() > 1 && state_->workers) {
-      state_->workers->run(stage);
+      state_->workers->run(stage.size(), [&](std::size_t b) { stage[b].run(); });
     } else {
       for (const kernel::Block& block : stage) block.run();
     }

@@ -14,12 +14,12 @@ bool holds_missing(const Expr& node, const Usage* earlier) {
 }  // namespace
 
 Usage::Usage(std::span<const Expr> roots, const Usage* earlier)
-    : roots_(roots.begin(), roots.end()), slots_(earlier != nullptr ? earlier->slots_.size() : 256) {
+    : roots_(roots.begin(), roots.end()), ids_(earlier != nullptr ? earlier->ids_.bucket_count() : 256) {
   std::vector<std::pair<const Expr*, std::size_t>> path;  // each node, with its next argument
   Index reached;                                          // the arguments so far of the nodes on the path
   const auto visit = [&](const Expr& node) {
-    const std::uint32_t known_as = id(node);
-    known_as == vacant ? path.push_back({&node, 0}) : reached.push_back(known_as);
+    const auto known = ids_.find(node.key());
+    known == ids_.end() ? path.push_back({&node, 0}) : reached.push_back(known->second);
   };
   for (const Expr& root : roots) {
     for (visit(root); !path.empty();) {
@@ -40,11 +40,6 @@ Usage::Usage(std::span<const Expr> roots, const Usage* earlier)
 
 std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> args, bool holds_missing) {
   const auto next = static_cast<std::uint32_t>(nodes_.size());
-  if (2 * nodes_.size() > slots_.size()) {
-    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
-      if (old.id != vacant) slots_[slot_of(old.key)] = old;
-    }
-  }
   Facts facts{.continuous = node->kind == Kind::unknown && !node.range().whole, .may_be_missing = holds_missing};
   for (const std::uint32_t arg : args) {
     Facts& below = facts_[arg];
@@ -53,7 +48,7 @@ std::uint32_t Usage::append(const Expr& node, std::span<const std::uint32_t> arg
     facts.continuous |= below.continuous;
     facts.may_be_missing |= below.may_be_missing;
   }
-  slots_[slot_of(node.key())] = {node.key(), next};
+  ids_.emplace(node.key(), next);
   nodes_.push_back(node);
   facts_.push_back(facts);
   return next;

@@ -1,7 +1,7 @@
 // The nodes of a graph in order, and how each is used.
 #pragma once
 
-#include "lang/graph/expr.hpp"
+#include "lang/graph/key_table.hpp"
 
 namespace bmod::kernel {
 
@@ -12,8 +12,8 @@ class Usage {
 
   const std::vector<Expr>& roots() const { return roots_; }
   const std::vector<Expr>& nodes() const { return nodes_; }  // arguments first
-  bool contains(const Expr& node) const { return slots_[slot_of(node.key())].id != vacant; }
-  std::uint32_t id(const Expr& node) const { return slots_[slot_of(node.key())].id; }  // its place in `nodes`
+  bool contains(const Expr& node) const { return ids_.contains(node.key()); }
+  std::uint32_t id(const Expr& node) const { return ids_.find(node.key())->second; }  // its place in `nodes`
 
   std::size_t readers(const Expr& node) const { return facts_[id(node)].readers; }  // being a root counts as one
   const Expr* sole_reader(const Expr& node) const;
@@ -29,25 +29,16 @@ class Usage {
  private:
   static constexpr std::uint32_t vacant = ~std::uint32_t{0};
 
-  struct Slot {
-    Key key = 0;
-    std::uint32_t id = vacant;
-  };
   struct Facts {
     std::uint32_t readers = 0, last_reader = vacant;
     bool continuous = false, may_be_missing = false;
   };
 
-  std::size_t slot_of(Key key) const {
-    std::size_t slot = key & (slots_.size() - 1);
-    while (slots_[slot].id != vacant && slots_[slot].key != key) slot = (slot + 1) & (slots_.size() - 1);
-    return slot;
-  }
   std::uint32_t append(const Expr& node, std::span<const std::uint32_t> args, bool holds_missing);
 
   std::vector<Expr> roots_, nodes_;
   std::vector<Facts> facts_;
-  std::vector<Slot> slots_;  // open addressing: these look-ups are most of the time that compiling takes
+  KeyMap<std::uint32_t> ids_;
 };
 
 }  // namespace bmod::kernel

@@ -3,6 +3,7 @@
 
 #include "lang/values/value.hpp"
 #include "stdlib/distributions/dist.hpp"
+#include "lang/graph/key_table.hpp"
 
 namespace bmod {
 
@@ -87,7 +88,7 @@ class Model {
   std::vector<Links> links_;
   std::vector<std::vector<std::size_t>> term_unknowns_;
   std::unordered_map<Key, std::size_t> positions_;
-  mutable std::unordered_map<Key, std::vector<std::size_t>> mentions_;  // by node, for positions_in
+  mutable KeyMap<std::vector<std::size_t>> mentions_;  // by node, for positions_in
 };
 
 }  // namespace bmod

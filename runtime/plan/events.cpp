@@ -53,7 +53,7 @@ std::optional<Comparison> plain_comparison(const Expr& e) {
 
 // Whether e has no value of positive probability.
 bool varies_continuously(const Model& model, const Expr& e) {
-  std::unordered_set<Key> varying;
+  KeySet varying;
   const auto varies = [&](const Expr& node) { return varying.contains(node.key()); };
   const auto is_switch = [&](const Expr& node) { return !node.known() && !varies(node); };
   for (const Expr& node : topological({&e, 1})) {

@@ -81,7 +81,7 @@ class Solver {
     fit_.steps.clear();
     // Labels go first: integrating out the weights of a mixture would tie all its labels together.
     if (enumeration) take(Method::enumeration, sum_out_labels(fit_.core), false);
-    if (conjugacy && !fit_.core.unknowns.empty()) take(Method::conjugate, collapse_conjugate(fit_.core));
+    if (conjugacy && !fit_.core.unknowns.empty()) take(Method::conjugate, collapse_conjugate(fit_.core, {}, settings_.threads));
     if (enumeration && !fit_.core.unknowns.empty()) take(Method::enumeration, enumerate(fit_.core));
   }
 

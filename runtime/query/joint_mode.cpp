@@ -181,7 +181,7 @@ class MixedSearch {
   std::size_t& gradient_count_;
   JointMode best_;
   bool is_tied_ = false;
-  std::unordered_set<Key> tried_;
+  KeySet tried_;
 };
 
 }  // namespace

@@ -23,10 +23,10 @@ Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& req
   if (unwanted.empty()) return part;
   const UnknownSet unwanted_set(unwanted);
   std::vector<Refusal> refusals;
-  for (const auto step : {enumerate, collapse_conjugate, enumerate}) {
+  for (const bool by_conjugacy : {false, true, false}) {
     if (std::ranges::none_of(part.unknowns, [&](const Unknown& u) { return unwanted_set.contains(u.node); })) break;
-    Reduction reduction = step(part, unwanted);
-    if (step == collapse_conjugate) refusals = reduction.refusals;
+    Reduction reduction = by_conjugacy ? collapse_conjugate(part, unwanted) : enumerate(part, unwanted);
+    if (by_conjugacy) refusals = reduction.refusals;
     if (reduction.removed_any()) part = std::move(reduction.rest);
   }
   for (const Unknown& unknown : part.unknowns) {

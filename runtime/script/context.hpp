@@ -4,7 +4,6 @@
 #include <deque>
 #include <filesystem>
 #include <map>
-#include <unordered_set>
 #include <utility>
 
 #include "lang/graph/walk.hpp"
@@ -44,7 +43,7 @@ struct Progress {
   std::vector<Observation> observations;
   std::unordered_map<Key, Value> predictions;
   std::unordered_map<Key, std::vector<Array>> futures;
-  std::unordered_set<Key> free_of_gaps;  // nodes
+  KeySet free_of_gaps;  // nodes
   std::set<std::filesystem::path> files_used;
   std::unordered_map<const Statement*, Key> loop_numbers;  // tell apart the local unknowns of like loops
 };

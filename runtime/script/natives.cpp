@@ -28,6 +28,7 @@ Value read_form(const Expression& call, Scope& scope) {
       options.na->push_back(marks.element == Element::text ? text_of(mark) : written(mark));
   }
   Context& context = scope.context;
+  options.threads = context.inference.settings.threads;
   const std::string path = bound.string("path");
   return context.inputs.read(context.resolve(path, call.span), path, options, context.inference.warnings);
 }

@@ -6,7 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
-#include "runtime/script/scalar_program.hpp"
+#include "runtime/script/scalar/program.hpp"
 #include "stdlib/distributions/family.hpp"
 
 namespace bmod {
@@ -58,7 +58,7 @@ class FrozenCall {
       reach.key = combine(combine(reach.key, key_of(argument.name)), key_of_value(argument.value));
     }
     key = reach.key;
-    std::unordered_set<Key> seen;
+    KeySet seen;
     const auto is_new_input = [&](const Expr& e) { return !e.known() && seen.insert(e.key()).second; };
     if (!context_.calls.point) std::ranges::copy_if(reach.unknown_values, std::back_inserter(inputs), is_new_input);
 

@@ -18,7 +18,7 @@ class Rewriter {
   std::span<const Expr> stand_ins() const { return stand_ins_; }
 
   Expr rewritten(const Expr& formula) {
-    const std::unordered_set<Key> dependent = dependent_nodes({&formula, 1}, UnknownSet(unknown_));
+    const KeySet dependent = dependent_nodes({&formula, 1}, UnknownSet(unknown_));
     Substitution substitution;
     topological({&formula, 1}, [&](const Expr& node) {
       if (!dependent.contains(node.key())) return false;

@@ -1,20 +1,11 @@
 #include "stdlib/functions/lu.hpp"
 
-#include <Eigen/LU>
-#include <cmath>
-
+#include "lang/graph/dense.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/limits.hpp"
 
 namespace bmod {
 namespace {
-
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-Matrix matrix_of(std::span<const double> values, std::size_t rows) {
-  return Eigen::Map<const Matrix>(values.data(), static_cast<Eigen::Index>(rows),
-                                  static_cast<Eigen::Index>(values.size() / rows));
-}
 
 class Solve : public Custom {
  public:
@@ -22,19 +13,7 @@ class Solve : public Custom {
   Key key() const override { return combine(key_of("solve"), n_); }
 
   void evaluate(std::span<const std::span<const double>> args, std::span<double> result) const override {
-    const Matrix matrix = matrix_of(args[0], n_);
-    const Eigen::PartialPivLU<Matrix> factors(matrix);
-    // A pivot that is no larger than the rounding in the subtractions that made it could as well be 0.
-    const Matrix& lu = factors.matrixLU();
-    for (Eigen::Index k = 0; k < lu.rows(); ++k) {
-      double subtracted = 0;
-      for (Eigen::Index j = 0; j < k; ++j) subtracted += std::abs(lu(k, j) * lu(j, k));
-      if (!(std::abs(lu(k, k)) > 4 * static_cast<double>(n_) * std::numeric_limits<double>::epsilon() * subtracted)) {
-        return std::fill(result.begin(), result.end(), not_a_number);
-      }
-    }
-    const Matrix solution = factors.solve(matrix_of(args[1], n_));
-    std::copy_n(solution.data(), result.size(), result.begin());
+    dense::solve(args[0], args[1], n_, result);
   }
 
   // With X = inverse(A) B: adj B = inverse(A') adj X, and adj A = -adj B X'.
@@ -54,9 +33,7 @@ class LogDeterminant : public Custom {
   Key key() const override { return combine(key_of("logdet"), n_); }
 
   void evaluate(std::span<const std::span<const double>> args, std::span<double> result) const override {
-    const Eigen::PartialPivLU<Matrix> factors(matrix_of(args[0], n_));
-    result[0] = 0;
-    for (Eigen::Index k = 0; k < factors.rows(); ++k) result[0] += std::log(std::abs(factors.matrixLU()(k, k)));
+    result[0] = dense::log_abs_determinant(args[0], n_);
   }
 
   bool has_gradient() const override { return true; }

@@ -14,7 +14,7 @@ namespace {
 // Splits a sum into its terms, so that each has a table over only its own sites.
 std::vector<Expr> terms_of(std::vector<Expr> pending) {
   std::vector<Expr> terms;
-  std::unordered_set<Key> seen;
+  KeySet seen;
   while (!pending.empty()) {
     const Expr e = std::move(pending.back());
     pending.pop_back();

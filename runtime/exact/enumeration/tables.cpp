@@ -59,7 +59,7 @@ bool all_known(std::span<const Tables> args) {
 }  // namespace
 
 std::vector<Tables> Tabulator::tabulate(std::span<const Expr> roots) {
-  const std::unordered_set<Key> dependent = dependent_nodes(roots, sites_.unknowns());
+  const KeySet dependent = dependent_nodes(roots, sites_.unknowns());
   const auto is_dependent = [&](const Expr& node) { return dependent.contains(node.key()); };
   std::vector<Expr> order = topological(roots, is_dependent);
   std::erase_if(order, std::not_fn(is_dependent));
@@ -69,7 +69,7 @@ std::vector<Tables> Tabulator::tabulate(std::span<const Expr> roots) {
     Tables tables;
     std::size_t uses = 0;
   };
-  std::unordered_map<Key, Held> held;
+  KeyMap<Held> held;  // all its entries are made before any is used
   const auto expect_uses = [&](std::span<const Expr> nodes) {
     for (const Expr& node : nodes) {
       if (is_dependent(node)) ++held[node.key()].uses;

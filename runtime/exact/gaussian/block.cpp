@@ -104,9 +104,9 @@ class Collapse {
     }
   }
 
-  void run() {
+  void run(std::size_t threads) {
     if (block_.residuals.empty()) return refuse("nothing bounds the flat prior");
-    const std::optional<System> system = build_system(block_.residuals, *block_.reader, nodes_, others_);
+    const std::optional<System> system = build_system(block_.residuals, *block_.reader, nodes_, others_, threads);
     if (!system) return refuse("a spread is 0, a covariance is singular, or some row is not linear after all");
     Unknown noise = make_noise(first(), size_);
     noise.role = Unknown::Role::internal;
@@ -162,8 +162,8 @@ class Collapse {
 
 }  // namespace
 
-void collapse_gaussian_block(Ledger& ledger) {
-  if (std::optional<Block> block = find_block(ledger)) Collapse(ledger, std::move(*block)).run();
+void collapse_gaussian_block(Ledger& ledger, std::size_t threads) {
+  if (std::optional<Block> block = find_block(ledger)) Collapse(ledger, std::move(*block)).run(threads);
 }
 
 }  // namespace bmod::conjugate

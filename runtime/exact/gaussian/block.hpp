@@ -20,6 +20,6 @@ struct Block {
 // A largest block, if there is any. The ledger is told why each other unknown with a Gaussian prior is not in it.
 std::optional<Block> find_block(Ledger& ledger);
 
-void collapse_gaussian_block(Ledger& ledger);
+void collapse_gaussian_block(Ledger& ledger, std::size_t threads);
 
 }  // namespace bmod::conjugate

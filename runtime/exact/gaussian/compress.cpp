@@ -5,7 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
-#include "runtime/exact/gaussian/dense.hpp"
+#include "lang/graph/dense.hpp"
 #include "runtime/exact/gaussian/equations.hpp"
 
 namespace bmod::conjugate {
@@ -73,19 +73,19 @@ class Compressor {
   std::vector<double> factor(const Index& front, const Index& columns) {
     const std::size_t width = columns.size(), most_rows = rows_at_once + 4 * width;
     for (std::uint32_t j = 0; j < width; ++j) places_[columns[j]] = j;
-    std::vector<double> dense;
+    std::vector<double> rows;
     for (std::size_t next = 0; next < front.size();) {
       poll_interrupt();
       const std::size_t last = std::min(front.size(), next + most_rows);
-      std::size_t start = dense.size();
-      dense.resize(start + (last - next) * width);
+      std::size_t start = rows.size();
+      rows.resize(start + (last - next) * width);
       for (; next < last; ++next, start += width) {
-        for (const Equations::Entry& entry : row(front[next])) dense[start + places_[entry.column]] = entry.value;
+        for (const Equations::Entry& entry : row(front[next])) rows[start + places_[entry.column]] = entry.value;
       }
-      if (dense.size() > width) dense = upper_factor(dense, width);
+      if (rows.size() > width) rows = dense::upper_factor(rows, width);
     }
     for (const std::uint32_t column : columns) places_[column] = absent;
-    return dense;
+    return rows;
   }
 
   void pass_on(const std::vector<double>& upper, const Index& columns) {

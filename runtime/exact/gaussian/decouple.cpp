@@ -5,7 +5,7 @@
 #include <map>
 
 #include "lang/graph/math.hpp"
-#include "runtime/exact/gaussian/dense.hpp"
+#include "lang/graph/dense.hpp"
 #include "runtime/exact/gaussian/equations.hpp"
 
 namespace bmod::conjugate {
@@ -53,7 +53,7 @@ Equations rotated(const Equations& equations, const Expr& orthogonal, std::size_
       if (entry.column >= m) dense[i * width + others[entry.column]] = entry.value;
     }
   }
-  const std::vector<double> upper = upper_factor(dense, width);
+  const std::vector<double> upper = dense::upper_factor(dense, width);
   Equations result;
   for (std::size_t i = 0; i * width < upper.size(); ++i) {
     if (i < m) result.add(columns[i], upper[i * width + i]);
@@ -67,7 +67,7 @@ Equations rotated(const Equations& equations, const Expr& orthogonal, std::size_
 
 std::optional<Basis> whitening(const Expr& matrix, std::size_t m, double least_share) {
   if (matrix.size() < m * m) return std::nullopt;
-  const Expr upper(upper_factor(matrix.values(), m)), pivots = abs(diagonal(upper, m));
+  const Expr upper(dense::upper_factor(matrix.values(), m)), pivots = abs(diagonal(upper, m));
   if (!less(least_share * sqrt(squared_lengths(upper, m)), pivots).is_all(1)) return std::nullopt;
   return Basis{trisolve(transpose(upper, m, m), diagonal_matrix(broadcast(1.0, m)), m, true),
                -sum(log(pivots)).value()};
@@ -92,7 +92,7 @@ std::optional<Basis> decouple(Equations& first, Equations& second, std::array<do
   const Expr& smaller = halves[sum(square(halves[0])).value() < sum(square(halves[1])).value() ? 0 : 1];
   const Expr gram =
       matmul(smaller, smaller, {.rows = m, .inner = smaller.size() / m, .columns = m, .transpose_left = true});
-  change(Expr(eigenvectors(gram.values(), m)));
+  change(Expr(dense::spectrum(gram.values(), m).vectors));
   first = rotated(first, halves[0] * sizes[0], m);
   second = rotated(second, halves[1] * sizes[1], m);
   return basis;

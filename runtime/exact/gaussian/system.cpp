@@ -6,6 +6,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
+#include "runtime/workers.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -14,6 +15,7 @@ constexpr std::size_t most_decoupled = 600, most_classes_always = 64;
 
 // Rows whose sds are known multiples of one number.
 struct ScaleClass {
+  Key key;
   Expr scale;
   Equations equations;
   std::size_t count = 0;
@@ -22,8 +24,8 @@ struct ScaleClass {
 
 class Builder {
  public:
-  Builder(AffineReader& reader, std::span<const Expr> block, std::span<const Expr> others)
-      : reader_(reader), block_(block), outer_reader_(others), outer_(others.begin(), others.end()) {
+  Builder(std::span<const Expr> block, std::span<const Expr> others)
+      : block_(block), others_(others), outer_reader_(others), outer_(others.begin(), others.end()) {
     for (const Expr& unknown : block) system_.size += unknown.size();
     constant_column_ = system_.size;
     for (const Expr& other : others) constant_column_ += other.size();
@@ -31,23 +33,26 @@ class Builder {
   }
 
   // A long design matrix is read and compressed a stretch at a time, so that it is never copied whole.
-  bool add(const Residuals& residuals) {
-    constexpr std::size_t stretch = 1 << 13;
-    const std::size_t rows = residuals.values.size();
-    if (!is_tall(residuals.values, system_.size) || residuals.sd.size() > 1) return add(residuals, reader_);
-    for (std::size_t first = 0; first < rows; first += stretch) {
-      for (ScaleClass& group : classes_) {
-        if (std::optional<Equations> fewer = first + 2 * stretch < rows ? compressed(group.equations) : std::nullopt)
-          group.equations = std::move(*fewer);
+  bool add(const Residuals& residuals, AffineReader& reader, std::size_t threads) {
+    constexpr std::size_t stretch = 1 << 12;
+    const std::size_t rows = residuals.values.size(), count = (rows + stretch - 1) / stretch;
+    if (!is_tall(residuals.values, system_.size) || residuals.sd.size() > 1) return add(residuals, reader);
+    bool is_linear = true;
+    const auto read_stretch = [&](std::size_t k) {
+      Residuals piece = k == 0 ? residuals : Residuals{.sd = residuals.sd};
+      piece.values = narrow(residuals.values, consecutive(std::min(stretch, rows - k * stretch), k * stretch));
+      auto own = std::make_unique<Builder>(block_, others_);
+      AffineReader own_reader(block_);
+      if (!own->add(piece, own_reader)) return std::unique_ptr<Builder>();
+      for (ScaleClass& group : own->classes_) {
+        if (std::optional<Equations> fewer = compressed(group.equations)) group.equations = std::move(*fewer);
       }
-      AffineReader reader(block_);
-      const Expr values = narrow(residuals.values, consecutive(std::min(stretch, rows - first), first));
-      if (!add({values, residuals.sd, first == 0 ? residuals.log_jacobian : 0.0,
-                first == 0 ? residuals.factoring_cost : 0},
-               reader))
-        return false;
-    }
-    return true;
+      return own;
+    };
+    Workers(std::min(threads, count)).map(count, read_stretch, [&](std::unique_ptr<Builder> piece) {
+      piece ? absorb(std::move(*piece)) : (void)(is_linear = false);
+    });
+    return is_linear;
   }
 
   bool add(const Residuals& residuals, AffineReader& reader) {
@@ -90,16 +95,33 @@ class Builder {
   }
 
  private:
+  std::uint32_t class_of(Key key, const Expr& scale) {
+    const auto [place, is_new] = class_positions_.try_emplace(key, classes_.size());
+    if (is_new) classes_.push_back({key, scale});
+    return place->second;
+  }
+
+  void absorb(Builder&& later) {
+    for (const ScaleClass& theirs : later.classes_) {
+      ScaleClass& group = classes_[class_of(theirs.key, theirs.scale)];
+      group.count += theirs.count;
+      for (std::size_t i = 0; i < theirs.equations.rows(); ++i) {
+        std::ranges::copy(theirs.equations.row(i), std::back_inserter(group.equations.entries));
+        group.equations.end_row();
+      }
+    }
+    std::ranges::move(later.formulas_, std::back_inserter(formulas_));
+    std::ranges::move(later.log_constants_, std::back_inserter(log_constants_));
+    system_.plain_cost += later.system_.plain_cost;
+  }
+
   // The class of each element of a base.
   Index classes_of(const ScaleFactors& factors) {
     Index found(factors.base.size());
     std::vector<bool> is_used(found.size());
     for (const std::uint32_t i : factors.elements) is_used[i] = true;
     for (std::uint32_t i = 0; i < found.size(); ++i) {
-      if (!is_used[i]) continue;
-      const auto [place, is_new] = class_positions_.try_emplace(combine(factors.base.key(), i), classes_.size());
-      if (is_new) classes_.push_back({element(factors.base, i)});
-      found[i] = place->second;
+      if (is_used[i]) found[i] = class_of(combine(factors.base.key(), i), element(factors.base, i));
     }
     return found;
   }
@@ -230,8 +252,7 @@ class Builder {
     ScaleFactors factors;
   };
 
-  AffineReader& reader_;
-  std::span<const Expr> block_;
+  std::span<const Expr> block_, others_;
   AffineReader outer_reader_;
   std::vector<Expr> outer_;  // what the columns after the block's stand for
   std::uint32_t constant_column_ = 0;
@@ -245,10 +266,10 @@ class Builder {
 }  // namespace
 
 std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
-                                   std::span<const Expr> block, std::span<const Expr> other_unknowns) {
-  Builder builder(reader, block, other_unknowns);
+                                   std::span<const Expr> block, std::span<const Expr> other_unknowns, std::size_t threads) {
+  Builder builder(block, other_unknowns);
   for (const Residuals& piece : residuals) {
-    if (!builder.add(piece)) return std::nullopt;
+    if (!builder.add(piece, reader, threads)) return std::nullopt;
   }
   return std::move(builder).finish();
 }

@@ -23,7 +23,7 @@ struct System {
 
 // Nothing if a known scale is not positive, or a row is not linear. The reader is of the block.
 std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
-                                   std::span<const Expr> block, std::span<const Expr> other_unknowns);
+                                   std::span<const Expr> block, std::span<const Expr> other_unknowns, std::size_t threads);
 
 struct Solution {
   Expr values;        // x, in terms of independent Normal(0, 1) noise

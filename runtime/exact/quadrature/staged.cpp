@@ -12,7 +12,7 @@ constexpr std::size_t most_staged_numbers = 20'000'000;
 StagedMean::StagedMean(Space& space, Rules& rules, Expr f, Expr parameter)
     : space_(space), rules_(rules), f_(std::move(f)), parameter_(std::move(parameter)) {
   const Expr whole = concat({f_, regime_of(space, {&f_, 1}, is_smooth_)});
-  const std::unordered_set<Key> varying = dependent_nodes({&whole, 1}, UnknownSet(parameter_));
+  const KeySet varying = dependent_nodes({&whole, 1}, UnknownSet(parameter_));
   const auto varies = [&](const Expr& node) { return varying.contains(node.key()); };
   std::vector<Expr> fixed, inputs;
   Substitution cut;

@@ -26,7 +26,7 @@ bool is_special_case(const Expr& node) {
 
 std::vector<Expr> nodes_that_count(std::span<const Expr> roots) {
   std::vector<Expr> all, pending(roots.begin(), roots.end());
-  std::unordered_set<Key> seen;
+  KeySet seen;
   const auto enter = [&](const Expr& node) { return !is_special_case(node) && !seen.contains(node.key()); };
   while (!pending.empty()) {
     for (const Expr& node : topological(std::exchange(pending, {}), enter)) {
@@ -87,8 +87,8 @@ Expr fingerprint(std::vector<Expr> switches, std::size_t room, bool& is_complete
 }
 
 // A transform picks one of two forms of the same function by the sign of its coordinate.
-std::unordered_set<Key> seams_in(std::span<const Expr> values) {
-  std::unordered_set<Key> seams;
+KeySet seams_in(std::span<const Expr> values) {
+  KeySet seams;
   for (const Expr& node : topological(values)) {
     const auto is_logistic = [](const Expr& side) {
       return side.arg(1).is(Op::multiply) ? side.arg(1).arg(1).is(Op::inv_logit) : side.arg(1).is(Op::inv_logit);

@@ -91,7 +91,7 @@ class Space {
   double time_limit_;
   std::optional<std::chrono::steady_clock::time_point> start_ = std::chrono::steady_clock::now();
   Function density_, values_;
-  std::unordered_set<Key> seams_;
+  KeySet seams_;
   Regime regime_;
   std::array<Reach, 2> reaches_;
 };

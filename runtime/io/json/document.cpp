@@ -10,6 +10,8 @@
 #include "lang/limits.hpp"
 #include "runtime/io/json/sequence.hpp"
 #include "runtime/io/numbers.hpp"
+#include "runtime/io/json/long_arrays.hpp"
+#include "runtime/workers.hpp"
 
 namespace bmod::json {
 namespace {
@@ -52,18 +54,22 @@ class Fields {
 class Reader {
  public:
   // The text is put in brackets, so that a document of one number is read as any other item is.
-  explicit Reader(const TextFile& file) : file_(file), text_(file.text().size() + 2) {
+  // The places in messages are right only where it is all the file's text.
+  Reader(const TextFile& file, std::string_view text) : file_(file), text_(text.size() + 2) {
     if (text_.data() == nullptr) throw std::bad_alloc();
     text_.data()[0] = '[';
-    *std::ranges::copy(file.text(), text_.data() + 1).out = ']';
+    *std::ranges::copy(text, text_.data() + 1).out = ']';
     file.release_pages();
   }
 
+  Reader(const TextFile& file, const Outline& outline, std::size_t threads) : Reader(file, outline.text) {
+    outline_ = &outline;
+    threads_ = threads;
+  }
+
   Value read() {
-    document_ = checked(parser_.iterate(text_));
-    started_ = true;
     std::optional<Value> root;
-    for (auto item : checked(document_.get_array())) {
+    for (auto item : start()) {
       if (root) throw malformed("there is more after the first value");
       root = value_of(checked(item), {file_.name()}, 0);
     }
@@ -85,6 +91,12 @@ class Reader {
       case simdjson::STRING_ERROR: throw malformed("a text has a backslash that starts no escape");
       default: throw malformed("a comma, colon, quote or bracket is missing or out of place");
     }
+  }
+
+  ondemand::array start() {
+    document_ = checked(parser_.iterate(text_));
+    started_ = true;
+    return checked(document_.get_array());
   }
 
   // simdjson finds a broken text before it has a position: this is the first that a control character interrupts.
@@ -167,6 +179,7 @@ class Reader {
   // A sequence, or a table if the first item that is not null is an object.
   std::variant<Sequence, Value> array_of(ondemand::value& array, Place place, std::size_t depth) {
     enter(depth);
+    if (const LongArray* taken_out = long_array_at(array)) return joined(*taken_out, place, depth);
     Sequence items(place);
     std::optional<Fields> columns;
     std::size_t rows = 0;
@@ -189,6 +202,31 @@ class Reader {
     return items;
   }
 
+  const LongArray* long_array_at(ondemand::value& array) const {
+    if (outline_ == nullptr) return nullptr;
+    const auto found = outline_->arrays.find(array.raw_json_token().data() - text_.data() - 1);
+    return found == outline_->arrays.end() ? nullptr : &found->second;
+  }
+
+  Sequence joined(const LongArray& array, Place place, std::size_t depth) const {
+    Sequence items(place);
+    items.reserve(array.commas + 1);
+    Workers(std::min(threads_, array.pieces.size()))
+        .map(array.pieces.size(), [&](std::size_t k) { return Reader(file_, array.pieces[k]).read_piece(place, depth); },
+             [&](Sequence piece) { items.extend(std::move(piece)); });
+    return items;
+  }
+
+  Sequence read_piece(Place place, std::size_t depth) {
+    Sequence items(place);
+    for (auto entry : start()) {
+      ondemand::value item = checked(entry);
+      append(items, item, place, depth + 1);
+    }
+    if (items.length() == 0) throw malformed("an item is missing");
+    return items;
+  }
+
   static void pad(Sequence& items, std::size_t length) {
     while (items.length() < length) items.add(Atom{});
   }
@@ -208,7 +246,7 @@ class Reader {
 
   // Objects with keys all their own make a table that grows with the square of the file.
   void check_table_size(const Fields& columns, std::size_t rows) const {
-    if (columns.all.size() * rows <= limits::table_cells + 10 * text_.size()) return;
+    if (columns.all.size() * rows <= limits::table_cells + 10 * file_.text().size()) return;
     throw Error("{}: {} objects with {} different keys make a table that is nearly all missing, and too large",
                 file_.name(), rows, columns.all.size());
   }
@@ -230,10 +268,21 @@ class Reader {
   ondemand::parser parser_;
   ondemand::document document_;
   bool started_ = false;
+  const Outline* outline_ = nullptr;
+  std::size_t threads_ = 1;
 };
 
 }  // namespace
 
-Value read_document(const TextFile& file) { return Reader(file).read(); }
+Value read_document(const TextFile& file, std::size_t threads) {
+  if (const Outline outline = outline_of(file); !outline.arrays.empty()) {
+    try {
+      return Reader(file, outline, threads).read();
+    } catch (const Error&) {
+      // Reading it whole finds the place of the fault.
+    }
+  }
+  return Reader(file, file.text()).read();
+}
 
 }  // namespace bmod::json

@@ -6,6 +6,6 @@
 
 namespace bmod::json {
 
-Value read_document(const TextFile& file);
+Value read_document(const TextFile& file, std::size_t threads = 1);
 
 }  // namespace bmod::json

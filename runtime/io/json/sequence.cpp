@@ -57,6 +57,23 @@ void Sequence::add(Value value) {
   ++length_;
 }
 
+void Sequence::extend(Sequence more) {
+  if (is_list_ || more.is_list_ || (length_ > 0 && more.row_shape_ != row_shape_)) {
+    if (!more.is_list_) more.become_list();
+    for (Value& item : more.items_) add(std::move(item));
+    return;
+  }
+  row_shape_ = std::move(more.row_shape_);
+  values_.insert(values_.end(), more.values_.begin(), more.values_.end());
+  types_.insert(types_.end(), more.types_.begin(), more.types_.end());
+  length_ += more.length_;
+}
+
+void Sequence::reserve(std::size_t atoms) {
+  values_.reserve(atoms);
+  types_.reserve(atoms);
+}
+
 void Sequence::become_list() {
   const Shape shape(row_shape_.begin(), row_shape_.end());
   for (std::size_t i = 0; i < length_; ++i) {

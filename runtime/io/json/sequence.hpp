@@ -29,12 +29,14 @@ struct Place {
 // Atoms, and rows of atoms that have one shape, are stored flat. Anything else makes it a list of values.
 class Sequence {
  public:
-  explicit Sequence(Place place) : place_(place) {}
+  explicit Sequence(Place place = {}) : place_(place) {}
 
   std::size_t length() const { return length_; }
   void add(Atom atom);
   void add(Sequence row);
   void add(Value value);
+  void extend(Sequence more);  // as if its items were added in turn
+  void reserve(std::size_t atoms);
   Value finish() &&;
 
  private:

@@ -1,13 +1,13 @@
 #include "runtime/kernel/rewrite/row_compression.hpp"
 
-#include <Eigen/QR>
+#include <algorithm>
+#include <cmath>
 
+#include "lang/graph/dense.hpp"
 #include "lang/interrupt.hpp"
 
 namespace bmod::kernel {
 namespace {
-
-using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 void read_row(std::span<const ColumnBlock> blocks, std::size_t i, double* row) {
   for (const ColumnBlock& block : blocks) {
@@ -16,8 +16,8 @@ void read_row(std::span<const ColumnBlock> blocks, std::size_t i, double* row) {
   }
 }
 
-Expr constant(const RowMajor& matrix) {
-  return Expr(std::vector<double>(matrix.data(), matrix.data() + matrix.size()));
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double x) { return std::isfinite(x); });
 }
 
 }  // namespace
@@ -25,30 +25,32 @@ Expr constant(const RowMajor& matrix) {
 // Householder reflections rather than cross products, which would square the condition number.
 std::optional<CompressedRows> compress_rows(std::span<const ColumnBlock> blocks, std::size_t rows, const Index* groups,
                                             std::size_t group_count) {
-  constexpr Eigen::Index batch = 256;  // rows at a time, so that the matrix is never copied whole
-  Eigen::Index columns = 0;
-  for (const ColumnBlock& block : blocks) columns += static_cast<Eigen::Index>(block.width);
-  const auto group_of = [&](std::size_t i) { return groups != nullptr ? (*groups)[i] : 0; };
+  constexpr std::size_t batch = 256;  // rows at a time, so that the matrix is never copied whole
+  std::size_t columns = 0;
+  for (const ColumnBlock& block : blocks) columns += block.width;
 
-  Eigen::RowVectorXd row(columns);
-  std::vector<double> counts(group_count);
-  RowMajor means = RowMajor::Zero(static_cast<Eigen::Index>(group_count), columns);
-  Eigen::MatrixXd stacked = Eigen::MatrixXd::Zero(columns + batch, columns);  // the factor so far, then new rows
+  std::vector<double> counts(group_count), means(group_count * columns);
+  std::vector<double> factor(columns * columns);  // so far, and then new rows below it
   for (std::size_t first = 0; first < rows; first += batch) {
     poll_interrupt();
-    for (std::size_t i = first; i < std::min(first + batch, rows); ++i) {
+    const std::size_t last = std::min(first + batch, rows);
+    factor.resize((columns + last - first) * columns);
+    for (std::size_t i = first; i < last; ++i) {
       // Welford's update: each row adds its distance from the mean of those before it.
-      read_row(blocks, i, row.data());
-      const double count = ++counts[group_of(i)];
-      row -= means.row(group_of(i));
-      means.row(group_of(i)) += row / count;
-      stacked.row(columns + static_cast<Eigen::Index>(i - first)) = std::sqrt((count - 1) / count) * row;
+      const std::size_t group = groups != nullptr ? (*groups)[i] : 0;
+      double *const row = &factor[(columns + i - first) * columns], *const mean = &means[group * columns];
+      read_row(blocks, i, row);
+      const double count = ++counts[group], weight = std::sqrt((count - 1) / count);
+      for (std::size_t j = 0; j < columns; ++j) {
+        const double distance = row[j] - mean[j];
+        mean[j] += distance / count;
+        row[j] = weight * distance;
+      }
     }
-    const Eigen::HouseholderQR<Eigen::Ref<Eigen::MatrixXd>> in_place(stacked);
-    stacked.triangularView<Eigen::StrictlyLower>().setZero();
+    factor = dense::upper_factor(factor, columns);
   }
-  if (!stacked.allFinite() || !means.allFinite()) return std::nullopt;
-  return CompressedRows{Expr(std::move(counts)), constant(means), constant(stacked.topRows(columns))};
+  if (!all_finite(factor) || !all_finite(means)) return std::nullopt;
+  return CompressedRows{Expr(std::move(counts)), Expr(std::move(means)), Expr(std::move(factor))};
 }
 
 }  // namespace bmod::kernel

@@ -1,11 +1,11 @@
 #include "runtime/sampling/mcmc/metric.hpp"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/dense.hpp"
 
 namespace bmod::mcmc {
 namespace {
@@ -13,7 +13,6 @@ namespace {
 // Rows of draws, read in place, are the columns of these matrices.
 using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;
-using EigenSolver = Eigen::SelfAdjointEigenSolver<Matrix>;
 
 constexpr Eigen::Index always_dense = 48, most_rank = 32;
 
@@ -26,9 +25,27 @@ std::vector<double> numbers(const Plain& m) {
   return {m.data(), m.data() + m.size()};
 }
 
-Matrix times(const Matrix& a, const Matrix& b) { return a * b; }
-Matrix transpose_times(const Matrix& a, const Matrix& b) { return a.transpose() * b; }
-Matrix second_moments(const Matrix& draws) { return draws * draws.transpose() / draws.cols(); }
+// Read row by row, as `dense` reads them, these are the cells of the transpose.
+dense::Numbers cells(const Matrix& m) { return {m.data(), static_cast<std::size_t>(m.size())}; }
+std::span<double> cells(Matrix& m) { return {m.data(), static_cast<std::size_t>(m.size())}; }
+
+Matrix times(const Matrix& a, const Matrix& b) {
+  const std::size_t rows = a.rows(), inner = a.cols(), columns = b.cols();
+  Matrix product(rows, columns);
+  dense::multiply(cells(b), cells(a), {columns, inner, rows}, cells(product));
+  return product;
+}
+
+Matrix transpose_times(const Matrix& a, const Matrix& b) { return times(a.transpose(), b); }
+Matrix second_moments(const Matrix& draws) { return times(draws, draws.transpose()) / draws.cols(); }
+
+Matrix inverse_of_lower(const Matrix& lower) {
+  const std::size_t d = lower.rows();
+  const Matrix upper = lower.transpose(), identity = Matrix::Identity(d, d);
+  Matrix inverse(d, d);
+  dense::solve_lower(cells(upper), cells(identity), {.rows = d, .columns = d, .transpose_left = true}, cells(inverse));
+  return inverse;
+}
 
 // Chains that have not met yet must not pass their distance off as width.
 Matrix within_chains(Matrix draws, Eigen::Index chains) {
@@ -56,23 +73,25 @@ struct Inverses {
 Inverses fit_full(const Matrix& x, const Matrix& g, double least_product) {
   const Matrix identity = Matrix::Identity(x.rows(), x.rows());
   const double ridge = 1e-7 * x.squaredNorm() / x.size();  // keeps the scale of a direction that no draw explored
-  const Eigen::LLT<Matrix> cholesky(second_moments(x) + ridge * identity);
-  const Matrix lower = cholesky.matrixL();
-  const EigenSolver eigen(transpose_times(lower, times(second_moments(g) + ridge * identity, lower)));
-  if (cholesky.info() != Eigen::Success || eigen.info() != Eigen::Success) return {identity, identity};
-  const Vector roots = eigen.eigenvalues().cwiseMax(least_product).cwiseSqrt().cwiseSqrt();
-  const Matrix forward = times(lower, eigen.eigenvectors()) * roots.cwiseInverse().asDiagonal();
-  const Matrix backward =
-      roots.asDiagonal() * transpose_times(eigen.eigenvectors(), cholesky.matrixL().solve(identity));
-  return {forward, backward};
+  const Matrix spread = second_moments(x) + ridge * identity;
+  Matrix upper(x.rows(), x.rows());
+  if (!dense::cholesky(cells(spread), x.rows(), cells(upper))) return {identity, identity};
+  const Matrix lower = upper.transpose(), slope = times(upper, times(second_moments(g) + ridge * identity, lower));
+  const dense::Spectrum spectrum = dense::spectrum(cells(slope), x.rows());
+  if (!spectrum.converged) return {identity, identity};
+  const Vector roots = as_columns(spectrum.values, x.rows()).cwiseMax(least_product).cwiseSqrt().cwiseSqrt();
+  const Matrix turn = as_columns(spectrum.vectors, x.rows());  // an eigenvector in each row
+  return {times(lower, turn.transpose()) * roots.cwiseInverse().asDiagonal(),
+          roots.asDiagonal() * times(turn, inverse_of_lower(lower))};
 }
 
 // Unit vectors that span the columns, those that carry most of them last.
 Matrix principal_directions(const Matrix& columns, double least_square) {
-  const EigenSolver eigen(transpose_times(columns, columns));
-  const Vector& squares = eigen.eigenvalues();
+  const Matrix gram = transpose_times(columns, columns);
+  const dense::Spectrum spectrum = dense::spectrum(cells(gram), gram.rows());
+  const Vector squares = as_columns(spectrum.values, gram.rows());
   const Eigen::Index rank = (squares.array() > std::max(least_square, 1e-12 * squares.maxCoeff())).count();
-  return times(columns, eigen.eigenvectors().rightCols(rank)) *
+  return times(columns, as_columns(spectrum.vectors, gram.rows()).bottomRows(rank).transpose()) *
          squares.tail(rank).cwiseSqrt().cwiseInverse().asDiagonal();
 }
 
@@ -83,7 +102,7 @@ Matrix misfit_directions(const Matrix& x, const Matrix& g) {
   if (rank == 0 || !(residuals.squaredNorm() > 0) || !residuals.allFinite()) return Matrix(x.rows(), 0);
   Matrix basis = principal_directions(residuals.rightCols(rank), 0), shares;
   for (int round = 0; round < 3 && basis.cols() > 0; ++round) {
-    shares = principal_directions(transpose_times(residuals, basis), 0);
+    shares = principal_directions(transpose_times(basis, residuals).transpose(), 0);
     basis = principal_directions(times(residuals, shares), 0);
   }
   if (basis.cols() == 0) return basis;
@@ -151,7 +170,7 @@ Metric::Metric(std::size_t dimension) {
 Metric::Metric(std::vector<double> centre, std::span<const double> factor) {
   const Eigen::Index d = std::ssize(centre);
   const Matrix lower = as_columns(factor, d).transpose();
-  const Matrix inverse = lower.triangularView<Eigen::Lower>().solve(Matrix::Identity(d, d));
+  const Matrix inverse = inverse_of_lower(lower);
   factor_ = std::make_shared<Factor>(Factor{as_columns(centre, d), Vector::Ones(d), true, {}, {lower, inverse}});
 }
 

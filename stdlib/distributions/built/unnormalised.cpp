@@ -64,7 +64,7 @@ class LogDensity final : public Flat {
 
  private:
   bool is_elementwise() const {
-    const std::unordered_set<Key> dependent = dependent_nodes({&body_, 1}, UnknownSet(point_));
+    const KeySet dependent = dependent_nodes({&body_, 1}, UnknownSet(point_));
     return std::ranges::all_of(topological({&body_, 1}), [&](const Expr& node) {
       const bool by_element = node->kind == Kind::map || node->kind == Kind::special || node->kind == Kind::unknown;
       return !dependent.contains(node.key()) || (by_element && node.size() == 1);

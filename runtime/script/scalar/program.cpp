@@ -1,6 +1,6 @@
-#include "runtime/script/scalar_program.hpp"
+#include "runtime/script/scalar/program.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"
@@ -9,14 +9,20 @@
 namespace bmod {
 namespace {
 
+Value value_in(const ScalarProgram::Local& local, std::span<const double> slots) {
+  if (local.shape.empty()) return Scalar{slots[local.slot.number], local.slot.element};
+  const auto cells = slots.subspan(local.slot.number, size_of(local.shape));
+  return Array{Expr(std::vector(cells.begin(), cells.end())), local.shape, local.slot.element};
+}
+
 double escaped_value(ScalarProgram::Escape& escape, std::span<const double> slots) {
   constexpr std::size_t most_remembered = 4096;
-  const bool remembers = escape.locals.size() == 1;
-  const double only = remembers ? slots[escape.locals[0].second.number] : 0;
+  const bool remembers = escape.locals.size() == 1 && escape.locals[0].shape.empty();
+  const double only = remembers ? slots[escape.locals[0].slot.number] : 0;
   if (const auto found = escape.remembered.find(only); found != escape.remembered.end()) return found->second;
   Scope frame(Scope::Kind::call, *escape.scope);
-  for (const auto& [name, slot] : escape.locals)
-    frame.bind({name, Binding::Role::definition, Scalar{slots[slot.number], slot.element}});
+  for (const ScalarProgram::Local& local : escape.locals)
+    frame.bind({local.name, Binding::Role::definition, value_in(local, slots)});
   const double value = evaluate(*escape.expression, frame).array("this").data.value();
   if (remembers && escape.remembered.size() < most_remembered) escape.remembered.emplace(only, value);
   return value;
@@ -32,11 +38,7 @@ double drawn_value(ScalarProgram::Draw& draw, std::span<const double> slots, Con
 void ScalarProgram::run(Context& context) {
   double* const s = slots.data();
   const Instruction* next = instructions.data();
-  const auto look_up = [&](Escape& escape, double index) {
-    const bool is_inside =
-        index >= 1 && index <= static_cast<double>(escape.table.size()) && index == std::floor(index);
-    return is_inside ? escape.table[static_cast<std::size_t>(index) - 1] : escaped_value(escape, slots);
-  };
+  const auto place = [&](std::uint32_t slot) { return static_cast<std::uint32_t>(s[slot]) - 1; };
   try {
     while (true) {
       const Instruction& i = *next++;
@@ -54,8 +56,13 @@ void ScalarProgram::run(Context& context) {
         case Code::jump_unless:
           if (s[i.a] != 1 && (s[i.a] == 0 || !Value(s[i.a]).truth("this condition"))) next = &instructions[i.b];
           break;
+        case Code::jump_if_within:
+          if (s[i.a] >= 1 && s[i.a] <= i.result && s[i.a] == place(i.a) + 1) next = &instructions[i.b];
+          break;
+        case Code::load: s[i.result] = s[i.a + place(i.b)]; break;
+        case Code::store: s[i.result + place(i.b)] = s[i.a]; break;
+        case Code::copy_array: std::copy_n(s + i.a, i.result == i.a ? 0 : i.b, s + i.result); break;
         case Code::draw: s[i.result] = drawn_value(draws[i.b], slots, context); break;
-        case Code::look_up: s[i.result] = look_up(escapes[i.b], s[i.a]); break;
         case Code::evaluate: s[i.result] = escaped_value(escapes[i.b], slots); break;
         case Code::fail:
           throw Error("this function can end without a `return`").hint("end its body with `return value`");

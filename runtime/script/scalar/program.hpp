@@ -1,5 +1,5 @@
-// A function whose local names all hold single numbers or texts, as instructions on numbered slots. Simulators are
-// mostly such loops, and run some twenty times as fast this way as on the evaluator, which runs all others.
+// A function whose local names hold single values, or arrays of fixed shape, as instructions on numbered slots.
+// Simulators are mostly such loops, and run some twenty times as fast this way as on the evaluator, which runs all others.
 #pragma once
 
 #include "runtime/script/functions.hpp"
@@ -12,6 +12,12 @@ struct ScalarProgram {
     std::uint32_t number = 0;
     Element element = Element::number;
   };
+  struct Local {
+    Symbol name;
+    Slot slot;  // the first, for an array
+    bool is_variable = false;
+    Shape shape;
+  };
   enum class Code : std::uint8_t {
     copy,
     add,
@@ -23,9 +29,12 @@ struct ScalarProgram {
     apply,
     jump,
     jump_unless,
+    jump_if_within,  // a is a whole number from 1 to `result`
     repeat,
+    load,   // from the array whose first slot is a, at the place from 1 that b holds
+    store,  // a, likewise, into the array whose first slot is `result`
+    copy_array,  // b slots
     draw,
-    look_up,
     evaluate,
     fail,
     stop
@@ -46,9 +55,8 @@ struct ScalarProgram {
   struct Escape {
     const Expression* expression;
     Scope* scope;
-    std::vector<std::pair<Symbol, Slot>> locals;
-    std::vector<double> table;                      // for `look_up`: the values at 1..n
-    std::unordered_map<double, double> remembered;  // where it reads one name
+    std::vector<Local> locals;
+    std::unordered_map<double, double> remembered;  // where it reads one single value
   };
 
   // Nothing if the function needs more. Each of `inputs` has size 1, and `example` is one of its results.

@@ -1,9 +1,9 @@
-#include "runtime/kernel/workers.hpp"
+#include "runtime/workers.hpp"
 
 #include <system_error>
 #include <utility>
 
-namespace bmod::kernel {
+namespace bmod {
 
 Workers::Workers(std::size_t threads) {
   try {
@@ -22,10 +22,11 @@ Workers::~Workers() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Workers::run(std::span<const Block> blocks) {
+void Workers::run(std::size_t count, const Job& job) {
   std::unique_lock lock(mutex_);
-  waiting_ = blocks;
-  unfinished_ = blocks.size();
+  job_ = &job;
+  started_ = 0;
+  count_ = unfinished_ = first_failed_ = count;
   posted_.notify_all();
   drain(lock);
   finished_.wait(lock, [&] { return unfinished_ == 0; });
@@ -35,26 +36,28 @@ void Workers::run(std::span<const Block> blocks) {
 void Workers::serve() {
   std::unique_lock lock(mutex_);
   while (!closing_) {
-    posted_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
+    posted_.wait(lock, [&] { return closing_ || started_ < count_; });
     drain(lock);
   }
 }
 
 void Workers::drain(std::unique_lock<std::mutex>& lock) {
-  while (!waiting_.empty()) {
-    const Block& block = waiting_.front();
-    waiting_ = waiting_.subspan(1);
+  while (started_ < count_) {
+    const std::size_t number = started_++;
     lock.unlock();
     std::exception_ptr failure;
     try {
-      block.run();
+      (*job_)(number);
     } catch (...) {
       failure = std::current_exception();
     }
     lock.lock();
-    if (failure) failure_ = failure;
+    if (failure && number < first_failed_) {
+ failure_ = std::move(failure);
+ first_failed_ = number;
+ }
     if (--unfinished_ == 0) finished_.notify_one();
   }
 }
 
-}  // namespace bmod::kernel
+}  // namespace bmod

@@ -164,9 +164,10 @@ class ActionSearch {
     if (!found.is_attained)
       cast_doubt(call_.inference, {"the risk keeps falling as the action grows, so no action is best",
                                    "is this a gain rather than a loss?"});
-    errors_[i] = found.error;
-    return std::abs(std::exchange(action_[i], found.place) - found.place) > 2 * found.error + 1e-7 * scale(i) &&
-           found.is_attained;
+    const double move = std::abs(std::exchange(action_[i], found.place) - found.place);
+    // Sweeps that settle in time shrink by a quarter or more each, so what is left is a few times the last move.
+    errors_[i] = found.error + (action_.size() > 1 ? 4 * move : 0);
+    return move > 2 * found.error + 1e-7 * scale(i) && found.is_attained;
   }
 
   // The error of the risk's slope, over its curvature.

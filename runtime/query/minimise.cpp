@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
@@ -32,19 +33,37 @@ bool widen(Search& search) {
   return false;
 }
 
-// Comparing values finds a smooth minimum only to the root of their error. The zero of the slope does far better.
-Minimum polished(const Search& search, Minimum rough, double first, double last) {
-  const double x = rough.place, h = 0.01 * search.scale;
-  if (x - 2 * h < first || x + 2 * h > last) return rough;
+// The zero of the slope near x, by differences over h, if the function is smooth there. The error is from the values'.
+std::optional<Minimum> zero_of_slope(const Search& search, double x, double h) {
   const Expr f = search.values_at({x - 2 * h, x - h, x, x + h, x + 2 * h});
   const Expr slope = sum(f * Expr(std::vector<double>{1, -8, 0, 8, -1})) / (12 * h);
   const double near = (f.value(1) - 2 * f.value(2) + f.value(3)) / (h * h),
                far = (f.value(0) - 2 * f.value(2) + f.value(4)) / (4 * h * h);
-  const bool is_smooth = near > 0 && std::abs(far / near - 1) < 0.02;
-  const double step = slope.value() / near, error = errors_of(slope).value() / near + 1e-8 * search.scale;
-  return is_smooth && std::abs(step) < h && error < rough.error + std::abs(step) + 1e-7 * search.scale
-             ? Minimum{x - step, error}
-             : rough;
+  const double step = slope.value() / near, rounding = 1e-15 * std::abs(f.value(2)) / h;
+  if (!(near > 0 && std::abs(far / near - 1) < 0.02 && std::abs(step) < h)) return std::nullopt;
+  return Minimum{x - step, (errors_of(slope).value() + rounding) / near + 1e-8 * search.scale};
+}
+
+// Comparing values finds a smooth minimum only to the root of their error. The zero of the slope does far better.
+// Differences have a bias of their own, which halving their step measures, and which is large near an end.
+Minimum polished(const Search& search, const Minimum& rough, double first, double last) {
+  constexpr int most_halvings = 8;
+  const double x = rough.place;
+  double h = std::min(0.01 * search.scale, std::min(x - first, last - x) / 16);
+  const auto gains = [&](const Minimum& other) {
+    return other.error < rough.error + std::abs(other.place - x) + 1e-7 * search.scale;
+  };
+  std::optional<Minimum> coarse = h > 0 ? zero_of_slope(search, x, h) : std::nullopt, best;
+  for (int k = 0; k < most_halvings && coarse && gains(*coarse); ++k) {
+    h /= 2;
+    const std::optional<Minimum> fine = zero_of_slope(search, x, h);
+    if (!fine) break;
+    const double bias = 2 * std::abs(coarse->place - fine->place);
+    if (!best || coarse->error + bias < best->error) best = Minimum{coarse->place, coarse->error + bias};
+    if (bias <= coarse->error) break;
+    coarse = fine;
+  }
+  return best && gains(*best) ? *best : rough;
 }
 
 }  // namespace
@@ -59,12 +78,17 @@ Minimum minimise(Search search) {
     const Expr values = search.values_at(grid);
     const std::size_t best = lowest(values.values()), left = best - (best > 0 ? 1 : 0),
                       right = std::min(best + 1, grid.size() - 1);
+    const Minimum before = found;
     found = {grid[best], std::max(grid[right] - grid[best], grid[best] - grid[left]), is_attained};
     if (!is_attained) return found;
     const double rise = std::max(values.value(left), values.value(right)) - values.value(best);
     const double noise = 1e-13 * std::abs(values.value(best)) +
                          std::min(errors_of(values).value(best), 1e-8 * std::abs(values.value(best)));
-    if (found.error < 1e-11 * search.scale || (round > 0 && rise <= noise)) break;
+    if (round > 0 && rise <= noise) {
+      found.error = before.error;  // of the last grid whose values could be told apart
+      break;
+    }
+    if (found.error < 1e-11 * search.scale) break;
     const double low = grid[left], high = grid[right];
     grid = {found.place};
     for (std::size_t k = 0; k <= intervals; ++k) {

@@ -107,19 +107,25 @@ Expr Belief::shortest_interval(double level) const {
     return posterior.quantiles(quantity.data, levels, purpose);
   };
   const auto widths = [&](const std::vector<double>& below) {
-    return sum(ends_at(below, Purpose::search) * tile(Expr(std::vector<double>{-1, 1}), below.size()), below.size());
+    const Expr ends = ends_at(below, Purpose::search);
+    const Expr width = sum(ends * tile(Expr(std::vector<double>{-1, 1}), below.size()), below.size());
+    // Ends far from 0 leave their rounding in the width.
+    return Expr(width->values, (errors_of(width) + 2e-16 * sum(abs(Expr(ends->values)), below.size()))->values);
   };
   const std::vector<double> grid = evenly(0, outside, sampled ? 100 : 32);
   if (!sampled) {
     const Minimum best = minimise({widths, grid, std::min(outside, level) / 4});
-    const Expr ends = ends_at({best.place}, Purpose::answer),
-               moved = ends_at({std::clamp(best.place + best.error, 0.0, outside)}, Purpose::search);
+    const Expr ends = ends_at({best.place}, Purpose::answer);
+    const auto shift = [&](double by) {
+      const Expr gap = abs(ends_at({std::clamp(best.place + by, 0.0, outside)}, Purpose::search) - ends);
+      return select(less(gap, infinity), gap, 0.0);  // the shortest interval has no infinite end
+    };
     const Range range = quantity.data.range();
     const std::vector<double> places{
         best.place == 0 && std::isfinite(range.low) && ends.value(0) - range.low < 1e-6 * spread() ? range.low
                                                                                                    : ends.value(0),
         ends.value(1)};
-    return Expr(places, (errors_of(ends) + abs(moved - ends))->values);
+    return Expr(places, (errors_of(ends) + max(shift(-best.error), shift(best.error)))->values);
   }
   // Draws cannot tell apart intervals that are nearly as short, so the spread of those is part of the error.
   const Expr all = ends_at(grid, Purpose::search), width = widths(grid);

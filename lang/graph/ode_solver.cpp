@@ -71,7 +71,7 @@ class Integration {
         carried_(parameters_ + system.parameters.size() * points_),
         result_(result) {}
 
-  void run(const OdeSolver::Arguments& arguments) {
+  void run(const OdeSolver::Arguments& arguments, bool reviews_pace) {
     std::fill_n(result_, system_.times.size() * width_ * points_, not_a_number);
     std::fill_n(carried_, 2 * width_ * points_, 0.0);
     for (std::size_t point = 0; point < points_; ++point) begin(point, arguments);
@@ -86,7 +86,7 @@ class Integration {
       poll_interrupt();
       take_step();
       for (std::size_t point = 0; point < points_; ++point) judge_step(point);
-      if (std::has_single_bit(steps)) {
+      if (reviews_pace && std::has_single_bit(steps)) {
         for (std::size_t point = 0; point < points_; ++point) review_pace(point, steps);
       }
     }
@@ -186,13 +186,15 @@ OdeSolver::OdeSolver(std::shared_ptr<const OdeSystem> system, Sensitivities sens
 }
 
 void OdeSolver::integrate(const Stepper& stepper, const Arguments& arguments, double* result) const {
-  Integration(*system_, sensitivities_, stepper, result).run(arguments);
+  Integration(*system_, sensitivities_, stepper, result).run(arguments, /*reviews_pace=*/true);
 }
 
 void OdeSolver::evaluate(std::span<const std::span<const double>> args, std::span<double> result) const {
   PlainStepper plain(step_);
-  integrate(
-      plain.stepper(), [&](std::size_t k, std::size_t i, std::size_t) { return args[k][i]; }, result.data());
+  const Stepper stepper = plain.stepper();
+  const Arguments arguments = [&](std::size_t k, std::size_t i, std::size_t) { return args[k][i]; };
+  // A known problem is solved only once, so it can have the whole limit.
+  Integration(*system_, sensitivities_, stepper, result.data()).run(arguments, /*reviews_pace=*/false);
 }
 
 bool OdeSolver::has_gradient() const {

@@ -18,13 +18,21 @@ struct Subject {
   }
 };
 
+// Beyond 2^53 a double cannot count one more trial, so sums over the counts go wrong.
+bool is_uncountable(const Parameter& parameter, double x) { return parameter.domain == Domain::count && x > 0x1p53; }
+
 void check_each_number(const Subject& subject, const Array& array) {
   const DomainRule& rule = rule_of(subject.parameter.domain);
   const std::span<const double> values = array.data.values();
   // Whether a missing value matters depends on the observation that goes with it.
-  const auto bad = std::ranges::find_if(values, [&](double x) { return !rule.allows(x) && !is_missing(x); });
+  const auto bad = std::ranges::find_if(
+      values, [&](double x) { return (!rule.allows(x) && !is_missing(x)) || is_uncountable(subject.parameter, x); });
   if (bad == values.end()) return;
   const std::string place = array.shape.empty() ? "it" : "element " + subscript(array.shape, bad - values.begin());
+  if (rule.allows(*bad)) {
+    throw Error("{} must be at most 2^53, the limit of a count, but {} is {}", subject.what(), place, written(*bad))
+        .hint("for so many trials, use a Poisson or a continuous distribution");
+  }
   Error error("{} must be {}, but {} is {}", subject.what(), rule.text, place, written(*bad));
   if (subject.parameter.domain == Domain::probability && *bad > 1 && *bad <= 100) {
     throw std::move(error).hint("if that is a percentage, write {}", written(*bad / 100));
@@ -115,8 +123,9 @@ void check_axes(const Subject& subject, const Array& array) {
 
 Array checked_parameter(std::string_view callee, const Parameter& parameter, const Argument& argument) {
   const DomainRule& rule = rule_of(parameter.domain);
-  if (const Scalar* plain = argument.value.scalar();
-      plain && rule.axes == 0 && plain->element != Element::text && rule.allows(plain->value)) {
+  if (const Scalar* plain = argument.value.scalar(); plain && rule.axes == 0 && plain->element != Element::text &&
+                                                     rule.allows(plain->value) &&
+                                                     !is_uncountable(parameter, plain->value)) {
     return {plain->value};
   }
   const Subject subject{callee, parameter, argument};

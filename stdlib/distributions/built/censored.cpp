@@ -1,5 +1,6 @@
 // The base, with what lies beyond a bound recorded as that bound. A flag says that a value stands for its whole tail.
 #include <algorithm>
+#include <cmath>
 
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
@@ -38,8 +39,10 @@ class Censored final : public BuiltFamily {
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
     with_count(base(dist), dist.count).draw(rng, out);
-    for (std::size_t i = 0; i < out.size(); ++i)
-      out[i] = std::min(std::max(out[i], lower(dist).value(i)), upper(dist).value(i));
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const double low = lower(dist).value(i), high = upper(dist).value(i);
+      out[i] = std::isunordered(low, high) ? not_a_number : std::min(std::max(out[i], low), high);
+    }
   }
 
   Expr log_cdf(const Dist& dist, const Expr& x) const override {

@@ -64,6 +64,7 @@ class Truncated final : public BuiltFamily {
       with_count(base(rest), open.size()).draw(rng, draws);
       std::size_t kept = 0;
       for (std::size_t i = 0; i < draws.size(); ++i) {
+        if (std::isunordered(lower(rest).value(i), upper(rest).value(i))) draws[i] = not_a_number;
         out[open[i]] = draws[i];
         if (draws[i] < lower(rest).value(i) || draws[i] > upper(rest).value(i)) open[kept++] = open[i];
       }

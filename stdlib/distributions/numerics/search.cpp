@@ -27,7 +27,8 @@ struct Bracket {
     if (!whole) return middle;
     // Counts are mostly small, and their tails cost more further out.
     const double reach = low >= 0 ? 4 * low + 16 : infinity;
-    return std::floor(std::min(high - low < 1e6 ? (low + high) / 2 : middle, reach));
+    const double x = std::floor(std::min(high - low < 1e6 ? (low + high) / 2 : middle, reach));
+    return x < high ? x : low;  // beyond 2^53 the mean of two neighbours may round up
   }
   void pass(double x, bool whole) { low = std::max(with_rank(rank_of(x) + 1), whole ? x + 1 : x); }
 };
@@ -58,7 +59,8 @@ std::vector<double> search_tail(const Dist& dist, const Expr& q, Tail tail) {
       }
     }
   }
-  for (std::size_t i = 0; i < x.size(); ++i) x[i] = brackets[i].high + 0.0;
+  for (std::size_t i = 0; i < x.size(); ++i)
+    x[i] = std::isnan(brackets[i].low) ? brackets[i].low : brackets[i].high + 0.0;
   return x;
 }
 

@@ -5,6 +5,19 @@
 #include "runtime/query/scores.hpp"
 
 namespace bmod {
+namespace {
+
+// Between known, finite bounds a Flat prior is proper: normalised, it is a Uniform.
+Dist normalised_if_bounded(const Unknown& unknown) {
+  const Dist& prior = unknown.prior;
+  if (prior.name() != "Flat" || unknown.role == Unknown::Role::missing || !prior.known() || prior.width != 1)
+    return prior;
+  const Support support = prior.support();
+  if (support.kind != Support::Kind::real || !less(support.upper - support.lower, infinity).is_all(1)) return prior;
+  return make_dist("Uniform", {support.lower, support.upper}, prior.count);
+}
+
+}  // namespace
 
 std::vector<Part> parts_with(const Model& model, const TermChoice& choice, Knowledge knowledge) {
   std::vector<Expr> roots;
@@ -41,8 +54,9 @@ Expr log_mass(Inference& inference, const Part& part) {
 
 std::optional<Unknown> unnormalised_unknown(const Model& model, ScopeId scope) {
   for (const Part& part : parts_with(model, {scope})) {
-    const auto found = std::ranges::find_if(
-        part.unknowns, [](const Unknown& u) { return !u.prior.is_normalised() && u.role != Unknown::Role::missing; });
+    const auto found = std::ranges::find_if(part.unknowns, [](const Unknown& u) {
+      return !normalised_if_bounded(u).is_normalised() && u.role != Unknown::Role::missing;
+    });
     if (found != part.unknowns.end()) return *found;
   }
   return std::nullopt;
@@ -56,6 +70,7 @@ Expr log_evidence(Inference& inference, const TermChoice& choice) {
   }
   Expr total = 0.0;
   for (Part& part : parts_with(inference.model, choice)) {
+    for (Unknown& unknown : part.unknowns) unknown.prior = normalised_if_bounded(unknown);
     total = total + log_mass(inference, part);
     // What is left once the data are taken out is what they are conditioned on. A prior with factors is normalised so.
     std::erase_if(part.terms, [&](const Term& term) {

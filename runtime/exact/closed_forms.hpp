@@ -26,6 +26,9 @@ class ClosedForms {
   // Those that the roots depend on, parents first.
   std::vector<Unknown> needed_by(std::span<const Expr> roots) const;
 
+  // Whether e depends on one of a plain family that has no finite mean, such as a Cauchy.
+  bool has_heavy_tail_behind(const Expr& e) const;
+
   // Integrates out all that a formula can. With `only_futures`, nothing but future observations.
   Integrand integrate(const Expr& f, bool only_futures = false) const;
 

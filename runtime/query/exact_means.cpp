@@ -149,9 +149,13 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
 }
 
 // Where x averages to 0 by formula, x / y becomes 0 / y, which hides the pole: its mean exists only if 1 / y has one.
+// Likewise 0 * g hides a heavy tail of g.
 Expr Posterior::checked_for_poles(const Expr& f, const Expr& found) const {
-  if (!may_divide_by_zero(f) || without_zero_factors(f).key() != f.key()) return found;
-  const Expr averaged = forms_.integrate(resolved(f)).f, exposed = without_zero_factors(averaged);
+  const Expr integrand = resolved(f);
+  const bool may_hide =
+      may_divide_by_zero(f) || (less(abs(found), infinity).is_all(1) && forms_.has_heavy_tail_behind(integrand));
+  if (!may_hide || without_zero_factors(f).key() != f.key()) return found;
+  const Expr averaged = forms_.integrate(integrand).f, exposed = without_zero_factors(averaged);
   if (exposed.key() == averaged.key()) return found;
   const std::optional<Expr> probe = exact_conditional_mean(exposed, Purpose::answer);
   const Expr exists = probe ? less(abs(*probe), infinity) : Expr(1.0);

@@ -141,7 +141,8 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   context.start_over();
   for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
   for (const std::string& text : options.assignments) state_->take_assignment(text);
-  for (const std::string& option : options.data_files) supply(read_data_option(option, options.threads, context.inference.warnings));
+  for (const std::string& option : options.data_files)
+    supply(read_data_option(option, options.threads, context.inference.warnings));
   for (const DataValue& data : options.data) supply(data);
   *context.inference.rng = Rng(context.inference.settings.seed);
 }

@@ -53,9 +53,9 @@ void Workers::drain(std::unique_lock<std::mutex>& lock) {
     }
     lock.lock();
     if (failure && number < first_failed_) {
- failure_ = std::move(failure);
- first_failed_ = number;
- }
+      failure_ = std::move(failure);
+      first_failed_ = number;
+    }
     if (--unfinished_ == 0) finished_.notify_one();
   }
 }

@@ -11,7 +11,8 @@ namespace bmod::cli {
 
 Datasets::Datasets(const Command& command, std::vector<Diagnostic>& warnings)
     : files_(command.files.begin() + 1, command.files.end()) {
-  for (const std::string& option : command.session.data_files) shared_.push_back(read_data_option(option, command.session.threads, warnings));
+  for (const std::string& option : command.session.data_files)
+    shared_.push_back(read_data_option(option, command.session.threads, warnings));
   if (command.group_column.empty()) return;
   const auto holds_table = [](const DataValue& data) { return is_table(data.value); };
   auto found = std::find_if(shared_.rbegin(), shared_.rend(), [&](const DataValue& data) {

@@ -19,7 +19,9 @@ Eigen::Map<const Matrix> transpose_of(Numbers x, std::size_t rows, std::size_t c
   return {x.data(), static_cast<Eigen::Index>(columns), static_cast<Eigen::Index>(rows)};
 }
 
-Matrix matrix_of(Numbers x, std::size_t rows, std::size_t columns) { return transpose_of(x, rows, columns).transpose(); }
+Matrix matrix_of(Numbers x, std::size_t rows, std::size_t columns) {
+  return transpose_of(x, rows, columns).transpose();
+}
 
 void store(const Matrix& matrix, std::span<double> out) {
   Eigen::Map<Matrix>(out.data(), matrix.cols(), matrix.rows()) = matrix.transpose();

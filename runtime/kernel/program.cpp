@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lang/interrupt.hpp"
-#include "runtime/kernel/simplify.hpp"
 #include "runtime/kernel/assemble.hpp"
+#include "runtime/kernel/simplify.hpp"
 #include "runtime/workers.hpp"
 
 namespace bmod {

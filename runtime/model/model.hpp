@@ -1,9 +1,9 @@
 // What a script has declared and observed so far.
 #pragma once
 
+#include "lang/graph/key_table.hpp"
 #include "lang/values/value.hpp"
 #include "stdlib/distributions/dist.hpp"
-#include "lang/graph/key_table.hpp"
 
 namespace bmod {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "lang/graph/dense.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/interrupt.hpp"
-#include "lang/graph/dense.hpp"
 #include "runtime/exact/gaussian/equations.hpp"
 
 namespace bmod::conjugate {

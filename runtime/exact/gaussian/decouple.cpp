@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "lang/graph/math.hpp"
 #include "lang/graph/dense.hpp"
+#include "lang/graph/math.hpp"
 #include "runtime/exact/gaussian/equations.hpp"
 
 namespace bmod::conjugate {

@@ -266,7 +266,8 @@ class Builder {
 }  // namespace
 
 std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
-                                   std::span<const Expr> block, std::span<const Expr> other_unknowns, std::size_t threads) {
+                                   std::span<const Expr> block, std::span<const Expr> other_unknowns,
+                                   std::size_t threads) {
   Builder builder(block, other_unknowns);
   for (const Residuals& piece : residuals) {
     if (!builder.add(piece, reader, threads)) return std::nullopt;

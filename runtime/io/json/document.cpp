@@ -8,9 +8,9 @@
 
 #include "lang/interrupt.hpp"
 #include "lang/limits.hpp"
+#include "runtime/io/json/long_arrays.hpp"
 #include "runtime/io/json/sequence.hpp"
 #include "runtime/io/numbers.hpp"
-#include "runtime/io/json/long_arrays.hpp"
 #include "runtime/workers.hpp"
 
 namespace bmod::json {
@@ -212,8 +212,9 @@ class Reader {
     Sequence items(place);
     items.reserve(array.commas + 1);
     Workers(std::min(threads_, array.pieces.size()))
-        .map(array.pieces.size(), [&](std::size_t k) { return Reader(file_, array.pieces[k]).read_piece(place, depth); },
-             [&](Sequence piece) { items.extend(std::move(piece)); });
+        .map(
+            array.pieces.size(), [&](std::size_t k) { return Reader(file_, array.pieces[k]).read_piece(place, depth); },
+            [&](Sequence piece) { items.extend(std::move(piece)); });
     return items;
   }
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/graph/math.hpp"
 #include "lang/graph/dense.hpp"
+#include "lang/graph/math.hpp"
 
 namespace bmod::mcmc {
 namespace {

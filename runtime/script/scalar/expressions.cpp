@@ -7,7 +7,8 @@
 namespace bmod {
 
 const ScalarProgram::Local* ScalarCompiler::Frame::find(Symbol name) const {
-  const auto found = std::find_if(locals.rbegin(), locals.rend(), [&](const Local& local) { return local.name == name; });
+  const auto found =
+      std::find_if(locals.rbegin(), locals.rend(), [&](const Local& local) { return local.name == name; });
   return found == locals.rend() ? nullptr : &*found;
 }
 
@@ -81,8 +82,8 @@ ScalarCompiler::Slot ScalarCompiler::at_place(const Expression& e, const Local& 
     strays.push_back(emit({Code::jump}));
     land(within);
     place = k == 0 ? index
-                   : applied(Op::add, applied(Op::multiply, applied(Op::subtract, place, constant(1)), constant(length)),
-                             index);
+                   : applied(Op::add,
+                             applied(Op::multiply, applied(Op::subtract, place, constant(1)), constant(length)), index);
   }
   const Slot result = use(place);
   const std::size_t end = emit({Code::jump});
@@ -131,8 +132,9 @@ ScalarCompiler::Slot ScalarCompiler::called(const Expression& e, Frame& frame) {
     return applied(picks_of_two ? name.text() == "min" ? Op::min : Op::max : *builtin->op, first,
                    e.arguments().size() == 2 ? value(e.arguments()[1], frame) : first);
   }
-  const bool is_reduction = e.arguments().size() == 1 &&
-                            (name.text() == "len" || (builtin->kind == "Reductions" && !name.text().starts_with("arg")));
+  const bool is_reduction =
+      e.arguments().size() == 1 &&
+      (name.text() == "len" || (builtin->kind == "Reductions" && !name.text().starts_with("arg")));
   require(is_reduction || (builtin->kind == "Elementwise" && name.text() != "text"));
   if (const Local* array = frame.find_array(e.arguments()[0]); array && name.text() == "len")
     return constant(static_cast<double>(array->shape[0].length()));

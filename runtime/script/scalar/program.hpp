@@ -1,5 +1,6 @@
 // A function whose local names hold single values, or arrays of fixed shape, as instructions on numbered slots.
-// Simulators are mostly such loops, and run some twenty times as fast this way as on the evaluator, which runs all others.
+// Simulators are mostly such loops, and run some twenty times as fast this way as on the evaluator, which runs all
+// others.
 #pragma once
 
 #include "runtime/script/functions.hpp"
@@ -31,8 +32,8 @@ struct ScalarProgram {
     jump_unless,
     jump_if_within,  // a is a whole number from 1 to `result`
     repeat,
-    load,   // from the array whose first slot is a, at the place from 1 that b holds
-    store,  // a, likewise, into the array whose first slot is `result`
+    load,        // from the array whose first slot is a, at the place from 1 that b holds
+    store,       // a, likewise, into the array whose first slot is `result`
     copy_array,  // b slots
     draw,
     evaluate,

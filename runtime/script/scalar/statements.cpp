@@ -20,7 +20,8 @@ std::optional<ScalarProgram> ScalarProgram::compile(const Closure& function, con
   }
 }
 
-ScalarCompiler::ScalarCompiler(std::span<const Expr> inputs, const Value& example) : inputs_(inputs), example_(example) {
+ScalarCompiler::ScalarCompiler(std::span<const Expr> inputs, const Value& example)
+    : inputs_(inputs), example_(example) {
   std::size_t results = 0;
   for (const Expr& e : expressions_in(example)) results += e.size();
   program_.slots.resize(inputs.size() + results);

@@ -52,15 +52,24 @@ ExitStatus obey(const Command& command, char** argv) {
   }
 }
 
+// Output that was lost must not pass for success, whichever command wrote it.
+ExitStatus after_flushing(ExitStatus status) {
+  const bool is_written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  if (is_written || (status != all_well && status != unreliable_answer)) return status;
+  const bmod::Diagnostic lost{"the output could not be written", "is the disk full, or the pipe closed?"};
+  std::fputs(diagnostic_text(lost, Tone::error, Terminal::of(stderr)).c_str(), stderr);
+  return script_error;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   handle_signals();
   keep_freed_memory();
   const auto parsed = parse_command(argc, argv);
-  if (const auto* status = std::get_if<ExitStatus>(&parsed)) return *status;
+  if (const auto* status = std::get_if<ExitStatus>(&parsed)) return after_flushing(*status);
   ExitStatus status = all_well;
   const std::optional<Failure> failure = failure_of([&] { status = obey(std::get<Command>(parsed), argv); });
   if (failure) std::fputs(diagnostic_text(failure->diagnostic, Tone::error, Terminal::of(stderr)).c_str(), stderr);
-  return failure ? failure->status : status;
+  return after_flushing(failure ? failure->status : status);
 }

@@ -49,7 +49,7 @@ class Repl {
     if (editor_) print(stdout, "bmod " BMOD_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
     for (const std::string& file : command_.files) attempt([&] { load(file); });
     for (const std::string& script : command_.scripts) attempt([&] { enter({"-e", script}, "."); });
-    while (!is_leaving_ && (editor_ || status_ != interrupted)) {
+    while (!is_leaving_ && (editor_ || (status_ != interrupted && std::ferror(stdout) == 0))) {
       if (const std::optional<Failure> failure = failure_of([&] { read_line(); })) {
         pending_.clear();
         interrupt_requested = false;

@@ -108,6 +108,13 @@ class Faults(ProgramTest):
         self.assertEqual(done.returncode, 1)
         self.assertIn("file/draws", done.stderr)
 
+    def test_every_command_tells_of_lost_output(self):
+        for words in ([], ["help", "Gamma"], ["--help"], ["--version"]):
+            with self.subTest(words), open("/dev/full", "w") as full:
+                done = self.bmod(*words, input="1 + 1\n", stdout=full)
+                self.assertEqual(done.returncode, 1)
+                self.assertIn("could not be written", done.stderr)
+
     def test_a_closed_pipe(self):
         reader, writer = os.pipe()
         os.close(reader)

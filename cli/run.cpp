@@ -16,6 +16,8 @@
 namespace bmod::cli {
 namespace {
 
+std::string plot_name(std::size_t number) { return fmt::format("plot-{}.svg", number); }
+
 // Runs the scripts of one command, and keeps the gravest status that they earn.
 class Runner {
  public:
@@ -29,6 +31,7 @@ class Runner {
     for (std::size_t k = 0; k < files.size() && status_ != interrupted && status_ != wrong_usage; ++k) {
       run_session(files[k], k + 1 == files.size() ? command_.scripts : std::vector<std::string>());
     }
+    if (plots_kept_ > 0 || status_ == all_well || status_ == unreliable_answer) remove_earlier_plots();
     if (page_ && status_ != interrupted && status_ != wrong_usage) write_page();
     if (command_.json) print(stdout, report_.text());
     if (!write_fault_.empty() && status_ != script_error) fail(unwritten().diagnostic, script_error);
@@ -106,7 +109,20 @@ class Runner {
     const std::filesystem::path directory = command_.plots_directory;
     std::error_code reported_by_the_write;
     std::filesystem::create_directories(directory, reported_by_the_write);
-    write_file(directory / fmt::format("plot-{}.svg", ++plots_kept_), figure_svg(figure));
+    write_file(directory / plot_name(plots_kept_ + 1), figure_svg(figure));
+    ++plots_kept_;
+  }
+
+  // Those that this run has not replaced would pass for its own.
+  void remove_earlier_plots() const {
+    namespace fs = std::filesystem;
+    if (command_.plots_directory.empty() || command_.session.checking_only) return;
+    std::error_code ignored;
+    for (const fs::directory_entry& old : std::vector(fs::directory_iterator(command_.plots_directory, ignored), {})) {
+      const std::string name = old.path().filename().string();
+      const std::size_t number = name.starts_with("plot-") ? std::strtoul(&name[5], nullptr, 10) : 0;
+      if (number > plots_kept_ && name == plot_name(number)) fs::remove(old.path(), ignored);
+    }
   }
 
   InterpreterOptions session_options() {

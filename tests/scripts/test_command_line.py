@@ -23,6 +23,12 @@ class Usage(ProgramTest):
         self.assertEqual(self.bmod("-e", "query 1", "--draws", "many").returncode, 2)
         self.assertEqual(self.bmod("-e", COIN + "query E(p)", "--method", "mcmc", "--draws", "40").returncode, 3)
 
+    def test_no_earlier_plot_is_left(self):
+        self.bmod("-e", COIN + "plot p; plot prior(p)", "--plots", "out")
+        self.write("out/plot-2-kept.svg", "")
+        self.bmod("-e", COIN + "plot p", "--plots", "out")
+        self.assertEqual(sorted(os.listdir(self.folder / "out")), ["plot-1.svg", "plot-2-kept.svg"])
+
     def test_check_finds_errors_without_inference(self):
         script = ENDLESS_RUN + COIN + "query m = E(p)\nassert m < 0.9\n"
         self.assertEqual(self.bmod("check", "-e", script).returncode, 0)

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <deque>
 #include <iostream>
 #include <iterator>
 
@@ -10,11 +12,29 @@
 #include "cli/report.hpp"
 #include "cli/text_output.hpp"
 #include "lang/interrupt.hpp"
+#include "lang/syntax/parser.hpp"
 #include "runtime/io/read.hpp"
 #include "runtime/io/write.hpp"
 
 namespace bmod::cli {
 namespace {
+
+struct Script {
+  Source source;
+  std::filesystem::path directory;
+};
+
+void check_assignments_in(std::span<const Script> scripts, const Interpreter& session) {
+  std::deque<Source> sources;
+  std::vector<Statement> statements;
+  try {
+    for (const Script& script : scripts)
+      std::ranges::move(parse_whole(sources.emplace_back(as_script(script.source))), std::back_inserter(statements));
+  } catch (const Error&) {
+    return;  // a fault of syntax is told in its turn, after the answers above it
+  }
+  session.check_assignments(statements);
+}
 
 std::string plot_name(std::size_t number) { return fmt::format("plot-{}.svg", number); }
 
@@ -48,8 +68,14 @@ class Runner {
     std::optional<Interpreter> session;  // outlives the handlers, whose diagnostics point into it
     const std::optional<Failure> failure = failure_of([&] {
       session.emplace(session_options());
-      if (file) run_file(*session, *file);
-      for (const std::string& script : scripts) run_source(*session, {"-e", script}, ".");
+      std::vector<Script> all;
+      if (file) all.push_back(open_file(*file));
+      for (const std::string& script : scripts) all.push_back({{"-e", script}, "."});
+      if (!command_.session.assignments.empty()) check_assignments_in(all, *session);
+      for (Script& script : all) {
+        if (page_) page_->add_script(script.source);
+        session->run(std::move(script.source), script.directory);
+      }
       session->finish();
       if (!command_.draws_directory.empty()) note(session->write_draws(command_.draws_directory));
     });
@@ -59,20 +85,14 @@ class Runner {
     report_.gradient_evaluations += session->gradient_evaluations();
   }
 
-  void run_file(Interpreter& session, const std::string& file) {
+  Script open_file(const std::string& file) {
     if (command_.files.size() > 1 && !command_.json && !command_.session.checking_only) {
       print(stdout, out_.styled(fmt::format("# {}\n", printable(file)), Tone::faint));
     }
-    if (file != "-")
-      return run_source(session, {file, read_file(file, file)}, std::filesystem::path(file).parent_path());
+    if (file != "-") return {{file, read_file(file, file)}, std::filesystem::path(file).parent_path()};
     std::string text(std::istreambuf_iterator<char>(std::cin), {});
     poll_interrupt();
-    run_source(session, {"<stdin>", std::move(text)}, ".");
-  }
-
-  void run_source(Interpreter& session, Source source, const std::filesystem::path& directory) {
-    if (page_) page_->add_script(source);
-    session.run(std::move(source), directory);
+    return {{"<stdin>", std::move(text)}, "."};
   }
 
   void write_page() {

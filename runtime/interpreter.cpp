@@ -18,6 +18,23 @@ std::filesystem::path identity_of(const Source& source) {
   return std::filesystem::canonical(source.name, no_such_file);
 }
 
+// False if a `use` may bring in more.
+bool add_data_names(std::span<const Statement> statements, std::vector<std::string>& names) {
+  for (const Statement& statement : statements) {
+    if (statement.kind == Statement::Kind::use || !add_data_names(statement.body, names)) return false;
+    if (statement.kind != Statement::Kind::data) continue;
+    for (const Expression& part : statement.parts) names.push_back(part.label.text());
+  }
+  return true;
+}
+
+Error unused_assignment(const std::string& name, const std::vector<std::string>& data_names) {
+  const auto near = nearest_name(name, data_names);
+  return Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
+      .hint("{}",
+            near ? fmt::format("did you mean `{}`?", *near) : fmt::format("write `data {} = ...` in the script", name));
+}
+
 }  // namespace
 
 struct Interpreter::State {
@@ -169,6 +186,14 @@ void Interpreter::recover() { state_->rebuild(state_->listing); }
 
 void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
 
+void Interpreter::check_assignments(std::span<const Statement> statements) const {
+  std::vector<std::string> data_names;
+  if (!add_data_names(statements, data_names)) return;
+  for (const auto& [name, assignment] : state_->context.inputs.assignments) {
+    if (std::ranges::count(data_names, name) == 0) throw unused_assignment(name, data_names);
+  }
+}
+
 void Interpreter::finish() {
   Context& context = state_->context;
   for (const auto& [name, assignment] : context.inputs.assignments) {
@@ -177,10 +202,7 @@ void Interpreter::finish() {
     for (const DefinedName& defined : names()) {
       if (defined.role == "data") data_names.push_back(defined.name);
     }
-    const auto near = nearest_name(name, data_names);
-    throw Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
-        .hint("{}", near ? fmt::format("did you mean `{}`?", *near)
-                         : fmt::format("write `data {} = ...` in the script", name));
+    throw unused_assignment(name, data_names);
   }
   for (const Inputs::DataSource& source : context.inputs.sources) {
     if (source.used || !context.on_warning) continue;

@@ -63,6 +63,8 @@ class Interpreter {
   // After a `run` that failed: forgets what the statement at fault had done.
   void recover();
   void supply(const DataValue& data);
+  // Given all that is to be run, refuses a `--set` that no `data` could take, before the costly work.
+  void check_assignments(std::span<const Statement> statements) const;
   // Call after the last `run`. Warns of a data file that filled nothing, and refuses a `--set` that no `data` took.
   void finish();
 

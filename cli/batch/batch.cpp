@@ -73,7 +73,8 @@ class Batch {
       for (const Diagnostic& warning : warnings) report.add_warning(warning);
       options.on_warning = [&](const Diagnostic& warning) { report.add_warning(warning); };
       options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
-      session.emplace(std::move(options)).run(*parsed_, directory_);
+      session.emplace(std::move(options)).check_assignments(parsed_->statements);
+      session->run(*parsed_, directory_);
       session->finish();
     });
     if (failure && failure->status == interrupted) return {};

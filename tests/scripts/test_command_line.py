@@ -29,6 +29,14 @@ class Usage(ProgramTest):
         self.bmod("-e", COIN + "plot p", "--plots", "out")
         self.assertEqual(sorted(os.listdir(self.folder / "out")), ["plot-1.svg", "plot-2-kept.svg"])
 
+    def test_a_set_that_nothing_takes_is_refused_before_the_run(self):
+        done = self.bmod("-e", "data size = 1; query size", "--set", "sise=3")
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("did you mean `size`", done.stderr)
+        self.write("part.bmod", "data n = 1")
+        self.assertEqual(self.values('use "part.bmod"; query n', "--set", "n=3"), [3])
+        self.assertEqual(self.values("query 1", "-e", "data n; query n", "--set", "n=3"), [1, 3])
+
     def test_check_finds_errors_without_inference(self):
         script = ENDLESS_RUN + COIN + "query m = E(p)\nassert m < 0.9\n"
         self.assertEqual(self.bmod("check", "-e", script).returncode, 0)

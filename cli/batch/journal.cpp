@@ -10,6 +10,24 @@
 #include "runtime/io/write.hpp"
 
 namespace bmod::cli {
+namespace {
+
+// A query's own members lie three brackets deep. Anything deeper is part of its value.
+bool has_unreliable_query(std::string_view line) {
+  int depth = 0;
+  bool is_quoted = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (!is_quoted && depth == 3 && line.substr(i).starts_with("\"reliable\": false")) return true;
+    if (c == '\\') ++i;
+    if (c == '"') is_quoted = !is_quoted;
+    if (!is_quoted && (c == '{' || c == '[')) ++depth;
+    if (!is_quoted && (c == '}' || c == ']')) --depth;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::string line_opening(const Datasets& datasets, std::size_t k) {
   return fmt::format("{{\"dataset\": {}, ", datasets.name_as_json(k));
@@ -55,7 +73,7 @@ void Journal::count(std::string_view line) {
   ++lines;
   if (line.substr(line.rfind("\"errors\": [")).starts_with("\"errors\": [{")) {
     ++failed;
-  } else if (line.find("\"reliable\": false") != std::string_view::npos) {
+  } else if (has_unreliable_query(line)) {
     ++unreliable;
   }
 }

@@ -20,6 +20,12 @@ class Batch(ProgramTest):
         self.assertEqual([line["dataset"] for line in lines], ["shop 5", "shop 3", "shop 9"])
         self.assertEqual([line["queries"][0]["value"] for line in lines], [12 / 3, 8 / 3, 6 / 3])
 
+    def test_only_diagnostics_make_an_answer_unreliable(self):
+        words = self.table([1])
+        self.assertEqual(self.bmod(*words, "--method", "mcmc", "--draws", "40").returncode, 3)
+        self.write("fit.bmod", SCRIPT + "query {reliable: false}")
+        self.assertEqual(self.bmod(*words).returncode, 0)
+
     def test_a_failure_does_not_stop_the_rest(self):
         files = [self.write("a.json", '{"y": [-1]}'), "absent.csv", self.write("c.csv", "y\n5\n")]
         done = self.bmod("batch", self.write("fit.bmod", SCRIPT), *files)

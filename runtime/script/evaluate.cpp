@@ -166,7 +166,11 @@ Value evaluate(const Expression& expression, Scope& scope) {
     const Binding* local = scope.find_here(expression.name);
     if (local && local->value.scalar() && !local->cells) return *local->value.scalar();
   }
-  return located(expression.span, [&] { return compound_value(expression, scope); });
+  return located(expression.span, [&] {
+    Value value = compound_value(expression, scope);
+    if (const Array* array = value.boxed_array()) check_axis_count(array->shape.size());
+    return value;
+  });
 }
 
 std::vector<Subscript> evaluate_subscripts(const Expression& index, Scope& scope) {

@@ -50,6 +50,12 @@ Axis axis_of_items(const std::vector<double>& texts, std::size_t count) {
   return are_labels ? Axis(texts, Element::text) : Axis(count);
 }
 
+// The items of an array have one shape, so the first tells how large the whole will be.
+void check_room_for(std::size_t count, const Value& item) {
+  if (const Array* array = item.boxed_array())
+    limits::check_array_size(static_cast<double>(count) * static_cast<double>(array->data.size()));
+}
+
 struct Collection {
   std::vector<Value> items;
   std::vector<double> texts;  // the outermost index of each item, if it is a text
@@ -76,6 +82,8 @@ void collect(const Expression& comprehension, std::size_t clause, const IndexSet
     poll_interrupt();
     const Value item = inside.bindings()[0].value = set[k];
     collect(comprehension, clause + 1, nullptr, inside, into);
+    if (k == 0 && clause + 1 == comprehension.operands.size())
+      check_room_for(into.items.size() - 1 + set.size(), into.items.back());
     if (given_set && item.scalar() && item.scalar()->element == Element::text)
       into.texts.resize(into.items.size(), item.scalar()->value);
   }
@@ -150,6 +158,7 @@ Array evaluate_over(const Expression& expression, const Passes& passes, Scope& s
   for (std::size_t pass = 0; pass < count; ++pass) {
     Scope inside = passes.enter(pass, scope);
     items.push_back(evaluate(expression, inside));
+    if (pass == 0) check_room_for(count, items[0]);
   }
   Array rows = located(expression.span,
                        [&] { return collected(std::move(items), Axis(count)).array("the value at each index"); });

@@ -1,5 +1,8 @@
 #include "runtime/script/forecast.hpp"
 
+#include <cmath>
+#include <map>
+
 #include "lang/graph/math.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
@@ -18,6 +21,77 @@ Value with_path_replaced(const Expression& path, Value value, Scope& scope) {
   return with_path_replaced(path.operands[0], with_field(evaluate(path.operands[0], scope), field, std::move(value)),
                             scope);
 }
+
+// A series that grows by a row at a time. A step that reads a few rows pays for those alone.
+class GrowingSeries : public Cells {
+ public:
+  explicit GrowingSeries(const Array& observed)
+      : observed_(observed), last_observed_(observed.shape[0].label(observed.shape[0].length() - 1)) {}
+
+  double next_time() const { return last_observed_ + static_cast<double>(steps_.size()) + 1; }
+
+  void add(const Expr& row) {
+    steps_.push_back(row);
+    whole_.reset();
+  }
+
+  std::optional<Value> at(std::span<const Scalar> /*labels*/) const override { return std::nullopt; }
+
+  // The rows keep their labels, so the same subscripts apply to them.
+  std::optional<Value> part(std::span<const Subscript> subscripts, std::string_view name) const override {
+    if (whole_ || subscripts.empty() || subscripts.size() > observed_.shape.size()) return std::nullopt;
+    const std::optional<Value>& first = subscripts[0].value;
+    if (!first || !(first->scalar() || first->boxed_array()) || !first->known()) return std::nullopt;
+    const Array wanted = first->array("");
+    if (wanted.element != Element::number || wanted.data.size() == 0 || wanted.data.size() > few_cells)
+      return std::nullopt;
+    std::map<double, Expr> rows;
+    for (const double time : wanted.data.values()) {
+      const Expr row = row_at(time);
+      if (!row) return std::nullopt;
+      rows.emplace(time, row);
+    }
+    std::vector<double> times;
+    std::vector<Expr> pieces;
+    for (const auto& [time, row] : rows) {
+      times.push_back(time);
+      pieces.push_back(row);
+    }
+    return indexed(laid_out(std::move(pieces), std::move(times)), subscripts, name);
+  }
+
+  Value whole() const override {
+    if (whole_) return *whole_;
+    std::vector<double> times = observed_.shape[0].labels();
+    std::vector<Expr> pieces{observed_.data};
+    for (const Expr& step : steps_) {
+      times.push_back(times.back() + 1);
+      pieces.push_back(step);
+    }
+    return whole_.emplace(laid_out(std::move(pieces), std::move(times)));
+  }
+
+ private:
+  // Null if there is none.
+  Expr row_at(double time) const {
+    if (time != std::floor(time) || time >= next_time()) return {};
+    if (time > last_observed_) return steps_[static_cast<std::size_t>(time - last_observed_) - 1];
+    const std::size_t width = observed_.data.size() / observed_.shape[0].length();
+    const auto position = observed_.shape[0].position(time);
+    return position ? slice(observed_.data, *position * width, width) : Expr();
+  }
+
+  Array laid_out(std::vector<Expr> pieces, std::vector<double> times) const {
+    Array rows{concat(std::move(pieces)), observed_.shape, observed_.element};
+    rows.shape[0] = Axis(std::move(times), Element::number);
+    return rows;
+  }
+
+  Array observed_;
+  double last_observed_;
+  std::vector<Expr> steps_;
+  mutable std::optional<Value> whole_;
+};
 
 // The log chance of each state one step after the series, but for a constant.
 Expr state_after(const Dist& chain, const Expr& series) {
@@ -55,15 +129,17 @@ Array forecast(const DataMention& data, std::size_t count, Span span, Context& c
   const Key key = combine(combine(data.home->key, key_of(observation.statement->span.text())), series.data.key());
   std::vector<Array>& steps = context.futures[key];
   count_passes(static_cast<double>(count), context);
-  std::vector<double> labels = series.shape[0].labels();
-  std::vector<Expr> pieces{series.data};
+  const auto longer = std::make_shared<GrowingSeries>(series);
   for (std::size_t step = 0; step < count; ++step) {
-    const double time = labels.back() + 1;
+    const double time = longer->next_time();
     if (step == steps.size()) {
-      Array longer{concat(pieces), series.shape, series.element};
-      longer.shape[0] = Axis(labels, Element::number);
       Scope ahead(Scope::Kind::pass, *observation.home);
-      ahead.bind({root_name(path), Binding::Role::data, with_path_replaced(path, longer, *observation.home)});
+      Binding& root = ahead.bind({root_name(path), Binding::Role::data});
+      if (path.kind == Expression::Kind::name) {
+        root.cells = longer;
+      } else {
+        root.value = with_path_replaced(path, longer->whole(), *observation.home);
+      }
       Passes passes = *observation.passes;
       passes.dimensions[0].set = IndexSet(Value::vector({time}));
       Scope inside = passes.enter(0, ahead);
@@ -75,8 +151,7 @@ Array forecast(const DataMention& data, std::size_t count, Span span, Context& c
                                     combine(combine(key, prior.key()), step), context),
                        shape, series.element});
     }
-    labels.push_back(time);
-    pieces.push_back(steps[step].data);
+    longer->add(steps[step].data);
   }
   return first_rows(steps, count);
 }

@@ -109,7 +109,7 @@ struct Interpreter::State {
   }
 
   void enter(const Statement& statement, const std::function<void(const std::string&)>& on_note) {
-    const std::optional<Revision> revision = revised(listing, statement);
+    const std::optional<Revision> revision = subjects.add(statement) ? revised(listing, statement) : std::nullopt;
     const std::size_t terms = context.inference.model.terms().size();
     try {
       revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
@@ -129,8 +129,14 @@ struct Interpreter::State {
     on_note(revision->note);
   }
 
+  void list(const Statement& statement) {
+    subjects.add(statement);
+    listing.push_back(&statement);
+  }
+
   Context context;
   Listing listing;
+  Subjects subjects;  // of every statement that has been in the listing
   std::vector<Change> changes;
   std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
@@ -169,7 +175,7 @@ void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
   const Temporarily running(context.files_running, {identity_of(source)});
   execute_source(add_source(std::move(source), directory, context), *context.script,
-                 [&](const Statement& done) { state_->listing.push_back(&done); });
+                 [&](const Statement& done) { state_->list(done); });
 }
 
 void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
@@ -178,7 +184,7 @@ void Interpreter::run(const ParsedScript& script, const std::filesystem::path& d
   context.directories[&script.source] = directory;
   for (const Statement& statement : script.statements) {
     execute(statement, *context.script);
-    state_->listing.push_back(&statement);
+    state_->list(statement);
   }
 }
 
@@ -234,6 +240,7 @@ std::optional<std::string> Interpreter::undo() {
 
 void Interpreter::reset() {
   state_->listing.clear();
+  state_->subjects = {};
   state_->changes.clear();
   state_->doubtful.clear();
   state_->context.start_over();

@@ -51,6 +51,18 @@ bool replaces(const Statement& statement, const Statement& old) {
 
 }  // namespace
 
+bool Subjects::add(const Statement& statement) {
+  const std::string observed = observed_name(statement),
+                    start = defines_elements(statement) ? first_index(statement) : "";
+  bool is_met_again = !observed.empty() && !observed_.insert(observed).second;
+  for (const Symbol name : defined_names(statement)) {
+    std::set<std::string>& starts = starts_[name];
+    if (start.empty() ? !starts.empty() : starts.contains("") || starts.contains(start)) is_met_again = true;
+    starts.insert(start);
+  }
+  return is_met_again;
+}
+
 std::optional<Revision> revised(const Listing& listing, const Statement& statement) {
   const auto is_replaced = [&](const Statement* old) { return replaces(statement, *old); };
   const auto first = std::ranges::find_if(listing, is_replaced);

@@ -1,6 +1,8 @@
 // At the prompt a session is its list of statements, and a redefinition is an edit of that list.
 #pragma once
 
+#include <map>
+
 #include "lang/syntax/tree.hpp"
 
 namespace bmod {
@@ -17,5 +19,16 @@ std::optional<Revision> revised(const Listing& listing, const Statement& stateme
 
 // Whether it only asks, so that taking it out changes no later answer.
 bool only_asks(const Statement& statement);
+
+// What statements have defined or observed so far. It spares most new ones a search of the listing.
+class Subjects {
+ public:
+  // False if the statement can replace none of those added before.
+  bool add(const Statement& statement);
+
+ private:
+  std::set<std::string> observed_;
+  std::map<Symbol, std::set<std::string>> starts_;  // the first index of each piece, or "" for the whole
+};
 
 }  // namespace bmod

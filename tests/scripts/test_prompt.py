@@ -94,6 +94,10 @@ class Pipe(ProgramTest):
         done = self.bmod(input="x = 2\ny = x +\n 1\nnonsense\nx = 5\ny\n")
         self.assertEqual((done.returncode, done.stdout), (1, "y = 6\n"))
 
+    def test_a_long_script_is_loaded_and_can_be_revised(self):
+        self.write("long.bmod", "".join(f"a{k} = {k}\n" for k in range(20000)))
+        self.assertIn("= 20006", self.bmod(input=":load long.bmod\na5 = 7\na5 + a19999\n").stdout)
+
     def test_a_new_definition_may_read_later_names(self):
         done = self.bmod(input="a = 1\nb = a + 1\nc = 10\na = c\nb\n:reset\n:model\n")
         self.assertEqual(done.stdout, "b = 11\n")

@@ -147,6 +147,8 @@ class Climber {
       const Phrase& suffix = take();
       if (depth > 2 * limits::nesting) fail_nesting(suffix.span);
       const Span span = joined(base.span, suffix.span);
+      if (suffix.tag == Tag::field && base.span.text().find_first_not_of("0123456789") == std::string_view::npos)
+        throw Error("`.` cannot be used here").hint("a decimal point needs a digit after it, as in 2.0").at(span);
       base = wrapped(suffix.tag == Tag::call    ? Expression::Kind::call
                      : suffix.tag == Tag::index ? Expression::Kind::index
                                                 : Expression::Kind::field,

@@ -24,7 +24,7 @@ struct Table {
 };
 
 Error not_flat(const Value& value) {
-  return Error("{} like this does not fit the rows and columns of a CSV file", value.describe())
+  return Error("{} does not fit the rows and columns of a CSV file", value.describe())
       .hint("write it to a file whose name ends in .json");
 }
 

@@ -76,30 +76,31 @@ class Draft {
   bool created_;
 };
 
-void replace_file(const fs::path& path, std::string_view contents, std::optional<mode_t> mode) {
+void replace_file(const fs::path& path, std::string_view contents, std::optional<mode_t> mode, const fs::path& shown) {
   const fs::path target = behind_links(path);
   Draft draft(target.parent_path());
-  require(static_cast<bool>(draft.file), path);
+  require(static_cast<bool>(draft.file), shown);
   if (mode) fchmod(draft.file.get(), *mode);  // some file systems have no modes, which is no reason to fail
-  require(write_all(draft.file.get(), contents) && fsync(draft.file.get()) == 0 && draft.file.close(), path);
-  require(std::rename(draft.path.c_str(), target.c_str()) == 0, path);
+  require(write_all(draft.file.get(), contents) && fsync(draft.file.get()) == 0 && draft.file.close(), shown);
+  require(std::rename(draft.path.c_str(), target.c_str()) == 0, shown);
 }
 
 }  // namespace
 
-void write_file(const fs::path& path, std::string_view contents) {
+void write_file(const fs::path& path, std::string_view contents, const fs::path& shown_as) {
+  const fs::path& shown = shown_as.empty() ? path : shown_as;
   struct stat existing {};
   if (stat(path.c_str(), &existing) != 0) {
-    require(errno == ENOENT, path);
-    replace_file(path, contents, std::nullopt);
+    require(errno == ENOENT, shown);
+    replace_file(path, contents, std::nullopt, shown);
   } else if (std::FILE* stream = standard_stream_on(existing)) {
-    require(std::fflush(stream) == 0 && write_all(fileno(stream), contents), path);
+    require(std::fflush(stream) == 0 && write_all(fileno(stream), contents), shown);
   } else if (S_ISREG(existing.st_mode)) {
-    require(access(path.c_str(), W_OK) == 0, path);
-    replace_file(path, contents, existing.st_mode & 0777);
+    require(access(path.c_str(), W_OK) == 0, shown);
+    replace_file(path, contents, existing.st_mode & 0777, shown);
   } else {
     Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    require(file && write_all(file.get(), contents) && file.close(), path);
+    require(file && write_all(file.get(), contents) && file.close(), shown);
   }
 }
 

@@ -7,7 +7,9 @@
 
 namespace bmod {
 
-void write_file(const std::filesystem::path& path, std::string_view contents);
+// Errors name `shown_as`, if it is given.
+void write_file(const std::filesystem::path& path, std::string_view contents,
+                const std::filesystem::path& shown_as = {});
 
 // A known table, array or record, as CSV, TSV or JSON by the path's ending.
 void write_data(const std::filesystem::path& path, const Value& value);

@@ -178,18 +178,18 @@ void replace_chains(const std::filesystem::path& directory, std::size_t chains,
                     const std::function<std::string(std::size_t)>& text_of_chain) {
   namespace fs = std::filesystem;
   const auto staged = [&](std::size_t chain) { return directory / fmt::format(".chain-{}.new", chain + 1); };
+  const auto named = [&](std::size_t chain) { return directory / fmt::format("chain-{}.csv", chain + 1); };
   const auto discard = [&] {
     std::error_code ignored;
     for (std::size_t chain = 0; chain < chains; ++chain) fs::remove(staged(chain), ignored);
   };
   try {
     fs::create_directories(directory);
-    for (std::size_t chain = 0; chain < chains; ++chain) write_file(staged(chain), text_of_chain(chain));
+    for (std::size_t chain = 0; chain < chains; ++chain) write_file(staged(chain), text_of_chain(chain), named(chain));
     for (const fs::directory_entry& old : std::vector(fs::directory_iterator(directory), {})) {
       if (is_chain_file(old.path().filename().string())) fs::remove(old.path());
     }
-    for (std::size_t chain = 0; chain < chains; ++chain)
-      fs::rename(staged(chain), directory / fmt::format("chain-{}.csv", chain + 1));
+    for (std::size_t chain = 0; chain < chains; ++chain) fs::rename(staged(chain), named(chain));
   } catch (const fs::filesystem_error& failure) {
     discard();
     throw Error("the draws could not be written to {}: {}", directory.string(), failure.code().message());

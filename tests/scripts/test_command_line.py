@@ -117,6 +117,10 @@ class Faults(ProgramTest):
             self.assertRegex(done.stderr, "written|write")
         self.assertEqual(before, {file: file.read_bytes() for file in self.folder.rglob("*") if file.is_file()})
 
+    def test_a_failed_write_names_the_file_that_was_asked_for(self):
+        done = self.bmod("-e", COIN, "--draws-csv", "draws", preexec_fn=self.small_disk)
+        self.assertIn("draws/chain-1.csv", done.stderr)
+
     def test_a_folder_that_cannot_be_made(self):
         done = self.bmod("-e", COIN, "--draws-csv", self.write("file", "") + "/draws")
         self.assertEqual(done.returncode, 1)

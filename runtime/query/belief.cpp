@@ -231,24 +231,25 @@ std::optional<Belief> belief_about(Inference& inference, const Value& value, con
   if (const auto* belief = value.object<Belief>()) return *belief;
   if (const auto* closed = value.object<ClosedBelief>()) return closed->belief;
   const auto* distribution = value.object<Distribution>();
-  if (!distribution) {
-    if (!value.is_array_like() || value.known()) return std::nullopt;
-    const Array array = value.array("");
-    return Belief(Posterior(inference, array.data, viewpoint), array);
-  }
-  const Dist& dist = distribution->dist;
+  if (!distribution && (!value.is_array_like() || value.known())) return std::nullopt;
+  const Array array = (distribution ? unknown_draw(inference, *distribution) : value).array("");
+  return Belief(Posterior(inference, array.data, viewpoint), array);
+}
+
+Value unknown_draw(Inference& inference, const Distribution& distribution) {
+  const Dist& dist = distribution.dist;
   const Expr node = Expr::unknown(combine(key_of("a draw"), dist.key()), dist.size(), dist.support().range());
   if (!inference.model.position_of(node)) {
     inference.model.add(Unknown{node,
                                 dist,
                                 std::string(dist.name()),
-                                distribution->shape(),
-                                distribution->element,
+                                distribution.shape(),
+                                distribution.element,
                                 {},
                                 script_scope,
                                 Unknown::Role::future});
   }
-  return Belief(Posterior(inference, node, viewpoint), {node, distribution->shape(), distribution->element});
+  return distribution.as_drawn({node, distribution.shape(), distribution.element});
 }
 
 }  // namespace bmod

@@ -46,4 +46,7 @@ std::shared_ptr<Distribution> distribution_like(const Dist& dist, const Array& l
 // For a Belief, a Distribution, or an expression of unknowns.
 std::optional<Belief> belief_about(Inference& inference, const Value& value, const Viewpoint& viewpoint = {});
 
+// An unknown that has this distribution, the same one each time.
+Value unknown_draw(Inference& inference, const Distribution& distribution);
+
 }  // namespace bmod

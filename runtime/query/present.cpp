@@ -89,6 +89,8 @@ Value present(Inference& inference, const Value& value) {
     name_family(*distribution, *summary);
     return summary;
   }
+  if (const auto* simulator = value.object<Distribution>(); simulator && simulator->into_fields)
+    return present(inference, unknown_draw(inference, *simulator));
   const std::optional<Belief> belief = belief_about(inference, value);
   return belief ? summary_of(*belief, inference.settings.level) : value;
 }

@@ -146,7 +146,7 @@ Value declared_values(const Target& target, const Statement& statement, Scope& s
       context.replay && (scope.is_lasting() || !target.axes.empty())
           ? context.replay->declare(target.name, target.axes, target.set_axes.size(), priors, pattern, key, context)
           : add_unknowns(priors, pattern, key, context);
-  return as_drawn_by(first, {values, shape, first.element});
+  return first.as_drawn({values, shape, first.element});
 }
 
 void define_target(const Target& target, const Statement& statement, Scope& scope) {

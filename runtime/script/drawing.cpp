@@ -19,7 +19,7 @@ Value drawn(const Distribution& distribution, const Shape& members, Rng& rng) {
     throw Error("a simulator cannot draw from `{}`, which is not normalised", distribution.dist.name());
   std::vector<double> draws(size_of(shape));
   distribution.laid_out_as(shape).draw(rng, draws);
-  return as_drawn_by(distribution, {Expr(std::move(draws)), std::move(shape), distribution.element});
+  return distribution.as_drawn({Expr(std::move(draws)), std::move(shape), distribution.element});
 }
 
 Value drawn_whole(const Value& value, Rng& rng) {

@@ -182,13 +182,13 @@ Value simulator_call(std::shared_ptr<const Closure> function, const Arguments& a
   Dist dist{.family = family, .width = frozen.width};
   for (const Expr& input : frozen.inputs) dist.args.push_back({input, input.size()});
   const Array one = frozen.example.record() ? Array{{}, {Axis(frozen.width)}} : frozen.example.array("");
-  return std::make_shared<Distribution>(std::move(dist), Shape(), one.shape, one.element, rng);
-}
-
-Value as_drawn_by(const Distribution& distribution, const Array& draws) {
-  const auto* simulator = dynamic_cast<const Simulator*>(distribution.dist.family.get());
-  if (!simulator || !simulator->call.example.record()) return draws;
-  return laid_into(simulator->call.example, draws.data, Shape(draws.shape.begin(), draws.shape.end() - 1));
+  auto distribution = std::make_shared<Distribution>(std::move(dist), Shape(), one.shape, one.element, rng);
+  if (frozen.example.record()) {
+    distribution->into_fields = [example = frozen.example](const Array& draws) {
+      return laid_into(example, draws.data, Shape(draws.shape.begin(), draws.shape.end() - 1));
+    };
+  }
+  return distribution;
 }
 
 }  // namespace bmod

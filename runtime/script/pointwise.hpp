@@ -15,9 +15,6 @@ Value pointwise_call(std::shared_ptr<const Closure> function, const Arguments& a
 // A distribution that can only be drawn from.
 Value simulator_call(std::shared_ptr<const Closure> function, const Arguments& arguments);
 
-// An array of draws as the value that they stand for: a simulator's may be records.
-Value as_drawn_by(const Distribution& distribution, const Array& draws);
-
 // The value that a `~` in a running simulator draws.
 Value draw_value(const Statement& statement, Scope& frame);
 

@@ -95,7 +95,7 @@ Value sample(const Distribution& d, const Arguments& arguments) {
   if (shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
   std::vector<double> values(size_of(shape));
   d.laid_out_as(shape).draw(*d.rng, values);
-  return Array{Expr(std::move(values)), shape, d.element};
+  return d.as_drawn({Expr(std::move(values)), shape, d.element});
 }
 
 Value method(const Distribution& d, std::string field) {

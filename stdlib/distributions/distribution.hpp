@@ -23,11 +23,16 @@ class Distribution : public Object {
   // stretches to that. A distribution of sequences (HMM) takes its length from it.
   Dist laid_out_as(const Shape& shape) const;
 
+  // Draws, whose last axes are the event's, as a script sees them.
+  Value as_drawn(const Array& draws) const { return into_fields ? into_fields(draws) : Value(draws); }
+
   Dist dist;
   Shape members;  // of size dist.count
   Shape event;    // of size dist.width: no axis for a number, one for a vector, two for a matrix
   Element element;
   std::shared_ptr<Rng> rng;
+  // Of a simulator that gives a record: makes fields of the last axis of draws.
+  std::function<Value(const Array& draws)> into_fields;
 };
 
 // A row of the table of distributions.

@@ -113,6 +113,16 @@ SamplerClaim claim_prior_sampler(const SamplerRequest& request, bool weighted) {
     return Refusal{"fewer than one draw in a thousand meets what was observed", place};
   }
   if (sampler->points().count == 0) {
+    for (const Unknown& unknown : part.unknowns) {
+      if (unknown.role != Unknown::Role::internal || unknown.prior.has_density()) continue;
+      throw Error("the simulator `{}` never gave what was observed: it is impossible, or too rare to simulate",
+                  unknown.prior.name())
+          .hint(
+              "a simulator has no density, so its draws must match exactly; if they are continuous, declare "
+              "`x ~ {}(...)` and observe an event, such as abs(x - 1) < 0.1",
+              unknown.prior.name())
+          .at(unknown.span);
+    }
     throw Error("no draw of {} met what was observed: it is impossible, or too rare to simulate", part.names())
         .at(place);
   }

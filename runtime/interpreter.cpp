@@ -18,6 +18,23 @@ std::filesystem::path identity_of(const Source& source) {
   return std::filesystem::canonical(source.name, no_such_file);
 }
 
+// False if a `use` may bring in more.
+bool add_data_names(std::span<const Statement> statements, std::vector<std::string>& names) {
+  for (const Statement& statement : statements) {
+    if (statement.kind == Statement::Kind::use || !add_data_names(statement.body, names)) return false;
+    if (statement.kind != Statement::Kind::data) continue;
+    for (const Expression& part : statement.parts) names.push_back(part.label.text());
+  }
+  return true;
+}
+
+Error unused_assignment(const std::string& name, const std::vector<std::string>& data_names) {
+  const auto near = nearest_name(name, data_names);
+  return Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
+      .hint("{}",
+            near ? fmt::format("did you mean `{}`?", *near) : fmt::format("write `data {} = ...` in the script", name));
+}
+
 }  // namespace
 
 struct Interpreter::State {
@@ -92,7 +109,7 @@ struct Interpreter::State {
   }
 
   void enter(const Statement& statement, const std::function<void(const std::string&)>& on_note) {
-    const std::optional<Revision> revision = revised(listing, statement);
+    const std::optional<Revision> revision = subjects.add(statement) ? revised(listing, statement) : std::nullopt;
     const std::size_t terms = context.inference.model.terms().size();
     try {
       revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
@@ -112,8 +129,14 @@ struct Interpreter::State {
     on_note(revision->note);
   }
 
+  void list(const Statement& statement) {
+    subjects.add(statement);
+    listing.push_back(&statement);
+  }
+
   Context context;
   Listing listing;
+  Subjects subjects;  // of every statement that has been in the listing
   std::vector<Change> changes;
   std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
@@ -153,7 +176,7 @@ void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
   const Temporarily running(context.files_running, {identity_of(source)});
   execute_source(add_source(std::move(source), directory, context), *context.script,
-                 [&](const Statement& done) { state_->listing.push_back(&done); });
+                 [&](const Statement& done) { state_->list(done); });
 }
 
 void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
@@ -162,13 +185,21 @@ void Interpreter::run(const ParsedScript& script, const std::filesystem::path& d
   context.directories[&script.source] = directory;
   for (const Statement& statement : script.statements) {
     execute(statement, *context.script);
-    state_->listing.push_back(&statement);
+    state_->list(statement);
   }
 }
 
 void Interpreter::recover() { state_->rebuild(state_->listing); }
 
 void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
+
+void Interpreter::check_assignments(std::span<const Statement> statements) const {
+  std::vector<std::string> data_names;
+  if (!add_data_names(statements, data_names)) return;
+  for (const auto& [name, assignment] : state_->context.inputs.assignments) {
+    if (std::ranges::count(data_names, name) == 0) throw unused_assignment(name, data_names);
+  }
+}
 
 void Interpreter::finish() {
   Context& context = state_->context;
@@ -178,10 +209,7 @@ void Interpreter::finish() {
     for (const DefinedName& defined : names()) {
       if (defined.role == "data") data_names.push_back(defined.name);
     }
-    const auto near = nearest_name(name, data_names);
-    throw Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
-        .hint("{}", near ? fmt::format("did you mean `{}`?", *near)
-                         : fmt::format("write `data {} = ...` in the script", name));
+    throw unused_assignment(name, data_names);
   }
   for (const Inputs::DataSource& source : context.inputs.sources) {
     if (source.used || !context.on_warning) continue;
@@ -213,6 +241,7 @@ std::optional<std::string> Interpreter::undo() {
 
 void Interpreter::reset() {
   state_->listing.clear();
+  state_->subjects = {};
   state_->changes.clear();
   state_->doubtful.clear();
   state_->context.start_over();

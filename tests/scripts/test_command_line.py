@@ -23,6 +23,20 @@ class Usage(ProgramTest):
         self.assertEqual(self.bmod("-e", "query 1", "--draws", "many").returncode, 2)
         self.assertEqual(self.bmod("-e", COIN + "query E(p)", "--method", "mcmc", "--draws", "40").returncode, 3)
 
+    def test_no_earlier_plot_is_left(self):
+        self.bmod("-e", COIN + "plot p; plot prior(p)", "--plots", "out")
+        self.write("out/plot-2-kept.svg", "")
+        self.bmod("-e", COIN + "plot p", "--plots", "out")
+        self.assertEqual(sorted(os.listdir(self.folder / "out")), ["plot-1.svg", "plot-2-kept.svg"])
+
+    def test_a_set_that_nothing_takes_is_refused_before_the_run(self):
+        done = self.bmod("-e", "data size = 1; query size", "--set", "sise=3")
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("did you mean `size`", done.stderr)
+        self.write("part.bmod", "data n = 1")
+        self.assertEqual(self.values('use "part.bmod"; query n', "--set", "n=3"), [3])
+        self.assertEqual(self.values("query 1", "-e", "data n; query n", "--set", "n=3"), [1, 3])
+
     def test_check_finds_errors_without_inference(self):
         script = ENDLESS_RUN + COIN + "query m = E(p)\nassert m < 0.9\n"
         self.assertEqual(self.bmod("check", "-e", script).returncode, 0)
@@ -103,10 +117,21 @@ class Faults(ProgramTest):
             self.assertRegex(done.stderr, "written|write")
         self.assertEqual(before, {file: file.read_bytes() for file in self.folder.rglob("*") if file.is_file()})
 
+    def test_a_failed_write_names_the_file_that_was_asked_for(self):
+        done = self.bmod("-e", COIN, "--draws-csv", "draws", preexec_fn=self.small_disk)
+        self.assertIn("draws/chain-1.csv", done.stderr)
+
     def test_a_folder_that_cannot_be_made(self):
         done = self.bmod("-e", COIN, "--draws-csv", self.write("file", "") + "/draws")
         self.assertEqual(done.returncode, 1)
         self.assertIn("file/draws", done.stderr)
+
+    def test_every_command_tells_of_lost_output(self):
+        for words in ([], ["help", "Gamma"], ["--help"], ["--version"]):
+            with self.subTest(words), open("/dev/full", "w") as full:
+                done = self.bmod(*words, input="1 + 1\n", stdout=full)
+                self.assertEqual(done.returncode, 1)
+                self.assertIn("could not be written", done.stderr)
 
     def test_a_closed_pipe(self):
         reader, writer = os.pipe()

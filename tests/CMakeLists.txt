@@ -36,4 +36,5 @@ foreach(script IN LISTS scripts)
   endif()
 endforeach()
 
-set_tests_properties(scripts/test_batch scripts/test_command_line scripts/test_prompt units/program_test PROPERTIES LABELS threads)
+set_tests_properties(scripts/test_batch scripts/test_command_line scripts/test_prompt units/files_test units/program_test
+                     PROPERTIES LABELS threads)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "lang/graph/math.hpp"
 #include "runtime/exact/conjugate/steps.hpp"

@@ -5,15 +5,12 @@
 #include <numeric>
 
 #include "lang/graph/op.hpp"
+#include "runtime/sampling/ellipse.hpp"
 #include "runtime/sampling/ranks.hpp"
 #include "runtime/sampling/split_chains.hpp"
 
 namespace bmod {
 namespace {
-
-double dot(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
-}
 
 double average(std::span<const double> values, std::span<const double> weights) {
   return weights.empty() ? std::reduce(values.begin(), values.end()) / values.size() : dot(values, weights);

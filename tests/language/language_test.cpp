@@ -76,6 +76,29 @@ TEST_CASE("simulators draw the same compiled as on the evaluator") {
              Catch::Contains("no index 3"));
 }
 
+TEST_CASE("a simulator's arrays give the same on slots as on the evaluator") {
+  const std::string script = R"(
+    fn largest(v) { var top = v[1]
+      for i in 2..len(v) { top = max(top, v[i]) }
+      return top }
+    fn walk(n, steps) {
+      var moves = fill(0, n, n); var seen = fill(false, n); var noise = fill(0, n); var at = 1
+      for size in steps {
+        to ~ DiscreteUniform(1, n); noise[to] ~ Normal(size, 1)
+        moves[at, to] = moves[at, to] + size; seen[to] = true; at = to
+      }
+      var kept = noise
+      noise = fill(1, n)
+      return {moves: moves, places: sum(seen), top: largest(kept) + sum(noise[seen])}
+    }
+    trip ~ walk(3, [1, 10, 100]); query E(trip.moves); query E(trip.places); query E(trip.top))";
+  CHECK_THAT(answers_to(script), Approx(answers_to(script, false)).epsilon(1e-12));
+
+  const std::string stray = GENERATE("x[k + 1] = 1", "x[1] = x[k + 1]", "x[1 + k / 4] = 1");
+  CHECK_THAT(error_in("fn f() { var x = [1, 2]; k ~ Poisson(0.1); " + stray + "; return x }; v ~ f(); query E(v)"),
+             Catch::Contains("no index") || Catch::Contains("whole"));
+}
+
 TEST_CASE("an array of unknowns may read its own earlier elements") {
   CHECK_THAT(answers_to("x[1] ~ Normal(1, 1); x[t in 2..4] ~ Normal(2 * x[t - 1], 1); query E(x); query Var(x[3])"),
              Approx(Numbers{1, 2, 4, 8, 21}));

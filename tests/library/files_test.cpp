@@ -140,6 +140,27 @@ TEST_CASE_METHOD(Folder, "broken JSON is refused") {
   }
 }
 
+TEST_CASE_METHOD(Folder, "a long JSON array is read in pieces as it would be whole") {
+  const auto [item, odd] = GENERATE(table<std::string, std::string>({{"1.5", "null"},
+                                                                     {"[1, 2]", "[3, 4]"},
+                                                                     {"[1, 2]", "[3]"},
+                                                                     {"[1, 2]", "7"},
+                                                                     {"\"a],\\\"[\"", "\"b\""},
+                                                                     {"1", "{\"a\": 1}"}}));
+  std::string many;
+  while (many.size() < 400'000) many += item + ", ";
+  const std::string text = "{\"a\": [], \"b\": [" + many + odd + ", " + many + item + "], \"c\": 1}";
+  CAPTURE(item, odd);
+  CHECK((json_of(read("t.json", text, {.threads = 3})) == text));
+}
+
+TEST_CASE_METHOD(Folder, "a fault in a long JSON array is found at its place") {
+  std::string many = "[";
+  for (int line = 1; line <= 100'000; ++line) many += "1.25,\n";
+  const std::string end = GENERATE("]", "x]", ",1]", "1}", "1] 2");
+  CHECK_THROWS_WITH(read("t.json", many + end, {.threads = 2}), Contains("line 100001"));
+}
+
 TEST_CASE_METHOD(Folder, "what is written reads back the same") {
   Record table;
   table.add("=name; or, not", Value::texts(std::vector<std::string>{"=1+1", "'=x", "a \"b\",\nc", "NA", " é ", "-2"}));

@@ -1,10 +1,13 @@
 import csv
+import json
 import os
 import re
 import resource
 import signal
 import subprocess
 import time
+
+import numpy as np
 
 from support import BMOD, COIN, ENDLESS_RUN, PATIENCE, ROOT, ProgramTest
 
@@ -46,6 +49,19 @@ class Usage(ProgramTest):
         script = """x = [sin(i) for i in 1..60000]; y = x + [cos(7 * i) for i in 1..60000] > 0
             a ~ Normal(0, 1); b ~ Normal(0, 1); observe y ~ Bernoulli(logit=a + b * x); query map(b)"""
         self.assertEqual(self.report(script, "--threads", "1"), self.report(script, "--threads", "3"))
+
+    def test_a_tall_regression_on_any_threads(self):
+        rng = np.random.default_rng(1)
+        design = rng.normal(size=(50_000, 3))
+        y = design @ [1, 2, 3] + rng.normal(size=len(design))
+        self.write("d.json", json.dumps({"X": design.tolist(), "y": y.tolist()}))
+        script = """data X, y; b[1..3] ~ Flat(); s ~ HalfNormal(2); observe y ~ Normal(X @ b, s)
+            query E(b); query E(s)"""
+        one, three = (self.values(script, "--data", "d.json", "--threads", count) for count in "13")
+        self.assertEqual(one, three)
+        slopes, squares, *_ = np.linalg.lstsq(design, y, rcond=None)
+        np.testing.assert_allclose(one[0], slopes, rtol=1e-9)
+        self.assertAlmostEqual(one[1], np.sqrt(squares[0] / len(y)), places=3)
 
     def test_the_locale_does_not_change_numbers(self):
         self.write("d.csv", "x\n1.5\n2.5\n")

@@ -82,7 +82,7 @@ std::vector<Tables> Tabulator::tabulate(std::span<const Expr> roots) {
       if (found == held.end()) {
         all.push_back({node});
       } else {
-        all.push_back(--found->second.uses == 0 ? std::move(found->second.tables) : found->second.tables);
+        all.push_back(--found.value().uses == 0 ? std::move(found.value().tables) : found->second.tables);
       }
     }
     return all;

@@ -76,6 +76,8 @@ target_compile_definitions(cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 # PEGTL's name space.
 set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/graph/dense.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A hot file in a cold folder.
+set_source_files_properties(stdlib/random.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 add_executable(bmod cli/main.cpp)
 target_link_libraries(bmod PRIVATE bmod_layers)

@@ -21,7 +21,12 @@ void require(bool condition, const char* what) {
 template <typename T, typename Bits>
 Key key_of_array(const std::vector<T>& items, Bits bits) {
   std::array<Key, 4> streams{1, 2, 3, 4};
-  for (std::size_t i = 0; i < items.size(); ++i) streams[i % 4] = combine(streams[i % 4], bits(items[i]));
+  std::size_t i = 0;
+  for (; i + 4 <= items.size(); i += 4) {
+    streams = {combine(streams[0], bits(items[i])), combine(streams[1], bits(items[i + 1])),
+               combine(streams[2], bits(items[i + 2])), combine(streams[3], bits(items[i + 3]))};
+  }
+  for (; i < items.size(); ++i) streams[i % 4] = combine(streams[i % 4], bits(items[i]));
   return items.size() == 1 ? streams[0] : combine(combine(streams[0], streams[1]), combine(streams[2], streams[3]));
 }
 

@@ -97,19 +97,20 @@ struct Dimensions {
   bool transpose_left = false, transpose_right = false;
 };
 
+// What every walk reads comes first, to share a cache line.
 struct Node {
+  Key key = 0;
+  std::vector<Expr> args;
+  std::uint64_t unknown_mask = 0;  // a bit for each unknown below, by its key: searches skip nodes without it
   Kind kind = Kind::constant;
   Op op = Op::add;
   std::size_t size = 0;
-  std::vector<Expr> args;
   std::vector<double> values;  // of a constant
   std::vector<double> errors;  // of a constant that comes from inexact answers, or else empty
   std::shared_ptr<const Index> index;
   Dimensions dimensions;
   const Special* special = nullptr;
   std::shared_ptr<const Custom> custom;
-  Key key = 0;
-  std::uint64_t unknown_mask = 0;  // a bit for each unknown below, by its key: searches skip nodes without it
   Range range;
 
   Node() = default;

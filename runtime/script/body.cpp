@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "runtime/script/context.hpp"
+#include "runtime/script/drawing.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/functions.hpp"
-#include "runtime/script/pointwise.hpp"
 #include "runtime/script/statements.hpp"
 #include "runtime/script/variable_array.hpp"
 

@@ -1,4 +1,5 @@
-// `~` inside a running simulator.
+#include "runtime/script/drawing.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -6,7 +7,6 @@
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/evaluate.hpp"
-#include "runtime/script/pointwise.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
 namespace bmod {
@@ -33,11 +33,6 @@ std::optional<double> fingerprint(const Value& value) {
   return array && std::ranges::all_of(array->shape, &Axis::is_plain)
              ? std::optional(static_cast<double>(array->data.key() >> 11))
              : std::nullopt;
-}
-
-Drawing::Stock& stock_for(const Statement& statement, Drawing& drawing) {
-  const auto found = std::ranges::find(drawing.stocks, &statement, &Drawing::Stock::statement);
-  return found != drawing.stocks.end() ? *found : drawing.stocks.emplace_back(Drawing::Stock{&statement});
 }
 
 Value made_from(const DistributionEntry& entry, std::span<const Expression> written_arguments,
@@ -69,25 +64,31 @@ bool passes_arguments_on(const DistributionEntry& entry, std::span<const Express
 
 }  // namespace
 
+double Drawing::Stock::draw_with(const Fingerprints& numbers, Rng& rng) const {
+  if (passes_arguments_on != true) return not_a_number;
+  return static_cast<const ScalarFamily&>(*dist.family).draw_one(numbers, rng);
+}
+
+Drawing::Fingerprints fingerprints_of(std::span<const Value> values) {
+  Drawing::Fingerprints prints{};
+  for (std::size_t k = 0; k < values.size(); ++k) prints[k] = fingerprint(values[k]).value_or(not_a_number);
+  return prints;
+}
+
 Value draw_from(const DistributionEntry& entry, const Statement& statement, std::span<const Value> values,
                 Context& context) {
   constexpr std::size_t largest_batch = 256;
   const std::span<const Expression> written_arguments = statement.parts[1].arguments();
   Drawing& drawing = *context.calls.drawing;
-  std::array<double, Drawing::most_arguments> prints{};
-  bool all_numbers = true;
-  for (std::size_t k = 0; k < values.size(); ++k) {
-    prints[k] = fingerprint(values[k]).value_or(not_a_number);
-    all_numbers = all_numbers && values[k].scalar() && values[k].scalar()->element != Element::text;
-  }
-  Drawing::Stock& stock = stock_for(statement, drawing);
+  const Drawing::Fingerprints prints = fingerprints_of(values);
+  const bool all_numbers = std::ranges::all_of(
+      values, [](const Value& value) { return value.scalar() && value.scalar()->element != Element::text; });
+  Drawing::Stock& stock = drawing.stock_for(statement);
   if (prints != stock.arguments) {
     if (stock.dist.family && all_numbers && !stock.passes_arguments_on)
       stock.passes_arguments_on = passes_arguments_on(entry, written_arguments, stock.arguments, context);
-    if (all_numbers && stock.passes_arguments_on == true) {
-      const double value = static_cast<const ScalarFamily&>(*stock.dist.family).draw_one(prints, drawing.rng);
-      if (!std::isnan(value)) return Scalar{value, stock.element};
-    }
+    const double value = all_numbers ? stock.draw_with(prints, drawing.rng) : not_a_number;
+    if (!std::isnan(value)) return Scalar{value, stock.element};
     const Value made = made_from(entry, written_arguments, values, context);
     const Distribution& distribution = distribution_in(made);
     if (!distribution.shape().empty() || !distribution.dist.is_normalised()) return drawn_whole(made, drawing.rng);
@@ -99,9 +100,7 @@ Value draw_from(const DistributionEntry& entry, const Statement& statement, std:
     (stock.batch == 1 ? dist : dist.take(Index(stock.batch))).draw(drawing.rng, stock.draws);
     stock.batch = std::min(2 * stock.batch, largest_batch);
   }
-  const double value = stock.draws.back();
-  stock.draws.pop_back();
-  return Scalar{value, stock.element};
+  return Scalar{stock.take(), stock.element};
 }
 
 Value draw_value(const Statement& statement, Scope& frame) {

@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
+#include "runtime/script/drawing.hpp"
 #include "runtime/script/scalar/program.hpp"
 #include "stdlib/distributions/family.hpp"
 

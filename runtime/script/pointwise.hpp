@@ -2,10 +2,7 @@
 // loops depend on unknowns.
 #pragma once
 
-#include <array>
-
 #include "runtime/script/functions.hpp"
-#include "stdlib/distributions/distribution.hpp"
 
 namespace bmod {
 
@@ -14,34 +11,5 @@ Value pointwise_call(std::shared_ptr<const Closure> function, const Arguments& a
 
 // A distribution that can only be drawn from.
 Value simulator_call(std::shared_ptr<const Closure> function, const Arguments& arguments);
-
-// The value that a `~` in a running simulator draws.
-Value draw_value(const Statement& statement, Scope& frame);
-
-// The same, for a distribution of the table whose arguments have been evaluated.
-Value draw_from(const DistributionEntry& entry, const Statement& statement, std::span<const Value> values,
-                Context& context);
-
-// One run of a simulator over a number of draws.
-class Drawing {
- public:
-  explicit Drawing(Rng& rng) : rng(rng) {}
-
-  static constexpr std::size_t most_arguments = 4;
-
-  // A statement whose arguments stay the same builds its distribution once, and draws ahead.
-  struct Stock {
-    const Statement* statement;
-    std::array<double, most_arguments> arguments{not_a_number};
-    Dist dist;
-    Element element = Element::number;
-    std::vector<double> draws;
-    std::size_t batch = 1;
-    std::optional<bool> passes_arguments_on;  // unchanged, as the parameters of a scalar family
-  };
-
-  Rng& rng;
-  std::vector<Stock> stocks;
-};
 
 }  // namespace bmod

@@ -142,6 +142,8 @@ class Reader {
     if (word == "true" || word == "false") return {Atom::Type::boolean, word == "true" ? 1.0 : 0.0};
     if (word == "null" || word == "NA" || equal_in_any_case(word, "nan")) return {};
     if (std::isinf(infinity_in(word))) return {Atom::Type::number, infinity_in(word)};
+    if (!word.empty() && word.find_first_not_of("0123456789+-.eE") == std::string_view::npos)
+      throw Error("{}: `{}` is not a number, or is beyond 1e308", position(word.data()), word.substr(0, 40));
     throw malformed("a value was expected; texts and keys go in double quotes", word.data());
   }
 

@@ -150,8 +150,28 @@ struct Metric::Factor {
       fit.core = fit_full(x, g, least_product);
     } else if (fit.basis = misfit_directions(x, g); fit.basis.cols() > 0) {
       fit.core = fit_full(transpose_times(fit.basis, x), transpose_times(fit.basis, g), least_product);
+      if (x.rows() > always_dense) fit.drop_weak_directions((x + g).squaredNorm() / x.cols());
     }
     return fit;
+  }
+
+  // Each direction costs four passes over the unknowns for every gradient. One that changes a variance by less than a
+  // factor of 2, and takes away little of the misfit, was most likely fitted to noise.
+  void drop_weak_directions(double total_misfit) {
+    const Matrix stretch = times(core.forward, core.forward.transpose());
+    const dense::Spectrum spectrum = dense::spectrum(cells(stretch), stretch.rows());
+    if (!spectrum.converged) return;
+    const Vector variances = as_columns(spectrum.values, stretch.rows());
+    const Vector gains = variances.array() + variances.array().inverse() - 2;
+    const double least_gain = std::min(0.5, 0.02 * (total_misfit - gains.sum()));
+    std::vector<Eigen::Index> kept;
+    for (Eigen::Index k = 0; k < gains.size(); ++k) {
+      if (gains[k] > least_gain) kept.push_back(k);
+    }
+    const Matrix turn = as_columns(spectrum.vectors, stretch.rows())(kept, Eigen::all);
+    const Vector roots = variances(kept).cwiseSqrt();
+    basis = kept.empty() ? Matrix(basis.rows(), 0) : times(basis, turn.transpose());
+    core = {roots.asDiagonal(), roots.cwiseInverse().asDiagonal()};
   }
 
   // This, which is dense, after `inner`.

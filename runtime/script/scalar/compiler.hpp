@@ -16,13 +16,14 @@ class ScalarCompiler {
   using Slot = ScalarProgram::Slot;
   using Local = ScalarProgram::Local;
   using Code = ScalarProgram::Code;
-  using Part = std::function<Slot()>;  // emits instructions, and gives the slot of their result
+  using Part = std::function<Slot()>;      // emits instructions, and gives the slot of their result
+  using Jumps = std::vector<std::size_t>;  // instructions that wait to be told where they lead
 
   struct Frame {
     Scope* scope;
     std::vector<Local> locals;
     std::optional<Slot> result;  // of a call that is written out in place
-    std::vector<std::size_t> returns;
+    Jumps returns;
     std::size_t depth = 0;
 
     const Local* find(Symbol name) const;
@@ -40,17 +41,19 @@ class ScalarCompiler {
   Slot slot_of(const Value& value);
   Local slots_of(const Array& array);
   std::size_t emit(ScalarProgram::Instruction instruction);
-  void land(std::size_t jump);
-  std::size_t jump_unless(Slot test);
+  Slot computed(ScalarProgram::Instruction instruction, Element element);
+  void land(const Jumps& jumps);
+  Jumps jump_unless(Slot test);
   void copy(Slot to, Slot from, std::size_t count = 1);
   Slot applied(Op op, Slot a, Slot b);
-  Slot either_of(Slot test, const Part& yes, const Part& no);
+  Slot either_of(const Jumps& unless, const Part& yes, const Part& no);
   Slot truth_of(Slot test, bool is_negated);
   Slot loaded(const Local& array, Slot place);
 
   // expressions.cpp
   bool is_fixed(const Expression& e, const Frame& frame, bool may_read_locals = false) const;
   Slot value(const Expression& e, Frame& frame);
+  Jumps jump_unless(const Expression& test, Frame& frame);
   Local array_or_value(const Expression& e, Frame& frame);
   Slot escaped(const Expression& e, Frame& frame, Element element);
   Slot at_place(const Expression& e, const Local& array, Frame& frame, const std::function<Slot(Slot)>& use);
@@ -64,7 +67,7 @@ class ScalarCompiler {
   void declare(Symbol name, const Local& from, bool is_variable, Frame& frame);
   void assign(const Expression& target, const Local& from, Frame& frame);
   void give_back(const Expression& e, Frame& frame);
-  void repeat(const Part& test, const std::function<void()>& pass);
+  void repeat(const std::function<Jumps()>& test, const std::function<void()>& pass);
   void count_through(Slot first, Slot last, const std::function<void(Slot)>& pass);
   void loop_over(const Statement& loop, Frame& frame);
   void branch_on(const Statement& statement, Frame& frame);
@@ -75,6 +78,9 @@ class ScalarCompiler {
   const Value& example_;
   ScalarProgram program_;
   const Span* span_ = nullptr;
+  // The slot that the last instruction computed, while it has no name and no jump leads past that instruction. Its one
+  // reader may then be merged into the instruction.
+  std::optional<std::uint32_t> fresh_;
 };
 
 }  // namespace bmod

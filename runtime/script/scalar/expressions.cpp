@@ -40,11 +40,22 @@ ScalarCompiler::Slot ScalarCompiler::value(const Expression& e, Frame& frame) {
     case comparison: return chained(e, frame);
     case minus: return applied(Op::negate, operand(0)(), {});
     case negation: return truth_of(operand(0)(), true);
-    case conditional: return either_of(operand(0)(), operand(1), operand(2));
+    case conditional: return either_of(jump_unless(e.operands[0], frame), operand(1), operand(2));
     case index: return element_of(e, frame);
     case call: return called(e, frame);
     default: throw NeedsEvaluator();
   }
+}
+
+ScalarCompiler::Jumps ScalarCompiler::jump_unless(const Expression& test, Frame& frame) {
+  const bool is_conjunction = test.kind == Expression::Kind::chain &&
+                              std::ranges::count(test.operators, Operator::logical_and) == std::ssize(test.operators);
+  if (!is_conjunction) return jump_unless(value(test, frame));
+  const Temporarily here(span_, &test.span);
+  Jumps all;
+  for (const Expression& operand : test.operands)
+    std::ranges::copy(jump_unless(operand, frame), std::back_inserter(all));
+  return all;
 }
 
 ScalarCompiler::Local ScalarCompiler::array_or_value(const Expression& e, Frame& frame) {
@@ -73,23 +84,23 @@ ScalarCompiler::Slot ScalarCompiler::at_place(const Expression& e, const Local& 
                                               const std::function<Slot(Slot)>& use) {
   require(array.shape.size() == e.arguments().size() && std::ranges::all_of(array.shape, &Axis::is_plain));
   Slot place;
-  std::vector<std::size_t> strays;
+  Jumps strays;
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     const Slot index = value(e.arguments()[k], frame);
     require(index.element == Element::number && !e.arguments()[k].label);
     const auto length = static_cast<std::uint32_t>(array.shape[k].length());
     const std::size_t within = emit({Code::jump_if_within, {}, length, index.number});
     strays.push_back(emit({Code::jump}));
-    land(within);
+    land({within});
     place = k == 0 ? index
                    : applied(Op::add,
                              applied(Op::multiply, applied(Op::subtract, place, constant(1)), constant(length)), index);
   }
   const Slot result = use(place);
   const std::size_t end = emit({Code::jump});
-  for (const std::size_t jump : strays) land(jump);
+  land(strays);
   copy(result, escaped(e, frame, result.element));
-  land(end);
+  land({end});
   return result;
 }
 
@@ -149,9 +160,10 @@ ScalarCompiler::Slot ScalarCompiler::chained(const Expression& e, Frame& frame) 
   for (std::size_t k = 0; k < e.operators.size(); ++k) {
     const Operator op = e.operators[k];
     const auto truth = [&] { return truth_of(value(e.operands[k + 1], frame), false); };
-    const auto so_far = [&] { return result; };
+    const auto settled = [&] { return new_slot(Element::boolean, op == Operator::logical_and ? 0 : 1); };
     if (op <= Operator::logical_and) {
-      result = op == Operator::logical_and ? either_of(result, truth, so_far) : either_of(result, so_far, truth);
+      const Jumps unless = jump_unless(result);
+      result = op == Operator::logical_and ? either_of(unless, truth, settled) : either_of(unless, settled, truth);
       continue;
     }
     require(op != Operator::member && op != Operator::range && op != Operator::matrix_product);

@@ -1,10 +1,10 @@
 #include "runtime/script/scalar/program.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"
-#include "runtime/script/pointwise.hpp"
 
 namespace bmod {
 namespace {
@@ -29,6 +29,14 @@ double escaped_value(ScalarProgram::Escape& escape, std::span<const double> slot
 }
 
 double drawn_value(ScalarProgram::Draw& draw, std::span<const double> slots, Context& context) {
+  Drawing::Stock& stock = context.calls.drawing->stock_for(*draw.statement);
+  for (const auto& [position, slot] : draw.varying) draw.prints[position] = slots[slot.number];
+  if (draw.prints == stock.arguments) {
+    if (!stock.draws.empty()) return stock.take();
+  } else if (draw.takes_numbers) {
+    const double value = stock.draw_with(draw.prints, context.calls.drawing->rng);
+    if (!std::isnan(value)) return value;
+  }
   for (const auto& [position, slot] : draw.varying) draw.arguments[position] = Scalar{slots[slot.number], slot.element};
   return draw_from(*draw.entry, *draw.statement, draw.arguments, context).scalar()->value;
 }
@@ -37,7 +45,7 @@ double drawn_value(ScalarProgram::Draw& draw, std::span<const double> slots, Con
 
 void ScalarProgram::run(Context& context) {
   double* const s = slots.data();
-  const Instruction* next = instructions.data();
+  const Instruction *const first = instructions.data(), *next = first;
   const auto place = [&](std::uint32_t slot) { return static_cast<std::uint32_t>(s[slot]) - 1; };
   try {
     while (true) {
@@ -52,12 +60,21 @@ void ScalarProgram::run(Context& context) {
         case Code::equal: s[i.result] = s[i.a] == s[i.b] ? 1 : 0; break;
         case Code::apply: s[i.result] = apply(i.op, s[i.a], s[i.b]); break;
         case Code::repeat: count_step(context.calls); [[fallthrough]];
-        case Code::jump: next = &instructions[i.b]; break;
+        case Code::jump: next = first + i.b; break;
         case Code::jump_unless:
-          if (s[i.a] != 1 && (s[i.a] == 0 || !Value(s[i.a]).truth("this condition"))) next = &instructions[i.b];
+          if (s[i.a] != 1 && (s[i.a] == 0 || !Value(s[i.a]).truth("this condition"))) next = first + i.b;
+          break;
+        case Code::jump_unless_less:
+          if (!(s[i.a] < s[i.result])) next = first + i.b;
+          break;
+        case Code::jump_unless_less_equal:
+          if (!(s[i.a] <= s[i.result])) next = first + i.b;
+          break;
+        case Code::jump_unless_equal:
+          if (s[i.a] != s[i.result]) next = first + i.b;
           break;
         case Code::jump_if_within:
-          if (s[i.a] >= 1 && s[i.a] <= i.result && s[i.a] == place(i.a) + 1) next = &instructions[i.b];
+          if (s[i.a] >= 1 && s[i.a] <= i.result && s[i.a] == place(i.a) + 1) next = first + i.b;
           break;
         case Code::load: s[i.result] = s[i.a + place(i.b)]; break;
         case Code::store: s[i.result + place(i.b)] = s[i.a]; break;

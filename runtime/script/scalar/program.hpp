@@ -3,8 +3,7 @@
 // others.
 #pragma once
 
-#include "runtime/script/functions.hpp"
-#include "stdlib/distributions/distribution.hpp"
+#include "runtime/script/drawing.hpp"
 
 namespace bmod {
 
@@ -30,6 +29,9 @@ struct ScalarProgram {
     apply,
     jump,
     jump_unless,
+    jump_unless_less,  // these three compare a with `result`
+    jump_unless_less_equal,
+    jump_unless_equal,
     jump_if_within,  // a is a whole number from 1 to `result`
     repeat,
     load,        // from the array whose first slot is a, at the place from 1 that b holds
@@ -51,6 +53,8 @@ struct ScalarProgram {
     const Statement* statement;
     std::vector<Value> arguments;
     std::vector<std::pair<std::size_t, Slot>> varying;  // which arguments come from slots
+    Drawing::Fingerprints prints{};
+    bool takes_numbers = true;  // all its arguments vary, and none is a text
   };
   // An expression that is left to the evaluator, with the local names that it reads.
   struct Escape {

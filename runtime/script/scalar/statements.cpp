@@ -4,7 +4,6 @@
 #include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/evaluate.hpp"
-#include "runtime/script/pointwise.hpp"
 #include "runtime/script/scalar/compiler.hpp"
 
 namespace bmod {
@@ -61,10 +60,12 @@ ScalarCompiler::Slot ScalarCompiler::drawn(const Statement& statement, Frame& fr
   const Value fixed = is_one_distribution ? evaluate(source, *frame.scope) : Value();
   require(is_one_distribution ? distribution_in(fixed).shape().empty()
                               : draw.entry->kind != "Vectors" && draw.entry->kind != "Matrices");
-  const Slot result = new_slot(is_one_distribution ? distribution_in(fixed).element : Element::number);
-  emit({Code::draw, {}, result.number, 0, static_cast<std::uint32_t>(program_.draws.size())});
+  if (is_one_distribution) draw.prints = fingerprints_of(draw.arguments);
+  draw.takes_numbers =
+      !is_one_distribution && std::ranges::none_of(draw.varying, is_text, &std::pair<std::size_t, Slot>::second);
   program_.draws.push_back(std::move(draw));
-  return result;
+  return computed({Code::draw, {}, 0, 0, static_cast<std::uint32_t>(program_.draws.size() - 1)},
+                  is_one_distribution ? distribution_in(fixed).element : Element::number);
 }
 
 void ScalarCompiler::declare(Symbol name, const Local& from, bool is_variable, Frame& frame) {
@@ -119,9 +120,9 @@ void ScalarCompiler::give_back(const Expression& e, Frame& frame) {
   frame.returns.push_back(emit({Code::jump}));
 }
 
-void ScalarCompiler::repeat(const Part& test, const std::function<void()>& pass) {
+void ScalarCompiler::repeat(const std::function<Jumps()>& test, const std::function<void()>& pass) {
   const auto top = static_cast<std::uint32_t>(program_.instructions.size());
-  const std::size_t exit = jump_unless(test());
+  const Jumps exit = test();
   pass();
   emit({Code::repeat, {}, 0, 0, top});
   land(exit);
@@ -131,7 +132,7 @@ void ScalarCompiler::count_through(Slot first, Slot last, const std::function<vo
   const Slot index = new_slot(), end = new_slot();
   copy(index, first);
   copy(end, last);
-  repeat([&] { return applied(Op::less_equal, index, end); },
+  repeat([&] { return jump_unless(applied(Op::less_equal, index, end)); },
          [&] {
            pass(index);
            emit({Code::add, {}, index.number, index.number, constant(1).number});
@@ -155,16 +156,16 @@ void ScalarCompiler::loop_over(const Statement& loop, Frame& frame) {
   const Slot first = value(set.operands[0], frame), last = value(set.operands[1], frame);
   // Ends that are not whole are left to the evaluator, which says so.
   const Slot rests = applied(Op::add, applied(Op::modulo, first, constant(1)), applied(Op::modulo, last, constant(1)));
-  const std::size_t are_whole = jump_unless(applied(Op::not_equal, rests, constant(0)));
+  const Jumps are_whole = jump_unless(applied(Op::not_equal, rests, constant(0)));
   escaped(set, frame, Element::number);
   land(are_whole);
   count_through(first, last, pass);
 }
 
 void ScalarCompiler::branch_on(const Statement& statement, Frame& frame) {
-  const std::size_t skip = jump_unless(value(statement.parts[0], frame));
+  const Jumps skip = jump_unless(statement.parts[0], frame);
   block(statement.body, frame);
-  const std::size_t end = statement.otherwise.empty() ? skip : emit({Code::jump});
+  const Jumps end = statement.otherwise.empty() ? Jumps() : Jumps{emit({Code::jump})};
   land(skip);
   block(statement.otherwise, frame);
   land(end);
@@ -175,13 +176,16 @@ void ScalarCompiler::block(std::span<const Statement> statements, Frame& frame) 
   const std::size_t names = frame.locals.size();
   for (const Statement& statement : statements) {
     span_ = &statement.span;
+    fresh_.reset();
     const std::span<const Expression> parts = statement.parts;
     switch (statement.kind) {
       case definition: assign(parts[0], array_or_value(parts[1], frame), frame); break;
       case prior: assign(parts[0], {.slot = drawn(statement, frame)}, frame); break;
       case variable: declare(statement.name, array_or_value(parts[0], frame), true, frame); break;
       case branch: branch_on(statement, frame); break;
-      case repetition: repeat([&] { return value(parts[0], frame); }, [&] { block(statement.body, frame); }); break;
+      case repetition:
+        repeat([&] { return jump_unless(parts[0], frame); }, [&] { block(statement.body, frame); });
+        break;
       case loop: loop_over(statement, frame); break;
       case result: give_back(parts[0], frame); break;
       default: throw NeedsEvaluator();
@@ -191,10 +195,11 @@ void ScalarCompiler::block(std::span<const Statement> statements, Frame& frame) 
 }
 
 void ScalarCompiler::body(const Closure& function, Frame& frame) {
+  fresh_.reset();
   function.only_expression() ? give_back(*function.only_expression(), frame) : block(function.block(), frame);
   span_ = &function.span();
   emit({Code::fail});
-  for (const std::size_t jump : frame.returns) land(jump);
+  land(frame.returns);
 }
 
 }  // namespace bmod

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <ctime>
+#include <thread>
 
 #include "cli/batch/ranks.hpp"
 #include "cli/failure.hpp"
@@ -32,9 +33,11 @@ void handle_signals() {
 }
 
 // Arrays of draws come and go. Left to itself, malloc hands each back and then pays for its pages again. Its
-// fast bins scatter the nodes of a large graph, and are slow to merge.
+// fast bins scatter the nodes of a large graph, and are slow to merge. Each arena reserves 64 MB, and threads that only
+// lend a stack need none of their own.
 void tune_malloc() {
   mallopt(M_MXFAST, 0);
+  mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()) + 1);
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }

@@ -96,7 +96,8 @@ LineEditor::LineEditor(std::function<Completions(const std::string&)> complete) 
   el_set(editor, EL_EDITOR, "emacs");
   el_set(editor, EL_SIGNAL, 1);
   el_set(editor, EL_HIST, history, state_->past.get());
-  el_set(editor, EL_ADDFN, "bmod-complete", "Complete a name", &State::on_tab);
+  // The narrow form of this call leaks its two texts.
+  el_wset(editor, EL_ADDFN, L"bmod-complete", L"Complete a name", &State::on_tab);
   el_set(editor, EL_BIND, "^I", "bmod-complete", nullptr);
   el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);

@@ -64,6 +64,7 @@ class Function : public Object {
  public:
   std::string describe() const override { return "a function"; }
   virtual Value call(const Arguments& arguments) const = 0;
+  virtual std::size_t calls_under_way() const { return 0; }  // of the script's own functions
 };
 
 // A column of a file that could not be read one way only.

@@ -11,6 +11,32 @@
 namespace bmod {
 namespace {
 
+// Whether the block has a `return`, or assigns to one of the names.
+bool may_return_or_assign(std::span<const Statement> block, const Names& names) {
+  return std::ranges::any_of(block, [&](const Statement& s) {
+    return s.kind == Statement::Kind::result || intersect(defined_names(s), names) ||
+           may_return_or_assign(s.body, names) || may_return_or_assign(s.otherwise, names);
+  });
+}
+
+// `.sample()` is the one expression that changes by itself, and a user's function may hold it.
+bool may_change_by_itself(const Expression& e, Scope& frame) {
+  if (e.kind == Expression::Kind::field && e.name.text() == "sample") return true;
+  if (e.kind == Expression::Kind::call && e.operands[0].kind != Expression::Kind::name) return true;
+  if (e.kind == Expression::Kind::name) return function_named(e.name, frame) != nullptr;
+  return std::ranges::any_of(e.operands, [&](const Expression& part) { return may_change_by_itself(part, frame); });
+}
+
+// For a `while` whose condition holds. Its steps could take minutes to reach their limit.
+void refuse_if_endless(const Statement& loop, Scope& frame) {
+  Names read;
+  add_mentions(loop.parts[0], read);
+  if (may_return_or_assign(loop.body, read) || may_change_by_itself(loop.parts[0], frame)) return;
+  throw Error("this loop never ends, and a call may take at most 10^8 steps")
+      .hint("nothing in it changes its condition, and it has no `return`")
+      .at(loop.parts[0].span);
+}
+
 class Body {
  public:
   explicit Body(Scope& frame) : frame_(frame), calls_(frame.context.calls) {}
@@ -76,6 +102,7 @@ class Body {
   }
 
   void assign(const Expression& target, Value value) {
+    count_value(calls_, value);
     if (target.kind == Expression::Kind::name) {
       Binding& binding = frame_.find_here(target.name)
                              ? variable_named(target)
@@ -152,11 +179,15 @@ class Body {
   }
 
   bool run_while(const Statement& statement) {
-    for (const std::size_t results = results_.size();; count_step(calls_)) {
+    constexpr std::size_t passes_before_doubt = 100;
+    const std::size_t results = results_.size();
+    for (std::size_t pass = 0;; ++pass) {
+      count_step(calls_);
       const Value test = evaluate(statement.parts[0], frame_);
       if (!test.known() || results_.size() > results)
         throw NeedsKnownValue("the end of this loop depends on an unknown");
       if (!test.truth("the condition of `while`")) return false;
+      if (pass == passes_before_doubt) refuse_if_endless(statement, frame_);
       if (run(statement.body)) return true;
     }
   }
@@ -166,6 +197,8 @@ class Body {
     const std::size_t slot = frame_.bindings().size();
     bool returned = false;
     const auto run_passes = [&](double count, const auto& item) {
+      if (count > limits::call_steps && !may_return_or_assign(statement.body, {}))
+        throw Error("this loop has {:g} passes, and a call may take at most 10^8 steps", count).at(set.span);
       frame_.bind({statement.name, Binding::Role::index, 0.0, statement.span});
       for (std::size_t k = 0; static_cast<double>(k) < count && !returned; ++k) {
         count_step(calls_);

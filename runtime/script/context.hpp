@@ -9,6 +9,7 @@
 #include "lang/graph/walk.hpp"
 #include "lang/interrupt.hpp"
 #include "lang/limits.hpp"
+#include "lang/values/operators.hpp"
 #include "runtime/query/inference.hpp"
 #include "runtime/script/inputs.hpp"
 #include "runtime/script/natives.hpp"
@@ -22,10 +23,10 @@ struct Replay;
 // The state of the calls of functions that are running.
 struct Calls {
   std::size_t depth = 0, steps = 0;
-  std::size_t guesses = 0;  // branches under way whose condition is unknown
-  const void* stack_start = nullptr;
+  std::size_t guesses = 0;              // branches under way whose condition is unknown
   const Substitution* point = nullptr;  // while a function runs on numbers: the values of the unknowns
   Drawing* drawing = nullptr;           // while a simulator runs
+  std::size_t unknown_values = 0;       // that the steps have made, each of which stays in the graph
 };
 
 [[noreturn]] void fail_too_many_steps();
@@ -33,6 +34,12 @@ struct Calls {
 inline void count_step(Calls& calls) {
   if (++calls.steps > limits::call_steps) fail_too_many_steps();
   poll_interrupt();
+}
+
+// A call that would fill memory with its graph, as an endless one does, runs on numbers instead.
+inline void count_value(Calls& calls, const Value& value) {
+  if (!value.known() && ++calls.unknown_values > limits::call_unknown_values)
+    throw NeedsKnownValue("this call makes more than 10^6 values that depend on unknowns");
 }
 
 // What running the statements from the top builds up.

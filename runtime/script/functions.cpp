@@ -1,6 +1,9 @@
 #include "runtime/script/functions.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <future>
 
 #include "lang/limits.hpp"
 #include "runtime/script/contents.hpp"
@@ -26,19 +29,35 @@ std::string signature_of(std::string_view callee, std::span<const Expression> pa
   return text + ")";
 }
 
-// Nested expressions in each of many calls could fill the stack before the calls reach their limit.
-void check_depth(Calls& calls) {
-  constexpr std::uintptr_t most_stack_bytes = 6 << 20;
-  const void* here = __builtin_frame_address(0);
-  if (calls.depth == 1) calls.stack_start = here;
-  const std::uintptr_t used = std::bit_cast<std::uintptr_t>(calls.stack_start) - std::bit_cast<std::uintptr_t>(here);
-  if (calls.depth <= limits::call_depth && used < most_stack_bytes) return;
-  const Diagnostic problem{
-      fmt::format("calls are nested too deeply: the limit is {}, and less where their expressions are deep",
-                  limits::call_depth),
-      "a function that calls itself needs a case in which it stops"};
+void check_depth(const Calls& calls) {
+  if (calls.depth <= limits::call_depth) return;
+  const Diagnostic problem{fmt::format("calls are nested too deeply: the limit is {}", limits::call_depth),
+                           "a function that calls itself needs a case in which it stops"};
   if (calls.guesses > 0) throw NeedsKnownValue(problem);
   throw Error(problem);
+}
+
+bool is_stack_half_used() {
+  thread_local const std::uintptr_t middle = [] {
+    void* lowest = nullptr;
+    std::size_t size = 0;
+    if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      pthread_attr_getstack(&attributes, &lowest, &size);
+      pthread_attr_destroy(&attributes);
+    }
+    return std::bit_cast<std::uintptr_t>(lowest) + size / 2;
+  }();
+  return std::bit_cast<std::uintptr_t>(__builtin_frame_address(0)) < middle;
+}
+
+// Calls can fill a stack before they reach their limit. A thread that this one waits for brings a new stack.
+template <typename Work>
+Value on_new_stack(const Work& work) {
+  try {
+    return std::async(std::launch::async, work).get();
+  } catch (const std::system_error&) {
+    throw std::bad_alloc();
+  }
 }
 
 }  // namespace
@@ -88,15 +107,20 @@ Value Closure::call(const Arguments& arguments) const {
   }
 }
 
+std::size_t Closure::calls_under_way() const { return home_->context.calls.depth; }
+
 Value Closure::run(const Arguments& arguments) const {
   Calls& calls = home_->context.calls;
-  if (calls.depth == 0) calls.steps = 0;
+  if (calls.depth == 0) calls.steps = calls.unknown_values = 0;
   const Temporarily deeper(calls.depth, calls.depth + 1);
   check_depth(calls);
   count_step(calls);
   Scope frame(Scope::Kind::call, surroundings());
   bind_parameters(name_, parameters_, arguments, frame);
-  return expression_ ? evaluate(*expression_, frame) : run_body(block_, frame, name_);
+  const auto body = [&] { return expression_ ? evaluate(*expression_, frame) : run_body(block_, frame, name_); };
+  Value result = calls.depth > 1 && is_stack_half_used() ? on_new_stack(body) : body();
+  count_value(calls, result);
+  return result;
 }
 
 Closure::Reach Closure::reach() const {

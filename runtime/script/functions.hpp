@@ -14,6 +14,7 @@ class Closure : public Function, public std::enable_shared_from_this<Closure> {
 
   // On the graph where it can be; a simulator gives a distribution.
   Value call(const Arguments& arguments) const override;
+  std::size_t calls_under_way() const override;
   // Runs the body as it stands.
   Value run(const Arguments& arguments) const;
 

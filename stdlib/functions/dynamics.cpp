@@ -11,21 +11,6 @@
 namespace bmod {
 namespace {
 
-// An `ode` inside the function of another needs placeholders of its own.
-class Nesting {
- public:
-  Nesting() { ++depth; }
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
-  ~Nesting() { --depth; }
-  Expr placeholder(std::string_view name, std::size_t size) const {
-    return Expr::unknown(combine(key_of(name), depth), size);
-  }
-
- private:
-  static inline thread_local std::size_t depth = 0;
-};
-
 double tolerance(const Bound& call, std::string_view parameter) {
   const double value = call.number(parameter, 1e-6);
   if (!(value > 0 && std::isfinite(value))) throw wrong_argument(call, parameter, "positive");
@@ -48,13 +33,11 @@ void check_times(const Bound& call, const OdeProblem& problem) {
   }
 }
 
-Expr derivative_of(const Bound& call, const OdeProblem& problem, const Shape& shape) {
-  const auto* function = call["f"].object<Function>();
-  if (!function) throw wrong_argument(call, "f", "a function (t, y) => dy");
+Expr derivative_of(const Function& function, const Bound& call, const OdeProblem& problem, const Shape& shape) {
   Arguments arguments{Array{problem.time}, Array{problem.state, shape}};
   arguments.span = call.find("f")->span;
   constexpr std::string_view what = "the derivative given to `ode`";
-  const Array slope = function->call(arguments).numbers(what);
+  const Array slope = function.call(arguments).numbers(what);
   refuse_missing(slope, what);
   if (slope.data.size() == 1 && problem.state.size() == 1) return slope.data;
   if (!same_lengths(slope.shape, shape)) {
@@ -79,16 +62,21 @@ Value ode(const Bound& call) {
   if (times.shape.size() > 1) throw wrong_argument(call, "times", "a vector");
   limits::check_array_size(static_cast<double>(times.data.size()) * static_cast<double>(initial.data.size()));
 
-  const Nesting nesting;
-  OdeProblem problem{.time = nesting.placeholder("the time of an ode", 1),
-                     .state = nesting.placeholder("the state of an ode", initial.data.size()),
+  const auto* function = call["f"].object<Function>();
+  if (!function) throw wrong_argument(call, "f", "a function (t, y) => dy");
+  // An `ode` inside the function of another needs placeholders of its own.
+  const auto placeholder = [&](std::string_view name, std::size_t size) {
+    return Expr::unknown(combine(key_of(name), function->calls_under_way()), size);
+  };
+  OdeProblem problem{.time = placeholder("the time of an ode", 1),
+                     .state = placeholder("the state of an ode", initial.data.size()),
                      .initial = initial.data,
                      .times = {times.data.values().begin(), times.data.values().end()},
                      .start = call.number("start", 0),
                      .relative_tolerance = tolerance(call, "rtol"),
                      .absolute_tolerance = tolerance(call, "atol")};
   check_times(call, problem);
-  problem.derivative = derivative_of(call, problem, initial.shape);
+  problem.derivative = derivative_of(*function, call, problem, initial.shape);
   Array solution{solve_ode(problem), times.shape};
   solution.shape.insert(solution.shape.end(), initial.shape.begin(), initial.shape.end());
   if (solution.data.known()) check_solved(problem, solution.data);

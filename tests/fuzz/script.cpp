@@ -9,6 +9,8 @@
 
 namespace {
 
+bool is_running_script = false;
+
 // Work that takes long is interrupted, as a user would. Work that does not heed that meets the fuzzer's timeout.
 bool runs(const std::string& text, bool checking_only) {
   constexpr itimerval patience{{}, {0, 40'000}};
@@ -30,7 +32,7 @@ bool runs(const std::string& text, bool checking_only) {
 // A machine with little memory. The sanitizer's own `new` would end the process instead of throwing.
 void* operator new(std::size_t bytes) {
   constexpr std::size_t most_bytes = 16 << 20;
-  void* memory = bytes <= most_bytes ? std::malloc(bytes) : nullptr;
+  void* memory = bytes <= most_bytes || !is_running_script ? std::malloc(bytes) : nullptr;
   return memory != nullptr ? memory : throw std::bad_alloc();
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
@@ -41,6 +43,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string text(data, size);
   // Files are the business of the other targets.
   if (text.find("read") != std::string::npos || text.find("use") != std::string::npos) return -1;
+  is_running_script = true;
   if (runs(text, true)) runs(text, false);
+  is_running_script = false;
   return 0;
 }

@@ -31,13 +31,20 @@ class Limits(ProgramTest):
 
     def test_endless_loops(self):
         self.refused("fn f() { while true { }\n return 1 }\nquery f()", r"10\^8")
+        self.refused("fn f() { var n = 0\n while n >= 0 { n = n + 1 }\n return n }\nquery f()", r"10\^8")
+        self.refused("fn f(v) { var i = 1; var s = v\n while i < 5 { s = concat(s, v) }\n return s }\nquery f([1, 2])",
+                     "never ends")
+        self.refused("fn f(v) { var s = v\n for i in 1..1e12 { s = s + v }\n return s }\nquery f([1, 2])", r"10\^8")
+        self.refused("fn f(x) { var i = 1; var s = x\n while i > 0 { s = s + x; i = i + 1 }\n return s }\n"
+                     "x ~ Normal(0, 1); query f(x)", r"10\^8")
         self.refused("x[1] = 1\nfor t in 2..1e8 { x[t] = x[t - 1] }", r"10\^7")
 
     def test_huge_arrays(self):
         for text in ("query len(1..1e12)", "query fill(0, 1e6, 1e6)", "x[1..1e12] ~ Normal(0, 1)",
                      "query column(1..1e5) * (1..1e5)"):
             self.refused(text, r"10\^9")
-        self.refused("query len(1..9e8)", "memory")
+        if not IS_SANITIZED:  # a sanitizer cannot start under a cap on memory
+            self.refused("query len(1..9e8)", "memory")
         self.refused("query " + "[" * 9 + "1" + "]" * 9, "8 axes")
 
     def test_a_cycle_of_files(self):
@@ -59,5 +66,7 @@ class Limits(ProgramTest):
         self.assertEqual(value("x ~ Normal(1, 1)\nquery E(" + "+".join(["x"] * 100_000) + ")"), 100_000)
         self.assertEqual(value("query " + "(" * 250 + "1" + ")" * 250), 1)
         self.assertEqual(value("fn f(n) = if n == 0 then 0 else 1 + f(n - 1)\nquery f(990)"), 990)
+        self.assertEqual(value("fn f(n) = if n == 0 then 0 else " + "max(0, " * 20 + "1 + f(n - 1)" + ")" * 20
+                               + "\nquery f(990)"), 990)
         self.assertEqual(value("fn f(n) { var x = fill(1, n)\n for i in 2..n { x[i] = x[i - 1] + 1 }\n return x }\n"
                                "query max(f(200000))"), 200_000)

@@ -29,11 +29,11 @@ void drop_negligible(std::vector<Mode>& modes, std::size_t dimension) {
   const auto log_mass = [](const Mode& mode) {
     return mode.factor.empty() ? -infinity : mode.log_density + mode.log_determinant;
   };
-  const double top = modes.front().log_density, most_mass = log_mass(std::ranges::max(modes, {}, log_mass));
-  std::erase_if(modes, [&](const Mode& mode) {
-    if (!mode.factor.empty() && log_mass(mode) < most_mass - std::log(1000.0)) return true;
-    return !(mode.log_density > top - 20 - 2.0 * dimension);
-  });
+  // Each step keeps its best mode, even where the margin is lost in rounding.
+  const double least_height = modes.front().log_density - 20 - 2.0 * dimension;
+  std::erase_if(modes, [&](const Mode& mode) { return !(mode.log_density >= least_height); });
+  const double least_mass = log_mass(std::ranges::max(modes, {}, log_mass)) - std::log(1000.0);
+  std::erase_if(modes, [&](const Mode& mode) { return !mode.factor.empty() && log_mass(mode) < least_mass; });
 }
 
 // A draw from the Normal approximation, drawn in towards the mode for as long as the density there is far too low.

@@ -49,6 +49,13 @@ Expr shortest_run(const Summary::Masses& table, double level) {
   return Expr(std::vector{values[best_first], values[best_last]});
 }
 
+// Of intervals given as pairs of ends. Ends far from 0 leave their rounding in the width.
+Expr widths_of(const Expr& ends) {
+  const std::size_t count = ends.size() / 2;
+  const Expr width = sum(ends * tile(Expr(std::vector<double>{-1, 1}), count), count);
+  return Expr(width->values, (errors_of(width) + 2e-16 * sum(abs(Expr(ends->values)), count))->values);
+}
+
 }  // namespace
 
 // All the values of a discrete quantity that hold mass worth counting.
@@ -106,12 +113,7 @@ Expr Belief::shortest_interval(double level) const {
       levels.insert(levels.end(), {std::max(share, margin), std::min(share + level, 1 - margin)});
     return posterior.quantiles(quantity.data, levels, purpose);
   };
-  const auto widths = [&](const std::vector<double>& below) {
-    const Expr ends = ends_at(below, Purpose::search);
-    const Expr width = sum(ends * tile(Expr(std::vector<double>{-1, 1}), below.size()), below.size());
-    // Ends far from 0 leave their rounding in the width.
-    return Expr(width->values, (errors_of(width) + 2e-16 * sum(abs(Expr(ends->values)), below.size()))->values);
-  };
+  const auto widths = [&](const std::vector<double>& below) { return widths_of(ends_at(below, Purpose::search)); };
   const std::vector<double> grid = evenly(0, outside, sampled ? 100 : 32);
   if (!sampled) {
     const Minimum best = minimise({widths, grid, std::min(outside, level) / 4});
@@ -128,7 +130,7 @@ Expr Belief::shortest_interval(double level) const {
     return Expr(places, (errors_of(ends) + max(shift(-best.error), shift(best.error)))->values);
   }
   // Draws cannot tell apart intervals that are nearly as short, so the spread of those is part of the error.
-  const Expr all = ends_at(grid, Purpose::search), width = widths(grid);
+  const Expr all = ends_at(grid, Purpose::search), width = widths_of(all);
   const std::size_t best = std::ranges::min_element(width.values()) - width.values().begin();
   const Expr ends = ends_at({grid[best]}, Purpose::answer);
   Expr doubt = 0.0;

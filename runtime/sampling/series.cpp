@@ -126,10 +126,21 @@ Sampled sample_sd(const Series& series) {
 // The error is half the distance between the quantiles that lie one standard error of the level to either side.
 std::vector<Sampled> sample_quantiles(const Series& series, std::span<const double> levels) {
   if (series.values.empty() || has_nan(series.values)) return {levels.size(), {not_a_number, not_a_number, 0}};
+  constexpr std::size_t many_levels = 32;
+  struct Measured {
+    double level, ess;
+  };
   const Quantiles quantile(series);
+  std::vector<Measured> measured;
   std::vector<Sampled> results;
   for (const double level : levels) {
-    const double value = quantile(level), ess = share_up_to(series, value).ess;
+    // An ESS takes a pass over the draws, and changes little between levels with much the same tail.
+    const auto is_near = [&](double other) { return std::abs(other - level) < 0.2 * std::min(level, 1 - level); };
+    auto near =
+        levels.size() > many_levels ? std::ranges::find_if(measured, is_near, &Measured::level) : measured.end();
+    const double value = quantile(level);
+    if (near == measured.end()) near = measured.insert(near, {level, share_up_to(series, value).ess});
+    const double ess = near->ess;
     const double centre = (ess * level + 1) / (ess + 2), spread = std::sqrt(centre * (1 - centre) / (ess + 3));
     const double low = quantile(centre - spread), high = quantile(centre + spread);
     results.push_back({value, low == high ? 0 : (high - low) / 2, ess});

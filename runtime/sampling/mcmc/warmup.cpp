@@ -121,7 +121,8 @@ class Warmup {
       best[row % chains_] = std::max(best[row % chains_], trace.transitions[row].log_density);
       usual[row % chains_] += trace.transitions[row].log_density * chains_ / rows;
     }
-    const double floor = std::ranges::max(usual) - 15 - 4 * std::sqrt(d + m);
+    // Of huge heights, the mean can round to more than the best.
+    const double floor = std::min(std::ranges::max(usual) - 15 - 4 * std::sqrt(d + m), std::ranges::max(best));
     std::vector<std::size_t> sound;
     for (std::size_t k = 0; k < chains_; ++k) {
       if (!(best[k] < floor)) sound.push_back(k);

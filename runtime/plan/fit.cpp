@@ -48,6 +48,7 @@ class Solver {
       reduce();
       check_possible();
       if (!only_reducing) solve_core();
+      check_rounding();
     }
     gather_reductions();
     return std::move(fit_);
@@ -213,6 +214,21 @@ class Solver {
     fit_.method = Method::mcmc;
   }
 
+  // Weights are differences of log densities, which a double cannot hold beside a huge total. Closed forms take no such
+  // differences, and quadrature sees the noise in its own error.
+  void check_rounding() {
+    const bool is_summed = fit_.method == Method::enumeration && fit_.core.unknowns.empty();
+    const double size = fit_.sampler ? fit_.sampler->typical_log_density()
+                        : is_summed  ? fit_.log_evidence().values[0]
+                                     : 0;
+    if (!std::isfinite(size) || std::abs(size) < (is_summed ? 1e11 : 1e13)) return;
+    const Part& part = fit_.declared;
+    fit_.rounding_doubt = {
+        fmt::format("the log density of {} is about {:.0e}, so rounding may hide its shape", part.names(), size),
+        "look for a value that is mistyped, or a scale that is far too small for the data",
+        part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
+  }
+
   // What a later step removed comes first, and is substituted into what the earlier steps left.
   void gather_reductions() {
     Substitution later;
@@ -240,6 +256,11 @@ class Solver {
 };
 
 }  // namespace
+
+std::optional<Diagnostic> Fit::doubt() const {
+  const std::optional<Diagnostic> of_run = sampler ? sampler->doubt() : std::nullopt;
+  return of_run ? of_run : rounding_doubt;
+}
 
 Estimates Fit::log_evidence() const {
   if (quadrature) return quadrature->log_evidence();

@@ -28,6 +28,9 @@ struct Fit {
   };
   std::vector<Step> steps;
 
+  std::optional<Diagnostic> rounding_doubt;
+
+  std::optional<Diagnostic> doubt() const;  // what spoils every answer from it
   Estimates log_evidence() const;
 };
 

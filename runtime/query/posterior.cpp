@@ -108,9 +108,8 @@ void Posterior::report(Method method) const {
   inference_->provenance.merge(base_);
   inference_->provenance.merge({method});
   for (const auto& fit : fits_) {
-    if (!fit->sampler) continue;
-    inference_->provenance.merge({.diagnostics = fit->sampler->diagnostics()});
-    if (const auto doubt = fit->sampler->doubt()) cast_doubt(*inference_, *doubt);
+    if (fit->sampler) inference_->provenance.merge({.diagnostics = fit->sampler->diagnostics()});
+    if (const auto doubt = fit->doubt()) cast_doubt(*inference_, *doubt);
   }
 }
 

@@ -137,8 +137,7 @@ std::optional<Posterior> Posterior::by_chains() const {
 
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
   const std::shared_ptr<JointDraws> draws = joint_draws(weight ? concat({e, weight}) : e);
-  const bool is_hopeless =
-      std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler && fit->sampler->doubt(); });
+  const bool is_hopeless = std::ranges::any_of(fits_, [](const auto& fit) { return fit->doubt().has_value(); });
   const auto drew_more = [&](const Findings& last) {
     const double wanted = last.verdict.growth * static_cast<double>(last.diagnostics.draws);
     return last.verdict.growth > 1 && !is_hopeless && draws->grow(static_cast<std::size_t>(wanted));

@@ -30,6 +30,7 @@ class Sampler {
   // Goes on to about `count` points in all. False if it may not: `draws` is set, or time or memory has run out.
   virtual bool extend(std::size_t count) = 0;
   virtual Estimates log_evidence() = 0;
+  virtual double typical_log_density() { return log_evidence().values[0]; }  // only its size is needed
   virtual DrawStatistics statistics() const { return {}; }
   // For an approximation: the importance weights that would correct its points. The gap they make is its error.
   virtual const std::vector<double>* correction_weights() const { return nullptr; }

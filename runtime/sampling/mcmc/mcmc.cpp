@@ -78,6 +78,8 @@ class ChainSampler : public Sampler {
     return evidence;
   }
 
+  double typical_log_density() override { return transitions_.empty() ? 0 : transitions_.back().log_density; }
+
   DrawStatistics statistics() const override {
     DrawStatistics table{
         {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"}};

@@ -11,9 +11,11 @@
 namespace bmod {
 namespace {
 
+constexpr double smallest = 1e-300;
+
 // The number with the fewest digits in (low, high]: where a cdf jumps, the user most likely wrote that one.
 double simplest_in(double low, double high) {
-  if (low < 0 && high >= 0) return 0;
+  if (low <= 0 && high >= 0) return 0;
   for (int digits = 1; digits < 17; ++digits) {
     const double rounded = std::strtod(fmt::format("{:.{}g}", high, digits).c_str(), nullptr);
     if (rounded > low && rounded <= high) return rounded;
@@ -26,7 +28,7 @@ class Search {
  public:
   Search(double level, double guess, double scale, bool whole)
       : level_(level),
-        scale_(scale > 0 ? scale : std::max(1e-8 * std::abs(guess), 1e-300)),
+        scale_(scale > 0 ? scale : std::max(1e-8 * std::abs(guess), smallest)),
         slope_(1 / scale_),
         whole_(whole),
         t_(whole ? std::round(guess) : guess) {}
@@ -40,11 +42,9 @@ class Search {
     if (std::isnan(cdf)) return finish(not_a_number, 0);
     const bool reached = cdf >= level_ - (whole_ ? 1e-12 * level_ : 0);
     (reached ? high_ : low_) = t_;
-    if (whole_ ? high_ - low_ <= 1
-               : high_ - low_ <= 1e-11 * std::min(scale_, std::abs(high_)) || high_ - low_ < 1e-30 * scale_ ||
-                     std::nextafter(low_, high_) == high_) {
+    const double resolution = whole_ ? 1 : std::max(1e-11 * std::min(scale_, std::abs(high_)), smallest);
+    if (high_ - low_ <= resolution || std::nextafter(low_, high_) == high_)
       return finish(whole_ ? high_ : simplest_in(low_, high_), 0);
-    }
 
     const double gap = special::normal_quantile(std::clamp(cdf, 0.0, 1.0)) - special::normal_quantile(level_);
     const double secant = (gap - last_gap_) / (t_ - last_t_);
@@ -71,11 +71,19 @@ class Search {
   double next_point(double proposal, bool reached) {
     if (whole_ && std::isfinite(proposal)) proposal = std::clamp(std::round(proposal), low_ + 1, high_ - 1);
     if (proposal > low_ && proposal < high_) return proposal;
-    if (std::isfinite(high_ - low_)) return whole_ ? std::floor(low_ / 2 + high_ / 2) : low_ / 2 + high_ / 2;
+    if (std::isfinite(high_ - low_)) return whole_ ? std::floor(low_ / 2 + high_ / 2) : middle();
     const double reach = std::max(scale_, whole_ ? 1.0 : 0.0) * std::exp2(widenings_ * widenings_ / 2.0);
     ++widenings_;
     const double further = reached ? high_ - reach : low_ + reach;
     return whole_ ? std::round(further) : further;
+  }
+
+  // A bracket that has closed in on 0 is halved by its orders of magnitude: the scale may have been far too large.
+  double middle() const {
+    const auto [near, far] = std::minmax({std::abs(low_), std::abs(high_)});
+    if (far > 1e-9 * scale_ || (far < 4 * near && (low_ < 0) == (high_ < 0))) return low_ / 2 + high_ / 2;
+    if (low_ < 0 && high_ > 0) return 0;
+    return std::copysign(std::sqrt(std::max(near, smallest / 2)) * std::sqrt(far), low_ + high_);
   }
 
   void finish(double t, double error) {

@@ -76,6 +76,15 @@ ParetoFit fit_tail(std::span<const double> values, std::span<const std::size_t> 
   return fit_pareto(excesses);
 }
 
+// The mean, kept among the bulk of the values: where one huge draw sets it, all the others would round to one distance.
+double centre_of(std::span<const double> values, std::span<const double> weights) {
+  const double mean = std::inner_product(weights.begin(), weights.end(), values.begin(), 0.0);
+  const std::size_t length = tail_length(values.size());
+  const auto above = static_cast<std::size_t>(std::ranges::count_if(values, [&](double x) { return x > mean; }));
+  if (!std::isfinite(mean) || std::min(above, values.size() - above) >= length) return mean;
+  return values[tail_positions(values, values.size() / 2).front()];
+}
+
 }  // namespace
 
 std::vector<double> normalised_weights(std::span<const double> log_weights) {
@@ -125,7 +134,7 @@ double tail_shape(std::span<const double> values, std::span<const double> weight
   std::vector<double> terms;
   terms.reserve(values.size());
   // With weights, what is averaged is each weight times its value's distance from the mean.
-  const double mean = std::inner_product(weights.begin(), weights.end(), values.begin(), 0.0);
+  const double mean = weights.empty() ? 0 : centre_of(values, weights);
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!weights.empty() && weights[i] == 0) continue;
     if (!std::isfinite(terms.emplace_back(weights.empty() ? values[i] : weights[i] * (values[i] - mean))))

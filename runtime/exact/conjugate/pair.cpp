@@ -116,7 +116,8 @@ class Update {
   Expr log_marginal(std::span<const Use> uses) const {
     constexpr double most_cancellation = 1e5;
     if (!log_marginal_.known() || !posterior_.known()) return log_marginal_;
-    if (std::abs(tally_.log_constant().value()) < most_cancellation * (1 + std::abs(log_marginal_.value())))
+    const double trials = family_.kernel == Kernel::probability ? sum(added_.first + added_.second).value() : 0;
+    if (std::abs(tally_.log_constant().value()) + trials < most_cancellation * (1 + std::abs(log_marginal_.value())))
       return log_marginal_;
     const Expr point = posterior_.mean();
     const Substitution at_point(unknown_.node, point);

@@ -75,7 +75,7 @@ KeySet dependent_nodes(std::span<const Expr> roots, const UnknownSet& unknowns) 
 
 void Substitution::set(const Expr& from, const Expr& to) {
   done_[from.key()] = to;
-  mask_ |= from->unknown_mask;
+  mask_ |= from.known() ? ~std::uint64_t{0} : from->unknown_mask;  // a constant may be under any node
 }
 
 Expr Substitution::operator()(const Expr& e) const {

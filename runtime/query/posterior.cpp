@@ -6,7 +6,6 @@
 #include "lang/graph/math.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
-#include "runtime/query/point_estimate.hpp"
 
 namespace bmod {
 namespace {
@@ -22,6 +21,27 @@ Selection with_leaves_fitted(Selection selection) {
 }
 
 Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
+
+// Earlier answers in a question whose errors show. Many are too slow to follow one by one, so only the first few count.
+std::vector<Expr> estimates_in(const Expr& e) {
+  constexpr std::size_t most = 16;
+  std::vector<Expr> found;
+  for (const Expr& node : e.known() ? std::vector<Expr>() : topological({&e, 1})) {
+    if (found.size() == most || !node.known() || node->errors.empty()) continue;
+    if (!less_equal(errors_of(node), 1e-7 * (1 + abs(Expr(node->values)))).is_all(1)) found.push_back(node);
+  }
+  return found;
+}
+
+// Quadrature and draws take an earlier answer as exact, so the question is asked again with it moved by its error.
+Expr with_inherited_error(const Expr& found, const Expr& e, const std::function<Expr(const Expr&)>& ask) {
+  Expr inherited = 0.0;
+  for (const Expr& estimate : estimates_in(e)) {
+    const Expr again = ask(Substitution(estimate, Expr(estimate->values) + errors_of(estimate))(e));
+    inherited = inherited + finite_or_zero(abs(Expr(again->values) - Expr(found->values)));
+  }
+  return inherited.is_all(0) ? found : Expr(found->values, max(errors_of(found), inherited)->values);
+}
 
 }  // namespace
 
@@ -41,40 +61,18 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
 
   const Knowledge knowledge = viewpoint.basis == Basis::prior ? Knowledge::prior : Knowledge::posterior;
   Selection selection = select(conditioned ? *conditioned : inference.model, wanted, knowledge);
+  const bool is_forced =
+      settings_.method.value_or(Method::conjugate) != Method::conjugate && settings_.method != Method::simulation;
   if (viewpoint.basis > Basis::prior) {
-    plug_in(selection, wanted, viewpoint.basis);
-    selection.parts.clear();
-  } else if (selection.parts.empty() && settings_.method.value_or(Method::conjugate) != Method::conjugate &&
-             settings_.method != Method::simulation) {
-    selection = with_leaves_fitted(std::move(selection));
+    plug_in(std::move(selection), wanted, viewpoint.basis);
+  } else {
+    fit_parts(is_forced && selection.parts.empty() ? with_leaves_fitted(selection) : std::move(selection));
   }
-  fit_parts(std::move(selection));
   if (inference.checking_only) inference.provenance.merge({Method::conjugate});
-  if (given) given_ = resolved(reduce(Op::min, not_equal(given, 0)));
-}
-
-void Posterior::plug_in(const Selection& selection, std::span<const Expr> roots, Basis basis) {
-  std::vector<Expr> uses(roots.begin(), roots.end());
-  UnknownSet leaves;
-  for (const Unknown& leaf : selection.leaves) {
-    leaves.insert(leaf.node);
-    for (const Expr& parameter : leaf.prior.expressions()) uses.push_back(parameter);
-  }
-  std::vector<Expr> nodes = unknowns_in(uses);
-  std::erase_if(nodes, [&](const Expr& node) { return leaves.contains(node); });
-  if (nodes.empty()) return;
-
-  const Expr all = concat(nodes);
-  const Expr estimates =
-      basis == Basis::mean
-          ? Posterior(*inference_, all).mean(all)
-          : point_estimate(*inference_, all, basis == Basis::mle ? Maximise::likelihood : Maximise::posterior);
-  base_ = inference_->provenance;
-  std::size_t first = 0;
-  for (const Expr& node : nodes) {
-    definitions_.set(node, slice(estimates, first, node.size()));
-    first += node.size();
-  }
+  if (!given) return;
+  const Expr all_hold = reduce(Op::min, not_equal(given, 0));
+  given_ = resolved(all_hold);
+  for (Posterior& neighbour : neighbours_) neighbour.given_ = neighbour.resolved(all_hold);
 }
 
 void Posterior::fit_parts(Selection selection) {
@@ -125,13 +123,16 @@ std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& 
 
 Expr Posterior::mean(const Expr& f, Purpose purpose) const {
   if (inference_->checking_only) return broadcast(1.0, f.size());
+  if (!neighbours_.empty())
+    return around_estimate([&](const Posterior& near, Purpose why) { return near.mean(f, why); }, purpose);
   if (const auto dist = marginals(f)) {
     if (const Expr known = dist->mean()) return broadcast(known, f.size());
   }
   const Expr integrand = resolved(f);
   const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
-  if (!exact) return sampled_mean(integrand, purpose);
-  return purpose == Purpose::answer ? checked_for_poles(f, *exact) : *exact;
+  if (purpose == Purpose::search) return exact ? *exact : sampled_mean(integrand, purpose);
+  return with_inherited_error(exact ? checked_for_poles(f, *exact) : sampled_mean(integrand, purpose), f,
+                              [&](const Expr& moved) { return mean(moved, Purpose::search); });
 }
 
 bool Posterior::needs_draws(const Expr& f) const {
@@ -158,13 +159,18 @@ Expr Posterior::covariance(const Expr& a, const Expr& b) const {
 
 Expr Posterior::quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
   if (inference_->checking_only) return broadcast(1.0, e.size() * levels.size());
+  if (!neighbours_.empty())
+    return around_estimate([&](const Posterior& near, Purpose why) { return near.quantiles(e, levels, why); }, purpose);
   const Expr quantity = resolved(e);
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, purpose);
-  return exact ? *exact : sampled_quantiles(quantity, levels, purpose);
+  const Expr found = exact ? *exact : sampled_quantiles(quantity, levels, purpose);
+  if (purpose == Purpose::search) return found;
+  return with_inherited_error(found, e, [&](const Expr& moved) { return quantiles(moved, levels, Purpose::search); });
 }
 
 Description Posterior::describe(const Expr& e, std::span<const double> levels) const {
   if (inference_->checking_only) return {mean(e), mean(e), quantiles(e, levels)};
+  if (!neighbours_.empty() || !estimates_in(e).empty()) return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
   const Expr quantity = resolved(e);
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, Purpose::answer);
   return exact ? Description{mean(e), sqrt(variance(e)), *exact} : sampled_description(quantity, levels);

@@ -75,7 +75,8 @@ class Posterior {
 
   static constexpr std::size_t most_separate_elements = 400;
 
-  void plug_in(const Selection& selection, std::span<const Expr> roots, Basis basis);
+  void plug_in(Selection selection, std::span<const Expr> roots, Basis basis);
+  Expr around_estimate(const std::function<Expr(const Posterior&, Purpose)>& ask, Purpose purpose) const;
   void fit_parts(Selection selection);
   Expr resolved(const Expr& e) const;
   std::vector<std::shared_ptr<const Fit>> cores_under(const Integrand& integrand) const;
@@ -106,6 +107,9 @@ class Posterior {
   ClosedForms forms_;
   Expr given_;  // one truth value, resolved; empty if there is no condition
   Span given_span_;
+  // Where a sampled mean was plugged in: the same at that mean taken as exact, and then at steps away from it.
+  std::vector<Posterior> neighbours_;
+  double error_per_step_ = 0;
 };
 
 }  // namespace bmod

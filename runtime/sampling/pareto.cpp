@@ -79,9 +79,9 @@ ParetoFit fit_tail(std::span<const double> values, std::span<const std::size_t> 
 // The mean, kept among the bulk of the values: where one huge draw sets it, all the others would round to one distance.
 double centre_of(std::span<const double> values, std::span<const double> weights) {
   const double mean = std::inner_product(weights.begin(), weights.end(), values.begin(), 0.0);
-  const std::size_t length = tail_length(values.size());
-  const auto above = static_cast<std::size_t>(std::ranges::count_if(values, [&](double x) { return x > mean; }));
-  if (!std::isfinite(mean) || std::min(above, values.size() - above) >= length) return mean;
+  double above = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) above += values[i] > mean ? weights[i] : 0;
+  if (!std::isfinite(mean) || std::min(above, 1 - above) > 0.01) return mean;
   return values[tail_positions(values, values.size() / 2).front()];
 }
 

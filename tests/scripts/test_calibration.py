@@ -1,9 +1,10 @@
-"""A quick run of the calibration benchmark."""
+"""Reported errors: a quick run of the calibration benchmark, and the errors that answers inherit."""
 
+import math
 import sys
 import unittest
 
-from support import ROOT
+from support import ROOT, ProgramTest
 
 sys.path.append(str(ROOT / "bench"))
 import calibration  # noqa: E402
@@ -20,3 +21,19 @@ class Calibration(unittest.TestCase):
                 # With 180 means the share has a standard error of 0.016.
                 self.assertGreater(sum(covered) / len(covered), 0.89)
                 self.assertGreater(calibration.Tally(ranks).uniformity(), 0.001)
+
+
+class InheritedErrors(ProgramTest):
+    def test_an_integral_keeps_the_error_of_the_sampled_mean_in_it(self):
+        queries = self.report("""b[1..3] ~ Laplace(0, 1); observe 1 ~ StudentT(4, sum(b), 1)
+            z ~ Normal(b[1], 1); u ~ Normal(0, 1)
+            query m = E(b[1])
+            query E(sin(u + m))
+            query E(sin(z), using="mean")
+            query posterior(u + sin(u) + m).median""")["queries"]
+        mean, error = queries[0]["value"], queries[0]["error"]
+        # E sin(u + m) = sin(m) / sqrt(e), and the median of u + sin(u) is 0.
+        slope = math.cos(mean) / math.sqrt(math.e)
+        for query, expected in zip(queries[1:], [slope * error, slope * error, error], strict=True):
+            with self.subTest(query["name"]):
+                self.assertAlmostEqual(query["error"] / expected, 1, delta=0.25)

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "lang/interrupt.hpp"
+#include "lang/workers.hpp"
 #include "runtime/kernel/assemble.hpp"
 #include "runtime/kernel/simplify.hpp"
-#include "runtime/workers.hpp"
 
 namespace bmod {
 namespace {

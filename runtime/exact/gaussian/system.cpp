@@ -6,7 +6,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
-#include "runtime/workers.hpp"
+#include "lang/workers.hpp"
 
 namespace bmod::conjugate {
 namespace {

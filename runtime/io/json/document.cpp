@@ -8,10 +8,10 @@
 
 #include "lang/interrupt.hpp"
 #include "lang/limits.hpp"
+#include "lang/workers.hpp"
 #include "runtime/io/json/long_arrays.hpp"
 #include "runtime/io/json/sequence.hpp"
 #include "runtime/io/numbers.hpp"
-#include "runtime/workers.hpp"
 
 namespace bmod::json {
 namespace {

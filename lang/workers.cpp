@@ -1,4 +1,4 @@
-#include "runtime/workers.hpp"
+#include "lang/workers.hpp"
 
 #include <system_error>
 #include <utility>

@@ -82,7 +82,8 @@ std::vector<Tables> Tabulator::tabulate(std::span<const Expr> roots) {
       if (found == held.end()) {
         all.push_back({node});
       } else {
-        all.push_back(--found.value().uses == 0 ? std::move(found.value().tables) : found->second.tables);
+        auto& kept = found.value();
+        all.push_back(--kept.uses == 0 ? std::move(kept.tables) : kept.tables);
       }
     }
     return all;

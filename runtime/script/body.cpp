@@ -46,7 +46,7 @@ class Body {
     const std::size_t names = frame_.bindings().size();
     bool returned = false;
     for (auto statement = block.begin(); statement != block.end() && !returned; ++statement) {
-      count_step(calls_);
+      count_slow_step(frame_.context);
       returned = located(statement->span, [&] { return run(*statement); });
     }
     frame_.keep_first(names);
@@ -182,7 +182,7 @@ class Body {
     constexpr std::size_t passes_before_doubt = 100;
     const std::size_t results = results_.size();
     for (std::size_t pass = 0;; ++pass) {
-      count_step(calls_);
+      count_slow_step(frame_.context);
       const Value test = evaluate(statement.parts[0], frame_);
       if (!test.known() || results_.size() > results)
         throw NeedsKnownValue("the end of this loop depends on an unknown");
@@ -201,7 +201,7 @@ class Body {
         throw Error("this loop has {:g} passes, and a call may take at most 10^8 steps", count).at(set.span);
       frame_.bind({statement.name, Binding::Role::index, 0.0, statement.span});
       for (std::size_t k = 0; static_cast<double>(k) < count && !returned; ++k) {
-        count_step(calls_);
+        count_slow_step(frame_.context);
         frame_.bindings()[slot].value = item(k);
         returned = run(statement.body);
       }

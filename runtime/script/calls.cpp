@@ -23,6 +23,7 @@ Value call_with_values(const Native& native, const Arguments& arguments, Context
                 native.question->name())
         .hint("give the answer a name outside the function");
   }
+  context.calls.timed_from.reset();  // inference has a time limit of its own
   return native.question->ask({context.inference, arguments.bind(native.question->signature), given});
 }
 

@@ -12,6 +12,15 @@ void fail_too_many_steps() {
       .hint("look for a loop whose condition stays true");
 }
 
+void check_call_time(Context& context) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!context.calls.timed_from) context.calls.timed_from = now;
+  const double allowed = std::max(context.inference.settings.time_limit, limits::least_call_seconds);
+  if (std::chrono::duration<double>(now - *context.calls.timed_from).count() < allowed) return;
+  throw Error("this call has not ended after {:g} seconds, which is the limit", allowed)
+      .hint("look for a loop whose condition stays true; if it does end, raise `time_limit`");
+}
+
 void Context::start_over() {
   static_cast<Progress&>(*this) = {};
   inference.model = {};

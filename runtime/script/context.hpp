@@ -1,6 +1,7 @@
 // What all the scopes of a session share.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -27,6 +28,8 @@ struct Calls {
   const Substitution* point = nullptr;  // while a function runs on numbers: the values of the unknowns
   Drawing* drawing = nullptr;           // while a simulator runs
   std::size_t unknown_values = 0;       // that the steps have made, each of which stays in the graph
+  std::size_t slow_steps = 0;           // those that the evaluator took
+  std::optional<std::chrono::steady_clock::time_point> timed_from;
 };
 
 [[noreturn]] void fail_too_many_steps();
@@ -84,6 +87,14 @@ struct Context : Progress {
   std::size_t samples_taken = 0;  // by `.sample`, which makes an expression differ from pass to pass
   bool takes_shortcuts = true;    // false only to test that it changes no answer
 };
+
+void check_call_time(Context& context);
+
+// A step of the evaluator may work on whole arrays, so that 10^8 of them would take hours. The clock bounds those.
+inline void count_slow_step(Context& context) {
+  count_step(context.calls);
+  if (++context.calls.slow_steps % 256 == 0) check_call_time(context);
+}
 
 // Gives a variable a value until the end of the block.
 template <typename T>

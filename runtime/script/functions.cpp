@@ -111,10 +111,10 @@ std::size_t Closure::calls_under_way() const { return home_->context.calls.depth
 
 Value Closure::run(const Arguments& arguments) const {
   Calls& calls = home_->context.calls;
-  if (calls.depth == 0) calls.steps = calls.unknown_values = 0;
+  if (calls.depth == 0) calls = {.guesses = calls.guesses, .point = calls.point, .drawing = calls.drawing};
   const Temporarily deeper(calls.depth, calls.depth + 1);
   check_depth(calls);
-  count_step(calls);
+  count_slow_step(home_->context);
   Scope frame(Scope::Kind::call, surroundings());
   bind_parameters(name_, parameters_, arguments, frame);
   const auto body = [&] { return expression_ ? evaluate(*expression_, frame) : run_body(block_, frame, name_); };

@@ -117,8 +117,8 @@ class FrozenCall {
   }
 
   Value run_at(const Substitution& point, Drawing* drawing) const {
-    Calls calls{.point = &point, .drawing = drawing};
-    if (context_.calls.point) calls = {context_.calls.depth, context_.calls.steps, 0, &point, drawing};
+    Calls calls = context_.calls.point ? context_.calls : Calls();
+    std::tie(calls.guesses, calls.point, calls.drawing) = std::tuple(0, &point, drawing);
     const Temporarily running(context_.calls, calls);
     const Temporarily not_replaying(context_.replay, nullptr);
     if (inputs.empty()) return function_->run(arguments_);

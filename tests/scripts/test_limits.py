@@ -39,6 +39,10 @@ class Limits(ProgramTest):
                      "x ~ Normal(0, 1); query f(x)", r"10\^8")
         self.refused("x[1] = 1\nfor t in 2..1e8 { x[t] = x[t - 1] }", r"10\^7")
 
+    def test_an_endless_loop_of_slow_steps(self):
+        self.refused("set time_limit = 1\nfn f() { var a = [1]\n while len(a) > 0 { a = concat(a, [1]) }\n return a }\n"
+                     "query f()", "10 seconds")
+
     def test_huge_arrays(self):
         for text in ("query len(1..1e12)", "query fill(0, 1e6, 1e6)", "x[1..1e12] ~ Normal(0, 1)",
                      "query column(1..1e5) * (1..1e5)"):

@@ -81,10 +81,6 @@ set_source_files_properties(stdlib/random.cpp PROPERTIES COMPILE_OPTIONS $<$<CON
 
 add_executable(bmod cli/main.cpp)
 target_link_libraries(bmod PRIVATE bmod_layers)
-if(NOT BMOD_SANITIZE)
-  # Loading the C++ library would take a third of the time of a small model.
-  target_link_options(bmod PRIVATE -static-libstdc++ -static-libgcc)
-endif()
 
 if(MPI_CXX_FOUND)
   add_executable(bmod-mpi cli/mpi/main.cpp)

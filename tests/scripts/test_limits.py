@@ -30,13 +30,17 @@ class Limits(ProgramTest):
         self.refused("model m(k) { inner = m(k + 1) }\nquery m(1)", "256")
 
     def test_endless_loops(self):
-        self.refused("fn f() { while true { }\n return 1 }\nquery f()", r"10\^8")
-        self.refused("fn f() { var n = 0\n while n >= 0 { n = n + 1 }\n return n }\nquery f()", r"10\^8")
+        def runs_out_of_steps(script):
+            # Under a sanitizer the default time limit would come first.
+            self.refused("set time_limit = 600\n" + script, r"10\^8")
+
+        runs_out_of_steps("fn f() { while true { }\n return 1 }\nquery f()")
+        runs_out_of_steps("fn f() { var n = 0\n while n >= 0 { n = n + 1 }\n return n }\nquery f()")
+        runs_out_of_steps("fn f(v) { var s = v\n for i in 1..1e12 { s = s + v }\n return s }\nquery f([1, 2])")
+        runs_out_of_steps("fn f(x) { var i = 1; var s = x\n while i > 0 { s = s + x; i = i + 1 }\n return s }\n"
+                          "x ~ Normal(0, 1); query f(x)")
         self.refused("fn f(v) { var i = 1; var s = v\n while i < 5 { s = concat(s, v) }\n return s }\nquery f([1, 2])",
                      "never ends")
-        self.refused("fn f(v) { var s = v\n for i in 1..1e12 { s = s + v }\n return s }\nquery f([1, 2])", r"10\^8")
-        self.refused("fn f(x) { var i = 1; var s = x\n while i > 0 { s = s + x; i = i + 1 }\n return s }\n"
-                     "x ~ Normal(0, 1); query f(x)", r"10\^8")
         self.refused("x[1] = 1\nfor t in 2..1e8 { x[t] = x[t - 1] }", r"10\^7")
 
     def test_an_endless_loop_of_slow_steps(self):

@@ -82,4 +82,12 @@ std::vector<std::size_t> Model::positions_in(std::span<const Expr> expressions) 
   return positions;
 }
 
+std::vector<Expr> Model::placeholders_in(std::span<const Expr> expressions) const {
+  // A node that positions_in has remembered holds none.
+  const auto may_hold_one = [&](const Expr& node) { return !node.known() && !mentions_.contains(node.key()); };
+  std::vector<Expr> nodes = topological(expressions, may_hold_one);
+  std::erase_if(nodes, [&](const Expr& node) { return node->kind != Kind::unknown || position_of(node); });
+  return nodes;
+}
+
 }  // namespace bmod

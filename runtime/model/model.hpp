@@ -81,6 +81,8 @@ class Model {
   const Links& links(std::size_t unknown) const { return links_[unknown]; }
   const std::vector<std::size_t>& unknowns_of_term(std::size_t term) const { return term_unknowns_[term]; }
   std::vector<std::size_t> positions_in(std::span<const Expr> expressions) const;
+  // Unknowns that are not the model's: `LogDensity` and `ode` call the user's functions on such.
+  std::vector<Expr> placeholders_in(std::span<const Expr> expressions) const;
 
  private:
   std::vector<Unknown> unknowns_;

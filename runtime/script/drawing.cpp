@@ -17,6 +17,8 @@ Value drawn(const Distribution& distribution, const Shape& members, Rng& rng) {
   shape.insert(shape.end(), distribution.event.begin(), distribution.event.end());
   if (!distribution.dist.is_normalised())
     throw Error("a simulator cannot draw from `{}`, which is not normalised", distribution.dist.name());
+  if (!distribution.dist.known())
+    throw Error("this draw depends on an argument of a function given to `LogDensity` or `ode`, which cannot draw");
   std::vector<double> draws(size_of(shape));
   distribution.laid_out_as(shape).draw(rng, draws);
   return distribution.as_drawn({Expr(std::move(draws)), std::move(shape), distribution.element});
@@ -91,7 +93,8 @@ Value draw_from(const DistributionEntry& entry, const Statement& statement, std:
     if (!std::isnan(value)) return Scalar{value, stock.element};
     const Value made = made_from(entry, written_arguments, values, context);
     const Distribution& distribution = distribution_in(made);
-    if (!distribution.shape().empty() || !distribution.dist.is_normalised()) return drawn_whole(made, drawing.rng);
+    if (!distribution.shape().empty() || !distribution.dist.is_normalised() || !distribution.dist.known())
+      return drawn_whole(made, drawing.rng);
     stock = {&statement, prints, distribution.dist, distribution.element, {}, 1, stock.passes_arguments_on};
   }
   if (stock.draws.empty()) {

@@ -13,18 +13,23 @@
 namespace bmod {
 namespace {
 
+std::vector<double> within_range(const Expr& node) {
+  const Range range = node.range();
+  const bool is_bounded = std::isfinite(range.high - range.low);
+  return std::vector(node.size(),
+                     is_bounded ? (range.low + range.high) / 2 : std::clamp(1.0, range.low + 1, range.high - 1));
+}
+
 // A point at which to learn the shape of a function's result: a draw from the priors, where they can be drawn from.
 Substitution typical_point(const Model& model, std::span<const Expr> inputs, Rng& rng) {
   const std::vector<std::size_t> mentioned = model.positions_in(inputs);
   std::set<std::size_t, std::greater<>> needed(mentioned.begin(), mentioned.end());
   for (const std::size_t u : needed) needed.insert(model.links(u).parents.begin(), model.links(u).parents.end());
   Substitution point;
+  for (const Expr& placeholder : model.placeholders_in(inputs)) point.set(placeholder, Expr(within_range(placeholder)));
   for (auto u = needed.rbegin(); u != needed.rend(); ++u) {
     const Unknown& unknown = model.unknowns()[*u];
-    const Range range = unknown.node.range();
-    std::vector<double> values(unknown.node.size(), std::isfinite(range.high - range.low)
-                                                        ? (range.low + range.high) / 2
-                                                        : std::clamp(1.0, range.low + 1, range.high - 1));
+    std::vector<double> values = within_range(unknown.node);
     if (unknown.prior.is_normalised()) unknown.prior.rewritten(std::cref(point)).draw(rng, values);
     point.set(unknown.node, Expr(std::move(values)));
   }

@@ -72,6 +72,11 @@ struct LineEditor::State {
     return CC_REDISPLAY;
   }
 
+  static unsigned char on_ctrl_c(EditLine* /*editor*/, int /*key*/) {
+    interrupt_requested = true;
+    return CC_EOF;
+  }
+
   std::function<Completions(const std::string&)> complete;
   std::unique_ptr<History, decltype(&history_end)> past{history_init(), history_end};
   std::unique_ptr<EditLine, decltype(&el_end)> editor{nullptr, el_end};
@@ -102,6 +107,12 @@ LineEditor::LineEditor(std::function<Completions(const std::string&)> complete) 
   el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_source(editor, nullptr);
+  // While a line is edited Ctrl-C is a key: as a signal, it would go unseen if it came between two reads.
+  // It is bound last, and in vi's command map too, since a change of mode in ~/.editrc clears the keys.
+  el_set(editor, EL_SETTY, "-d", "-intr", nullptr);
+  el_wset(editor, EL_ADDFN, L"bmod-cancel", L"Drop the entry", &State::on_ctrl_c);
+  el_set(editor, EL_BIND, "^C", "bmod-cancel", nullptr);
+  el_set(editor, EL_BIND, "-a", "^C", "bmod-cancel", nullptr);
 }
 
 LineEditor::~LineEditor() = default;

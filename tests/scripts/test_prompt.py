@@ -53,6 +53,13 @@ class Prompt(ProgramTest):
         self.assertIn("HalfCauchy", terminal.press("Half\t", "HalfStudentT"))
         terminal.press("\x03", r"\nbmod> $")
 
+    def test_ctrl_c_is_not_lost_while_keys_are_handled(self):
+        terminal = self.start()
+        for _ in range(50):
+            terminal.press("Half\t" + "x" * 200, "HalfStudentT")
+            terminal.press("\x03", r"\nbmod> $")
+        self.assertIn("= 42", terminal.enter("6 * 7"))
+
     def test_several_lines_and_a_pasted_script(self):
         terminal = self.start()
         self.assertTrue(terminal.enter("fn twice(x) {").endswith("... "))

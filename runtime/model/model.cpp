@@ -49,10 +49,15 @@ std::optional<std::size_t> Model::position_of(const Expr& node) const {
   return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool Model::is_new(const Expr& node) const { return !node.known() && !mentions_.contains(node.key()); }
+
+std::vector<Expr> Model::down_to_remembered(std::span<const Expr> expressions) const {
+  return topological(expressions, [this](const Expr& node) { return is_new(node); });
+}
+
 std::vector<std::size_t> Model::positions_in(std::span<const Expr> expressions) const {
   // A recurrence makes each statement's graph hold all the earlier ones, so short lists of unknowns are remembered.
   constexpr std::size_t most_remembered = 64;
-  const auto is_new = [&](const Expr& node) { return !node.known() && !mentions_.contains(node.key()); };
   std::vector<std::size_t> positions;
   const auto collect = [&](const Expr& node, std::vector<std::size_t>& into) {
     const auto found = mentions_.find(node.key());
@@ -63,7 +68,7 @@ std::vector<std::size_t> Model::positions_in(std::span<const Expr> expressions) 
     std::sort(list.begin(), list.end());
     list.erase(std::unique(list.begin(), list.end()), list.end());
   };
-  for (const Expr& node : topological(expressions, is_new)) {
+  for (const Expr& node : down_to_remembered(expressions)) {
     if (is_new(node)) {
       std::vector<std::size_t> below;
       bool complete = true;
@@ -84,8 +89,7 @@ std::vector<std::size_t> Model::positions_in(std::span<const Expr> expressions) 
 
 std::vector<Expr> Model::placeholders_in(std::span<const Expr> expressions) const {
   // A node that positions_in has remembered holds none.
-  const auto may_hold_one = [&](const Expr& node) { return !node.known() && !mentions_.contains(node.key()); };
-  std::vector<Expr> nodes = topological(expressions, may_hold_one);
+  std::vector<Expr> nodes = down_to_remembered(expressions);
   std::erase_if(nodes, [&](const Expr& node) { return node->kind != Kind::unknown || position_of(node); });
   return nodes;
 }

@@ -85,6 +85,9 @@ class Model {
   std::vector<Expr> placeholders_in(std::span<const Expr> expressions) const;
 
  private:
+  bool is_new(const Expr& node) const;  // neither known nor in mentions_
+  std::vector<Expr> down_to_remembered(std::span<const Expr> expressions) const;
+
   std::vector<Unknown> unknowns_;
   std::vector<Term> terms_;
   std::vector<Links> links_;

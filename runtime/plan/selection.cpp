@@ -103,12 +103,13 @@ class Selector {
 }  // namespace
 
 Selection select(const Model& model, std::span<const Expr> roots, Knowledge knowledge, bool keeping_leaves) {
+  const Positions mentioned = model.positions_in(roots);  // first, since what it remembers shortens the next walk
   if (!model.placeholders_in(roots).empty()) {
     throw Error(
         "this question is about an argument of a function given to `LogDensity` or `ode`, which has no posterior")
         .hint("use the argument itself, and ask only about unknowns declared with `~`");
   }
-  return Selector(model, knowledge).select(model.positions_in(roots), keeping_leaves);
+  return Selector(model, knowledge).select(mentioned, keeping_leaves);
 }
 
 }  // namespace bmod

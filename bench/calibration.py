@@ -86,8 +86,8 @@ class Tally:
         return float(stats.chisquare(np.histogram(self.ranks, 10, (0, 1))[0]).pvalue)
 
 
-def calibrate(model: Model, seeds: int) -> dict[str, Tally]:
-    tallies = {sampler: Tally() for sampler in SAMPLERS}
+def calibrate(model: Model, seeds: int, samplers: tuple[str, ...] = SAMPLERS) -> dict[str, Tally]:
+    tallies = {sampler: Tally() for sampler in samplers}
     with tempfile.TemporaryDirectory() as name:
         folder, exact = Path(name), []
         (folder / "model.bmod").write_text(f"data x, y, truth\n{model.script}\n{QUESTIONS}")

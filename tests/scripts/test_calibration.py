@@ -11,14 +11,22 @@ import calibration  # noqa: E402
 
 
 class Calibration(unittest.TestCase):
-    def test_errors_cover_and_ranks_are_uniform(self):
-        results = [calibration.calibrate(model, 15) for model in calibration.MODELS]
-        for sampler in calibration.SAMPLERS:
+    def test_importance_sampling(self):
+        # It rightly flags most runs of the hierarchy, so 14% of all. It takes 80 seeds to tell that from a sixth.
+        self.assert_errors_cover_and_ranks_are_uniform(("importance",), seeds=80)
+
+    def test_mcmc_and_smc(self):
+        self.assert_errors_cover_and_ranks_are_uniform(("mcmc", "smc"), seeds=15)
+
+    def assert_errors_cover_and_ranks_are_uniform(self, samplers, seeds):
+        results = [calibration.calibrate(model, seeds, samplers) for model in calibration.MODELS]
+        for sampler in samplers:
             covered = [hit for result in results for hit in result[sampler].covered]
             ranks = [rank for result in results for rank in result[sampler].ranks]
+            flagged = sum(result[sampler].flagged for result in results)
             with self.subTest(sampler):
-                self.assertGreater(len(covered), 150)
-                # With 180 means the share has a standard error of 0.016.
+                self.assertLess(flagged, len(ranks) / 6)
+                # With 180 means, the fewest here, the share has a standard error of 0.016.
                 self.assertGreater(sum(covered) / len(covered), 0.89)
                 self.assertGreater(calibration.Tally(ranks).uniformity(), 0.001)
 

@@ -52,8 +52,10 @@ target_link_libraries(bmod_dependencies INTERFACE Boost::headers CLI11::CLI11 Ei
 
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.
-set(hot_units runtime/script/scalar runtime/sampling runtime/kernel runtime/io lang/graph)
-set(other_units runtime/exact runtime/script runtime/query stdlib/distributions runtime/plot cli stdlib runtime lang)
+set(hot_units runtime/script/scalar runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
+              runtime/kernel runtime/io lang/graph)
+set(other_units runtime/infer/reduce runtime/infer runtime/script runtime/query stdlib/distributions runtime/plot
+                runtime/render cli stdlib runtime lang)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cli/*.cpp lang/*.cpp runtime/*.cpp stdlib/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(bmod_layers STATIC)
@@ -71,7 +73,9 @@ foreach(folder IN LISTS hot_units other_units)
     target_compile_options(${unit} PRIVATE $<$<CONFIG:Release>:-O2>)
   endif()
 endforeach()
-target_compile_definitions(cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
+foreach(unit cli runtime_render)
+  target_compile_definitions(${unit} PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
+endforeach()
 # These share no headers with their neighbours. The first includes itself for each instruction set, and the second opens
 # PEGTL's name space.
 set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/graph/dense.cpp

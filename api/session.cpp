@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "cli/failure.hpp"
-#include "cli/json_output.hpp"
-#include "cli/text_output.hpp"
+#include "runtime/render/json_output.hpp"
+#include "runtime/render/text_output.hpp"
 
 namespace bmod {
 namespace {

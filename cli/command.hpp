@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "runtime/interpreter.hpp"
+#include "runtime/session/interpreter.hpp"
 
 namespace bmod::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/failure.hpp"
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 
 namespace bmod::cli {
 

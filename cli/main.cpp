@@ -8,8 +8,8 @@
 #include "cli/batch/ranks.hpp"
 #include "cli/failure.hpp"
 #include "cli/help.hpp"
-#include "cli/text_output.hpp"
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
+#include "runtime/render/text_output.hpp"
 
 namespace {
 

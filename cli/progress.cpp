@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "lang/graph/op.hpp"
-#include "runtime/sampling/task.hpp"
+#include "runtime/infer/task.hpp"
 
 namespace bmod::cli {
 namespace {

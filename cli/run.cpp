@@ -6,15 +6,15 @@
 #include <iterator>
 
 #include "cli/failure.hpp"
-#include "cli/json_output.hpp"
-#include "cli/plot/draw.hpp"
 #include "cli/progress.hpp"
-#include "cli/report.hpp"
-#include "cli/text_output.hpp"
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "lang/syntax/parser.hpp"
 #include "runtime/io/read.hpp"
 #include "runtime/io/write.hpp"
+#include "runtime/render/json_output.hpp"
+#include "runtime/render/plot/draw.hpp"
+#include "runtime/render/report.hpp"
+#include "runtime/render/text_output.hpp"
 
 namespace bmod::cli {
 namespace {

@@ -7,12 +7,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = ["lang", "stdlib", "runtime", "cli", "api"]
 # Within the runtime, inference knows nothing of scripts.
-RUNTIME_LAYERS = {"io": 0, "kernel": 0, "model": 0, "plan": 1, "exact": 1, "sampling": 1, "query": 2, "plot": 3,
-                  "script": 4}
+RUNTIME_LAYERS = {"kernel": 0, "model": 1, "infer": 2, "plan": 3, "io": 4, "query": 5, "plot": 6, "render": 7,
+                  "script": 8, "session": 9}
 
 
 def height(path: Path) -> tuple[int, int]:
-    within = RUNTIME_LAYERS.get(path.parts[1], 5) if path.parts[0] == "runtime" else 0
+    within = RUNTIME_LAYERS[path.parts[1]] if path.parts[0] == "runtime" else 0
     return LAYERS.index(path.parts[0]), within
 
 

@@ -3,13 +3,13 @@
 #include "cli/batch/ordered_pool.hpp"
 #include "cli/batch/ranks.hpp"
 #include "cli/failure.hpp"
-#include "cli/json_output.hpp"
 #include "cli/progress.hpp"
-#include "cli/text_output.hpp"
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "lang/syntax/parser.hpp"
+#include "runtime/infer/task.hpp"
 #include "runtime/io/read.hpp"
-#include "runtime/sampling/task.hpp"
+#include "runtime/render/json_output.hpp"
+#include "runtime/render/text_output.hpp"
 
 namespace bmod::cli {
 namespace {

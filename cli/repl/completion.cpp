@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "lang/values/text.hpp"
+#include "lang/base/text.hpp"
 #include "runtime/script/natives.hpp"
 #include "runtime/script/settings.hpp"
 

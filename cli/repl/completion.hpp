@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/repl/line_editor.hpp"
-#include "runtime/interpreter.hpp"
+#include "runtime/session/interpreter.hpp"
 
 namespace bmod::cli {
 

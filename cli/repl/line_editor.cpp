@@ -11,8 +11,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "cli/terminal.hpp"
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
+#include "runtime/render/terminal.hpp"
 
 namespace bmod::cli {
 namespace {

@@ -5,14 +5,14 @@
 
 #include "cli/failure.hpp"
 #include "cli/help.hpp"
-#include "cli/plot/draw.hpp"
 #include "cli/progress.hpp"
 #include "cli/repl/completion.hpp"
-#include "cli/text_output.hpp"
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "lang/syntax/parser.hpp"
 #include "runtime/io/read.hpp"
 #include "runtime/io/write.hpp"
+#include "runtime/render/plot/draw.hpp"
+#include "runtime/render/text_output.hpp"
 
 namespace bmod::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/sparse.hpp"
-#include "lang/interrupt.hpp"
 
 namespace bmod {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/interrupt.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/graph/dense.hpp"
-#include "lang/interrupt.hpp"
-#include "lang/limits.hpp"
 
 namespace bmod {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 
 namespace bmod {
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode_solver.hpp"
 #include "lang/graph/walk.hpp"
-#include "lang/limits.hpp"
 
 namespace bmod {
 namespace {

@@ -4,13 +4,13 @@
 #include <array>
 #include <cmath>
 
+#include "lang/base/interrupt.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode.hpp"
 #include "lang/graph/walk.hpp"
-#include "lang/interrupt.hpp"
-#include "lang/limits.hpp"
 
 namespace bmod {
 namespace {

@@ -1,7 +1,7 @@
 // The grammar. It never goes back over a phrase, so its time is linear; precedence is left to build_expression.
 #include <tao/pegtl.hpp>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/syntax/phrases.hpp"
 
 namespace bmod::syntax {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <tao/pegtl.hpp>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/syntax/parser.hpp"
 #include "lang/syntax/phrases.hpp"
 

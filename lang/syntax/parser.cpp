@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "lang/syntax/phrases.hpp"
 
 namespace bmod {

@@ -3,9 +3,9 @@
 #include <array>
 #include <charconv>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "lang/syntax/phrases.hpp"
-#include "lang/values/text.hpp"
 
 namespace bmod::syntax {
 namespace {

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <utility>
 
+#include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/limits.hpp"
 #include "lang/values/list.hpp"
 #include "lang/values/operators.hpp"
-#include "lang/values/text.hpp"
 
 namespace bmod {
 namespace {

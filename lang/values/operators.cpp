@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/limits.hpp"
 
 namespace bmod {
 namespace {

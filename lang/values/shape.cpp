@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/diagnostic.hpp"
+#include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/limits.hpp"
-#include "lang/syntax/diagnostic.hpp"
-#include "lang/values/text.hpp"
 
 namespace bmod {
 namespace {

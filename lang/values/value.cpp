@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/limits.hpp"
-#include "lang/values/text.hpp"
 
 namespace bmod {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <variant>
 
-#include "lang/syntax/diagnostic.hpp"
+#include "lang/base/diagnostic.hpp"
 #include "lang/values/shape.hpp"
 
 namespace bmod {

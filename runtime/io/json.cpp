@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "lang/base/text.hpp"
 #include "lang/values/list.hpp"
-#include "lang/values/text.hpp"
 #include "runtime/io/numbers.hpp"
 #include "runtime/io/text_file.hpp"
 

@@ -10,7 +10,7 @@
 #include <array>
 #include <cstring>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "runtime/io/descriptor.hpp"
 #include "runtime/io/read.hpp"
 

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "runtime/io/csv/writer.hpp"
 #include "runtime/io/descriptor.hpp"
 #include "runtime/io/json.hpp"

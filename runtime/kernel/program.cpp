@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "lang/interrupt.hpp"
-#include "lang/workers.hpp"
+#include "lang/base/interrupt.hpp"
+#include "lang/base/workers.hpp"
 #include "runtime/kernel/assemble.hpp"
 #include "runtime/kernel/simplify.hpp"
 

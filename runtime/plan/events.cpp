@@ -6,7 +6,7 @@
 
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
-#include "runtime/exact/thresholds.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 
 namespace bmod {
 namespace {

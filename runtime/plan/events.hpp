@@ -1,7 +1,7 @@
 // Observed events that say something simpler: the value of a continuous unknown, or a bound on one.
 #pragma once
 
-#include "runtime/plan/part.hpp"
+#include "runtime/infer/part.hpp"
 
 namespace bmod {
 

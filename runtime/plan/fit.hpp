@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lang/graph/walk.hpp"
-#include "runtime/exact/quadrature.hpp"
-#include "runtime/sampling/sampler.hpp"
+#include "runtime/infer/quadrature/quadrature.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 namespace bmod {
 

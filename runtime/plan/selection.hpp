@@ -1,7 +1,7 @@
 // Finding the least of a model that a question depends on.
 #pragma once
 
-#include "runtime/plan/part.hpp"
+#include "runtime/infer/part.hpp"
 
 namespace bmod {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "lang/base/text.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/values/text.hpp"
 #include "stdlib/distributions/distribution.hpp"
 
 namespace bmod {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/values/value.hpp"
-#include "runtime/sampling/sampler.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 namespace bmod {
 

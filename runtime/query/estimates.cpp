@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/limits.hpp"
 #include "lang/values/list.hpp"
 #include "lang/values/operators.hpp"
 #include "runtime/query/belief.hpp"

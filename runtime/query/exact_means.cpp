@@ -1,14 +1,14 @@
 // Means with no sampling: formulas first, then enumeration, then quadrature.
 #include <algorithm>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/interrupt.hpp"
-#include "runtime/exact/enumeration.hpp"
-#include "runtime/exact/thresholds.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
+#include "runtime/infer/unconstrained.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
-#include "runtime/sampling/unconstrained.hpp"
 
 namespace bmod {
 namespace {

@@ -5,9 +5,9 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
-#include "runtime/exact/invert.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/invert.hpp"
 #include "runtime/query/posterior.hpp"
-#include "runtime/sampling/forward.hpp"
 
 namespace bmod {
 namespace {

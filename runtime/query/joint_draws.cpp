@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "runtime/sampling/forward.hpp"
+#include "runtime/infer/forward.hpp"
 
 namespace bmod {
 namespace {

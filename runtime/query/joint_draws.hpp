@@ -1,8 +1,8 @@
 // Draws of several independent fits, and of the closed forms below them, side by side.
 #pragma once
 
+#include "runtime/infer/budget.hpp"
 #include "runtime/plan/fit.hpp"
-#include "runtime/sampling/budget.hpp"
 
 namespace bmod {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
-#include "lang/interrupt.hpp"
-#include "runtime/exact/closed_forms.hpp"
-#include "runtime/exact/conjugate.hpp"
-#include "runtime/exact/enumeration.hpp"
+#include "runtime/infer/reduce/closed_forms.hpp"
+#include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
 
 namespace bmod {
 namespace {

@@ -2,7 +2,7 @@
 // together.
 #pragma once
 
-#include "runtime/sampling/modes.hpp"
+#include "runtime/infer/optimise/modes.hpp"
 
 namespace bmod {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/interrupt.hpp"
+#include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/scores.hpp"
-#include "runtime/sampling/pareto.hpp"
 
 namespace bmod {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/interrupt.hpp"
 #include "runtime/query/answer.hpp"
 
 namespace bmod {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "runtime/exact/conjugate.hpp"
-#include "runtime/exact/enumeration.hpp"
+#include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/plan/selection.hpp"

@@ -1,8 +1,8 @@
 // `map` and `mle`.
 #pragma once
 
+#include "runtime/infer/optimise/modes.hpp"
 #include "runtime/query/inference.hpp"
-#include "runtime/sampling/modes.hpp"
 
 namespace bmod {
 

@@ -3,7 +3,7 @@
 // method, and any doubt about it, to the Inference.
 #pragma once
 
-#include "runtime/exact/closed_forms.hpp"
+#include "runtime/infer/reduce/closed_forms.hpp"
 #include "runtime/plan/selection.hpp"
 #include "runtime/query/inference.hpp"
 #include "runtime/query/joint_draws.hpp"

@@ -1,9 +1,9 @@
 // What a query shows of an unknown or a distribution.
 #include <array>
 
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
-#include "lang/values/text.hpp"
 #include "runtime/query/asking.hpp"
 #include "runtime/query/belief.hpp"
 #include "stdlib/functions/operands.hpp"

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/interrupt.hpp"
-#include "runtime/exact/thresholds.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
-#include "runtime/sampling/forward.hpp"
 
 namespace bmod {
 namespace {

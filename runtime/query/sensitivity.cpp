@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/query/questions.hpp"
-#include "runtime/sampling/pareto.hpp"
 
 namespace bmod::questions {
 namespace {

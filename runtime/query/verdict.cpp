@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/sampling/pareto.hpp"
+#include "runtime/infer/diagnose/pareto.hpp"
 
 namespace bmod {
 namespace {

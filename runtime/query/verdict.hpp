@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "runtime/sampling/sampler.hpp"
-#include "runtime/sampling/series.hpp"
+#include "runtime/infer/diagnose/series.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 namespace bmod {
 

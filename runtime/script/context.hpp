@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
+#include "lang/base/interrupt.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/graph/walk.hpp"
-#include "lang/interrupt.hpp"
-#include "lang/limits.hpp"
 #include "lang/values/operators.hpp"
 #include "runtime/query/inference.hpp"
 #include "runtime/script/inputs.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/values/list.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <future>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"

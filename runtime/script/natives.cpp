@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lang/values/text.hpp"
+#include "lang/base/text.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/futures.hpp"

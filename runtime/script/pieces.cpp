@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/limits.hpp"
 #include "lang/values/list.hpp"
 
 namespace bmod {

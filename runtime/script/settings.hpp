@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/values/value.hpp"
-#include "runtime/plan/method.hpp"
+#include "runtime/infer/method.hpp"
 
 namespace bmod {
 

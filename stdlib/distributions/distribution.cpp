@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "stdlib/distributions/reading.hpp"
 
 namespace bmod {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "stdlib/distributions/matching.hpp"
 
 namespace bmod {

@@ -1,6 +1,6 @@
 #include "stdlib/distributions/rows.hpp"
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 
 namespace bmod {
 

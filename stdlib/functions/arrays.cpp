@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/values/list.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"

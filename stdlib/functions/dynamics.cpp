@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "lang/base/limits.hpp"
 #include "lang/graph/ode.hpp"
-#include "lang/limits.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "stdlib/functions/lu.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/values/text.hpp"
+#include "lang/base/text.hpp"
 
 namespace bmod {
 namespace {

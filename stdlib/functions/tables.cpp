@@ -4,8 +4,8 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "lang/limits.hpp"
-#include "lang/values/text.hpp"
+#include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/order.hpp"
 #include "stdlib/functions/sections.hpp"

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "lang/values/text.hpp"
+#include "lang/base/text.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
 

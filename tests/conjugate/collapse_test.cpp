@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "runtime/exact/conjugate.hpp"
-#include "runtime/exact/predictive.hpp"
+#include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/predictive.hpp"
 #include "stdlib/conjugate/rule.hpp"
 #include "stdlib/distributions/built/built.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "runtime/interpreter.hpp"
+#include "runtime/session/interpreter.hpp"
 #include "stdlib/distributions/distribution.hpp"
 
 namespace bmod {

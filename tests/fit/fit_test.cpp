@@ -5,12 +5,12 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
-#include "runtime/sampling/bridge.hpp"
-#include "runtime/sampling/forward.hpp"
-#include "runtime/sampling/modes.hpp"
-#include "runtime/sampling/pareto.hpp"
-#include "runtime/sampling/sampler.hpp"
-#include "runtime/sampling/series.hpp"
+#include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/infer/diagnose/series.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/optimise/modes.hpp"
+#include "runtime/infer/sample/bridge.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 namespace bmod {
 namespace {

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "lang/interrupt.hpp"
-#include "runtime/interpreter.hpp"
+#include "lang/base/interrupt.hpp"
+#include "runtime/session/interpreter.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "runtime/sampling/target.hpp"
+#include "runtime/infer/target.hpp"
 
 using namespace bmod;
 

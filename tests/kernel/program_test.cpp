@@ -8,9 +8,9 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/special.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/infer/target.hpp"
 #include "runtime/kernel/instruction.hpp"
 #include "runtime/kernel/simplify.hpp"
-#include "runtime/sampling/target.hpp"
 
 using namespace bmod;
 

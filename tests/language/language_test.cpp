@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "lang/syntax/parser.hpp"
-#include "runtime/interpreter.hpp"
+#include "runtime/session/interpreter.hpp"
 
 namespace bmod {
 namespace {

@@ -1,13 +1,13 @@
 // Targets whose moments are known by algebra. An estimate must lie within four of its own standard errors.
-#include "runtime/sampling/sampler.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <numbers>
 
 #include "lang/graph/math.hpp"
-#include "runtime/sampling/forward.hpp"
-#include "runtime/sampling/series.hpp"
+#include "runtime/infer/diagnose/series.hpp"
+#include "runtime/infer/forward.hpp"
 
 using namespace bmod;
 

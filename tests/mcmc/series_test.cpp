@@ -1,11 +1,11 @@
-#include "runtime/sampling/series.hpp"
+#include "runtime/infer/diagnose/series.hpp"
 
 #include <algorithm>
 #include <catch2/catch.hpp>
 #include <cmath>
 
 #include "lang/graph/op.hpp"
-#include "runtime/sampling/ranks.hpp"
+#include "runtime/infer/diagnose/ranks.hpp"
 #include "stdlib/random.hpp"
 
 using namespace bmod;

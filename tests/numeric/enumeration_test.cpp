@@ -1,4 +1,4 @@
-#include "runtime/exact/enumeration.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
 
 #include <catch2/catch.hpp>
 #include <cmath>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/graph/math.hpp"
-#include "runtime/plan/part.hpp"
+#include "runtime/infer/part.hpp"
 
 namespace bmod::test {
 

@@ -1,11 +1,11 @@
-#include "runtime/exact/quadrature.hpp"
+#include "runtime/infer/quadrature/quadrature.hpp"
 
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <numbers>
 #include <set>
 
-#include "runtime/sampling/forward.hpp"
+#include "runtime/infer/forward.hpp"
 #include "tests/numeric/parts.hpp"
 
 using namespace bmod;

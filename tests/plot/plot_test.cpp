@@ -3,13 +3,13 @@
 #include <numbers>
 #include <sstream>
 
-#include "cli/markup.hpp"
-#include "cli/plot/draw.hpp"
-#include "cli/plot/labels.hpp"
-#include "cli/plot/painter.hpp"
-#include "cli/report.hpp"
-#include "runtime/interpreter.hpp"
 #include "runtime/io/read.hpp"
+#include "runtime/render/markup.hpp"
+#include "runtime/render/plot/draw.hpp"
+#include "runtime/render/plot/labels.hpp"
+#include "runtime/render/plot/painter.hpp"
+#include "runtime/render/report.hpp"
+#include "runtime/session/interpreter.hpp"
 
 using namespace bmod;
 using namespace bmod::cli;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lang/values/text.hpp"
+#include "lang/base/text.hpp"
 
 namespace bmod::csv {
 namespace {

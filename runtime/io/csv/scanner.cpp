@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "lang/interrupt.hpp"
-#include "lang/syntax/diagnostic.hpp"
+#include "lang/base/diagnostic.hpp"
+#include "lang/base/interrupt.hpp"
 
 namespace bmod::csv {
 namespace {

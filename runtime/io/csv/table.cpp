@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "runtime/io/csv/column.hpp"
 #include "runtime/io/csv/layout.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "lang/base/interrupt.hpp"
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/interrupt.hpp"
-#include "lang/values/text.hpp"
 #include "runtime/io/csv/scanner.hpp"
 #include "runtime/io/numbers.hpp"
 

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "lang/interrupt.hpp"
-#include "lang/limits.hpp"
-#include "lang/workers.hpp"
+#include "lang/base/interrupt.hpp"
+#include "lang/base/limits.hpp"
+#include "lang/base/workers.hpp"
 #include "runtime/io/json/long_arrays.hpp"
 #include "runtime/io/json/sequence.hpp"
 #include "runtime/io/numbers.hpp"

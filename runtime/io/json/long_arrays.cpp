@@ -1,6 +1,6 @@
 #include "runtime/io/json/long_arrays.hpp"
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 
 namespace bmod::json {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "lang/values/list.hpp"
-#include "lang/values/text.hpp"
 #include "runtime/io/numbers.hpp"
 
 namespace bmod::json {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/interrupt.hpp"
 
 namespace bmod::kernel {
 

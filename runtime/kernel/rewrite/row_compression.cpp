@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/interrupt.hpp"
 #include "lang/graph/dense.hpp"
-#include "lang/interrupt.hpp"
 
 namespace bmod::kernel {
 namespace {

@@ -1,7 +1,7 @@
 // A hidden Markov model. Each member is a sequence, and its density sums over all paths by the forward recursion.
 #include <algorithm>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"

@@ -1,7 +1,7 @@
 // Independent components, restricted to increasing values. If they are alike, n! makes that the law of a sorted sample.
 #include <algorithm>
 
-#include "lang/limits.hpp"
+#include "lang/base/limits.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 

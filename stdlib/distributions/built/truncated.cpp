@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/search.hpp"

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/multivariate/matrices.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"

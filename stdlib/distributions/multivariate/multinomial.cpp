@@ -1,7 +1,7 @@
 // P(X = x) = n! prod p^x / x!, for counts x that sum to n; and the same with p drawn from a Dirichlet.
 #include <cmath>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/numerics/integrate.hpp"
 
 namespace bmod {

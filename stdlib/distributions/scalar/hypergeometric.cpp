@@ -1,6 +1,6 @@
 // The successes among draws without replacement:
 // P(X = x) = choose(successes, x) choose(population - successes, draws - x) / choose(population, draws)
-#include "lang/interrupt.hpp"
+#include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/numerics/integrate.hpp"

@@ -1,0 +1,168 @@
+#include "runtime/infer/diagnose/series.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "lang/graph/op.hpp"
+#include "runtime/infer/diagnose/ranks.hpp"
+#include "runtime/infer/diagnose/split_chains.hpp"
+#include "runtime/infer/sample/ellipse.hpp"
+
+namespace bmod {
+namespace {
+
+double average(std::span<const double> values, std::span<const double> weights) {
+  return weights.empty() ? std::reduce(values.begin(), values.end()) / values.size() : dot(values, weights);
+}
+
+// What the points are worth if they are independent: Kish's effective sample size.
+double worth(const Series& series) {
+  return series.weights.empty() ? series.values.size() : 1 / dot(series.weights, series.weights);
+}
+
+// Rounding alone is no variation: the diagonal of a correlation matrix is constant.
+bool is_constant(std::span<const double> values) {
+  const double first = values.front(), rounding = std::isfinite(first) ? 2e-15 * std::abs(first) : 0;
+  return std::ranges::all_of(values, [&](double x) { return x == first || std::abs(x - first) <= rounding; });
+}
+
+bool has_nan(std::span<const double> values) {
+  return std::ranges::any_of(values, [](double x) { return std::isnan(x); });
+}
+
+template <typename Function>
+std::vector<double> mapped(std::span<const double> values, Function function) {
+  std::vector<double> results(values.size());
+  std::ranges::transform(values, results.begin(), function);
+  return results;
+}
+
+// The mean of other values at the same points. With weights its error is that of a ratio, by the delta method.
+Sampled mean_at_points(const Series& series, std::span<const double> values) {
+  const double mean = average(values, series.weights), count = values.size();
+  if (!std::isfinite(mean)) return {mean, not_a_number, worth(series)};
+  if (is_constant(values)) return {values.front(), 0, worth(series)};
+  if (series.weights.empty()) {
+    const auto square = [&](double x) { return (x - mean) * (x - mean); };
+    const double variance = std::transform_reduce(values.begin(), values.end(), 0.0, std::plus(), square) / (count - 1);
+    const double ess = series.chains > 0 ? SplitChains(values, series.chains).ess() : count;
+    return {mean, std::sqrt(variance / ess), ess};
+  }
+  std::vector<double> influences(values.size());
+  double variance = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    influences[i] = series.weights[i] * (values[i] - mean);
+    variance += influences[i] * (values[i] - mean);
+  }
+  const double efficiency = series.chains > 0 ? SplitChains(influences, series.chains).ess() / count : 1;
+  const double squared_error = dot(influences, influences) / efficiency, most = worth(series) * efficiency;
+  return {mean, std::sqrt(squared_error), squared_error > 0 ? std::min(variance / squared_error, most) : most};
+}
+
+Sampled share_up_to(const Series& series, double bound) {
+  return mean_at_points(series, mapped(series.values, [&](double x) { return x <= bound ? 1.0 : 0.0; }));
+}
+
+class Quantiles {
+ public:
+  explicit Quantiles(const Series& series)
+      : sorted_(sorted_with_positions(series.values)),
+        is_whole_(std::ranges::all_of(series.values, [](double x) { return x == std::floor(x); })) {
+    if (series.weights.empty()) return;
+    std::erase_if(sorted_, [&](const Ranked& item) { return series.weights[item.position] == 0; });
+    double total = 0;
+    for (const Ranked& item : sorted_) cumulative_.push_back(total += series.weights[item.position]);
+  }
+
+  std::span<const Ranked> sorted() const { return sorted_; }
+
+  double operator()(double level) const {
+    const std::size_t last = sorted_.size() - 1;
+    level = std::clamp(level, 0.0, 1.0);
+    if (!cumulative_.empty()) {
+      const std::size_t place = std::ranges::lower_bound(cumulative_, level - 1e-12) - cumulative_.begin();
+      return sorted_[std::min(place, last)].value;
+    }
+    if (is_whole_)
+      return sorted_[static_cast<std::size_t>(std::max(std::ceil(level * (last + 1) - 1e-9) - 1, 0.0))].value;
+    const auto below = static_cast<std::size_t>(level * last);
+    const double low = sorted_[below].value, high = sorted_[std::min(below + 1, last)].value;
+    return std::isfinite(high - low) ? std::lerp(low, high, level * last - below) : low;
+  }
+
+ private:
+  std::vector<Ranked> sorted_;
+  bool is_whole_;
+  std::vector<double> cumulative_;  // of the weights, if there are any
+};
+
+bool has_r_hat(const Series& series) {
+  return series.chains > 0 && series.values.size() >= 4 * series.chains && !has_nan(series.values) &&
+         !is_constant(series.values);
+}
+
+double folded_r_hat(std::span<const Ranked> sorted, std::size_t chains) {
+  return SplitChains(normal_scores(folded(sorted)), chains).r_hat();
+}
+
+}  // namespace
+
+Sampled sample_mean(const Series& series) {
+  if (series.values.empty()) return {not_a_number, not_a_number, 0};
+  return mean_at_points(series, series.values);
+}
+
+Sampled sample_sd(const Series& series) {
+  if (series.values.empty()) return {not_a_number, not_a_number, 0};
+  if (is_constant(series.values)) return {0, 0, worth(series)};
+  const double mean = average(series.values, series.weights), count = worth(series);
+  const Sampled variance =
+      mean_at_points(series, mapped(series.values, [&](double x) { return (x - mean) * (x - mean); }));
+  const double sd = std::sqrt(variance.value * (count > 1 ? count / (count - 1) : 1));
+  return {sd, sd > 0 ? variance.error / (2 * sd) : 0, variance.ess};
+}
+
+// The error is half the distance between the quantiles that lie one standard error of the level to either side.
+std::vector<Sampled> sample_quantiles(const Series& series, std::span<const double> levels) {
+  if (series.values.empty() || has_nan(series.values)) return {levels.size(), {not_a_number, not_a_number, 0}};
+  constexpr std::size_t many_levels = 32;
+  struct Measured {
+    double level, ess;
+  };
+  const Quantiles quantile(series);
+  std::vector<Measured> measured;
+  std::vector<Sampled> results;
+  for (const double level : levels) {
+    // An ESS takes a pass over the draws, and changes little between levels with much the same tail.
+    const auto is_near = [&](double other) { return std::abs(other - level) < 0.2 * std::min(level, 1 - level); };
+    auto near =
+        levels.size() > many_levels ? std::ranges::find_if(measured, is_near, &Measured::level) : measured.end();
+    const double value = quantile(level);
+    if (near == measured.end()) near = measured.insert(near, {level, share_up_to(series, value).ess});
+    const double ess = near->ess;
+    const double centre = (ess * level + 1) / (ess + 2), spread = std::sqrt(centre * (1 - centre) / (ess + 3));
+    const double low = quantile(centre - spread), high = quantile(centre + spread);
+    results.push_back({value, low == high ? 0 : (high - low) / 2, ess});
+  }
+  return results;
+}
+
+std::optional<double> r_hat_of(const Series& series) {
+  if (!has_r_hat(series)) return std::nullopt;
+  const std::vector<Ranked> sorted = sorted_with_positions(series.values);
+  return std::max(SplitChains(normal_scores(sorted), series.chains).r_hat(), folded_r_hat(sorted, series.chains));
+}
+
+Mixing mixing(const Series& series) {
+  if (!has_r_hat(series)) return {worth(series), worth(series)};
+  const Series plain{series.values, {}, series.chains};
+  const Quantiles quantile(plain);
+  const SplitChains bulk(normal_scores(quantile.sorted()), series.chains);
+  const double kept = worth(series) / worth(plain);
+  return {kept * bulk.ess(),
+          kept * std::min(share_up_to(plain, quantile(0.05)).ess, share_up_to(plain, quantile(0.95)).ess),
+          std::max(bulk.r_hat(), folded_r_hat(quantile.sorted(), series.chains))};
+}
+
+}  // namespace bmod

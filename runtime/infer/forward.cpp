@@ -1,0 +1,121 @@
+#include "runtime/infer/forward.hpp"
+
+#include <algorithm>
+
+#include "lang/base/interrupt.hpp"
+#include "lang/base/limits.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/graph/walk.hpp"
+#include "runtime/kernel/program.hpp"
+
+namespace bmod {
+namespace {
+
+using Offsets = std::unordered_map<Key, std::size_t>;
+
+Offsets offsets_of(std::span<const Expr> nodes) {
+  Offsets offsets;
+  std::size_t next = 0;
+  for (const Expr& node : nodes) {
+    offsets.emplace(node.key(), next);
+    next += node.size();
+  }
+  return offsets;
+}
+
+// An expression compiled to read its inputs from rows of points.
+class RowReader {
+ public:
+  RowReader(const Expr& e, const Offsets& offsets) {
+    if (e->kind == Kind::gather && e.arg(0)->kind == Kind::unknown) {
+      for (const std::size_t i : *e->index) columns_.push_back(offsets.at(e.arg(0).key()) + i);
+      return;
+    }
+    const std::vector<Expr> inputs = unknowns_in(e);
+    for (const Expr& input : inputs) {
+      const std::size_t first = offsets.at(input.key());
+      for (std::size_t i = 0; i < input.size(); ++i) columns_.push_back(first + i);
+    }
+    if (e->kind != Kind::unknown) program_.emplace(inputs, std::span(&e, 1));
+  }
+
+  std::vector<double> read(const double* rows, std::size_t width, std::size_t count) {
+    std::vector<double> inputs;
+    inputs.reserve(count * columns_.size());
+    for (std::size_t row = 0; row < count; ++row) {
+      for (const std::size_t column : columns_) inputs.push_back(rows[row * width + column]);
+    }
+    return program_ ? program_->evaluate(inputs, count) : inputs;
+  }
+
+ private:
+  std::vector<std::size_t> columns_;
+  std::optional<Program> program_;
+};
+
+void widen(Points& points, std::span<const Unknown> unknowns) {
+  const std::size_t old_width = points.width();
+  for (const Unknown& unknown : unknowns) points.nodes.push_back(unknown.node);
+  const std::size_t width = points.width();
+  limits::check_array_size(static_cast<double>(width) * static_cast<double>(points.count));
+  std::vector<double> wider(width * points.count);
+  for (std::size_t row = 0; row < points.count; ++row) {
+    std::copy_n(points.values.data() + row * old_width, old_width, wider.data() + row * width);
+  }
+  points.values = std::move(wider);
+}
+
+void draw_column(const Unknown& unknown, const Offsets& offsets, std::size_t width, Points& points, Rng& rng) {
+  const std::vector<Expr> parameters = unknown.prior.expressions();
+  std::vector<std::optional<RowReader>> readers(parameters.size());
+  std::size_t numbers = unknown.node.size();
+  for (std::size_t k = 0; k < parameters.size(); ++k) {
+    if (!parameters[k].known()) readers[k].emplace(parameters[k], offsets);
+    numbers += parameters[k].size();
+  }
+  constexpr std::size_t numbers_at_once = 1 << 15;
+  const std::size_t block = std::max(lanes, numbers_at_once / std::max<std::size_t>(numbers, 1));
+  const std::size_t size = unknown.node.size(), column = offsets.at(unknown.node.key());
+  for (std::size_t first = 0; first < points.count; first += block) {
+    poll_interrupt();
+    const std::size_t count = std::min(block, points.count - first);
+    double* rows = points.values.data() + first * width;
+    std::vector<Expr> values = parameters;
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      if (readers[k]) values[k] = Expr(readers[k]->read(rows, width, count));
+    }
+    std::vector<double> draws(count * size);
+    unknown.prior.at_points(values, count).draw(rng, draws);
+    for (std::size_t row = 0; row < count; ++row) std::copy_n(&draws[row * size], size, rows + row * width + column);
+  }
+}
+
+template <typename Stream>
+void draw_columns(std::span<const Unknown> unknowns, Points& points, Stream stream_of) {
+  if (unknowns.empty()) return;
+  widen(points, unknowns);
+  const Offsets offsets = offsets_of(points.nodes);
+  const std::size_t width = points.width();
+  for (const Unknown& unknown : unknowns) {
+    auto&& rng = stream_of(unknown);
+    if (unknown.node.size() > 0) draw_column(unknown, offsets, width, points, rng);
+  }
+}
+
+}  // namespace
+
+void draw_forward(std::span<const Unknown> unknowns, Points& points, Rng& rng) {
+  draw_columns(unknowns, points, [&](const Unknown&) -> Rng& { return rng; });
+}
+
+void draw_forward(std::span<const Unknown> unknowns, Points& points, Key seed) {
+  draw_columns(unknowns, points, [&](const Unknown& unknown) { return Rng(combine(seed, unknown.node.key())); });
+}
+
+std::vector<double> values_at(const Expr& e, const Points& points) {
+  limits::check_array_size(static_cast<double>(e.size()) * static_cast<double>(points.count));
+  if (e.known()) return tile(e, points.count)->values;
+  return RowReader(e, offsets_of(points.nodes)).read(points.values.data(), points.width(), points.count);
+}
+
+}  // namespace bmod

@@ -1,0 +1,18 @@
+// Ancestral sampling: each unknown is drawn from its prior, given the values of those before it.
+#pragma once
+
+#include "runtime/infer/part.hpp"
+
+namespace bmod {
+
+// Adds columns for `unknowns`, parents first, to each of the points. Their priors are normalised, and mention only
+// one another and the points' nodes. Start from Points{.count = n} to draw from a prior.
+void draw_forward(std::span<const Unknown> unknowns, Points& points, Rng& rng);
+
+// The same, with a stream for each unknown, so that its draws do not depend on which others are drawn.
+void draw_forward(std::span<const Unknown> unknowns, Points& points, Key seed);
+
+// The value of `e` at each point, a row each. It mentions only the points' nodes.
+std::vector<double> values_at(const Expr& e, const Points& points);
+
+}  // namespace bmod

@@ -1,0 +1,30 @@
+// Quasi-Newton ascent from many starts at once, one to a lane.
+#pragma once
+
+#include "runtime/infer/optimise/surface.hpp"
+
+namespace bmod {
+
+struct Summit {
+  std::vector<double> point;
+  double height = -infinity;
+  std::vector<double> scales;  // roughly how far each coordinate moves for the height to fall by a half
+  bool is_level = false;       // the gradient vanishes here
+};
+
+struct ClimbOptions {
+  std::size_t evaluations = 1000;  // of each climb
+  double tolerance = 1e-7;         // a climb ends when a step promises less height than this
+  std::vector<double> scales;      // if known
+  bool remembers_all = false;      // full BFGS, which also finds its way along kinks
+  double seconds = infinity;       // for all the climbs
+  bool only_for_a_start = false;   // then points that are very costly to evaluate may be passed over
+};
+
+// So far below a summit, no width could make up for the height.
+constexpr double negligible_depth(std::size_t dimension) { return 50 + 3 * static_cast<double>(dimension); }
+
+// The end of the climb from each start, in their order.
+std::vector<Summit> climb(const Surface& surface, std::span<const double> starts, const ClimbOptions& options);
+
+}  // namespace bmod

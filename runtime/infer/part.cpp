@@ -1,0 +1,74 @@
+#include "runtime/infer/part.hpp"
+
+#include "lang/graph/math.hpp"
+
+namespace bmod {
+
+std::vector<Expr> Part::nodes() const {
+  std::vector<Expr> all;
+  for (const Unknown& unknown : unknowns) all.push_back(unknown.node);
+  return all;
+}
+
+std::size_t Part::size() const {
+  std::size_t total = 0;
+  for (const Unknown& unknown : unknowns) total += unknown.node.size();
+  return total;
+}
+
+Expr Part::log_prior() const {
+  Expr total = 0.0;
+  for (const Unknown& unknown : unknowns) total = total + sum(unknown.prior.log_density(unknown.node));
+  for (const Term& term : terms) {
+    if (term.kind == Term::Kind::prior_factor) total = total + sum(term.log_density());
+  }
+  return total;
+}
+
+Expr Part::log_likelihood() const {
+  Expr total = 0.0;
+  for (const Term& term : terms) {
+    if (term.kind != Term::Kind::prior_factor) total = total + sum(term.log_density());
+  }
+  return total;
+}
+
+Part Part::rewritten(const std::function<Expr(const Expr&)>& rewrite) const {
+  Part result = *this;
+  for (Unknown& unknown : result.unknowns) unknown.prior = unknown.prior.rewritten(rewrite);
+  for (Term& term : result.terms) term = term.rewritten(rewrite);
+  return result;
+}
+
+Key Part::key() const {
+  Key key = 0;
+  for (const Unknown& unknown : unknowns) key = combine(combine(key, unknown.node.key()), unknown.prior.key());
+  for (const Term& term : terms) key = combine(key, term.key());
+  return key;
+}
+
+std::string Part::names() const {
+  std::vector<std::string> quoted;
+  for (const Unknown& unknown : unknowns) {
+    // The pieces of one array count as one name.
+    const bool is_piece = unknowns.size() > 4 && unknown.name.ends_with(']');
+    const std::string name =
+        fmt::format("`{}`", is_piece ? unknown.name.substr(0, unknown.name.find('[')) : unknown.name);
+    if (quoted.empty() || quoted.back() != name) quoted.push_back(name);
+  }
+  return listed(quoted);
+}
+
+Substitution Reduction::defined() const {
+  Substitution substitution;
+  for (const auto& [node, value] : definitions) substitution.set(node, value);
+  return substitution;
+}
+
+std::size_t Points::width() const {
+  std::size_t total = 0;
+  for (const Expr& node : nodes) total += node.size();
+  return total;
+}
+
+}  // namespace bmod

@@ -1,0 +1,162 @@
+#include "runtime/infer/quadrature/nested.hpp"
+
+#include <algorithm>
+
+namespace bmod::quadrature {
+namespace {
+
+constexpr Effort single_effort{.scan_points = 160,
+                               .most_scan_points = 50'000,
+                               .most_peaks = 64,
+                               .most_breaks = 2000,
+                               .most_panels = 800,
+                               .tolerance = 1e-10};
+constexpr Effort outer_effort{.scan_points = 40,
+                              .most_scan_points = 200,
+                              .most_peaks = 8,
+                              .most_breaks = 48,
+                              .most_panels = 80,
+                              .tolerance = 1e-8};
+constexpr Effort inner_effort{.scan_points = 32,
+                              .most_scan_points = 200,
+                              .most_peaks = 8,
+                              .most_breaks = 48,
+                              .most_panels = 40,
+                              .tolerance = 2e-9};
+constexpr std::size_t most_kept_lines = 8000;
+
+// Evaluates along one axis, with the other coordinate held.
+template <typename Evaluate>
+Along along(std::size_t axis, double other, Evaluate evaluate) {
+  return [=](std::span<const double> places) {
+    std::vector<Point> points(places.size(), {other, other});
+    for (std::size_t i = 0; i < places.size(); ++i) points[i][axis] = places[i];
+    return evaluate(points);
+  };
+}
+
+Along density_along(Space& space, std::size_t axis, double other = 0) {
+  return along(axis, other, [&space](std::span<const Point> points) { return space.log_density_at(points); });
+}
+
+Along function_along(Function& f, std::size_t axis, double other = 0) {
+  return along(axis, other, [&f](std::span<const Point> points) { return f.at(points); });
+}
+
+Along regime_along(Regime& regime, std::size_t axis, double other = 0) {
+  return regime.function ? function_along(*regime.function, axis, other) : nullptr;
+}
+
+LineIntegrand integrand_along(Function& f, Regime& regime, std::size_t axis, double other = 0) {
+  const auto sums = [values_at = function_along(f, axis, other)](std::span<const double> places) {
+    const std::vector<double> values = values_at(places);
+    std::vector<Sum> all(values.size());
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = {values[i], std::abs(values[i])};
+    return all;
+  };
+  return {f.size(), sums, regime_along(regime, axis, other)};
+}
+
+}  // namespace
+
+Survey survey_of(Space& space, std::size_t axis, double other) {
+  Curve curve{density_along(space, axis, other), regime_along(space.regime(), axis, other), space.reach(axis)};
+  if (std::optional<Function> marks = landmarks(space, space.log_density())) {
+    const std::vector<double> places = scan_places(curve.reach, single_effort.scan_points);
+    for (const auto& sides : find_breaks(function_along(*marks, axis, other), places,
+                                         std::vector<double>(places.size()), single_effort.most_peaks)) {
+      curve.hints.push_back(sides[1]);
+    }
+  }
+  return survey(curve, single_effort);
+}
+
+Nested::Nested(Space& space, const Survey& survey)
+    : space_(space), outer_(std::in_place, density_along(space, 0), survey, single_effort) {
+  error_ = outer_->error();
+  falls_off_ = outer_->falls_off();
+}
+
+Nested::Nested(Space& space, std::vector<Summit> summits) : space_(space), summits_(std::move(summits)) {
+  const auto log_masses = [this](std::span<const double> places) {
+    std::vector<double> values;
+    for (const double x : places) values.push_back(kept_line_across(x).log_mass());
+    return values;
+  };
+  Curve curve{log_masses, regime_along_outer(space.regime()), space.reach(0)};
+  for (const Summit& summit : summits_) {
+    for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at(z, 0)[0]);
+  }
+  outer_.emplace(log_masses, survey(curve, outer_effort), outer_effort);
+  if (log_mass() == -infinity) return;
+  double unsettled = 0;
+  error_ = outer_->error();
+  for (const auto& [x, weight] : outer_->nodes()) {
+    const Line& line = kept_line_across(x);
+    error_ += weight * line.error();
+    if (!line.falls_off()) unsettled += weight;
+  }
+  falls_off_ = outer_->falls_off() && unsettled < 0.01;
+}
+
+// Breaks that run across the first axis show on any line along it. The others only bend the marginal density.
+Along Nested::regime_along_outer(Regime& regime) const {
+  return regime_along(regime, 0, summits_.empty() ? 0.1 : summits_[0].at(0, 0.1)[1]);
+}
+
+Line Nested::line_across(double x) {
+  Curve curve{density_along(space_, 1, x), regime_along(space_.regime(), 1, x), space_.reach(1)};
+  for (const Summit& summit : summits_) {
+    for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at((x - summit.place[0]) / summit.scale_x, z)[1]);
+  }
+  return {curve.log_density, survey(curve, inner_effort), inner_effort};
+}
+
+const Line& Nested::kept_line_across(double x) {
+  if (const auto found = lines_.find(x); found != lines_.end()) return found->second;
+  if (lines_.size() == most_kept_lines) lines_.clear();
+  return lines_.emplace(x, line_across(x)).first->second;
+}
+
+std::vector<Sum> Nested::mean(Function& f, Regime& regime) {
+  if (space_.dimension() == 1) return outer_->mean(integrand_along(f, regime, 0));
+  const auto means_across = [&](std::span<const double> places) {
+    std::vector<Sum> all;
+    for (const double x : places) {
+      const Line& line = kept_line_across(x);
+      const bool is_alive = line.log_mass() - log_mass() > underflow;
+      std::ranges::copy(is_alive ? line.mean(integrand_along(f, regime, 1, x)) : std::vector<Sum>(f.size()),
+                        std::back_inserter(all));
+    }
+    return all;
+  };
+  return outer_->mean({f.size(), means_across, regime_along_outer(regime)});
+}
+
+std::vector<Point> Nested::draw(std::size_t count, Rng& rng) {
+  std::vector<Point> points;
+  while (points.size() < count) {
+    const double x = outer_->draw(rng);
+    if (space_.dimension() == 1) {
+      points.push_back({x, 0});
+    } else if (const Line line = line_across(x); line.log_mass() > -infinity) {
+      points.push_back({x, line.draw(rng)});
+    }
+  }
+  return points;
+}
+
+WeightedPoints Nested::nodes() {
+  WeightedPoints all;
+  for (const auto& [x, weight] : outer_->nodes()) {
+    for (const auto& [y, share] :
+         space_.dimension() == 1 ? std::vector<std::array<double, 2>>{{0, 1}} : kept_line_across(x).nodes()) {
+      if (weight * share < 1e-14) continue;
+      all.points.push_back({x, y});
+      all.weights.push_back(weight * share);
+    }
+  }
+  return all;
+}
+
+}  // namespace bmod::quadrature

@@ -1,0 +1,173 @@
+#include "runtime/infer/quadrature/quadrature.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/infer/quadrature/quantiles.hpp"
+#include "runtime/infer/quadrature/staged.hpp"
+
+namespace bmod {
+namespace quadrature {
+namespace {
+
+constexpr std::size_t most_dimensions = 2;
+// Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
+constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
+// Nested lines take some 10^5 points. For a density of more operations than this, sampling is quicker.
+constexpr double most_operations_for_lines = 100'000;
+
+double operations_in(const Expr& e) {
+  double total = 0;
+  for (const Expr& node : topological({&e, 1})) total += node.known() ? 0 : static_cast<double>(node.size());
+  return total;
+}
+
+class Integrator : public Quadrature {
+ public:
+  Integrator(const Part& part, const Settings& settings)
+      : names_(part.names()), space_(part, settings), rules_(space_) {}
+
+  std::optional<std::string> why_not(bool is_forced) {
+    if (rules_.lattice(0)) return std::nullopt;
+    if (space_.dimension() == 2 && !is_forced && operations_in(space_.log_density()) > most_operations_for_lines) {
+      return fmt::format("the density of {} is too rough for a grid and too costly for an adaptive rule", names_);
+    }
+    const Nested& lines = rules_.nested();
+    if (lines.log_mass() == -infinity)
+      return fmt::format("the density is 0 at every value of {} that was tried", names_);
+    if (!lines.falls_off())
+      return fmt::format(
+          "the posterior of {} seems improper: its density does not fall off fast enough to have a finite integral",
+          names_);
+    if (!(lines.error() <= most_mass_error))
+      return fmt::format("the integral over {} does not settle: its posterior may be improper, or too rough", names_);
+    return std::nullopt;
+  }
+
+  bool is_slow() override { return space_.dimension() == 2 && !rules_.lattice(0); }
+
+  Estimates log_evidence() override {
+    if (const Lattice* lattice = rules_.lattice(0)) return {{lattice->log_mass()}, {lattice->error()}};
+    return {{rules_.nested().log_mass()}, {rules_.nested().error()}};
+  }
+
+  Estimates expect(const Expr& f) override {
+    return within_time(f.size(), [&] { return judged(rules_.mean(space_.in_coordinates(f)), f.range()); });
+  }
+
+  std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) override {
+    const auto staged = std::make_shared<StagedMean>(space_, rules_, space_.in_coordinates(f), parameter);
+    return [this, f, staged](const Expr& values) {
+      return within_time(f.size(), [&] { return judged(staged->at(values), f.range()); });
+    };
+  }
+
+  Estimates quantiles(const Expr& e, std::span<const double> levels) override {
+    return within_time(e.size() * levels.size(), [&] {
+      const Expr found = quantiles_of(space_.in_coordinates(e), levels, space_, rules_, weighted_points());
+      Estimates estimates{found->values, found->errors};
+      estimates.errors.resize(found.size());
+      if (std::ranges::any_of(estimates.values, [](double x) { return std::isnan(x); })) estimates.doubt = undefined();
+      return estimates;
+    });
+  }
+
+  Points draw(std::size_t count, Rng& rng) override {
+    space_.stop_clock();  // the caller decides how many draws there is time for
+    const Lattice* lattice = rules_.lattice(0);
+    return space_.unknowns_at(lattice ? lattice->draw(count, rng) : rules_.nested().draw(count, rng));
+  }
+
+ private:
+  template <typename Work>
+  Estimates within_time(std::size_t count, Work work) {
+    space_.start_clock();
+    try {
+      return work();
+    } catch (const OutOfTime&) {
+      return {std::vector(count, not_a_number), std::vector(count, infinity),
+              Diagnostic{fmt::format("the integral over {} was not finished within the time limit", names_),
+                         "raise `time_limit`, or `set method = \"mcmc\"`"}};
+    }
+  }
+
+  Diagnostic undefined() const {
+    return {fmt::format("the quantity is not a number for some likely values of {}", names_),
+            "look for a log, a root or a ratio that is out of range"};
+  }
+
+  Estimates judged(std::span<const Sum> sums, Range range) const {
+    Estimates estimates;
+    for (const Sum& sum : sums) add_judged(sum, range, estimates);
+    return estimates;
+  }
+
+  void add_judged(Sum sum, Range range, Estimates& estimates) const {
+    const bool is_bounded = std::isfinite(range.high - range.low);
+    // A chance that is too small to resolve is still known to be small.
+    const double floor = is_bounded ? 1e-12 * (range.high - range.low) : 1e-15;
+    if (std::isnan(sum.value) && std::isnan(sum.size)) {
+      estimates.doubt = undefined();
+    } else if (!is_bounded && !(sum.error < 0.05 * sum.size + floor)) {
+      const bool has_one_sign = std::abs(sum.value) > 0.9 * sum.size;
+      sum = {has_one_sign ? std::copysign(infinity, sum.value) : not_a_number};
+      estimates.doubt = {fmt::format("this mean does not seem to exist: its integral over {} diverges", names_),
+                         "ask for a median or an interval instead"};
+    } else if (!(sum.error <= most_mean_error * sum.size + floor)) {
+      estimates.doubt = {fmt::format("the integral over {} does not settle, so this mean may not exist", names_),
+                         "ask for a median or an interval instead"};
+    }
+    estimates.values.push_back(std::clamp(sum.value, range.low, range.high));
+    estimates.errors.push_back(sum.error);
+  }
+
+  const WeightedPoints& weighted_points() {
+    if (!points_.points.empty()) return points_;
+    if (const Lattice* lattice = rules_.lattice(0)) {
+      for (std::size_t k = 0; k < lattice->nodes().size(); ++k) {
+        if (lattice->nodes()[k].is_rough) continue;
+        points_.points.push_back(lattice->points()[k]);
+        points_.weights.push_back(lattice->nodes()[k].weight);
+      }
+    } else {
+      points_ = rules_.nested().nodes();
+    }
+    const double total = std::accumulate(points_.weights.begin(), points_.weights.end(), 0.0);
+    for (double& weight : points_.weights) weight /= total;
+    return points_;
+  }
+
+  std::string names_;
+  Space space_;
+  Rules rules_;
+  WeightedPoints points_;
+};
+
+}  // namespace
+}  // namespace quadrature
+
+Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Settings& settings) {
+  std::size_t dimensions = 0;
+  for (const Unknown& unknown : part.unknowns) {
+    if (!unknown.prior.has_density() || !unknown.prior.support().is_continuous()) {
+      return Refusal{fmt::format("`{}` is not continuous", unknown.name), unknown.span};
+    }
+    dimensions += free_size(unknown);
+  }
+  const Span span = part.unknowns.empty() ? Span() : part.unknowns[0].span;
+  if (dimensions == 0) return Refusal{"there is nothing to integrate over", span};
+  if (dimensions > quadrature::most_dimensions) {
+    return Refusal{
+        fmt::format("there are {} dimensions in {}, and quadrature takes one or two", dimensions, part.names()), span};
+  }
+  try {
+    auto integrator = std::make_shared<quadrature::Integrator>(part, settings);
+    if (auto reason = integrator->why_not(settings.method == Method::quadrature))
+      return Refusal{std::move(*reason), span};
+    return integrator;
+  } catch (const quadrature::OutOfTime&) {
+    return Refusal{fmt::format("the integral over {} was not finished within the time limit", part.names()), span};
+  }
+}
+
+}  // namespace bmod

@@ -1,0 +1,86 @@
+#include "runtime/infer/quadrature/summits.hpp"
+
+#include <algorithm>
+
+#include "lang/graph/differentiate.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/infer/optimise/modes.hpp"
+
+namespace bmod::quadrature {
+namespace {
+
+constexpr std::size_t scan_side = 20;
+
+// The local maxima of the scan, and then its other high points.
+std::vector<double> starts_from_scan(Space& space) {
+  std::vector<Point> points;
+  const std::vector<double> ys = scan_places(space.reach(1), scan_side);
+  for (const double x : scan_places(space.reach(0), scan_side)) {
+    for (const double y : ys) points.push_back({x, y});
+  }
+  const std::vector<double> values = space.log_density_at(points);
+  const auto is_maximum = [&](std::size_t k) {
+    const std::size_t i = k / scan_side, j = k % scan_side;
+    const auto is_above = [&](bool exists, std::size_t other) { return !exists || values[k] >= values[other]; };
+    return is_above(i > 0, k - scan_side) && is_above(i + 1 < scan_side, k + scan_side) && is_above(j > 0, k - 1) &&
+           is_above(j + 1 < scan_side, k + 1);
+  };
+  Index order = consecutive(points.size());
+  std::erase_if(order, [&](std::size_t k) { return values[k] == -infinity; });
+  std::ranges::stable_sort(order, std::greater<>(), [&](std::size_t k) { return values[k]; });
+  const auto maxima =
+      static_cast<std::size_t>(std::stable_partition(order.begin(), order.end(), is_maximum) - order.begin());
+  order.resize(std::min(order.size(), maxima > lanes / 2 ? 2 * lanes : lanes));
+  std::vector<double> starts;
+  for (const std::size_t k : order) starts.insert(starts.end(), points[k].begin(), points[k].end());
+  return starts;
+}
+
+// The other peaks on the two lines through a summit, which are searched far more finely than the plane can be.
+std::vector<double> starts_beside(Space& space, const Summit& summit) {
+  std::vector<double> starts;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Survey line = survey_of(space, axis, summit.place[1 - axis]);
+    for (const Peak& peak : std::span(line.peaks).first(std::min(line.peaks.size(), lanes))) {
+      Point start = summit.place;
+      start[axis] = peak.place;
+      if (std::abs(peak.place - summit.place[axis]) > 2 * peak.scale)
+        starts.insert(starts.end(), start.begin(), start.end());
+    }
+  }
+  return starts;
+}
+
+std::vector<Summit> climb(const Space& space, Target& target, std::span<const double> starts) {
+  std::vector<Summit> summits;
+  for (const Mode& mode : find_modes(target, starts, {.evaluations = 200})) {
+    Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
+    if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
+    if (!mode.factor.empty()) summit = {summit.place, mode.log_density, mode.factor[0], mode.factor[2], mode.factor[3]};
+    summits.push_back(summit);
+  }
+  return summits;
+}
+
+}  // namespace
+
+std::vector<Summit> summits_of(const Survey& survey) {
+  std::vector<Summit> summits;
+  for (const Peak& peak : survey.peaks) summits.push_back({{peak.place, 0}, peak.log_density, peak.scale});
+  return summits;
+}
+
+std::vector<Summit> find_summits(Space& space) {
+  if (!has_gradient(space.log_density(), {&space.free(), 1})) return {};
+  const std::vector<double> starts = starts_from_scan(space);
+  if (starts.empty()) return {};
+  std::size_t gradient_count = 0;
+  Target target(space.free(), space.log_density(), gradient_count, {}, space.threads());
+  const std::vector<Summit> summits = climb(space, target, starts);
+  std::vector<double> more = summits.empty() ? std::vector<double>() : starts_beside(space, summits[0]);
+  if (more.empty()) return summits;
+  for (const Summit& summit : summits) more.insert(more.end(), summit.place.begin(), summit.place.end());
+  return climb(space, target, more);
+}
+
+}  // namespace bmod::quadrature

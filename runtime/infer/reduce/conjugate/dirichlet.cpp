@@ -1,0 +1,108 @@
+// p ~ Dirichlet(α),  y ~ Categorical(p) or Multinomial(n, p)   ⇒   p | y ~ Dirichlet(α + counts)
+#include <algorithm>
+
+#include "runtime/infer/reduce/conjugate/steps.hpp"
+#include "runtime/infer/reduce/conjugate/working.hpp"
+#include "stdlib/conjugate/rule.hpp"
+
+namespace bmod::conjugate {
+namespace {
+
+struct Counts {
+  std::vector<Expr> amounts;
+  Index elements;
+  Expr log_constant = 0.0;
+};
+
+bool count_labels(const Term& term, const Index& elements, std::size_t width, Counts& counts) {
+  const Expr values = term.dist.parameter("values");
+  if (!term.value.known() || !values.known() || values.size() != width) return false;
+  std::unordered_map<double, std::size_t> positions;
+  for (std::size_t j = 0; j < width; ++j) positions.emplace(values.value(j), j);
+  if (positions.size() < width) return false;
+  for (std::size_t i = 0; i < term.dist.count; ++i) {
+    const auto found = positions.find(term.value.value(i));
+    if (found == positions.end()) return false;
+    counts.elements.push_back(elements[(i * width + found->second) % elements.size()]);
+  }
+  counts.amounts.push_back(broadcast(1.0, term.dist.count));
+  return true;
+}
+
+void count_totals(const Term& term, const Index& elements, Counts& counts) {
+  const Expr totals = sum(term.value, term.dist.count);
+  for (std::size_t i = 0; i < term.value.size(); ++i) counts.elements.push_back(elements[i % elements.size()]);
+  counts.amounts.push_back(term.value);
+  const Expr log_orders = select(equal(totals, term.dist.parameter("n")), lgamma(totals + 1), -infinity);
+  counts.log_constant = counts.log_constant + sum(log_orders) - sum(lgamma(term.value + 1));
+}
+
+Outcome count(const Unknown& unknown, const Use& use, Counts& counts) {
+  if (!use.is_observation() || !use.weight.is_all(1)) return refusal_in_formula(unknown, use);
+  const Dist& dist = use.term.dist;
+  const std::size_t width = unknown.prior.width;
+  const bool is_multinomial = dist.name() == "Multinomial";
+  if (!is_multinomial && dist.name() != "Categorical" && dist.name() != "Choice") {
+    return refusal_at(unknown, fmt::format("has a prior that is not conjugate to the {} distribution", dist.name()),
+                      use);
+  }
+  const std::optional<Index> elements = simplex_elements(dist.parameter("p"), unknown.node, width);
+  if (!elements || (is_multinomial && (dist.width != width || depends_on(dist.parameter("n"), unknown.node)))) {
+    return refusal_at(unknown, "is transformed in the probabilities", use);
+  }
+  if (is_multinomial) {
+    count_totals(use.term, *elements, counts);
+  } else if (!count_labels(use.term, *elements, width, counts)) {
+    return refusal_at(unknown, "cannot be counted from the values", use);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Index> simplex_elements(const Expr& p, const Expr& unknown, std::size_t width) {
+  const std::optional<PowerLaw> law = PowerLawReader(unknown).read(p);
+  if (!law || law->power != 1 || !law->coefficients.is_all(1) || law->columns.size() != p.size() ||
+      p.size() % width != 0)
+    return std::nullopt;
+  Index row(width);
+  for (auto first = law->columns.begin(); first != law->columns.end(); first += std::ssize(row)) {
+    std::partial_sort_copy(first, first + std::ssize(row), row.begin(), row.end());
+    if (row[0] % width != 0 || row.back() != row[0] + width - 1 || std::ranges::adjacent_find(row) != row.end())
+      return std::nullopt;
+  }
+  return law->columns;
+}
+
+Outcome collapse_dirichlet(Ledger& ledger, std::size_t k) {
+  const Unknown& unknown = ledger.unknown(k);
+  const std::vector<std::size_t> ids = ledger.uses_of(k);
+  Counts counts;
+  std::vector<Use> uses;
+  for (const std::size_t id : ids) {
+    if (Outcome refusal = ledger.check_owner(k, id)) return refusal;
+    if (Outcome refusal = count(unknown, uses.emplace_back(ledger.use(id)), counts)) return refusal;
+  }
+  const std::size_t members = unknown.prior.count, width = unknown.prior.width;
+  const Expr declared = unknown.prior.parameter("alpha");
+  const Expr alpha = tile(declared, unknown.node.size() / declared.size());
+  const Expr added = scatter_add(concat(counts.amounts), counts.elements, unknown.node.size());
+  const Dist posterior = make_dist("Dirichlet", {DistArgument{alpha + added, width}}, members, width);
+  const Expr log_gain = sum(log_rising(alpha, added) + log_ordered(0.0, alpha)) -
+                        sum(log_rising(sum(alpha, members), sum(added, members)));
+
+  ledger.retire(ids);
+  ledger.settle(k, posterior);
+  ledger.add_marginal(counts.log_constant + log_gain, unknown);
+  ledger.explain([=, given = ledger.names_in(posterior.expressions())] {
+    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
+    lines.push_back("sufficient statistics: the counts = " + show(added, width));
+    lines.push_back(given.empty() ? "update: alpha " + show_sum(alpha, added, width)
+                                  : "update: the counts are added to alpha");
+    lines.push_back(posterior_line(unknown, posterior, given));
+    return lines;
+  });
+  return std::nullopt;
+}
+
+}  // namespace bmod::conjugate

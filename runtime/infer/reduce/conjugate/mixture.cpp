@@ -1,0 +1,103 @@
+// θ ~ Σ w[k]·p[k]   ⇒   θ | y ~ Σ w'[k]·p[k](θ | y),  with w'[k] ∝ w[k] times the evidence under component k
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/graph/walk.hpp"
+#include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/conjugate/steps.hpp"
+#include "runtime/infer/reduce/conjugate/working.hpp"
+#include "stdlib/distributions/built/built.hpp"
+
+namespace bmod::conjugate {
+namespace {
+
+struct UpdatedComponent {
+  Dist posterior;
+  Expr log_evidence;
+};
+
+Claim<UpdatedComponent> update_component(Part part, const Dist& component) {
+  Unknown& unknown = part.unknowns[0];
+  if (const Expr variance = component.variance(); variance && variance.is_all(0)) {
+    const double log_likelihood = Substitution(unknown.node, component.mean())(part.log_likelihood()).value();
+    return UpdatedComponent{component, std::isnan(log_likelihood) ? -infinity : log_likelihood};
+  }
+  unknown.prior = component;
+  const Reduction reduction = collapse_conjugate(part);
+  if (!reduction.refusals.empty()) return reduction.refusals[0];
+  if (!reduction.rest.unknowns.empty() || !reduction.definitions.empty()) {
+    return Refusal{fmt::format("a component of the prior of `{}` has no closed form", unknown.name), unknown.span};
+  }
+  return UpdatedComponent{reduction.conditionals[0].prior, reduction.rest.log_likelihood()};
+}
+
+struct UpdatedMixture {
+  std::vector<Dist> components;
+  Expr log_evidences, weights;  // of each component
+  Expr log_evidence;
+};
+
+// The part has one unknown, with a Mixture prior.
+Claim<UpdatedMixture> update_mixture(const Part& part) {
+  const Unknown& unknown = part.unknowns[0];
+  std::vector<Dist> components;
+  std::vector<Expr> log_evidences;
+  for (const Dist& component : unknown.prior.parts) {
+    const Claim<UpdatedComponent> updated = update_component(part, component);
+    if (const auto* refusal = std::get_if<Refusal>(&updated)) return *refusal;
+    components.push_back(std::get<0>(updated).posterior);
+    log_evidences.push_back(std::get<0>(updated).log_evidence);
+  }
+  const Expr each = concat(log_evidences), log_masses = log(unknown.prior.parameter("p")) + each;
+  const Expr log_evidence = logsumexp(log_masses);
+  if (!std::isfinite(log_evidence.value())) {
+    return Refusal{fmt::format("no component of the prior of `{}` allows the data", unknown.name), unknown.span};
+  }
+  return UpdatedMixture{std::move(components), each, exp(log_masses - log_evidence), log_evidence};
+}
+
+void add_update_lines(const Dist& prior, const UpdatedMixture& updated, std::vector<std::string>& lines) {
+  for (std::size_t j = 0; j < updated.components.size(); ++j) {
+    lines.push_back(fmt::format("component {}: {} becomes {}, with log evidence {}", j + 1, show(prior.parts[j]),
+                                show(updated.components[j]), show(element(updated.log_evidences, j))));
+  }
+  lines.push_back(fmt::format("update: each weight is multiplied by its evidence, so {} becomes {}",
+                              show(prior.parameter("p")), show(updated.weights)));
+}
+
+}  // namespace
+
+Outcome collapse_mixture(Ledger& ledger, std::size_t k) {
+  const Unknown& unknown = ledger.unknown(k);
+  if (unknown.prior.count != 1 || !unknown.prior.is_normalised() || !ledger.is_alone(k)) {
+    return Refusal{
+        fmt::format("`{}` has a Mixture prior, which is conjugate only for one unknown by itself", unknown.name),
+        unknown.span};
+  }
+  const std::vector<std::size_t> ids = ledger.uses_of(k);
+  Part alone{{unknown}};
+  std::vector<Use> uses;
+  for (const std::size_t id : ids) {
+    const Use& use = uses.emplace_back(ledger.use(id));
+    if (!use.weight.is_all(1) || use.term.kind == Term::Kind::prior_factor) return refusal_in_formula(unknown, use);
+    alone.terms.push_back(use.term);
+  }
+  const Claim<UpdatedMixture> claim = update_mixture(alone);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
+  const UpdatedMixture& updated = std::get<0>(claim);
+  const Dist posterior =
+      make_mixture({updated.weights / sum(updated.weights), updated.components.size()}, updated.components, 1);
+
+  ledger.retire(ids);
+  ledger.settle(k, posterior);
+  ledger.add_marginal(updated.log_evidence, unknown);
+  ledger.explain([=] {
+    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
+    add_update_lines(unknown.prior, updated, lines);
+    lines.push_back(posterior_line(unknown, posterior, ""));
+    return lines;
+  });
+  return std::nullopt;
+}
+
+}  // namespace bmod::conjugate

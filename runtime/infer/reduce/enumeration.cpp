@@ -1,0 +1,185 @@
+#include "runtime/infer/reduce/enumeration.hpp"
+
+#include <algorithm>
+
+#include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/enumeration/network.hpp"
+#include "runtime/infer/reduce/enumeration/pointwise.hpp"
+#include "runtime/infer/reduce/enumeration/recovery.hpp"
+#include "runtime/infer/reduce/enumeration/window.hpp"
+#include "runtime/infer/reduce/enumeration/working.hpp"
+
+namespace bmod {
+namespace enumeration {
+namespace {
+
+UnknownSet set_of(std::span<const Unknown> unknowns) {
+  UnknownSet set;
+  for (const Unknown& unknown : unknowns) set.insert(unknown.node);
+  return set;
+}
+
+// Which expressions of a part depend on some of its unknowns.
+class Mentions {
+ public:
+  Mentions(const Part& part, const UnknownSet& unknowns) {
+    std::vector<Expr> roots;
+    for (const Unknown& unknown : part.unknowns)
+      std::ranges::copy(unknown.prior.expressions(), std::back_inserter(roots));
+    for (const Term& term : part.terms) std::ranges::copy(term.expressions(), std::back_inserter(roots));
+    dependent_ = dependent_nodes(roots, unknowns);
+  }
+
+  bool in(const std::vector<Expr>& expressions) const {
+    return std::ranges::any_of(expressions, [&](const Expr& e) { return dependent_.contains(e.key()); });
+  }
+
+ private:
+  KeySet dependent_;
+};
+
+// The prior of a child that stays goes into the sum. The child keeps a flat one, wherever it could be.
+Unknown orphaned(Unknown child, const UnknownSet& parents) {
+  Support support = child.prior.support();
+  if (depends_on(support.lower, parents)) support.lower = support.lower.range().low;
+  if (depends_on(support.upper, parents)) support.upper = support.upper.range().high;
+  child.prior = make_flat(support, child.prior.count, child.prior.width);
+  return child;
+}
+
+Reduction sum_out(const Part& part, Network network) {
+  const UnknownSet removed = set_of(network.unknowns);
+  const Mentions mentions(part, removed);
+  Reduction reduction;
+  Part summed{network.unknowns};
+  for (const Unknown& unknown : part.unknowns) {
+    if (removed.contains(unknown.node)) continue;
+    const bool is_child = mentions.in(unknown.prior.expressions());
+    if (is_child) network.log_densities.push_back(unknown.prior.log_density(unknown.node));
+    reduction.rest.unknowns.push_back(is_child ? orphaned(unknown, removed) : unknown);
+  }
+  for (const Term& term : part.terms) (mentions.in(term.expressions()) ? summed : reduction.rest).terms.push_back(term);
+  for (const Term& term : summed.terms) network.log_densities.push_back(term.log_density());
+
+  const Claim<Solution> claim = solve(network);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return {.rest = part, .refusals = {*refusal}};
+  const Elimination& sums = std::get<Solution>(claim).elimination;
+  Term total{.kind = Term::Kind::prior_factor,
+             .name = summed.unknowns[0].name,
+             .span = summed.unknowns[0].span,
+             .scope = summed.unknowns[0].scope};
+  const auto seen =
+      std::ranges::find_if(summed.terms, [](const Term& term) { return term.kind != Term::Kind::prior_factor; });
+  if (seen != summed.terms.end()) total = {Term::Kind::factor, {}, {}, seen->name, seen->span, seen->scope};
+  total.value = sums.log_totals();
+  reduction.rest.terms.push_back(std::move(total));
+  add_conditionals(sums, network.unknowns, reduction);
+  reduction.working.push_back(working(std::move(summed), sums));
+  return reduction;
+}
+
+bool is_label(const Unknown& unknown) {
+  const bool is_array = unknown.node.size() > 1 || unknown.name.ends_with(']');
+  return is_array && is_discrete(unknown) && !is_unbounded(unknown);
+}
+
+// Whether a mean passes through this node: E[a + b] = E[a] + E[b], and E[c a] = c E[a].
+bool is_linear(const Expr& node, const KeySet& dependent) {
+  const auto is_fixed = [&](std::size_t k) { return !dependent.contains(node.arg(k).key()); };
+  switch (node->kind) {
+    case Kind::gather:
+    case Kind::concat:
+    case Kind::scatter_add:
+    case Kind::cumsum: return true;
+    case Kind::reduce: return node->op == Op::add;
+    case Kind::matmul: return is_fixed(0) || is_fixed(1);
+    default:
+      return node.is(Op::add) || node.is(Op::subtract) || node.is(Op::negate) || (node.is(Op::divide) && is_fixed(1)) ||
+             (node.is(Op::multiply) && (is_fixed(0) || is_fixed(1)));
+  }
+}
+
+Claim<std::vector<Expr>> means_in(const Network& network) {
+  const UnknownSet summed = set_of(network.unknowns);
+  const auto is_summed = [&](const Expr& node) { return summed.contains(node); };
+  const auto is_closed = [&](const Unknown& u) {
+    return std::ranges::all_of(unknowns_in(u.prior.expressions()), is_summed);
+  };
+  if (std::ranges::any_of(network.unknowns, is_unbounded) && !std::ranges::all_of(network.unknowns, is_closed)) {
+    return means_point_by_point(network);
+  }
+  Claim<Solution> claim = solve(network);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
+  return std::move(std::get<Solution>(claim).means);
+}
+
+}  // namespace
+}  // namespace enumeration
+
+Reduction sum_out_labels(const Part& part) {
+  using namespace enumeration;
+  // With nothing continuous there is no conjugate step to go before, and `enumerate` can choose the whole order.
+  if (std::ranges::all_of(part.unknowns, is_discrete)) return {.rest = part};
+  Network network{.most_sites = 2};
+  std::ranges::copy_if(part.unknowns, std::back_inserter(network.unknowns), is_label);
+  if (network.unknowns.empty()) return {.rest = part};
+  // A child of the labels would lose its prior, and with that any closed form.
+  const UnknownSet labels = set_of(network.unknowns);
+  const Mentions mentions(part, labels);
+  const auto is_other_child = [&](const Unknown& u) {
+    return !labels.contains(u.node) && mentions.in(u.prior.expressions());
+  };
+  if (std::ranges::any_of(part.unknowns, is_other_child)) return {.rest = part};
+  return sum_out(part, std::move(network));
+}
+
+Reduction enumerate(const Part& part, std::span<const Expr> only) {
+  using namespace enumeration;
+  const UnknownSet allowed(only);
+  Network network;
+  std::ranges::copy_if(part.unknowns, std::back_inserter(network.unknowns), [&](const Unknown& unknown) {
+    return unknown.node.size() > 0 && is_discrete(unknown) && (only.empty() || allowed.contains(unknown.node));
+  });
+  if (network.unknowns.empty()) {
+    const Span span = part.unknowns.empty() ? Span() : part.unknowns[0].span;
+    return {.rest = part, .refusals = {{fmt::format("there is nothing discrete in {}", part.names()), span}}};
+  }
+  Reduction all = sum_out(part, network);
+  if (all.removed_any() || std::erase_if(network.unknowns, is_unbounded) == 0 || network.unknowns.empty()) return all;
+  Reduction bounded = sum_out(part, std::move(network));
+  bounded.refusals = std::move(all.refusals);
+  return bounded;
+}
+
+Claim<Expr> expect_by_enumeration(const Expr& f, std::span<const Unknown> discrete) {
+  using namespace enumeration;
+  const KeySet dependent = dependent_nodes({&f, 1}, set_of(discrete));
+  if (dependent.empty()) return f;
+  const auto passes = [&](const Expr& node) { return dependent.contains(node.key()) && is_linear(node, dependent); };
+  const std::vector<Expr> order = topological({&f, 1}, passes);
+  Network network{.unknowns = {discrete.begin(), discrete.end()}};
+  std::ranges::copy_if(order, std::back_inserter(network.wanted),
+                       [&](const Expr& node) { return dependent.contains(node.key()) && !passes(node); });
+  const Claim<std::vector<Expr>> claim = means_in(network);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
+
+  Substitution means;
+  for (std::size_t k = 0; k < network.wanted.size(); ++k) means.set(network.wanted[k], std::get<0>(claim)[k]);
+  return means(f);
+}
+
+Claim<DiscreteMode> most_probable(const Part& part) {
+  using namespace enumeration;
+  Network network{.unknowns = part.unknowns, .op = Op::max};
+  for (const Term& term : part.terms) network.log_densities.push_back(term.log_density());
+  const Claim<Solution> claim = solve(network);
+  if (const auto* refusal = std::get_if<Refusal>(&claim)) return *refusal;
+  const Elimination& maxima = std::get<Solution>(claim).elimination;
+  if (!(sum(maxima.log_totals()).value() > -infinity)) {
+    return Refusal{"what has been observed is impossible for every value",
+                   part.unknowns.empty() ? Span() : part.unknowns[0].span};
+  }
+  return trace_mode(maxima, part.unknowns);
+}
+
+}  // namespace bmod

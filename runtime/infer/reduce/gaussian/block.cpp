@@ -1,0 +1,169 @@
+#include "runtime/infer/reduce/gaussian/block.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/closed_forms.hpp"
+#include "runtime/infer/reduce/conjugate/working.hpp"
+#include "runtime/infer/reduce/gaussian/system.hpp"
+#include "stdlib/distributions/parametric.hpp"
+
+namespace bmod::conjugate {
+namespace {
+
+// Operations for one evaluation of the marginal. Quadrature needs a few thousand of them, and a sampler many more.
+double most_cost(const System& system, std::size_t unknowns_left) {
+  return (unknowns_left <= 2 ? 5e6 : 3e5) + 10 * system.plain_cost;
+}
+
+// A value in the support that is unlikely to make a coefficient vanish.
+Expr ordinary_value(const Unknown& unknown) {
+  const Support support = unknown.prior.support();
+  if (support.kind == Support::Kind::covariance || support.kind == Support::Kind::correlation) {
+    return tile(diagonal_matrix(broadcast(1.0, side_of(unknown.prior.width))), unknown.prior.count);
+  }
+  const Range range = unknown.node.range();
+  const double inside = std::isfinite(range.high - range.low) ? std::lerp(range.low, range.high, 0.618)
+                        : std::isfinite(range.low)            ? range.low + 0.618
+                                                              : std::min(range.high - 0.618, 0.618);
+  return broadcast(range.whole ? std::round(inside) : inside, unknown.node.size());
+}
+
+// X'WX and X'Wy of the observations, in units of their unknown scale if they share one.
+std::string statistics_line(std::span<const Unknown> unknowns, std::span<const Use> likelihoods, std::size_t size) {
+  constexpr std::size_t most_columns = 6;
+  const std::string general =
+      "sufficient statistics: X'WX and X'Wy, where X holds the multipliers and W the precisions of the observations";
+  if (size > most_columns || likelihoods.empty()) return general;
+  AffineReader reader(Part{{unknowns.begin(), unknowns.end()}}.nodes());
+  Expr gram = 0.0, pull = 0.0, base;
+  for (const Use& use : likelihoods) {
+    const Residuals residuals = residuals_of(use.term);
+    const ScaleFactors scale = factor_scale(residuals.sd);
+    if (scale.base.size() > 1 || (base && base.key() != scale.base.key())) return general;
+    base = scale.base;
+    std::optional<Affine> line = reader.read(residuals.values / scale.multipliers);
+    if (!line) return general;
+    const std::size_t rows = line->offset.size();
+    for (std::size_t k = 0; k < line->rows.size(); ++k) line->columns[k] += line->rows[k] * size;
+    const Expr design = scatter_add(line->coefficients, line->columns, rows * size);
+    gram = gram + matmul(design, design, {.rows = size, .inner = rows, .columns = size, .transpose_left = true});
+    pull = pull - matmul(design, line->offset, {.rows = size, .inner = rows, .columns = 1, .transpose_left = true});
+  }
+  if (!gram.known() || !pull.known()) return general;
+  return fmt::format("{}: {} and {}{}", general, show(gram, size), show(pull),
+                     base.known() ? "" : ", each over the unknown variance");
+}
+
+struct Derivation {
+  std::vector<Unknown> unknowns;
+  std::vector<Use> likelihoods;
+  std::string names, given;
+  Expr values, noise;
+
+  std::vector<std::string> operator()() const {
+    constexpr std::size_t most_listed = 8, most_computed = 2000;
+    std::vector<std::string> lines;
+    for (const Unknown& unknown : std::span(unknowns).first(std::min(unknowns.size(), most_listed))) {
+      lines.push_back(fmt::format("prior: {} ~ {}", unknown.name, show(unknown.prior)));
+    }
+    if (!likelihoods.empty()) lines.push_back(likelihood_line(likelihoods));
+    lines.push_back(fmt::format("every mean is linear in {}, so{} the posterior is Normal", names,
+                                given.empty() ? "" : " given " + given));
+    lines.push_back(statistics_line(unknowns, likelihoods, values.size()));
+    lines.emplace_back(
+        "update: precision = prior precision + X'WX, and precision * mean = prior precision * prior mean + X'Wy");
+    const std::optional<Affine> line =
+        values.size() <= most_computed ? AffineReader({&noise, 1}).read(values) : std::nullopt;
+    if (!line || !line->offset.known()) return lines;
+    const Expr sd = sqrt(scatter_add(square(line->coefficients), line->rows, values.size()));
+    for (std::size_t k = 0, first = 0; k < std::min(unknowns.size(), most_listed); first += unknowns[k++].node.size()) {
+      const std::size_t size = unknowns[k].node.size();
+      lines.push_back(fmt::format("posterior: {} has mean {}{}", unknowns[k].name,
+                                  show(slice(line->offset, first, size)),
+                                  sd.known() ? " and sd " + show(slice(sd, first, size)) : ""));
+    }
+    return lines;
+  }
+};
+
+class Collapse {
+ public:
+  Collapse(Ledger& ledger, Block block) : ledger_(ledger), block_(std::move(block)) {
+    for (std::size_t k = 0; k < ledger.unknown_count(); ++k) {
+      const Unknown& unknown = ledger.unknown(k);
+      if (std::ranges::binary_search(block_.unknowns, k)) {
+        size_ += nodes_.emplace_back(unknown.node).size();
+        has_flat_prior_ = has_flat_prior_ || !unknown.prior.is_normalised();
+      } else if (ledger.is_left(k)) {
+        others_.push_back(unknown.node);
+        others_size_ += unknown.node.size();
+        typical_.set(unknown.node, ordinary_value(unknown));
+      }
+    }
+  }
+
+  void run(std::size_t threads) {
+    if (block_.residuals.empty()) return refuse("nothing bounds the flat prior");
+    const std::optional<System> system = build_system(block_.residuals, *block_.reader, nodes_, others_, threads);
+    if (!system) return refuse("a spread is 0, a covariance is singular, or some row is not linear after all");
+    Unknown noise = make_noise(first(), size_);
+    noise.role = Unknown::Role::internal;
+    const auto outcome =
+        solve(*system, noise.node, most_cost(*system, others_size_), has_flat_prior_ ? &typical_ : nullptr);
+    if (const Failure* failure = std::get_if<Failure>(&outcome)) {
+      return refuse(*failure == Failure::improper
+                        ? "the data leave a direction free that the flat prior does not bound"
+                        : fmt::format("the algebra for {} numbers would cost more than sampling them", size_));
+    }
+    const auto& solution = std::get<Solution>(outcome);
+    if (solution.log_marginal.known() && !std::isfinite(solution.log_marginal.value()))
+      return refuse("the numbers overflow");
+    record(solution, noise);
+  }
+
+ private:
+  const Unknown& first() const { return ledger_.unknown(block_.unknowns[0]); }
+
+  void refuse(std::string_view reason) {
+    const std::string names = ledger_.names_of(block_.unknowns);
+    ledger_.refuse(block_.unknowns[0],
+                   {fmt::format("every mean is linear in {}, but {}", names, reason), first().span});
+  }
+
+  void record(const Solution& solution, const Unknown& noise) {
+    Derivation derivation{.names = ledger_.names_of(block_.unknowns),
+                          .given = ledger_.names_in({&solution.values, 1}),
+                          .values = solution.values,
+                          .noise = noise.node};
+    for (const std::size_t id : block_.uses) {
+      if (!std::ranges::binary_search(block_.unknowns, id)) derivation.likelihoods.push_back(ledger_.use(id));
+    }
+    ledger_.retire(block_.uses);
+    std::size_t column = 0;
+    for (const std::size_t k : block_.unknowns) {
+      const Unknown& unknown = derivation.unknowns.emplace_back(ledger_.unknown(k));
+      ledger_.define(k, slice(solution.values, column, unknown.node.size()));
+      column += unknown.node.size();
+    }
+    ledger_.add_noise(noise);
+    ledger_.add_marginal(solution.log_marginal, first());
+    ledger_.explain(std::move(derivation));
+  }
+
+  Ledger& ledger_;
+  Block block_;
+  std::size_t size_ = 0, others_size_ = 0;
+  bool has_flat_prior_ = false;
+  std::vector<Expr> nodes_, others_;
+  Substitution typical_;
+};
+
+}  // namespace
+
+void collapse_gaussian_block(Ledger& ledger, std::size_t threads) {
+  if (std::optional<Block> block = find_block(ledger)) Collapse(ledger, std::move(*block)).run(threads);
+}
+
+}  // namespace bmod::conjugate

@@ -1,0 +1,96 @@
+#include "runtime/infer/reduce/gaussian/residuals.hpp"
+
+#include "lang/graph/elements.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/graph/power_law.hpp"
+
+namespace bmod::conjugate {
+namespace {
+
+// sqrt(10 * v) and 2 * sqrt(v) have one base.
+std::optional<ScaleFactors> as_power(const Expr& scale) {
+  const std::vector<Expr> unknowns = unknowns_in(scale);
+  if (unknowns.size() != 1 || unknowns[0].range().low < 0) return std::nullopt;
+  const std::optional<PowerLaw> law = PowerLawReader(unknowns[0]).read(scale);
+  if (!law) return std::nullopt;
+  const Expr base = law->power == -0.5 ? 1 / sqrt(unknowns[0]) : pow(unknowns[0], law->power);
+  return ScaleFactors{law->coefficients, base, law->columns};
+}
+
+// The members of an MvNormal, each made independent by the inverse of its Cholesky factor.
+Residuals whitened(const Term& term) {
+  const std::size_t count = term.dist.count, width = term.dist.width, cells = width * width;
+  const Expr mean = location_of(term.dist);
+  const Expr deviations = tile(mean, term.value.size() / mean.size()) - term.value;
+  Expr lower = spread_of(term.dist), sd = 1.0;
+  if (const auto factors = lower.known() ? std::nullopt : as_power(lower); factors && factors->elements.size() == 1) {
+    lower = factors->multipliers;
+    sd = element(factors->base, factors->elements[0]);
+  }
+  const double cost = lower.known() ? 0 : static_cast<double>(lower.size() * width) / 2;
+  if (lower.size() == cells) {
+    const Expr log_determinant = sum(log(diagonal(lower, width)));
+    return {trisolve(lower, transpose(deviations, count, width), width), sd,
+            -static_cast<double>(count) * log_determinant, cost};
+  }
+  std::vector<Expr> values, pivots;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Expr own = slice(lower, i * cells, cells);
+    values.push_back(trisolve(own, slice(deviations, i * width, width), width));
+    pivots.push_back(diagonal(own, width));
+  }
+  return {concat(std::move(values)), sd, -sum(log(concat(std::move(pivots)))), cost};
+}
+
+}  // namespace
+
+bool has_residuals(const Use& use) {
+  if (!use.is_observation() || !use.weight.is_all(1)) return false;
+  const std::string_view family = use.term.dist.name();
+  return family == "Normal" || family == "LogNormal" || family == "MvNormal";
+}
+
+Expr location_of(const Dist& dist) { return dist.parameter(dist.name() == "LogNormal" ? "meanlog" : "mean"); }
+
+Expr spread_of(const Dist& dist) {
+  return dist.parameter(dist.name() == "Normal" ? "sd" : dist.name() == "LogNormal" ? "sdlog" : "cholesky");
+}
+
+Expr observed_value(const Term& term) { return term.dist.name() == "LogNormal" ? log(term.value) : term.value; }
+
+Residuals residuals_of(const Term& term) {
+  if (term.dist.name() == "MvNormal") return whitened(term);
+  const Expr value = observed_value(term);
+  return {location_of(term.dist) - value, spread_of(term.dist), term.dist.name() == "LogNormal" ? -sum(value) : 0.0};
+}
+
+bool is_tall(const Expr& values, std::size_t columns) {
+  constexpr std::size_t least_rows = 1 << 15, most_nodes = 200, most_columns = 200;
+  return values.size() > least_rows && columns <= most_columns && topological({&values, 1}).size() <= most_nodes;
+}
+
+bool looks_affine(AffineReader& reader, const Expr& values) {
+  constexpr std::size_t sampled = 1024;
+  if (!is_tall(values, 0)) return reader.accepts(values);
+  Index rows = consecutive(sampled);
+  for (std::uint32_t& row : rows) row = row * (values.size() - 1) / (sampled - 1);
+  return reader.accepts(narrow(values, rows));
+}
+
+ScaleFactors factor_scale(const Expr& scale) {
+  if (scale.known()) return {scale};
+  if (std::optional<ScaleFactors> factors = as_power(scale)) return *factors;
+  ScaleFactors factors{.base = scale};
+  if (scale.is(Op::multiply) || scale.is(Op::divide)) {
+    const std::size_t known = scale.is(Op::multiply) && scale.arg(0).known() ? 0 : 1;
+    if (scale.arg(known).known() && scale.arg(known).range().low > 0) {
+      factors = {scale.is(Op::divide) ? 1 / scale.arg(known) : scale.arg(known), scale.arg(1 - known)};
+    }
+  }
+  const bool is_gather = factors.base->kind == Kind::gather;
+  factors.elements = is_gather ? *factors.base->index : consecutive(factors.base.size());
+  if (is_gather) factors.base = Expr(factors.base.arg(0));
+  return factors;
+}
+
+}  // namespace bmod::conjugate

@@ -1,0 +1,233 @@
+#include "runtime/infer/reduce/moments.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/shares.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
+#include "stdlib/distributions/family.hpp"
+#include "stdlib/distributions/joined.hpp"
+
+namespace bmod {
+namespace {
+
+std::vector<Expr> nodes_of(std::span<const Unknown* const> unknowns) {
+  std::vector<Expr> nodes;
+  for (const Unknown* unknown : unknowns) nodes.push_back(unknown->node);
+  return nodes;
+}
+
+// Moving a discrete value by anything but whole steps would leave its thresholds to rounding.
+bool keeps_thresholds(const Law& law) {
+  const Support support = law.dist.support();
+  if (law.is_plain()) return true;
+  if (support.kind == Support::Kind::integer)
+    return law.offset.range().whole && (law.slope.is_all(1) || law.slope.is_all(-1));
+  return support.kind == Support::Kind::real && (law.slope.range().low >= 0 || law.slope.range().high <= 0);
+}
+
+bool asks_only_for_sign(const Window& window) {
+  const auto is_zero = [](const Window::Bound& bound) { return bound.at.is_all(0); };
+  return !window.exactly && std::ranges::all_of(window.lower, is_zero) && std::ranges::all_of(window.upper, is_zero);
+}
+
+// A location is the mean only if the scale has one too. Where that is in doubt the scale stays in, as a Normal's does.
+Expr mean_with_scale(const Dist& prior, const ClosedForms& forms) {
+  const Expr mean = prior.mean(), scale = prior.width == 1 ? prior.parameter("scale") : Expr();
+  if (!mean || !scale || scale.known() || !prior.support().lower.is_all(-infinity)) return mean;
+  return forms.has_heavy_tail_behind(scale) ? mean + 0.0 * scale : mean;
+}
+
+}  // namespace
+
+Averager::Averager(const ClosedForms& forms, std::vector<const Unknown*> unknowns, const Expr& f)
+    : forms_(forms),
+      unknowns_(std::move(unknowns)),
+      f_(f),
+      set_(nodes_of(unknowns_)),
+      dependent_(dependent_nodes({&f, 1}, set_)),
+      reader_(nodes_of(unknowns_)) {
+  std::size_t column = 0;
+  for (const Unknown* unknown : unknowns_) {
+    by_key_[unknown->node.key()] = unknown;
+    starts_.push_back(column);
+    column += unknown->node.size();
+  }
+}
+
+bool Averager::varies(const Expr& e) const { return dependent_.contains(e.key()); }
+
+std::size_t Averager::owner(std::size_t column) const {
+  return std::upper_bound(starts_.begin(), starts_.end(), column) - starts_.begin() - 1;
+}
+
+bool Averager::is_linear(const Expr& node) const {
+  return is_linear_in(node, [&](std::size_t k) { return varies(node.arg(k)); });
+}
+
+std::optional<Expr> Averager::mean() { return mean_of(f_, true); }
+
+// `alone` says that nothing unknown multiplies e, so that its terms may be averaged over further unknowns too.
+std::optional<Expr> Averager::mean_of(const Expr& e, bool alone) {
+  const auto is_open = [&](const Expr& node) { return varies(node) && is_linear(node); };
+  const std::vector<Expr> nodes = topological({&e, 1}, is_open);
+  for (const Expr& node : nodes) {
+    const bool only_adds = node.is(Op::add) || node.is(Op::subtract) || node->kind == Kind::concat;
+    if (!is_open(node) || only_adds) continue;
+    for (const Expr& arg : node->args) alone = alone && (arg.known() || varies(arg));
+  }
+  Substitution means;
+  for (const Expr& node : nodes) {
+    if (!varies(node) || is_linear(node)) continue;
+    const std::optional<Expr> term = mean_of_term(node, alone);
+    if (!term || !*term) return std::nullopt;
+    means.set(node, broadcast(*term, node.size()));
+  }
+  return means(e);
+}
+
+std::optional<Expr> Averager::mean_of_term(const Expr& node, bool alone) {
+  if (node->kind == Kind::unknown) return mean_with_scale(by_key_.at(node.key())->prior, forms_);
+  if (node->kind != Kind::map) return std::nullopt;
+  if (is_comparison(node->op) || is_logical(node->op)) return chance(node, alone);
+  if (node.is(Op::select) && !varies(node.arg(1)) && !varies(node.arg(2))) {
+    const auto taken = chance(node.arg(0), alone && node.arg(1).known() && node.arg(2).known());
+    return taken ? std::optional(times_or_zero(*taken, node.arg(1)) + times_or_zero(1 - *taken, node.arg(2)))
+                 : std::nullopt;
+  }
+  if (node.is(Op::exp)) {
+    const auto found = law(node);
+    return found ? std::optional(found->dist.mean()) : std::nullopt;
+  }
+  if (!node.is(Op::square) && !node.is(Op::multiply)) return std::nullopt;
+  const Expr &a = node->args.front(), &b = node->args.back();
+  const auto spread = covariance(broadcast(a, node.size()), broadcast(b, node.size()));
+  const auto mean_a = spread ? mean_of(a, false) : std::nullopt, mean_b = spread ? mean_of(b, false) : std::nullopt;
+  if (!mean_a || !mean_b) return std::nullopt;
+  return (node.is(Op::square) ? square(*mean_a) : *mean_a * *mean_b) + *spread;
+}
+
+std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
+  const auto is_varying = [&](const Expr& e) { return varies(e) || depends_on(e, set_); };
+  const auto complement = [&](const Expr& opposite) {
+    const auto p = chance(opposite, alone);
+    return p ? std::optional(1 - *p) : std::nullopt;
+  };
+  if (!is_varying(event)) return not_equal(event, 0);
+  if (event.is(Op::logical_not)) return complement(event.arg(0));
+  if (event.is(Op::not_equal)) return complement(equal(event.arg(0), event.arg(1)));
+  if (event.is(Op::logical_or) && !event.arg(0).is(Op::logical_or) && !event.arg(1).is(Op::logical_or)) {
+    const auto a = chance(event.arg(0), alone), b = chance(event.arg(1), alone);
+    const auto a_and_b = a && b ? chance(both(event.arg(0), event.arg(1)), alone) : std::nullopt;
+    return a_and_b ? std::optional(*a + *b - *a_and_b) : std::nullopt;
+  }
+
+  const std::optional<Window> window = read_window(event, is_varying);
+  std::optional<Law> found = window ? law(broadcast(window->quantity, event.size())) : std::nullopt;
+  if (window && !found && asks_only_for_sign(*window)) {
+    const std::optional<Affine> form = reader_.read(broadcast(window->quantity, event.size()));
+    const std::optional<std::size_t> k = form ? dirichlet_behind(*form) : std::nullopt;
+    if (k) found = law_of_share_signs(*form, starts_[*k], unknowns_[*k]->prior);
+  }
+  if (!found || !keeps_thresholds(*found)) return std::nullopt;
+  const Window about_x = solved_for(*window, found->offset, found->slope, found->slope.range().low >= 0);
+  const Dist dist = alone ? forms_.compounded(found->dist, about_x.limits()) : found->dist;
+  const Expr p = probability(about_x, dist);
+  if (!p) return std::nullopt;
+
+  // Where the slope or the scale is 0 the quantity does not vary, and the event is simply true or false.
+  const bool is_normal = dist.name() == "Normal";
+  const Expr is_fixed = equal(is_normal ? found->slope * dist.parameter("sd") : found->slope, 0);
+  if (is_fixed.is_all(0)) return p;
+  const Expr fixed = is_normal ? found->offset + found->slope * dist.parameter("mean") : found->offset;
+  return select(is_fixed, holds_at(*window, fixed), p);
+}
+
+std::optional<Law> Averager::law(const Expr& e) {
+  if (e.is(Op::exp)) {
+    const auto inner = law(e.arg(0));
+    if (!inner || !inner->is_plain() || inner->dist.name() != "Normal") return std::nullopt;
+    return Law{make_dist("LogNormal", {inner->dist.parameter("mean"), inner->dist.parameter("sd")}, e.size())};
+  }
+  const std::optional<Affine> form = reader_.read(e);
+  if (!form) return std::nullopt;
+  std::vector<bool> noisy;
+  for (const Unknown* unknown : unknowns_) noisy.push_back(is_noise(*unknown));
+  if (!std::ranges::all_of(form->columns, [&](std::size_t column) { return noisy[owner(column)]; })) {
+    return law_of_elements(*form);
+  }
+  const Expr sd = sqrt(scatter_add(square(form->coefficients), form->rows, e.size()));
+  return Law{make_dist("Normal", {form->offset, sd}, e.size())};
+}
+
+std::optional<std::size_t> Averager::dirichlet_behind(const Affine& form) const {
+  if (form.columns.empty()) return std::nullopt;
+  const std::size_t k = owner(form.columns[0]);
+  return unknowns_[k]->prior.name() == "Dirichlet" ? std::optional(k) : std::nullopt;
+}
+
+// Each row has one entry, or adds up shares.
+std::optional<Law> Averager::law_of_elements(const Affine& form) const {
+  if (form.rows != consecutive(form.offset.size())) {
+    const std::optional<std::size_t> k = dirichlet_behind(form);
+    return k ? law_of_share_sums(form, starts_[*k], unknowns_[*k]->prior) : std::nullopt;
+  }
+  std::map<std::size_t, Index> rows_by_owner;
+  for (const std::uint32_t row : form.rows) rows_by_owner[owner(form.columns[row])].push_back(row);
+
+  std::vector<Dist> pieces;
+  Index order(form.rows.size());
+  std::uint32_t next = 0;
+  for (const auto& [k, rows] : rows_by_owner) {
+    Index elements;
+    for (const std::uint32_t row : rows) {
+      elements.push_back(form.columns[row] - starts_[k]);
+      order[row] = next++;
+    }
+    const std::optional<Dist> piece = unknowns_[k]->prior.marginals(elements);
+    if (!piece) return std::nullopt;
+    pieces.push_back(*piece);
+  }
+  const std::vector<Dist> runs = joined(pieces);
+  return runs.size() == 1 ? std::optional(Law{runs[0].take(order), form.offset, form.coefficients}) : std::nullopt;
+}
+
+std::optional<Expr> Averager::covariance(const Expr& a, const Expr& b) {
+  const std::optional<Affine> left = reader_.read(a), right = left ? reader_.read(b) : std::nullopt;
+  if (!right) return std::nullopt;
+  // Entries meet where they share a row and a member. Each pair looks up a variance or a covariance.
+  std::map<std::pair<std::size_t, bool>, std::size_t> table_starts;
+  std::vector<Expr> tables;
+  std::size_t table_size = 0;
+  Index lefts, rights, cells, rows;
+  for (std::size_t i = 0, first = 0; i < left->rows.size(); ++i) {
+    const std::size_t k = owner(left->columns[i]);
+    const Dist& prior = unknowns_[k]->prior;
+    const std::size_t element = left->columns[i] - starts_[k], member = left->columns[i] - element % prior.width;
+    const auto place_of = [&](std::size_t j) {
+      return std::pair<std::size_t, std::size_t>(right->rows[j], right->columns[j]);
+    };
+    while (first < right->rows.size() && place_of(first) < std::pair<std::size_t, std::size_t>(left->rows[i], member))
+      ++first;
+    const std::pair<std::size_t, std::size_t> end(left->rows[i], member + prior.width);
+    for (std::size_t j = first; j < right->rows.size() && place_of(j) < end; ++j) {
+      const bool same = right->columns[j] == left->columns[i];
+      const auto [start, is_new] = table_starts.try_emplace({k, same}, table_size);
+      if (is_new) {
+        const Expr table = same ? prior.variance() : prior.covariance();
+        if (!table) return std::nullopt;
+        tables.push_back(broadcast(table, prior.size() * (same ? 1 : prior.width)));
+        table_size += tables.back().size();
+      }
+      cells.push_back(start->second + (same ? element : element * prior.width + right->columns[j] - member));
+      lefts.push_back(i);
+      rights.push_back(j);
+      rows.push_back(left->rows[i]);
+    }
+  }
+  const Expr weights = gather(left->coefficients, lefts) * gather(right->coefficients, rights);
+  return scatter_add(times_or_zero(weights, gather(concat(tables), cells)), rows, a.size());
+}
+
+}  // namespace bmod

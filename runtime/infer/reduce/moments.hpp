@@ -1,0 +1,49 @@
+// Means over independent closed forms, by formula.
+#pragma once
+
+#include "lang/graph/affine.hpp"
+#include "runtime/infer/reduce/closed_forms.hpp"
+
+namespace bmod {
+
+// Each element is offset + slope * x, where x is that member of `dist`.
+struct Law {
+  Dist dist;
+  Expr offset = 0.0, slope = 1.0;
+
+  bool is_plain() const { return offset.is_all(0) && slope.is_all(1); }
+};
+
+// Some unknowns that are independent given all others, as they occur in one expression.
+class Averager {
+ public:
+  Averager(const ClosedForms& forms, std::vector<const Unknown*> unknowns, const Expr& f);
+
+  // The mean of f over them, if f is linear in terms that each have a formula: a product of two affine forms, the
+  // exponential of a Normal one, or the event that one lies in an interval.
+  std::optional<Expr> mean();
+
+  std::optional<Law> law(const Expr& e);
+  std::optional<Expr> covariance(const Expr& a, const Expr& b);  // elementwise
+
+ private:
+  bool varies(const Expr& e) const;
+  bool is_linear(const Expr& node) const;
+  std::optional<Expr> mean_of(const Expr& e, bool alone);
+  std::optional<Expr> mean_of_term(const Expr& node, bool alone);
+  std::optional<Expr> chance(const Expr& event, bool alone);
+  std::optional<Law> law_of_elements(const Affine& form) const;
+  std::optional<std::size_t> dirichlet_behind(const Affine& form) const;  // the owner of its first entry, if it is one
+  std::size_t owner(std::size_t column) const;
+
+  const ClosedForms& forms_;
+  std::vector<const Unknown*> unknowns_;
+  std::unordered_map<Key, const Unknown*> by_key_;
+  std::vector<std::size_t> starts_;  // each one's first column in an affine form
+  Expr f_;
+  UnknownSet set_;
+  KeySet dependent_;
+  AffineReader reader_;
+};
+
+}  // namespace bmod

@@ -1,0 +1,227 @@
+// Importance sampling from a fit at the modes, with Pareto smoothing.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/sample/normal_fit.hpp"
+#include "runtime/infer/sample/prior_draws.hpp"
+
+namespace bmod {
+namespace {
+
+// Below this share of effective draws, chains are the safer way.
+constexpr double least_efficiency = 0.25;
+constexpr double nearly_exact = 0.9;
+
+// A light mode is drawn from more often than its mass suggests, since that is only an estimate.
+std::vector<double> cautious(std::vector<double> masses) {
+  for (double& mass : masses) mass += 0.1 / static_cast<double>(masses.size());
+  return masses;
+}
+
+// Each shape is fitted again to the weighted draws that are nearest to it. One with too few stays as it is.
+Proposal refitted(const Proposal& proposal, const WeightedDraws& draws, Proposal::Tails tails) {
+  std::vector<Ellipse> shapes = proposal.shapes();
+  const std::size_t d = shapes[0].dimension();
+  std::vector<std::vector<double>> log_weights(shapes.size(), std::vector<double>(draws.size(), -infinity));
+  std::vector<double> masses(shapes.size()), remoteness(shapes.size());
+  for (std::size_t row = 0; row < draws.size(); ++row) {
+    for (std::size_t k = 0; k < shapes.size() && shapes.size() > 1; ++k) {
+      remoteness[k] = shapes[k].squared_distance(row_of(draws.points, d, row));
+    }
+    const auto nearest = static_cast<std::size_t>(std::ranges::min_element(remoteness) - remoteness.begin());
+    log_weights[nearest][row] = std::log(draws.smoothed.weights[row]);
+    masses[nearest] += draws.smoothed.weights[row];
+  }
+  for (std::size_t k = 0; k < shapes.size(); ++k) {
+    const std::vector<double> weights = normalised_weights(log_weights[k]);
+    if (masses[k] == 0 || effective_size(weights) < 4.0 * static_cast<double>(d)) continue;
+    if (std::optional<Ellipse> shape = Ellipse::fit(draws.points, d, weights)) shapes[k] = std::move(*shape);
+  }
+  return {std::move(shapes), cautious(std::move(masses)), tails};
+}
+
+Proposal first_proposal(const NormalFit& fit) {
+  const double degrees = 30 + 10 * static_cast<double>(fit.surface.dimension);
+  return {fit.shapes, cautious(normalised_weights(fit.log_masses)), {degrees, 0.04}};
+}
+
+class ImportanceSampler : public NormalFitSampler {
+ public:
+  ImportanceSampler(const SamplerRequest& request, NormalFit fit, Rng rng)
+      : NormalFitSampler(request, std::move(fit), std::move(rng), first_proposal) {}
+
+  Diagnostics diagnostics() const override {
+    return {.draws = draws_.size(), .ess = draws_.smoothed.ess, .pareto_k = pareto_k()};
+  }
+
+  std::optional<Diagnostic> doubt() const override {
+    if (!fit_.is_complete) {
+      return Diagnostic{fmt::format("the posterior of {} has at least {} modes, and others may have been missed",
+                                    part_.names(), fit_.shapes.size()),
+                        "`set method = \"smc\"` weighs many modes"};
+    }
+    if (misses_mass_) {
+      return Diagnostic{
+          fmt::format("the posterior of {} has mass far from its peak, where the draws do not reach", part_.names()),
+          "if it is a spike on a slab, write the choice between them as a discrete unknown, or fit each as a model"};
+    }
+    if (pareto_k() < most_pareto_k) return std::nullopt;
+    return Diagnostic{
+        fmt::format("a few draws of {} carry most of the weight (Pareto k is {:.2f})", part_.names(), pareto_k()),
+        "`set method = \"auto\"` lets bmod choose"};
+  }
+
+  Estimates log_evidence() override {
+    Estimates estimate = draws_.log_evidence();
+    estimate.doubt = doubt();
+    return estimate;
+  }
+
+  // Tries the proposal, and fits it to its own weighted draws while that is likely to help. False if it stays poor.
+  bool run_pilot(bool insists) {
+    constexpr std::size_t first_look = 256;
+    const std::size_t enough = 768 + 32 * fit_.surface.dimension;
+    draw(first_look);
+    if (draws_.efficiency() > 0.7) return true;
+    if (!insists && draws_.efficiency() < 0.01 * dimension()) return false;
+    for (int round = 0; round < (insists ? 8 : 3); ++round) {
+      draw(enough);
+      if (round > 0 && works()) return true;
+      if (round > 0 && !insists && draws_.efficiency() < 0.6 * least_efficiency) return false;
+      widen(insists);
+    }
+    draw(enough);
+    return works();
+  }
+
+  // Draws in earnest, and audits the result. False if another method would do better.
+  bool run(bool insists) {
+    const std::size_t count = wanted_.value_or(default_draws);
+    for (int round = 0; round < 2; ++round) {
+      if (draws_.size() > count) draws_ = {};
+      draw(count);
+      if (works() || count < default_draws / 4 || round == 1) break;
+      widen(insists);
+    }
+    for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
+    if (!insists && !works() && count >= default_draws / 4) return false;
+    misses_mass_ =
+        mass_out_of_reach() > 0.005 || (!insists && draws_.efficiency() < nearly_exact && mass_in_thin_tails() > 0.001);
+    publish();
+    // Chains that start on so clean a peak would miss the shelf too, and without a word.
+    return !misses_mass_ || draws_.efficiency() >= nearly_exact;
+  }
+
+  Refusal refusal() const {
+    if (misses_mass_) return {doubt()->message, part_.unknowns.front().span};
+    return {fmt::format("the posterior of {} is too unlike a Normal: a pilot's draws were worth {:.0f}% of their "
+                        "number, with Pareto k {:.2f}",
+                        part_.names(), 100 * draws_.efficiency(), pareto_k()),
+            part_.unknowns.front().span};
+  }
+
+ private:
+  double dimension() const { return static_cast<double>(fit_.surface.dimension); }
+  double pareto_k() const { return draws_.smoothed.pareto_k; }
+  bool passes() const { return pareto_k() < most_pareto_k && draws_.smoothed.ess >= least_ess; }
+  // Stricter than `passes`, since there is another method to turn to.
+  bool works() const { return draws_.efficiency() >= least_efficiency && pareto_k() < 0.5; }
+
+  // A broad, low shelf around a peak has no mode for a climb to find, and leaves no trace in the weights. Draws from
+  // the priors estimate the share of the posterior that lies where a single draw would rival all the others in weight.
+  double mass_out_of_reach() {
+    constexpr std::size_t count = 8 * lanes;
+    const PriorDraws priors(part_, fit_.space);
+    const Points drawn{{fit_.space.free}, count, priors.draw(count, rng_)};
+    const std::vector<double> heights = fit_.surface.heights(drawn.values),
+                              log_priors = values_at(priors.log_density(), drawn);
+    const double log_evidence = log_mean_exp(draws_.log_ratios),
+                 log_total = log_evidence + std::log(static_cast<double>(draws_.size()));
+    double share = 0;
+    for (std::size_t row = 0; row < count; ++row) {
+      const double log_ratio = heights[row] - proposal_.log_density(row_of(drawn.values, fit_.surface.dimension, row));
+      if (log_ratio > log_total - 2 && std::isfinite(log_priors[row]))
+        share += std::exp(heights[row] - log_priors[row] - log_evidence) / count;
+    }
+    return share;
+  }
+
+  // The share of the posterior where the proposal is far too thin, by draws from a much wider one. Pareto k can miss a
+  // tail that the draws happen not to visit.
+  double mass_in_thin_tails() {
+    constexpr double most_ratio = 25;
+    std::vector<Ellipse> shapes = proposal_.shapes();
+    for (Ellipse& shape : shapes) {
+      for (double& entry : shape.factor) entry *= 1 + 1 / std::sqrt(dimension());
+    }
+    Proposal wide(shapes, std::vector(shapes.size(), 1.0), {.heavy_share = 1});
+    WeightedDraws far;
+    far.grow(64 * affordable_starts(fit_.space.log_density(), fit_.surface.dimension), wide, fit_.surface, rng_,
+             [] { return false; });
+    const double log_evidence = log_mean_exp(draws_.log_ratios);
+    double total = 0;
+    for (std::size_t row = 0; row < far.size(); ++row) {
+      const std::span<const double> point = row_of(far.points, fit_.surface.dimension, row);
+      const double weight = std::exp(far.log_ratios[row] - log_evidence);
+      if (weight * std::exp(wide.log_density(point) - proposal_.log_density(point)) > most_ratio) total += weight;
+    }
+    return total / static_cast<double>(far.size());
+  }
+
+  void widen(bool insists) {
+    ++refits_;
+    proposal_ = refitted(proposal_, draws_, {(insists && refits_ > 3 ? 4 : 8) + dimension(), 0.1});
+    draws_ = {};
+  }
+
+  // A draw without weight may hold anything, so it gives way to a copy of the heaviest.
+  void publish() override {
+    const std::size_t d = fit_.surface.dimension;
+    const std::vector<double>& weights = draws_.smoothed.weights;
+    const auto heaviest =
+        row_of(draws_.points, d, static_cast<std::size_t>(std::ranges::max_element(weights) - weights.begin()));
+    std::vector<double> rows = draws_.points;
+    for (std::size_t row = 0; row < weights.size(); ++row) {
+      if (weights[row] == 0) std::ranges::copy(heaviest, &rows[row * d]);
+    }
+    points_ = constrained_points(part_, fit_.space, rows);
+    points_.weights = weights;
+  }
+
+  std::size_t refits_ = 0;
+  bool misses_mass_ = false;
+};
+
+// Many effects under an unknown scale make a funnel, which no pilot is needed to foresee.
+const Unknown* large_layer(const Part& part) {
+  constexpr std::size_t most_effects = 15;
+  std::size_t effects = 0;
+  for (const Unknown& unknown : part.unknowns) {
+    if (!unknown.prior.known() && (effects += unknown.node.size()) > most_effects) return &unknown;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+SamplerClaim claim_importance(const SamplerRequest& request) {
+  const bool insists = request.forced;
+  if (const Unknown* layer = insists ? nullptr : large_layer(request.part)) {
+    return Refusal{fmt::format("`{}` is a layer of a hierarchy, whose posterior is far from Normal", layer->name),
+                   layer->span};
+  }
+  Rng rng(request.seed);
+  Claim<NormalFit> fit = NormalFit::claim(request, insists ? SearchLimits{2000, 1000} : SearchLimits{250, 150}, rng);
+  if (const auto* refusal = std::get_if<Refusal>(&fit)) return *refusal;
+  if (!insists && !std::get<NormalFit>(fit).is_complete) {
+    return Refusal{fmt::format("the posterior of {} may have more modes than were found", request.part.names()),
+                   request.part.unknowns.front().span};
+  }
+  auto sampler = std::make_shared<ImportanceSampler>(request, std::get<NormalFit>(std::move(fit)), std::move(rng));
+  if (!sampler->run_pilot(insists) && !insists) return sampler->refusal();
+  if (!sampler->run(insists) && !insists) return sampler->refusal();
+  return sampler;
+}
+
+}  // namespace bmod

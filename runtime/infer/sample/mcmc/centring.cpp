@@ -1,0 +1,101 @@
+#include "runtime/infer/sample/mcmc/centring.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/differentiate.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/graph/walk.hpp"
+#include "runtime/infer/sample/mcmc/scores.hpp"
+#include "runtime/infer/unconstrained.hpp"
+
+namespace bmod::mcmc {
+namespace {
+
+Guide stretch_of(const Expr& guide, std::size_t first, std::size_t count) {
+  return {slice(guide, first, count), slice(guide, guide.size() / 2 + first, count)};
+}
+
+// Sums of squares and products about each chain's own means.
+struct Scatter {
+  double xx = 0, xy = 0, yy = 0;
+};
+
+}  // namespace
+
+Centring::Centring(const Part& declared) : part(declared), values(declared.nodes()), moved(values) {
+  std::vector<bool> is_scored;
+  for (const Unknown& unknown : declared.unknowns) {
+    is_scored.push_back(needs_score(unknown.prior));
+    if (is_scored.back()) size += unknown.node.size();
+  }
+  if (size == 0) return;
+  guide = Expr::unknown(key_of("centring guide"), 2 * size);
+  next_guide = Expr::unknown(key_of("next centring guide"), 2 * size);
+  nudge_ = Expr::unknown(key_of("centring nudge"), size);
+
+  // Each element is nudged on its way to its children, so that the gradient by the nudge leaves out its own prior.
+  Substitution in_scores;
+  std::vector<Expr> elements;
+  std::vector<Term> score_densities;
+  for (std::size_t k = 0, first = 0; k < part.unknowns.size(); ++k) {
+    Unknown& unknown = part.unknowns[k];
+    unknown.prior = unknown.prior.rewritten(std::cref(in_scores));
+    if (!is_scored[k]) continue;
+    const std::size_t count = unknown.node.size();
+    const Expr node = Expr::unknown(combine(unknown.node.key(), key_of("score")), count);
+    const Scored scored =
+        score(unknown.prior, node, stretch_of(guide, first, count), stretch_of(next_guide, first, count));
+    values[k] = constrain(unknown, scored.element + slice(nudge_, first, count)).value;
+    moved[k] = scored.moved;
+    elements.push_back(scored.element);
+    score_densities.push_back({.kind = Term::Kind::prior_factor, .value = scored.log_density, .span = unknown.span});
+    in_scores.set(unknown.node, values[k]);
+    unknown.node = node;
+    unknown.prior = make_flat({}, count);
+    first += count;
+  }
+  for (Term& term : part.terms) term = term.rewritten(std::cref(in_scores));
+  part.terms.insert(part.terms.begin(), score_densities.begin(), score_densities.end());
+  nudged_density_ = part.log_prior() + part.log_likelihood();
+
+  const Substitution unnudged(nudge_, broadcast(0.0, size));
+  part = part.rewritten(std::cref(unnudged));
+  for (Expr& value : values) value = unnudged(value);
+  for (Expr& score : moved) score = unnudged(score);
+  elements_ = unnudged(concat(std::move(elements)));
+}
+
+std::pair<Expr, Expr> Centring::elements_and_slopes() const {
+  return {elements_, Substitution(nudge_, broadcast(0.0, size))(gradient(nudged_density_, {&nudge_, 1})[0])};
+}
+
+// A regression of each slope on its element. Too little precision does more harm than too much, since it leaves the
+// scale tied to well-measured elements, so a standard error is added.
+std::vector<double> fit_guide(std::span<const double> seen, std::size_t size, std::size_t chains) {
+  const std::size_t width = 2 * size, rows = seen.size() / width;
+  std::vector<double> chain_means(chains * width), means(width);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t i = 0; i < width; ++i)
+      chain_means[row % chains * width + i] += seen[row * width + i] * chains / rows;
+  }
+  for (std::size_t i = 0; i < chain_means.size(); ++i) means[i % width] += chain_means[i] / chains;
+  std::vector<Scatter> scatters(size);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const double *own = &seen[row * width], *centre = &chain_means[row % chains * width];
+    for (std::size_t i = 0; i < size; ++i) {
+      const double x = own[i] - centre[i], y = own[size + i] - centre[size + i];
+      scatters[i] = {scatters[i].xx + x * x, scatters[i].xy + x * y, scatters[i].yy + y * y};
+    }
+  }
+  std::vector<double> guide(width);
+  for (std::size_t i = 0; i < size; ++i) {
+    const auto [xx, xy, yy] = scatters[i];
+    const double error = std::sqrt(std::max(yy - xy * xy / xx, 0.0) / (xx * rows));
+    const double precision = std::max(-xy / xx, 0.0) + error, pull = means[size + i] + precision * means[i];
+    if (std::isfinite(pull)) guide[i] = precision, guide[size + i] = pull;
+  }
+  return guide;
+}
+
+}  // namespace bmod::mcmc

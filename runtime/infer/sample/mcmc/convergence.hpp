@@ -1,0 +1,30 @@
+// Whether the draws of a run can be trusted, and if not, why, in the user's names.
+#pragma once
+
+#include "runtime/infer/sample/mcmc/ensemble.hpp"
+
+namespace bmod::mcmc {
+
+// The worst over all elements of the unknowns.
+struct Convergence {
+  double ess = 0;
+  std::optional<double> r_hat;
+  std::size_t slowest = 0, most_split = 0;  // the columns of the points that these are from
+  std::size_t divergences = 0;
+  std::optional<std::size_t> runaway;  // a column that has reached the limits of arithmetic under an improper prior
+
+  std::optional<std::size_t> frozen;  // a column whose free coordinate has not moved in any chain
+
+  bool has_mixed() const { return ess >= least_ess && r_hat.value_or(1) <= most_r_hat; }
+};
+
+// Such a column would pass for a constant, which has nothing to mix.
+std::optional<std::size_t> frozen_column(const Density& density, const States& draws, std::size_t chains);
+
+Convergence assess(const Part& part, const Points& points, std::span<const Transition> transitions);
+
+// What spoils every answer. Milder faults are left to the judgement of each answer.
+std::optional<Diagnostic> doubt_about(const Convergence& convergence, const Part& part, const Points& points,
+                                      std::span<const Transition> transitions, bool is_cut_short);
+
+}  // namespace bmod::mcmc

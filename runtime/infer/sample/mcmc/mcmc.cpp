@@ -1,0 +1,224 @@
+// A run of Markov chains: warm up, draw, and mend what the diagnostics find until they pass or there is no hope.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/sample/bridge.hpp"
+#include "runtime/infer/sample/mcmc/convergence.hpp"
+#include "runtime/infer/sample/mcmc/warmup.hpp"
+#include "runtime/infer/sample/sampler.hpp"
+
+namespace bmod {
+namespace mcmc {
+namespace {
+
+constexpr std::size_t most_bridged_dimensions = 2000;  // free coordinates are kept only for the evidence
+constexpr double far_apart = 2;                        // an R-hat
+constexpr std::size_t block_numbers = 1 << 21;         // drawn at a time, before they become values
+
+std::size_t chain_count(const Settings& settings) {
+  constexpr std::size_t least_length = 4;
+  const std::size_t draws = settings.draws.value_or(default_draws);
+  return std::clamp<std::size_t>(settings.chains.value_or(std::min(lanes, draws / least_length)), 1, draws);
+}
+
+class ChainSampler : public Sampler {
+ public:
+  explicit ChainSampler(const SamplerRequest& request)
+      : part_(request.part),
+        settings_(request.settings),
+        rng_(request.seed),
+        budget_(settings_.time_limit),
+        warmup_budget_(settings_.time_limit / 2),
+        density_(part_, request.gradient_count, settings_.threads),
+        points_{.nodes = part_.nodes(), .chains = chain_count(settings_)} {}
+
+  bool is_differentiable() const { return density_.is_differentiable(); }
+
+  void run() {
+    const auto timer = budget_.start();
+    ensemble_.emplace(density_, points_.chains, rng_.bits());
+    plan_ = {.start = start_chains(*ensemble_, part_, settings_.time_limit / 8, rng_), .iterations = settings_.warmup};
+    warm_up_and_draw(timer);
+    while (!timer.expired() && (cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
+    }
+    judge(timer);
+  }
+
+  const Points& points() const override { return points_; }
+  std::optional<Diagnostic> doubt() const override { return doubt_; }
+
+  Diagnostics diagnostics() const override {
+    return {.draws = points_.count,
+            .ess = convergence_.ess,
+            .r_hat = convergence_.r_hat,
+            .divergences = convergence_.divergences};
+  }
+
+  bool extend(std::size_t count) override {
+    if (settings_.draws || budget_.is_spent() || std::min(count, most_points(points_.width())) <= points_.count)
+      return false;
+    const auto timer = budget_.start();
+    draw_until(std::min(count, most_points(points_.width())), timer);
+    judge(timer);
+    return true;
+  }
+
+  Estimates log_evidence() override {
+    if (density_.discrete_size() > 0 || density_.dimension() > most_bridged_dimensions) {
+      throw Error("the evidence of {} cannot be estimated from Markov chains: {}", part_.names(),
+                  density_.discrete_size() > 0 ? "discrete unknowns remain that could not be summed out"
+                                               : "there are too many unknowns")
+          .hint("try `set method = \"smc\"`, or compare the models by `loo`");
+    }
+    const Unconstrained& space = density_.space();
+    Rng rng(combine(part_.key(), settings_.seed));
+    Estimates evidence = bridge_log_evidence(density_.with_guide_known(space.log_density()),
+                                             {{space.free}, points_.count, free_, {}, points_.chains}, rng);
+    if (doubt_) evidence.doubt = doubt_;
+    return evidence;
+  }
+
+  double typical_log_density() override { return transitions_.empty() ? 0 : transitions_.back().log_density; }
+
+  DrawStatistics statistics() const override {
+    DrawStatistics table{
+        {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"}};
+    for (const auto& [outcome, log_density, energy] : transitions_) {
+      table.values.insert(table.values.end(), {log_density, outcome.acceptance, outcome.step, 1.0 * outcome.depth,
+                                               1.0 * outcome.gradients, 1.0 * outcome.diverged, energy});
+    }
+    return table;
+  }
+
+ private:
+  using Timer = TimeBudget::Timer;
+
+  void keep_first(std::size_t count) {
+    points_.count = count;
+    points_.values.resize(count * points_.width());
+    transitions_.resize(count);
+    free_.resize(std::min(free_.size(), count * density_.dimension()));
+  }
+
+  void draw_until(std::size_t count, const Timer& timer) {
+    const std::size_t chains = points_.chains,
+                      block = std::max<std::size_t>(block_numbers / (points_.width() + 8) / chains, 1);
+    points_.values.reserve((count + chains) * points_.width());
+    std::optional<std::size_t> frozen = convergence_.frozen;
+    do {
+      const Trace trace = ensemble_->run(std::min(block, (count - points_.count + chains - 1) / chains), moves_, timer);
+      if (points_.count == 0) frozen = frozen_column(density_, trace.states, chains);
+      density_.append_values(trace.states, points_.values);
+      transitions_.insert(transitions_.end(), trace.transitions.begin(), trace.transitions.end());
+      if (density_.dimension() <= most_bridged_dimensions)
+        free_.insert(free_.end(), trace.states.free.begin(), trace.states.free.end());
+      points_.count += trace.states.count;
+    } while (points_.count < count && !timer.expired());
+    if (settings_.draws && points_.count > count) keep_first(count);
+    convergence_ = assess(part_, points_, transitions_);
+    convergence_.frozen = frozen;
+  }
+
+  // Chains that have no hope take the longest trajectories, so a short look comes first.
+  void draw_afresh(const Timer& timer) {
+    constexpr std::size_t first_look = 64;
+    keep_first(0);
+    if (!settings_.draws && moves_.arc_steps == 0 && 2 * first_look * points_.chains <= default_draws) {
+      draw_until(first_look * points_.chains, timer);
+      if (convergence_.r_hat > far_apart || timer.expired()) return;
+    }
+    draw_until(settings_.draws.value_or(default_draws), timer);
+  }
+
+  void warm_up_and_draw(const Timer& timer) {
+    moves_ = warm_up(*ensemble_, plan_, warmup_budget_.start());
+    draw_afresh(timer);
+  }
+
+  // Starting again costs at least as much as the run so far, and a run that is cut short is worse than the one it
+  // replaced.
+  bool may_start_again(const Timer& timer) const { return timer.share_used() < 0.25 && !convergence_.runaway; }
+
+  bool cure_divergences(const Timer& timer) {
+    constexpr int most_cures = 2;
+    if (convergence_.divergences == 0 || cures_ == most_cures || !may_start_again(timer)) return false;
+    ++cures_;
+    plan_.acceptance = 0.95;
+    for (Chain& chain : ensemble_->chains()) chain.step /= 3;
+    moves_.arc_steps = 0;
+    draw_afresh(timer);
+    return true;
+  }
+
+  bool cure_slow_mixing(const Timer& timer) {
+    constexpr double poor_efficiency = 0.03;
+    const bool is_poor = convergence_.ess < poor_efficiency * points_.count;
+    if (!is_poor || plan_.thorough || plan_.iterations || are_modes_apart() || !may_start_again(timer)) return false;
+    plan_.thorough = true;
+    warm_up_and_draw(timer);
+    return true;
+  }
+
+  bool are_modes_apart() const { return plan_.start.modes > 1 && convergence_.r_hat > 1.3; }
+
+  // An R-hat that stays high as the run grows means an ESS of about the number of chains, which tells of no progress.
+  bool is_hopeless() const {
+    const double growth = 1.0 * points_.count / default_draws, r_hat = convergence_.r_hat.value_or(1);
+    return convergence_.runaway || convergence_.frozen || are_modes_apart() ||
+           (convergence_.divergences > 0 && cures_ > 0) || (plan_.thorough && r_hat > far_apart) ||
+           (growth >= 4 && r_hat > 1.4) || (growth >= 16 && r_hat > 1.15);
+  }
+
+  bool draw_more(const Timer& timer) {
+    constexpr double least_arc_efficiency = 0.15;
+    const std::size_t most = most_points(points_.width());
+    if (convergence_.has_mixed() || settings_.draws || points_.count >= most || is_hopeless()) return false;
+    if (convergence_.ess < least_arc_efficiency * points_.count) moves_.arc_steps = 0;
+    const double growth = std::clamp(1.2 * least_ess / convergence_.ess, 1.5, 4.0);
+    draw_until(std::clamp(static_cast<std::size_t>(growth * points_.count), default_draws, most), timer);
+    return true;
+  }
+
+  void judge(const Timer& timer) {
+    const bool is_cut_short = timer.expired() || settings_.draws.value_or(default_draws) < default_draws;
+    doubt_ = doubt_about(convergence_, part_, points_, transitions_, is_cut_short && !are_modes_apart());
+  }
+
+  Part part_;
+  Settings settings_;
+  Rng rng_;
+  TimeBudget budget_, warmup_budget_;
+  Density density_;
+  std::optional<Ensemble> ensemble_;
+  WarmupPlan plan_;
+  Moves moves_;
+  int cures_ = 0;
+
+  Points points_;
+  std::vector<double> free_;  // a row for each point
+  std::vector<Transition> transitions_;
+  Convergence convergence_;
+  std::optional<Diagnostic> doubt_;
+};
+
+}  // namespace
+}  // namespace mcmc
+
+SamplerClaim claim_mcmc(const SamplerRequest& request) {
+  const Part& part = request.part;
+  for (const Unknown& unknown : part.unknowns) {
+    if (unknown.prior.has_density() && unknown.prior.support().kind != Support::Kind::other) continue;
+    return Refusal{fmt::format("`{}` is neither continuous nor discrete throughout", unknown.name), unknown.span};
+  }
+  if (part.size() == 0) return Refusal{"there is no unknown to sample", {}};
+  auto sampler = std::make_shared<mcmc::ChainSampler>(request);
+  if (!sampler->is_differentiable()) {
+    return Refusal{
+        fmt::format("the density has no gradient by {}: a loop, a range or a mask depends on an unknown", part.names()),
+        part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
+  }
+  sampler->run();
+  return sampler;
+}
+
+}  // namespace bmod

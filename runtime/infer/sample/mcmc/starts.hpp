@@ -1,0 +1,17 @@
+// Where the chains begin.
+#pragma once
+
+#include "runtime/infer/sample/mcmc/ensemble.hpp"
+
+namespace bmod::mcmc {
+
+struct Start {
+  bool has_metric = false;  // from the curvature at a mode
+  std::size_t modes = 1;    // of comparable mass, that were given chains
+  bool has_funnel = false;  // so that a high density says little of where the mass is
+};
+
+// Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.
+Start start_chains(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng);
+
+}  // namespace bmod::mcmc

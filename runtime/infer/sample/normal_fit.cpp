@@ -1,0 +1,98 @@
+#include "runtime/infer/sample/normal_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace bmod {
+namespace {
+
+constexpr double negligible_log_mass = -20;
+
+double log_mass(const Mode& mode) {
+  return mode.log_density + mode.log_determinant +
+         0.5 * static_cast<double>(mode.point.size()) * std::log(2 * std::numbers::pi);
+}
+
+bool is_hill(const Mode& mode) { return mode.converged && !mode.factor.empty(); }
+
+// The modes that matter, the heaviest first. None if one of them is not a smooth hill.
+std::vector<Mode> weighty(std::vector<Mode> modes) {
+  if (!is_hill(modes[0])) return {};
+  const double top = modes[0].log_density, top_mass = log_mass(modes[0]);
+  const double deep = top + negligible_log_mass - static_cast<double>(modes[0].point.size());
+  std::erase_if(modes, [&](const Mode& m) {
+    return is_hill(m) ? log_mass(m) < top_mass + negligible_log_mass : m.log_density < deep;
+  });
+  if (!std::ranges::all_of(modes, is_hill)) return {};
+  std::ranges::stable_sort(modes, std::greater(), log_mass);
+  return modes;
+}
+
+// If every mode was reached several times, few starts lead anywhere else (Good and Turing's argument).
+bool all_are_seen(std::span<const Mode> modes) {
+  return std::ranges::all_of(modes, [](const Mode& mode) { return mode.arrivals >= 3; });
+}
+
+}  // namespace
+
+Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits limits, Rng& rng) {
+  constexpr std::size_t most_starts = 256;
+  const Part& part = request.part;
+  for (const Unknown& unknown : part.unknowns) {
+    if (!unknown.prior.support().is_continuous())
+      return Refusal{fmt::format("`{}` is not continuous", unknown.name), unknown.span};
+  }
+  NormalFit fit{Unconstrained(part)};
+  const std::size_t d = fit.space.free.size();
+  const Span place = part.unknowns.front().span;
+  if (d == 0 || d > limits.factor_dimensions) {
+    return Refusal{fmt::format("a Normal fit takes from 1 to {} numbers, and there are {} in {}",
+                               limits.factor_dimensions, d, part.names()),
+                   place};
+  }
+  const Expr log_density = fit.space.log_density();
+  fit.surface = surface_of(fit.space.free, log_density, request.gradient_count, request.settings.threads);
+  limits.seconds = request.settings.time_limit / 4;
+  std::vector<Mode> modes;
+  for (std::size_t count = affordable_starts(log_density, d); count <= most_starts; count *= 4) {
+    std::vector<double> starts = scattered_starts(part, fit.space, fit.surface, count, rng);
+    for (const Mode& mode : modes) starts.insert(starts.end(), mode.point.begin(), mode.point.end());
+    const bool is_first = modes.empty();
+    modes = weighty(find_modes(fit.surface, starts, limits));
+    fit.is_complete = all_are_seen(modes) && (modes.size() == 1 || !is_first);
+    if (fit.is_complete || modes.empty()) break;
+  }
+  if (modes.empty())
+    return Refusal{fmt::format("the posterior of {} has no smooth peak to fit a Normal to", part.names()), place};
+  for (Mode& mode : modes) {
+    fit.log_masses.push_back(log_mass(mode));
+    fit.shapes.push_back({std::move(mode.point), std::move(mode.factor)});
+  }
+  return fit;
+}
+
+NormalFitSampler::NormalFitSampler(const SamplerRequest& request, NormalFit fit, Rng rng,
+                                   Proposal (*propose)(const NormalFit&))
+    : part_(request.part),
+      fit_(std::move(fit)),
+      rng_(std::move(rng)),
+      wanted_(request.settings.draws),
+      budget_(request.settings.time_limit),
+      proposal_(propose(fit_)) {}
+
+bool NormalFitSampler::extend(std::size_t count) {
+  const std::size_t before = draws_.size();
+  if (wanted_ || budget_.is_spent()) return false;
+  draw(count);
+  publish();
+  return draws_.size() > before;
+}
+
+void NormalFitSampler::draw(std::size_t count) {
+  const auto timer = budget_.start();
+  draws_.grow(std::min(count, most_points(2 * part_.size())), proposal_, fit_.surface, rng_,
+              [&] { return timer.expired(); });
+}
+
+}  // namespace bmod

@@ -1,0 +1,42 @@
+// The Normal approximation at each mode of a posterior: what `importance` and `laplace` start from.
+#pragma once
+
+#include "runtime/infer/budget.hpp"
+#include "runtime/infer/sample/proposal.hpp"
+#include "runtime/infer/sample/sampler.hpp"
+
+namespace bmod {
+
+struct NormalFit {
+  Unconstrained space;
+  Surface surface;
+  std::vector<Ellipse> shapes;     // at the modes that carry any mass, the heaviest first
+  std::vector<double> log_masses;  // Laplace's estimate for each
+  bool is_complete = true;         // each was reached often enough that no other is likely to be left
+
+  static Claim<NormalFit> claim(const SamplerRequest& request, SearchLimits limits, Rng& rng);
+};
+
+// Independent draws from a proposal that is built on a Normal fit, with their importance weights.
+class NormalFitSampler : public Sampler {
+ public:
+  const Points& points() const override { return points_; }
+  bool extend(std::size_t count) override;
+
+ protected:
+  NormalFitSampler(const SamplerRequest& request, NormalFit fit, Rng rng, Proposal (*propose)(const NormalFit&));
+
+  void draw(std::size_t count);  // until there are so many, or time or memory runs out
+  virtual void publish() = 0;    // makes the points from the draws
+
+  Part part_;
+  NormalFit fit_;
+  Rng rng_;
+  std::optional<std::size_t> wanted_;
+  TimeBudget budget_;
+  Proposal proposal_;
+  WeightedDraws draws_;
+  Points points_;
+};
+
+}  // namespace bmod

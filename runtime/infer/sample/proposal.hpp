@@ -1,0 +1,54 @@
+// Proposals for importance sampling, and weighted draws from them.
+#pragma once
+
+#include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/infer/optimise/modes.hpp"
+#include "runtime/infer/sample/ellipse.hpp"
+
+namespace bmod {
+
+// A mixture of Student t distributions.
+class Proposal {
+ public:
+  struct Tails {
+    double degrees = infinity;  // of freedom of the main part
+    double heavy_share = 0;     // of a wider part with 3, which keeps the weights bounded
+  };
+
+  // The masses need not sum to 1.
+  Proposal(std::vector<Ellipse> shapes, std::span<const double> masses, Tails tails);
+
+  const std::vector<Ellipse>& shapes() const { return shapes_; }
+
+  // Fills in a point, and gives its log density.
+  double draw(Rng& rng, std::span<double> point);
+  double log_density(std::span<const double> point);
+
+ private:
+  struct Component {
+    std::size_t shape;
+    double share, degrees, width, log_constant;
+  };
+
+  double log_density_at_distances();
+
+  std::vector<Ellipse> shapes_;
+  std::vector<Component> components_;
+  std::vector<double> whitened_, distances_, logs_;
+};
+
+struct WeightedDraws {
+  std::vector<double> points;      // rows of free coordinates
+  std::vector<double> log_ratios;  // of the density to the proposal's
+  SmoothedWeights smoothed;
+
+  std::size_t size() const { return log_ratios.size(); }
+  double efficiency() const { return smoothed.ess / static_cast<double>(size()); }
+
+  // Draws until there are `count`, or until `must_stop`.
+  void grow(std::size_t count, Proposal& proposal, const Surface& surface, Rng& rng,
+            const std::function<bool()>& must_stop);
+  Estimates log_evidence() const;
+};
+
+}  // namespace bmod

@@ -1,0 +1,140 @@
+#include "runtime/infer/sample/smc/population.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/base/interrupt.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/infer/diagnose/pareto.hpp"
+
+namespace bmod {
+namespace {
+
+// The largest correlation, over the columns, between two states of the particles.
+double persistence(std::span<const double> before, std::span<const double> after, std::size_t width) {
+  const double count = static_cast<double>(before.size()) / static_cast<double>(width);
+  double largest = 0;
+  for (std::size_t column = 0; column < width; ++column) {
+    double x = 0, y = 0, xx = 0, yy = 0, xy = 0;
+    for (std::size_t i = column; i < before.size(); i += width) {
+      const double a = before[i] - before[column], b = after[i] - before[column];
+      x += a;
+      y += b;
+      xx += a * a;
+      yy += b * b;
+      xy += a * b;
+    }
+    const double spread = std::sqrt((xx - x * x / count) * (yy - y * y / count));
+    if (spread > 0) largest = std::max(largest, (xy - x * y / count) / spread);
+  }
+  return largest;
+}
+
+}  // namespace
+
+Tempering::Tempering(const Part& declared, std::size_t threads)
+    : part(declared),
+      space(part),
+      priors(part, space),
+      program_(point_nodes(part, space), std::array{priors.log_density(), space.log_density()}, threads) {
+  std::size_t column = space.free.size();
+  for (const Unknown& unknown : part.unknowns) {
+    const auto support = std::make_shared<const Support>(unknown.prior.support());
+    const std::size_t member = unknown.prior.width;
+    for (std::size_t i = 0; support->is_discrete() && i < unknown.node.size(); ++i, ++column) {
+      sites_.push_back({column, support, column - i % member, member});
+    }
+  }
+}
+
+std::vector<double> Tempering::evaluate(std::span<const double> rows) {
+  poll_interrupt();
+  std::vector<double> logs = program_.evaluate(rows, rows.size() / width());
+  for (std::size_t i = 0; i < logs.size(); i += 2) {
+    logs[i + 1] -= logs[i];
+    if (!std::isfinite(logs[i + 1])) logs[i] = logs[i + 1] = -infinity;
+  }
+  return logs;
+}
+
+Population::Population(Tempering& path, std::size_t count, std::size_t most_tries, Key seed)
+    : path_(path), rng_(seed), width_(path.width()), dimension_(path.space.free.size()) {
+  std::size_t tries = 0;
+  while (size() < count && tries < most_tries) {
+    const std::vector<double> rows = path.priors.draw(count, rng_), logs = path.evaluate(rows);
+    for (std::size_t row = 0; row < count && size() < count; ++row, ++tries) {
+      if (logs[2 * row] == -infinity) continue;
+      std::ranges::copy(row_of(rows, width_, row), std::back_inserter(rows_));
+      std::ranges::copy(row_of(logs, 2, row), std::back_inserter(logs_));
+    }
+  }
+  log_evidence_ = std::log(static_cast<double>(size()) / static_cast<double>(tries));
+  if (size() == 0 || size() == count) return;
+  std::vector<double> weights(count);
+  std::fill_n(weights.begin(), size(), 1 / static_cast<double>(size()));
+  resample(weights);
+}
+
+std::vector<double> Population::log_weights(double step) const {
+  std::vector<double> logs(size());
+  for (std::size_t row = 0; row < logs.size(); ++row) logs[row] = step * logs_[2 * row + 1];
+  return logs;
+}
+
+void Population::temper() {
+  constexpr double kept_share = 0.6;
+  const auto is_gentle = [&](double step) {
+    return effective_size(normalised_weights(log_weights(step))) >= kept_share * static_cast<double>(size());
+  };
+  double step = 1 - power_;
+  const bool arrives = is_gentle(step);
+  if (!arrives) {
+    // The bisection is of the step's log, since under a vague prior the first can be tiny.
+    double low = -700, high = std::log(step);
+    while (high - low > 0.02) (is_gentle(std::exp((low + high) / 2)) ? low : high) = (low + high) / 2;
+    step = std::exp(low);
+  }
+  const std::vector<double> logs = log_weights(step);
+  log_evidence_ += log_mean_exp(logs);
+  power_ = arrives ? 1 : power_ + step;
+  resample(normalised_weights(logs));
+}
+
+void Population::resample(std::span<const double> weights) {
+  std::vector<double> rows, logs;
+  const double offset = rng_.uniform();
+  double passed = weights[0];
+  for (std::size_t k = 0, parent = 0; k < weights.size(); ++k) {
+    const double level = (static_cast<double>(k) + offset) / static_cast<double>(weights.size());
+    while (passed < level && parent + 1 < size()) passed += weights[++parent];
+    std::ranges::copy(row_of(rows_, width_, parent), std::back_inserter(rows));
+    std::ranges::copy(row_of(logs_, 2, parent), std::back_inserter(logs));
+  }
+  rows_ = std::move(rows);
+  logs_ = std::move(logs);
+}
+
+// Each half is moved with what is learnt from the other, since a proposal fitted to a particle itself would bias it.
+void Population::move(const std::function<bool()>& must_stop) {
+  const std::size_t half = size() / 2, rest = size() - half, most_sweeps = 30 + 10 * dimension_;
+  const double forgotten = 0.1 + 2 / std::sqrt(static_cast<double>(size()));
+  const std::vector<double> before = rows_, logs_before = logs_;
+  std::optional<Ellipse> first_shape, second_shape;
+  double checked = 1;
+  for (std::size_t sweep = 0; sweep < most_sweeps && !must_stop(); ++sweep) {
+    if (dimension_ > 0) {
+      if (sweep % 4 == 0) second_shape = shape_of(half, rest);
+      if (second_shape) step_around(*second_shape, 0, half);
+      step_by_differences(0, half, half, rest);
+      if (sweep % 4 == 0) first_shape = shape_of(0, half);
+      if (first_shape) step_around(*first_shape, half, rest);
+      step_by_differences(half, rest, 0, half);
+    }
+    for (const Tempering::Site& site : path_.sites()) step_discrete(site);
+    const double left = std::max(persistence(before, rows_, width_), persistence(logs_before, logs_, 2));
+    if (sweep >= 2 && left < forgotten) break;
+    if (sweep % 10 == 9 && std::exchange(checked, left) - left < 0.02) break;
+  }
+}
+
+}  // namespace bmod

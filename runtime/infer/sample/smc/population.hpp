@@ -1,0 +1,70 @@
+// Particles under a tempered density, and the moves that keep them under it.
+#pragma once
+
+#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/sample/prior_draws.hpp"
+#include "runtime/kernel/program.hpp"
+
+namespace bmod {
+
+// The path from the priors to the posterior: log density = base + power * tilt. A point is laid out as in point_nodes.
+class Tempering {
+ public:
+  // One number of a discrete unknown.
+  struct Site {
+    std::size_t column = 0;
+    std::shared_ptr<const Support> support;
+    std::size_t first = 0, width = 1;  // the columns of its member, if that is a vector of counts
+  };
+
+  Tempering(const Part& part, std::size_t threads);
+
+  const Part part;
+  const Unconstrained space;
+  const PriorDraws priors;
+
+  std::size_t width() const { return program_.input_size(); }
+  const std::vector<Site>& sites() const { return sites_; }
+
+  // The base and the tilt at each point. Both are -inf where either is not finite.
+  std::vector<double> evaluate(std::span<const double> rows);
+
+ private:
+  Program program_;
+  std::vector<Site> sites_;
+};
+
+class Population {
+ public:
+  // Draws from the priors until `count` have a posterior density above 0, or `most_tries` are made.
+  Population(Tempering& path, std::size_t count, std::size_t most_tries, Key seed);
+
+  std::size_t size() const { return logs_.size() / 2; }
+  const std::vector<double>& rows() const { return rows_; }
+  double log_evidence() const { return log_evidence_; }
+  bool has_arrived() const { return power_ == 1; }
+
+  // Raises the power as far as the weights allow, and resamples. Relatives stay side by side.
+  void temper();
+  // Moves the particles until they have forgotten where they were, no longer seem to be forgetting it, or `must_stop`.
+  void move(const std::function<bool()>& must_stop);
+
+ private:
+  std::vector<double> log_weights(double step) const;
+  void resample(std::span<const double> weights);
+  double accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections);
+  void step_by_differences(std::size_t first, std::size_t count, std::size_t first_other, std::size_t others);
+  void step_around(const Ellipse& shape, std::size_t first, std::size_t count);
+  void step_discrete(const Tempering::Site& site);
+  std::optional<Ellipse> shape_of(std::size_t first, std::size_t count) const;
+  std::span<const double> particles(std::size_t first, std::size_t count) const;
+
+  Tempering& path_;
+  Rng rng_;
+  std::size_t width_, dimension_;
+  std::vector<double> rows_, logs_;
+  double power_ = 0, log_evidence_ = 0;
+  double novelty_ = 1, reach_ = 1;  // the step sizes of the two continuous moves
+};
+
+}  // namespace bmod

@@ -1,0 +1,162 @@
+// Tempered sequential Monte Carlo. Independent runs stand as chains, so that their disagreement shows in every error.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/budget.hpp"
+#include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/infer/diagnose/series.hpp"
+#include "runtime/infer/sample/sampler.hpp"
+#include "runtime/infer/sample/smc/population.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t least_particles = 32;
+constexpr std::size_t tries_for_each = 2000;  // draws from the priors for each particle
+
+class SmcSampler : public Sampler {
+ public:
+  explicit SmcSampler(const SamplerRequest& request)
+      : path_(request.part, request.settings.threads),
+        seed_(request.seed),
+        wanted_(request.settings.draws),
+        runs_(std::max<std::size_t>(request.settings.chains.value_or(8), 4)),
+        budget_(request.settings.time_limit) {}
+
+  const Points& points() const override { return points_; }
+  Diagnostics diagnostics() const override { return diagnostics_; }
+
+  std::optional<Diagnostic> doubt() const override {
+    const std::string names = path_.part.names();
+    if (!has_arrived_) {
+      return Diagnostic{fmt::format("tempering did not get from the prior of {} to the posterior", names),
+                        "raise `time_limit`, or check that the posterior is proper"};
+    }
+    const std::string hint = "the posterior may have narrow modes, or be improper; raise `draws` or `time_limit`";
+    if (diagnostics_.r_hat.value_or(1) > most_r_hat) {
+      return Diagnostic{
+          fmt::format("independent runs disagree about `{}` (R-hat is {:.3f})", worst_, *diagnostics_.r_hat), hint};
+    }
+    if (evidence_error() <= most_evidence_error) return std::nullopt;
+    return Diagnostic{fmt::format("independent runs disagree about how much mass the posterior of {} has", names),
+                      hint};
+  }
+
+  bool extend(std::size_t count) override {
+    count = std::min(count, most_points(2 * path_.part.size()));
+    // Runs much smaller than those before would add more bias than they remove noise.
+    return !wanted_ && has_arrived_ && count > points_.count &&
+           add_runs(std::max(count - points_.count, points_.count / 2));
+  }
+
+  Estimates log_evidence() override { return {{log_mean_exp(log_evidences_)}, {evidence_error()}, doubt()}; }
+
+  bool can_start() {
+    return Population(path_, least_particles, least_particles * tries_for_each / 2, seed_).size() == least_particles;
+  }
+
+  bool run() {
+    constexpr std::size_t most_growth = 64;
+    if (!add_runs(wanted_.value_or(default_draws))) return false;
+    while ((doubt() || diagnostics_.ess < least_ess) && points_.count < most_growth * default_draws &&
+           extend(4 * points_.count)) {
+    }
+    return true;
+  }
+
+ private:
+  static constexpr double most_evidence_error = 0.3;
+
+  double evidence_error() const {
+    const auto runs = static_cast<double>(runs_);
+    return std::sqrt(std::max(runs / effective_size(normalised_weights(log_evidences_)) - 1, 0.0) / (runs - 1));
+  }
+
+  // Lengthens each chain by a new run. Runs that are cut short are kept only if there are no others.
+  bool add_runs(std::size_t count) {
+    constexpr std::size_t most_stages = 1000;
+    const std::size_t each = (count + runs_ - 1) / runs_, particles = std::max(each, least_particles),
+                      width = path_.width();
+    const auto timer = budget_.start();
+    std::vector<double> rows(each * runs_ * width), log_evidences;
+    for (std::size_t run = 0; run < runs_; ++run) {
+      Population population(path_, particles, particles * tries_for_each, combine(combine(seed_, points_.count), run));
+      if (population.size() == 0) return false;
+      for (std::size_t stage = 0; stage < most_stages && !population.has_arrived() && !timer.expired(); ++stage) {
+        population.temper();
+        population.move([&] { return timer.expired(); });
+      }
+      if (!population.has_arrived() && points_.count > 0) return false;
+      has_arrived_ = has_arrived_ && population.has_arrived();
+      log_evidences.push_back(population.log_evidence());
+      for (std::size_t k = 0; k < each; ++k) {
+        std::ranges::copy(row_of(population.rows(), width, k * particles / each), &rows[(k * runs_ + run) * width]);
+      }
+    }
+    keep(rows, log_evidences);
+    return true;
+  }
+
+  void keep(std::span<const double> rows, std::span<const double> log_evidences) {
+    const Points added = constrained_points(path_.part, path_.space, rows);
+    const double share = static_cast<double>(added.count) / static_cast<double>(added.count + points_.count);
+    log_evidences_.resize(runs_, -infinity);
+    for (std::size_t run = 0; run < runs_; ++run) {
+      log_evidences_[run] =
+          apply(Op::logaddexp, log_evidences_[run] + std::log1p(-share), log_evidences[run] + std::log(share));
+    }
+    points_.nodes = added.nodes;
+    points_.chains = runs_;
+    points_.count += added.count;
+    points_.values.insert(points_.values.end(), added.values.begin(), added.values.end());
+    diagnose();
+  }
+
+  void diagnose() {
+    diagnostics_ = {.draws = points_.count, .ess = static_cast<double>(points_.count)};
+    const std::size_t width = points_.width();
+    std::vector<double> values(points_.count);
+    for (std::size_t column = 0; const Unknown& unknown : path_.part.unknowns) {
+      for (std::size_t i = 0; i < unknown.node.size(); ++i, ++column) {
+        for (std::size_t row = 0; row < values.size(); ++row) values[row] = points_.values[row * width + column];
+        const Mixing found = mixing({values, {}, runs_});
+        diagnostics_.ess = std::min(diagnostics_.ess, found.bulk_ess);
+        if (found.r_hat <= diagnostics_.r_hat) continue;
+        diagnostics_.r_hat = found.r_hat;
+        worst_ = unknown.element_name(i);
+      }
+    }
+  }
+
+  Tempering path_;
+  Key seed_;
+  std::optional<std::size_t> wanted_;
+  std::size_t runs_;
+  TimeBudget budget_;
+  Points points_;
+  std::vector<double> log_evidences_;  // of each chain
+  Diagnostics diagnostics_;
+  std::string worst_;  // the element with the highest R-hat
+  bool has_arrived_ = true;
+};
+
+}  // namespace
+
+SamplerClaim claim_smc(const SamplerRequest& request) {
+  const Part& part = request.part;
+  for (const Unknown& unknown : part.unknowns) {
+    const Support support = unknown.prior.support();
+    if (support.is_continuous() || (support.is_discrete() && unknown.prior.is_normalised())) continue;
+    return Refusal{fmt::format("the prior of `{}` {}", unknown.name,
+                               support.is_discrete() ? "cannot be drawn from" : "has point masses beside a density"),
+                   unknown.span};
+  }
+  auto sampler = std::make_shared<SmcSampler>(request);
+  if (sampler->can_start() && sampler->run()) return sampler;
+  return Refusal{
+      fmt::format("fewer than one draw in a thousand from the prior of {} could have produced what was observed",
+                  part.names()),
+      part.terms.empty() ? Span() : part.terms.back().span};
+}
+
+}  // namespace bmod

@@ -1,0 +1,279 @@
+#include "runtime/session/interpreter.hpp"
+
+#include <algorithm>
+
+#include "lang/syntax/parser.hpp"
+#include "runtime/script/evaluate.hpp"
+#include "runtime/script/settings.hpp"
+#include "runtime/script/sources.hpp"
+#include "runtime/script/statements.hpp"
+#include "runtime/session/saving.hpp"
+
+namespace bmod {
+namespace {
+
+// Empty unless the source is a file.
+std::filesystem::path identity_of(const Source& source) {
+  std::error_code no_such_file;
+  return std::filesystem::canonical(source.name, no_such_file);
+}
+
+// False if a `use` may bring in more.
+bool add_data_names(std::span<const Statement> statements, std::vector<std::string>& names) {
+  for (const Statement& statement : statements) {
+    if (statement.kind == Statement::Kind::use || !add_data_names(statement.body, names)) return false;
+    if (statement.kind != Statement::Kind::data) continue;
+    for (const Expression& part : statement.parts) names.push_back(part.label.text());
+  }
+  return true;
+}
+
+Error unused_assignment(const std::string& name, const std::vector<std::string>& data_names) {
+  const auto near = nearest_name(name, data_names);
+  return Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
+      .hint("{}",
+            near ? fmt::format("did you mean `{}`?", *near) : fmt::format("write `data {} = ...` in the script", name));
+}
+
+}  // namespace
+
+struct Interpreter::State {
+  struct Change {
+    const Statement* statement;
+    Listing before;  // empty unless the statement replaced others
+  };
+
+  // The only statement of a flag's text.
+  const Statement& parse_flag(const std::string& flag, const std::string& text) {
+    Parser parser(add_source({flag, text}, ".", context));
+    std::optional<Statement> statement = parser.next();
+    if (!statement || parser.next()) throw Error("expected one value");
+    return context.statements.emplace_back(std::move(*statement));
+  }
+
+  void take_setting(const std::string& name, const std::string& text) {
+    try {
+      const Statement* number = name == "method" ? nullptr : &parse_flag("--" + name, text);
+      if (number && (number->kind != Statement::Kind::bare || number->parts[0].kind == Expression::Kind::name))
+        throw Error("it must be a number");
+      const Value value = number ? evaluate(number->parts[0], *context.script) : Value::text(text);
+      apply_setting(context.inference.settings, name, value);
+      context.inputs.settings.emplace_back(name, value);
+    } catch (const Error& error) {
+      throw UsageError(
+          Diagnostic{fmt::format("--{} {}: {}", name, text, error.diagnostic.message), error.diagnostic.hint});
+    }
+  }
+
+  void take_assignment(const std::string& text) {
+    try {
+      const Statement& statement = parse_flag("--set", text);
+      if (statement.kind != Statement::Kind::definition || statement.parts[0].kind != Expression::Kind::name)
+        throw Error("write NAME=EXPR, as in n=30");
+      context.inputs.assignments[statement.parts[0].name.text()] = {&statement.parts[1]};
+    } catch (const Error& error) {
+      throw UsageError(Diagnostic{fmt::format("--set {}: {}", text, error.diagnostic.message), error.diagnostic.hint});
+    }
+  }
+
+  // Only `loud` shows its answers. Fits that have not changed are found again in the planner.
+  void rebuild(const Listing& statements, const Statement* loud = nullptr) {
+    const auto on_answer = context.on_answer;
+    context.start_over();
+    for (const Statement* statement : statements) {
+      const Temporarily showing(context.on_answer, statement == loud ? on_answer : nullptr);
+      if (!only_asks(*statement) || statement == loud) execute(*statement, *context.script);
+    }
+  }
+
+  // A question that a redefinition has made meaningless is left out, so that a saved script runs. They are tried in a
+  // context of their own, without inference.
+  Listing without_stale_questions() const {
+    if (doubtful.empty()) return listing;
+    Context trial;
+    trial.inference.checking_only = true;
+    trial.inputs = context.inputs;
+    trial.directories = context.directories;
+    trial.on_answer = [](const Answer&) {};
+    trial.start_over();
+    Listing kept;
+    for (const Statement* statement : listing) {
+      try {
+        execute(*statement, *trial.script);
+      } catch (const Error&) {
+        if (doubtful.contains(statement)) continue;
+      }
+      kept.push_back(statement);
+    }
+    return kept;
+  }
+
+  void enter(const Statement& statement, const std::function<void(const std::string&)>& on_note) {
+    const std::optional<Revision> revision = subjects.add(statement) ? revised(listing, statement) : std::nullopt;
+    const std::size_t terms = context.inference.model.terms().size();
+    try {
+      revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
+    } catch (...) {
+      interrupt_requested = false;
+      context.inference.warnings.clear();
+      // A question may have left a model half fitted.
+      if (!only_asks(statement) || context.inference.model.terms().size() != terms) rebuild(listing);
+      throw;
+    }
+    if (!only_asks(statement)) changes.push_back({&statement, revision ? listing : Listing()});
+    if (!revision) return listing.push_back(&statement);
+    listing = revision->listing;
+    for (const Statement* earlier : listing) {
+      if (only_asks(*earlier)) doubtful.insert(earlier);
+    }
+    on_note(revision->note);
+  }
+
+  void list(const Statement& statement) {
+    subjects.add(statement);
+    listing.push_back(&statement);
+  }
+
+  Context context;
+  Listing listing;
+  Subjects subjects;  // of every statement that has been in the listing
+  std::vector<Change> changes;
+  std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
+};
+
+DataValue read_data_option(const std::string& option, std::size_t threads, std::vector<Diagnostic>& warnings) {
+  const std::size_t equals = option.find('=');
+  const bool is_named =
+      equals != std::string::npos && option.find_first_of("/.") > equals && !std::filesystem::exists(option);
+  const std::string file = is_named ? option.substr(equals + 1) : option;
+  return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {.threads = threads}, warnings)};
+}
+
+ParsedScript::ParsedScript(const Source& source)
+    : source(source), identity(identity_of(source)), statements(parse_whole(source)) {}
+
+Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>()) {
+  Context& context = state_->context;
+  context.inference.checking_only = options.checking_only;
+  context.inference.settings.threads = options.threads;
+  context.takes_shortcuts = options.takes_shortcuts;
+  context.may_write_files = options.may_write_files;
+  context.extras = options.extras;
+  context.on_answer = options.on_answer ? options.on_answer : [](const Answer&) {};
+  context.on_warning = options.on_warning;
+  context.start_over();
+  for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
+  for (const std::string& text : options.assignments) state_->take_assignment(text);
+  for (const std::string& option : options.data_files)
+    supply(read_data_option(option, options.threads, context.inference.warnings));
+  for (const DataValue& data : options.data) supply(data);
+  *context.inference.rng = Rng(context.inference.settings.seed);
+}
+
+Interpreter::~Interpreter() = default;
+
+void Interpreter::run(Source source, const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  const Temporarily running(context.files_running, {identity_of(source)});
+  execute_source(add_source(std::move(source), directory, context), *context.script,
+                 [&](const Statement& done) { state_->list(done); });
+}
+
+void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  const Temporarily running(context.files_running, {script.identity});
+  context.directories[&script.source] = directory;
+  for (const Statement& statement : script.statements) {
+    execute(statement, *context.script);
+    state_->list(statement);
+  }
+}
+
+void Interpreter::recover() { state_->rebuild(state_->listing); }
+
+void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
+
+void Interpreter::check_assignments(std::span<const Statement> statements) const {
+  std::vector<std::string> data_names;
+  if (!add_data_names(statements, data_names)) return;
+  for (const auto& [name, assignment] : state_->context.inputs.assignments) {
+    if (std::ranges::count(data_names, name) == 0) throw unused_assignment(name, data_names);
+  }
+}
+
+void Interpreter::finish() {
+  Context& context = state_->context;
+  for (const auto& [name, assignment] : context.inputs.assignments) {
+    if (assignment.used) continue;
+    std::vector<std::string> data_names;
+    for (const DefinedName& defined : names()) {
+      if (defined.role == "data") data_names.push_back(defined.name);
+    }
+    throw unused_assignment(name, data_names);
+  }
+  for (const Inputs::DataSource& source : context.inputs.sources) {
+    if (source.used || !context.on_warning) continue;
+    context.on_warning(
+        {fmt::format("the --data file {} fills nothing: no `data` name of the script is in it", source.shown_as),
+         "`data y, x` takes the columns or keys y and x, and --data d=FILE binds the whole file to `data d`"});
+  }
+}
+
+void Interpreter::enter(Source source, const std::filesystem::path& directory,
+                        const std::function<void(const std::string&)>& on_note) {
+  Context& context = state_->context;
+  for (Statement& statement : parse_whole(add_source(std::move(source), directory, context))) {
+    if (statement.kind == Statement::Kind::bare && statement.span.text().find("<-") == std::string_view::npos)
+      statement.kind = Statement::Kind::query;
+    state_->enter(context.statements.emplace_back(std::move(statement)), on_note);
+  }
+}
+
+std::optional<std::string> Interpreter::undo() {
+  if (state_->changes.empty()) return std::nullopt;
+  const State::Change last = std::move(state_->changes.back());
+  state_->changes.pop_back();
+  Listing& listing = state_->listing;
+  listing = last.before.empty() ? Listing(listing.begin(), std::ranges::find(listing, last.statement)) : last.before;
+  state_->rebuild(listing);
+  return std::string(last.statement->span.text());
+}
+
+void Interpreter::reset() {
+  state_->listing.clear();
+  state_->subjects = {};
+  state_->changes.clear();
+  state_->doubtful.clear();
+  state_->context.start_over();
+}
+
+std::string Interpreter::script(const std::filesystem::path& directory, bool with_queries) const {
+  Listing listing = with_queries ? state_->without_stale_questions() : state_->listing;
+  if (!with_queries) std::erase_if(listing, [](const Statement* statement) { return only_asks(*statement); });
+  return saved_script(listing, state_->context, directory);
+}
+
+std::vector<DefinedName> Interpreter::names() const {
+  std::vector<DefinedName> names;
+  for (const Binding& binding : state_->context.script->bindings()) {
+    const char* role = binding.name.is_function()               ? "function"
+                       : binding.role == Binding::Role::data    ? "data"
+                       : binding.role == Binding::Role::unknown ? "unknown"
+                                                                : "definition";
+    names.push_back({binding.name.text(), role, binding.so_far(), binding.span});
+  }
+  return names;
+}
+
+Provenance Interpreter::write_draws(const std::filesystem::path& directory) {
+  Context& context = state_->context;
+  context.inference.provenance = {};
+  bmod::write_draws(context.inference, directory);
+  context.flush_warnings();
+  return context.inference.provenance;
+}
+
+std::uint64_t Interpreter::seed() const { return state_->context.inference.settings.seed; }
+std::size_t Interpreter::gradient_evaluations() const { return state_->context.inference.gradient_count; }
+
+}  // namespace bmod

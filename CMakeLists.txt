@@ -42,13 +42,15 @@ find_package(simdjson REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(Threads REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)  # the archive first: each shared library slows the start
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 
 add_library(bmod_dependencies INTERFACE)
 target_include_directories(bmod_dependencies INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(bmod_dependencies INTERFACE Boost::headers CLI11::CLI11 Eigen3::Eigen FastFloat::fast_float fmt::fmt
-                      hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map ${EDIT_LIBRARY})
+                      hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map ${EDIT_LIBRARY}
+                      ${UTF8PROC_LIBRARY})
 
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.

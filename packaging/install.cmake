@@ -11,6 +11,8 @@ install(FILES packaging/bmod.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-comp
 install(DIRECTORY examples editors DESTINATION ${CMAKE_INSTALL_DATADIR}/bmod)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# utf8proc is linked in, so its notice goes with the program.
+install(FILES /usr/share/doc/libutf8proc-dev/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME utf8proc.copyright OPTIONAL)
 
 install(TARGETS bmod_api EXPORT bmod)
 install(DIRECTORY api/include/ TYPE INCLUDE)

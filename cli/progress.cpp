@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "lang/graph/op.hpp"
-#include "runtime/infer/task.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -22,13 +21,13 @@ std::string duration_in_words(double seconds) {
 ProgressLine::ProgressLine() {
   const char* kind = std::getenv("TERM");
   if (isatty(STDERR_FILENO) == 0 || (kind && std::string_view(kind) == "dumb")) return;
-  task_board.is_watched = true;
+  board_.is_watched = true;
   watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
 ProgressLine::~ProgressLine() {
   watcher_ = {};
-  task_board.is_watched = false;
+  board_.is_watched = false;
   wipe();
 }
 
@@ -57,15 +56,14 @@ void ProgressLine::watch(const std::stop_token& stop) {
   Clock::time_point task_seen, stretch_seen;
   double done_when_seen = 0, done_before = 0;
   while (!wake_.wait_for(lock, stop, 100ms, [&] { return stop.stop_requested(); })) {
-    const char* name = task_board.name;
-    const double done = std::min<double>(task_board.done, 1);
-    const bool is_new = std::exchange(task, task_board.serial.load()) != task_board.serial;
+    const char* name = board_.name;
+    const double done = std::min<double>(board_.done, 1);
+    const bool is_new = std::exchange(task, board_.serial.load()) != board_.serial;
     if (is_new) task_seen = Clock::now();
     if (is_new || done < done_before) std::tie(stretch_seen, done_when_seen) = std::pair(Clock::now(), done);
     done_before = done;
     if (seconds_since(last_output_) < 0.5) continue;
-    const double allowed =
-        name && task_board.most_seconds > 0 ? task_board.most_seconds - seconds_since(task_seen) : infinity;
+    const double allowed = name ? board_.most_seconds - seconds_since(task_seen) : infinity;
     const double needed =
         name && done > done_when_seen ? seconds_since(stretch_seen) * (1 - done) / (done - done_when_seen) : infinity;
     std::string line =

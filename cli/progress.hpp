@@ -8,9 +8,12 @@
 #include <string_view>
 #include <thread>
 
+#include "lang/base/run.hpp"
+
 namespace bmod::cli {
 
-// While one lives, and standard error is a terminal, a wait of over half a second for output shows the line.
+// Of the current run. While one lives, and standard error is a terminal, a wait of over half a second for output shows
+// the line.
 class ProgressLine {
  public:
   ProgressLine();
@@ -26,6 +29,7 @@ class ProgressLine {
   void watch(const std::stop_token& stop);
   void wipe();
 
+  TaskBoard& board_ = Run::current().board();
   std::mutex mutex_;
   std::condition_variable_any wake_;
   Clock::time_point last_output_ = Clock::now();

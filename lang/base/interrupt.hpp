@@ -1,4 +1,4 @@
-// Ctrl-C. A signal handler raises the flag, and every loop that may run long polls it.
+// Every loop that may run long polls, so that Ctrl-C and `time_limit` can end it.
 #pragma once
 
 #include <atomic>
@@ -7,10 +7,11 @@ namespace bmod {
 
 struct Interrupted {};
 
-inline std::atomic<bool> interrupt_requested{false};
+// Throws Interrupted if the current run has been cancelled, and an Error if it has overrun its time limit. It takes a
+// few nanoseconds.
+void poll_interrupt();
 
-inline void poll_interrupt() {
-  if (interrupt_requested.load(std::memory_order_relaxed)) throw Interrupted{};
-}
+// Cancels the run of threads that are in no RunScope.
+extern std::atomic<bool> interrupt_requested;
 
 }  // namespace bmod

@@ -1,4 +1,4 @@
-// Threads that share out numbered jobs, and sleep between rounds.
+// Numbered jobs, shared out among the threads of the current run.
 #pragma once
 
 #include <condition_variable>
@@ -10,38 +10,99 @@
 
 namespace bmod {
 
-class Workers {
+class Run;
+class Jobs;
+
+// Its threads are started when they are first wanted, and sleep while there are no jobs.
+class ThreadPool {
+ public:
+  ~ThreadPool();
+
+ private:
+  friend class Jobs;
+  void grow_to(std::size_t threads);
+  void serve();
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::vector<Jobs*> open_;
+  bool is_closing_ = false;
+  std::vector<std::thread> threads_;
+};
+
+// Jobs 0 to count - 1, begun in that order, and at most `threads` at once. A job may have jobs of its own.
+class Jobs {
  public:
   using Job = std::function<void(std::size_t)>;
+  struct Limits {
+    std::size_t threads;
+    std::size_t helpers;  // the threads that the pool should have
+    std::size_t ahead;    // how many may be begun but not yet awaited
+  };
 
-  explicit Workers(std::size_t threads);  // the caller of `run` counts as one
-  ~Workers();
+  Jobs(std::size_t count, Limits limits, Job job);
+  Jobs(const Jobs&) = delete;
+  Jobs& operator=(const Jobs&) = delete;
+  ~Jobs();  // waits for those that are running, and drops the rest
 
-  // Jobs 0 to count - 1. If any throw, the first of those in that order is thrown here.
-  void run(std::size_t count, const Job& job);
+  void help();  // does jobs on this thread while any can be begun
+  // Waits for the first job that has not been awaited, throws what it threw, and gives its number.
+  std::size_t await_next();
+
+ private:
+  friend class ThreadPool;
+  struct Outcome {
+    bool is_done = false;
+    std::exception_ptr failure;
+  };
+
+  bool can_begin() const;
+  void do_next(std::unique_lock<std::mutex>& lock);
+
+  Run& run_;
+  std::size_t count_, threads_, begun_ = 0, running_ = 0, awaited_ = 0;
+  Job job_;
+  std::vector<Outcome> outcomes_;  // a ring
+  std::condition_variable finished_;
+};
+
+// What jobs make, in their order, while other threads work a bounded way ahead.
+template <typename Result>
+class InOrder {
+ public:
+  InOrder(std::size_t count, std::size_t threads, std::size_t ahead, std::function<Result(std::size_t)> make)
+      : results_(ahead + 1),
+        jobs_(count, {threads, threads, ahead}, [this, make](std::size_t k) { slot(k) = make(k); }) {}
+
+  Result next() { return std::move(slot(jobs_.await_next())); }
+
+ private:
+  Result& slot(std::size_t k) { return results_[k % results_.size()]; }
+
+  std::vector<Result> results_;  // with one more for the result that is being taken
+  Jobs jobs_;
+};
+
+// If any jobs throw, the first of those in their order is thrown.
+class Workers {
+ public:
+  explicit Workers(std::size_t threads) : threads_(threads) {}  // the caller counts as one
+
+  void run(std::size_t count, const Jobs::Job& job) const;
 
   // `take` gets the results in order, and only a few for each thread are held at a time.
   template <typename Make, typename Take>
-  void map(std::size_t count, Make make, Take take) {
-    std::vector<decltype(make(count))> results(8 * (threads_.size() + 1));
-    for (std::size_t first = 0; first < count; first += results.size()) {
-      const std::size_t round = std::min(results.size(), count - first);
-      run(round, [&](std::size_t k) { results[k] = make(first + k); });
-      for (std::size_t k = 0; k < round; ++k) take(std::move(results[k]));
+  void map(std::size_t count, Make make, Take take) const {
+    if (threads_ <= 1) {
+      for (std::size_t k = 0; k < count; ++k) take(make(k));
+      return;
     }
+    InOrder<decltype(make(count))> results(count, threads_, 8 * threads_, make);
+    for (std::size_t k = 0; k < count; ++k) take(results.next());
   }
 
  private:
-  void serve();
-  void drain(std::unique_lock<std::mutex>& lock);
-
-  std::mutex mutex_;
-  std::condition_variable posted_, finished_;
-  const Job* job_ = nullptr;
-  std::size_t count_ = 0, started_ = 0, unfinished_ = 0, first_failed_ = 0;
-  std::exception_ptr failure_;
-  bool closing_ = false;
-  std::vector<std::thread> threads_;
+  std::size_t threads_;
 };
 
 }  // namespace bmod

@@ -10,16 +10,13 @@
 #include <string_view>
 #include <vector>
 
+#include "lang/base/key.hpp"
 #include "lang/graph/op.hpp"
 
 namespace bmod {
 
 struct Node;
 using Index = std::vector<std::uint32_t>;  // flat positions, from 0
-using Key = std::uint64_t;                 // a hash that stands for an identity
-
-Key combine(Key a, Key b);
-Key key_of(std::string_view text);
 
 class Expr {
  public:

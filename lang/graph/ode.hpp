@@ -16,16 +16,4 @@ struct OdeProblem {
 // A row of n for each time. It is NaN from where the solver fails or passes its limit of steps.
 Expr solve_ode(const OdeProblem& problem);
 
-// A search for starting points meets wild parameters that make a system stiff, and can do without them. While one of
-// these lives, this thread's solves fail after a few hundred steps.
-class OdeImpatience {
- public:
-  OdeImpatience() { ++living; }
-  OdeImpatience(const OdeImpatience&) = delete;
-  OdeImpatience& operator=(const OdeImpatience&) = delete;
-  ~OdeImpatience() { --living; }
-
-  static inline thread_local int living = 0;
-};
-
 }  // namespace bmod

@@ -4,12 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
+#include "lang/base/run.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/ode.hpp"
 #include "lang/graph/walk.hpp"
 
 namespace bmod {
@@ -75,15 +74,16 @@ class Integration {
     std::fill_n(result_, system_.times.size() * width_ * points_, not_a_number);
     std::fill_n(carried_, 2 * width_ * points_, 0.0);
     for (std::size_t point = 0; point < points_; ++point) begin(point, arguments);
-    take_step();  // of length 0, which finds the first slope
-    constexpr std::size_t few_steps = 300;
+    take_step();                            // of length 0, which finds the first slope
+    constexpr std::size_t few_steps = 300;  // a search for starting points can do without stiff systems
     const std::size_t most_steps =
-        OdeImpatience::living > 0 ? few_steps + 4 * system_.times.size() : limits::ode_steps + system_.times.size();
+        Run::current().is_impatient ? few_steps + 4 * system_.times.size() : limits::ode_steps + system_.times.size();
     for (std::size_t steps = 1; steps <= most_steps; ++steps) {
       bool going = false;
       for (std::size_t point = 0; point < points_; ++point) going |= plan_step(point);
       if (!going) return;
       poll_interrupt();
+      count_work(100 + 2 * width_);  // of steering the step; the stepper counts its own
       take_step();
       for (std::size_t point = 0; point < points_; ++point) judge_step(point);
       if (reviews_pace && std::has_single_bit(steps)) {

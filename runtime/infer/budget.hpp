@@ -1,49 +1,60 @@
-// The time and the memory that one run of a sampler may use.
+// The work, the time and the memory that a method may use.
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 
-#include "runtime/infer/task.hpp"
+#include "lang/base/run.hpp"
 
 namespace bmod {
 
 // The most points of this many numbers that a run keeps.
 constexpr std::size_t most_points(std::size_t width) { return std::max<std::size_t>(4000, (1U << 26) / (width + 8)); }
 
-// Only the time under a timer counts, so a run that is extended by a later query has what it had left.
-class TimeBudget {
-  using Clock = std::chrono::steady_clock;
-
+// A phase's share of `time_limit`, counted as work from here on, so that it ends at the same step on any machine.
+class WorkBudget {
  public:
-  explicit TimeBudget(double seconds) : seconds_left_(seconds) {}
+  explicit WorkBudget(double seconds) : end_(static_cast<double>(work_done()) + work_per_second * seconds) {}
+  bool is_spent() const { return static_cast<double>(work_done()) >= end_; }
 
+ private:
+  static constexpr double work_per_second = 1e9;  // about what one core does
+  double end_;
+};
+
+// Stops a sampler when the time is up. One that has been stopped is not taken up again by a later question.
+class TimeBudget {
+ public:
+  explicit TimeBudget(double time_limit) : time_limit_(time_limit) {}
+
+  // Lives for a stretch of drawing.
   class Timer {
    public:
-    explicit Timer(TimeBudget& budget) : budget_(budget), task_("sampling", budget.seconds_left_) {}
-    Timer(const Timer&) = delete;
-    Timer& operator=(const Timer&) = delete;
-    ~Timer() { budget_.seconds_left_ -= elapsed(); }
-    bool expired() const { return elapsed() >= budget_.seconds_left_; }
-    // The same, and tells how far the present stretch of work has come.
+    explicit Timer(TimeBudget& budget) : is_spent_(budget.is_spent_), limit_(budget.time_limit_) {}
+    ~Timer() { deadline_.allow_summing_up(); }
+
+    bool expired() const {
+      is_spent_ = is_spent_ || deadline_.is_up();
+      if (is_spent_) deadline_.note_cut_short();
+      return is_spent_;
+    }
+    // The same, and tells how far the stretch has come.
     bool expired_at(std::size_t done, std::size_t total) const {
       task_.reach(done, total);
       return expired();
     }
-    double share_used() const { return elapsed() / budget_.seconds_left_; }
 
    private:
-    double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-    TimeBudget& budget_;
-    Task task_;
-    Clock::time_point start_ = Clock::now();
+    bool& is_spent_;
+    Deadline& deadline_ = Run::current().deadline;
+    TimeLimit limit_;
+    Task task_{"sampling"};
   };
 
   Timer start() { return Timer(*this); }
-  bool is_spent() const { return seconds_left_ <= 0; }
 
  private:
-  double seconds_left_;
+  double time_limit_;
+  bool is_spent_ = false;
 };
 
 }  // namespace bmod

@@ -30,7 +30,7 @@ struct Settings {
   std::optional<std::size_t> chains, warmup;
   std::uint64_t seed = 1;
   std::optional<double> tolerance;  // the Monte Carlo standard error to reach
-  double time_limit = 60;           // seconds a run
+  double time_limit = 60;           // seconds for a question, with the fits that it needs
   double level = 0.95;
   std::size_t threads = 1;
 };

@@ -77,7 +77,7 @@ class Assembler {
       result.in[k] = args[k];
       narrow |= static_cast<unsigned>(args[k].narrow()) << k;
     }
-    result.routine = routines().find(step, narrow);
+    result.routine = routines_.find(step, narrow);
     if (result.routine == nullptr) {
       result.routine = call_out;
       result.callee = callee_for(*step.node, result.out, std::move(args), result.width);
@@ -95,7 +95,7 @@ class Assembler {
   void add_to_tape(StepId id) {
     std::vector<Instruction>& instructions = sequence();
     if (instructions.empty() || instructions.back().tape.empty()) {
-      instructions.push_back({.routine = routines().tape, .out = {workspace_}});
+      instructions.push_back({.routine = routines_.tape, .out = {workspace_}});
     }
     const auto offset = [&](StepId step) { return static_cast<std::uint32_t>(layout_.homes[step].cell * lanes); };
     const std::vector<StepId>& args = steps_[id].args;
@@ -153,7 +153,7 @@ class Assembler {
         if (b == 0 || !schedule_.cuts[id].accumulates) continue;
         const Operand total{added.out.data, lanes}, part{allocate(steps_[id].size), lanes};
         added.out.data = part.data;
-        merges.push_back({routines().find({Code::add}, 0), steps_[id].size, total, {total, part}});
+        merges.push_back({routines_.find({Code::add}, 0), steps_[id].size, total, {total, part}});
       }
     }
     assembly_.stages.push_back(std::move(blocks));
@@ -170,6 +170,7 @@ class Assembler {
     return tile.data();
   }
 
+  const Routines routines_ = chosen_routines();
   std::span<const Step> steps_;
   Schedule schedule_;
   Layout layout_;

@@ -70,8 +70,8 @@ struct Routines {
 // For each instruction set that this machine has, the best first.
 std::vector<Routines> available_routines();
 // Those that programs are compiled to: the best, unless the environment variable BMOD_SIMD names another that is
-// available. Tests set them to each in turn.
-Routines& routines();
+// available.
+Routines chosen_routines();
 
 // What a map or a special function gives at one point, which has at least three numbers.
 double scalar_value(const Node& node, std::span<const double> point);

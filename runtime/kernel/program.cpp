@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "lang/base/interrupt.hpp"
-#include "lang/base/workers.hpp"
+#include "lang/base/run.hpp"
 #include "runtime/kernel/assemble.hpp"
 #include "runtime/kernel/simplify.hpp"
 
@@ -16,6 +15,23 @@ std::size_t total_size(std::span<const Expr> arrays) {
   return size;
 }
 
+// Of one run, roughly. The programs that a callee runs count their own.
+std::uint64_t work_of(std::span<const kernel::Step> steps) {
+  using kernel::Code;
+  std::uint64_t work = 0;
+  for (const kernel::Step& step : steps) {
+    if (!computes(step.code)) continue;
+    std::size_t cells = step.size;
+    for (const kernel::StepId arg : step.args) cells = std::max(cells, steps[arg].size);
+    const Dimensions& d = step.dimensions;
+    work += step.code >= Code::function ? 20 * cells
+            : step.code > Code::matmul  ? cells * d.rows / 3
+            : step.code == Code::matmul ? d.rows * d.inner * d.columns / 2
+                                        : cells;
+  }
+  return work;
+}
+
 }  // namespace
 
 struct Program::State {
@@ -26,16 +42,15 @@ struct Program::State {
       : input_size(input_size),
         output_size(steps.list.back().size),
         nodes(std::move(steps.nodes)),
-        assembly(steps.list, input_size) {
-    std::size_t most_blocks = 1;
-    for (const std::vector<kernel::Block>& stage : assembly.stages) most_blocks = std::max(most_blocks, stage.size());
-    if (std::min(threads, most_blocks) > 1) workers.emplace(std::min(threads, most_blocks));
-  }
+        assembly(steps.list, input_size),
+        work(work_of(steps.list)),
+        threads(threads) {}
 
   std::size_t input_size, output_size;
   std::vector<Expr> nodes;
   kernel::Assembly assembly;
-  std::optional<Workers> workers;
+  std::uint64_t work;
+  std::size_t threads;
 };
 
 Program::Program(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
@@ -57,9 +72,10 @@ double* Program::input() { return state_->assembly.input; }
 const double* Program::output() const { return state_->assembly.output; }
 
 void Program::run() {
+  count_work(state_->work);
   for (const std::vector<kernel::Block>& stage : state_->assembly.stages) {
-    if (stage.size() > 1 && state_->workers) {
-      state_->workers->run(stage.size(), [&](std::size_t b) { stage[b].run(); });
+    if (stage.size() > 1 && state_->threads > 1) {
+      Workers(std::min(state_->threads, stage.size())).run(stage.size(), [&](std::size_t b) { stage[b].run(); });
     } else {
       for (const kernel::Block& block : stage) block.run();
     }

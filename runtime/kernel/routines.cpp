@@ -136,15 +136,12 @@ std::vector<Routines> available_routines() {
   return available;
 }
 
-Routines& routines() {
-  static Routines chosen = [] {
-    const std::vector<Routines> available = available_routines();
-    const char* const wanted = std::getenv("BMOD_SIMD");
-    const auto is_wanted = [&](const Routines& set) { return wanted != nullptr && set.name == wanted; };
-    const auto found = std::find_if(available.begin(), available.end(), is_wanted);
-    return found != available.end() ? *found : available.front();
-  }();
-  return chosen;
+Routines chosen_routines() {
+  const std::vector<Routines> available = available_routines();
+  const char* const wanted = std::getenv("BMOD_SIMD");
+  const auto is_wanted = [&](const Routines& set) { return wanted != nullptr && set.name == wanted; };
+  const auto found = std::find_if(available.begin(), available.end(), is_wanted);
+  return found != available.end() ? *found : available.front();
 }
 
 }  // namespace bmod::kernel

@@ -21,7 +21,7 @@ void on_each_instruction_set(Check check) {
   const std::vector<kernel::Routines> sets = kernel::available_routines();
   for (std::size_t rank = sets.size(); rank-- > 0;) {  // the best comes last, and stays
     INFO(sets[rank].name);
-    kernel::routines() = sets[rank];
+    setenv("BMOD_SIMD", std::string(sets[rank].name).c_str(), 1);
     check();
   }
 }

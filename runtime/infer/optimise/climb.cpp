@@ -6,7 +6,6 @@
 #include <deque>
 #include <utility>
 
-#include "lang/graph/ode.hpp"
 #include "runtime/infer/budget.hpp"
 #include "runtime/infer/sample/ellipse.hpp"
 
@@ -210,6 +209,17 @@ class Climb {
   bool is_done_ = false, is_level_ = false;
 };
 
+class Impatience {
+ public:
+  explicit Impatience(bool is_impatient) : before_(Run::current().is_impatient.exchange(is_impatient)) {}
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience() { Run::current().is_impatient = before_; }
+
+ private:
+  bool before_;
+};
+
 }  // namespace
 
 std::vector<Summit> climb(const Surface& surface, std::span<const double> starts, const ClimbOptions& options) {
@@ -219,10 +229,8 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
   std::vector<Climb*> busy;
   std::vector<double> rows;
   double highest = -infinity;
-  TimeBudget budget(options.seconds);
-  const auto timer = budget.start();
-  std::optional<OdeImpatience> impatience;
-  if (options.only_for_a_start) impatience.emplace();
+  const WorkBudget budget(options.seconds);
+  const Impatience impatience(options.only_for_a_start);
   for (std::size_t next = 0; next < climbs.size() || !busy.empty(); std::erase_if(busy, std::mem_fn(&Climb::is_done))) {
     while (next < climbs.size() && busy.size() < lanes) busy.push_back(&climbs[next++]);
     rows.clear();
@@ -233,10 +241,9 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
       highest = std::max(highest, busy[lane]->height());
       busy[lane]->stop_if_hopeless(highest);
     }
-    if (timer.expired()) busy.clear();
+    if (budget.is_spent()) busy.clear();
   }
-  if (impatience && highest == -infinity) {
-    impatience.reset();
+  if (options.only_for_a_start && highest == -infinity) {
     ClimbOptions patient = options;
     patient.only_for_a_start = false;
     return climb(surface, starts, patient);

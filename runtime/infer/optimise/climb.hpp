@@ -17,7 +17,7 @@ struct ClimbOptions {
   double tolerance = 1e-7;         // a climb ends when a step promises less height than this
   std::vector<double> scales;      // if known
   bool remembers_all = false;      // full BFGS, which also finds its way along kinks
-  double seconds = infinity;       // for all the climbs
+  double seconds = infinity;       // of a WorkBudget for all the climbs
   bool only_for_a_start = false;   // then points that are very costly to evaluate may be passed over
 };
 

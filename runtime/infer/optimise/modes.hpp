@@ -33,7 +33,7 @@ struct Mode {
 struct SearchLimits {
   std::size_t evaluations = 1000;       // of each climb
   std::size_t factor_dimensions = 300;  // above this no Hessian is taken
-  double seconds = infinity;            // for all the climbs
+  double seconds = infinity;            // of a WorkBudget for all the climbs
 };
 
 // Climbs from each start, eight at a time, and gives the distinct ends, highest first.

@@ -167,7 +167,7 @@ std::vector<Sum> Lattice::mean(const Rows& rows, std::size_t width, const std::v
   const std::size_t block = lanes * std::max<std::size_t>(1, 512 / width);
   Tally tally(width);
   for (std::size_t first = 0; first < nodes_.size(); first += block) {
-    space_->check_clock();
+    poll_interrupt();
     const std::size_t count = std::min(block, nodes_.size() - first);
     const std::span<const double> values = rows(first, count);
     for (std::size_t k = 0; k < count; ++k) tally.add(nodes_[first + k], &values[k * width], rough[first + k]);

@@ -25,13 +25,12 @@ double operations_in(const Expr& e) {
 class Integrator : public Quadrature {
  public:
   Integrator(const Part& part, const Settings& settings)
-      : names_(part.names()), space_(part, settings), rules_(space_) {}
+      : names_(part.names()), time_limit_(settings.time_limit), space_(part, settings), rules_(space_) {}
 
-  std::optional<std::string> why_not(bool is_forced) {
+  std::optional<std::string> why_not(const Settings& settings) {
     if (rules_.lattice(0)) return std::nullopt;
-    if (space_.dimension() == 2 && !is_forced && operations_in(space_.log_density()) > most_operations_for_lines) {
+    if (space_.dimension() == 2 && settings.method != Method::quadrature && !affords_lines(settings.time_limit / 2))
       return fmt::format("the density of {} is too rough for a grid and too costly for an adaptive rule", names_);
-    }
     const Nested& lines = rules_.nested();
     if (lines.log_mass() == -infinity)
       return fmt::format("the density is 0 at every value of {} that was tried", names_);
@@ -52,43 +51,41 @@ class Integrator : public Quadrature {
   }
 
   Estimates expect(const Expr& f) override {
-    return within_time(f.size(), [&] { return judged(rules_.mean(space_.in_coordinates(f)), f.range()); });
+    const TimeLimit limit(time_limit_);
+    return judged(rules_.mean(space_.in_coordinates(f)), f.range());
   }
 
   std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) override {
     const auto staged = std::make_shared<StagedMean>(space_, rules_, space_.in_coordinates(f), parameter);
     return [this, f, staged](const Expr& values) {
-      return within_time(f.size(), [&] { return judged(staged->at(values), f.range()); });
+      const TimeLimit limit(time_limit_);
+      return judged(staged->at(values), f.range());
     };
   }
 
   Estimates quantiles(const Expr& e, std::span<const double> levels) override {
-    return within_time(e.size() * levels.size(), [&] {
-      const Expr found = quantiles_of(space_.in_coordinates(e), levels, space_, rules_, weighted_points());
-      Estimates estimates{found->values, found->errors};
-      estimates.errors.resize(found.size());
-      if (std::ranges::any_of(estimates.values, [](double x) { return std::isnan(x); })) estimates.doubt = undefined();
-      return estimates;
-    });
+    const TimeLimit limit(time_limit_);
+    const Expr found = quantiles_of(space_.in_coordinates(e), levels, space_, rules_, weighted_points());
+    Estimates estimates{found->values, found->errors};
+    estimates.errors.resize(found.size());
+    if (std::ranges::any_of(estimates.values, [](double x) { return std::isnan(x); })) estimates.doubt = undefined();
+    return estimates;
   }
 
   Points draw(std::size_t count, Rng& rng) override {
-    space_.stop_clock();  // the caller decides how many draws there is time for
     const Lattice* lattice = rules_.lattice(0);
     return space_.unknowns_at(lattice ? lattice->draw(count, rng) : rules_.nested().draw(count, rng));
   }
 
  private:
-  template <typename Work>
-  Estimates within_time(std::size_t count, Work work) {
-    space_.start_clock();
-    try {
-      return work();
-    } catch (const OutOfTime&) {
-      return {std::vector(count, not_a_number), std::vector(count, infinity),
-              Diagnostic{fmt::format("the integral over {} was not finished within the time limit", names_),
-                         "raise `time_limit`, or `set method = \"mcmc\"`"}};
-    }
+  bool affords_lines(double seconds) try {
+    if (operations_in(space_.log_density()) > most_operations_for_lines) return false;
+    space_.budget.emplace(seconds);
+    rules_.nested();
+    space_.budget.reset();
+    return true;
+  } catch (const TooCostly&) {
+    return false;
   }
 
   Diagnostic undefined() const {
@@ -138,6 +135,7 @@ class Integrator : public Quadrature {
   }
 
   std::string names_;
+  double time_limit_;
   Space space_;
   Rules rules_;
   WeightedPoints points_;
@@ -160,14 +158,10 @@ Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Set
     return Refusal{
         fmt::format("there are {} dimensions in {}, and quadrature takes one or two", dimensions, part.names()), span};
   }
-  try {
-    auto integrator = std::make_shared<quadrature::Integrator>(part, settings);
-    if (auto reason = integrator->why_not(settings.method == Method::quadrature))
-      return Refusal{std::move(*reason), span};
-    return integrator;
-  } catch (const quadrature::OutOfTime&) {
-    return Refusal{fmt::format("the integral over {} was not finished within the time limit", part.names()), span};
-  }
+  const TimeLimit limit(settings.time_limit);
+  auto integrator = std::make_shared<quadrature::Integrator>(part, settings);
+  if (auto reason = integrator->why_not(settings)) return Refusal{std::move(*reason), span};
+  return integrator;
 }
 
 }  // namespace bmod

@@ -42,7 +42,7 @@ void StagedMean::fill_rows(const Expr& values, std::size_t count) {
     std::fill_n(rest_->input() + block + i * lanes, lanes, values.value(i));
   rows_.resize(count * width);
   for (std::size_t first = 0; first < count; first += lanes) {
-    space_.check_clock();
+    poll_interrupt();
     std::copy_n(&in_lanes_[first / lanes * block], block, rest_->input());
     rest_->run();
     const double* output = rest_->output();

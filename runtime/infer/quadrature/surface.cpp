@@ -104,7 +104,8 @@ Function::Function(const Space& space, const Expr& e)
     : space_(&space), program_({&space.free(), 1}, {&e, 1}, space.threads()) {}
 
 const double* Function::run(std::span<const Point> points, std::size_t first) {
-  if (first % (8 * lanes) == lanes) space_->check_clock();
+  poll_interrupt();
+  if (space_->budget && space_->budget->is_spent()) throw TooCostly{};
   double* input = program_.input();
   for (std::size_t axis = 0, dimension = program_.input_size(); axis < dimension; ++axis) {
     for (std::size_t lane = 0; lane < lanes; ++lane)
@@ -167,7 +168,6 @@ Space::Space(const Part& part, const Settings& settings)
       coordinates_(part),
       log_density_(coordinates_.log_density()),
       threads_(settings.threads),
-      time_limit_(std::max(settings.time_limit, 1.0)),
       density_(*this, log_density_),
       values_(*this, concat(coordinates_.values)),
       seams_(seams_in(coordinates_.values)),
@@ -210,11 +210,5 @@ std::vector<double> Space::log_density_at(std::span<const Point> points) {
 }
 
 Points Space::unknowns_at(std::span<const Point> points) { return {nodes_, points.size(), values_.at(points)}; }
-
-void Space::check_clock() const {
-  poll_interrupt();
-  if (start_ && std::chrono::duration<double>(std::chrono::steady_clock::now() - *start_).count() > time_limit_)
-    throw OutOfTime{};
-}
 
 }  // namespace bmod::quadrature

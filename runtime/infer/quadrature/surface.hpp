@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 
 #include "lang/graph/walk.hpp"
+#include "runtime/infer/budget.hpp"
 #include "runtime/infer/part.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/kernel/program.hpp"
@@ -23,7 +23,7 @@ struct Reach {
   double low = 0, high = 0;
 };
 
-struct OutOfTime {};
+struct TooCostly {};
 
 class Space;
 
@@ -75,10 +75,7 @@ class Space {
   Regime& regime() { return regime_; }
   Points unknowns_at(std::span<const Point> points);
 
-  // Past the time limit, counted from here, evaluating anything throws OutOfTime.
-  void start_clock() { start_ = std::chrono::steady_clock::now(); }
-  void stop_clock() { start_.reset(); }
-  void check_clock() const;
+  std::optional<WorkBudget> budget;  // once it is spent, evaluating anything throws TooCostly
 
  private:
   double furthest(std::size_t axis, double sign);
@@ -88,8 +85,6 @@ class Space {
   Substitution to_coordinates_;
   Expr log_density_;
   std::size_t threads_;
-  double time_limit_;
-  std::optional<std::chrono::steady_clock::time_point> start_ = std::chrono::steady_clock::now();
   Function density_, values_;
   KeySet seams_;
   Regime regime_;

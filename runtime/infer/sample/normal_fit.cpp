@@ -83,7 +83,7 @@ NormalFitSampler::NormalFitSampler(const SamplerRequest& request, NormalFit fit,
 
 bool NormalFitSampler::extend(std::size_t count) {
   const std::size_t before = draws_.size();
-  if (wanted_ || budget_.is_spent()) return false;
+  if (wanted_) return false;
   draw(count);
   publish();
   return draws_.size() > before;

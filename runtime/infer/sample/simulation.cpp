@@ -113,6 +113,7 @@ SamplerClaim claim_prior_sampler(const SamplerRequest& request, bool weighted) {
     return Refusal{"fewer than one draw in a thousand meets what was observed", place};
   }
   if (sampler->points().count == 0) {
+    if (Deadline& deadline = Run::current().deadline; deadline.is_up()) deadline.fail();
     for (const Unknown& unknown : part.unknowns) {
       if (unknown.role != Unknown::Role::internal || unknown.prior.has_density()) continue;
       throw Error("the simulator `{}` never gave what was observed: it is impossible, or too rare to simulate",

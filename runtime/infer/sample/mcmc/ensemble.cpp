@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/base/interrupt.hpp"
+#include "lang/base/run.hpp"
 #include "runtime/infer/sample/ellipse.hpp"
 
 namespace bmod::mcmc {
 namespace {
 
 constexpr double least_step = 1e-14, most_step = 1.6;  // a leapfrog on a standard Normal is unstable from 2
-constexpr std::size_t rounds_between_clocks = 32;
+constexpr std::size_t rounds_between_checks = 4;
 
 void set_row(std::vector<double>& rows, std::size_t row, std::span<const double> values) {
   std::ranges::copy(values, rows.data() + row * values.size());
@@ -130,8 +130,7 @@ void Ensemble::record(std::size_t k, std::size_t iteration, const Moves& moves, 
 }
 
 // Takes every chain through iterations first..last - 1 of the run.
-void Ensemble::move(std::size_t first, std::size_t last, const Moves& moves, Trace& trace,
-                    const TimeBudget::Timer& timer) {
+void Ensemble::move(std::size_t first, std::size_t last, const Moves& moves, Trace& trace, const MustStop& must_stop) {
   for (std::size_t offset = 0; offset < chains_.size(); offset += lanes) {
     const std::span<Chain> group = group_at(offset);
     load_discrete(group);
@@ -143,6 +142,7 @@ void Ensemble::move(std::size_t first, std::size_t last, const Moves& moves, Tra
     }
     for (std::size_t round = 1, slowest = first; slowest < last; ++round) {
       poll_interrupt();
+      count_work(200 + 20 * dimension_);  // of the chains' own arithmetic
       evaluate(group, probes);
       for (std::size_t lane = 0; lane < group.size(); ++lane) {
         if (!probes[lane] || !group[lane].advance()) continue;
@@ -151,7 +151,7 @@ void Ensemble::move(std::size_t first, std::size_t last, const Moves& moves, Tra
         probes[lane] = iterations[lane] < last ? &group[lane].probe() : nullptr;
       }
       slowest = std::ranges::min(iterations);
-      if (round % rounds_between_clocks == 0 && slowest > first && timer.expired_at(slowest - first, last - first))
+      if (round % rounds_between_checks == 0 && slowest > first && must_stop(slowest - first, last - first))
         last = slowest;
     }
   }
@@ -171,15 +171,15 @@ void Ensemble::sweep_into(std::size_t iteration, const Moves& moves, Trace& trac
   reached_ = iteration + 1;
 }
 
-Trace Ensemble::run(std::size_t iterations, const Moves& moves, const TimeBudget::Timer& timer) {
+Trace Ensemble::run(std::size_t iterations, const Moves& moves, const MustStop& must_stop) {
   // Several groups take turns, so that none is left without time.
   const std::size_t stride = gibbs_ ? 1 : chains_.size() > lanes ? 32 : iterations;
   Trace trace;
   resize(trace, iterations * chains_.size(), density_, moves.acceptance.has_value());
   reached_ = 0;
-  while (reached_ < iterations && (reached_ == 0 || !timer.expired())) {
+  while (reached_ < iterations && (reached_ == 0 || !must_stop(reached_, iterations))) {
     const std::size_t first = reached_;
-    if (dimension_ > 0) move(first, std::min(first + stride, iterations), moves, trace, timer);
+    if (dimension_ > 0) move(first, std::min(first + stride, iterations), moves, trace, must_stop);
     if (gibbs_) sweep_into(first, moves, trace);
   }
   iterations_done_ += reached_;

@@ -2,7 +2,8 @@
 // doing, so trees of different depth keep all lanes busy.
 #pragma once
 
-#include "runtime/infer/budget.hpp"
+#include <functional>
+
 #include "runtime/infer/sample/mcmc/gibbs.hpp"
 #include "runtime/infer/sample/mcmc/metric.hpp"
 
@@ -31,6 +32,9 @@ struct Trace {
   std::vector<Transition> transitions;
 };
 
+// Is told how many iterations of a stretch are done, and of how many.
+using MustStop = std::function<bool(std::size_t, std::size_t)>;
+
 class Ensemble {
  public:
   Ensemble(Density& density, std::size_t chain_count, Key seed);
@@ -43,14 +47,14 @@ class Ensemble {
   void place(const States& states, Metric metric);
   std::vector<double> sweep(States& states, bool adapting);  // see Gibbs
 
-  // Fewer iterations if the time runs out, but at least one.
-  Trace run(std::size_t iterations, const Moves& moves, const TimeBudget::Timer& timer);
+  // Fewer iterations if it must stop, but at least one.
+  Trace run(std::size_t iterations, const Moves& moves, const MustStop& must_stop);
 
  private:
   void evaluate(std::span<Chain> group, std::span<Phase* const> probes);
   void begin(Chain& chain, std::size_t iteration, const Moves& moves) const;
   void record(std::size_t chain, std::size_t iteration, const Moves& moves, Trace& trace);
-  void move(std::size_t first, std::size_t last, const Moves& moves, Trace& trace, const TimeBudget::Timer& timer);
+  void move(std::size_t first, std::size_t last, const Moves& moves, Trace& trace, const MustStop& must_stop);
   void sweep_into(std::size_t iteration, const Moves& moves, Trace& trace);
   void load_discrete(std::span<Chain> group);
   std::span<Chain> group_at(std::size_t first) {

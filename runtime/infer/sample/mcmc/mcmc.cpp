@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/infer/budget.hpp"
 #include "runtime/infer/sample/bridge.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
 #include "runtime/infer/sample/mcmc/warmup.hpp"
@@ -28,7 +29,6 @@ class ChainSampler : public Sampler {
         settings_(request.settings),
         rng_(request.seed),
         budget_(settings_.time_limit),
-        warmup_budget_(settings_.time_limit / 2),
         density_(part_, request.gradient_count, settings_.threads),
         points_{.nodes = part_.nodes(), .chains = chain_count(settings_)} {}
 
@@ -55,10 +55,10 @@ class ChainSampler : public Sampler {
   }
 
   bool extend(std::size_t count) override {
-    if (settings_.draws || budget_.is_spent() || std::min(count, most_points(points_.width())) <= points_.count)
-      return false;
+    count = std::min(count, most_points(points_.width()));
     const auto timer = budget_.start();
-    draw_until(std::min(count, most_points(points_.width())), timer);
+    if (settings_.draws || count <= points_.count || timer.expired()) return false;
+    draw_until(count, timer);
     judge(timer);
     return true;
   }
@@ -106,7 +106,8 @@ class ChainSampler : public Sampler {
     points_.values.reserve((count + chains) * points_.width());
     std::optional<std::size_t> frozen = convergence_.frozen;
     do {
-      const Trace trace = ensemble_->run(std::min(block, (count - points_.count + chains - 1) / chains), moves_, timer);
+      const Trace trace = ensemble_->run(std::min(block, (count - points_.count + chains - 1) / chains), moves_,
+                                         std::bind_front(&Timer::expired_at, &timer));
       if (points_.count == 0) frozen = frozen_column(density_, trace.states, chains);
       density_.append_values(trace.states, points_.values);
       transitions_.insert(transitions_.end(), trace.transitions.begin(), trace.transitions.end());
@@ -114,6 +115,7 @@ class ChainSampler : public Sampler {
         free_.insert(free_.end(), trace.states.free.begin(), trace.states.free.end());
       points_.count += trace.states.count;
     } while (points_.count < count && !timer.expired());
+    Run::current().deadline.allow_summing_up();
     if (settings_.draws && points_.count > count) keep_first(count);
     convergence_ = assess(part_, points_, transitions_);
     convergence_.frozen = frozen;
@@ -131,17 +133,16 @@ class ChainSampler : public Sampler {
   }
 
   void warm_up_and_draw(const Timer& timer) {
-    moves_ = warm_up(*ensemble_, plan_, warmup_budget_.start());
+    const WorkBudget budget(settings_.time_limit / (plan_.thorough ? 4 : 2));
+    moves_ = warm_up(*ensemble_, plan_, [&](std::size_t, std::size_t) { return budget.is_spent() || timer.expired(); });
     draw_afresh(timer);
   }
 
-  // Starting again costs at least as much as the run so far, and a run that is cut short is worse than the one it
-  // replaced.
-  bool may_start_again(const Timer& timer) const { return timer.share_used() < 0.25 && !convergence_.runaway; }
+  bool may_start_again() const { return !before_restarts_.is_spent() && !convergence_.runaway; }
 
   bool cure_divergences(const Timer& timer) {
     constexpr int most_cures = 2;
-    if (convergence_.divergences == 0 || cures_ == most_cures || !may_start_again(timer)) return false;
+    if (convergence_.divergences == 0 || cures_ == most_cures || !may_start_again()) return false;
     ++cures_;
     plan_.acceptance = 0.95;
     for (Chain& chain : ensemble_->chains()) chain.step /= 3;
@@ -153,7 +154,7 @@ class ChainSampler : public Sampler {
   bool cure_slow_mixing(const Timer& timer) {
     constexpr double poor_efficiency = 0.03;
     const bool is_poor = convergence_.ess < poor_efficiency * points_.count;
-    if (!is_poor || plan_.thorough || plan_.iterations || are_modes_apart() || !may_start_again(timer)) return false;
+    if (!is_poor || plan_.thorough || plan_.iterations || are_modes_apart() || !may_start_again()) return false;
     plan_.thorough = true;
     warm_up_and_draw(timer);
     return true;
@@ -187,7 +188,10 @@ class ChainSampler : public Sampler {
   Part part_;
   Settings settings_;
   Rng rng_;
-  TimeBudget budget_, warmup_budget_;
+  TimeBudget budget_;
+  // Starting again costs at least as much as the run so far, and a run that is cut short is worse than the one it
+  // replaced.
+  WorkBudget before_restarts_{settings_.time_limit / 4};
   Density density_;
   std::optional<Ensemble> ensemble_;
   WarmupPlan plan_;

@@ -32,17 +32,17 @@ States last_rows(const States& states, std::size_t count) {
 
 class Warmup {
  public:
-  Warmup(Ensemble& ensemble, const WarmupPlan& plan, const TimeBudget::Timer& timer)
+  Warmup(Ensemble& ensemble, const WarmupPlan& plan, const MustStop& must_stop)
       : ensemble_(ensemble),
         density_(ensemble.density()),
         plan_(plan),
-        timer_(timer),
+        must_stop_(must_stop),
         chains_(ensemble.chains().size()) {}
 
   Moves run() {
     const std::size_t d = density_.dimension();
     if (d == 0) {
-      for (std::size_t left = plan_.iterations.value_or(thorough_window); left > 0 && !timer_.expired();) {
+      for (std::size_t left = plan_.iterations.value_or(thorough_window); left > 0 && !must_stop_(0, 1);) {
         left -= run(std::min(left, longest_window), {.acceptance = 1}).states.count / chains_;
       }
       return {};
@@ -61,7 +61,7 @@ class Warmup {
 
  private:
   std::size_t scaled(std::size_t length) const { return length * lanes / std::min(chains_, lanes); }
-  Trace run(std::size_t iterations, const Moves& moves) { return ensemble_.run(iterations, moves, timer_); }
+  Trace run(std::size_t iterations, const Moves& moves) { return ensemble_.run(iterations, moves, must_stop_); }
 
   void set_steps(double step) {
     for (Chain& chain : ensemble_.chains()) chain.step = step;
@@ -75,13 +75,13 @@ class Warmup {
       const bool agree = adapt(scaled(length), length >= settled_window);
       const bool has_stalled =
           length >= (plan_.thorough ? thorough_window : settled_window) && misfit_ > progress * last_misfit;
-      if (timer_.expired() || (agree && (misfit_ < good_fit || has_stalled))) return;
+      if (must_stop_(0, 1) || (agree && (misfit_ < good_fit || has_stalled))) return;
       last_misfit = misfit_;
     }
   }
 
   void adapt_for(std::size_t iterations) {
-    for (std::size_t length = first_window; iterations > 1 && !timer_.expired();
+    for (std::size_t length = first_window; iterations > 1 && !must_stop_(0, 1);
          length = std::min(length + length / 2, longest_window)) {
       if (iterations < 2 * length) length = iterations;
       adapt(length, length >= settled_window);
@@ -176,15 +176,15 @@ class Warmup {
   Ensemble& ensemble_;
   Density& density_;
   const WarmupPlan& plan_;
-  const TimeBudget::Timer& timer_;
+  const MustStop& must_stop_;
   std::size_t chains_;
   double misfit_ = infinity;  // of the metric that the last window ran with
 };
 
 }  // namespace
 
-Moves warm_up(Ensemble& ensemble, const WarmupPlan& plan, const TimeBudget::Timer& timer) {
-  return Warmup(ensemble, plan, timer).run();
+Moves warm_up(Ensemble& ensemble, const WarmupPlan& plan, const MustStop& must_stop) {
+  return Warmup(ensemble, plan, must_stop).run();
 }
 
 }  // namespace bmod::mcmc

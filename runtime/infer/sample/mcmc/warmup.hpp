@@ -14,6 +14,6 @@ struct WarmupPlan {
 };
 
 // Gives the moves to sample with.
-Moves warm_up(Ensemble& ensemble, const WarmupPlan& plan, const TimeBudget::Timer& timer);
+Moves warm_up(Ensemble& ensemble, const WarmupPlan& plan, const MustStop& must_stop);
 
 }  // namespace bmod::mcmc

@@ -198,10 +198,7 @@ class Solver {
     constexpr std::size_t most_dimensions = 12;
     if (forced_ || fit_.method != Method::mcmc || fit_.core.size() > most_dimensions) return;
     // Under an improper prior the chains may be drifting for ever, and tempering would spend all its time on that.
-    const auto may_be_improper = [](const Unknown& unknown) {
-      const Range range = unknown.node.range();
-      return unknown.prior.name() == "Flat" && !std::isfinite(range.high - range.low);
-    };
+    const auto may_be_improper = [](const Unknown& unknown) { return unknown.prior.is_improper(); };
     if (std::ranges::any_of(fit_.core.unknowns, may_be_improper)) return;
     const std::optional<Diagnostic> doubt = fit_.sampler->doubt();
     if (!doubt || fit_.sampler->diagnostics().r_hat.value_or(1) < 1.1) return;

@@ -40,7 +40,7 @@ Subject subject_of(Inference& inference, const Value& value, std::string name, S
   if (value.record() && value.record()->rows() && value.known()) {
     throw Error("`{}` is a table, which cannot be plotted whole", name).hint("plot one of its columns");
   }
-  if (const auto* given = value.object<Distribution>(); given && is_improper(given->dist)) {
+  if (const auto* given = value.object<Distribution>(); given && given->dist.is_improper()) {
     throw Error("`{}` is improper, so it has no density to plot", name).hint("leave it out, or use a proper prior");
   }
   const std::optional<Belief> belief =
@@ -68,11 +68,6 @@ std::vector<double> observed_values(const Expr& data) {
   std::vector<double> found(data.size(), not_a_number);
   find_observed(data, found);
   return found;
-}
-
-bool is_improper(const Dist& dist) {
-  const Range support = dist.support().range();
-  return dist.name() == "Flat" && support.high - support.low == infinity;
 }
 
 std::string label_of(double value, Element element) {

@@ -26,7 +26,6 @@ std::vector<Subject> elements_of(std::span<const Subject> subjects, std::size_t 
 std::vector<double> observed_values(const Expr& data);
 
 // Flat, without a bound on some side.
-bool is_improper(const Dist& dist);
 
 // A value as a label: a text has no quotes.
 std::string label_of(double value, Element element);

@@ -116,7 +116,7 @@ Value prior(const QuestionCall& call) {
   viewpoint.basis = Basis::prior;
   const Model& model = call.inference.model;
   const Unknown* unknown = model.position_of(e.data) ? &model.unknowns()[*model.position_of(e.data)] : nullptr;
-  if (unknown && unknown->prior.name() == "Flat") return distribution_like(unknown->prior, e, call.inference);
+  if (unknown && unknown->prior.is(FamilyId::flat)) return distribution_like(unknown->prior, e, call.inference);
   return belief_value({Posterior(call.inference, e.data, viewpoint), e});
 }
 

@@ -10,11 +10,11 @@ namespace {
 // Between known, finite bounds a Flat prior is proper: normalised, it is a Uniform.
 Dist normalised_if_bounded(const Unknown& unknown) {
   const Dist& prior = unknown.prior;
-  if (prior.name() != "Flat" || unknown.role == Unknown::Role::missing || !prior.known() || prior.width != 1)
+  if (!prior.is(FamilyId::flat) || unknown.role == Unknown::Role::missing || !prior.known() || prior.width != 1)
     return prior;
   const Support support = prior.support();
   if (support.kind != Support::Kind::real || !less(support.upper - support.lower, infinity).is_all(1)) return prior;
-  return make_dist("Uniform", {support.lower, support.upper}, prior.count);
+  return make_dist(FamilyId::uniform, {support.lower, support.upper}, prior.count);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ constexpr std::size_t few_values = 30, few_labels = 1000;
 void name_family(const Distribution& distribution, Summary& summary) {
   const Dist& dist = distribution.dist;
   summary.family = dist.name();
-  if (dist.name() == "Truncated") {
+  if (dist.is(FamilyId::truncated)) {
     name_family({dist.parts[0].count == dist.count ? dist.parts[0] : dist.parts[0].take(Index(dist.count)),
                  distribution.members, distribution.event, distribution.element, distribution.rng},
                 summary);
@@ -37,7 +37,7 @@ Value summary_of(const Belief& belief, double level) {
   auto summary = std::make_shared<Summary>();
   summary->level = level;
   std::optional<Dist> closed = posterior.marginals(e.data);
-  const bool may_be_joint = !e.shape.empty() && (!closed || closed->name() != "Normal");
+  const bool may_be_joint = !e.shape.empty() && (!closed || !closed->is(FamilyId::normal));
   if (const auto joint = may_be_joint ? posterior.joint(e.data) : std::nullopt) closed = joint;
   if (closed) name_family(*distribution_like(*closed, e, posterior.inference()), *summary);
   if (summary->parameters.names.empty()) summary->family.clear();  // a table of masses is no family

@@ -17,7 +17,7 @@ std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const 
     return gather(covariance, std::move(cells));
   };
   const auto normal = [](const Expr& centre, const Expr& spread) {
-    return make_dist("MvNormal", {DistArgument{centre, centre.size()}, DistArgument{spread, spread.size()}}, 1,
+    return make_dist(FamilyId::mv_normal, {DistArgument{centre, centre.size()}, DistArgument{spread, spread.size()}}, 1,
                      centre.size());
   };
   const std::size_t n = seen.size(), m = gaps.size();

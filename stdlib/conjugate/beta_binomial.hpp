@@ -10,11 +10,11 @@ inline Statistics bernoulli_statistics(const Dist& /*likelihood*/, const Expr& y
 }
 
 inline std::optional<Dist> bernoulli_predictive(const Dist& likelihood, const Pair& prior, const Expr& /*c*/) {
-  return make_dist("Bernoulli", {prior.first / (prior.first + prior.second)}, likelihood.count);
+  return make_dist(FamilyId::bernoulli, {prior.first / (prior.first + prior.second)}, likelihood.count);
 }
 
 constexpr Rule beta_bernoulli{
-    .likelihood = "Bernoulli",
+    .likelihood = FamilyId::bernoulli,
     .parameter = "p",
     .kernel = Kernel::probability,
     .statistics = bernoulli_statistics,
@@ -28,11 +28,11 @@ inline Statistics binomial_statistics(const Dist& likelihood, const Expr& y, con
 }
 
 inline std::optional<Dist> binomial_predictive(const Dist& likelihood, const Pair& prior, const Expr& /*c*/) {
-  return make_dist("BetaBinomial", {likelihood.parameter("n"), prior.first, prior.second}, likelihood.count);
+  return make_dist(FamilyId::beta_binomial, {likelihood.parameter("n"), prior.first, prior.second}, likelihood.count);
 }
 
 constexpr Rule beta_binomial{
-    .likelihood = "Binomial",
+    .likelihood = FamilyId::binomial,
     .parameter = "p",
     .kernel = Kernel::probability,
     .statistics = binomial_statistics,

@@ -12,11 +12,12 @@ inline Statistics negative_binomial_statistics(const Dist& likelihood, const Exp
 }
 
 inline std::optional<Dist> negative_binomial_predictive(const Dist& likelihood, const Pair& prior, const Expr& /*c*/) {
-  return make_dist("BetaNegativeBinomial", {likelihood.parameter("r"), prior.first, prior.second}, likelihood.count);
+  return make_dist(FamilyId::beta_negative_binomial, {likelihood.parameter("r"), prior.first, prior.second},
+                   likelihood.count);
 }
 
 constexpr Rule beta_negative_binomial{
-    .likelihood = "NegativeBinomial",
+    .likelihood = FamilyId::negative_binomial,
     .parameter = "p",
     .kernel = Kernel::probability,
     .statistics = negative_binomial_statistics,
@@ -31,11 +32,11 @@ inline Statistics geometric_statistics(const Dist& likelihood, const Expr& y, co
 
 inline std::optional<Dist> geometric_predictive(const Dist& likelihood, const Pair& prior, const Expr& /*c*/) {
   if (!likelihood.parameter("start").is_all(0)) return std::nullopt;
-  return make_dist("BetaNegativeBinomial", {1.0, prior.first, prior.second}, likelihood.count);
+  return make_dist(FamilyId::beta_negative_binomial, {1.0, prior.first, prior.second}, likelihood.count);
 }
 
 constexpr Rule beta_geometric{
-    .likelihood = "Geometric",
+    .likelihood = FamilyId::geometric,
     .parameter = "p",
     .kernel = Kernel::probability,
     .statistics = geometric_statistics,

@@ -11,11 +11,11 @@ inline Statistics exponential_statistics(const Dist& /*likelihood*/, const Expr&
 }
 
 inline std::optional<Dist> exponential_predictive(const Dist& likelihood, const Pair& prior, const Expr& c) {
-  return make_dist("Lomax", {prior.first, prior.second / c}, likelihood.count);
+  return make_dist(FamilyId::lomax, {prior.first, prior.second / c}, likelihood.count);
 }
 
 constexpr Rule gamma_exponential{
-    .likelihood = "Exponential",
+    .likelihood = FamilyId::exponential,
     .parameter = "rate",
     .kernel = Kernel::rate,
     .statistics = exponential_statistics,
@@ -29,7 +29,7 @@ inline Statistics laplace_statistics(const Dist& likelihood, const Expr& y, cons
 }
 
 constexpr Rule gamma_laplace{
-    .likelihood = "Laplace",
+    .likelihood = FamilyId::laplace,
     .parameter = "scale",
     .kernel = Kernel::rate,
     .exponent = -1,

@@ -12,7 +12,7 @@ inline Statistics gamma_statistics(const Dist& likelihood, const Expr& y, const 
 }
 
 constexpr Rule gamma_gamma{
-    .likelihood = "Gamma",
+    .likelihood = FamilyId::gamma,
     .parameter = "rate",
     .kernel = Kernel::rate,
     .statistics = gamma_statistics,
@@ -25,7 +25,7 @@ inline Statistics inverse_gamma_statistics(const Dist& likelihood, const Expr& y
 }
 
 constexpr Rule gamma_inverse_gamma{
-    .likelihood = "InverseGamma",
+    .likelihood = FamilyId::inverse_gamma,
     .parameter = "scale",
     .kernel = Kernel::rate,
     .statistics = inverse_gamma_statistics,

@@ -17,11 +17,11 @@ inline Statistics normal_statistics(const Dist& likelihood, const Expr& y, const
 inline std::optional<Dist> normal_predictive(const Dist& likelihood, const Pair& prior, const Expr& c) {
   const Expr scale = c * sqrt(prior.second / prior.first);
   if (scale.known() && scale.range().low <= 0) return std::nullopt;
-  return make_dist("StudentT", {2 * prior.first, likelihood.parameter("mean"), scale}, likelihood.count);
+  return make_dist(FamilyId::student_t, {2 * prior.first, likelihood.parameter("mean"), scale}, likelihood.count);
 }
 
 constexpr Rule gamma_normal{
-    .likelihood = "Normal",
+    .likelihood = FamilyId::normal,
     .parameter = "sd",
     .kernel = Kernel::rate,
     .exponent = -0.5,
@@ -35,11 +35,11 @@ inline Statistics half_normal_statistics(const Dist& /*likelihood*/, const Expr&
 }
 
 inline std::optional<Dist> half_normal_predictive(const Dist& likelihood, const Pair& prior, const Expr& c) {
-  return make_dist("HalfStudentT", {2 * prior.first, c * sqrt(prior.second / prior.first)}, likelihood.count);
+  return make_dist(FamilyId::half_student_t, {2 * prior.first, c * sqrt(prior.second / prior.first)}, likelihood.count);
 }
 
 constexpr Rule gamma_half_normal{
-    .likelihood = "HalfNormal",
+    .likelihood = FamilyId::half_normal,
     .parameter = "scale",
     .kernel = Kernel::rate,
     .exponent = -0.5,
@@ -54,7 +54,7 @@ inline Statistics log_normal_statistics(const Dist& likelihood, const Expr& y, c
 }
 
 constexpr Rule gamma_log_normal{
-    .likelihood = "LogNormal",
+    .likelihood = FamilyId::log_normal,
     .parameter = "sdlog",
     .kernel = Kernel::rate,
     .exponent = -0.5,

@@ -11,7 +11,7 @@ inline Statistics pareto_statistics(const Dist& likelihood, const Expr& y, const
 }
 
 constexpr Rule gamma_pareto{
-    .likelihood = "Pareto",
+    .likelihood = FamilyId::pareto,
     .parameter = "shape",
     .kernel = Kernel::rate,
     .statistics = pareto_statistics,

@@ -10,11 +10,11 @@ inline Statistics poisson_statistics(const Dist& /*likelihood*/, const Expr& y, 
 }
 
 inline std::optional<Dist> poisson_predictive(const Dist& likelihood, const Pair& prior, const Expr& c) {
-  return make_dist("NegativeBinomial", {prior.first, prior.second / (prior.second + c)}, likelihood.count);
+  return make_dist(FamilyId::negative_binomial, {prior.first, prior.second / (prior.second + c)}, likelihood.count);
 }
 
 constexpr Rule gamma_poisson{
-    .likelihood = "Poisson",
+    .likelihood = FamilyId::poisson,
     .parameter = "rate",
     .kernel = Kernel::rate,
     .statistics = poisson_statistics,

@@ -16,7 +16,7 @@ inline double weibull_exponent(const Dist& likelihood) {
 }
 
 constexpr Rule gamma_weibull{
-    .likelihood = "Weibull",
+    .likelihood = FamilyId::weibull,
     .parameter = "scale",
     .kernel = Kernel::rate,
     .statistics = weibull_statistics,

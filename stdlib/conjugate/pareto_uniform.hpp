@@ -14,7 +14,7 @@ inline double uniform_exponent(const Dist& likelihood) {
 }
 
 constexpr Rule pareto_uniform{
-    .likelihood = "Uniform",
+    .likelihood = FamilyId::uniform,
     .parameter = "upper",
     .kernel = Kernel::upper_end,
     .statistics = uniform_statistics,

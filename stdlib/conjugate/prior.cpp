@@ -48,7 +48,8 @@ std::optional<Pair> pareto_from_terms(const LogTerms& terms) {
 }
 
 constexpr std::array families{
-    PriorFamily{"Beta",
+    PriorFamily{FamilyId::beta,
+                "Beta",
                 {"alpha", "beta"},
                 Kernel::probability,
                 1,
@@ -57,7 +58,8 @@ constexpr std::array families{
                 beta_log_mass,
                 beta_log_mass_gain,
                 beta_from_terms},
-    PriorFamily{"Gamma",
+    PriorFamily{FamilyId::gamma,
+                "Gamma",
                 {"shape", "rate"},
                 Kernel::rate,
                 1,
@@ -66,7 +68,8 @@ constexpr std::array families{
                 gamma_log_mass,
                 gamma_log_mass_gain,
                 gamma_from_terms},
-    PriorFamily{"InverseGamma",
+    PriorFamily{FamilyId::inverse_gamma,
+                "InverseGamma",
                 {"shape", "scale"},
                 Kernel::rate,
                 -1,
@@ -75,7 +78,8 @@ constexpr std::array families{
                 gamma_log_mass,
                 gamma_log_mass_gain,
                 inverse_gamma_from_terms},
-    PriorFamily{"Pareto",
+    PriorFamily{FamilyId::pareto,
+                "Pareto",
                 {"shape", "minimum"},
                 Kernel::upper_end,
                 1,
@@ -87,11 +91,10 @@ constexpr std::array families{
 };
 
 std::optional<Pair> parameters_in(const Dist& dist, const PriorFamily& family) {
-  if (dist.name() == family.name)
-    return Pair{dist.parameter(family.parameters[0]), dist.parameter(family.parameters[1])};
-  if (family.name != "Gamma") return std::nullopt;
-  if (dist.name() == "Exponential") return Pair{1.0, dist.parameter("rate")};
-  if (dist.name() == "ChiSquared") return Pair{dist.parameter("df") / 2, 0.5};
+  if (dist.is(family.id)) return Pair{dist.parameter(family.parameters[0]), dist.parameter(family.parameters[1])};
+  if (family.id != FamilyId::gamma) return std::nullopt;
+  if (dist.is(FamilyId::exponential)) return Pair{1.0, dist.parameter("rate")};
+  if (dist.is(FamilyId::chi_squared)) return Pair{dist.parameter("df") / 2, 0.5};
   return std::nullopt;
 }
 
@@ -100,7 +103,7 @@ std::optional<Prior> read_flat(const Dist& dist, const PriorFamily& family) {
   if (support.kind != Support::Kind::real || !support.lower.known() || !support.upper.known()) return std::nullopt;
   if (support.lower.range().low < 0 || support.upper.range().high > family.upper) return std::nullopt;
   Prior prior{&family, {family.flat[0], family.flat[1]}, support.lower, support.upper, true};
-  if (dist.name() == "Uniform") prior.log_constant = -log(support.upper - support.lower);
+  if (dist.is(FamilyId::uniform)) prior.log_constant = -log(support.upper - support.lower);
   if (family.kernel == Kernel::upper_end) prior.parameters.second = std::exchange(prior.lower, 0.0);
   prior.is_flat = family.kernel != Kernel::probability;  // Beta(1, 1) is a member like any other
   return prior;
@@ -124,16 +127,16 @@ Pair PriorFamily::updated(const Pair& prior, const Pair& statistics) const {
 }
 
 Dist PriorFamily::member(const Pair& values, std::size_t count) const {
-  if (kernel == Kernel::upper_end) return make_dist(name, {values.second, values.first}, count);
-  return make_dist(name, {values.first, values.second}, count);
+  if (kernel == Kernel::upper_end) return make_dist(id, {values.second, values.first}, count);
+  return make_dist(id, {values.first, values.second}, count);
 }
 
 std::span<const PriorFamily> prior_families() { return families; }
 
 std::optional<Prior> read_prior(const Dist& dist, const PriorFamily& family) {
   if (dist.width != 1) return std::nullopt;
-  if (dist.name() == "Truncated") return read_truncated(dist, family);
-  if (dist.name() == "Uniform" || dist.name() == "Flat" || dist.name() == "LogDensity") return read_flat(dist, family);
+  if (dist.is(FamilyId::truncated)) return read_truncated(dist, family);
+  if (dist.traits().is_flat || dist.is(FamilyId::log_density)) return read_flat(dist, family);
   const std::optional<Pair> parameters = parameters_in(dist, family);
   return parameters ? std::optional(Prior{&family, *parameters, 0.0, family.upper}) : std::nullopt;
 }

@@ -25,6 +25,7 @@ enum class Kernel : std::uint8_t {
 };
 
 struct PriorFamily {
+  FamilyId id;
   std::string_view name;
   std::array<std::string_view, 2> parameters;
   Kernel kernel;

@@ -14,6 +14,7 @@
 #include "stdlib/conjugate/gamma_poisson.hpp"
 #include "stdlib/conjugate/gamma_weibull.hpp"
 #include "stdlib/conjugate/pareto_uniform.hpp"
+#include "stdlib/distributions/rows.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -43,7 +44,7 @@ Matcher::Matcher(const Expr& unknown, const PriorFamily& family)
 
 std::variant<Match, std::string> Matcher::match(const Dist& likelihood) {
   const auto is_candidate = [&](const Rule& rule) {
-    return rule.likelihood == likelihood.name() && rule.kernel == family_.kernel;
+    return likelihood.is(rule.likelihood) && rule.kernel == family_.kernel;
   };
   const auto rule = std::ranges::find_if(table, is_candidate);
   if (rule == table.end())
@@ -58,6 +59,24 @@ std::variant<Match, std::string> Matcher::match(const Dist& likelihood) {
   if (std::isnan(exponent))
     return fmt::format("has no conjugate rule for the other parameters of the {}", likelihood.name());
   return match_multiple(*rule, slot, exponent * family_.power);
+}
+
+std::optional<std::pair<Dist, Expr>> Matcher::as_successes(const Dist& likelihood, const Expr& y) {
+  const bool is_counts = likelihood.is(FamilyId::multinomial);
+  if (!is_counts && !likelihood.is(FamilyId::categorical) && !likelihood.is(FamilyId::choice)) return std::nullopt;
+  const Expr p = likelihood.parameter("p");
+  if (family_.kernel != Kernel::probability || likelihood.args[is_counts ? 1 : 0].width != 2) return std::nullopt;
+  const std::optional<Affine> total = lines_.read(row_sums(p, 2));
+  if (!total || !total->offset.is_all(1) || (!total->rows.empty() && !total->coefficients.is_all(0)))
+    return std::nullopt;
+  if (is_counts) {
+    const Expr n = likelihood.parameter("n");
+    if (!equal(row_sums(y, 2), n).is_all(1)) return std::nullopt;
+    return std::pair(make_dist(FamilyId::binomial, {n, column(p, 2, 0)}, likelihood.count), column(y, 2, 0));
+  }
+  const Expr values = likelihood.parameter("values"), is_first = equal(y, element(values, 0));
+  if (!either(is_first, equal(y, element(values, 1))).is_all(1)) return std::nullopt;
+  return std::pair(make_dist(FamilyId::bernoulli, {column(p, 2, 0)}, likelihood.count), is_first);
 }
 
 std::variant<Match, std::string> Matcher::match_probability(const Rule& rule, const Expr& p) {

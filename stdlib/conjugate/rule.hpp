@@ -17,7 +17,8 @@ struct Statistics {
 
 // The likelihood's `parameter` must be c · φ^exponent, with c free of the unknown. A probability must be θ or 1 − θ.
 struct Rule {
-  std::string_view likelihood, parameter;
+  FamilyId likelihood;
+  std::string_view parameter;
   Kernel kernel;
   double exponent = 1;
   Statistics (*statistics)(const Dist& likelihood, const Expr& y, const Expr& c);
@@ -44,6 +45,10 @@ class Matcher {
 
   // The match, or why there is none, as what follows the unknown's name: "is shifted in the rate".
   std::variant<Match, std::string> match(const Dist& likelihood);
+
+  // An observation of one of two outcomes, or of their counts, as a number of successes, if their chances are θ and 1 −
+  // θ.
+  std::optional<std::pair<Dist, Expr>> as_successes(const Dist& likelihood, const Expr& y);
 
  private:
   std::variant<Match, std::string> match_probability(const Rule& rule, const Expr& p);

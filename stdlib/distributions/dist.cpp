@@ -62,12 +62,31 @@ Expr Family::is_atom(const Dist& dist, const Expr& x) const {
   return values.is_discrete() ? values.contains(x, dist.width) : 0.0;
 }
 
+std::optional<Spread> Family::spread(const Dist& dist) const {
+  const Traits own = traits();
+  if (own.scale.empty() || own.is_joint) return std::nullopt;
+  Dist standard = own.on_log_scale ? make_dist(FamilyId::normal, {0.0, 1.0}, dist.count) : dist;
+  const std::vector<std::string> names = parameter_names();
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (names[k] == own.location || names[k] == own.scale) standard.args[k].value = names[k] == own.scale ? 1.0 : 0.0;
+  }
+  return Spread{dist.location(), dist.scale(), std::move(standard)};
+}
+
 std::string_view Dist::name() const { return family->name(); }
+Traits Dist::traits() const { return family->traits(); }
+std::optional<Spread> Dist::spread() const { return family->spread(*this); }
 Expr Dist::parameter(std::string_view name) const { return family->parameter(*this, name); }
 std::vector<std::string> Dist::parameter_names() const { return family->parameter_names(); }
 Support Dist::support() const { return family->support(*this); }
 bool Dist::is_normalised() const { return family->is_normalised(*this); }
 bool Dist::has_density() const { return family->has_density(); }
+
+bool Dist::is_improper() const {
+  if (!is(FamilyId::flat)) return false;
+  const Range range = support().range();
+  return range.high - range.low == infinity;
+}
 
 Expr Dist::log_density(const Expr& x) const {
   return size() == 0 ? Expr(std::vector<double>(count))

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lang/graph/expr.hpp"
+#include "stdlib/distributions/traits.hpp"
 #include "stdlib/random.hpp"
 
 namespace bmod {
@@ -41,6 +42,8 @@ struct DistArgument {
   std::size_t width = 1;
 };
 
+struct Spread;
+
 struct Dist {
   std::shared_ptr<const Family> family;
   std::vector<DistArgument> args;
@@ -50,13 +53,20 @@ struct Dist {
   std::size_t width = 1;  // numbers in one member's value: 1, a vector's length, or n * n
 
   std::size_t size() const { return count * width; }
-  std::string_view name() const;  // "Normal", whatever the parameterisation
+  std::string_view name() const;  // "Normal", whatever the parameterisation. It is for showing: decide by traits.
+  Traits traits() const;
+  bool is(FamilyId id) const { return traits().id == id; }
   // A positional parameter of the manual by its name ("sd", "p"; "rate" for Gamma), whatever the parameterisation.
   Expr parameter(std::string_view name) const;
   std::vector<std::string> parameter_names() const;
+  // Of a family whose traits name them.
+  Expr location() const { return parameter(traits().location); }
+  Expr scale() const { return parameter(traits().scale); }
+  std::optional<Spread> spread() const;
 
   Support support() const;
   bool is_normalised() const;  // false for Flat, LogDensity and Ordered of unlike parts: no draws, cdf or evidence
+  bool is_improper() const;    // flat without end
   bool has_density() const;    // false for a simulator
 
   // One number for each member, with every constant; x has size(). It is -inf outside the support, and -inf or NaN
@@ -90,11 +100,19 @@ struct Dist {
   Key key() const;
 };
 
-// A family by its name and positional parameters, unchecked: make_dist("Gamma", {shape, rate}).
+// Where a prior puts each member's free coordinate (x, its log or its logit), and how widely.
+struct Spread {
+  Expr location, scale;
+  // The distribution of (coordinate - location) / scale, where that is exact. Otherwise the two are only near the
+  // coordinate's mean and sd, which is enough for a change of variables.
+  std::optional<Dist> standard;
+};
+
+// A family with its positional parameters, unchecked: make_dist(FamilyId::gamma, {shape, rate}).
 // For a scalar family each argument has size `count` or 1.
-Dist make_dist(std::string_view family, std::vector<Expr> args, std::size_t count = 1);
-// For families with vector or matrix arguments: make_dist("Dirichlet", {{alpha, k}}, count, k).
-Dist make_dist(std::string_view family, std::vector<DistArgument> args, std::size_t count, std::size_t width);
+Dist make_dist(FamilyId family, std::vector<Expr> args, std::size_t count = 1);
+// For families with vector or matrix arguments: make_dist(FamilyId::dirichlet, {{alpha, k}}, count, k).
+Dist make_dist(FamilyId family, std::vector<DistArgument> args, std::size_t count, std::size_t width);
 Dist make_flat(const Support& support, std::size_t count, std::size_t width = 1);  // density 1 on any support
 Dist make_truncated(const Dist& base, const Expr& lower, const Expr& upper);       // parameters "lower" and "upper"
 // Each member is one of `values`, with chances in proportion to exp(logits): a row for each member, or one for all.

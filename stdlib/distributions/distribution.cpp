@@ -145,7 +145,7 @@ Shape Distribution::shape() const { return joined(members, event); }
 
 std::optional<Value> Distribution::field(std::string_view name) const {
   if (const Expr value = dist.parameter(name)) {
-    const bool is_by_label = dist.name() == "Categorical" && name != "values";
+    const bool is_by_label = dist.is(FamilyId::categorical) && name != "values";
     const Shape own =
         is_by_label ? Shape{Axis(dist.support().values, element)} : dist.family->parameter_axes(dist, name, event);
     const Shape whole = joined(members, own);

@@ -11,6 +11,7 @@ class Family {
   virtual ~Family() = default;
 
   virtual std::string_view name() const = 0;
+  virtual Traits traits() const { return {}; }
   virtual Key key() const { return key_of(name()); }  // tells parameterisations, and families with state, apart
   virtual std::vector<std::string> parameter_names() const { return {}; }
   virtual Expr parameter(const Dist& /*dist*/, std::string_view /*name*/) const { return {}; }
@@ -33,6 +34,8 @@ class Family {
   virtual Expr mode(const Dist& /*dist*/) const { return {}; }
   virtual Expr covariance(const Dist& /*dist*/) const { return {}; }
   virtual std::optional<Dist> marginals(const Dist& /*dist*/, const Index& /*elements*/) const { return {}; }
+
+  virtual std::optional<Spread> spread(const Dist& dist) const;  // by default, from the location and the scale
 
   // False where the density on a bound of the support is 0 or infinite, so that no observation can lie there.
   virtual bool allows_bounds(const Dist& /*dist*/) const { return true; }

@@ -30,6 +30,10 @@ inline Expr where(const Expr& condition, const Expr& log_density) { return selec
 // For densities whose formula is 0 / 0 at the origin, which an unknown does not reach.
 Expr where_positive(const Expr& x, const Expr& log_density);
 
+// The mean and variance of the log of a Gamma draw are digamma and trigamma. These have their limits at both ends.
+inline Expr log_gamma_mean(const Expr& shape) { return log(shape + 0.5) - 1 / shape; }
+inline Expr log_gamma_variance(const Expr& shape) { return 1 / (shape + 0.5) + 1 / square(shape); }
+
 // A probability with its complement, neither of which is found by subtraction if it was given on the logit scale.
 struct Chance {
   static Chance of(const Expr& p) { return {p, 1 - p, logit_within(p)}; }

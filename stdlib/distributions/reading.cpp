@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "stdlib/distributions/matching.hpp"
 
 namespace bmod {
@@ -51,6 +52,28 @@ std::vector<DistArgument> converted(const Reading& reading) {
   return args;
 }
 
+// {cat: p, dog: 1 - p}, where p is a column. Nothing if the fields are single numbers, or are themselves rows of
+// chances: they have labels of their own, or they sum to 1 and the columns do not.
+std::optional<Array> with_labels_last(const Record& record, Domain domain) {
+  std::vector<Array> fields;
+  std::vector<double> labels;
+  Shape rows;
+  for (const std::string& name : record.names) {
+    const Shape& own = fields.emplace_back(record.at(name).numbers(fmt::format("the field `{}`", name))).shape;
+    if (!own.empty() && own.back().is_text()) return std::nullopt;
+    rows = broadcast_shapes(rows, own);
+    labels.push_back(code_of(name));
+  }
+  if (rows.empty()) return std::nullopt;
+  std::vector<Expr> pieces;
+  for (const Array& field : fields) pieces.push_back(broadcast(stretch(field.data, field.shape, rows), size_of(rows)));
+  const Expr by_label = concat(std::move(pieces)), by_row = transpose(by_label, fields.size(), size_of(rows));
+  if (domain == Domain::simplex && !holds(domain, by_row, fields.size()).is_all(1) &&
+      holds(domain, by_label, rows.back().length()).is_all(1))
+    return std::nullopt;
+  return Array{by_row, joined(rows, {Axis(std::move(labels), Element::text)})};
+}
+
 void check_requirement(const ParametricFamily& family, const Dist& dist, const Shape& members) {
   const Requirement requirement = family.requirement(dist);
   if (!requirement.met.known()) return;
@@ -67,6 +90,20 @@ void check_requirement(const ParametricFamily& family, const Dist& dist, const S
 }
 
 }  // namespace
+
+Array checked_chances(std::string_view callee, const Parameter& parameter, const Argument& argument) {
+  const Record* record = argument.value.record();
+  const Domain domain = parameter.domain;
+  if (!record || (domain != Domain::simplex && domain != Domain::weights && domain != Domain::logits))
+    return checked_parameter(callee, parameter, argument);
+  Argument arranged = argument;
+  try {
+    if (const std::optional<Array> rows = with_labels_last(*record, domain)) arranged.value = *rows;
+  } catch (Error& error) {
+    throw std::move(error).at(argument.span);
+  }
+  return checked_parameter(callee, parameter, arranged);
+}
 
 Shape joined(Shape first, const Shape& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -95,7 +132,7 @@ Reading read_parameters(std::string_view name, const Forms& forms, const Argumen
     const Parameter& parameter = parameters[k];
     const Argument* argument = match.arguments[k];
     const Array& array =
-        arrays.emplace_back(argument ? checked_parameter(name, parameter, *argument) : Array{*parameter.fallback});
+        arrays.emplace_back(argument ? checked_chances(name, parameter, *argument) : Array{*parameter.fallback});
     reading.members = merged(reading.members, without_last(array.shape, parameter.axes()), name, parameter, argument);
     if (const auto axis = axis_of(parameter, array)) shared = merged(shared, {*axis}, name, parameter, argument);
     if (parameter.domain == Domain::outcomes) reading.element = array.element;

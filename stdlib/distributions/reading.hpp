@@ -20,6 +20,8 @@ Value make_from_forms(const Forms& forms, const Arguments& arguments, const std:
 
 // An argument as an array, or an error if it is, or as an unknown can be, outside the parameter's domain.
 Array checked_parameter(std::string_view callee, const Parameter& parameter, const Argument& argument);
+// The same, but if it gives the chances of outcomes, a record may hold a column of them for each label.
+Array checked_chances(std::string_view callee, const Parameter& parameter, const Argument& argument);
 // An array whose last axes are `own`, laid out for these members.
 DistArgument for_members(const Array& array, const Shape& members, const Shape& own = {});
 

@@ -150,26 +150,28 @@ constexpr DistributionEntry table[] = {
      "HMM([0.8, 0.2], [[0.9, 0.1], [0.35, 0.65]], [Poisson(1), Poisson(6)])", call_hmm},
 };
 
-const Form& positional_form(std::string_view name) {
-  if (name == "Lomax") return kept_forms<lomax_forms>()[0];
-  if (name == "BetaNegativeBinomial") return kept_forms<beta_negative_binomial_forms>()[0];
-  const auto* entry = std::ranges::find(table, name, &DistributionEntry::name);
-  if (entry == std::end(table) || !entry->forms) throw std::logic_error("no family of that name has plain parameters");
-  return entry->forms()[0];
+const Form& positional_form(FamilyId id) {
+  if (id == FamilyId::lomax) return kept_forms<lomax_forms>()[0];
+  if (id == FamilyId::beta_negative_binomial) return kept_forms<beta_negative_binomial_forms>()[0];
+  for (const DistributionEntry& entry : table) {
+    if (entry.forms && entry.forms()[0].family->traits().id == id) return entry.forms()[0];
+  }
+  throw std::logic_error("that family has no plain parameters");
 }
 
 }  // namespace
 
 std::span<const DistributionEntry> distribution_table() { return table; }
 
-Dist make_dist(std::string_view family, std::vector<DistArgument> args, std::size_t count, std::size_t width) {
+Dist make_dist(FamilyId family, std::vector<DistArgument> args, std::size_t count, std::size_t width) {
   const Form& form = positional_form(family);
   while (args.size() < form.parameters.size()) args.push_back({form.parameters[args.size()].fallback.value()});
-  if (family == "Choice") std::swap(args[0], args[1]);  // it is stored as a Categorical is, with the chances first
+  if (family == FamilyId::choice)
+    std::swap(args[0], args[1]);  // it is stored as a Categorical is, with the chances first
   return {form.family, std::move(args), {}, count, width};
 }
 
-Dist make_dist(std::string_view family, std::vector<Expr> args, std::size_t count) {
+Dist make_dist(FamilyId family, std::vector<Expr> args, std::size_t count) {
   std::vector<DistArgument> numbers;
   for (Expr& arg : args) numbers.push_back({std::move(arg)});
   return make_dist(family, std::move(numbers), count, 1);

@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/predictive.hpp"
 #include "stdlib/conjugate/rule.hpp"
 #include "stdlib/distributions/built/built.hpp"
+#include "tests/distributions/named.hpp"
 
 using namespace bmod;
 
@@ -112,27 +113,33 @@ void check_refused(const Script& script, const std::string& words) {
 
 // A likelihood for a rule, whose parameter is `slot` and whose others take values that suit the data 2, 3 and 5.
 Dist likelihood_for(const conjugate::Rule& rule, const Expr& slot, std::size_t count) {
-  const std::map<std::string_view, std::vector<Expr>> arguments{
-      {"Binomial", {9.0, slot}},  {"Geometric", {slot, 0.0}}, {"NegativeBinomial", {2.5, slot}},
-      {"Laplace", {1.0, slot}},   {"Gamma", {2.5, slot}},     {"InverseGamma", {2.5, slot}},
-      {"Pareto", {1.5, slot}},    {"Weibull", {2.0, slot}},   {"Normal", {1.0, slot}},
-      {"LogNormal", {1.0, slot}}, {"Uniform", {0.0, slot}}};
+  const std::map<FamilyId, std::vector<Expr>> arguments{{FamilyId::binomial, {9.0, slot}},
+                                                        {FamilyId::geometric, {slot, 0.0}},
+                                                        {FamilyId::negative_binomial, {2.5, slot}},
+                                                        {FamilyId::laplace, {1.0, slot}},
+                                                        {FamilyId::gamma, {2.5, slot}},
+                                                        {FamilyId::inverse_gamma, {2.5, slot}},
+                                                        {FamilyId::pareto, {1.5, slot}},
+                                                        {FamilyId::weibull, {2.0, slot}},
+                                                        {FamilyId::normal, {1.0, slot}},
+                                                        {FamilyId::log_normal, {1.0, slot}},
+                                                        {FamilyId::uniform, {0.0, slot}}};
   const auto found = arguments.find(rule.likelihood);
-  return dist(rule.likelihood, found == arguments.end() ? std::vector{slot} : found->second, count);
+  return make_dist(rule.likelihood, found == arguments.end() ? std::vector{slot} : found->second, count);
 }
 
 Expr slot_for(const conjugate::Rule& rule, const conjugate::PriorFamily& family, const Expr& theta) {
   if (rule.kernel == conjugate::Kernel::probability) return 1 - theta;
-  return 1.3 * pow(theta, family.power * (rule.likelihood == "Weibull" ? -0.5 : rule.exponent));
+  return 1.3 * pow(theta, family.power * (rule.likelihood == FamilyId::weibull ? -0.5 : rule.exponent));
 }
 
 void for_each_rule(
     const std::function<void(const conjugate::Rule&, const conjugate::PriorFamily&, const Expr& y)>& check) {
   for (const conjugate::Rule& rule : conjugate::rules()) {
     for (const conjugate::PriorFamily& family : conjugate::prior_families()) {
-      INFO(family.name << " and " << rule.likelihood);
+      INFO(family.name << " and " << likelihood_for(rule, 0.5, 1).name());
       if (family.kernel == rule.kernel)
-        check(rule, family, rule.likelihood == "Bernoulli" ? numbers({1, 0, 1}) : numbers({2, 3, 5}));
+        check(rule, family, rule.likelihood == FamilyId::bernoulli ? numbers({1, 0, 1}) : numbers({2, 3, 5}));
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/kernel/program.hpp"
 #include "tests/distributions/defined.hpp"
+#include "tests/distributions/named.hpp"
 
 namespace bmod {
 namespace {
@@ -33,8 +34,8 @@ constexpr const char* other_forms[] = {
 template <typename Check>
 void for_each_dist(Check check) {
   std::vector<std::pair<std::string_view, Dist>> all{
-      {"Lomax", make_dist("Lomax", {6.5, 2.0})},
-      {"BetaNegativeBinomial", make_dist("BetaNegativeBinomial", {3.5, 9.0, 4.0})}};
+      {"Lomax", make_dist(FamilyId::lomax, {6.5, 2.0})},
+      {"BetaNegativeBinomial", make_dist(FamilyId::beta_negative_binomial, {3.5, 9.0, 4.0})}};
   for (const DistributionEntry& entry : distribution_table()) all.emplace_back(entry.example, dist_of(entry.example));
   for (const char* example : other_forms) all.emplace_back(example, dist_of(example));
   for (const auto& [example, dist] : all) {

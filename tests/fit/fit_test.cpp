@@ -11,6 +11,7 @@
 #include "runtime/infer/optimise/modes.hpp"
 #include "runtime/infer/sample/bridge.hpp"
 #include "runtime/infer/sample/sampler.hpp"
+#include "tests/distributions/named.hpp"
 
 namespace bmod {
 namespace {

@@ -8,6 +8,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/series.hpp"
 #include "runtime/infer/forward.hpp"
+#include "tests/distributions/named.hpp"
 
 using namespace bmod;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/walk.hpp"
+#include "tests/distributions/named.hpp"
 #include "tests/numeric/parts.hpp"
 
 using namespace bmod;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "runtime/infer/forward.hpp"
+#include "tests/distributions/named.hpp"
 #include "tests/numeric/parts.hpp"
 
 using namespace bmod;

@@ -20,10 +20,14 @@ bool has_unknown_matrix(const Dist& prior) {
 
 // The unknown as a function of noise, if its family is Normal or close kin.
 Expr from_noise(const Dist& prior, const Expr& noise) {
-  if (prior.name() == "Normal") return prior.parameter("mean") + prior.parameter("sd") * noise;
-  if (prior.name() == "LogNormal") return exp(prior.parameter("meanlog") + prior.parameter("sdlog") * noise);
+  const Traits traits = prior.traits();
+  if (!traits.is_gaussian) return {};
+  if (!traits.is_joint) {
+    const Expr value = prior.location() + prior.scale() * noise;
+    return traits.on_log_scale ? exp(value) : value;
+  }
   const std::size_t n = prior.width;
-  if (prior.name() != "MvNormal" || has_unknown_matrix(prior) || prior.parameter("cholesky").size() != n * n) return {};
+  if (has_unknown_matrix(prior) || prior.scale().size() != n * n) return {};
   const Expr factor = prior.parameter("cholesky"), mean = prior.parameter("mean");
   if (factor.known() && std::ranges::any_of(factor.values(), [](double x) { return x != x; })) return {};  // singular
   return (mean.size() == n ? tile(mean, prior.count) : mean) +
@@ -46,12 +50,7 @@ std::vector<std::vector<const Unknown*>> groupings(const std::vector<const Unkno
   return sets;
 }
 
-bool has_positive_scale(const Dist& dist) {
-  const Expr scale = dist.name() == "Normal"      ? dist.parameter("sd")
-                     : dist.name() == "LogNormal" ? dist.parameter("sdlog")
-                                                  : 1.0;
-  return scale.range().low > 0;
-}
+bool has_positive_scale(const Dist& dist) { return !dist.traits().is_gaussian || dist.scale().range().low > 0; }
 
 }  // namespace
 
@@ -65,13 +64,13 @@ std::vector<Expr> Integrand::roots() const {
 
 bool is_noise(const Unknown& unknown) {
   const Dist& prior = unknown.prior;
-  return prior.name() == "Normal" && prior.parameter("mean").is_all(0) && prior.parameter("sd").is_all(1);
+  return prior.is(FamilyId::normal) && prior.parameter("mean").is_all(0) && prior.parameter("sd").is_all(1);
 }
 
 Unknown make_noise(const Unknown& origin, std::size_t size) {
   Unknown noise = origin;
   noise.node = Expr::unknown(combine(origin.node.key(), key_of("noise")), size);
-  noise.prior = make_dist("Normal", {0.0, 1.0}, size);
+  noise.prior = make_dist(FamilyId::normal, {0.0, 1.0}, size);
   if (size != origin.node.size()) noise.shape = size == 1 ? Shape() : Shape{Axis(size)};
   return noise;
 }
@@ -203,8 +202,8 @@ std::optional<Dist> ClosedForms::joint(const Expr& e) const {
   const auto covariance = Averager(*this, childless(e), e).covariance(repeat_each(linear, n), tile(linear, n));
   if (!covariance || !covariance->known()) return std::nullopt;
   if (sum(not_equal(*covariance, 0)).value() == static_cast<double>(n)) return each;
-  if (each->name() != "Normal") return std::nullopt;
-  return make_dist("MvNormal",
+  if (!each->is(FamilyId::normal)) return std::nullopt;
+  return make_dist(FamilyId::mv_normal,
                    {DistArgument{broadcast(each->parameter("mean"), n), n}, DistArgument{*covariance, n * n}}, 1, n);
 }
 

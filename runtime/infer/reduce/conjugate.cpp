@@ -12,11 +12,13 @@ namespace {
 using conjugate::Ledger;
 
 conjugate::Outcome collapse_one(Ledger& ledger, std::size_t k) {
-  const std::string_view family = ledger.unknown(k).prior.name();
-  if (family == "Mixture") return conjugate::collapse_mixture(ledger, k);
-  if (family == "Dirichlet") return conjugate::collapse_dirichlet(ledger, k);
-  if (family == "Wishart" || family == "InverseWishart") return conjugate::collapse_wishart(ledger, k);
-  return conjugate::collapse_pair(ledger, k);
+  switch (ledger.unknown(k).prior.traits().id) {
+    case FamilyId::mixture: return conjugate::collapse_mixture(ledger, k);
+    case FamilyId::dirichlet: return conjugate::collapse_dirichlet(ledger, k);
+    case FamilyId::wishart:
+    case FamilyId::inverse_wishart: return conjugate::collapse_wishart(ledger, k);
+    default: return conjugate::collapse_pair(ledger, k);
+  }
 }
 
 // An unknown that nothing is left to inform keeps its prior.

@@ -137,7 +137,7 @@ std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
   if (!p) return std::nullopt;
 
   // Where the slope or the scale is 0 the quantity does not vary, and the event is simply true or false.
-  const bool is_normal = dist.name() == "Normal";
+  const bool is_normal = dist.is(FamilyId::normal);
   const Expr is_fixed = equal(is_normal ? found->slope * dist.parameter("sd") : found->slope, 0);
   if (is_fixed.is_all(0)) return p;
   const Expr fixed = is_normal ? found->offset + found->slope * dist.parameter("mean") : found->offset;
@@ -147,8 +147,8 @@ std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
 std::optional<Law> Averager::law(const Expr& e) {
   if (e.is(Op::exp)) {
     const auto inner = law(e.arg(0));
-    if (!inner || !inner->is_plain() || inner->dist.name() != "Normal") return std::nullopt;
-    return Law{make_dist("LogNormal", {inner->dist.parameter("mean"), inner->dist.parameter("sd")}, e.size())};
+    if (!inner || !inner->is_plain() || !inner->dist.is(FamilyId::normal)) return std::nullopt;
+    return Law{make_dist(FamilyId::log_normal, {inner->dist.parameter("mean"), inner->dist.parameter("sd")}, e.size())};
   }
   const std::optional<Affine> form = reader_.read(e);
   if (!form) return std::nullopt;
@@ -158,13 +158,13 @@ std::optional<Law> Averager::law(const Expr& e) {
     return law_of_elements(*form);
   }
   const Expr sd = sqrt(scatter_add(square(form->coefficients), form->rows, e.size()));
-  return Law{make_dist("Normal", {form->offset, sd}, e.size())};
+  return Law{make_dist(FamilyId::normal, {form->offset, sd}, e.size())};
 }
 
 std::optional<std::size_t> Averager::dirichlet_behind(const Affine& form) const {
   if (form.columns.empty()) return std::nullopt;
   const std::size_t k = owner(form.columns[0]);
-  return unknowns_[k]->prior.name() == "Dirichlet" ? std::optional(k) : std::nullopt;
+  return unknowns_[k]->prior.is(FamilyId::dirichlet) ? std::optional(k) : std::nullopt;
 }
 
 // Each row has one entry, or adds up shares.

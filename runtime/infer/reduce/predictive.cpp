@@ -28,30 +28,29 @@ std::optional<Dist> over_scalar(const Dist& child, const Unknown& parent, const 
 }
 
 std::optional<Dist> over_normal(const Dist& child, const Unknown& parent) {
-  if (child.name() != "Normal" && child.name() != "LogNormal") return std::nullopt;
-  const std::vector<std::string> names = child.parameter_names();
-  const Expr sd = child.parameter(names[1]);
-  const auto line =
-      depends_on(sd, parent.node) ? std::nullopt : AffineReader({&parent.node, 1}).read(child.parameter(names[0]));
+  if (!child.traits().is_gaussian || child.traits().is_joint) return std::nullopt;
+  const Expr sd = child.scale();
+  const auto line = depends_on(sd, parent.node) ? std::nullopt : AffineReader({&parent.node, 1}).read(child.location());
   if (!line) return std::nullopt;
   const auto total = [&](const Expr& terms) { return scatter_add(terms, line->rows, line->offset.size()); };
   const auto weighted = [&](std::string_view name) {
     return line->coefficients * at_columns(parent.prior.parameter(name), line->columns);
   };
   const Expr shift = parent.prior.parameter("mean").is_all(0) ? Expr(0.0) : total(weighted("mean"));
-  return make_dist(child.name(), {line->offset + shift, sqrt(square(sd) + total(square(weighted("sd"))))}, child.count);
+  return make_dist(child.traits().id, {line->offset + shift, sqrt(square(sd) + total(square(weighted("sd"))))},
+                   child.count);
 }
 
 std::optional<Dist> over_dirichlet(const Dist& child, const Unknown& parent) {
-  if (child.name() != "Categorical" && child.name() != "Multinomial") return std::nullopt;
+  if (!child.is(FamilyId::categorical) && !child.is(FamilyId::multinomial)) return std::nullopt;
   const std::size_t width = parent.prior.width;
   const std::optional<Index> elements = simplex_elements(child.parameter("p"), parent.node, width);
   if (!elements) return std::nullopt;
   const Expr declared = parent.prior.parameter("alpha");
   const Expr alpha = gather(tile(declared, parent.node.size() / declared.size()), *elements);
-  if (child.name() == "Multinomial") {
+  if (child.is(FamilyId::multinomial)) {
     if (child.width != width || depends_on(child.parameter("n"), parent.node)) return std::nullopt;
-    return make_dist("DirichletMultinomial", {DistArgument{child.parameter("n")}, DistArgument{alpha, width}},
+    return make_dist(FamilyId::dirichlet_multinomial, {DistArgument{child.parameter("n")}, DistArgument{alpha, width}},
                      child.count, width);
   }
   const Expr values = child.parameter("values");
@@ -68,19 +67,19 @@ std::optional<Dist> over_diagonal(const Dist& child, const Unknown& parent) {
     return std::nullopt;
   Unknown variances = parent;
   const Expr df = parent.prior.parameter("df") - static_cast<double>(d - 1);
-  variances.prior = make_dist("InverseGamma", {df / 2, parent.prior.parameter("scale") / 2}, d * d);
+  variances.prior = make_dist(FamilyId::inverse_gamma, {df / 2, parent.prior.parameter("scale") / 2}, d * d);
   return predictive(child, variances);
 }
 
 std::optional<Dist> over_inverse_wishart(const Dist& child, const Unknown& parent) {
-  if (child.name() == "Normal") return over_diagonal(child, parent);
-  if (child.name() != "MvNormal" || parent.prior.count != 1 || depends_on(child.parameter("mean"), parent.node))
+  if (child.is(FamilyId::normal)) return over_diagonal(child, parent);
+  if (!child.is(FamilyId::mv_normal) || parent.prior.count != 1 || depends_on(child.parameter("mean"), parent.node))
     return std::nullopt;
   const Expr c = multiple_of(child.parameter("cov"), parent.node);
   if (!c) return std::nullopt;
   const std::size_t d = child.width;
   const Expr df = parent.prior.parameter("df") - static_cast<double>(d - 1);
-  return make_dist("MvStudentT",
+  return make_dist(FamilyId::mv_student_t,
                    {DistArgument{df}, DistArgument{child.parameter("mean"), d},
                     DistArgument{c / df * parent.prior.parameter("scale"), d * d}},
                    child.count, d);
@@ -89,9 +88,9 @@ std::optional<Dist> over_inverse_wishart(const Dist& child, const Unknown& paren
 }  // namespace
 
 std::optional<Dist> predictive(const Dist& child, const Unknown& parent) {
-  if (parent.prior.name() == "Normal") return over_normal(child, parent);
-  if (parent.prior.name() == "Dirichlet") return over_dirichlet(child, parent);
-  if (parent.prior.name() == "InverseWishart") return over_inverse_wishart(child, parent);
+  if (parent.prior.is(FamilyId::normal)) return over_normal(child, parent);
+  if (parent.prior.is(FamilyId::dirichlet)) return over_dirichlet(child, parent);
+  if (parent.prior.is(FamilyId::inverse_wishart)) return over_inverse_wishart(child, parent);
   for (const PriorFamily& family : prior_families()) {
     if (std::optional<Dist> found = over_scalar(child, parent, family)) return found;
   }

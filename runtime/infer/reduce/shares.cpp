@@ -44,13 +44,13 @@ std::optional<Law> law_of_share_sums(const Affine& form, std::size_t first_colum
   const std::size_t rows = form.offset.size();
   if (!less(scatter_add(1.0, form.rows, rows), static_cast<double>(dirichlet.width)).is_all(1)) return std::nullopt;
   const Expr alpha = sums->alpha_up + sums->alpha_down;
-  return Law{make_dist("Beta", {alpha, sums->alpha_total - alpha}, rows), form.offset, sums->up + sums->down};
+  return Law{make_dist(FamilyId::beta, {alpha, sums->alpha_total - alpha}, rows), form.offset, sums->up + sums->down};
 }
 
 std::optional<Law> law_of_share_signs(const Affine& form, std::size_t first_column, const Dist& dirichlet) {
   const std::optional<ShareSums> sums = read_share_sums(form, first_column, dirichlet);
   if (!sums || !form.offset.is_all(0) || !both(sums->up, sums->down).is_all(1)) return std::nullopt;
-  return Law{make_dist("Beta", {sums->alpha_up, sums->alpha_down}, form.offset.size()), sums->down,
+  return Law{make_dist(FamilyId::beta, {sums->alpha_up, sums->alpha_down}, form.offset.size()), sums->down,
              sums->up - sums->down};
 }
 

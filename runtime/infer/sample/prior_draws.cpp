@@ -9,7 +9,7 @@ namespace {
 
 bool needs_stand_in(const Unknown& unknown) { return !unknown.prior.is_normalised() && free_size(unknown) > 0; }
 
-Dist stand_in(std::size_t size) { return make_dist("StudentT", {2.0, 0.0, 3.0}, size); }
+Dist stand_in(std::size_t size) { return make_dist(FamilyId::student_t, {2.0, 0.0, 3.0}, size); }
 
 }  // namespace
 

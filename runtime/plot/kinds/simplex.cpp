@@ -58,7 +58,7 @@ struct DirichletGrid {
       shares.push_back(std::sin(angle));
     }
     const auto axis = [&](double a, double b) {
-      return min(max(make_dist("Beta", {a, b}).quantile(Expr(levels)), inside), 1 - inside)->values;
+      return min(max(make_dist(FamilyId::beta, {a, b}).quantile(Expr(levels)), inside), 1 - inside)->values;
     };
     log_density.x = axis(alpha.value(2), alpha.value(0) + alpha.value(1));
     log_density.y = axis(alpha.value(1), alpha.value(0));
@@ -137,8 +137,8 @@ Figure simplex_plot(const PlotCall& call) {
     const Subject& subject = subjects[k];
     const std::optional<Dist> dist = subject.posterior ? subject.posterior->joint(subject.values.data) : std::nullopt;
     const std::size_t series = subjects.size() - 1 - k;
-    dist && dist->name() == "Dirichlet" ? add_dirichlet(subject, dist->parameter("alpha"), series, figure)
-                                        : add_points(subject, series, figure);
+    dist && dist->is(FamilyId::dirichlet) ? add_dirichlet(subject, dist->parameter("alpha"), series, figure)
+                                          : add_points(subject, series, figure);
   }
   return figure;
 }

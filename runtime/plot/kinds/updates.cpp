@@ -46,7 +46,7 @@ class History {
     for (const Part& part : select(model, {&e, 1}, Knowledge::posterior).parts) {
       for (const Unknown& unknown : part.unknowns) {
         connected.insert(unknown.node);
-        has_improper_prior_ = has_improper_prior_ || is_improper(unknown.prior);
+        has_improper_prior_ = has_improper_prior_ || unknown.prior.is_improper();
       }
     }
     for (std::size_t k = 0; k < model.terms().size(); ++k) {

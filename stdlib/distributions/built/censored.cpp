@@ -13,6 +13,8 @@ class Censored final : public BuiltFamily {
  public:
   Censored() : BuiltFamily("Censored", {"lower", "upper", "left", "right"}) {}
 
+  Traits traits() const override { return {.is_censored = true}; }
+
   Support support(const Dist& dist) const override {
     Support values = base(dist).support();
     if (lower(dist).is_all(-infinity) && upper(dist).is_all(infinity)) return values;

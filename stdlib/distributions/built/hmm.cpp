@@ -67,6 +67,8 @@ class Hmm final : public BuiltFamily {
  public:
   explicit Hmm(bool has_length) : BuiltFamily("HMM", {"initial", "transition"}), has_length_(has_length) {}
 
+  Traits traits() const override { return {.is_sequence = true}; }
+
   Shape parameter_axes(const Dist& dist, std::string_view name, const Shape& /*event*/) const override {
     return Shape(name == "initial" ? 1 : 2, Axis(dist.parts.size()));
   }

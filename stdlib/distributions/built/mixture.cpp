@@ -19,6 +19,8 @@ class Mixture : public BuiltFamily {
  public:
   using BuiltFamily::BuiltFamily;
 
+  Traits traits() const override { return {FamilyId::mixture}; }
+
   Shape parameter_axes(const Dist& dist, std::string_view name, const Shape& /*event*/) const override {
     return name == "p" ? Shape{Axis(dist.parts.size())} : Shape();
   }
@@ -129,6 +131,8 @@ class ZeroInflated final : public Mixture {
  public:
   ZeroInflated() : Mixture("ZeroInflated", {"p_zero"}) {}
 
+  Traits traits() const override { return {}; }
+
  private:
   std::vector<Dist> components(const Dist& dist) const override { return {make_point_mass(0.0), dist.parts[0]}; }
   Expr weight(const Dist& dist, std::size_t k) const override {
@@ -147,7 +151,7 @@ Dist make_mixture(DistArgument weights, std::vector<Dist> parts, std::size_t cou
 
 Value call_mixture(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
   const Bound bound = arguments.bind("Mixture(p, dists)");
-  const Array weights = checked_parameter("Mixture", {"p", Domain::simplex}, *bound.find("p"));
+  const Array weights = checked_chances("Mixture", {"p", Domain::simplex}, *bound.find("p"));
   const std::vector<Distribution> given = distributions_in(bound, "dists", weights.shape.back());
   Shape members = without_last(weights.shape, 1);
   for (const Distribution& part : given) members = broadcast_shapes(members, part.members);

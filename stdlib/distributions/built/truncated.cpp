@@ -26,6 +26,8 @@ class Truncated final : public BuiltFamily {
  public:
   Truncated() : BuiltFamily("Truncated", {"lower", "upper"}) {}
 
+  Traits traits() const override { return {FamilyId::truncated}; }
+
   Support support(const Dist& dist) const override {
     Support values = base(dist).support();
     const bool whole = values.kind == Support::Kind::integer;
@@ -94,10 +96,27 @@ class Truncated final : public BuiltFamily {
   Expr mode(const Dist& dist) const override {
     const Support values = support(dist);
     const Expr peak = base(dist).mode();
-    // Only a Beta among the plain families can have its lowest point in the middle.
-    const bool one_peak = peak && base(dist).parts.empty() && values.kind != Support::Kind::listed &&
-                          !base(dist).name().starts_with("Beta");
+    const bool one_peak =
+        peak && base(dist).parts.empty() && values.kind != Support::Kind::listed && !base(dist).traits().may_dip;
     return one_peak ? clamp(peak, values.lower, values.upper) : search_mode(dist);
+  }
+
+  // The coordinate is the log of the distance from a bound, or the difference of two such logs.
+  std::optional<Spread> spread(const Dist& dist) const override {
+    const std::optional<Spread> whole = base(dist).spread();
+    if (!whole || !whole->standard || !base(dist).support().lower.is_all(-infinity) || whole->scale.known())
+      return std::nullopt;
+    Spread cut{0.0, 0.0};
+    const Support values = support(dist);
+    for (const auto& [bound, side] : {std::pair(values.lower, 1.0), std::pair(values.upper, -1.0)}) {
+      if (bound.is_all(-side * infinity)) continue;
+      if (std::ranges::any_of(bound->values, [](double x) { return std::isinf(x); })) return std::nullopt;
+      // In scales, the typical distance is `depth` where that is large, and about 1 / |depth| far outside the bound.
+      const Expr depth = side * (whole->location - bound) / whole->scale, root = sqrt(square(depth) + 2);
+      const Expr distance = select(less(depth, 0.0), 1 / (root - depth), (root + depth) / 2);
+      cut = {cut.location + side * log(whole->scale * distance), cut.scale + 1 / sqrt(0.7 + square(distance))};
+    }
+    return cut;
   }
 
  private:
@@ -128,7 +147,7 @@ class Truncated final : public BuiltFamily {
 
   // A Normal has formulas, but they cancel where little mass is kept: such members are integrated like any other.
   static Expr moment(const Dist& dist, Expr NormalMoments::*which, Expr (*integrate)(const Dist&)) {
-    if (base(dist).name() != "Normal") return integrate(dist);
+    if (!base(dist).is(FamilyId::normal)) return integrate(dist);
     const Expr log_kept = log_mass(dist), formula = normal_moments(dist, log_kept).*which;
     if (!dist.known()) return formula;
     Index doubtful;
@@ -155,7 +174,7 @@ class Truncated final : public BuiltFamily {
 Dist make_truncated(const Dist& base, const Expr& lower, const Expr& upper) {
   static const auto family = std::make_shared<const Truncated>();
   const std::size_t count = base.count != 1 ? base.count : lower.size() != 1 ? lower.size() : upper.size();
-  if (base.name() != "Truncated") return {family, {{lower}, {upper}}, {base}, count};
+  if (!base.is(FamilyId::truncated)) return {family, {{lower}, {upper}}, {base}, count};
   return {family, {{max(lower, base.args[0].value)}, {min(upper, base.args[1].value)}}, base.parts, count};
 }
 

@@ -13,6 +13,7 @@ class Flat : public BuiltFamily {
   Flat(std::string_view name, Support::Kind kind, std::vector<double> values = {})
       : BuiltFamily(name, {"lower", "upper"}), kind_(kind), values_(std::move(values)) {}
 
+  Traits traits() const override { return {.id = FamilyId::flat, .is_flat = true}; }
   Key key() const override { return combine(combine(key_of(name()), static_cast<Key>(kind_)), Expr(values_).key()); }
   bool is_normalised(const Dist& /*dist*/) const override { return false; }
 
@@ -49,6 +50,7 @@ class LogDensity final : public Flat {
         body_(std::move(body)),
         captured_(std::move(captured)) {}
 
+  Traits traits() const override { return {FamilyId::log_density}; }
   Key key() const override { return combine(key_of(name()), body_.key()); }
 
   Expr log_density(const Dist& dist, const Expr& x) const override {

@@ -10,6 +10,8 @@ class Dirichlet final : public ParametricFamily {
  public:
   Dirichlet() : ParametricFamily("Dirichlet", {{"alpha", Domain::positives}}, 1) {}
 
+  Traits traits() const override { return {FamilyId::dirichlet}; }
+
   Support support(const Dist& /*dist*/) const override { return {Support::Kind::simplex, 0.0, 1.0}; }
   bool allows_bounds(const Dist& dist) const override { return alpha(dist).known() || dist.width == 1; }
 
@@ -47,7 +49,7 @@ class Dirichlet final : public ParametricFamily {
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
     if (dist.width == 1) return std::nullopt;
     const Expr own = at_elements(dist, alpha(dist), elements);
-    return make_dist("Beta", {own, at_elements(dist, totals(dist), elements) - own}, elements.size());
+    return make_dist(FamilyId::beta, {own, at_elements(dist, totals(dist), elements) - own}, elements.size());
   }
 
  private:

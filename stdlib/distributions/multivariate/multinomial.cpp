@@ -25,11 +25,11 @@ class Counts : public ParametricFamily {
   Expr mean(const Dist& dist) const override { return along_rows(n(dist), dist.width) * chances(dist); }
 
   Expr variance(const Dist& dist) const override {
-    return along_rows(spread(dist), dist.width) * chances(dist) * (1 - chances(dist));
+    return along_rows(dispersion(dist), dist.width) * chances(dist) * (1 - chances(dist));
   }
 
   Expr covariance(const Dist& dist) const override {
-    return along_rows(spread(dist), dist.width * dist.width) * share_covariance(chances(dist), dist.width);
+    return along_rows(dispersion(dist), dist.width * dist.width) * share_covariance(chances(dist), dist.width);
   }
 
  protected:
@@ -40,13 +40,15 @@ class Counts : public ParametricFamily {
   }
 
   virtual Expr log_mass(const Dist& dist, const Expr& x) const = 0;
-  virtual Expr chances(const Dist& dist) const = 0;  // of each outcome, in one trial
-  virtual Expr spread(const Dist& dist) const = 0;   // the covariance, over that of one trial
+  virtual Expr chances(const Dist& dist) const = 0;     // of each outcome, in one trial
+  virtual Expr dispersion(const Dist& dist) const = 0;  // the covariance, over that of one trial
 };
 
 class Multinomial final : public Counts {
  public:
   Multinomial() : Counts("Multinomial", {"p", Domain::simplex}) {}
+
+  Traits traits() const override { return {FamilyId::multinomial}; }
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
     draw_members(dist, out, [&](std::size_t i, std::span<double> x) {
@@ -75,7 +77,7 @@ class Multinomial final : public Counts {
 
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
     return make_dist(
-        "Binomial",
+        FamilyId::binomial,
         {at_elements(dist, along_rows(n(dist), dist.width), elements), at_elements(dist, dist.args[1].value, elements)},
         elements.size());
   }
@@ -88,12 +90,14 @@ class Multinomial final : public Counts {
     return log_arrangements(dist, x) + row_sums(times_or_zero(x, log_of(shares(dist))), dist.width);
   }
   Expr chances(const Dist& dist) const override { return shares(dist); }
-  Expr spread(const Dist& dist) const override { return n(dist); }
+  Expr dispersion(const Dist& dist) const override { return n(dist); }
 };
 
 class DirichletMultinomial final : public Counts {
  public:
   DirichletMultinomial() : Counts("DirichletMultinomial", {"alpha", Domain::positives}) {}
+
+  Traits traits() const override { return {FamilyId::dirichlet_multinomial}; }
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
     std::vector<double> p(dist.width);
@@ -107,7 +111,7 @@ class DirichletMultinomial final : public Counts {
     if (dist.width == 1) return std::nullopt;
     const auto each = [&](const Expr& e) { return at_elements(dist, along_rows(e, dist.width), elements); };
     const Expr own = at_elements(dist, dist.args[1].value, elements);
-    return make_dist("BetaBinomial", {each(n(dist)), own, each(total(dist)) - own}, elements.size());
+    return make_dist(FamilyId::beta_binomial, {each(n(dist)), own, each(total(dist)) - own}, elements.size());
   }
 
  private:
@@ -118,7 +122,7 @@ class DirichletMultinomial final : public Counts {
            log_rising_counts(total(dist), n(dist));
   }
   Expr chances(const Dist& dist) const override { return shares(dist) / along_rows(total(dist), dist.width); }
-  Expr spread(const Dist& dist) const override { return n(dist) * (n(dist) + total(dist)) / (1 + total(dist)); }
+  Expr dispersion(const Dist& dist) const override { return n(dist) * (n(dist) + total(dist)) / (1 + total(dist)); }
 };
 
 }  // namespace

@@ -12,6 +12,10 @@ class MvNormal final : public ParametricFamily {
   MvNormal(MatrixRole role, Parameter matrix)
       : ParametricFamily("MvNormal", {{"mean", Domain::reals}, matrix}, 1), role_(role) {}
 
+  Traits traits() const override {
+    return {.id = FamilyId::mv_normal, .location = "mean", .scale = "cholesky", .is_gaussian = true, .is_joint = true};
+  }
+
   std::vector<std::string> parameter_names() const override { return {"mean", "cov"}; }
 
   Expr parameter(const Dist& dist, std::string_view name) const override {
@@ -69,7 +73,7 @@ class MvNormal final : public ParametricFamily {
   }
 
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
-    return make_dist("Normal",
+    return make_dist(FamilyId::normal,
                      {at_elements(dist, mean(dist), elements), sqrt(at_elements(dist, variance(dist), elements))},
                      elements.size());
   }
@@ -78,7 +82,7 @@ class MvNormal final : public ParametricFamily {
   std::optional<Dist> reordered(const Dist& dist, const Index& order) const override {
     if (role_ != MatrixRole::cholesky) return ParametricFamily::reordered(dist, order);
     const Dist by_cov =
-        make_dist("MvNormal", {dist.args[0], {covariance(dist), dist.args[1].width}}, dist.count, dist.width);
+        make_dist(FamilyId::mv_normal, {dist.args[0], {covariance(dist), dist.args[1].width}}, dist.count, dist.width);
     return by_cov.family->reordered(by_cov, order);
   }
 

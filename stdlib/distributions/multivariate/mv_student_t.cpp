@@ -14,6 +14,8 @@ class MvStudentT final : public ParametricFamily {
       : ParametricFamily("MvStudentT",
                          {{"df", Domain::positive}, {"loc", Domain::reals}, {"scale", Domain::covariance}}, 1) {}
 
+  Traits traits() const override { return {.id = FamilyId::mv_student_t, .is_joint = true}; }
+
   Support support(const Dist& /*dist*/) const override { return {}; }
 
   Expr log_density(const Dist& dist, const Expr& x) const override {
@@ -47,7 +49,8 @@ class MvStudentT final : public ParametricFamily {
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
     const auto at = [&](const Expr& e) { return at_elements(dist, e, elements); };
     return make_dist(
-        "StudentT", {at(along_rows(df(dist), dist.width)), at(loc(dist)), sqrt(at(diagonals(scale(dist), dist.width)))},
+        FamilyId::student_t,
+        {at(along_rows(df(dist), dist.width)), at(loc(dist)), sqrt(at(diagonals(scale(dist), dist.width)))},
         elements.size());
   }
 

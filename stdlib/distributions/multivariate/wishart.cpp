@@ -74,6 +74,8 @@ class Wishart final : public WishartKin {
  public:
   Wishart() : WishartKin("Wishart") {}
 
+  Traits traits() const override { return {FamilyId::wishart}; }
+
   Expr log_density(const Dist& dist, const Expr& x) const override {
     return log_density_of(dist, x, x, dist.args[1].value);
   }
@@ -93,13 +95,16 @@ class Wishart final : public WishartKin {
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
     const Expr scales = diagonal_scales(dist, elements);
     if (!scales) return std::nullopt;
-    return make_dist("Gamma", {at_elements(dist, df_throughout(dist), elements) / 2, 0.5 / scales}, elements.size());
+    return make_dist(FamilyId::gamma, {at_elements(dist, df_throughout(dist), elements) / 2, 0.5 / scales},
+                     elements.size());
   }
 };
 
 class InverseWishart final : public WishartKin {
  public:
   InverseWishart() : WishartKin("InverseWishart") {}
+
+  Traits traits() const override { return {FamilyId::inverse_wishart}; }
 
   Expr log_density(const Dist& dist, const Expr& x) const override {
     return log_density_of(dist, x, dist.args[1].value, x);
@@ -123,7 +128,7 @@ class InverseWishart final : public WishartKin {
   std::optional<Dist> marginals(const Dist& dist, const Index& elements) const override {
     const Expr scales = diagonal_scales(dist, elements);
     if (!scales) return std::nullopt;
-    return make_dist("InverseGamma", {(at_elements(dist, excess(dist), elements) + 1) / 2, scales / 2},
+    return make_dist(FamilyId::inverse_gamma, {(at_elements(dist, excess(dist), elements) + 1) / 2, scales / 2},
                      elements.size());
   }
 

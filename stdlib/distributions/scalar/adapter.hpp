@@ -7,7 +7,8 @@
 //   log_tail(x, tail)      log P(X <= x) or log P(X > x), for x inside the support, and whole if that is discrete
 //   moments()
 //   draw(rng, numbers...)  static
-// and, if it needs them, quantile(q), requirement(), allows_bounds(), is_periodic and other_parameter(name).
+// and, if it needs them, traits, quantile(q), spread(), requirement(), allows_bounds(), is_periodic and
+// other_parameter(name).
 // Another parameterisation derives from it, names it as `Positional`, and has its own parameters and constructor.
 #pragma once
 
@@ -74,6 +75,14 @@ class Adapter<F, std::index_sequence<K...>> final : public ScalarFamily {
  public:
   Adapter() : ScalarFamily(F::name, {F::parameters[K]...}) {}
 
+  Traits traits() const override {
+    if constexpr (requires { F::traits; }) return F::traits;
+    return {};
+  }
+  std::optional<Spread> spread(const Dist& dist) const override {
+    if constexpr (requires(F family) { family.spread(); }) return of(dist).spread();
+    return ScalarFamily::spread(dist);
+  }
   std::vector<std::string> parameter_names() const override { return {std::string(Positional::parameters[K].name)...}; }
 
   Expr parameter(const Dist& dist, std::string_view name) const override {

@@ -8,6 +8,7 @@ namespace {
 struct Bernoulli {
   Chance chance;
   static constexpr std::string_view name = "Bernoulli";
+  static constexpr Traits traits{.id = FamilyId::bernoulli};
   static constexpr std::array parameters{Parameter{"p", Domain::probability}};
 
   explicit Bernoulli(const Expr& p) : chance(Chance::of(p)) {}

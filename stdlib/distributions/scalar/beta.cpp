@@ -11,6 +11,7 @@ namespace {
 struct Beta {
   Expr alpha, beta;
   static constexpr std::string_view name = "Beta";
+  static constexpr Traits traits{.id = FamilyId::beta, .may_dip = true};
   static constexpr std::array parameters{Parameter{"alpha", Domain::positive}, Parameter{"beta", Domain::positive}};
 
   static Support support() { return reals_between(0, 1); }
@@ -27,6 +28,9 @@ struct Beta {
     const Expr end = select(equal(alpha, beta), select(equal(alpha, 1), 0.5, not_a_number), less(beta, alpha));
     return {alpha / total, alpha / total * (beta / total) / (total + 1),
             select(has_peak, (alpha - 1) / (total - 2), end)};
+  }
+  Spread spread() const {
+    return {log_gamma_mean(alpha) - log_gamma_mean(beta), sqrt(log_gamma_variance(alpha) + log_gamma_variance(beta))};
   }
   static double draw(Rng& rng, double alpha, double beta) { return draw_beta(rng, alpha, beta); }
   Expr other_parameter(std::string_view other) const { return other == "concentration" ? alpha + beta : Expr(); }

@@ -24,6 +24,7 @@ const MassSpecials beta_binomial_specials =
 struct BetaBinomial {
   Expr n, alpha, beta;
   static constexpr std::string_view name = "BetaBinomial";
+  static constexpr Traits traits{.id = FamilyId::beta_binomial, .may_dip = true};
   static constexpr std::array parameters{Parameter{"n", Domain::count}, Parameter{"alpha", Domain::positive},
                                          Parameter{"beta", Domain::positive}};
 

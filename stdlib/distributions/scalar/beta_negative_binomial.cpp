@@ -24,6 +24,7 @@ const MassSpecials beta_negative_binomial_specials = MassSpecials::of<beta_negat
 struct BetaNegativeBinomial {
   Expr r, alpha, beta;
   static constexpr std::string_view name = "BetaNegativeBinomial";
+  static constexpr Traits traits{.id = FamilyId::beta_negative_binomial, .may_dip = true};
   static constexpr std::array parameters{Parameter{"r", Domain::positive}, Parameter{"alpha", Domain::positive},
                                          Parameter{"beta", Domain::positive}};
 

@@ -10,6 +10,7 @@ struct Binomial {
   Expr n;
   Chance chance;
   static constexpr std::string_view name = "Binomial";
+  static constexpr Traits traits{.id = FamilyId::binomial};
   static constexpr std::array parameters{Parameter{"n", Domain::count}, Parameter{"p", Domain::probability}};
 
   Binomial(Expr n, const Expr& p) : Binomial(std::move(n), Chance::of(p)) {}

@@ -14,11 +14,15 @@ namespace {
 
 class Listed final : public ParametricFamily {
  public:
-  Listed(std::string_view name, Parameter chances)
-      : ParametricFamily(name, {chances}), by_logits_(chances.domain == Domain::logits) {}
+  Listed(FamilyId id, Parameter chances)
+      : ParametricFamily(id == FamilyId::choice ? "Choice" : "Categorical", {chances}),
+        id_(id),
+        by_logits_(chances.domain == Domain::logits) {}
+
+  Traits traits() const override { return {id_}; }
 
   std::vector<std::string> parameter_names() const override {
-    return name() == "Choice" ? std::vector<std::string>{"values", "p"} : std::vector<std::string>{"p"};
+    return id_ == FamilyId::choice ? std::vector<std::string>{"values", "p"} : std::vector<std::string>{"p"};
   }
 
   Expr parameter(const Dist& dist, std::string_view name) const override {
@@ -118,12 +122,13 @@ class Listed final : public ParametricFamily {
     return where(less(0, terms), select(equal(terms, static_cast<double>(k)), 0, min(log(total), 0)));
   }
 
+  FamilyId id_;
   bool by_logits_;
 };
 
 const std::shared_ptr<const Listed>& choice_family(bool by_logits) {
-  static const auto plain = std::make_shared<const Listed>("Choice", Parameter{"p", Domain::simplex});
-  static const auto logits = std::make_shared<const Listed>("Choice", Parameter{"logits", Domain::logits});
+  static const auto plain = std::make_shared<const Listed>(FamilyId::choice, Parameter{"p", Domain::simplex});
+  static const auto logits = std::make_shared<const Listed>(FamilyId::choice, Parameter{"logits", Domain::logits});
   return by_logits ? logits : plain;
 }
 
@@ -157,10 +162,10 @@ std::vector<DistArgument> without_repeats(const DistArgument& chances, std::span
 }  // namespace
 
 Forms categorical_forms() {
-  const auto family = std::make_shared<const Listed>("Categorical", Parameter{"p", Domain::simplex});
+  const auto family = std::make_shared<const Listed>(FamilyId::categorical, Parameter{"p", Domain::simplex});
   return {family,
           {{{"weights", Domain::weights}}, family, nullptr},
-          std::make_shared<const Listed>("Categorical", Parameter{"logits", Domain::logits})};
+          std::make_shared<const Listed>(FamilyId::categorical, Parameter{"logits", Domain::logits})};
 }
 
 Forms choice_forms() {

@@ -9,11 +9,12 @@ namespace {
 struct ChiSquared {
   Expr df;
   static constexpr std::string_view name = "ChiSquared";
+  static constexpr Traits traits{.id = FamilyId::chi_squared};
   static constexpr std::array parameters{Parameter{"df", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }
   bool allows_bounds() const { return df.is_all(2); }
-  Expr log_density(const Expr& x) const { return make_dist("Gamma", {df / 2, 0.5}, x.size()).log_density(x); }
+  Expr log_density(const Expr& x) const { return make_dist(FamilyId::gamma, {df / 2, 0.5}, x.size()).log_density(x); }
   Expr log_tail(const Expr& x, Tail tail) const { return log_gamma_tail(df / 2, x / 2, tail); }
   Expr quantile(const Expr& q) const { return 2 * gamma_quantile(df / 2, q); }
   Moments moments() const { return {df, 2 * df, max(df - 2, 0)}; }

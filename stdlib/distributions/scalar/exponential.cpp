@@ -8,6 +8,7 @@ namespace {
 struct Exponential {
   Expr rate;
   static constexpr std::string_view name = "Exponential";
+  static constexpr Traits traits{.id = FamilyId::exponential};
   static constexpr std::array parameters{Parameter{"rate", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

@@ -10,6 +10,7 @@ namespace {
 struct Gamma {
   Expr shape, rate;
   static constexpr std::string_view name = "Gamma";
+  static constexpr Traits traits{.id = FamilyId::gamma};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive},
                                          Parameter{"rate", Domain::positive, {}, true}};
 
@@ -22,6 +23,7 @@ struct Gamma {
   Expr log_tail(const Expr& x, Tail tail) const { return log_gamma_tail(shape, rate * x, tail); }
   Expr quantile(const Expr& q) const { return gamma_quantile(shape, q) / rate; }
   Moments moments() const { return {shape / rate, shape / rate / rate, max(shape - 1, 0) / rate}; }
+  Spread spread() const { return {log_gamma_mean(shape) - log(rate), sqrt(log_gamma_variance(shape))}; }
   static double draw(Rng& rng, double shape, double rate) { return rng.gamma(shape) / rate; }
   Expr other_parameter(std::string_view other) const { return other == "scale" ? 1 / rate : Expr(); }
 };

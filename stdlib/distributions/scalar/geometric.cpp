@@ -8,6 +8,7 @@ namespace {
 struct Geometric {
   Expr p, start;
   static constexpr std::string_view name = "Geometric";
+  static constexpr Traits traits{.id = FamilyId::geometric};
   static constexpr std::array parameters{Parameter{"p", Domain::positive_probability},
                                          Parameter{"start", Domain::zero_or_one, 0}};
 

@@ -9,6 +9,7 @@ namespace {
 struct HalfNormal {
   Expr scale;
   static constexpr std::string_view name = "HalfNormal";
+  static constexpr Traits traits{.id = FamilyId::half_normal};
   static constexpr std::array parameters{Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

@@ -9,6 +9,7 @@ namespace {
 struct InverseGamma {
   Expr shape, scale;
   static constexpr std::string_view name = "InverseGamma";
+  static constexpr Traits traits{.id = FamilyId::inverse_gamma};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }
@@ -24,6 +25,7 @@ struct InverseGamma {
     const Expr mean = scale / max(shape - 1, 0);
     return {mean, square(mean) / max(shape - 2, 0), scale / (shape + 1)};
   }
+  Spread spread() const { return {log(scale) - log_gamma_mean(shape), sqrt(log_gamma_variance(shape))}; }
   static double draw(Rng& rng, double shape, double scale) { return scale / rng.gamma(shape); }
 };
 

@@ -8,6 +8,7 @@ namespace {
 struct Laplace {
   Expr loc, scale;
   static constexpr std::string_view name = "Laplace";
+  static constexpr Traits traits{.id = FamilyId::laplace, .location = "loc", .scale = "scale"};
   static constexpr std::array parameters{Parameter{"loc", Domain::real}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return {}; }

@@ -9,6 +9,8 @@ namespace {
 struct LogNormal {
   Expr meanlog, sdlog;
   static constexpr std::string_view name = "LogNormal";
+  static constexpr Traits traits{
+      .id = FamilyId::log_normal, .location = "meanlog", .scale = "sdlog", .on_log_scale = true, .is_gaussian = true};
   static constexpr std::array parameters{Parameter{"meanlog", Domain::real}, Parameter{"sdlog", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

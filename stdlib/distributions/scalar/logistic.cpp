@@ -8,6 +8,7 @@ namespace {
 struct Logistic {
   Expr loc, scale;
   static constexpr std::string_view name = "Logistic";
+  static constexpr Traits traits{.location = "loc", .scale = "scale"};
   static constexpr std::array parameters{Parameter{"loc", Domain::real}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return {}; }

@@ -10,6 +10,7 @@ struct NegativeBinomial {
   Expr r;
   Chance failure;
   static constexpr std::string_view name = "NegativeBinomial";
+  static constexpr Traits traits{.id = FamilyId::negative_binomial};
   static constexpr std::array parameters{Parameter{"r", Domain::positive},
                                          Parameter{"p", Domain::positive_probability}};
 

@@ -9,6 +9,7 @@ namespace {
 struct Normal {
   Expr mean, sd;
   static constexpr std::string_view name = "Normal";
+  static constexpr Traits traits{.id = FamilyId::normal, .location = "mean", .scale = "sd", .is_gaussian = true};
   static constexpr std::array parameters{Parameter{"mean", Domain::real}, Parameter{"sd", Domain::positive}};
 
   static Support support() { return {}; }

@@ -9,6 +9,7 @@ namespace {
 struct Poisson {
   Expr rate, log_rate;
   static constexpr std::string_view name = "Poisson";
+  static constexpr Traits traits{.id = FamilyId::poisson};
   static constexpr std::array parameters{Parameter{"rate", Domain::nonnegative}};
 
   explicit Poisson(const Expr& rate) : Poisson(rate, log_of(rate)) {}

@@ -47,6 +47,7 @@ const Special mode_special{"skew_normal_mode", [](const double* x) { return stan
 struct SkewNormal {
   Expr loc, scale, shape;
   static constexpr std::string_view name = "SkewNormal";
+  static constexpr Traits traits{.location = "loc", .scale = "scale"};
   static constexpr std::array parameters{Parameter{"loc", Domain::real}, Parameter{"scale", Domain::positive},
                                          Parameter{"shape", Domain::real}};
 

@@ -8,6 +8,7 @@ namespace {
 struct Uniform {
   Expr lower, upper;
   static constexpr std::string_view name = "Uniform";
+  static constexpr Traits traits{.id = FamilyId::uniform, .is_flat = true};
   static constexpr std::array parameters{Parameter{"lower", Domain::real}, Parameter{"upper", Domain::real}};
 
   Requirement requirement() const {

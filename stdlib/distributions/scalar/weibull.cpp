@@ -8,6 +8,7 @@ namespace {
 struct Weibull {
   Expr shape, scale;
   static constexpr std::string_view name = "Weibull";
+  static constexpr Traits traits{.id = FamilyId::weibull};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }
@@ -26,6 +27,7 @@ struct Weibull {
     return {mean, square(mean) * expm1(lgamma(1 + 2 / shape) - 2 * log_first),
             scale * pow(max(1 - 1 / shape, 0), 1 / shape)};
   }
+  Spread spread() const { return {log(scale) + log_gamma_mean(1.0) / shape, sqrt(log_gamma_variance(1.0)) / shape}; }
   static double draw(Rng& rng, double shape, double scale) { return scale * std::pow(rng.exponential(), 1 / shape); }
 };
 

@@ -41,8 +41,8 @@ Outcome count(const Unknown& unknown, const Use& use, Counts& counts) {
   if (!use.is_observation() || !use.weight.is_all(1)) return refusal_in_formula(unknown, use);
   const Dist& dist = use.term.dist;
   const std::size_t width = unknown.prior.width;
-  const bool is_multinomial = dist.name() == "Multinomial";
-  if (!is_multinomial && dist.name() != "Categorical" && dist.name() != "Choice") {
+  const bool is_multinomial = dist.is(FamilyId::multinomial);
+  if (!is_multinomial && !dist.is(FamilyId::categorical) && !dist.is(FamilyId::choice)) {
     return refusal_at(unknown, fmt::format("has a prior that is not conjugate to the {} distribution", dist.name()),
                       use);
   }
@@ -87,7 +87,7 @@ Outcome collapse_dirichlet(Ledger& ledger, std::size_t k) {
   const Expr declared = unknown.prior.parameter("alpha");
   const Expr alpha = tile(declared, unknown.node.size() / declared.size());
   const Expr added = scatter_add(concat(counts.amounts), counts.elements, unknown.node.size());
-  const Dist posterior = make_dist("Dirichlet", {DistArgument{alpha + added, width}}, members, width);
+  const Dist posterior = make_dist(FamilyId::dirichlet, {DistArgument{alpha + added, width}}, members, width);
   const Expr log_gain = sum(log_rising(alpha, added) + log_ordered(0.0, alpha)) -
                         sum(log_rising(sum(alpha, members), sum(added, members)));
 

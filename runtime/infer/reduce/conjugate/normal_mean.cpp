@@ -16,11 +16,10 @@ struct Belief {
 };
 
 std::optional<Belief> read_belief(const Dist& prior) {
-  if (prior.name() == "Normal") return Belief{prior.parameter("mean"), 1 / square(prior.parameter("sd"))};
-  if (prior.name() == "HalfNormal") return Belief{0.0, 1 / square(prior.parameter("scale"))};
-  if (prior.name() == "Truncated") return read_belief(prior.parts[0]);
-  const bool is_flat =
-      prior.name() == "Uniform" || (prior.name() == "Flat" && prior.support().kind == Support::Kind::real);
+  if (prior.is(FamilyId::normal)) return Belief{prior.parameter("mean"), 1 / square(prior.parameter("sd"))};
+  if (prior.is(FamilyId::half_normal)) return Belief{0.0, 1 / square(prior.parameter("scale"))};
+  if (prior.is(FamilyId::truncated)) return read_belief(prior.parts[0]);
+  const bool is_flat = prior.traits().is_flat && prior.support().kind == Support::Kind::real;
   return is_flat ? std::optional(Belief()) : std::nullopt;
 }
 
@@ -31,8 +30,8 @@ struct Readings {
 
   bool add(const Use& use, const Expr& unknown, AffineReader& reader) {
     if (!has_residuals(use) || use.term.dist.width != 1) return false;
-    const Expr sd = spread_of(use.term.dist);
-    const std::optional<SparseAffine> line = sd.known() ? reader.read_sparse(location_of(use.term.dist)) : std::nullopt;
+    const Expr sd = use.term.dist.scale();
+    const std::optional<SparseAffine> line = sd.known() ? reader.read_sparse(use.term.dist.location()) : std::nullopt;
     if (!line) return false;
     const Sparse& slopes = *line->linear;
     const Index rows = slopes.row_index();
@@ -84,7 +83,7 @@ bool collapse_normal_mean(Ledger& ledger, std::size_t k) {
   const Belief updated{prior->precision / precision * prior->mean + data.precision / precision * data.mean, precision};
   if (!std::isfinite(sum(updated.mean + log(precision)).value())) return false;
 
-  Dist posterior = make_dist("Normal", {updated.mean, 1 / sqrt(precision)}, unknown.node.size());
+  Dist posterior = make_dist(FamilyId::normal, {updated.mean, 1 / sqrt(precision)}, unknown.node.size());
   const Support support = unknown.prior.support();
   if (!support.lower.is_all(-infinity) || !support.upper.is_all(infinity))
     posterior = make_truncated(posterior, support.lower, support.upper);

@@ -135,10 +135,10 @@ class Update {
             meanings = meanings_, posterior = posterior_] {
       const PriorFamily& family = *prior.family;
       std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
-      if (unknown.prior.name() != family.name && unknown.prior.name() != "Truncated") {
+      if (!unknown.prior.is(family.id) && !unknown.prior.is(FamilyId::truncated)) {
         lines[0] += fmt::format(
             ", {} {}",
-            unknown.prior.name() == "LogDensity" ? "which is its formula times the flat" : "which has the form of",
+            unknown.prior.is(FamilyId::log_density) ? "which is its formula times the flat" : "which has the form of",
             show(family.member(prior.parameters, unknown.prior.count)));
       }
       const auto statistic = [&](std::size_t k, const Expr& value) {
@@ -165,9 +165,14 @@ class Update {
   }
 
   Outcome absorb_observation(const Use& use) {
+    if (auto successes = matcher_.as_successes(use.term.dist, use.term.value)) {
+      Use counted = use;
+      std::tie(counted.term.dist, counted.term.value) = std::move(*successes);
+      return absorb_observation(counted);
+    }
     const Dist& declared = use.term.dist;
-    const bool is_censored = declared.name() == "Censored";
-    if (declared.name() == "Truncated") return refusal_at(unknown_, "changes the truncated mass", use);
+    const bool is_censored = declared.traits().is_censored;
+    if (declared.is(FamilyId::truncated)) return refusal_at(unknown_, "changes the truncated mass", use);
     const Dist& likelihood = is_censored ? declared.parts[0] : declared;
     const auto found = matcher_.match(likelihood);
     if (const auto* fault = std::get_if<std::string>(&found)) return refusal_at(unknown_, *fault, use);
@@ -263,7 +268,7 @@ Attempt collapse_as(Ledger& ledger, std::size_t k, const Prior& prior) {
     }
     if (Outcome refusal = ledger.check_owner(k, id)) return {refusal, absorbed};
   }
-  if (unknown.prior.name() == "LogDensity") {
+  if (unknown.prior.is(FamilyId::log_density)) {
     if (Outcome refusal = update.absorb(branches.with.emplace_back(formula_of(unknown)))) return {refusal, absorbed};
   }
   if (Outcome refusal = update.conclude()) return {refusal, absorbed};

@@ -58,7 +58,7 @@ Outcome add_scatter(const Unknown& unknown, bool is_precision, const Use& use, S
   if (!use.is_observation() || use.weight.size() > 1) return refusal_in_formula(unknown, use);
   const Dist& dist = use.term.dist;
   const bool is_plain =
-      dist.name() == "MvNormal" && unknown.prior.count == 1 && !depends_on(dist.parameter("mean"), unknown.node);
+      dist.is(FamilyId::mv_normal) && unknown.prior.count == 1 && !depends_on(dist.parameter("mean"), unknown.node);
   const Expr c = is_plain ? covariance_multiplier(dist, unknown.node, is_precision) : Expr();
   const std::size_t d = dist.width;
   if (!c || d * d != unknown.node.size()) {
@@ -86,7 +86,7 @@ Expr multiple_of(const Expr& matrix, const Expr& base) {
 
 Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
   const Unknown& unknown = ledger.unknown(k);
-  const bool is_precision = unknown.prior.name() == "Wishart";
+  const bool is_precision = unknown.prior.is(FamilyId::wishart);
   const std::vector<std::size_t> ids = ledger.uses_of(k);
   std::vector<Use> uses;
   Scatter scatter;
@@ -99,7 +99,7 @@ Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
   const Expr df = unknown.prior.parameter("df"), declared = unknown.prior.parameter("scale");
   const Expr scale = is_precision ? inverse_of(declared, d) : declared, updated = scale + scatter.matrix;
   const Dist posterior = make_dist(
-      unknown.prior.name(),
+      unknown.prior.traits().id,
       {DistArgument{df + scatter.count}, DistArgument{is_precision ? inverse_of(updated, d) : updated, d * d}}, 1,
       d * d);
 
@@ -124,7 +124,7 @@ Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
 bool collapse_shared_covariance_mean(Ledger& ledger, std::size_t k) {
   const Unknown& unknown = ledger.unknown(k);
   const Dist& prior = unknown.prior;
-  const auto shared = prior.name() == "MvNormal" && prior.count == 1 ? shared_matrix(ledger, prior) : std::nullopt;
+  const auto shared = prior.is(FamilyId::mv_normal) && prior.count == 1 ? shared_matrix(ledger, prior) : std::nullopt;
   if (!shared || !prior.parameter("mean").known()) return false;
   const std::size_t d = prior.width;
   const std::vector<std::size_t> ids = ledger.uses_of(k);
@@ -133,7 +133,7 @@ bool collapse_shared_covariance_mean(Ledger& ledger, std::size_t k) {
   for (const std::size_t id : ids) {
     const Use& use = uses.emplace_back(ledger.use(id));
     const Dist& dist = use.term.dist;
-    if (!use.is_observation() || use.owner || !use.weight.is_all(1) || dist.name() != "MvNormal" || dist.width != d)
+    if (!use.is_observation() || use.owner || !use.weight.is_all(1) || !dist.is(FamilyId::mv_normal) || dist.width != d)
       return false;
     const Expr c = covariance_multiplier(dist, shared->base, shared->is_precision), mean = dist.parameter("mean");
     if (!c || !c.known() || mean.key() != each_row(unknown.node, mean.size()).key()) return false;

@@ -51,7 +51,7 @@ void centre(const Unknown& z, Reduction& centred) {
   if (!products.scale) return;
   Unknown effect = z;
   effect.node = Expr::unknown(combine(z.node.key(), key_of("centred")), z.node.size());
-  effect.prior = make_dist("Normal", {0.0, products.scale * z.prior.parameter("sd")}, z.prior.count);
+  effect.prior = make_dist(FamilyId::normal, {0.0, products.scale * z.prior.parameter("sd")}, z.prior.count);
   effect.name = fmt::format("{} scaled by {}", z.name, products.scale_name);
   Substitution scaled;
   for (const auto& [product, factor] : products.nodes) scaled.set(product, Substitution(z.node, effect.node)(factor));
@@ -74,7 +74,7 @@ Reduction centred_effects(const Part& part) {
   Reduction centred{part};
   for (const Unknown& z : part.unknowns) {
     const Dist& prior = z.prior;
-    if (prior.count > 1 && prior.name() == "Normal" && prior.known() && prior.parameter("mean").is_all(0))
+    if (prior.count > 1 && prior.is(FamilyId::normal) && prior.known() && prior.parameter("mean").is_all(0))
       centre(z, centred);
   }
   return centred;

@@ -50,7 +50,7 @@ class Finder {
     std::set<std::size_t> ids;
     for (std::size_t k = 0; k < is_in_.size(); ++k) {
       if (!is_in_[k]) continue;
-      if (ledger_.unknown(k).prior.name() != "Flat") ids.insert(k);
+      if (!ledger_.unknown(k).prior.is(FamilyId::flat)) ids.insert(k);
       for (const std::size_t id : ledger_.uses_of(k)) ids.insert(id);
     }
     return {ids.begin(), ids.end()};
@@ -68,7 +68,7 @@ class Finder {
     const std::vector<std::size_t> members = members_among(ledger_.mentioned_by(id));
     if (members.empty()) return;
     const bool is_gaussian = has_residuals(use);
-    const Expr spread = is_gaussian ? spread_of(use.term.dist) : 0.0;
+    const Expr spread = is_gaussian ? use.term.dist.scale() : 0.0;
     const std::vector<std::size_t> in_spread = ledger_.mentioned_in({&spread, 1});
     for (const std::size_t k : members) {
       const Unknown& unknown = ledger_.unknown(k);
@@ -116,8 +116,8 @@ class Finder {
 }  // namespace
 
 bool has_gaussian_prior(const Unknown& unknown) {
-  const std::string_view family = unknown.prior.name();
-  if (family != "Flat") return family == "Normal" || family == "MvNormal";
+  const Traits traits = unknown.prior.traits();
+  if (traits.id != FamilyId::flat) return traits.is_gaussian && !traits.on_log_scale;
   const Support support = unknown.prior.support();
   return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity);
 }

@@ -20,9 +20,9 @@ std::optional<ScaleFactors> as_power(const Expr& scale) {
 // The members of an MvNormal, each made independent by the inverse of its Cholesky factor.
 Residuals whitened(const Term& term) {
   const std::size_t count = term.dist.count, width = term.dist.width, cells = width * width;
-  const Expr mean = location_of(term.dist);
+  const Expr mean = term.dist.location();
   const Expr deviations = tile(mean, term.value.size() / mean.size()) - term.value;
-  Expr lower = spread_of(term.dist), sd = 1.0;
+  Expr lower = term.dist.scale(), sd = 1.0;
   if (const auto factors = lower.known() ? std::nullopt : as_power(lower); factors && factors->elements.size() == 1) {
     lower = factors->multipliers;
     sd = element(factors->base, factors->elements[0]);
@@ -45,23 +45,15 @@ Residuals whitened(const Term& term) {
 }  // namespace
 
 bool has_residuals(const Use& use) {
-  if (!use.is_observation() || !use.weight.is_all(1)) return false;
-  const std::string_view family = use.term.dist.name();
-  return family == "Normal" || family == "LogNormal" || family == "MvNormal";
+  return use.is_observation() && use.weight.is_all(1) && use.term.dist.traits().is_gaussian;
 }
 
-Expr location_of(const Dist& dist) { return dist.parameter(dist.name() == "LogNormal" ? "meanlog" : "mean"); }
-
-Expr spread_of(const Dist& dist) {
-  return dist.parameter(dist.name() == "Normal" ? "sd" : dist.name() == "LogNormal" ? "sdlog" : "cholesky");
-}
-
-Expr observed_value(const Term& term) { return term.dist.name() == "LogNormal" ? log(term.value) : term.value; }
+Expr observed_value(const Term& term) { return term.dist.traits().on_log_scale ? log(term.value) : term.value; }
 
 Residuals residuals_of(const Term& term) {
-  if (term.dist.name() == "MvNormal") return whitened(term);
+  if (term.dist.traits().is_joint) return whitened(term);
   const Expr value = observed_value(term);
-  return {location_of(term.dist) - value, spread_of(term.dist), term.dist.name() == "LogNormal" ? -sum(value) : 0.0};
+  return {term.dist.location() - value, term.dist.scale(), term.dist.traits().on_log_scale ? -sum(value) : 0.0};
 }
 
 bool is_tall(const Expr& values, std::size_t columns) {

@@ -6,9 +6,7 @@
 
 namespace bmod::conjugate {
 
-bool has_residuals(const Use& use);  // it is Normal, LogNormal or MvNormal
-Expr location_of(const Dist& dist);
-Expr spread_of(const Dist& dist);       // the sd, or the Cholesky factor
+bool has_residuals(const Use& use);     // it is Normal, LogNormal or MvNormal
 Expr observed_value(const Term& term);  // its log, under a LogNormal
 
 // The use's density is exp(log_jacobian) times that of independent Normal(0, sd) at `values`.

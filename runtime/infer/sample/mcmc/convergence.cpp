@@ -51,8 +51,7 @@ Named named(const Part& part, std::size_t column) {
 
 const Unknown* improper_prior(const Part& part) {
   const auto is_improper = [](const Unknown& unknown) {
-    const Range range = unknown.prior.support().range();
-    return !unknown.prior.is_normalised() && (unknown.prior.name() != "Flat" || !std::isfinite(range.high - range.low));
+    return unknown.prior.is(FamilyId::flat) ? unknown.prior.is_improper() : !unknown.prior.is_normalised();
   };
   const auto found = std::ranges::find_if(part.unknowns, is_improper);
   return found == part.unknowns.end() ? nullptr : &*found;

@@ -1,7 +1,6 @@
 #include "runtime/infer/sample/mcmc/scores.hpp"
 
 #include "lang/graph/special.hpp"
-#include "runtime/infer/sample/mcmc/spreads.hpp"
 #include "runtime/infer/unconstrained.hpp"
 
 namespace bmod::mcmc {
@@ -117,14 +116,14 @@ Scored score_by_columns(const Dist& prior, const Expr& node, const Guide& guide,
 
 bool needs_score(const Dist& prior) {
   if (prior.size() == 0 || (prior.known() && prior.width == 1)) return false;
-  if (const std::optional<Spread> spread = spread_of(prior)) return !spread->scale.known();
-  if (prior.name() != "MvNormal") return false;
+  if (const std::optional<Spread> spread = prior.spread()) return !spread->scale.known();
+  if (!prior.is(FamilyId::mv_normal)) return false;
   return (!prior.parameter("cov").known() || prior.width > longest_for_metric) &&
          (prior.count <= most_single_vectors || goes_by_columns(prior));
 }
 
 Scored score(const Dist& prior, const Expr& node, const Guide& guide, const Guide& next) {
-  if (const std::optional<Spread> spread = spread_of(prior)) return score_numbers(prior, *spread, node, guide, next);
+  if (const std::optional<Spread> spread = prior.spread()) return score_numbers(prior, *spread, node, guide, next);
   return goes_by_columns(prior) ? score_by_columns(prior, node, guide, next) : score_singly(prior, node, guide, next);
 }
 

@@ -38,10 +38,12 @@ Session::Answer public_answer(const Answer& answer) {
 struct Session::State {
   State()
       : interpreter({.on_answer = [this](const bmod::Answer& answer) { answers.push_back(public_answer(answer)); },
-                     .on_warning =
-                         [this](const Diagnostic& warning) {
-                           warnings.push_back(cli::diagnostic_text(warning, cli::Tone::warning, {}));
-                         }}) {}
+                     .on_warning = [this](const Diagnostic& warning) { warn(warning); }}) {}
+
+  void warn(const Diagnostic& warning) { warnings.push_back(cli::diagnostic_text(warning, cli::Tone::warning, {})); }
+  void end_run(bool has_finished) {
+    interpreter.files().end_run(has_finished, [this](const Diagnostic& warning) { warn(warning); });
+  }
 
   Interpreter interpreter;
   std::vector<Answer> answers;
@@ -73,9 +75,13 @@ void Session::bind_texts(const std::string& name, const std::vector<std::string>
 }
 
 std::vector<Session::Answer> Session::run(const std::string& text) {
-  const auto failure = cli::failure_of([&] { state_->interpreter.run({"<text>", text}, "."); });
+  const auto failure = cli::failure_of([&] {
+    state_->interpreter.run({"<text>", text}, ".");
+    state_->end_run(true);
+  });
   std::vector<Answer> answers = std::exchange(state_->answers, {});
   if (!failure) return answers;
+  state_->end_run(false);
   cli::failure_of([&] { state_->interpreter.recover(); });
   const Span& place = failure->diagnostic.span;
   throw Error(cli::diagnostic_text(failure->diagnostic, cli::Tone::error, {}), place ? place.line() : 0,

@@ -3,9 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <thread>
+#include <iostream>
+#include <sstream>
 
+#include "cli/processors.hpp"
 #include "runtime/io/text_file.hpp"
+#include "runtime/render/terminal.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -137,7 +140,7 @@ void check_usage(const Command& command) {
 
 std::variant<Command, ExitStatus> parse_command(int argc, const char* const* argv) {
   Command command;
-  command.session.threads = std::max(1U, std::thread::hardware_concurrency());
+  command.session.threads = usable_processors();
 
   CLI::App app("bmod answers questions about Bayesian models: exactly where it can, and by sampling where it must.",
                "bmod");
@@ -160,7 +163,10 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
     if (command.action == Command::Action::help && command.topic.empty())
       return parse_command(2, std::array{argv[0], "--help"}.data());
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? all_well : wrong_usage;
+    std::ostringstream complaint;
+    const int status = app.exit(error, std::cout, complaint);
+    std::cerr << printable_lines(complaint.str());
+    return status == 0 ? all_well : wrong_usage;
   }
   return command;
 }

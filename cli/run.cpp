@@ -10,7 +10,7 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/syntax/parser.hpp"
 #include "runtime/io/read.hpp"
-#include "runtime/io/write.hpp"
+#include "runtime/query/draws_csv.hpp"
 #include "runtime/render/json_output.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/report.hpp"
@@ -36,8 +36,6 @@ void check_assignments_in(std::span<const Script> scripts, const Interpreter& se
   session.check_assignments(statements);
 }
 
-std::string plot_name(std::size_t number) { return fmt::format("plot-{}.svg", number); }
-
 // Runs the scripts of one command, and keeps the gravest status that they earn.
 class Runner {
  public:
@@ -47,18 +45,34 @@ class Runner {
 
   ExitStatus run() {
     const std::vector<std::string>& files = command_.files;
-    if (files.empty()) run_session({}, command_.scripts);
-    for (std::size_t k = 0; k < files.size() && status_ != interrupted && status_ != wrong_usage; ++k) {
+    attempt([&] { check_outputs(); });
+    const bool may_start = status_ == all_well;
+    if (may_start && files.empty()) run_session({}, command_.scripts);
+    for (std::size_t k = 0; may_start && k < files.size() && status_ != interrupted && status_ != wrong_usage; ++k) {
       run_session(files[k], k + 1 == files.size() ? command_.scripts : std::vector<std::string>());
     }
-    if (plots_kept_ > 0 || status_ == all_well || status_ == unreliable_answer) remove_earlier_plots();
-    if (page_ && status_ != interrupted && status_ != wrong_usage) write_page();
+    if (plots_kept_ > 0) files_->remove_stale(command_.plots_directory, plot_files);
+    attempt([&] { files_->end_run(has_finished(), [this](const Diagnostic& warning) { warn(warning); }); });
+    if (may_start && page_ && status_ != interrupted && status_ != wrong_usage) attempt([&] { write_page(); });
     if (command_.json) print(stdout, report_.text());
     if (!write_fault_.empty() && status_ != script_error) fail(unwritten().diagnostic, script_error);
     return status_;
   }
 
  private:
+  bool has_finished() const { return status_ == all_well || status_ == unreliable_answer; }
+
+  void attempt(const std::function<void()>& work) {
+    if (const std::optional<Failure> failure = failure_of(work)) fail(failure->diagnostic, failure->status);
+  }
+
+  // What can be refused already is refused before the costly work.
+  void check_outputs() {
+    for (const std::string& file : command_.files) files_->will_read(file == "-" ? "/dev/stdin" : file);
+    if (page_) files_->check_output(command_.report_file);
+    if (!command_.draws_directory.empty()) files_->check_output(command_.draws_directory, chain_files, 1);
+  }
+
   void print(std::FILE* stream, std::string_view text) {
     progress_.print(stream, text);
     if (stream == stdout && std::ferror(stdout) != 0 && write_fault_.empty()) write_fault_ = std::strerror(errno);
@@ -66,7 +80,7 @@ class Runner {
 
   void run_session(const std::optional<std::string>& file, const std::vector<std::string>& scripts) {
     std::optional<Interpreter> session;  // outlives the handlers, whose diagnostics point into it
-    const std::optional<Failure> failure = failure_of([&] {
+    attempt([&] {
       session.emplace(session_options());
       std::vector<Script> all;
       if (file) all.push_back(open_file(*file));
@@ -79,7 +93,6 @@ class Runner {
       session->finish();
       if (!command_.draws_directory.empty()) note(session->write_draws(command_.draws_directory));
     });
-    if (failure) fail(failure->diagnostic, failure->status);
     if (!session) return;
     report_.seed = session->seed();
     report_.gradient_evaluations += session->gradient_evaluations();
@@ -95,7 +108,10 @@ class Runner {
     return {{"<stdin>", std::move(text)}, "."};
   }
 
+  // A page with nothing but an error takes the place of no other.
   void write_page() {
+    std::error_code none;
+    if (!has_finished() && !has_answered_ && std::filesystem::is_regular_file(command_.report_file, none)) return;
     const InterpreterOptions& options = command_.session;
     page_->add_fact("Seed", std::to_string(report_.seed));
     for (const auto& [name, value] : options.settings) {
@@ -103,17 +119,15 @@ class Runner {
     }
     for (const std::string& file : options.data_files) page_->add_fact("--data", file);
     for (const std::string& assignment : options.assignments) page_->add_fact("--set", assignment);
-    try {
-      write_file(command_.report_file, page_->text());
-    } catch (const Error& error) {
-      fail(error.diagnostic, script_error);
-    }
+    std::vector<Diagnostic> no_warnings;
+    files_->write(command_.report_file, page_->text(), no_warnings);
+    files_->end_run(true, nullptr);
   }
 
   // Under --json a plot goes to standard error, and is no query.
   void show(const Answer& answer) {
     note(answer.provenance);
-    save_figure(answer.value);
+    has_answered_ = true;
     if (page_) page_->add_answer(answer);
     if (answer.value.object<Figure>() && !command_.plots_directory.empty())
       return keep_plot(*answer.value.object<Figure>());
@@ -126,35 +140,25 @@ class Runner {
   Error unwritten() const { return Error("the answers could not be written: {}", write_fault_); }
 
   void keep_plot(const Figure& figure) {
-    const std::filesystem::path directory = command_.plots_directory;
-    std::error_code reported_by_the_write;
-    std::filesystem::create_directories(directory, reported_by_the_write);
-    write_file(directory / plot_name(plots_kept_ + 1), figure_svg(figure));
-    ++plots_kept_;
-  }
-
-  // Those that this run has not replaced would pass for its own.
-  void remove_earlier_plots() const {
-    namespace fs = std::filesystem;
-    if (command_.plots_directory.empty() || command_.session.checking_only) return;
-    std::error_code ignored;
-    for (const fs::directory_entry& old : std::vector(fs::directory_iterator(command_.plots_directory, ignored), {})) {
-      const std::string name = old.path().filename().string();
-      const std::size_t number = name.starts_with("plot-") ? std::strtoul(&name[5], nullptr, 10) : 0;
-      if (number > plots_kept_ && name == plot_name(number)) fs::remove(old.path(), ignored);
-    }
+    const std::size_t number = plots_kept_ + 1;
+    files_->write(command_.plots_directory, plot_files, number, number,
+                  [&](std::size_t) { return figure_svg(figure); });
+    plots_kept_ = number;
   }
 
   InterpreterOptions session_options() {
     InterpreterOptions options = command_.session;
     options.extras = {.working = page_.has_value(), .picture = page_.has_value()};
     if (!options.checking_only) options.on_answer = [this](const Answer& answer) { show(answer); };
-    options.on_warning = [this](const Diagnostic& warning) {
-      report_.add_warning(warning);
-      if (page_) page_->add_warning(warning);
-      print(stderr, diagnostic_text(warning, Tone::warning, err_));
-    };
+    options.on_warning = [this](const Diagnostic& warning) { warn(warning); };
+    options.files = files_;
     return options;
+  }
+
+  void warn(const Diagnostic& warning) {
+    report_.add_warning(warning);
+    if (page_) page_->add_warning(warning);
+    print(stderr, diagnostic_text(warning, Tone::warning, err_));
   }
 
   void note(const Provenance& provenance) {
@@ -172,7 +176,9 @@ class Runner {
   const Terminal out_ = Terminal::of(stdout), err_ = Terminal::of(stderr);
   ProgressLine progress_;
   std::string write_fault_;
+  const std::shared_ptr<Files> files_ = std::make_shared<Files>();
   std::size_t plots_kept_ = 0;
+  bool has_answered_ = false;
   JsonReport report_;
   std::optional<HtmlReport> page_;
   ExitStatus status_ = all_well;

@@ -14,6 +14,8 @@
 namespace bmod::cli {
 namespace {
 
+constexpr std::string_view same_files = "every rank must see the same files, under the same names";
+
 class Batch {
  public:
   Batch(const Command& command, Ranks& ranks) : command_(command), ranks_(ranks), options_(command.session) {
@@ -25,6 +27,7 @@ class Batch {
   ExitStatus run() {
     const std::optional<Failure> failure = failure_of([&] {
       prepare();
+      if (ranks_.rank() == 0 && !command_.out_file.empty()) open_journal();
       fit_all();
     });
     if (failure) {
@@ -32,12 +35,12 @@ class Batch {
       ranks_.abandon(failure->status);
       return failure->status;
     }
-    if (!journal_ || journal_->failed + journal_->unreliable == 0) return all_well;
-    complain({fmt::format("of {} data sets, {} failed and {} had an unreliable answer", journal_->lines,
-                          journal_->failed, journal_->unreliable),
+    if (journal_.failed + journal_.unreliable == 0) return all_well;
+    complain({fmt::format("of {} data sets, {} failed and {} had an unreliable answer", journal_.lines, journal_.failed,
+                          journal_.unreliable),
               "their lines say why"},
              Tone::warning);
-    return journal_->failed > 0 ? script_error : unreliable_answer;
+    return journal_.failed > 0 ? script_error : unreliable_answer;
   }
 
  private:
@@ -45,34 +48,50 @@ class Batch {
     progress_.print(stderr, diagnostic_text(diagnostic, tone, Terminal::of(stderr)));
   }
 
+  void complain_of(std::span<const Diagnostic> warnings) {
+    for (const Diagnostic& warning : warnings) complain(warning, Tone::warning);
+  }
+
   // A fault of syntax or of a flag would fail every data set alike, so it is reported once.
   void prepare() {
+    if (tasks_launched() > 0 && tasks_launched() != ranks_.size()) throw tasks_not_joined(tasks_launched());
     const std::string& file = command_.files[0];
     script_ = as_script({file, read_file(file, file)});
     directory_ = std::filesystem::path(file).parent_path();
     const Interpreter flags_checked(options_);
     parsed_.emplace(script_);
     std::vector<Diagnostic> warnings;
-    datasets_.emplace(command_, warnings);
-    if (ranks_.rank() != 0) return;
-    for (const Diagnostic& warning : warnings) complain(warning, Tone::warning);
-    Key fingerprint = key_of(script_.text);
-    for (const auto& [name, value] : options_.settings) fingerprint += combine(key_of(name), key_of(value));
-    for (const std::string& assignment : options_.assignments) fingerprint += key_of(assignment);
-    journal_.emplace(command_, *datasets_, fingerprint);
+    datasets_.emplace(command_, shared_files_, warnings);
+    if (ranks_.rank() == 0) complain_of(warnings);
+    if (ranks_.size() > 1 || !command_.out_file.empty()) origins_.emplace(command_, script_, *datasets_);
+    if (ranks_.size() > 1 && !ranks_.all_have(origins_->of_whole_batch()))
+      throw Error("the ranks do not all have the same script, flags and data").hint("{}", same_files);
   }
 
-  // Empty if it was interrupted.
-  std::string fit(std::size_t k) const {
+  void open_journal() {
+    Files files = shared_files_;
+    for (const std::string& file : command_.files) files.will_read(file);
+    const auto fit_again = [this](std::size_t k, bool checking_only) { return fit(k, checking_only); };
+    journal_.open(command_, *datasets_, files, {command_.out_file, *origins_, shared_files_, fit_again});
+    complain_of(journal_.warnings);
+  }
+
+  FittedLine fit(std::size_t k, bool checking_only = false) const {
+    FittedLine line;
     JsonReport report;
+    Files data_file;
+    const auto files = std::make_shared<Files>();
     std::optional<Interpreter> session;
     const std::optional<Failure> failure = failure_of([&] {
       std::vector<Diagnostic> warnings;
       InterpreterOptions options = options_;
-      options.data = datasets_->data(k, warnings);
+      options.checking_only = checking_only;
+      options.files = files;
+      options.data = datasets_->data(k, data_file, warnings);
+      if (origins_) line.data = Datasets::checksum(options.data.back());
       for (const Diagnostic& warning : warnings) report.add_warning(warning);
       options.on_warning = [&](const Diagnostic& warning) { report.add_warning(warning); };
-      options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
+      if (!checking_only) options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
       session.emplace(std::move(options)).check_assignments(parsed_->statements);
       session->run(*parsed_, directory_);
       session->finish();
@@ -81,26 +100,43 @@ class Batch {
     if (failure) report.add_error(failure->diagnostic);
     if (session)
       std::tie(report.seed, report.gradient_evaluations) = std::pair(session->seed(), session->gradient_evaluations());
-    std::string line = report.text();
-    std::erase(line, '\n');
-    return line_opening(*datasets_, k) + line.substr(1) + "\n";
+    std::string text = report.text();
+    std::erase(text, '\n');
+    line.text = line_opening(*datasets_, k) + text.substr(1) + "\n";
+    line.data_file = data_file.read_so_far();
+    line.files_read = files->read_so_far();
+    return line;
+  }
+
+  // Empty if the fit was interrupted.
+  std::string line_and_record(std::size_t k) const {
+    const FittedLine line = fit(k);
+    if (line.text.empty() || !origins_) return line.text;
+    std::string record;
+    return failure_of([&] { record = origins_->record_of(line); }) ? "" : line.text + record;
   }
 
   // The data sets are dealt to the ranks in turn.
   void fit_all() {
-    const std::size_t first = ranks_.from_first(journal_ ? journal_->lines : 0), left = datasets_->size() - first;
+    const std::size_t first = ranks_.from_first(journal_.lines), left = datasets_->size() - first;
     const std::size_t size = ranks_.size(), rank = ranks_.rank(), share = (left + size - 1 - rank) / size;
     const Task task("data sets");
-    OrderedPool pool(share, command_.session.threads, [&](std::size_t job) { return fit(first + rank + job * size); });
+    OrderedPool pool(share, command_.session.threads,
+                     [&](std::size_t job) { return line_and_record(first + rank + job * size); });
     for (std::size_t job = 0; rank != 0 && job < share; ++job) ranks_.send_to_first(pool.next());
     for (std::size_t k = 0; rank == 0 && k < left; ++k) {
-      const std::string line = k % size == 0 ? pool.next() : ranks_.receive(k % size);
-      if (line.empty()) throw Interrupted();
-      progress_.print(journal_->stream(), line);
-      journal_->count(line);
+      const std::string both = k % size == 0 ? pool.next() : ranks_.receive(k % size);
+      if (both.empty()) throw Interrupted();
+      const std::string line = both.substr(0, both.find('\n') + 1), record = both.substr(line.size());
+      const std::string difference = k % size != 0 && record != "\n" ? origins_->difference(first + k, record) : "";
+      if (!difference.empty())
+        throw Error("rank {} fitted data set {} with {}", k % size, first + k + 1, difference).hint("{}", same_files);
+      journal_.record(record);
+      progress_.print(journal_.stream(), line);
+      journal_.count(line);
       task.reach(k + 1, left);
     }
-    if (journal_) journal_->finish();
+    journal_.finish();
   }
 
   const Command& command_;
@@ -111,7 +147,9 @@ class Batch {
   std::filesystem::path directory_;
   std::optional<ParsedScript> parsed_;
   std::optional<Datasets> datasets_;
-  std::optional<Journal> journal_;
+  Files shared_files_;
+  std::optional<Origins> origins_;  // only where they are needed
+  Journal journal_;
 };
 
 }  // namespace

@@ -9,10 +9,10 @@
 
 namespace bmod::cli {
 
-Datasets::Datasets(const Command& command, std::vector<Diagnostic>& warnings)
+Datasets::Datasets(const Command& command, Files& files, std::vector<Diagnostic>& warnings)
     : files_(command.files.begin() + 1, command.files.end()) {
   for (const std::string& option : command.session.data_files)
-    shared_.push_back(read_data_option(option, command.session.threads, warnings));
+    shared_.push_back(read_data_option(option, command.session.threads, files, warnings));
   if (command.group_column.empty()) return;
   const auto holds_table = [](const DataValue& data) { return is_table(data.value); };
   auto found = std::find_if(shared_.rbegin(), shared_.rend(), [&](const DataValue& data) {
@@ -45,10 +45,10 @@ std::string Datasets::name_as_json(std::size_t k) const {
   return table_ ? json_of(Value(labels_[k])) : json_quoted(files_[k]);
 }
 
-std::vector<DataValue> Datasets::data(std::size_t k, std::vector<Diagnostic>& warnings) const {
+std::vector<DataValue> Datasets::data(std::size_t k, Files& files, std::vector<Diagnostic>& warnings) const {
   std::vector<DataValue> all = shared_;
   if (!table_) {
-    all.push_back(read_data_option(files_[k], 1, warnings));
+    all.push_back(read_data_option(files_[k], 1, files, warnings));
     return all;
   }
   std::vector<double> rows;
@@ -56,6 +56,30 @@ std::vector<DataValue> Datasets::data(std::size_t k, std::vector<Diagnostic>& wa
   const Subscript these{Value::vector(std::move(rows))};
   all.push_back({table_->shown_as, table_->name, indexed(table_->value, {&these, 1}, table_->shown_as)});
   return all;
+}
+
+Key Datasets::checksum(const DataValue& data) { return combine(key_of(data.name), key_of(json_of(data.value))); }
+
+Key Datasets::checksum(std::size_t k) const {
+  Files files;
+  std::vector<Diagnostic> warnings;
+  try {
+    return checksum(data(k, files, warnings).back());
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+Key Datasets::checksum_of_shared() const {
+  Key key = 0;
+  for (const DataValue& data : shared_) key = combine(key, checksum(data));
+  return key;
+}
+
+Key Datasets::checksum_of_sets() const {
+  Key key = table_ ? checksum(*table_) : 0;
+  for (const std::string& file : files_) key = combine(key, key_of(file));
+  return key;
 }
 
 }  // namespace bmod::cli

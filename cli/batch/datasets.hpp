@@ -7,12 +7,18 @@ namespace bmod::cli {
 
 class Datasets {
  public:
-  Datasets(const Command& command, std::vector<Diagnostic>& warnings);
+  Datasets(const Command& command, Files& files, std::vector<Diagnostic>& warnings);
 
   std::size_t size() const { return table_ ? labels_.size() : files_.size(); }
   std::string name_as_json(std::size_t k) const;
-  // Those that all share, and then its own. Several threads may call this at once.
-  std::vector<DataValue> data(std::size_t k, std::vector<Diagnostic>& warnings) const;
+  // Those that all share, and then its own. Several threads may call this, and `checksum`, at once.
+  std::vector<DataValue> data(std::size_t k, Files& files, std::vector<Diagnostic>& warnings) const;
+
+  // Checksums are of the values, so that they serve for pipes too. That of a data set that cannot be read is 0.
+  static Key checksum(const DataValue& data);
+  Key checksum(std::size_t k) const;
+  Key checksum_of_shared() const;
+  Key checksum_of_sets() const;  // of the table, or else of the files' names
 
  private:
   void group_rows(const Array& column);

@@ -28,6 +28,12 @@ class MpiRanks : public Ranks {
     return shared;
   }
 
+  bool all_have(Key checksum) override {
+    int is_same = from_first(checksum) == checksum ? 1 : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &is_same, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    return is_same != 0;
+  }
+
   // A synchronous send, so that lines cannot pile up at the first rank.
   void send_to_first(const std::string& message) override {
     MPI_Request request = MPI_REQUEST_NULL;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "lang/base/text.hpp"
+#include "runtime/render/terminal.hpp"
 #include "runtime/script/natives.hpp"
 #include "runtime/script/settings.hpp"
 
@@ -103,7 +104,7 @@ Completions complete(const std::string& line, const std::vector<DefinedName>& na
   } else {
     words = words_after(std::string_view(line).substr(0, line.size() - typed.size()), typed, names);
   }
-  std::erase_if(words, [&](const std::string& word) { return !word.starts_with(typed); });
+  std::erase_if(words, [&](const std::string& word) { return !word.starts_with(typed) || printable(word) != word; });
   std::ranges::sort(words);
   words.erase(std::unique(words.begin(), words.end()), words.end());
   return {typed.size(), std::move(words)};

@@ -1,5 +1,6 @@
 #include "cli/repl/line_editor.hpp"
 
+#include <fcntl.h>
 #include <histedit.h>
 #include <langinfo.h>
 #include <poll.h>
@@ -21,6 +22,33 @@ std::filesystem::path history_path() {
   if (const char* chosen = std::getenv("BMOD_HISTORY")) return chosen;
   const char* home = std::getenv("HOME");
   return home ? std::filesystem::path(home) / ".bmod_history" : "";
+}
+
+using Past = std::unique_ptr<History, decltype(&history_end)>;
+
+Past saved_history() {
+  constexpr int most_entries = 2000;
+  Past past(history_init(), history_end);
+  HistEvent event{};
+  history(past.get(), &event, H_SETSIZE, most_entries);
+  history(past.get(), &event, H_SETUNIQUE, 1);
+  history(past.get(), &event, H_LOAD, history_path().c_str());
+  return past;
+}
+
+// The file is read again, since another prompt may have added to it.
+std::string saved_history_with(const std::string& entry) {
+  const Past past = saved_history();
+  HistEvent event{};
+  history(past.get(), &event, H_ENTER, entry.c_str());
+  // libedit writes only to a real file.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> copy(std::tmpfile(), std::fclose);
+  if (!copy || history(past.get(), &event, H_SAVE_FP, copy.get()) < 0 || std::fflush(copy.get()) != 0)
+    throw Error("the history could not be saved");
+  std::string text(std::ftell(copy.get()), '\0');
+  std::rewind(copy.get());
+  text.resize(std::fread(text.data(), 1, text.size(), copy.get()));
+  return text;
 }
 
 bool more_is_typed() {
@@ -78,23 +106,20 @@ struct LineEditor::State {
   }
 
   std::function<Completions(const std::string&)> complete;
-  std::unique_ptr<History, decltype(&history_end)> past{history_init(), history_end};
+  Past past{nullptr, history_end};
   std::unique_ptr<EditLine, decltype(&el_end)> editor{nullptr, el_end};
   std::string prompt;
   HistEvent event{};
 };
 
 LineEditor::LineEditor(std::function<Completions(const std::string&)> complete) : state_(std::make_unique<State>()) {
-  constexpr int most_entries = 2000;
   // libedit drops all but ASCII unless characters are UTF-8. Numbers are not touched.
   std::setlocale(LC_CTYPE, "");
   if (std::string_view(nl_langinfo(CODESET)) != "UTF-8") std::setlocale(LC_CTYPE, "C.UTF-8");
   state_->complete = std::move(complete);
   state_->editor.reset(el_init("bmod", stdin, stdout, stderr));
   EditLine* editor = state_->editor.get();
-  history(state_->past.get(), &state_->event, H_SETSIZE, most_entries);
-  history(state_->past.get(), &state_->event, H_SETUNIQUE, 1);
-  history(state_->past.get(), &state_->event, H_LOAD, history_path().c_str());
+  state_->past = saved_history();
   el_set(editor, EL_CLIENTDATA, state_.get());
   el_set(
       editor, EL_PROMPT, +[](EditLine* asking) { return State::of(asking).prompt.c_str(); });
@@ -130,11 +155,20 @@ std::optional<std::string> LineEditor::read(const std::string& prompt) {
   return std::nullopt;
 }
 
-void LineEditor::remember(const std::string& entry) {
+void LineEditor::remember(const std::string& entry, const Files& files) {
   const std::size_t last = entry.find_last_not_of(" \r\n");
   if (last == std::string::npos) return;
-  history(state_->past.get(), &state_->event, H_ENTER, entry.substr(0, last + 1).c_str());
-  history(state_->past.get(), &state_->event, H_SAVE, history_path().c_str());
+  const std::string line = entry.substr(0, last + 1);
+  history(state_->past.get(), &state_->event, H_ENTER, line.c_str());
+  const std::filesystem::path path = history_path();
+  if (const int created = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600); created >= 0)
+    close(created);  // private
+  try {
+    files.write_over_own(path, saved_history_with(line),
+                         [](std::string_view old) { return old.starts_with("_HiStOrY_V2_"); });
+  } catch (const Error&) {
+    // The prompt works as well without.
+  }
 }
 
 }  // namespace bmod::cli

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/session/interpreter.hpp"
+
 namespace bmod::cli {
 
 struct Completions {
@@ -22,7 +24,7 @@ class LineEditor {
 
   // Nothing at Ctrl-D. Throws Interrupted at Ctrl-C.
   std::optional<std::string> read(const std::string& prompt);
-  void remember(const std::string& entry);
+  void remember(const std::string& entry, const Files& files);
 
  private:
   struct State;

@@ -10,7 +10,6 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/syntax/parser.hpp"
 #include "runtime/io/read.hpp"
-#include "runtime/io/write.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/text_output.hpp"
 
@@ -47,8 +46,11 @@ class Repl {
   // At a terminal a mistake is soon mended, and so is no failure of the whole. From a pipe it is.
   ExitStatus run() {
     if (editor_) print(stdout, "bmod " BMOD_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
+    session_.files().will_read("/dev/stdin");
+    for (const std::string& file : command_.files) session_.files().will_read(file);
     for (const std::string& file : command_.files) attempt([&] { load(file); });
     for (const std::string& script : command_.scripts) attempt([&] { enter({"-e", script}, "."); });
+    end_run(status_ == all_well || status_ == unreliable_answer);
     while (!is_leaving_ && (editor_ || (status_ != interrupted && std::ferror(stdout) == 0))) {
       if (const std::optional<Failure> failure = failure_of([&] { read_line(); })) {
         pending_.clear();
@@ -76,30 +78,35 @@ class Repl {
     print(stderr, Terminal::of(stderr).styled("note: " + printable(text), Tone::faint) + "\n");
   }
 
+  void warn(const Diagnostic& warning) { print(stderr, diagnostic_text(warning, Tone::warning, Terminal::of(stderr))); }
+
   InterpreterOptions options() {
     InterpreterOptions options = command_.session;
     options.extras = {.picture = isatty(STDIN_FILENO) != 0};
-    options.on_warning = [this](const Diagnostic& warning) {
-      print(stderr, diagnostic_text(warning, Tone::warning, Terminal::of(stderr)));
-    };
+    options.on_warning = [this](const Diagnostic& warning) { warn(warning); };
     options.on_answer = [this](const Answer& answer) {
       if (!answer.provenance.reliable && status_ == all_well) status_ = unreliable_answer;
-      save_figure(answer.value);
       const std::string sketch = answer.picture ? density_sketch(*answer.picture) : "";
       print(stdout, answer_text(answer, Terminal::of(stdout)) + (sketch.empty() ? "" : "  " + sketch + "\n"));
     };
     return options;
   }
 
-  void attempt(const std::function<void()>& work) {
+  // The scripts on the command line are one run, and so is each entry after them.
+  void end_run(bool has_finished) {
+    attempt([&] { session_.files().end_run(has_finished, [this](const Diagnostic& warning) { warn(warning); }); });
+  }
+
+  bool attempt(const std::function<void()>& work) {
     progress_.emplace();
     const std::optional<Failure> failure = failure_of(work);
     progress_.reset();
     interrupt_requested = false;
-    if (!failure) return;
+    if (!failure) return true;
     status_ = failure->status;
-    if (status_ == interrupted) return note("interrupted; all is as it was before this statement");
-    print(stderr, diagnostic_text(failure->diagnostic, Tone::error, Terminal::of(stderr)));
+    status_ == interrupted ? note("interrupted; all is as it was before this statement")
+                           : print(stderr, diagnostic_text(failure->diagnostic, Tone::error, Terminal::of(stderr)));
+    return false;
   }
 
   std::optional<std::string> next_line() {
@@ -115,7 +122,7 @@ class Repl {
     is_leaving_ = !line && (pending_.empty() || !editor_);
     const bool is_order = line && pending_.empty() && trimmed(*line).starts_with(':');
     const std::string text = std::exchange(pending_, "") + line.value_or("");
-    attempt([&] {
+    const bool has_finished = attempt([&] {
       try {
         is_order ? obey(trimmed(text)) : enter({"<input>", text}, ".");
       } catch (const IncompleteInput&) {
@@ -123,7 +130,8 @@ class Repl {
         pending_ = text;
       }
     });
-    if (editor_ && pending_.empty()) editor_->remember(text);
+    end_run(has_finished);
+    if (editor_ && pending_.empty()) editor_->remember(text, session_.files());
   }
 
   void enter(Source source, const std::filesystem::path& directory) {
@@ -149,7 +157,7 @@ class Repl {
 
   void show_model(const std::string& /*none*/) {
     const std::string script = session_.script(".", false);
-    script.empty() ? note("nothing is defined yet") : print(stdout, script);
+    script.empty() ? note("nothing is defined yet") : print(stdout, printable_lines(script));
   }
 
   void undo(const std::string& /*none*/) {
@@ -159,14 +167,18 @@ class Repl {
   }
 
   void load(const std::string& file) {
+    session_.files().will_read(file);
     enter({file, read_file(file, file)}, std::filesystem::path(file).parent_path());
   }
 
+  // Only what this prompt saved before is saved over: any other script may hold work that the session has not.
   void save(const std::string& file) {
-    const std::filesystem::path path(file);
-    if (path.extension() != ".bmod" && std::filesystem::is_regular_file(path))
-      throw Error("{} is there already, and is no script", file).hint("choose a name that ends in .bmod");
-    write_file(path, session_.script(path.parent_path(), true));
+    const std::string script = session_.script(std::filesystem::path(file).parent_path(), true);
+    if (script.empty()) throw Error("there is nothing to save");
+    const auto was_saved_here = [&](std::string_view old) { return old == script || saved_.contains(old); };
+    if (!session_.files().write_over_own(file, script, was_saved_here))
+      throw Error("{} is there already", file).hint("save under a new name");
+    saved_.insert(script);
     note("saved " + file);
   }
 
@@ -178,6 +190,7 @@ class Repl {
   Interpreter session_;
   std::optional<LineEditor> editor_;
   std::string pending_;  // the lines of a statement that is not yet whole
+  std::set<std::string, std::less<>> saved_;
   ExitStatus status_ = all_well;
   bool is_leaving_ = false;
 };

@@ -4,8 +4,8 @@
 
 #include "lang/base/text.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/io/escapes.hpp"
 #include "runtime/io/numbers.hpp"
-#include "runtime/io/text_file.hpp"
 
 namespace bmod {
 namespace {
@@ -70,24 +70,11 @@ std::string json_of(double number) {
 }
 
 // A file name need not be UTF-8, but JSON must be.
-std::string json_quoted(std::string_view text) {
-  const bool valid = is_utf8(text);
-  std::string out = "\"";
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\') {
-      out += {'\\', c};
-    } else if (c == '\n') {
-      out += "\\n";
-    } else if (byte < ' ') {
-      out += fmt::format("\\u{:04x}", byte);
-    } else if (byte >= 0x80 && !valid) {
-      out += "\\ufffd";
-    } else {
-      out += c;
-    }
-  }
-  return out += '"';
+std::string json_quoted(std::string_view text, std::string_view also_escaped) {
+  const auto spell = [](int c) -> std::string {
+    return c == '\n' ? "\\n" : c == '\\' ? "\\\\" : c == '"' ? "\\\"" : fmt::format("\\u{:04x}", c < 0 ? 0xFFFD : c);
+  };
+  return '"' + with_escapes(text, spell, std::string("\"\\").append(also_escaped)) + '"';
 }
 
 }  // namespace bmod

@@ -8,6 +8,6 @@ namespace bmod {
 // A scalar, an array or a record. An axis that is not indexed by 1..n makes an object.
 std::string json_of(const Value& value);
 std::string json_of(double number);
-std::string json_quoted(std::string_view text);
+std::string json_quoted(std::string_view text, std::string_view also_escaped = "");
 
 }  // namespace bmod

@@ -2,15 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
-#include <atomic>
 #include <cstdio>
 #include <cstring>
+#include <random>
 
 #include "lang/base/interrupt.hpp"
 #include "runtime/io/csv/writer.hpp"
 #include "runtime/io/descriptor.hpp"
 #include "runtime/io/json.hpp"
+#include "runtime/io/read.hpp"
 #include "runtime/io/text_file.hpp"
 
 namespace bmod {
@@ -48,68 +50,76 @@ std::FILE* standard_stream_on(const struct stat& file) {
   return nullptr;
 }
 
-// A link is written through, not replaced, even one whose target does not exist yet.
-fs::path behind_links(fs::path path) {
-  std::error_code failure;
-  while (fs::is_symlink(path, failure)) path = path.parent_path() / fs::read_symlink(path);
-  return path;
-}
+constexpr const char* seal_attribute = "user.bmod.checksum";
 
-// A new file beside its target, which is removed unless it has been renamed.
-class Draft {
- public:
-  explicit Draft(const fs::path& folder)
-      : path(folder / fmt::format(".bmod-{}-{}.tmp", getpid(), drafts++)),
-        file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)),
-        created_(file) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
-    if (created_) unlink(path.c_str());
-  }
-
-  const fs::path path;
-  Descriptor file;
-
- private:
-  static inline std::atomic<unsigned> drafts{0};
-  bool created_;
-};
-
-void replace_file(const fs::path& path, std::string_view contents, std::optional<mode_t> mode, const fs::path& shown) {
-  const fs::path target = behind_links(path);
-  Draft draft(target.parent_path());
-  require(static_cast<bool>(draft.file), shown);
-  if (mode) fchmod(draft.file.get(), *mode);  // some file systems have no modes, which is no reason to fail
-  require(write_all(draft.file.get(), contents) && fsync(draft.file.get()) == 0 && draft.file.close(), shown);
-  require(std::rename(draft.path.c_str(), target.c_str()) == 0, shown);
+std::string seal_for(std::string_view contents) {
+  return fmt::format("{:016x}", std::hash<std::string_view>()(contents));
 }
 
 }  // namespace
 
-void write_file(const fs::path& path, std::string_view contents, const fs::path& shown_as) {
-  const fs::path& shown = shown_as.empty() ? path : shown_as;
+fs::path behind_links(fs::path path) {
+  constexpr int most_links = 40;  // as in Linux, which then reports the loop
+  std::error_code failure;
+  for (int k = 0; k < most_links && fs::is_symlink(path, failure); ++k)
+    path = path.parent_path() / fs::read_symlink(path, failure);
+  return path;
+}
+
+FileDraft::FileDraft(const fs::path& path, std::string_view contents)
+    : path_(path),
+      target_(behind_links(path)),
+      draft_(target_.parent_path() / fmt::format(".bmod-{}-{:x}.tmp", getpid(), std::random_device()())) {
   struct stat existing {};
-  if (stat(path.c_str(), &existing) != 0) {
-    require(errno == ENOENT, shown);
-    replace_file(path, contents, std::nullopt, shown);
-  } else if (std::FILE* stream = standard_stream_on(existing)) {
-    require(std::fflush(stream) == 0 && write_all(fileno(stream), contents), shown);
-  } else if (S_ISREG(existing.st_mode)) {
-    require(access(path.c_str(), W_OK) == 0, shown);
-    replace_file(path, contents, existing.st_mode & 0777, shown);
-  } else {
-    Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    require(file && write_all(file.get(), contents) && file.close(), shown);
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  require(exists ? access(path.c_str(), W_OK) == 0 : errno == ENOENT, path);
+  Descriptor file(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  require(static_cast<bool>(file), path);
+  // Some file systems have no modes or attributes, which is no reason to fail.
+  if (exists) fchmod(file.get(), existing.st_mode & 0777);
+  const std::string seal = seal_for(contents);
+  fsetxattr(file.get(), seal_attribute, seal.data(), seal.size(), 0);
+  try {
+    require(write_all(file.get(), contents) && fsync(file.get()) == 0 && file.close(), path);
+  } catch (...) {
+    unlink(draft_.c_str());
+    throw;
   }
 }
 
-void write_data(const fs::path& path, const Value& value) {
+FileDraft::~FileDraft() { unlink(draft_.c_str()); }
+
+void FileDraft::put_in_place() { require(std::rename(draft_.c_str(), target_.c_str()) == 0, path_); }
+
+bool is_standard_stream(const fs::path& path) {
+  struct stat file {};
+  return stat(path.c_str(), &file) == 0 && standard_stream_on(file);
+}
+
+Seal seal_of(const fs::path& path) {
+  std::string seal = seal_for("");
+  if (getxattr(path.c_str(), seal_attribute, seal.data(), seal.size()) < 0) return Seal::none;
+  return seal == seal_for(read_file(path, path.string())) ? Seal::whole : Seal::broken;
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  struct stat existing {};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (std::FILE* stream = exists ? standard_stream_on(existing) : nullptr) {
+    require(std::fflush(stream) == 0 && write_all(fileno(stream), contents), path);
+  } else if (!exists || S_ISREG(existing.st_mode)) {
+    FileDraft(path, contents).put_in_place();
+  } else {
+    Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    require(file && write_all(file.get(), contents) && file.close(), path);
+  }
+}
+
+std::string text_of_data(const fs::path& path, const Value& value) {
   const std::string extension = extension_of(path);
-  if (extension == ".json") return write_file(path, json_of(value) + "\n");
-  if (extension == ".tsv") return write_file(path, csv::text_of_table(value, '\t'));
-  if (extension == ".csv" || extension == ".txt" || extension.empty())
-    return write_file(path, csv::text_of_table(value, ','));
+  if (extension == ".json") return json_of(value) + "\n";
+  if (extension == ".tsv") return csv::text_of_table(value, '\t');
+  if (extension == ".csv" || extension == ".txt" || extension.empty()) return csv::text_of_table(value, ',');
   throw Error("cannot write \"{}\": data is written as CSV, TSV or JSON", path.string())
       .hint("end the name in .csv, .tsv or .json");
 }

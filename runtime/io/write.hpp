@@ -1,4 +1,5 @@
-// Writing files. A file appears whole or not at all, and a failure leaves an older one as it was.
+// Writing files. A file appears whole or not at all, and a failure leaves an older one as it was. Whether a file may be
+// written is for `Files` to say.
 #pragma once
 
 #include <filesystem>
@@ -7,11 +8,33 @@
 
 namespace bmod {
 
-// Errors name `shown_as`, if it is given.
-void write_file(const std::filesystem::path& path, std::string_view contents,
-                const std::filesystem::path& shown_as = {});
+// The new contents of a regular file. They lie beside it until they take its place, or else are removed.
+class FileDraft {
+ public:
+  FileDraft(const std::filesystem::path& path, std::string_view contents);
+  FileDraft(const FileDraft&) = delete;
+  FileDraft& operator=(const FileDraft&) = delete;
+  ~FileDraft();
+
+  void put_in_place();
+
+ private:
+  std::filesystem::path path_, target_, draft_;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+// Standard output or error is open on it, so that a write adds to it.
+bool is_standard_stream(const std::filesystem::path& path);
+
+// A written file carries a checksum as an extended attribute, where its file system has those.
+enum class Seal : std::uint8_t { none, broken, whole };
+Seal seal_of(const std::filesystem::path& path);
+
+// A link is written through, not replaced, even one whose target does not exist yet.
+std::filesystem::path behind_links(std::filesystem::path path);
 
 // A known table, array or record, as CSV, TSV or JSON by the path's ending.
-void write_data(const std::filesystem::path& path, const Value& value);
+std::string text_of_data(const std::filesystem::path& path, const Value& value);
 
 }  // namespace bmod

@@ -1,5 +1,7 @@
 // Draws in CmdStan's format. Its readers insist on each of the comment lines written here, and cmdstanpy on a
 // num_warmup above 0, although no warm-up draws are saved.
+#include "runtime/query/draws_csv.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,9 +10,10 @@
 #include <cmath>
 #include <map>
 
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/io/escapes.hpp"
 #include "runtime/io/json.hpp"
-#include "runtime/io/write.hpp"
 #include "runtime/query/posterior.hpp"
 
 namespace bmod {
@@ -25,10 +28,24 @@ struct Columns {
 };
 
 // Readers take a dot for an index, and a name that ends in `__` for a column of the sampler's.
-std::string column_name(std::string name) {
-  std::ranges::replace_if(
-      name, [](char c) { return c == '.' || c == ',' || c == '"' || static_cast<unsigned char>(c) <= ' '; }, '_');
+std::string column_name(std::string_view variable) {
+  const std::string name = with_escapes(
+      variable, [](int) { return std::string("_"); }, ".,;\" #");
   return name.ends_with("__") ? name + "value" : name;
+}
+
+// JSON in which a spreadsheet finds no cell to begin a formula, and a reader of draws none of its own comments.
+std::string in_comment(std::string_view text) {
+  const bool misleads = text.find("Elapsed Time") != text.npos || text.find("Adaptation terminated") != text.npos;
+  const bool has_sign = text.find_first_of("+-") == text.find_first_not_of(' ');
+  return json_quoted(text, fmt::format(",;=@{}{}", misleads ? " " : "", has_sign ? "+-" : ""));
+}
+
+std::string labels_in_comment(const Axis& axis) {
+  if (!axis.is_text()) return json_of(Value::vector(axis.labels(), axis.element()));
+  std::vector<std::string> labels;
+  for (const double code : axis.labels()) labels.push_back(in_comment(text_of(code)));
+  return fmt::format("[{}]", fmt::join(labels, ", "));
 }
 
 // The first index runs fastest.
@@ -52,8 +69,7 @@ void add_variable(const Variable& variable, Columns& columns) {
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     const Axis& axis = array.shape[k];
     if (!axis.is_plain())
-      columns.comments += fmt::format("# labels of axis {} of {}: {}\n", k + 1, name,
-                                      json_of(Value::vector(axis.labels(), axis.element())));
+      columns.comments += fmt::format("# labels of axis {} of {}: {}\n", k + 1, name, labels_in_comment(axis));
   }
 }
 
@@ -72,7 +88,7 @@ void number_texts(Columns& columns, Draws& draws) {
   for_each_text([](double&, double&) {});
   std::vector<std::string> texts;
   for (auto& [text, position] : positions) {
-    texts.push_back(json_quoted(text.substr(1, text.size() - 2)));
+    texts.push_back(in_comment(text.substr(1, text.size() - 2)));
     position = static_cast<double>(texts.size());
   }
   for_each_text([](double& code, double& position) { code = position; });
@@ -134,13 +150,13 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   const bool has_statistics = !draws.statistics.names.empty();
   const std::vector<std::string> statistics =
       has_statistics ? draws.statistics.names
-                     : std::vector<std::string>{"lp__", "accept_stat__", "treedepth__", "divergent__"};
+                     : std::vector<std::string>{"lp__", "accept_stat__", "treedepth__", "divergent__", "energy__"};
   fmt::memory_buffer out;
   const auto to = std::back_inserter(out);
   fmt::format_to(to,
-                 "# model = bmod\n# method = sample\n# num_samples = {}\n# num_warmup = 1\n# save_warmup = 0\n# thin = "
-                 "1\n# id = {}\n"
-                 "# algorithm = {}\n# max_depth = 10\n# metric = diag_e\n{}{},{}\n",
+                 "# model = bmod\n# method = sample\n# num_samples = {}\n# num_warmup = 1\n# save_warmup = 0\n"
+                 "# thin = 1\n# id = {}\n# algorithm = {}\n# engine = nuts\n# max_depth = 10\n# metric = diag_e\n"
+                 "# stan_version_major = 2\n# stan_version_minor = 33\n# stan_version_patch = 0\n{}{},{}\n",
                  rows, chain + 1, statistics.size() >= 7 ? "hmc" : "gibbs", columns.comments,
                  fmt::join(statistics, ","), fmt::join(columns.names, ","));
   if (statistics.size() >= 7)
@@ -149,7 +165,7 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   for (std::size_t k = 0; k < rows; ++k) {
     const std::size_t row = draws.chains > 0 ? k * chains + chain : chain * rows + k;
     if (has_statistics) add_numbers(&draws.statistics.values[row * statistics.size()], columns.statistic_places, out);
-    if (!has_statistics) out.append(std::string_view("0,0,0,0,"));
+    if (!has_statistics) out.append(std::string_view("0,0,0,0,0,"));
     add_numbers(&draws.values[row * width], columns.places, out);
     out[out.size() - 1] = '\n';
   }
@@ -168,40 +184,16 @@ std::size_t file_count(const Draws& draws, const Settings& settings) {
   return count;
 }
 
-bool is_chain_file(const std::string& name) {
-  return name.starts_with("chain-") && name.ends_with(".csv") && name.size() > 10 &&
-         name.find_first_not_of("0123456789", 6) == name.size() - 4;
-}
-
-// All the new chains are written before any old one goes, so the two are never mixed.
-void replace_chains(const std::filesystem::path& directory, std::size_t chains,
-                    const std::function<std::string(std::size_t)>& text_of_chain) {
-  namespace fs = std::filesystem;
-  const auto staged = [&](std::size_t chain) { return directory / fmt::format(".chain-{}.new", chain + 1); };
-  const auto named = [&](std::size_t chain) { return directory / fmt::format("chain-{}.csv", chain + 1); };
-  const auto discard = [&] {
-    std::error_code ignored;
-    for (std::size_t chain = 0; chain < chains; ++chain) fs::remove(staged(chain), ignored);
-  };
-  try {
-    fs::create_directories(directory);
-    for (std::size_t chain = 0; chain < chains; ++chain) write_file(staged(chain), text_of_chain(chain), named(chain));
-    for (const fs::directory_entry& old : std::vector(fs::directory_iterator(directory), {})) {
-      if (is_chain_file(old.path().filename().string())) fs::remove(old.path());
-    }
-    for (std::size_t chain = 0; chain < chains; ++chain) fs::rename(staged(chain), named(chain));
-  } catch (const fs::filesystem_error& failure) {
-    discard();
-    throw Error("the draws could not be written to {}: {}", directory.string(), failure.code().message());
-  } catch (...) {
-    discard();
-    throw;
-  }
+bool opens_as_chain(std::string_view opening, std::size_t number) {
+  return opening.starts_with("# model = bmod\n# method = sample\n") &&
+         opening.find(fmt::format("\n# id = {}\n", number)) != opening.npos;
 }
 
 }  // namespace
 
-void write_draws(Inference& inference, const std::filesystem::path& directory) {
+const FileSeries chain_files{"chain-", ".csv", opens_as_chain};
+
+void write_draws(Inference& inference, const std::filesystem::path& directory, Files& files) {
   Columns columns;
   for (const Variable& variable : inference.variables(script_scope)) add_variable(variable, columns);
   if (columns.names.empty()) throw Error("there are no draws to write: the script declares no unknown");
@@ -216,7 +208,9 @@ void write_draws(Inference& inference, const std::filesystem::path& directory) {
                                  wanted, chains),
                      "set `draws` to a multiple of `chains`"});
   }
-  replace_chains(directory, chains, [&](std::size_t chain) { return chain_text(columns, draws, chain, chains); });
+  files.write(directory, chain_files, 1, chains,
+              [&](std::size_t number) { return chain_text(columns, draws, number - 1, chains); });
+  files.remove_stale(directory, chain_files);
 }
 
 }  // namespace bmod

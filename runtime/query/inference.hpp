@@ -78,7 +78,4 @@ std::string explain(Inference& inference, std::string_view source_text, const st
 // Call after adding an event to the model. Throws if it can be seen at once to be impossible or ill defined.
 void check_event(Inference& inference, const Term& event);
 
-// Posterior draws of the script's declared unknowns, as DIR/chain-1.csv and so on in CmdStan's format.
-void write_draws(Inference& inference, const std::filesystem::path& directory);
-
 }  // namespace bmod

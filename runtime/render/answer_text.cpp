@@ -123,6 +123,7 @@ Row summary_cells(const Summary& summary, std::size_t i) {
 Layout summary_layout(const Summary& summary, std::size_t room) {
   Layout layout{family_text(summary, true)};
   if (display_width(layout.headline) > room) layout.headline = family_text(summary, false);
+  layout.headline = printable(layout.headline);
   const Row titles{"mean", "sd", "median", fmt::format("{:g}% interval", 100 * summary.level)};
   const bool has_numbers = summary.mean && summary.sd && summary.median && summary.interval;
   if (has_numbers && summary.mean->shape.empty()) {
@@ -179,7 +180,7 @@ Layout record_layout(const Record& record, std::size_t room) {
 Layout layout_of(const Value& value, std::size_t room) {
   if (const auto* summary = value.object<Summary>()) return summary_layout(*summary, room);
   if (value.record()) return record_layout(*value.record(), room);
-  if (value.object()) return {" = " + value.describe()};
+  if (value.object()) return {" = " + printable(value.describe())};
   const Array array = value.array("an answer");
   if (array.data.size() > most_rows * most_rows && array.shape.size() > 1) return {"", array_table(array)};
   const std::string text = inline_array(array);

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "runtime/io/text_file.hpp"
+#include "runtime/io/escapes.hpp"
 
 namespace bmod::cli {
 
@@ -42,21 +42,10 @@ std::vector<std::string_view> characters_of(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown;
-  for (const std::string_view character : characters_of(text)) {
-    const auto byte = static_cast<unsigned char>(character[0]);
-    const bool is_control = byte < 0x20 || (character >= "\x7F" && character < "\xC2\xA0");
-    const bool is_no_character =
-        character == "\xEF\xBF\xBE" || character == "\xEF\xBF\xBF" || (byte >= 0x80 && !is_utf8(character));
-    if (!is_control && !is_no_character) {
-      shown += character;
-    } else if (byte == '\n' || byte == '\t') {
-      shown += byte == '\n' ? "\\n" : " ";
-    } else {
-      for (const char c : character) shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
-  }
-  return shown;
+  return with_escapes(text, [](int c) -> std::string {
+    if (c == '\n' || c == '\t') return c == '\n' ? "\\n" : " ";
+    return c < 0x80 ? fmt::format("\\x{:02x}", std::abs(c)) : fmt::format("\\u{:04x}", c);
+  });
 }
 
 std::string printable_lines(std::string_view text) {

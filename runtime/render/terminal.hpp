@@ -23,7 +23,7 @@ std::size_t display_width(std::string_view text);
 
 std::vector<std::string_view> characters_of(std::string_view text);
 
-// Users' text with its control characters spelt out, so that it cannot command the terminal.
+// Users' text with its control characters and overrides of direction spelt out, so that it cannot command the terminal.
 std::string printable(std::string_view text);
 std::string printable_lines(std::string_view text);  // the same, but line breaks stay
 

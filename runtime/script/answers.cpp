@@ -16,18 +16,23 @@ void give_answer(const Statement& statement, std::string name, Value value, Cont
 }
 
 std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
-  if (context.may_write_files) return context.resolve(path, statement.span);
-  throw Error("`to=` cannot be used in a batch, where every data set would write the same file")
-      .hint("the answers are in the batch's JSON lines");
+  if (!context.may_write_files) {
+    throw Error("`to=` cannot be used in a batch, where every data set would write the same file")
+        .hint("the answers are in the batch's JSON lines");
+  }
+  std::filesystem::path resolved = context.resolve(path, statement.span);
+  context.files->check_output(resolved);
+  return resolved;
 }
 
-void write_answer(const Value& value, const std::filesystem::path& path, Span question, const Context& context) {
+void write_answer(const Value& value, const std::filesystem::path& path, Span question, Context& context) {
   if (!value.known() || value.object()) {
     throw Error("only known values can be written to a file")
         .hint("write summary(e), E(e) or draws(e, n)")
         .at(question);
   }
-  if (!context.inference.checking_only) write_data(path, value);
+  if (!context.inference.checking_only)
+    context.files->write(path, text_of_data(path, value), context.inference.warnings);
 }
 
 }  // namespace

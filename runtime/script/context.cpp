@@ -45,6 +45,12 @@ std::filesystem::path Context::resolve(const std::string& path, Span written_at)
   return found == directories.end() ? std::filesystem::path(path) : found->second / path;
 }
 
+std::filesystem::path Context::path_to_read(const std::string& path, Span written_at) const {
+  std::filesystem::path resolved = resolve(path, written_at);
+  files->will_read(resolved);
+  return resolved;
+}
+
 void Context::flush_warnings(Span place) {
   for (Diagnostic& warning : std::exchange(inference.warnings, {})) {
     if (!warning.span) warning.span = place;

@@ -11,6 +11,7 @@
 #include "lang/base/limits.hpp"
 #include "lang/graph/walk.hpp"
 #include "lang/values/operators.hpp"
+#include "runtime/io/files.hpp"
 #include "runtime/query/inference.hpp"
 #include "runtime/script/inputs.hpp"
 #include "runtime/script/natives.hpp"
@@ -61,11 +62,13 @@ struct Progress {
 struct Context : Progress {
   void start_over();
   Scope& add_scope(Scope::Kind kind, Scope* parent, Key key);
-  std::filesystem::path resolve(const std::string& path, Span written_at) const;  // relative to that script
+  std::filesystem::path resolve(const std::string& path, Span written_at) const;       // relative to that script
+  std::filesystem::path path_to_read(const std::string& path, Span written_at) const;  // and `files` is told
   void flush_warnings(Span place = {});  // those that have no place get this one
 
   Inference inference;
   Inputs inputs;
+  std::shared_ptr<Files> files = std::make_shared<Files>();
   Natives natives;
   std::function<void(Answer)> on_answer;  // empty while statements run only to rebuild the state
   std::function<void(const Diagnostic&)> on_warning;

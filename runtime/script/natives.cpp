@@ -30,7 +30,7 @@ Value read_form(const Expression& call, Scope& scope) {
   Context& context = scope.context;
   options.threads = context.inference.settings.threads;
   const std::string path = bound.string("path");
-  return context.inputs.read(context.resolve(path, call.span), path, options, context.inference.warnings);
+  return context.inputs.read(context.path_to_read(path, call.span), path, options, context.inference.warnings);
 }
 
 constexpr std::array forms{

@@ -28,7 +28,7 @@ void use_file(const Statement& statement, Scope& scope) {
   Context& context = scope.context;
   if (&scope != context.script) throw Error("`use` belongs at the top level of a script");
   const std::string shown = evaluate(statement.parts[0], scope).string("what follows `use`");
-  const std::filesystem::path path = context.resolve(shown, statement.span);
+  const std::filesystem::path path = context.path_to_read(shown, statement.span);
   std::string text = read_file(path, shown);
   const std::filesystem::path identity = std::filesystem::weakly_canonical(path);
   if (std::ranges::count(context.files_running, identity) > 0)

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "lang/syntax/parser.hpp"
+#include "runtime/query/draws_csv.hpp"
+#include "runtime/render/plot/draw.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/settings.hpp"
 #include "runtime/script/sources.hpp"
@@ -141,11 +143,13 @@ struct Interpreter::State {
   std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
 
-DataValue read_data_option(const std::string& option, std::size_t threads, std::vector<Diagnostic>& warnings) {
+DataValue read_data_option(const std::string& option, std::size_t threads, Files& files,
+                           std::vector<Diagnostic>& warnings) {
   const std::size_t equals = option.find('=');
   const bool is_named =
       equals != std::string::npos && option.find_first_of("/.") > equals && !std::filesystem::exists(option);
   const std::string file = is_named ? option.substr(equals + 1) : option;
+  files.will_read(file);
   return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {.threads = threads}, warnings)};
 }
 
@@ -159,13 +163,19 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   context.takes_shortcuts = options.takes_shortcuts;
   context.may_write_files = options.may_write_files;
   context.extras = options.extras;
-  context.on_answer = options.on_answer ? options.on_answer : [](const Answer&) {};
+  if (options.files) context.files = options.files;
+  context.on_answer = [&context, show = options.on_answer](const Answer& answer) {
+    const auto* figure = answer.value.object<Figure>();
+    if (figure && !figure->file.empty() && !context.inference.checking_only)
+      context.files->write(figure->file, cli::figure_svg(*figure), context.inference.warnings);
+    if (show) show(answer);
+  };
   context.on_warning = options.on_warning;
   context.start_over();
   for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
   for (const std::string& text : options.assignments) state_->take_assignment(text);
   for (const std::string& option : options.data_files)
-    supply(read_data_option(option, options.threads, context.inference.warnings));
+    supply(read_data_option(option, options.threads, *context.files, context.inference.warnings));
   for (const DataValue& data : options.data) supply(data);
   *context.inference.rng = Rng(context.inference.settings.seed);
 }
@@ -265,10 +275,12 @@ std::vector<DefinedName> Interpreter::names() const {
   return names;
 }
 
+Files& Interpreter::files() const { return *state_->context.files; }
+
 Provenance Interpreter::write_draws(const std::filesystem::path& directory) {
   Context& context = state_->context;
   context.inference.provenance = {};
-  bmod::write_draws(context.inference, directory);
+  bmod::write_draws(context.inference, directory, *context.files);
   context.flush_warnings();
   return context.inference.provenance;
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "runtime/io/files.hpp"
 #include "runtime/query/answer.hpp"
 #include "runtime/script/inputs.hpp"
 
@@ -17,6 +18,8 @@ struct InterpreterOptions {
   std::size_t threads = 1;
   bool checking_only = false;
   bool may_write_files = true;
+  // Sessions that make up one run share this. The caller tells it of the scripts that it reads, and of the run's end.
+  std::shared_ptr<Files> files;
   AnswerExtras extras;
   bool takes_shortcuts = true;  // false leaves all loops to the plain evaluator, to test that no answer changes
 
@@ -49,7 +52,8 @@ struct ParsedScript {
 };
 
 // Reads FILE or NAME=FILE.
-DataValue read_data_option(const std::string& option, std::size_t threads, std::vector<Diagnostic>& warnings);
+DataValue read_data_option(const std::string& option, std::size_t threads, Files& files,
+                           std::vector<Diagnostic>& warnings);
 
 class Interpreter {
  public:
@@ -81,6 +85,7 @@ class Interpreter {
   std::string script(const std::filesystem::path& directory, bool with_queries) const;
   std::vector<DefinedName> names() const;
 
+  Files& files() const;
   // Returns how the draws were found.
   Provenance write_draws(const std::filesystem::path& directory);
   std::uint64_t seed() const;

@@ -168,14 +168,14 @@ TEST_CASE_METHOD(Folder, "what is written reads back the same") {
   table.add("flag", Value::vector({1, 0, missing, 1, 1, 0}, Element::boolean));
   const Value original = GENERATE_COPY(Value(table), Value(Record{{"x"}, {Value::vector({missing, 1, missing})}}));
   const fs::path file = path / GENERATE("out.csv", "out.tsv", "out.json");
-  write_data(file, original);
+  write_file(file, text_of_data(file, original));
   CHECK(json_of(read_data(file, "", {}, warnings)) == json_of(original));
 }
 
 TEST_CASE_METHOD(Folder, "arrays are written with their labels, and formulas as text") {
-  write_data(path / "out.csv", Value(Record{{"@a", "b"}, {-1, 2}}).array(""));
+  write_file(path / "out.csv", text_of_data("out.csv", Value(Record{{"@a", "b"}, {-1, 2}}).array("")));
   CHECK(read_file(path / "out.csv", "") == "index,value\n\"'@a\",-1\n\"b\",2\n");
-  CHECK_THROWS_WITH(write_data(path / "out.xlsx", 1), Contains("CSV, TSV or JSON"));
+  CHECK_THROWS_WITH(text_of_data(path / "out.xlsx", 1), Contains("CSV, TSV or JSON"));
 }
 
 TEST_CASE_METHOD(Folder, "a file is replaced whole, through links and with its permissions") {

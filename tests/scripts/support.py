@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+RELEASED = Path(__file__).resolve().parent / "written_by_0.1.0"
 BMOD = str(Path(os.environ["BMOD"]).resolve())
 IS_SANITIZED = bool(os.environ.get("BMOD_SANITIZED"))
 PATIENCE = 600 if IS_SANITIZED else 60

@@ -117,6 +117,34 @@ class Draws(ProgramTest):
         self.values(COIN, "--draws-csv", "draws")
         self.assertEqual([file.name for file in self.rows()[0]], [f"chain-{k}.csv" for k in range(1, 5)])
 
+    def test_no_label_becomes_a_formula_or_a_setting(self):
+        labels = ["a,=1+1,b", "=2", "-3;@x", "+4", "Elapsed Time"]
+        self.values(f"p[g in {json.dumps(labels)}] ~ Beta(1, 1)", "--draws-csv", "draws")
+        comment = re.search("# labels of axis 1 of p: (.*)", self.rows()[0][0].read_text())[1]
+        self.assertEqual(json.loads(comment), labels)
+        self.assertNotRegex(comment, '[=;@]|"[-+]|Elapsed Time')
+        self.assertEqual(comment.count(","), len(labels) - 1)
+
+
+class TextStaysText(ProgramTest):
+    def test_on_every_way_out(self):
+        acting = "\x1b\x7f\x85\x9b\u2028\u202a\u202e\u2066\u2069"
+        label = f"a{acting}é"
+        self.write("d.json", json.dumps({"g": [label, "b"], label: 1}))
+        script = f"""d = read("d.json") # {acting}
+            p[g in d.g] ~ Beta(1, 1); query d; query p; explain E(p); query "{label}" # {acting}
+            plot p, title=d.g[1], to="p.svg"; plot p, kind="forest"; query d, to="out.json"\n"""
+        self.write("m.bmod", script)
+        runs = [self.bmod("m.bmod", "--report", "page.html", "--draws-csv", "."), self.bmod("m.bmod", "--json"),
+                self.bmod("m.bmod", "-e", f'query p["{label}x"]'), self.bmod("run", "--" + label),
+                self.bmod("-i", "m.bmod", input=f'x = "{label}"\n:model\n')]
+        self.assertEqual([done.returncode for done in runs], [0, 0, 1, 2, 0])
+        written = [(self.folder / name).read_text() for name in ("page.html", "p.svg", "out.json", "chain-1.csv")]
+        for text in [done.stdout + done.stderr for done in runs] + written:
+            self.assertNotRegex(text, f"[{acting}]")
+            self.assertRegex(text, r"\\u202e")
+        self.assertEqual(json.loads(runs[1].stdout)["queries"][0]["value"]["g"][0], label)
+
 
 class Faults(ProgramTest):
     @staticmethod

@@ -92,6 +92,19 @@ class Prompt(ProgramTest):
         first.leave()
         self.assertIn("= 42", self.start().enter("\x1b[A"))
 
+    def test_two_prompts_share_a_private_history(self):
+        first, second = self.start(), self.start()
+        first.enter("6*7")
+        second.enter("8*9")
+        history = self.folder / ".bmod_history"
+        self.assertEqual(history.read_text().split()[1:], ["6*7", "8*9"])
+        self.assertEqual(history.stat().st_mode & 0o077, 0)
+
+    def test_the_history_replaces_no_other_file(self):
+        self.write(".bmod_history", "my notes")
+        self.start().enter("6 * 7")
+        self.assertEqual((self.folder / ".bmod_history").read_text(), "my notes")
+
     def test_help(self):
         self.assertRegex(self.start().enter(":help Gamma"), r"shape[\s\S]*formula[\s\S]*example")
 

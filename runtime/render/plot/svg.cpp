@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/io/write.hpp"
 #include "runtime/render/markup.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/plot/labels.hpp"
@@ -254,13 +253,17 @@ class Page {
   double y_ = page_margin;  // the top of what comes next
 };
 
+bool opens_as_plot(std::string_view opening, std::size_t /*number*/) {
+  return opening.starts_with("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"720\" height=\"") &&
+         opening.find(
+             "\" role=\"img\" font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" "
+             "fill=\"#222222\">\n<title>") != opening.npos;
+}
+
 }  // namespace
 
 std::string figure_svg(const Figure& figure) { return Page(figure).svg(); }
 
-void save_figure(const Value& value) {
-  const auto* figure = value.object<Figure>();
-  if (figure && !figure->file.empty()) write_file(figure->file, figure_svg(*figure));
-}
+const FileSeries plot_files{"plot-", ".svg", opens_as_plot};
 
 }  // namespace bmod::cli

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/failure.hpp"
+#include "lang/base/spelling.hpp"
 #include "runtime/render/json_output.hpp"
 #include "runtime/render/text_output.hpp"
 
@@ -71,7 +72,9 @@ void Session::bind_array(const std::string& name, const Array& array) {
 }
 
 void Session::bind_texts(const std::string& name, const std::vector<std::string>& texts) {
-  state_->interpreter.supply({name, name, Value::texts(texts)});
+  std::vector<std::string> labels;
+  for (const std::string& text : texts) labels.push_back(composed(text));
+  state_->interpreter.supply({name, name, Value::texts(labels)});
 }
 
 std::vector<Session::Answer> Session::run(const std::string& text) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/base/spelling.hpp"
 #include "lang/syntax/phrases.hpp"
 
 namespace bmod {
@@ -103,6 +104,7 @@ Statement build_statement(const Phrase& phrase) {
 }  // namespace syntax
 
 Source as_script(Source source) {
+  source.text = composed(source.text);
   if (source.text.size() > UINT32_MAX) throw Error("{} is too long for a script: the limit is 4 GB", source.name);
   if (source.text.starts_with("\xEF\xBB\xBF")) source.text.erase(0, 3);
   return source;

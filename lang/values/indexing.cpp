@@ -160,7 +160,17 @@ std::optional<Value> single_row(const Array& array, std::span<const Subscript> s
                array.why_text};
 }
 
+// As a table is, once it has been computed with. A name then still takes a column.
+bool names_only_columns(const Array& array) {
+  return array.shape.size() == 2 && !array.shape[0].is_text() && array.shape[1].is_text();
+}
+
 Value indexed_array(const Array& array, std::span<const Subscript> subscripts, std::string_view name) {
+  const std::optional<Value>& first = subscripts[0].value;
+  if (subscripts.size() == 1 && names_only_columns(array) && first && first->array("an index").element == Element::text)
+    return indexed_array(transposed(array), subscripts, name);
+  if (is_bare_empty(array.shape) && subscripts.size() > 1 && (!first || first->array("an index").data.size() == 0))
+    return array;
   const auto too_many = [&] {
     if (array.shape.empty()) return Error("`{}` is a single value, so it takes no index", name);
     return Error("`{}` has {}, so it takes at most {} ind{}", name, describe(array.shape), array.shape.size(),
@@ -180,8 +190,9 @@ Value indexed_array(const Array& array, std::span<const Subscript> subscripts, s
 Value table_rows(const Record& table, const Subscript& subscript, std::string_view name) {
   Record kept = table;
   const auto rows_kept = [&] {
-    const auto readable = std::ranges::find_if(table.values, [](const Value& column) { return !column.object(); });
-    const Value column = readable != table.values.end() ? *readable : Value::vector(Axis(*table.rows()).labels());
+    const auto readable = std::ranges::find_if(table.values, [](const Value& column) { return column.boxed_array(); });
+    const Value column =
+        readable != table.values.end() ? *readable : Value::vector(Axis(table.rows().value_or(0)).labels());
     return indexed(column, {&subscript, 1}, name).array("").data.size();
   };
   for (Value& column : kept.values) {
@@ -201,10 +212,11 @@ Value indexed_record(const Value& value, std::span<const Subscript> subscripts, 
   if (first && first->scalar() && first->scalar()->element == Element::text)
     return then_rest(record.at(first->string("")));
   const Element by = first ? first->array("an index").element : Element::number;
-  if (!record.rows() || (by == Element::text && !first->known()))
-    return indexed_array(value.array(fmt::format("`{}`", name)), subscripts, name);
+  // The cells of a JSON table may be lists and records.
+  if (!(record.rows() || record.by_rows) || (by == Element::text && !first->known()))
+    return indexed_array(Value(Record{record.names, record.values}).array(fmt::format("`{}`", name)), subscripts, name);
   if (by != Element::text) return then_rest(table_rows(record, subscripts[0], name));
-  Record columns{.from_file = record.from_file};
+  Record columns{.from_file = record.from_file, .by_rows = record.by_rows};
   const Array wanted = first->array("");
   for (const double code : wanted.data.values()) columns.add(text_of(code), record.at(text_of(code)));
   return then_rest(columns);
@@ -243,7 +255,7 @@ Value field_of(const Value& value, std::string_view field, std::string_view name
     throw names.empty() ? error : std::move(error).hint("it has {}", listed(names));
   }
   const Array array = value.array("");
-  if (!array.shape.empty() && array.shape[0].is_text())
+  if ((!array.shape.empty() && array.shape[0].is_text()) || names_only_columns(array))
     return indexed(value, std::array{Subscript{Value::text(field)}}, name);
   Error error("`{}` is {}, so it has no field `{}`", name, value.describe(), field);
   throw value.known() ? std::move(error).hint("functions are called as {}({})", field, name)

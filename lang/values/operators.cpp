@@ -5,7 +5,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "lang/base/dates.hpp"
 #include "lang/base/limits.hpp"
+#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
 
 namespace bmod {
@@ -85,6 +87,29 @@ Value whole_range(const Value& first, const Value& last) {
   return Value::vector(std::move(values));
 }
 
+// ISO dates are ordered by their moments, and no other texts are ordered at all.
+Array moments_of(const Array& dates, std::string_view how) {
+  if (!dates.data.known()) throw NeedsKnownValue("`{}` orders only known dates; compare days(...) instead", how);
+  std::vector<double> moments = dates.data->values;
+  for (double& moment : moments) {
+    if (is_missing(moment)) continue;
+    const std::optional<Date> date = iso_date_in(text_of(moment));
+    if (!date) {
+      throw Error("`{}` orders numbers and ISO dates, such as \"2024-03-31\", but one side has the text {}", how,
+                  written(moment, Element::text))
+          .hint("days(x) turns dates in other spellings into numbers");
+    }
+    moment = date->days();
+  }
+  return {Expr(std::move(moments)), dates.shape};
+}
+
+bool holds_texts(const Value& value) {
+  if (const Scalar* single = value.scalar()) return single->element == Element::text || is_missing(single->value);
+  return value.boxed_array() &&
+         (value.boxed_array()->element == Element::text || all_missing(value.boxed_array()->data));
+}
+
 Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   refuse_distribution(left);
   refuse_distribution(right);
@@ -92,7 +117,9 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   const OperatorRow& row = row_of(op);
   const bool takes_text = op == Operator::equal || op == Operator::not_equal || op == Operator::member;
   const std::string what = fmt::format("each side of `{}`", row.spelling);
+  const bool orders_dates = is_comparison(row.op) && !takes_text && holds_texts(left) && holds_texts(right);
   const auto side = [&](const Value& value) {
+    if (orders_dates) return moments_of(value.array(what), row.spelling);
     return takes_text ? value.array(what) : is_logical(row.op) ? truths(value, what) : value.numbers(what);
   };
   const std::array sides{side(left), side(right)};

@@ -120,6 +120,17 @@ std::size_t size_of(const Shape& shape) {
   return size;
 }
 
+bool is_bare_empty(const Shape& shape) { return shape.size() == 1 && shape[0].length() == 0; }
+
+Shape with_rows_named(Shape square, const Axis& partner) {
+  if (square.size() != 2 || square[0].is_text() || square[0].stretches() || !square[1].is_text() ||
+      !partner.is_text() || square[0].length() != square[1].length())
+    return square;
+  if (std::ranges::all_of(partner.labels(), [&](double label) { return square[1].position(label).has_value(); }))
+    square[0] = square[1];
+  return square;
+}
+
 bool same_lengths(const Shape& a, const Shape& b) { return std::ranges::equal(a, b, {}, &Axis::length, &Axis::length); }
 
 void check_axis_count(std::size_t count) {
@@ -161,9 +172,10 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   return result;
 }
 
-Index stretch_positions(const Shape& from, const Shape& to) {
-  if (from.size() > to.size()) throw misfit(from, to);
-  const std::size_t extra = to.size() - from.size();
+Index stretch_positions(const Shape& given, const Shape& to) {
+  if (given.size() > to.size()) throw misfit(given, to);
+  const std::size_t extra = to.size() - given.size();
+  const Shape from = given.empty() ? given : with_rows_named(given, to[extra]);
   Index positions{0};
   for (std::size_t k = 0; k < to.size(); ++k) {
     const Axis source = k < extra ? Axis::stretching() : from[k - extra];

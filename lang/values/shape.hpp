@@ -53,6 +53,10 @@ class Axis {
 using Shape = std::vector<Axis>;  // elements are stored with the last axis running fastest
 
 std::size_t size_of(const Shape& shape);
+// `[]`, which is all that JSON can write for an array of no rows, whatever its other axes.
+bool is_bare_empty(const Shape& shape);
+// Where a square table is paired with the names of its columns, its rows have those names too, in the same order.
+Shape with_rows_named(Shape square, const Axis& partner);
 bool same_lengths(const Shape& a, const Shape& b);  // whatever the labels
 void check_axis_count(std::size_t count);           // against the limit
 std::string describe(const Shape& shape);           // "a single value", "length 7", "shape 2 by 7"

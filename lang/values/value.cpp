@@ -1,9 +1,9 @@
 #include "lang/values/value.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "lang/base/limits.hpp"
+#include "lang/base/spelling.hpp"
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
 
@@ -18,26 +18,6 @@ class NativeFunction : public Function {
  private:
   std::function<Value(const Arguments&)> body_;
 };
-
-// "Dose (mg)" and "dose_mg" come to the same. Latin-1, Greek and Cyrillic capitals are folded too.
-std::string letters_and_digits(std::string_view name) {
-  std::string kept;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(name[i]);
-    if (byte < 0x80) {
-      if (std::isalnum(byte) != 0) kept += static_cast<char>(std::tolower(byte));
-    } else if ((byte & 0xE0) == 0xC0 && i + 1 < name.size()) {
-      unsigned code = (byte & 0x1FU) << 6 | (static_cast<unsigned char>(name[++i]) & 0x3FU);
-      if (code < 0xC0 && code != 0xB5) continue;  // signs, such as a no-break space or a degree
-      if ((code >= 0xC0 && code <= 0xDE) || (code >= 0x391 && code <= 0x3A9) || (code >= 0x410 && code <= 0x42F))
-        code += 0x20;
-      kept += {static_cast<char>(0xC0 | code >> 6), static_cast<char>(0x80 | (code & 0x3F))};
-    } else {
-      kept += name[i];
-    }
-  }
-  return kept;
-}
 
 std::optional<std::size_t> field_position(const Record& record, std::string_view name) {
   const auto exact = std::find(record.names.begin(), record.names.end(), name);
@@ -74,6 +54,37 @@ Scalar known_scalar(const Value& value, std::string_view what, std::string_view 
   if (!array || !array->shape.empty()) throw wrong_kind(what, wanted, value);
   if (!array->data.known()) throw Error("{} must be known, but it depends on an unknown", what);
   return {array->data.value(), array->element};
+}
+
+Array stacked_fields(const Record& record, std::size_t first, std::string_view what) {
+  std::vector<Array> fields;
+  std::vector<double> labels;
+  for (std::size_t k = first; k < record.names.size(); ++k) {
+    fields.push_back(record.values[k].array(fmt::format("the field `{}` of {}", record.names[k], what)));
+    labels.push_back(code_of(record.names[k]));
+  }
+  return stack(fields, Axis(std::move(labels), Element::text));
+}
+
+// The first column, if it labels the rows: as R, pandas and bmod write them, or with the names of the other columns.
+std::optional<Axis> row_labels(const Record& table) {
+  const Array* first = table.values[0].boxed_array();
+  if (table.names.size() < 2 || !first || first->element != Element::text || !first->data.known()) return std::nullopt;
+  std::vector<double> sorted = first->data->values;
+  if (std::ranges::any_of(sorted, is_missing)) return std::nullopt;
+  std::ranges::sort(sorted);
+  const auto names_a_column = [&](double code) { return std::ranges::count(table.names, text_of(code)) > 0; };
+  const bool are_labels =
+      table.names[0] == "rowname" || table.names[0] == "index" || std::ranges::all_of(sorted, names_a_column);
+  if (!are_labels || std::ranges::adjacent_find(sorted) != sorted.end()) return std::nullopt;
+  return Axis(first->data->values, Element::text);
+}
+
+Array matrix_of_table(const Record& table, std::string_view what) {
+  const std::optional<Axis> labels = row_labels(table);
+  Array matrix = transposed(stacked_fields(table, labels ? 1 : 0, what));
+  if (labels) matrix.shape[0] = *labels;
+  return matrix;
 }
 
 }  // namespace
@@ -166,13 +177,7 @@ Array Value::array(std::string_view what) const {
   if (const Scalar* single = scalar()) return {single->value, {}, single->element};
   if (const Array* boxed = boxed_array()) return *boxed;
   if (!record()) throw wrong_kind(what, "a number or an array", usable(*this));
-  std::vector<Array> rows;
-  std::vector<double> labels;
-  for (std::size_t k = 0; k < record()->names.size(); ++k) {
-    rows.push_back(record()->values[k].array(fmt::format("the field `{}` of {}", record()->names[k], what)));
-    labels.push_back(code_of(record()->names[k]));
-  }
-  return stack(rows, Axis(std::move(labels), Element::text));
+  return record()->by_rows && record()->rows() ? matrix_of_table(*record(), what) : stacked_fields(*record(), 0, what);
 }
 
 Array Value::numbers(std::string_view what) const {
@@ -235,6 +240,11 @@ std::string Value::describe() const {
 
 bool all_missing(const Expr& data) { return data.known() && std::ranges::all_of(data.values(), is_missing); }
 
+Array transposed(const Array& matrix) {
+  const Axis &rows = matrix.shape[0], &columns = matrix.shape[1];
+  return {transpose(matrix.data, rows.length(), columns.length()), {columns, rows}, matrix.element, matrix.why_text};
+}
+
 Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::vector<Expr>)>& formula,
                   Element element) {
   Shape shape;
@@ -252,7 +262,7 @@ Array stack(std::span<const Array> rows, Axis axis) {
   limits::check_array_size(static_cast<double>(rows.size()) * static_cast<double>(size_of(inner)));
 
   std::optional<Element> element;
-  std::shared_ptr<const Diagnostic> why_text;
+  std::shared_ptr<const TextColumn> why_text;
   std::vector<Expr> pieces;
   for (const Array& row : rows) {
     if (!same_lengths(inner, row.shape)) {

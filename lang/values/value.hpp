@@ -18,13 +18,18 @@ struct Scalar {
   Element element = Element::number;
 };
 
+// A file's column of texts. As a diagnostic, it is the error to give where they are used as numbers.
+struct TextColumn : Diagnostic {
+  std::string place;           // "the column `farm` of harvest.csv"
+  std::vector<double> labels;  // the codes that occur in it, sorted
+};
+
 // Numbers, truth values or text codes, known or not. A single unknown is an array with no axes.
 struct Array {
   Expr data;  // of the shape's size
   Shape shape;
   Element element = Element::number;
-  // For a column that a stray cell made text: the error to give where it is used as numbers.
-  std::shared_ptr<const Diagnostic> why_text;
+  std::shared_ptr<const TextColumn> why_text;  // for texts that were taken from a file
 };
 
 // How much a record, a list or a function holds. They are walked and freed by recursion, and a loop can wrap one in
@@ -41,6 +46,8 @@ struct Record {
   std::vector<std::string> names;
   std::vector<Value> values;  // a Fault among them is an error only when it is taken
   bool from_file = false;     // then a name also finds the one field with the same letters and digits
+  bool has_keys = false;      // the names are JSON's, which must match exactly to replace a default
+  bool by_rows = false;       // a table that a file gave row by row: as an array it has its rows first
   Bulk bulk;                  // set when it becomes a Value
 
   void add(std::string name, Value value);
@@ -101,7 +108,7 @@ class Value {
 
   // Conversions. Each failure is an error that begins with `what`, such as "the argument of `sqrt`".
   bool is_array_like() const;                      // a scalar, an array, or a record of them of one shape
-  Array array(std::string_view what) const;        // a record becomes an array indexed by text
+  Array array(std::string_view what) const;        // a record becomes an array indexed by text; see `by_rows`
   Array numbers(std::string_view what) const;      // the same, but not of texts
   double number(std::string_view what) const;      // one, known and not missing
   std::size_t count(std::string_view what) const;  // a whole number, 0 or more
@@ -124,6 +131,8 @@ class Value {
 
 // Such an array may stand for numbers or for texts.
 bool all_missing(const Expr& data);
+
+Array transposed(const Array& matrix);
 
 // Applies a formula to arrays that are first broadcast to one shape.
 Array elementwise(std::span<const Array> arrays, const std::function<Expr(std::vector<Expr>)>& formula,

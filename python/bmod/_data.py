@@ -117,10 +117,10 @@ def data_flags(data: Any, script: str, folder: Path) -> list[str]:
     misread = {key: fields.pop(key) for key in list(fields) if _is_misread(fields[key])}
     files = (folder / f"data-{k}.json" for k in itertools.count(1))
     flags = []
-    for name in declared_names(script):
-        # As in bmod, a name takes the one key with the same letters and digits, failing an exact match.
+    for name, has_default in declared_names(script).items():
+        # As in bmod, a name with no default takes the one key with the same letters and digits, failing an exact match.
         keys = [*misread, *fields]
-        matches = [name] if name in keys else [key for key in keys if _letters(key) == _letters(name)]
+        matches = [name] if name in keys or has_default else [key for key in keys if _letters(key) == _letters(name)]
         if len(matches) == 1 and matches[0] in misread:
             flags.append(f"--set={name}={_expression(misread[matches[0]], files)}")
     return flags + [f"--data={_write(fields, folder / 'data.json')}"] if fields else flags

@@ -2,6 +2,7 @@
 
 #include "runtime/io/csv/table.hpp"
 #include "runtime/io/json/document.hpp"
+#include "runtime/io/labels.hpp"
 
 namespace bmod {
 namespace {
@@ -20,9 +21,12 @@ Value read_data(const std::filesystem::path& path, std::string_view shown_as, co
                 std::vector<Diagnostic>& warnings) {
   const TextFile file(path, shown_as, options.encoding);
   const bool has_table_options = options.separator || options.decimal || options.na || options.skip > 0;
-  if (!is_json(extension_of(path), file.text())) return csv::read_table(file, options, warnings);
-  if (has_table_options) throw Error("{} is JSON, to which sep=, decimal=, skip= and na= do not apply", shown_as);
-  return json::read_document(file, options.threads);
+  const bool holds_json = is_json(extension_of(path), file.text());
+  if (holds_json && has_table_options)
+    throw Error("{} is JSON, to which sep=, decimal=, skip= and na= do not apply", shown_as);
+  Value data = holds_json ? json::read_document(file, options.threads) : csv::read_table(file, options, warnings);
+  check_spellings(data, warnings);
+  return data;
 }
 
 }  // namespace bmod

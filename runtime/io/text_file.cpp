@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/base/spelling.hpp"
 #include "runtime/io/descriptor.hpp"
 #include "runtime/io/read.hpp"
 
@@ -23,17 +24,21 @@ Error cannot_read(std::string_view name, std::string_view reason) {
   return Error("cannot read \"{}\": {}", name, reason);
 }
 
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    names.push_back(entry->path().filename().string());
+  }
+  return names;
+}
+
 Error cannot_open(const std::filesystem::path& path, std::string_view name) {
   if (errno != ENOENT) return cannot_read(name, std::strerror(errno));
-  std::vector<std::string> neighbours;
   std::error_code failure;
-  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
-       entry.increment(failure)) {
-    neighbours.push_back(entry->path().filename().string());
-  }
   Error error = cannot_read(name, "there is no such file");
-  if (const auto near = nearest_name(path.filename().string(), neighbours)) {
+  if (const auto near = nearest_name(path.filename().string(), names_in(path.parent_path()))) {
     return std::move(error).hint("did you mean \"{}\"?", *near);
   }
   return std::move(error).hint("it was looked for at {}", std::filesystem::absolute(path, failure).string());
@@ -94,7 +99,7 @@ Error not_text(std::string_view bytes, std::string_view name) {
 
 bool is_utf8(std::string_view bytes) {
   constexpr std::size_t short_text = 4096;  // choosing simdjson's instruction set costs more than looking at these
-  if (bytes.size() < short_text && std::ranges::all_of(bytes, [](char c) { return (c & 0x80) == 0; })) return true;
+  if (bytes.size() < short_text && is_ascii(bytes)) return true;
   return simdjson::validate_utf8(bytes.data(), bytes.size());
 }
 
@@ -110,6 +115,17 @@ std::string extension_of(const std::filesystem::path& path) {
   std::string extension = path.extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return extension;
+}
+
+std::filesystem::path as_on_disk(const std::filesystem::path& path) {
+  std::error_code failure;
+  if (is_ascii(path.native()) || !path.has_relative_path() || std::filesystem::exists(path, failure)) return path;
+  const std::filesystem::path folder = as_on_disk(path.parent_path()), name = path.filename();
+  if (std::filesystem::exists(folder / name, failure)) return folder / name;
+  for (const std::string& other : names_in(folder)) {
+    if (composed(other) == name.native()) return folder / other;
+  }
+  return folder / name;
 }
 
 std::string read_file(const std::filesystem::path& path, std::string_view shown_as) {

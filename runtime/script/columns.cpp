@@ -105,6 +105,7 @@ class Columns {
     if (expression.kind == Expression::Kind::conditional) return varying(chosen(v[0], v[1], v[2]));
     if (expression.operators.empty())
       return varying(expression.kind == Expression::Kind::minus ? negated(v[0]) : logical_not(v[0]));
+    check_labels(expression, v[0], v[1], scope_.context);
     Value result = operate(expression.operators[0], v[0], v[1]);
     for (std::size_t k = 1; k < expression.operators.size(); ++k) {
       const Operator op = expression.operators[k];

@@ -42,7 +42,7 @@ Scope& Context::add_scope(Scope::Kind kind, Scope* parent, Key key) {
 
 std::filesystem::path Context::resolve(const std::string& path, Span written_at) const {
   const auto found = directories.find(written_at.source);
-  return found == directories.end() ? std::filesystem::path(path) : found->second / path;
+  return as_on_disk(found == directories.end() ? std::filesystem::path(path) : found->second / path);
 }
 
 std::filesystem::path Context::path_to_read(const std::string& path, Span written_at) const {

@@ -56,7 +56,8 @@ struct Progress {
   std::unordered_map<Key, std::vector<Array>> futures;
   KeySet free_of_gaps;  // nodes
   std::set<std::filesystem::path> files_used;
-  std::unordered_map<const Statement*, Key> loop_numbers;  // tell apart the local unknowns of like loops
+  std::set<std::pair<const Source*, std::uint32_t>> doubted_comparisons;  // each warns once
+  std::unordered_map<const Statement*, Key> loop_numbers;                 // tell apart the local unknowns of like loops
 };
 
 struct Context : Progress {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "lang/base/limits.hpp"
+#include "lang/values/absent_labels.hpp"
 #include "lang/values/list.hpp"
 #include "runtime/script/contents.hpp"
 #include "runtime/script/context.hpp"
@@ -59,6 +60,7 @@ Value comparison_value(const Expression& chain, Scope& scope) {
   const Value first = evaluate(chain.operands[0], scope);
   Value left = evaluate(chain.operands[1], scope);
   Value result = operate(chain.operators[0], first, left);
+  if (!first.scalar() || !left.scalar()) check_labels(chain, first, left, scope.context);
   for (std::size_t k = 1; k < chain.operators.size(); ++k) {
     Value right = evaluate(chain.operands[k + 1], scope);
     result = operate(Operator::logical_and, result, operate(chain.operators[k], left, right));
@@ -181,6 +183,20 @@ std::vector<Subscript> evaluate_subscripts(const Expression& index, Scope& scope
                              : Subscript{evaluate(subscript, scope), subscript.is_written_range()});
   }
   return subscripts;
+}
+
+void check_labels(const Expression& comparison, const Value& left, const Value& right, Context& context) {
+  const std::pair place(comparison.span.source, comparison.span.begin);
+  // New rows need not hold every label.
+  if (context.replay || context.calls.point || context.doubted_comparisons.contains(place)) return;
+  const bool is_written = comparison.operands[0].kind == Expression::Kind::literal ||
+                          comparison.operands[1].kind == Expression::Kind::literal ||
+                          comparison.operands[1].kind == Expression::Kind::list;
+  std::optional<Diagnostic> doubt = doubt_about_comparison(comparison.operators[0], left, right, is_written);
+  if (!doubt) return;
+  doubt->span = comparison.span;
+  context.doubted_comparisons.insert(place);
+  warn(context.inference, *doubt);
 }
 
 Value combined(Operator op, const Value& left, const Value& right) {

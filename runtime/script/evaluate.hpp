@@ -15,6 +15,9 @@ std::vector<Subscript> evaluate_subscripts(const Expression& index, Scope& scope
 // `left op right`, the matrix product too.
 Value combined(Operator op, const Value& left, const Value& right);
 
+// Warns, once, if the comparison looks for a label that never occurs.
+void check_labels(const Expression& comparison, const Value& left, const Value& right, Context& context);
+
 // The user's function of this name, or a value of this name that is a function.
 const Value* function_named(Symbol name, Scope& scope);
 

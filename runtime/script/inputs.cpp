@@ -1,6 +1,8 @@
 #include "runtime/script/inputs.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+
+#include "lang/base/spelling.hpp"
 
 namespace bmod {
 
@@ -11,13 +13,17 @@ const Expression* Inputs::assignment_for(const std::string& name) {
   return found->second.value;
 }
 
-std::optional<Value> Inputs::data_for(const std::string& name) {
-  for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-    const Record* fields = source->name.empty() ? source->value.record() : nullptr;
-    const Value* value = fields ? fields->find(name) : source->name == name ? &source->value : nullptr;
-    if (!value) continue;
-    source->used = true;
-    return *value;
+// In Stan's data `N` and `n` are two things. So a key that is only like the name is the last resort.
+std::optional<Value> Inputs::data_for(const std::string& name, bool has_default) {
+  for (const bool any_spelling : {false, !has_default}) {
+    for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
+      const Record* fields = source->name.empty() ? source->value.record() : nullptr;
+      if (fields && fields->has_keys && !any_spelling && std::ranges::count(fields->names, name) == 0) continue;
+      const Value* value = fields ? fields->find(name) : composed(source->name) == name ? &source->value : nullptr;
+      if (!value) continue;
+      source->used = true;
+      return *value;
+    }
   }
   return std::nullopt;
 }
@@ -41,9 +47,8 @@ Value Inputs::read(const std::filesystem::path& path, std::string_view shown_as,
   const std::uintmax_t size = std::filesystem::file_size(path, failure);
   if (failure) return read_data(path, shown_as, options, warnings);
   const auto written = std::filesystem::last_write_time(path, failure);
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", path.string(), options.separator.value_or(""),
-                                      options.decimal.value_or(""), options.encoding.value_or(""), options.skip,
-                                      options.na ? fmt::format("[{}]", fmt::join(*options.na, "\n")) : "");
+  std::pair key(path, options);
+  key.second.threads = 1;
   const auto found = files_.find(key);
   if (found != files_.end() && found->second.written == written && found->second.size == size)
     return found->second.value;

@@ -30,7 +30,7 @@ class Inputs {
   std::map<std::string, Assignment> assignments;
 
   const Expression* assignment_for(const std::string& name);
-  std::optional<Value> data_for(const std::string& name);
+  std::optional<Value> data_for(const std::string& name, bool has_default);
   Error not_supplied(const std::string& name) const;
 
   // A file is read once, until it changes.
@@ -43,7 +43,7 @@ class Inputs {
     std::uintmax_t size;
     Value value;
   };
-  std::map<std::string, FileRead> files_;
+  std::map<std::pair<std::filesystem::path, ReadOptions>, FileRead> files_;
 };
 
 }  // namespace bmod

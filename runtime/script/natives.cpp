@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "lang/base/text.hpp"
 #include "runtime/script/context.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/futures.hpp"
@@ -11,24 +10,11 @@
 namespace bmod {
 namespace {
 
-constexpr std::string_view read_signature = "read(path, sep=, decimal=, skip=, na=, encoding=)";
-
 Value read_form(const Expression& call, Scope& scope) {
   const Arguments arguments = evaluate_arguments(call, scope);
   const Bound bound = arguments.bind(read_signature);
-  const auto option = [&](std::string_view name) {
-    return bound.has(name) ? std::optional(bound.string(name)) : std::nullopt;
-  };
-  ReadOptions options{option("sep"), option("decimal"), option("encoding"), std::nullopt, bound.count("skip")};
-  if (bound.has("na")) {
-    const Array marks = bound.array("na");
-    if (!marks.data.known()) throw Error("{} must be known", bound.what("na"));
-    options.na.emplace();
-    for (const double mark : marks.data.values())
-      options.na->push_back(marks.element == Element::text ? text_of(mark) : written(mark));
-  }
   Context& context = scope.context;
-  options.threads = context.inference.settings.threads;
+  const ReadOptions options = read_options(bound, context.inference.settings.threads);
   const std::string path = bound.string("path");
   return context.inputs.read(context.path_to_read(path, call.span), path, options, context.inference.warnings);
 }
@@ -39,9 +25,7 @@ constexpr std::array forms{
                 next_observation},
     SpecialForm{"predict(y, ...)", "y drawn again, with the named known values replaced: predict(y, x=[1, 2]).",
                 prediction},
-    SpecialForm{read_signature,
-                "A CSV or TSV file as a table, or a JSON file as a record. The path is relative to the script.",
-                read_form},
+    SpecialForm{read_signature, read_help, read_form},
 };
 
 template <typename Row, typename Name>

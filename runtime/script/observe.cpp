@@ -43,6 +43,8 @@ class Likelihood {
     if (context_.replay) context_.replay->shape_draws(values_, first, passes, data.span.text());
     check_kind(first);
     event_ = first.event;
+    if (is_bare_empty(values_.shape) && size_of(event_) > 0)
+      values_.shape.insert(values_.shape.end(), event_.begin(), event_.end());
     if (first.members.empty() && !mentions(source, passes.names())) common_ = first.dist;
     dists_ = located(statement.span, [&] { return distributions_over(source, first, passes, values_.shape, scope); });
   }

@@ -18,8 +18,9 @@ void bind_data(const Expression& declared, Scope& scope) {
   Inputs& inputs = scope.context.inputs;
   const std::string& name = declared.label.text();
   const Expression* assigned = inputs.assignment_for(name);
-  std::optional<Value> value = assigned ? evaluate(*assigned, scope) : inputs.data_for(name);
-  if (!value && declared.kind == Expression::Kind::absent) throw inputs.not_supplied(name);
+  const bool has_default = declared.kind != Expression::Kind::absent;
+  std::optional<Value> value = assigned ? evaluate(*assigned, scope) : inputs.data_for(name, has_default);
+  if (!value && !has_default) throw inputs.not_supplied(name);
   if (!value) value = evaluate(declared, scope);
   if (!value->known())
     throw Error("`data` is for known values, but `{}` depends on an unknown", name)

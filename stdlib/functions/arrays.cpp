@@ -3,6 +3,7 @@
 #include <array>
 
 #include "lang/base/limits.hpp"
+#include "lang/values/index_set.hpp"
 #include "lang/values/list.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
@@ -26,12 +27,15 @@ Value length(const Bound& call) {
 }
 
 Value row_count(const Bound& call) {
+  // The cells of a JSON table may be lists and records.
+  if (const Record* table = call["x"].record(); table && table->by_rows && !table->rows() && !table->values.empty())
+    return static_cast<double>(table->values[0].scalar() ? 1 : IndexSet(table->values[0]).size());
   return static_cast<double>(is_table(call["x"]) ? *call["x"].record()->rows() : first_axis(call).length());
 }
 
 Value column_count(const Bound& call) {
   if (is_table(call["x"])) return static_cast<double>(call["x"].record()->names.size());
-  const Array x = call.array("x");
+  const Array x = as_matrix(call.array("x"));
   if (x.shape.size() < 2) throw wrong_argument(call, "x", "a matrix or a table").hint("len gives a vector's length");
   return static_cast<double>(x.shape[1].length());
 }
@@ -90,7 +94,7 @@ struct Pieces {
 
   std::vector<Array> arrays;
   Element element;
-  std::shared_ptr<const Diagnostic> why_text;
+  std::shared_ptr<const TextColumn> why_text;
 };
 
 // Labels are kept where every piece has them and none repeats.
@@ -144,7 +148,7 @@ Value side_by_side(const Bound& call) {
     if (piece.shape.empty()) piece = {broadcast(piece.data, rows.length()), {rows}};
     if (piece.shape.size() == 1) {
       piece.shape.insert(piece.shape.begin(), Axis(1));
-    } else if (!is_table(k == 0 ? call["a"] : call.rest()[k - 1]->value)) {
+    } else if (!has_columns_first(k == 0 ? call["a"] : call.rest()[k - 1]->value)) {
       piece = transposed(piece);
     }
   }

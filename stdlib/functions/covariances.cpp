@@ -25,7 +25,7 @@ Array positive(const Bound& call, std::string_view parameter, const Shape& shape
 class Points {
  public:
   explicit Points(const Bound& call) : x_(complete_numbers(call, "x")) {
-    if (is_table(call["x"])) x_ = transposed(x_);
+    if (has_columns_first(call["x"])) x_ = transposed(x_);
     if (x_.shape.empty() || x_.shape.size() > 2) throw wrong_argument(call, "x", "a vector, or a row for each point");
     const Shape columns(x_.shape.begin() + 1, x_.shape.end());
     const Array length = positive(call, "length", columns);

@@ -59,7 +59,7 @@ Value outer(const Bound& call) {
 }
 
 Value transposition(const Bound& call) {
-  const Array x = call.array("x");
+  const Array x = as_matrix(call.array("x"));
   if (x.shape.size() != 2) throw wrong_argument(call, "x", "a matrix").hint("column(x) stands a vector on end");
   return transposed(x);
 }
@@ -112,7 +112,7 @@ Value solve(const Bound& call) {
   if (b.shape.empty() || b.shape.size() > 2 || b.shape[0].length() != n) {
     throw wrong_argument(call, "b", fmt::format("a vector or a matrix with {} rows", n));
   }
-  Array x{lu_solve(a.data, aligned(b, 0, a.shape[0]), n), b.shape};
+  Array x{lu_solve(a.data, aligned(b, 0, with_rows_named(a.shape, b.shape[0])[0]), n), b.shape};
   if (a.data.known()) {
     const bool tells = b.data.known() && !has_nan(b.data);
     if (has_nan(tells ? x.data : lu_solve(a.data, broadcast(1.0, n), n))) throw singular(call, "a");
@@ -163,7 +163,15 @@ std::span<const Builtin> matrix_functions() { return matrix_builtins; }
 
 // A `missing` in one row of a design matrix makes only that row of the product missing, as `a + b * x` would.
 Value matrix_product(const Value& left, const Value& right) {
-  return product(factor_of(left, "the left side of `@`"), factor_of(right, "the right side of `@`"), "@");
+  Array a = factor_of(left, "the left side of `@`");
+  const Array b = factor_of(right, "the right side of `@`");
+  if (!is_bare_empty(b.shape)) a = as_matrix(std::move(a), b.shape[0].length());
+  try {
+    return product(a, b, "@");
+  } catch (Error& error) {
+    if (!has_columns_first(left) && !has_columns_first(right)) throw;
+    throw std::move(error).hint("the fields of a record are its rows here; columns(...) makes them columns");
+  }
 }
 
 }  // namespace bmod

@@ -116,12 +116,14 @@ bool has_nan(const Expr& known) {
 
 bool is_table(const Value& value) { return value.record() && value.record()->rows(); }
 
-Axis fixed(const Axis& axis) { return axis.stretches() ? Axis(1) : axis; }
+bool has_columns_first(const Value& value) { return is_table(value) && !value.record()->by_rows; }
 
-Array transposed(const Array& matrix) {
-  const Axis &rows = matrix.shape[0], &columns = matrix.shape[1];
-  return {transpose(matrix.data, rows.length(), columns.length()), {columns, rows}, matrix.element, matrix.why_text};
+Array as_matrix(Array x, std::size_t columns) {
+  if (is_bare_empty(x.shape)) x.shape.emplace_back(columns);
+  return x;
 }
+
+Axis fixed(const Axis& axis) { return axis.stretches() ? Axis(1) : axis; }
 
 Array rows_of(const Array& x, const Index& rows) {
   Array result = x;
@@ -136,10 +138,10 @@ Array rows_of(const Array& x, const Index& rows) {
 }
 
 Expr aligned(const Array& x, std::size_t position, const Axis& axis) {
-  if (!axis.is_text() || !x.shape[position].is_text()) return x.data;
+  if (!axis.is_text() || std::ranges::none_of(x.shape, &Axis::is_text)) return x.data;
   Shape wanted = x.shape;
   wanted[position] = axis;
-  return stretch(x.data, x.shape, wanted);
+  return gather(x.data, stretch_positions(x.shape, wanted));
 }
 
 }  // namespace bmod

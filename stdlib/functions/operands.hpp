@@ -26,10 +26,13 @@ Array known_numbers(const Bound& call, std::string_view parameter);
 
 bool has_nan(const Expr& known);
 bool is_table(const Value& value);
+// A table that was written field by field. As an array it has its columns along the first axis.
+bool has_columns_first(const Value& value);
+// `[]` as a matrix of no rows, and anything else as it is.
+Array as_matrix(Array x, std::size_t columns = 0);
 
 // The axis without its power to stretch.
 Axis fixed(const Axis& axis);
-Array transposed(const Array& matrix);
 // The rows of `x`, which has an axis. A text axis keeps its labels, and any other is numbered from 1.
 Array rows_of(const Array& x, const Index& rows);
 // `x` with the axis at `position` put in the order of `axis`, where both are texts. Their lengths are equal.

@@ -16,8 +16,7 @@ std::size_t kept_axis(const Bound& call, const Shape& shape) {
   if (call.array("per").element == Element::text) {
     const std::string name = call.string("per");
     axis = name == "row" ? 1 : name == "column" ? 2 : 0;
-    // As an array, a table has its columns along the first axis.
-    if (axis != 0 && is_table(call["x"])) axis = 3 - axis;
+    if (axis != 0 && has_columns_first(call["x"])) axis = 3 - axis;
   } else {
     axis = call.count("per");
   }
@@ -31,7 +30,9 @@ std::size_t kept_axis(const Bound& call, const Shape& shape) {
 
 Runs runs_of(const Bound& call) {
   const Array x = complete_numbers(call, "x");
-  return call.has("per") ? Runs(x, kept_axis(call, x.shape)) : Runs(x);
+  if (!call.has("per")) return Runs(x);
+  const Array rows = as_matrix(x);
+  return Runs(rows, kept_axis(call, rows.shape));
 }
 
 // For a statistic that is easily taken for a question about the posterior. `question` has {} for the expression.

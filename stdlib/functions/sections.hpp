@@ -7,6 +7,7 @@ namespace bmod {
 
 std::span<const Builtin> elementwise_functions();
 std::span<const Builtin> text_functions();
+std::span<const Builtin> date_functions();
 std::span<const Builtin> reduction_functions();
 std::span<const Builtin> array_functions();
 std::span<const Builtin> sequence_functions();

@@ -124,7 +124,7 @@ std::span<const Builtin> sequence_functions() { return sequence_builtins; }
 
 Value standardize_like(const Value& x, const Value& fitted) {
   if (is_table(fitted) && x.record()) {
-    Record scaled{.from_file = x.record()->from_file};
+    Record scaled{.from_file = x.record()->from_file, .by_rows = fitted.record()->by_rows};
     for (const std::string& name : fitted.record()->names) {
       scaled.add(name, standardize_like(x.record()->at(name), fitted.record()->at(name)));
     }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "lang/base/spelling.hpp"
 #include "lang/base/text.hpp"
+#include "runtime/io/labels.hpp"
 
 namespace bmod::csv {
 namespace {
@@ -144,7 +146,7 @@ double Column::code_for(const Cell& cell) {
   constexpr std::size_t most_remembered = 4096;
   std::string text = cell.text();
   if (const auto known = codes_.find(text); known != codes_.end()) return known->second;
-  const double code = code_of(text);
+  const double code = labels_.emplace_back(code_of(composed(text)));
   if (codes_.size() < most_remembered) codes_.emplace(std::move(text), code);
   return code;
 }
@@ -167,7 +169,8 @@ Value Column::finish(std::size_t rows) && {
   Array column{Expr(std::move(values_)), {rows}, census_.booleans ? Element::boolean : Element::number};
   if (why_text_) {
     column.element = Element::text;
-    column.why_text = std::make_shared<const Diagnostic>(*why_text_);
+    column.why_text =
+        text_column(*why_text_, fmt::format("the column `{}` of {}", name_, file_->name()), std::move(labels_));
   }
   return column;
 }

@@ -74,7 +74,7 @@ class Column {
   const MissingMarks* marks_;
   Census census_;
   DecimalMark decimal_;
-  std::vector<double> values_;
+  std::vector<double> values_, labels_;
   std::optional<Diagnostic> why_text_, fault_;
   std::unordered_map<std::string, double> codes_;  // of the first few thousand distinct cells
 };

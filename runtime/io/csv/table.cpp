@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/base/limits.hpp"
+#include "lang/base/spelling.hpp"
 #include "runtime/io/csv/column.hpp"
 #include "runtime/io/csv/layout.hpp"
 
@@ -44,7 +45,7 @@ class TableReader {
     const std::size_t expected_rows = std::min(file.line_feeds(), file.text().size() / width_);
     limits::check_array_size(static_cast<double>(expected_rows) * static_cast<double>(width_));
     for (std::size_t k = 0; k < width_; ++k) {
-      const std::string name(trimmed(layout_.header.cells[k].text()));
+      const std::string name = composed(trimmed(layout_.header.cells[k].text()));
       columns_.emplace_back(k == 0 && name.empty() ? "rowname" : name, file, marks_, expected_rows);
     }
   }
@@ -157,7 +158,7 @@ class TableReader {
       kept.push_back(k);
       positions[columns_[k].name()].push_back(k);
     }
-    Record table{.from_file = true};
+    Record table{.from_file = true, .by_rows = true};
     for (const std::size_t k : kept) {
       const std::string name = columns_[k].name();
       const std::vector<std::size_t>& namesakes = positions[name];

@@ -5,9 +5,11 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <set>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
+#include "lang/base/spelling.hpp"
 #include "lang/base/workers.hpp"
 #include "runtime/io/json/long_arrays.hpp"
 #include "runtime/io/json/sequence.hpp"
@@ -131,6 +133,11 @@ class Reader {
       throw Error("{}: JSON may be nested at most {} deep", position(nullptr), limits::nesting);
   }
 
+  std::string_view key_of(ondemand::field& field) {
+    const std::string_view key = checked(field.unescaped_key());
+    return is_ascii(key) ? key : *composed_keys_.insert(composed(key)).first;
+  }
+
   Atom atom_of(ondemand::value& item) {
     std::string_view word = item.raw_json_token();
     if (word.starts_with('"')) return Atom::of_text(checked(item.get_string()));
@@ -162,11 +169,11 @@ class Reader {
 
   Value record_of(ondemand::value& object, std::size_t depth) {
     enter(depth);
-    Record record{.from_file = true};
+    Record record{.from_file = true, .has_keys = true};
     std::unordered_map<std::string_view, std::size_t> positions;
     for (auto entry : checked(object.get_object())) {
       ondemand::field field = checked(entry);
-      const Place place{file_.name(), checked(field.unescaped_key())};
+      const Place place{file_.name(), key_of(field)};
       Value value = value_of(field.value(), place, depth + 1);
       const auto [known, is_new] = positions.try_emplace(place.key, record.names.size());
       if (is_new) {
@@ -238,7 +245,7 @@ class Reader {
     enter(depth);
     for (auto entry : checked(object.get_object())) {
       ondemand::field field = checked(entry);
-      const Place place{file_.name(), checked(field.unescaped_key())};
+      const Place place{file_.name(), key_of(field)};
       Fields::Field& column = columns.find(place);
       if (column.items.length() > row) column.repeated = true;
       pad(column.items, row);
@@ -256,7 +263,7 @@ class Reader {
 
   Value table_of(Fields& columns, std::size_t rows) const {
     check_table_size(columns, rows);
-    Record table{.from_file = true};
+    Record table{.from_file = true, .has_keys = true, .by_rows = true};
     for (Fields::Field& column : columns.all) {
       pad(column.items, rows);
       table.add(std::string(column.key),
@@ -270,6 +277,7 @@ class Reader {
   simdjson::padded_string text_;
   ondemand::parser parser_;
   ondemand::document document_;
+  std::set<std::string> composed_keys_;
   bool started_ = false;
   const Outline* outline_ = nullptr;
   std::size_t threads_ = 1;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "lang/base/limits.hpp"
+#include "lang/base/spelling.hpp"
 #include "lang/base/text.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/io/labels.hpp"
 #include "runtime/io/numbers.hpp"
 
 namespace bmod::json {
@@ -21,7 +23,7 @@ double number_spelt(double code) {
 
 Atom Atom::of_text(std::string_view text) {
   const bool is_number = text == "NA" || equal_in_any_case(text, "nan") || std::isinf(infinity_in(text));
-  return {is_number ? Type::spelt_number : Type::text, code_of(text)};
+  return {is_number ? Type::spelt_number : Type::text, is_ascii(text) ? code_of(text) : code_of(composed(text))};
 }
 
 Value Atom::alone() const {
@@ -105,14 +107,14 @@ Array Sequence::array_of(std::size_t first, Shape shape) {
 
 Array Sequence::texts_of(std::vector<double> values, std::span<const Type> types, Shape shape) const {
   const std::size_t stray = std::ranges::find(types, Type::text) - types.begin();
-  auto why_text = std::make_shared<const Diagnostic>(
-      Diagnostic{fmt::format("{}, item {}: {} is a text, so the array is text", place_.describe(),
-                             subscript(shape, stray), written(values[stray], Element::text)),
-                 "a missing value is null in JSON, and number(...) converts texts that spell numbers"});
+  Diagnostic why_not_numbers{fmt::format("{}, item {}: {} is a text, so the array is text", place_.describe(),
+                                         subscript(shape, stray), written(values[stray], Element::text)),
+                             "a missing value is null in JSON, and number(...) converts texts that spell numbers"};
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (types[i] == Type::number) values[i] = code_of(fmt::format("{}", values[i]));
     if (types[i] == Type::boolean) values[i] = code_of(written(values[i], Element::boolean));
   }
+  auto why_text = text_column(std::move(why_not_numbers), place_.describe(), values);
   return {Expr(std::move(values)), std::move(shape), Element::text, std::move(why_text)};
 }
 

@@ -48,8 +48,8 @@ find_package(MPI QUIET COMPONENTS CXX)
 
 add_library(bmod_dependencies INTERFACE)
 target_include_directories(bmod_dependencies INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(bmod_dependencies INTERFACE Boost::headers CLI11::CLI11 Eigen3::Eigen FastFloat::fast_float fmt::fmt
-                      hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map ${EDIT_LIBRARY}
+target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt
+                      hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map
                       ${UTF8PROC_LIBRARY})
 
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
@@ -57,9 +57,8 @@ target_link_libraries(bmod_dependencies INTERFACE Boost::headers CLI11::CLI11 Ei
 set(hot_units runtime/script/scalar runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
               runtime/kernel runtime/io lang/graph)
 set(other_units runtime/infer/reduce runtime/infer runtime/script runtime/query stdlib/distributions runtime/plot
-                runtime/render cli stdlib runtime lang)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cli/*.cpp lang/*.cpp runtime/*.cpp stdlib/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+                runtime/render stdlib runtime lang)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lang/*.cpp runtime/*.cpp stdlib/*.cpp)
 add_library(bmod_layers STATIC)
 target_link_libraries(bmod_layers PUBLIC bmod_dependencies)
 foreach(folder IN LISTS hot_units other_units)
@@ -75,9 +74,7 @@ foreach(folder IN LISTS hot_units other_units)
     target_compile_options(${unit} PRIVATE $<$<CONFIG:Release>:-O2>)
   endif()
 endforeach()
-foreach(unit cli runtime_render)
-  target_compile_definitions(${unit} PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
-endforeach()
+target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 # These share no headers with their neighbours. The first includes itself for each instruction set, and the second opens
 # PEGTL's name space.
 set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/graph/dense.cpp
@@ -85,12 +82,19 @@ set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp 
 # A hot file in a cold folder.
 set_source_files_properties(stdlib/random.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(cli STATIC ${cli_sources})
+target_link_libraries(cli PUBLIC bmod_layers PRIVATE CLI11::CLI11 ${EDIT_LIBRARY})
+target_compile_definitions(cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
+set_target_properties(cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
 add_executable(bmod cli/main.cpp)
-target_link_libraries(bmod PRIVATE bmod_layers)
+target_link_libraries(bmod PRIVATE cli)
 
 if(MPI_CXX_FOUND)
   add_executable(bmod-mpi cli/mpi/main.cpp)
-  target_link_libraries(bmod-mpi PRIVATE bmod_layers MPI::MPI_CXX)
+  target_link_libraries(bmod-mpi PRIVATE cli MPI::MPI_CXX)
 endif()
 
 add_library(bmod_api SHARED api/session.cpp)

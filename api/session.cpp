@@ -2,10 +2,9 @@
 #include <cmath>
 #include <utility>
 
-#include "cli/failure.hpp"
-#include "lang/base/spelling.hpp"
 #include "runtime/render/json_output.hpp"
 #include "runtime/render/text_output.hpp"
+#include "runtime/session/failure.hpp"
 
 namespace bmod {
 namespace {
@@ -17,12 +16,9 @@ Session::Array public_array(const Expr& numbers, const Shape& shape) {
 }
 
 Session::Answer public_answer(const Answer& answer) {
-  Session::Answer shown{answer.name,
-                        std::string(name_of(answer.provenance.method)),
-                        answer.provenance.reliable,
-                        {},
-                        {},
-                        cli::answer_json(answer)};
+  Session::Answer shown{
+      answer.name,        std::string(name_of(answer.provenance.method)), answer.provenance.reliable, {}, {},
+      answer_json(answer)};
   const auto* summary = answer.value.object<Summary>();
   const bool is_array = answer.value.scalar() || answer.value.boxed_array();
   const std::optional<Array> array = summary    ? summary->mean
@@ -41,7 +37,7 @@ struct Session::State {
       : interpreter({.on_answer = [this](const bmod::Answer& answer) { answers.push_back(public_answer(answer)); },
                      .on_warning = [this](const Diagnostic& warning) { warn(warning); }}) {}
 
-  void warn(const Diagnostic& warning) { warnings.push_back(cli::diagnostic_text(warning, cli::Tone::warning, {})); }
+  void warn(const Diagnostic& warning) { warnings.push_back(diagnostic_text(warning, Tone::warning, {})); }
   void end_run(bool has_finished) {
     interpreter.files().end_run(has_finished, [this](const Diagnostic& warning) { warn(warning); });
   }
@@ -72,22 +68,20 @@ void Session::bind_array(const std::string& name, const Array& array) {
 }
 
 void Session::bind_texts(const std::string& name, const std::vector<std::string>& texts) {
-  std::vector<std::string> labels;
-  for (const std::string& text : texts) labels.push_back(composed(text));
-  state_->interpreter.supply({name, name, Value::texts(labels)});
+  state_->interpreter.supply_texts(name, texts);
 }
 
 std::vector<Session::Answer> Session::run(const std::string& text) {
-  const auto failure = cli::failure_of([&] {
+  const auto failure = failure_of([&] {
     state_->interpreter.run({"<text>", text}, ".");
     state_->end_run(true);
   });
   std::vector<Answer> answers = std::exchange(state_->answers, {});
   if (!failure) return answers;
   state_->end_run(false);
-  cli::failure_of([&] { state_->interpreter.recover(); });
+  failure_of([&] { state_->interpreter.recover(); });
   const Span& place = failure->diagnostic.span;
-  throw Error(cli::diagnostic_text(failure->diagnostic, cli::Tone::error, {}), place ? place.line() : 0,
+  throw Error(diagnostic_text(failure->diagnostic, Tone::error, {}), place ? place.line() : 0,
               place ? place.column() : 0);
 }
 

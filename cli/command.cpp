@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include "cli/processors.hpp"
-#include "runtime/io/text_file.hpp"
 #include "runtime/render/terminal.hpp"
 
 namespace bmod::cli {
@@ -74,7 +73,8 @@ CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const
 
 // A slip such as `--report model.bmod` would otherwise replace the script.
 std::string check_page_name(const std::string& file) {
-  return extension_of(file) == ".html" || extension_of(file) == ".htm" ? "" : "the file's name must end in .html";
+  const std::string extension = CLI::detail::to_lower(std::filesystem::path(file).extension().string());
+  return extension == ".html" || extension == ".htm" ? "" : "the file's name must end in .html";
 }
 
 void add_run(CLI::App& app, Command& command) {

@@ -3,11 +3,15 @@
 
 #include <variant>
 
-#include "runtime/session/interpreter.hpp"
+#include "runtime/session/failure.hpp"
 
 namespace bmod::cli {
 
 enum ExitStatus : int { all_well = 0, script_error = 1, wrong_usage = 2, unreliable_answer = 3, interrupted = 130 };
+
+inline ExitStatus status_of(const Failure& failure) {
+  return failure.is_interrupt() ? interrupted : failure.cause == Failure::Cause::usage ? wrong_usage : script_error;
+}
 
 struct Command {
   enum class Action : std::uint8_t { run, prompt, batch, help };

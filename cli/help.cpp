@@ -5,28 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/script/natives.hpp"
+#include "runtime/session/vocabulary.hpp"
 
 namespace bmod::cli {
 namespace {
-
-struct Topic {
-  std::string_view page, section, name, signature, help, formula, example;
-};
-
-std::vector<Topic> all_topics() {
-  std::vector<Topic> topics;
-  for (const DistributionEntry& d : distribution_table())
-    topics.push_back({"distributions", d.kind, d.name, d.signature, d.help, d.formula, d.example});
-  for (const Question& q : question_table()) topics.push_back({"questions", "Answers", q.name(), q.signature, q.help});
-  for (const Builtin& b : builtin_table())
-    topics.push_back({"functions", b.kind, b.name(), b.signature, b.help, {}, b.example});
-  for (const SpecialForm& f : form_table()) {
-    topics.push_back({f.name() == "read" ? "functions" : "questions",
-                      f.name() == "read" ? "Files" : "Future observations", f.name(), f.signature, f.help});
-  }
-  return topics;
-}
 
 // The topics of a page, section by section, in the order in which the sections first occur.
 std::vector<std::vector<Topic>> sections_of(std::string_view page) {
@@ -66,7 +48,7 @@ std::string help_text(std::string_view topic) {
       text += fmt::format("  example: {}{}\n", entry.page == "distributions" ? "x ~ " : "", entry.example);
   }
   if (!text.empty()) return text;
-  const auto near = nearest_name(topic, native_names());
+  const auto near = nearest_name(topic, topic_names());
   if (near && near->size() == topic.size() && near->ends_with(topic.substr(1))) return help_text(*near);
   throw Error("there is no help on `{}`", topic)
       .hint("{}the topics `distributions`, `questions` and `functions` list the names",

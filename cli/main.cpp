@@ -6,20 +6,19 @@
 #include <thread>
 
 #include "cli/batch/ranks.hpp"
-#include "cli/failure.hpp"
 #include "cli/help.hpp"
-#include "lang/base/interrupt.hpp"
 #include "runtime/render/text_output.hpp"
 
 namespace {
 
+using namespace bmod;
 using namespace bmod::cli;
 
 // If Ctrl-C has gone unnoticed for a while, another ends the process at once.
 void request_interrupt(int /*signal*/) {
   static std::atomic<std::time_t> first{0};
   const std::time_t now = std::time(nullptr);
-  if (!bmod::interrupt_requested.exchange(true)) first = now;
+  if (!interrupt_requested.exchange(true)) first = now;
   if (now - first > 1) _exit(interrupted);
 }
 
@@ -61,7 +60,7 @@ ExitStatus obey(const Command& command, char** argv) {
 ExitStatus after_flushing(ExitStatus status) {
   const bool is_written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
   if (is_written || (status != all_well && status != unreliable_answer)) return status;
-  const bmod::Diagnostic lost{"the output could not be written", "is the disk full, or the pipe closed?"};
+  const Diagnostic lost{"the output could not be written", "is the disk full, or the pipe closed?"};
   std::fputs(diagnostic_text(lost, Tone::error, Terminal::of(stderr)).c_str(), stderr);
   return script_error;
 }
@@ -76,5 +75,5 @@ int main(int argc, char** argv) {
   ExitStatus status = all_well;
   const std::optional<Failure> failure = failure_of([&] { status = obey(std::get<Command>(parsed), argv); });
   if (failure) std::fputs(diagnostic_text(failure->diagnostic, Tone::error, Terminal::of(stderr)).c_str(), stderr);
-  return after_flushing(failure ? failure->status : status);
+  return after_flushing(failure ? status_of(*failure) : status);
 }

@@ -7,8 +7,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "lang/graph/op.hpp"
-
 namespace bmod::cli {
 namespace {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <thread>
 
-#include "lang/base/run.hpp"
+#include "runtime/session/interpreter.hpp"
 
 namespace bmod::cli {
 

@@ -1,16 +1,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <deque>
 #include <iostream>
 #include <iterator>
 
-#include "cli/failure.hpp"
+#include "cli/command.hpp"
 #include "cli/progress.hpp"
-#include "lang/base/interrupt.hpp"
-#include "lang/syntax/parser.hpp"
-#include "runtime/io/read.hpp"
-#include "runtime/query/draws_csv.hpp"
 #include "runtime/render/json_output.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/report.hpp"
@@ -18,23 +13,6 @@
 
 namespace bmod::cli {
 namespace {
-
-struct Script {
-  Source source;
-  std::filesystem::path directory;
-};
-
-void check_assignments_in(std::span<const Script> scripts, const Interpreter& session) {
-  std::deque<Source> sources;
-  std::vector<Statement> statements;
-  try {
-    for (const Script& script : scripts)
-      std::ranges::move(parse_whole(sources.emplace_back(as_script(script.source))), std::back_inserter(statements));
-  } catch (const Error&) {
-    return;  // a fault of syntax is told in its turn, after the answers above it
-  }
-  session.check_assignments(statements);
-}
 
 // Runs the scripts of one command, and keeps the gravest status that they earn.
 class Runner {
@@ -63,7 +41,7 @@ class Runner {
   bool has_finished() const { return status_ == all_well || status_ == unreliable_answer; }
 
   void attempt(const std::function<void()>& work) {
-    if (const std::optional<Failure> failure = failure_of(work)) fail(failure->diagnostic, failure->status);
+    if (const std::optional<Failure> failure = failure_of(work)) fail(failure->diagnostic, status_of(*failure));
   }
 
   // What can be refused already is refused before the costly work.
@@ -82,13 +60,14 @@ class Runner {
     std::optional<Interpreter> session;  // outlives the handlers, whose diagnostics point into it
     attempt([&] {
       session.emplace(session_options());
-      std::vector<Script> all;
+      std::vector<Source> all;
       if (file) all.push_back(open_file(*file));
-      for (const std::string& script : scripts) all.push_back({{"-e", script}, "."});
-      if (!command_.session.assignments.empty()) check_assignments_in(all, *session);
-      for (Script& script : all) {
-        if (page_) page_->add_script(script.source);
-        session->run(std::move(script.source), script.directory);
+      for (const std::string& script : scripts) all.push_back({"-e", script});
+      session->check_assignments(all);
+      for (Source& script : all) {
+        if (page_) page_->add_script(script);
+        const std::filesystem::path directory = std::filesystem::path(script.name).parent_path();
+        session->run(std::move(script), directory);
       }
       session->finish();
       if (!command_.draws_directory.empty()) note(session->write_draws(command_.draws_directory));
@@ -98,14 +77,14 @@ class Runner {
     report_.gradient_evaluations += session->gradient_evaluations();
   }
 
-  Script open_file(const std::string& file) {
+  Source open_file(const std::string& file) {
     if (command_.files.size() > 1 && !command_.json && !command_.session.checking_only) {
       print(stdout, out_.styled(fmt::format("# {}\n", printable(file)), Tone::faint));
     }
-    if (file != "-") return {{file, read_file(file, file)}, std::filesystem::path(file).parent_path()};
+    if (file != "-") return {file, files_->read(file)};
     std::string text(std::istreambuf_iterator<char>(std::cin), {});
     poll_interrupt();
-    return {{"<stdin>", std::move(text)}, "."};
+    return {"<stdin>", std::move(text)};
   }
 
   // A page with nothing but an error takes the place of no other.

@@ -5,7 +5,7 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 # would only slow the build.
 file(GLOB units CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 add_executable(unit_tests catch_main.cpp ${units})
-target_link_libraries(unit_tests PRIVATE Catch2::Catch2 bmod_layers)
+target_link_libraries(unit_tests PRIVATE Catch2::Catch2 cli)
 target_compile_definitions(unit_tests PRIVATE CATCH_CONFIG_FAST_COMPILE BMOD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD OFF)

@@ -1,4 +1,4 @@
-"""Fails if an include points up the layers, or if a file's name is included by a relative path."""
+"""Fails if an include points up the layers, if a front end passes the door, or if a path is relative."""
 
 import re
 import sys
@@ -6,6 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = ["lang", "stdlib", "runtime", "cli", "api"]
+FRONT_ENDS = ["cli", "api"]
+DOORS = [("runtime", "session"), ("runtime", "render")]
 # Within the runtime, inference knows nothing of scripts.
 RUNTIME_LAYERS = {"kernel": 0, "model": 1, "infer": 2, "plan": 3, "io": 4, "query": 5, "plot": 6, "render": 7,
                   "script": 8, "session": 9}
@@ -16,10 +18,15 @@ def height(path: Path) -> tuple[int, int]:
     return LAYERS.index(path.parts[0]), within
 
 
+def may_include(path: Path, other: Path) -> bool:
+    if path.parts[0] in FRONT_ENDS:
+        return other.parts[0] == path.parts[0] or other.parts[:2] in DOORS
+    return other.parts[0] in LAYERS and height(other) <= height(path)
+
+
 def faults(path: Path) -> list[str]:
     included = map(Path, re.findall(r'^#include "(.+)"', (ROOT / path).read_text(), re.MULTILINE))
-    return [f"{path} must not include {other}" for other in included
-            if other.parts[0] not in LAYERS or height(other) > height(path)]
+    return [f"{path} must not include {other}" for other in included if not may_include(path, other)]
 
 
 def main() -> int:

@@ -2,12 +2,7 @@
 #include "cli/batch/journal.hpp"
 #include "cli/batch/ordered_pool.hpp"
 #include "cli/batch/ranks.hpp"
-#include "cli/failure.hpp"
 #include "cli/progress.hpp"
-#include "lang/base/interrupt.hpp"
-#include "lang/syntax/parser.hpp"
-#include "runtime/infer/task.hpp"
-#include "runtime/io/read.hpp"
 #include "runtime/render/json_output.hpp"
 #include "runtime/render/text_output.hpp"
 
@@ -32,8 +27,8 @@ class Batch {
     });
     if (failure) {
       complain(failure->diagnostic, Tone::error);
-      ranks_.abandon(failure->status);
-      return failure->status;
+      ranks_.abandon(status_of(*failure));
+      return status_of(*failure);
     }
     if (journal_.failed + journal_.unreliable == 0) return all_well;
     complain({fmt::format("of {} data sets, {} failed and {} had an unreliable answer", journal_.lines, journal_.failed,
@@ -56,14 +51,14 @@ class Batch {
   void prepare() {
     if (tasks_launched() > 0 && tasks_launched() != ranks_.size()) throw tasks_not_joined(tasks_launched());
     const std::string& file = command_.files[0];
-    script_ = as_script({file, read_file(file, file)});
     directory_ = std::filesystem::path(file).parent_path();
     const Interpreter flags_checked(options_);
-    parsed_.emplace(script_);
+    parsed_.emplace(Source{file, Files().read(file)});
     std::vector<Diagnostic> warnings;
-    datasets_.emplace(command_, shared_files_, warnings);
+    datasets_.emplace(std::span(command_.files).subspan(1), command_.group_column, command_.session, shared_files_,
+                      warnings);
     if (ranks_.rank() == 0) complain_of(warnings);
-    if (ranks_.size() > 1 || !command_.out_file.empty()) origins_.emplace(command_, script_, *datasets_);
+    if (ranks_.size() > 1 || !command_.out_file.empty()) origins_.emplace(command_, parsed_->source, *datasets_);
     if (ranks_.size() > 1 && !ranks_.all_have(origins_->of_whole_batch()))
       throw Error("the ranks do not all have the same script, flags and data").hint("{}", same_files);
   }
@@ -92,11 +87,10 @@ class Batch {
       for (const Diagnostic& warning : warnings) report.add_warning(warning);
       options.on_warning = [&](const Diagnostic& warning) { report.add_warning(warning); };
       if (!checking_only) options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
-      session.emplace(std::move(options)).check_assignments(parsed_->statements);
-      session->run(*parsed_, directory_);
+      session.emplace(std::move(options)).run(*parsed_, directory_);
       session->finish();
     });
-    if (failure && failure->status == interrupted) return {};
+    if (failure && failure->is_interrupt()) return {};
     if (failure) report.add_error(failure->diagnostic);
     if (session)
       std::tie(report.seed, report.gradient_evaluations) = std::pair(session->seed(), session->gradient_evaluations());
@@ -143,7 +137,6 @@ class Batch {
   Ranks& ranks_;
   InterpreterOptions options_;
   ProgressLine progress_;
-  Source script_;
   std::filesystem::path directory_;
   std::optional<ParsedScript> parsed_;
   std::optional<Datasets> datasets_;

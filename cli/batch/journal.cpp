@@ -7,9 +7,6 @@
 #include <fstream>
 
 #include "cli/batch/ordered_pool.hpp"
-#include "cli/failure.hpp"
-#include "lang/base/interrupt.hpp"
-#include "runtime/io/write.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -58,7 +55,7 @@ void Journal::open(const Command& command, const Datasets& datasets, const Files
                                 "add --resume to go on from it, or remove it to start again"});
   }
   file_ = appending_to(path_);
-  if (!fs::is_regular_file(path_) || is_standard_stream(path_)) {
+  if (!is_stored_file(path_)) {
     if (has_lines) throw Error("{} cannot be resumed, since it is the standard output or error", path_);
     return;
   }
@@ -66,8 +63,7 @@ void Journal::open(const Command& command, const Datasets& datasets, const Files
     throw Error("another batch is writing to {}", path_);
 
   const std::string mark_path = path_ + ".unfinished";
-  if (const std::string mark = fs::exists(mark_path) ? read_file(mark_path, mark_path) : "";
-      has_lines && is_old_mark(mark)) {
+  if (const std::string mark = fs::exists(mark_path) ? Files().read(mark_path) : ""; has_lines && is_old_mark(mark)) {
     if (mark != resumption.origins.old_mark()) {
       throw Error("{} was begun with another script or other flags", path_)
           .hint("resume it as it was begun, or give --out a new name");
@@ -101,7 +97,7 @@ std::uintmax_t Journal::keep_whole_lines(const Datasets& datasets, const Resumpt
     });
     for (const std::optional<Failure>& failure : failures) {
       records += pool.next();
-      if (failure && failure->status == interrupted) throw Interrupted();
+      if (failure && failure->is_interrupt()) throw Interrupted();
       if (failure) throw Error(failure->diagnostic);
     }
   };

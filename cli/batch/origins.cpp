@@ -37,7 +37,7 @@ std::optional<Key> Origins::checksum_of(const std::filesystem::path& file) const
   const std::lock_guard lock(mutex_);
   auto& [when, checksum] = checksums_[file];
   try {
-    if (when != written) checksum = key_of(read_file(file, file.string()));
+    if (when != written) checksum = key_of(Files().read(file));
   } catch (const Error&) {
     return 0;
   }

@@ -3,7 +3,8 @@
 
 #include <mutex>
 
-#include "cli/batch/datasets.hpp"
+#include "cli/command.hpp"
+#include "runtime/session/datasets.hpp"
 
 namespace bmod::cli {
 

@@ -4,8 +4,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "lang/base/interrupt.hpp"
-
 namespace bmod::cli {
 namespace {
 

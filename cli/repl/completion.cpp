@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "lang/base/text.hpp"
 #include "runtime/render/terminal.hpp"
-#include "runtime/script/natives.hpp"
-#include "runtime/script/settings.hpp"
+#include "runtime/session/vocabulary.hpp"
 
 namespace bmod::cli {
 namespace {
@@ -35,12 +33,7 @@ Words fields_of(std::string_view owner, const std::vector<DefinedName>& names) {
   const auto found = std::ranges::find(names, owner, &DefinedName::name);
   if (found == names.end())
     return {"mean", "sd", "var", "median", "mode", "pdf(", "logpdf(", "cdf(", "sf(", "quantile(", "sample("};
-  const Value& value = found->value;
-  if (value.object()) return value.object()->field_names();
-  Words fields = value.record() ? value.record()->names : Words();
-  const Array* array = value.boxed_array();
-  if (array && !array->shape.empty() && array->shape[0].is_text())
-    std::ranges::transform(array->shape[0].labels(), std::back_inserter(fields), text_of);
+  Words fields = field_names_of(found->value);
   // A column such as "Dose (mg)" is found by its letters and digits.
   for (std::string& field : fields) std::erase_if(field, std::not_fn(is_in_name));
   return fields;
@@ -53,12 +46,11 @@ Words parameters_at(std::string_view before) {
     depth += before[open] == ')' ? 1 : before[open] == '(' ? -1 : 0;
     if (depth < 0) break;
   }
-  const Native native = open < before.size() ? Natives().find(Symbol(last_word(before.substr(0, open)))) : Native();
-  if (!native) return {};
-  std::string_view signature = native.builtin        ? native.builtin->signature
-                               : native.distribution ? native.distribution->signature
-                               : native.question     ? native.question->signature
-                                                     : native.form->signature;
+  if (open >= before.size()) return {};
+  const std::vector<Topic> topics = all_topics();
+  const auto called = std::ranges::find(topics, last_word(before.substr(0, open)), &Topic::name);
+  if (called == topics.end()) return {};
+  std::string_view signature = called->signature;
   Words parameters;
   for (signature = signature.substr(0, signature.rfind(')')); signature.find('(') != std::string_view::npos;
        signature.remove_suffix(1)) {
@@ -74,13 +66,13 @@ Words parameters_at(std::string_view before) {
 Words words_after(std::string_view before, std::string_view typed, const std::vector<DefinedName>& names) {
   if (before.ends_with('.') && !before.ends_with(".."))
     return fields_of(last_word(before.substr(0, before.size() - 1)), names);
-  if (before == "set ") return setting_names();
+  if (before == "set ") return names_of_settings();
   Words words = before.starts_with(":help") ? Words{"distributions", "questions", "functions"} : parameters_at(before);
   const bool names_a_parameter = std::ranges::any_of(
       words, [&](const std::string& word) { return word.starts_with(typed) && word.ends_with('='); });
   if (names_a_parameter && typed.empty()) return words;
   for (const DefinedName& defined : names) words.push_back(defined.name);
-  if (!names_a_parameter) std::ranges::copy(native_names(), std::back_inserter(words));
+  if (!names_a_parameter) std::ranges::copy(topic_names(), std::back_inserter(words));
   if (before.find_first_not_of(' ') == std::string_view::npos) {
     words.insert(words.end(), {"observe ", "query ", "explain ", "plot ", "data ", "set ", "model ", "assert ",
                                "factor ", "return "});

@@ -12,7 +12,6 @@
 #include <filesystem>
 #include <utility>
 
-#include "lang/base/interrupt.hpp"
 #include "runtime/render/terminal.hpp"
 
 namespace bmod::cli {

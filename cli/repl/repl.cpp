@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/failure.hpp"
+#include "cli/command.hpp"
 #include "cli/help.hpp"
 #include "cli/progress.hpp"
 #include "cli/repl/completion.hpp"
-#include "lang/base/interrupt.hpp"
-#include "lang/syntax/parser.hpp"
-#include "runtime/io/read.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/text_output.hpp"
 
@@ -55,7 +52,7 @@ class Repl {
       if (const std::optional<Failure> failure = failure_of([&] { read_line(); })) {
         pending_.clear();
         interrupt_requested = false;
-        status_ = failure->status;
+        status_ = status_of(*failure);
       }
     }
     return editor_ ? all_well : status_;
@@ -103,7 +100,7 @@ class Repl {
     progress_.reset();
     interrupt_requested = false;
     if (!failure) return true;
-    status_ = failure->status;
+    status_ = status_of(*failure);
     status_ == interrupted ? note("interrupted; all is as it was before this statement")
                            : print(stderr, diagnostic_text(failure->diagnostic, Tone::error, Terminal::of(stderr)));
     return false;
@@ -167,8 +164,7 @@ class Repl {
   }
 
   void load(const std::string& file) {
-    session_.files().will_read(file);
-    enter({file, read_file(file, file)}, std::filesystem::path(file).parent_path());
+    enter({file, session_.files().read(file)}, std::filesystem::path(file).parent_path());
   }
 
   // Only what this prompt saved before is saved over: any other script may hold work that the session has not.

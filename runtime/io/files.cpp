@@ -55,6 +55,8 @@ Error written_twice(const fs::path& path) {
 
 }  // namespace
 
+bool is_stored_file(const fs::path& path) { return is_regular(path) && !is_standard_stream(path); }
+
 const fs::path* Files::input_at(const Path& path) const {
   if (!is_regular(path)) return nullptr;
   const auto found = std::ranges::find_if(read_, [&](const Path& input) { return are_one_file(input, path); });
@@ -69,6 +71,11 @@ void Files::will_read(const Path& path) {
     throw Error("\"{}\" is read here, so the `to=` above may not replace it", shown(path))
         .hint("give `to=` another name; or, if the file is only the output of an earlier run, remove it");
   }
+}
+
+std::string Files::read(const Path& path) {
+  will_read(path);
+  return read_file(path, path.string());
 }
 
 void Files::check_output(const Path& path) const {
@@ -94,13 +101,13 @@ void Files::write(const Path& path, std::string contents, std::vector<Diagnostic
   const auto earlier = outputs_.find(place);
   const bool is_again = earlier != outputs_.end();
   Output output{path, checksum_of(contents), is_again && earlier->second.is_in_series};
-  if (is_again && is_regular(path) && !is_standard_stream(path) && earlier->second.checksum != output.checksum) {
+  if (is_again && is_stored_file(path) && earlier->second.checksum != output.checksum) {
     if (output.is_in_series) throw written_twice(path);
     warnings.push_back({fmt::format("this replaces what the run wrote to \"{}\" before", shown(path)),
                         "to keep both, give each `to=` a name of its own"});
   }
-  const bool is_free = (is_again && !earlier->second.waiting) || !is_regular(path) || is_standard_stream(path) ||
-                       has_contents(path, "") || seal_of(path) == Seal::whole || has_contents(path, contents);
+  const bool is_free = (is_again && !earlier->second.waiting) || !is_stored_file(path) || has_contents(path, "") ||
+                       seal_of(path) == Seal::whole || has_contents(path, contents);
   if (is_free) {
     write_file(path, contents);
   } else {
@@ -112,7 +119,7 @@ void Files::write(const Path& path, std::string contents, std::vector<Diagnostic
 bool Files::write_over_own(const Path& path, std::string_view contents,
                            const std::function<bool(std::string_view)>& is_ours) const {
   check_output(path);
-  if (is_regular(path) && !is_standard_stream(path)) {
+  if (is_stored_file(path)) {
     if (const std::string old = read_file(path, shown(path)); !old.empty() && !is_ours(old)) return false;
   }
   write_file(path, contents);

@@ -21,12 +21,16 @@ struct FileSeries {
   bool (*opens_as_ours)(std::string_view opening, std::size_t number);
 };
 
+// A regular file that a write would replace: no device or pipe, and not where the standard output or error goes.
+bool is_stored_file(const std::filesystem::path& path);
+
 class Files {
  public:
   using Path = std::filesystem::path;
 
   // Call before reading. Throws if an output of this run is waiting to replace the file.
   void will_read(const Path& path);
+  std::string read(const Path& path);  // calls that, and gives the bytes
   const std::set<Path>& read_so_far() const { return read_; }
 
   // These throw if the file may not be written. They serve to refuse before the costly work.

@@ -1,11 +1,13 @@
 #include "runtime/io/json.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "lang/base/text.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/io/digits.hpp"
 #include "runtime/io/escapes.hpp"
-#include "runtime/io/numbers.hpp"
 
 namespace bmod {
 namespace {
@@ -15,53 +17,48 @@ std::string json_of(double value, Element element) {
   return element == Element::text ? json_quoted(text_of(value)) : written(value, element);
 }
 
-// An array, or an object if the axis has labels. `append_item` writes the item at a position.
-template <typename AppendItem>
-void append_along(std::string& out, const Axis& axis, AppendItem append_item) {
-  out += axis.is_plain() ? '[' : '{';
-  for (std::size_t i = 0; i < axis.length(); ++i) {
-    if (i > 0) out += ", ";
-    if (!axis.is_plain()) {
-      const std::string label = json_of(axis.label(i), axis.element());
-      out += (axis.is_text() ? label : json_quoted(label)) + ": ";
-    }
-    append_item(i);
-  }
-  out += axis.is_plain() ? ']' : '}';
-}
-
-void append_array(std::string& out, const Array& array, std::size_t axis, std::size_t position) {
-  if (axis == array.shape.size()) {
-    out += json_of(array.data.value(position), array.element);
-    return;
-  }
-  append_along(out, array.shape[axis],
-               [&](std::size_t i) { append_array(out, array, axis + 1, position * array.shape[axis].length() + i); });
-}
-
-void append_value(std::string& out, const Value& value) {
-  if (const Record* record = value.record()) {
-    out += '{';
-    for (std::size_t k = 0; k < record->names.size(); ++k) {
-      out += (k > 0 ? ", " : "") + json_quoted(record->names[k]) + ": ";
-      append_value(out, record->values[k]);
-    }
-    out += '}';
-  } else if (const auto* list = value.object<List>()) {
-    append_along(out, list->axis, [&](std::size_t i) { append_value(out, list->items[i]); });
-  } else {
-    const Array array = value.array("a value written as JSON");
-    if (!array.data.known()) throw Error("only known values can be written as JSON, but this depends on an unknown");
-    append_array(out, array, 0, 0);
-  }
+std::string array_json(const Array& array, std::size_t axis, std::size_t position) {
+  if (axis == array.shape.size()) return json_of(array.data.value(position), array.element);
+  const Axis& along = array.shape[axis];
+  return json_along(along, [&](std::size_t i) { return array_json(array, axis + 1, position * along.length() + i); });
 }
 
 }  // namespace
 
+JsonObject& JsonObject::add(std::string_view key, std::string_view json) {
+  members_.append(members_.empty() ? "" : ", ").append(json_quoted(key)).append(": ").append(json);
+  return *this;
+}
+
+std::string json_list(const std::vector<std::string>& items, std::string_view separator) {
+  return fmt::format("[{}]", fmt::join(items, separator));
+}
+
+std::string json_along(const Axis& axis, const std::function<std::string(std::size_t)>& item) {
+  if (axis.is_plain()) {
+    std::string list = "[";
+    for (std::size_t i = 0; i < axis.length(); ++i) list.append(i > 0 ? ", " : "").append(item(i));
+    return std::move(list) + ']';
+  }
+  JsonObject object;
+  for (std::size_t i = 0; i < axis.length(); ++i)
+    object.add(axis.is_text() ? text_of(axis.label(i)) : json_of(axis.label(i), axis.element()), item(i));
+  return object.text();
+}
+
+std::string json_of(const Record& record, std::string (*field_json)(const Value&)) {
+  JsonObject object;
+  for (std::size_t k = 0; k < record.names.size(); ++k) object.add(record.names[k], field_json(record.values[k]));
+  return object.text();
+}
+
 std::string json_of(const Value& value) {
-  std::string out;
-  append_value(out, value);
-  return out;
+  if (value.record()) return json_of(*value.record(), json_of);
+  if (const auto* list = value.object<List>())
+    return json_along(list->axis, [&](std::size_t i) { return json_of(list->items[i]); });
+  const Array array = value.array("a value written as JSON");
+  if (!array.data.known()) throw Error("only known values can be written as JSON, but this depends on an unknown");
+  return array_json(array, 0, 0);
 }
 
 std::string json_of(double number) {

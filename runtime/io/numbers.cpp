@@ -1,7 +1,6 @@
 #include "runtime/io/numbers.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -117,11 +116,6 @@ Readings readings_of(std::string_view cell) {
   }
   const bool is_code = ((lead > 1 && text[0] == '0') && readings.is_number()) || exceeds_exact_range(text);
   return is_code ? Readings{.is_code = true} : readings;
-}
-
-std::string spelling_of(double number) {
-  const std::string shortest = fmt::format("{}", number + 0.0);
-  return std::abs(number) > 0x1p53 && std::abs(number) < 1e16 ? shortest + ".0" : shortest;
 }
 
 }  // namespace bmod

@@ -25,7 +25,4 @@ bool equal_in_any_case(std::string_view text, std::string_view lower_case);
 double infinity_in(std::string_view text);          // for Inf or Infinity, in any case and with any sign; or else NaN
 bool exceeds_exact_range(std::string_view digits);  // all digits, and above 2^53
 
-// The shortest text that reads back as the same number, and not as a code.
-std::string spelling_of(double number);
-
 }  // namespace bmod

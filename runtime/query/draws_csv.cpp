@@ -5,13 +5,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/io/digits.hpp"
 #include "runtime/io/escapes.hpp"
 #include "runtime/io/json.hpp"
 #include "runtime/query/posterior.hpp"
@@ -19,12 +18,19 @@
 namespace bmod {
 namespace {
 
+// Numbers of a size from `least` to `most` are rounded at `place`. Others would keep under seven digits, or over
+// fifteen.
+struct Precision {
+  int place = 0;
+  double least = 0, most = 0;
+};
+
 struct Columns {
   std::vector<std::string> names;
   std::vector<Expr> values;
   std::vector<bool> is_text;
   std::string comments;
-  std::vector<int> places, statistic_places;  // decimal places, the same in every chain
+  std::vector<Precision> precisions, statistic_precisions;  // the same in every chain
 };
 
 // Readers take a dot for an index, and a name that ends in `__` for a column of the sampler's.
@@ -45,7 +51,7 @@ std::string labels_in_comment(const Axis& axis) {
   if (!axis.is_text()) return json_of(Value::vector(axis.labels(), axis.element()));
   std::vector<std::string> labels;
   for (const double code : axis.labels()) labels.push_back(in_comment(text_of(code)));
-  return fmt::format("[{}]", fmt::join(labels, ", "));
+  return json_list(labels);
 }
 
 // The first index runs fastest.
@@ -92,17 +98,14 @@ void number_texts(Columns& columns, Draws& draws) {
     position = static_cast<double>(texts.size());
   }
   for_each_text([](double& code, double& position) { code = position; });
-  if (!texts.empty()) columns.comments += fmt::format("# texts by number: [{}]\n", fmt::join(texts, ", "));
+  if (!texts.empty()) columns.comments += fmt::format("# texts by number: {}\n", json_list(texts));
 }
-
-constexpr std::array<double, 19> powers_of_ten{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
-                                               1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
 // For each column, the places that keep nine digits of the gaps between its draws. Writing all seventeen digits would
 // take longer than drawing them.
-std::vector<int> decimal_places(std::span<const double> values, std::size_t width) {
+std::vector<Precision> precisions_of(std::span<const double> values, std::size_t width) {
   constexpr std::size_t rows_looked_at = 32;
-  std::vector<int> places(width);
+  std::vector<Precision> precisions(width);
   for (std::size_t column = 0; column < width; ++column) {
     std::vector<double> gaps;
     for (std::size_t i = column + width; i < values.size() && gaps.size() < rows_looked_at; i += width) {
@@ -110,39 +113,22 @@ std::vector<int> decimal_places(std::span<const double> values, std::size_t widt
         gaps.push_back(gap);
     }
     std::ranges::sort(gaps);
-    places[column] = gaps.empty() ? -1 : 9 - static_cast<int>(std::ceil(std::log10(gaps[gaps.size() / 2])));
+    const int place = gaps.empty() ? 0 : static_cast<int>(std::ceil(std::log10(gaps[gaps.size() / 2]))) - 9;
+    if (place < 0 && place > -19) precisions[column] = {place, std::pow(10.0, place + 6), std::pow(10.0, place + 15)};
   }
-  return places;
+  return precisions;
 }
 
-// A number that so many places would leave with under seven digits is written in full.
-char* write_number(double number, int places, char* out) {
-  constexpr std::size_t longest = 24;
-  const double size = std::abs(number),
-               scaled = places > 0 && places < std::ssize(powers_of_ten) ? size * powers_of_ten[places] : 0;
-  if (size < 1e15 && size == std::floor(size))
-    return std::to_chars(out, out + longest, static_cast<std::int64_t>(number)).ptr;
-  if (!(scaled >= 1e6 && scaled < 1e15))
-    return std::to_chars(out, out + longest, std::isnan(number) ? not_a_number : number).ptr;
-  const auto digits = static_cast<std::uint64_t>(std::llround(scaled)),
-             unit = static_cast<std::uint64_t>(powers_of_ten[places]);
-  if (number < 0) *out++ = '-';
-  char* const point = std::to_chars(out, out + longest, digits / unit).ptr;
-  char* const end = std::to_chars(point, point + longest, unit + digits % unit).ptr;  // its leading 1 keeps the zeros
-  *point = '.';
-  return end;
-}
-
-void add_numbers(const double* row, std::span<const int> places, fmt::memory_buffer& out) {
-  constexpr std::size_t room_for_each = 64;
-  const std::size_t size = out.size();
-  out.resize(size + room_for_each * places.size());
-  char* end = out.data() + size;
-  for (std::size_t k = 0; k < places.size(); ++k) {
-    end = write_number(row[k], places[k], end);
-    *end++ = ',';
+void add_numbers(const double* row, std::span<const Precision> precisions, std::string& out) {
+  for (const auto& [place, least, most] : precisions) {
+    const double number = *row++, size = std::abs(number);
+    if (size >= least && size < most && size != std::floor(size)) {
+      append_decimals(out, number, place);
+    } else {
+      out += spelling_of(number);
+    }
+    out += ',';
   }
-  out.resize(end - out.data());
 }
 
 std::string chain_text(const Columns& columns, const Draws& draws, std::size_t chain, std::size_t chains) {
@@ -151,7 +137,7 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
   const std::vector<std::string> statistics =
       has_statistics ? draws.statistics.names
                      : std::vector<std::string>{"lp__", "accept_stat__", "treedepth__", "divergent__", "energy__"};
-  fmt::memory_buffer out;
+  std::string out;
   const auto to = std::back_inserter(out);
   fmt::format_to(to,
                  "# model = bmod\n# method = sample\n# num_samples = {}\n# num_warmup = 1\n# save_warmup = 0\n"
@@ -164,15 +150,16 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
                    draws.statistics.values[2]);
   for (std::size_t k = 0; k < rows; ++k) {
     const std::size_t row = draws.chains > 0 ? k * chains + chain : chain * rows + k;
-    if (has_statistics) add_numbers(&draws.statistics.values[row * statistics.size()], columns.statistic_places, out);
-    if (!has_statistics) out.append(std::string_view("0,0,0,0,0,"));
-    add_numbers(&draws.values[row * width], columns.places, out);
-    out[out.size() - 1] = '\n';
+    if (has_statistics)
+      add_numbers(&draws.statistics.values[row * statistics.size()], columns.statistic_precisions, out);
+    if (!has_statistics) out += "0,0,0,0,0,";
+    add_numbers(&draws.values[row * width], columns.precisions, out);
+    out.back() = '\n';
   }
-  out.append(
-      std::string_view("#  Elapsed Time: 0 seconds (Warm-up)\n#                0 seconds (Sampling)\n#                "
-                       "0 seconds (Total)\n"));
-  return fmt::to_string(out);
+  out +=
+      "#  Elapsed Time: 0 seconds (Warm-up)\n#                0 seconds (Sampling)\n#                0 seconds "
+      "(Total)\n";
+  return out;
 }
 
 // Readers want files of one length, so a number of independent draws that the user set is dealt into as many as hold
@@ -200,8 +187,8 @@ void write_draws(Inference& inference, const std::filesystem::path& directory, F
   const Expr all = concat(columns.values);
   Draws draws = Posterior(inference, all).draws(all);
   number_texts(columns, draws);
-  columns.places = decimal_places(draws.values, columns.names.size());
-  columns.statistic_places = decimal_places(draws.statistics.values, draws.statistics.names.size());
+  columns.precisions = precisions_of(draws.values, columns.names.size());
+  columns.statistic_precisions = precisions_of(draws.statistics.values, draws.statistics.names.size());
   const std::size_t chains = file_count(draws, inference.settings), wanted = inference.settings.draws.value_or(0);
   if (const std::size_t rows = draws.count / chains * chains; rows < wanted && wanted - rows < chains) {
     warn(inference, {fmt::format("{} of the {} draws are written, since the {} chains must be of one length", rows,

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
-#include "runtime/render/digits.hpp"
+#include "runtime/io/digits.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/text_output.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 using Row = std::vector<std::string>;
@@ -216,4 +216,4 @@ std::string answer_text(const Answer& answer, const Terminal& terminal) {
                      method_note(answer.provenance, terminal), layout.body);
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -2,7 +2,7 @@
 
 #include "runtime/render/text_output.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 // The nearest start of a character at or before `position`.
@@ -41,4 +41,4 @@ std::string diagnostic_text(const Diagnostic& diagnostic, Tone tone, const Termi
   return text;
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

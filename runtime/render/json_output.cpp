@@ -2,65 +2,34 @@
 
 #include <fmt/format.h>
 
-#include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/io/json.hpp"
 #include "runtime/plot/figure.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
-
-class JsonObject {
- public:
-  JsonObject& add(std::string_view key, std::string_view json) {
-    members_.push_back(fmt::format("{}: {}", json_quoted(key), json));
-    return *this;
-  }
-  JsonObject& add(std::string_view key, std::size_t count) { return add(key, std::to_string(count)); }
-  std::string text() const { return fmt::format("{{{}}}", fmt::join(members_, ", ")); }
-
- private:
-  std::vector<std::string> members_;
-};
-
-std::string list(const std::vector<std::string>& items, std::string_view separator = ", ") {
-  return fmt::format("[{}]", fmt::join(items, separator));
-}
-
-std::string record_json(const Record& record, std::string (*field_json)(const Value&)) {
-  JsonObject object;
-  for (std::size_t k = 0; k < record.names.size(); ++k) object.add(record.names[k], field_json(record.values[k]));
-  return object.text();
-}
 
 // A list of [value, mass] for each unknown.
 std::string pmf_json(const Summary::Masses& pmf, std::size_t axis = 0, std::size_t position = 0) {
   const Axis& along = pmf.masses.shape[axis];
-  std::vector<std::string> items;
-  JsonObject labelled;
-  for (std::size_t i = 0; i < along.length(); ++i) {
+  const bool is_last = axis + 1 == pmf.masses.shape.size();
+  return json_along(is_last ? Axis(along.length()) : along, [&](std::size_t i) {
     const std::size_t inner = position * along.length() + i;
-    if (axis + 1 == pmf.masses.shape.size()) {
-      items.push_back(list({json_of(Value(Scalar{pmf.values.data.value(i), pmf.values.element})),
-                            json_of(pmf.masses.data.value(inner))}));
-    } else if (along.is_plain()) {
-      items.push_back(pmf_json(pmf, axis + 1, inner));
-    } else {
-      labelled.add(along.is_text() ? text_of(along.label(i)) : written(along.label(i)), pmf_json(pmf, axis + 1, inner));
-    }
-  }
-  return items.empty() && along.length() > 0 ? labelled.text() : list(items);
+    if (!is_last) return pmf_json(pmf, axis + 1, inner);
+    return json_list(
+        {json_of(Value(Scalar{pmf.values.data.value(i), pmf.values.element})), json_of(pmf.masses.data.value(inner))});
+  });
 }
 
 std::string value_json(const Value& value) {
-  if (value.record()) return record_json(*value.record(), value_json);
+  if (value.record()) return json_of(*value.record(), value_json);
   const auto* summary = value.object<Summary>();
   if (!summary) return value.object() ? json_quoted(value.describe()) : json_of(value);
 
   const auto optional_json = [](const std::optional<Array>& array) { return array ? json_of(Value(*array)) : "null"; };
   JsonObject object;
   if (!summary->family.empty()) {
-    object.add("family", json_quoted(summary->family)).add("params", record_json(summary->parameters, value_json));
+    object.add("family", json_quoted(summary->family)).add("params", json_of(summary->parameters, value_json));
   }
   object.add("mean", optional_json(summary->mean)).add("sd", optional_json(summary->sd));
   object.add("median", optional_json(summary->median)).add("interval", optional_json(summary->interval));
@@ -69,7 +38,7 @@ std::string value_json(const Value& value) {
 }
 
 std::string error_json(const Value& value) {
-  if (value.record()) return record_json(*value.record(), error_json);
+  if (value.record()) return json_of(*value.record(), error_json);
   const auto* summary = value.object<Summary>();
   if (summary && summary->mean) return error_json(*summary->mean);
   if (summary && summary->pmf) return json_of(reduce(Op::max, errors_of(summary->pmf->masses.data)).value());
@@ -125,7 +94,8 @@ std::string JsonReport::text() const {
   return fmt::format(
       "{{\"format\": 1, \"seed\": {}, \"gradient_evaluations\": {},\n \"queries\": {},\n \"warnings\": {},\n "
       "\"errors\": {}}}\n",
-      seed, gradient_evaluations, list(queries_, ",\n  "), list(warnings_, ",\n  "), list(errors_, ",\n  "));
+      seed, gradient_evaluations, json_list(queries_, ",\n  "), json_list(warnings_, ",\n  "),
+      json_list(errors_, ",\n  "));
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

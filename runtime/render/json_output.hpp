@@ -3,7 +3,7 @@
 
 #include "runtime/query/answer.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 std::string answer_json(const Answer& answer);
 
@@ -22,4 +22,4 @@ class JsonReport {
   std::vector<std::string> queries_, warnings_, errors_;
 };
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -2,7 +2,7 @@
 
 #include "runtime/render/terminal.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 std::string escaped(std::string_view text) {
   std::string markup;
@@ -18,4 +18,4 @@ std::string escaped(std::string_view text) {
   return markup;
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-namespace bmod::cli {
+namespace bmod {
 
 // Users' text as the content of an element or a quoted attribute. Line breaks are kept, and other control characters
 // are spelt out.
 std::string escaped(std::string_view text);
 
-}  // namespace bmod::cli
+}  // namespace bmod

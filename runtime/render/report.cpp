@@ -8,7 +8,7 @@
 #include "runtime/render/plot/labels.hpp"
 #include "runtime/render/text_output.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 constexpr std::string_view style = R"(
@@ -160,4 +160,4 @@ std::string HtmlReport::text() const {
       entries_.empty() ? "<p>The script asks nothing.</p>\n" : entries_);
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -5,7 +5,7 @@
 
 #include "runtime/query/answer.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 // Each entry is written out when it is added, so the report outlives the sessions that it tells of.
 class HtmlReport {
@@ -32,4 +32,4 @@ class HtmlReport {
   std::size_t unreliable_answers_ = 0, warnings_ = 0, errors_ = 0;
 };
 
-}  // namespace bmod::cli
+}  // namespace bmod

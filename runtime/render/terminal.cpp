@@ -9,7 +9,7 @@
 
 #include "runtime/io/escapes.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 Terminal Terminal::of(std::FILE* stream) {
   Terminal terminal;
@@ -75,4 +75,4 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows, std::stri
   return text;
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

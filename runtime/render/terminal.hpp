@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace bmod::cli {
+namespace bmod {
 
 enum class Tone { strong, faint, error, warning };
 
@@ -30,4 +30,4 @@ std::string printable_lines(std::string_view text);  // the same, but line break
 // Rows of cells, aligned: the first column to the left, and the others to the right.
 std::string aligned(const std::vector<std::vector<std::string>>& rows, std::string_view indent);
 
-}  // namespace bmod::cli
+}  // namespace bmod

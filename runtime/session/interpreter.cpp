@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "lang/syntax/parser.hpp"
-#include "runtime/query/draws_csv.hpp"
+#include "lang/base/spelling.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/script/evaluate.hpp"
 #include "runtime/script/settings.hpp"
@@ -35,6 +34,14 @@ Error unused_assignment(const std::string& name, const std::vector<std::string>&
   return Error("--set gives `{0}` a value, but the script has no `data {0}`", name)
       .hint("{}",
             near ? fmt::format("did you mean `{}`?", *near) : fmt::format("write `data {} = ...` in the script", name));
+}
+
+void check_assignments_in(std::span<const Statement> statements, const Inputs& inputs) {
+  std::vector<std::string> data_names;
+  if (!add_data_names(statements, data_names)) return;
+  for (const auto& [name, assignment] : inputs.assignments) {
+    if (std::ranges::count(data_names, name) == 0) throw unused_assignment(name, data_names);
+  }
 }
 
 }  // namespace
@@ -153,8 +160,8 @@ DataValue read_data_option(const std::string& option, std::size_t threads, Files
   return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {.threads = threads}, warnings)};
 }
 
-ParsedScript::ParsedScript(const Source& source)
-    : source(source), identity(identity_of(source)), statements(parse_whole(source)) {}
+ParsedScript::ParsedScript(Source script)
+    : source(as_script(std::move(script))), identity(identity_of(source)), statements(parse_whole(source)) {}
 
 Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>()) {
   Context& context = state_->context;
@@ -167,7 +174,7 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   context.on_answer = [&context, show = options.on_answer](const Answer& answer) {
     const auto* figure = answer.value.object<Figure>();
     if (figure && !figure->file.empty() && !context.inference.checking_only)
-      context.files->write(figure->file, cli::figure_svg(*figure), context.inference.warnings);
+      context.files->write(figure->file, figure_svg(*figure), context.inference.warnings);
     if (show) show(answer);
   };
   context.on_warning = options.on_warning;
@@ -191,6 +198,7 @@ void Interpreter::run(Source source, const std::filesystem::path& directory) {
 
 void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
   Context& context = state_->context;
+  check_assignments_in(script.statements, context.inputs);
   const Temporarily running(context.files_running, {script.identity});
   context.directories[&script.source] = directory;
   for (const Statement& statement : script.statements) {
@@ -203,12 +211,22 @@ void Interpreter::recover() { state_->rebuild(state_->listing); }
 
 void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
 
-void Interpreter::check_assignments(std::span<const Statement> statements) const {
-  std::vector<std::string> data_names;
-  if (!add_data_names(statements, data_names)) return;
-  for (const auto& [name, assignment] : state_->context.inputs.assignments) {
-    if (std::ranges::count(data_names, name) == 0) throw unused_assignment(name, data_names);
+void Interpreter::supply_texts(const std::string& name, std::vector<std::string> texts) {
+  for (std::string& text : texts) text = composed(text);
+  supply({name, name, Value::texts(texts)});
+}
+
+void Interpreter::check_assignments(std::span<const Source> scripts) const {
+  if (state_->context.inputs.assignments.empty()) return;
+  std::deque<ParsedScript> parsed;
+  std::vector<Statement> statements;
+  try {
+    for (const Source& script : scripts)
+      std::ranges::move(parsed.emplace_back(script).statements, std::back_inserter(statements));
+  } catch (const Error&) {
+    return;  // a fault of syntax is told in its turn, after the answers above it
   }
+  check_assignments_in(statements, state_->context.inputs);
 }
 
 void Interpreter::finish() {

@@ -3,8 +3,11 @@
 
 #include <filesystem>
 
+#include "lang/base/run.hpp"
+#include "lang/syntax/parser.hpp"
 #include "runtime/io/files.hpp"
 #include "runtime/query/answer.hpp"
+#include "runtime/query/draws_csv.hpp"
 #include "runtime/script/inputs.hpp"
 
 namespace bmod {
@@ -41,12 +44,12 @@ struct DefinedName {
   Span span;
 };
 
-// A script that is parsed once, for any number of interpreters on any threads. It must outlive them, and its source
-// must outlive it.
+// A script that is parsed once, for any number of interpreters on any threads. It must outlive them.
 struct ParsedScript {
-  explicit ParsedScript(const Source& source);
+  explicit ParsedScript(Source script);
+  ParsedScript(const ParsedScript&) = delete;
 
-  const Source& source;
+  const Source source;
   std::filesystem::path identity;  // of its file
   std::vector<Statement> statements;
 };
@@ -67,8 +70,9 @@ class Interpreter {
   // After a `run` that failed: forgets what the statement at fault had done.
   void recover();
   void supply(const DataValue& data);
+  void supply_texts(const std::string& name, std::vector<std::string> texts);
   // Given all that is to be run, refuses a `--set` that no `data` could take, before the costly work.
-  void check_assignments(std::span<const Statement> statements) const;
+  void check_assignments(std::span<const Source> scripts) const;
   // Call after the last `run`. Warns of a data file that filled nothing, and refuses a `--set` that no `data` took.
   void finish();
 

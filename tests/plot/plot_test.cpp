@@ -12,7 +12,6 @@
 #include "runtime/session/interpreter.hpp"
 
 using namespace bmod;
-using namespace bmod::cli;
 using Catch::Contains;
 
 namespace {
@@ -178,7 +177,7 @@ TEST_CASE("every kind fits the terminal, and has colour only if that is allowed"
 }
 
 TEST_CASE("users' texts stay text") {
-  CHECK(escaped("<a href=\"x\">&\x1b\xC2\x9B\xFF\n") == "&lt;a href=&quot;x&quot;&gt;&amp;\\x1b\\xc2\\x9b\\xff\n");
+  CHECK(escaped("<a href=\"x\">&\x1b\xC2\x9B\xFF\n") == "&lt;a href=&quot;x&quot;&gt;&amp;\\x1b\\u009b\\xff\n");
   const std::vector<std::string> labels{"<script>", "\x1b[2J", "日本語"};
   const Ran ran("data v; c ~ Choice(v); query c; plot c, title=v[1]",
                 {.data = {{"", "v", Value::texts(labels)}}, .extras = {true, true}});

@@ -6,7 +6,7 @@
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/io/csv/scanner.hpp"
-#include "runtime/io/numbers.hpp"
+#include "runtime/io/digits.hpp"
 
 namespace bmod::csv {
 namespace {

@@ -3,7 +3,7 @@
 #include "runtime/render/plot/palette.hpp"
 #include "runtime/render/terminal.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 // U+2800 plus the dots, in UTF-8.
@@ -57,4 +57,4 @@ std::string Canvas::text(bool colour) const {
   return text;
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -3,7 +3,7 @@
 
 #include "runtime/plot/figure.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 class Canvas {
  public:
@@ -28,4 +28,4 @@ class Canvas {
   std::vector<Cell> cells_;
 };
 
-}  // namespace bmod::cli
+}  // namespace bmod

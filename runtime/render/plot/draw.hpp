@@ -5,7 +5,7 @@
 #include "runtime/plot/figure.hpp"
 #include "runtime/render/terminal.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 // Lines no wider than the terminal, each with its line break.
 std::string figure_text(const Figure& figure, const Terminal& terminal);
@@ -18,4 +18,4 @@ extern const FileSeries plot_files;
 // The picture of a single unknown on one line, between the ends of its range: "0 ▁▂▅█▆▂▁ 1". Empty for other figures.
 std::string density_sketch(const Figure& figure, std::size_t cells = 24);
 
-}  // namespace bmod::cli
+}  // namespace bmod

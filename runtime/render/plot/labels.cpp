@@ -4,23 +4,23 @@
 #include <array>
 #include <cmath>
 
+#include "runtime/io/digits.hpp"
 #include "runtime/render/terminal.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 // The multiples of digit * 10^power in the scale, all with the decimals that the step needs.
 std::vector<Tick> multiples(const Scale& scale, int digit, int power) {
   const double step = digit * std::pow(10.0, power), largest = std::max(std::abs(scale.low), std::abs(scale.high));
   const double first = std::ceil(scale.low / step - 1e-9), last = std::floor(scale.high / step + 1e-9);
-  const int magnitude = static_cast<int>(std::floor(std::log10(largest)));
+  const int magnitude = magnitude_of(largest);
   const bool is_plain =
       (magnitude >= -4 && magnitude < 7) || (magnitude > 0 && magnitude - power > 4 && magnitude < 15);
   std::vector<Tick> ticks;
   for (int k = 0; k <= last - first; ++k) {
     const double value = (first + k) * step + 0.0;  // the sum turns -0 into 0
-    ticks.push_back({value, is_plain ? fmt::format("{:.{}f}", value, std::max(0, -power))
-                                     : fmt::format("{:.{}g}", value, std::max(1, magnitude - power + 1))});
+    ticks.push_back({value, is_plain ? in_decimals(value, power) : in_powers(value, power)});
   }
   return ticks;
 }
@@ -29,7 +29,7 @@ std::vector<Tick> multiples(const Scale& scale, int digit, int power) {
 
 std::vector<Tick> round_ticks(const Scale& scale, std::size_t most) {
   if (!std::isnormal(scale.high - scale.low)) return {};
-  const int finest = static_cast<int>(std::floor(std::log10(scale.high - scale.low))) - 1;
+  const int finest = magnitude_of(scale.high - scale.low) - 1;
   std::vector<Tick> ticks;
   for (int power = scale.whole ? std::max(0, finest) : finest;; ++power) {
     for (const int digit : {1, 2, 5}) {
@@ -77,4 +77,4 @@ std::vector<std::string> wrapped(std::string_view text, std::size_t cells) {
   return lines;
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

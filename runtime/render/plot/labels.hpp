@@ -3,7 +3,7 @@
 
 #include "runtime/plot/figure.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 struct Tick {
   double value;
@@ -22,4 +22,4 @@ std::string fitted(std::string_view text, std::size_t cells);
 // The same, but broken into lines at spaces.
 std::vector<std::string> wrapped(std::string_view text, std::size_t cells);
 
-}  // namespace bmod::cli
+}  // namespace bmod

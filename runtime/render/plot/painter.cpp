@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 int rounded(double x) { return static_cast<int>(std::lround(x)); }
@@ -157,4 +157,4 @@ std::string_view block_of(int eighths) {
   return blocks[std::clamp(eighths, 1, 8) - 1];
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -3,7 +3,7 @@
 
 #include "runtime/render/plot/canvas.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 struct CellBox {
   int left = 0, top = 0, width = 0, height = 0;
@@ -42,4 +42,4 @@ double height_at(const Mark& line, double x);
 // A block from the bottom of a cell, of 1 to 8 eighths.
 std::string_view block_of(int eighths);
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -6,7 +6,7 @@
 
 #include "runtime/plot/figure.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 struct Colour {
   std::string_view hex;
@@ -26,4 +26,4 @@ constexpr const Colour* colour_of(const Ink& ink) {
   return ink.series == Ink::neutral ? nullptr : &palette[ink.series % palette.size()];
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

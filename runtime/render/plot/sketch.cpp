@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/render/digits.hpp"
+#include "runtime/io/digits.hpp"
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/plot/painter.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 // Where there are fewer bars than cells, each bar has a whole number of them.
@@ -54,4 +54,4 @@ std::string density_sketch(const Figure& figure, std::size_t cells) {
   return fmt::format("{} {} {}", end_label(mark.x.front()), blocks, end_label(mark.x.back()));
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -7,7 +7,7 @@
 #include "runtime/render/plot/labels.hpp"
 #include "runtime/render/plot/palette.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 // In pixels.
@@ -266,4 +266,4 @@ std::string figure_svg(const Figure& figure) { return Page(figure).svg(); }
 
 const FileSeries plot_files{"plot-", ".svg", opens_as_plot};
 
-}  // namespace bmod::cli
+}  // namespace bmod

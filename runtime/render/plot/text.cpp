@@ -6,7 +6,7 @@
 #include "runtime/render/plot/labels.hpp"
 #include "runtime/render/plot/painter.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 namespace {
 
 constexpr int widest_sheet = 80, narrowest_panel = 10, cells_between = 2;
@@ -181,4 +181,4 @@ std::string figure_text(const Figure& figure, const Terminal& terminal) {
   return figure.panels.empty() ? "" : Sheet(figure, terminal).text();
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -1,4 +1,4 @@
-#include "cli/batch/datasets.hpp"
+#include "runtime/session/datasets.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -7,22 +7,23 @@
 #include "runtime/io/json.hpp"
 #include "stdlib/functions/operands.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
-Datasets::Datasets(const Command& command, Files& files, std::vector<Diagnostic>& warnings)
-    : files_(command.files.begin() + 1, command.files.end()) {
-  for (const std::string& option : command.session.data_files)
-    shared_.push_back(read_data_option(option, command.session.threads, files, warnings));
-  if (command.group_column.empty()) return;
+Datasets::Datasets(std::span<const std::string> own_files, const std::string& group_column,
+                   const InterpreterOptions& options, Files& files, std::vector<Diagnostic>& warnings)
+    : files_(own_files.begin(), own_files.end()) {
+  for (const std::string& option : options.data_files)
+    shared_.push_back(read_data_option(option, options.threads, files, warnings));
+  if (group_column.empty()) return;
   const auto holds_table = [](const DataValue& data) { return is_table(data.value); };
   auto found = std::find_if(shared_.rbegin(), shared_.rend(), [&](const DataValue& data) {
-    return holds_table(data) && data.value.record()->find(command.group_column);
+    return holds_table(data) && data.value.record()->find(group_column);
   });
   if (found == shared_.rend()) found = std::find_if(shared_.rbegin(), shared_.rend(), holds_table);
   if (found == shared_.rend()) throw Error("--by groups the rows of a table, but no --data file is one");
   table_ = *found;
   shared_.erase(std::next(found).base());
-  group_rows(table_->value.record()->at(command.group_column).array("the column of --by"));
+  group_rows(table_->value.record()->at(group_column).array("the column of --by"));
 }
 
 void Datasets::group_rows(const Array& column) {
@@ -82,4 +83,4 @@ Key Datasets::checksum_of_sets() const {
   return key;
 }
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -1,13 +1,14 @@
 // The data sets of a batch: a file each, or a group of a table's rows each.
 #pragma once
 
-#include "cli/command.hpp"
+#include "runtime/session/interpreter.hpp"
 
-namespace bmod::cli {
+namespace bmod {
 
 class Datasets {
  public:
-  Datasets(const Command& command, Files& files, std::vector<Diagnostic>& warnings);
+  Datasets(std::span<const std::string> own_files, const std::string& group_column, const InterpreterOptions& options,
+           Files& files, std::vector<Diagnostic>& warnings);
 
   std::size_t size() const { return table_ ? labels_.size() : files_.size(); }
   std::string name_as_json(std::size_t k) const;
@@ -30,4 +31,4 @@ class Datasets {
   Index rows_, starts_;         // the rows of group k are rows_[starts_[k]] up to rows_[starts_[k + 1]]
 };
 
-}  // namespace bmod::cli
+}  // namespace bmod

@@ -55,7 +55,7 @@ target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen F
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.
 set(hot_units runtime/script/scalar runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
-              runtime/kernel runtime/io lang/graph)
+              runtime/kernel runtime/io lang/graph lang/numeric)
 set(other_units runtime/infer/reduce runtime/infer runtime/script runtime/query stdlib/distributions runtime/plot
                 runtime/render stdlib runtime lang)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lang/*.cpp runtime/*.cpp stdlib/*.cpp)
@@ -77,7 +77,7 @@ endforeach()
 target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 # These share no headers with their neighbours. The first includes itself for each instruction set, and the second opens
 # PEGTL's name space.
-set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/graph/dense.cpp
+set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/numeric/dense.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A hot file in a cold folder.
 set_source_files_properties(stdlib/random.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

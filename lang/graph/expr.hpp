@@ -88,12 +88,6 @@ enum class Kind : std::uint8_t {
   custom,
 };
 
-// Matrices are stored row by row. A flag says that the argument is stored as the transpose of what is used.
-struct Dimensions {
-  std::size_t rows = 0, inner = 0, columns = 0;
-  bool transpose_left = false, transpose_right = false;
-};
-
 // What every walk reads comes first, to share a cache line.
 struct Node {
   Key key = 0;

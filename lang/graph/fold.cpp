@@ -5,7 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
-#include "lang/graph/dense.hpp"
+#include "lang/numeric/dense.hpp"
 
 namespace bmod {
 namespace {

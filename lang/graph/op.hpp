@@ -3,13 +3,11 @@
 
 #include <bit>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 
-namespace bmod {
+#include "lang/numeric/numbers.hpp"
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+namespace bmod {
 
 // `missing` is a NaN with a payload of its own, so that it can be told from 0 / 0.
 constexpr std::uint64_t missing_bits = 0x7FF8'0000'0000'4E41;

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/numeric/minimise.hpp"
 #include "lang/values/index_set.hpp"
 #include "lang/values/list.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief.hpp"
-#include "runtime/query/minimise.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {
@@ -158,7 +158,8 @@ class ActionSearch {
     const auto risks_at = [&](const std::vector<double>& values) {
       std::vector<Expr> costs;
       for (const double value : values) costs.push_back(cost_at(i, value));
-      return risks_.mean(concat(std::move(costs)), Purpose::search);
+      const Expr risks = risks_.mean(concat(std::move(costs)), Purpose::search);
+      return Readings{risks->values, risks->errors};
     };
     const Minimum found = minimise({risks_at, grid, scale(i), true});
     if (!found.is_attained)

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/numeric/minimise.hpp"
 #include "runtime/query/belief.hpp"
-#include "runtime/query/minimise.hpp"
 
 namespace bmod {
 namespace {
@@ -16,6 +16,8 @@ std::vector<double> evenly(double first, double last, std::size_t intervals) {
     points.push_back(std::lerp(first, last, static_cast<double>(k) / static_cast<double>(intervals)));
   return points;
 }
+
+Readings readings_of(const Expr& known) { return {known->values, known->errors}; }
 
 template <typename Answer>
 Expr for_each_element(const Belief& belief, Answer answer) {
@@ -82,8 +84,10 @@ Expr Belief::mode() const {
   const auto height = [&](const Expr& x) { return bump_at(x, width, sampled); };
   std::vector<double> grid = posterior.quantiles(quantity.data, evenly(0.001, 0.999, 24), Purpose::search)->values;
   grid.erase(std::unique(grid.begin(), grid.end()), grid.end());
-  Minimum peak = minimise(
-      {[&](const std::vector<double>& x) { return -posterior.mean(height(Expr(x)), Purpose::search); }, grid, scale});
+  const auto depths = [&](const std::vector<double>& x) {
+    return readings_of(-posterior.mean(height(Expr(x)), Purpose::search));
+  };
+  Minimum peak = minimise({depths, grid, scale});
   const Range range = quantity.data.range();
   for (const double edge : {range.low, range.high}) {
     if (std::abs(peak.place - edge) < 3 * width && !sampled) return edge;
@@ -113,7 +117,9 @@ Expr Belief::shortest_interval(double level) const {
       levels.insert(levels.end(), {std::max(share, margin), std::min(share + level, 1 - margin)});
     return posterior.quantiles(quantity.data, levels, purpose);
   };
-  const auto widths = [&](const std::vector<double>& below) { return widths_of(ends_at(below, Purpose::search)); };
+  const auto widths = [&](const std::vector<double>& below) {
+    return readings_of(widths_of(ends_at(below, Purpose::search)));
+  };
   const std::vector<double> grid = evenly(0, outside, sampled ? 100 : 32);
   if (!sampled) {
     const Minimum best = minimise({widths, grid, std::min(outside, level) / 4});

@@ -1,8 +1,8 @@
 #include "stdlib/functions/lu.hpp"
 
 #include "lang/base/limits.hpp"
-#include "lang/graph/dense.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/numeric/dense.hpp"
 
 namespace bmod {
 namespace {

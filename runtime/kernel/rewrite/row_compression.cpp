@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
-#include "lang/graph/dense.hpp"
+#include "lang/numeric/dense.hpp"
 
 namespace bmod::kernel {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "lang/graph/boost_policy.hpp"
+#include "lang/numeric/boost_policy.hpp"
 
 namespace bmod {
 namespace {

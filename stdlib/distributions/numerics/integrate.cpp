@@ -1,45 +1,10 @@
 #include "stdlib/distributions/numerics/integrate.hpp"
 
 #include <algorithm>
-#include <boost/math/quadrature/gauss.hpp>
 #include <cmath>
 
 namespace bmod {
 namespace {
-
-using Rule = boost::math::quadrature::gauss<double, 10>;
-
-double panel(const BatchFunction& f, double a, double b) {
-  const double half = (b - a) / 2, middle = a + half;
-  std::vector<double> points;
-  for (const double node : Rule::abscissa()) points.insert(points.end(), {middle - half * node, middle + half * node});
-  const std::vector<double> values = f(std::move(points));
-  double total = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) total += Rule::weights()[i / 2] * values[i];
-  return total * std::abs(half);
-}
-
-// Always halves the piece that is most in doubt, so that rounding noise in f cannot use up the work.
-double adaptive_panel(const BatchFunction& f, double a, double b, double found_so_far) {
-  struct Piece {
-    double a, b, value, doubt;
-  };
-  constexpr std::size_t most_pieces = 100;
-  double total = panel(f, a, b);
-  std::vector<Piece> pieces{{a, b, total, infinity}};
-  while (pieces.size() < most_pieces) {
-    Piece& worst = *std::ranges::max_element(pieces, {}, &Piece::doubt);
-    if (!(worst.doubt > 1e-13 * (found_so_far + total))) break;
-    const double middle = worst.a + (worst.b - worst.a) / 2;
-    const double left = panel(f, worst.a, middle), right = panel(f, middle, worst.b);
-    const double change = left + right - worst.value;
-    total += change;
-    const Piece second{middle, worst.b, right, std::abs(change)};
-    worst = {worst.a, middle, left, std::abs(change)};
-    pieces.push_back(second);
-  }
-  return total;
-}
 
 double log_add(double a, double b) { return apply(Op::logaddexp, a, b); }
 
@@ -64,24 +29,6 @@ double log_sum(const MassFunction& masses, double first, double last) {
 
 }  // namespace
 
-double integrate_outward(const BatchFunction& f, double from, double to, double first_step) {
-  double total = 0, last = 0, ratio = 1;
-  for (double step = first_step, at = from; at != to; step *= 2) {
-    // What is left of a power law is a geometric series.
-    if (!(step < first_step * 0x1p200) && std::isinf(to))
-      return ratio < 1 - 1e-9 ? total + last * ratio / (1 - ratio) : infinity;
-    const double next = to > from ? std::min(at + step, to) : std::max(at - step, to);
-    if (next == at) continue;
-    const double part = adaptive_panel(f, at, next, total);
-    total += part;
-    if (!(part > 1e-17 * total)) break;
-    ratio = part / last;
-    last = part;
-    at = next;
-  }
-  return total;
-}
-
 double log_integral(const ScalarFunction& log_f, double lower, double upper, double peak, double first_step) {
   const double start = std::clamp(peak, lower, upper), top = log_f(start);
   if (!std::isfinite(top) || !(first_step > 0)) return top;
@@ -102,14 +49,6 @@ double MassFunction::log_tail(double k, Tail tail) const {
   const double log_shorter = total(shorter);
   if (tail == shorter) return log_shorter;
   return log_shorter < -1e-3 ? apply(Op::log1mexp, log_shorter) : total(tail);
-}
-
-double bisect(double low, double high, const std::function<bool(double)>& is_past) {
-  for (int step = 0; step < 64; ++step) {
-    const double middle = (low + high) / 2;
-    (is_past(middle) ? high : low) = middle;
-  }
-  return high;
 }
 
 }  // namespace bmod

@@ -1,18 +1,12 @@
 // Integrals and sums of a positive function that falls away from a known point.
 #pragma once
 
-#include <vector>
-
+#include "lang/numeric/integral.hpp"
 #include "stdlib/distributions/formulas.hpp"
 
 namespace bmod {
 
-using BatchFunction = std::function<std::vector<double>(std::vector<double>)>;
 using ScalarFunction = std::function<double(double)>;
-
-// The integral between `from` and `to`, in either order, by panels that double from `first_step`. `to` may be
-// infinite, and so is the result if the function does not fall fast enough.
-double integrate_outward(const BatchFunction& f, double from, double to, double first_step);
 
 // log of the integral of exp(log_f), which is largest near `peak` or at the end nearest to that.
 double log_integral(const ScalarFunction& log_f, double lower, double upper, double peak, double first_step);
@@ -38,8 +32,5 @@ struct MassSpecials {
 
   Special log_mass, log_cdf, log_sf;
 };
-
-// The point between `low` and `high` at which `is_past` turns true.
-double bisect(double low, double high, const std::function<bool(double)>& is_past);
 
 }  // namespace bmod

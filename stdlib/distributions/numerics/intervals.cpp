@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "lang/numeric/root.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
-#include "stdlib/distributions/numerics/integrate.hpp"
 
 namespace bmod {
 namespace {
@@ -15,11 +15,11 @@ double gamma_rate(double shape, double low, double log_mass) {
   const auto is_past = [&](double log_x) {
     return special::log_gamma_tail(shape, std::exp(log_x), Tail::lower) >= log_mass;
   };
-  return std::exp(bisect(-740, 60, is_past)) / low;
+  return std::exp(first_past({-740, 60}, is_past)) / low;
 }
 
 double gamma_shape(double low, double high, double log_mass) {
-  return std::exp(bisect(-8, 50, [&](double log_shape) {
+  return std::exp(first_past({-8, 50}, [&](double log_shape) {
     const double shape = std::exp(log_shape);
     return special::log_gamma_tail(shape, gamma_rate(shape, low, log_mass) * high, Tail::upper) <= log_mass;
   }));
@@ -29,11 +29,11 @@ double beta_alpha(double beta, double low, double log_mass) {
   const auto is_past = [&](double log_alpha) {
     return special::log_beta_cdf(std::exp(log_alpha), beta, low, 1 - low) <= log_mass;
   };
-  return std::exp(bisect(-30, 80, is_past));
+  return std::exp(first_past({-30, 80}, is_past));
 }
 
 double beta_beta(double low, double high, double log_mass) {
-  return std::exp(bisect(-12, 50, [&](double log_beta) {
+  return std::exp(first_past({-12, 50}, [&](double log_beta) {
     const double beta = std::exp(log_beta);
     return special::log_beta_cdf(beta, beta_alpha(beta, low, log_mass), 1 - high, high) <= log_mass;
   }));

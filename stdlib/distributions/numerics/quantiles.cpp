@@ -4,9 +4,9 @@
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 
-#include "lang/graph/boost_policy.hpp"
+#include "lang/numeric/boost_policy.hpp"
+#include "lang/numeric/root.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
-#include "stdlib/distributions/numerics/integrate.hpp"
 
 namespace bmod {
 namespace {
@@ -27,7 +27,7 @@ double gamma_quantile(double a, double p, Tail tail) {
   const auto is_past = [&](double log_ratio) {
     return (special::log_gamma_tail(a, a * std::exp(log_ratio), tail) >= std::log(p)) == (tail == Tail::lower);
   };
-  return a * std::exp(bisect(-log_range, log_range, is_past));
+  return a * std::exp(first_past({-log_range, log_range}, is_past));
 }
 
 double beta_quantile(double a, double b, double p) {
@@ -40,7 +40,7 @@ double beta_quantile(double a, double b, double p) {
     return p <= 0.5 ? special::log_beta_cdf(a, b, x, y) >= std::log(p)
                     : special::log_beta_cdf(b, a, y, x) <= std::log1p(-p);
   };
-  return apply(Op::inv_logit, bisect(-log_range, log_range, is_past));
+  return apply(Op::inv_logit, first_past({-log_range, log_range}, is_past));
 }
 
 double student_quantile(double df, double p) {
@@ -51,7 +51,7 @@ double student_quantile(double df, double p) {
   const auto by_boost = [&] { return quantile(Student(df), p); };
   if (const double t = df < 1 || p < 1e-30 ? not_a_number : or_nan(by_boost); !std::isnan(t)) return t;
   const auto is_past = [&](double log_t) { return special::log_student_cdf(df, -std::exp(log_t)) <= std::log(p); };
-  return -std::exp(bisect(-log_range, log_range, is_past));
+  return -std::exp(first_past({-log_range, log_range}, is_past));
 }
 
 const Special gamma_special{

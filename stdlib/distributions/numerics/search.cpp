@@ -4,34 +4,15 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
-#include "stdlib/distributions/numerics/integrate.hpp"
+#include "lang/numeric/integral.hpp"
+#include "lang/numeric/minimise.hpp"
+#include "lang/numeric/root.hpp"
+#include "stdlib/distributions/formulas.hpp"
 
 namespace bmod {
 namespace {
 
 std::vector<double> numbers_of(const Expr& e) { return {e.values().begin(), e.values().end()}; }
-
-// Doubles in order, as whole numbers: halving these finds a value of any size to its last digit in 64 steps.
-std::int64_t rank_of(double x) {
-  const auto magnitude = std::bit_cast<std::int64_t>(std::abs(x));
-  return x < 0 ? -magnitude : magnitude;
-}
-
-double with_rank(std::int64_t rank) { return rank < 0 ? -std::bit_cast<double>(-rank) : std::bit_cast<double>(rank); }
-
-struct Bracket {
-  double low, high;  // the answer is one of these or between them
-
-  double probe(bool whole) const {
-    const double middle = with_rank((rank_of(low) >> 1) + (rank_of(high) >> 1) + (rank_of(low) & rank_of(high) & 1));
-    if (!whole) return middle;
-    // Counts are mostly small, and their tails cost more further out.
-    const double reach = low >= 0 ? 4 * low + 16 : infinity;
-    const double x = std::floor(std::min(high - low < 1e6 ? (low + high) / 2 : middle, reach));
-    return x < high ? x : low;  // beyond 2^53 the mean of two neighbours may round up
-  }
-  void pass(double x, bool whole) { low = std::max(with_rank(rank_of(x) + 1), whole ? x + 1 : x); }
-};
 
 // Judges each q by the tail that it lies in, which keeps its digits.
 std::vector<double> search_tail(const Dist& dist, const Expr& q, Tail tail) {
@@ -41,27 +22,22 @@ std::vector<double> search_tail(const Dist& dist, const Expr& q, Tail tail) {
   // A step of the cdf that meets q but for rounding counts as meeting it.
   const Expr slack =
       support.is_continuous() ? Expr(0.0) : 1e-13 + (tail == Tail::upper ? min(1e-16 / (1 - q), 1e-3) : 0.0);
-  std::vector<Bracket> brackets;
-  for (std::size_t i = 0; i < q.size(); ++i) brackets.push_back({support.lower.value(i), support.upper.value(i)});
+  std::vector<RootSearch> searches;
+  for (std::size_t i = 0; i < q.size(); ++i) {
+    const double just_below = std::nextafter(support.lower.value(i), -infinity);
+    searches.emplace_back(RootProblem{whole ? std::floor(just_below) : just_below, support.upper.value(i), 0, whole});
+  }
   std::vector<double> x(q.size());
-  while (std::ranges::any_of(brackets, [](const Bracket& b) { return b.low < b.high; })) {
+  while (true) {
     poll_interrupt();
-    for (std::size_t i = 0; i < x.size(); ++i) x[i] = brackets[i].probe(whole);
+    std::ranges::transform(searches, x.begin(), &RootSearch::point);
+    if (std::ranges::all_of(searches, &RootSearch::done)) return x;
     const Expr excess = tail == Tail::lower ? dist.log_cdf(Expr(x)) - target : target - dist.log_sf(Expr(x));
     for (std::size_t i = 0; i < x.size(); ++i) {
-      if (!(brackets[i].low < brackets[i].high)) continue;
-      if (std::isnan(excess.value(i))) {
-        brackets[i].high = not_a_number;
-      } else if (excess.value(i) >= -slack.value(i)) {
-        brackets[i].high = x[i];
-      } else {
-        brackets[i].pass(x[i], whole);
-      }
+      std::isnan(excess.value(i)) ? searches[i].take(not_a_number)
+                                  : searches[i].take_side(excess.value(i) >= -slack.value(i));
     }
   }
-  for (std::size_t i = 0; i < x.size(); ++i)
-    x[i] = std::isnan(brackets[i].low) ? brackets[i].low : brackets[i].high + 0.0;
-  return x;
 }
 
 Expr log_density_at(const Dist& member, const Expr& x) { return member.take(Index(x.size())).log_density(x); }
@@ -79,6 +55,11 @@ Expr each_member(const Dist& dist, double (*f)(const Dist&)) {
   });
 }
 
+Expr counting(std::size_t count) {
+  const Index steps = consecutive(count);
+  return Expr(std::vector<double>(steps.begin(), steps.end()));
+}
+
 // Every value that carries mass, if the distribution is discrete and they are few enough to add up.
 Expr likely_values(const Dist& member) {
   const Support support = member.support();
@@ -87,8 +68,7 @@ Expr likely_values(const Dist& member) {
   const Expr ends = member.quantile(Expr(std::vector{1e-18, 1 - 0x1p-52}));
   const double reach = 2 * (ends.value(1) - ends.value(0)) + 16;
   if (!(reach < 4e5)) return {};
-  const Index steps = consecutive(static_cast<std::size_t>(reach));
-  return ends.value(0) + Expr(std::vector<double>(steps.begin(), steps.end()));
+  return ends.value(0) + counting(static_cast<std::size_t>(reach));
 }
 
 // E (X - centre)^power, for power 1 or 2. Integration by parts leaves the tails, which are bounded and allow atoms.
@@ -125,28 +105,24 @@ double variance_of(const Dist& member) {
   return std::isfinite(mean) ? moment_about(member, mean, 2) : std::abs(mean);
 }
 
-Expr evenly_spaced(double low, double high, std::size_t steps) {
-  const Index index = consecutive(steps + 1);
-  return low + (high - low) / static_cast<double>(steps) * Expr(std::vector<double>(index.begin(), index.end()));
-}
-
 // Takes the best of many quantiles, and then closes in on it.
 double mode_of(const Dist& member) {
-  const Expr values = likely_values(member);
-  Expr points = values ? values : member.quantile(clamp(evenly_spaced(0, 1, 512), 1e-12, 1 - 1e-12));
-  const Support support = member.support();
-  if (!values && std::isfinite(support.lower.value())) points = concat({support.lower, points});
-  if (!values && std::isfinite(support.upper.value())) points = concat({points, support.upper});
-  constexpr int zooms = 12;
-  for (int zoom = 0;; ++zoom) {
-    const std::vector<double> heights = numbers_of(log_density_at(member, points));
-    const std::size_t best = std::ranges::max_element(heights) - heights.begin();
-    if (values || zoom == zooms) return points.value(best);
-    const double middle = points.value(best), left = points.value(best - (best > 0)),
-                 right = points.value(best + (best + 1 < points.size()));
-    points = concat({slice(evenly_spaced(left, middle, 8), 0, 8), evenly_spaced(middle, right, 8)});
-    if (support.is_discrete()) points = floor(points);
+  if (const Expr values = likely_values(member)) {
+    const std::vector<double> heights = numbers_of(log_density_at(member, values));
+    return values.value(std::ranges::max_element(heights) - heights.begin());
   }
+  const Support support = member.support();
+  const auto snapped = [&](const Expr& x) { return support.is_discrete() ? floor(x) : x; };
+  const Expr marks = member.quantile(clamp(counting(513) / 512, 1e-12, 1 - 1e-12));
+  std::vector<double> grid = numbers_of(concat({support.lower, marks, support.upper}));
+  std::erase_if(grid, [](double x) { return !std::isfinite(x); });
+  grid.erase(std::unique(grid.begin(), grid.end()), grid.end());
+  if (grid.empty()) return not_a_number;
+  const auto depths = [&](const std::vector<double>& x) {
+    return Readings{numbers_of(-log_density_at(member, snapped(Expr(x))))};
+  };
+  const double scale = support.is_discrete() ? 1 : (marks.value(384) - marks.value(128)) / 256;
+  return snapped(minimise({depths, grid, scale}).place).value();
 }
 
 }  // namespace

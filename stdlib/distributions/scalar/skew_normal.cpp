@@ -1,4 +1,5 @@
 // p(x) = 2 phi(z) Phi(shape z) / scale, with z = (x - loc) / scale
+#include "lang/numeric/root.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/numerics/integrate.hpp"
@@ -34,7 +35,7 @@ double standard_mode(double shape) {
   const auto is_past = [&](double z) {
     return z >= a * std::exp(-a * z * a * z / 2 - special::log_sqrt_two_pi - special::log_normal_cdf(a * z));
   };
-  return a == 0 ? 0 : std::copysign(bisect(0, 1, is_past), shape);
+  return a == 0 ? 0 : std::copysign(first_past({0, 1}, is_past), shape);
 }
 
 const Special log_cdf_special{

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "lang/graph/dense.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/numeric/dense.hpp"
 #include "runtime/infer/reduce/gaussian/equations.hpp"
 
 namespace bmod::conjugate {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/graph/dense.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/numeric/dense.hpp"
 
 namespace bmod::mcmc {
 namespace {

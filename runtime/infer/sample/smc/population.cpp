@@ -5,6 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/numeric/root.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
 
 namespace bmod {
@@ -86,14 +87,8 @@ void Population::temper() {
   const auto is_gentle = [&](double step) {
     return effective_size(normalised_weights(log_weights(step))) >= kept_share * static_cast<double>(size());
   };
-  double step = 1 - power_;
-  const bool arrives = is_gentle(step);
-  if (!arrives) {
-    // The bisection is of the step's log, since under a vague prior the first can be tiny.
-    double low = -700, high = std::log(step);
-    while (high - low > 0.02) (is_gentle(std::exp((low + high) / 2)) ? low : high) = (low + high) / 2;
-    step = std::exp(low);
-  }
+  const bool arrives = is_gentle(1 - power_);
+  const double step = arrives ? 1 - power_ : first_past({1e-300, 1 - power_, 0.02}, std::not_fn(is_gentle));
   const std::vector<double> logs = log_weights(step);
   log_evidence_ += log_mean_exp(logs);
   power_ = arrives ? 1 : power_ + step;

@@ -1,4 +1,4 @@
-#include "lang/graph/dense.hpp"
+#include "lang/numeric/dense.hpp"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>

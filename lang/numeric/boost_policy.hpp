@@ -3,7 +3,7 @@
 
 #include <boost/math/policies/policy.hpp>
 
-#include "lang/graph/op.hpp"
+#include "lang/numeric/numbers.hpp"
 
 namespace bmod {
 

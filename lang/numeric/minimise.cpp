@@ -1,12 +1,12 @@
-#include "runtime/query/minimise.hpp"
+#include "lang/numeric/minimise.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 
 #include "lang/base/interrupt.hpp"
-#include "lang/graph/math.hpp"
-#include "runtime/query/answer.hpp"
+#include "lang/numeric/numbers.hpp"
 
 namespace bmod {
 namespace {
@@ -20,7 +20,7 @@ std::size_t lowest(std::span<const double> values) {
 bool widen(Search& search) {
   constexpr int most_steps = 40;
   std::vector<double>& grid = search.grid;
-  std::vector<double> values = search.values_at(grid)->values;
+  std::vector<double> values = search.values_at(grid).values;
   double step = search.scale;
   for (int k = 0; k < most_steps; ++k, step *= 2) {
     const std::size_t best = lowest(values);
@@ -28,20 +28,22 @@ bool widen(Search& search) {
     if (!goes_left && best + 1 < grid.size()) return true;
     const double next = goes_left ? grid.front() - step : grid.back() + step;
     grid.insert(goes_left ? grid.begin() : grid.end(), next);
-    values.insert(goes_left ? values.begin() : values.end(), search.values_at({next}).value());
+    values.insert(goes_left ? values.begin() : values.end(), search.values_at({next}).values[0]);
   }
   return false;
 }
 
 // The zero of the slope near x, by differences over h, if the function is smooth there. The error is from the values'.
 std::optional<Minimum> zero_of_slope(const Search& search, double x, double h) {
-  const Expr f = search.values_at({x - 2 * h, x - h, x, x + h, x + 2 * h});
-  const Expr slope = sum(f * Expr(std::vector<double>{1, -8, 0, 8, -1})) / (12 * h);
-  const double near = (f.value(1) - 2 * f.value(2) + f.value(3)) / (h * h),
-               far = (f.value(0) - 2 * f.value(2) + f.value(4)) / (4 * h * h);
-  const double step = slope.value() / near, rounding = 1e-15 * std::abs(f.value(2)) / h;
+  const Readings readings = search.values_at({x - 2 * h, x - h, x, x + h, x + 2 * h});
+  const std::vector<double>& f = readings.values;
+  const double slope = (f[0] - 8 * f[1] + 8 * f[3] - f[4]) / (12 * h);
+  const double error =
+      (readings.error(0) + 8 * readings.error(1) + 8 * readings.error(3) + readings.error(4)) / (12 * h);
+  const double near = (f[1] - 2 * f[2] + f[3]) / (h * h), far = (f[0] - 2 * f[2] + f[4]) / (4 * h * h);
+  const double step = slope / near, rounding = 1e-15 * std::abs(f[2]) / h;
   if (!(near > 0 && std::abs(far / near - 1) < 0.02 && std::abs(step) < h)) return std::nullopt;
-  return Minimum{x - step, (errors_of(slope).value() + rounding) / near + 1e-8 * search.scale};
+  return Minimum{x - step, (error + rounding) / near + 1e-8 * search.scale};
 }
 
 // Comparing values finds a smooth minimum only to the root of their error. The zero of the slope does far better.
@@ -75,15 +77,15 @@ Minimum minimise(Search search) {
   Minimum found;
   for (std::size_t round = 0; round < most_rounds; ++round) {
     poll_interrupt();
-    const Expr values = search.values_at(grid);
-    const std::size_t best = lowest(values.values()), left = best - (best > 0 ? 1 : 0),
+    const Readings readings = search.values_at(grid);
+    const std::vector<double>& values = readings.values;
+    const std::size_t best = lowest(values), left = best - (best > 0 ? 1 : 0),
                       right = std::min(best + 1, grid.size() - 1);
     const Minimum before = found;
     found = {grid[best], std::max(grid[right] - grid[best], grid[best] - grid[left]), is_attained};
     if (!is_attained) return found;
-    const double rise = std::max(values.value(left), values.value(right)) - values.value(best);
-    const double noise = 1e-13 * std::abs(values.value(best)) +
-                         std::min(errors_of(values).value(best), 1e-8 * std::abs(values.value(best)));
+    const double rise = std::max(values[left], values[right]) - values[best];
+    const double noise = 1e-13 * std::abs(values[best]) + std::min(readings.error(best), 1e-8 * std::abs(values[best]));
     if (round > 0 && rise <= noise) {
       found.error = before.error;  // of the last grid whose values could be told apart
       break;

@@ -1,7 +1,10 @@
 // Products and decompositions of plain matrices, stored row by row. Eigen's are slow to compile, so all are here.
 #pragma once
 
-#include "lang/graph/expr.hpp"
+#include <span>
+#include <vector>
+
+#include "lang/numeric/numbers.hpp"
 
 namespace bmod::dense {
 

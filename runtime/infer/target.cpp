@@ -28,8 +28,8 @@ void Target::run(std::size_t used) {
 
 double Target::log_density(std::size_t lane) const { return nan_as_impossible(program_.output()[lane]); }
 
-std::vector<double> Target::evaluate(std::span<const double> points, std::size_t count) {
-  std::vector<double> rows = program_.evaluate(points, count);
+std::vector<double> Target::evaluate(std::span<const double> points, std::size_t count, std::size_t more) {
+  std::vector<double> rows = program_.evaluate(points, count, program_.input_size() - dimension_ - more);
   for (std::size_t i = 0; i < rows.size(); i += dimension_ + 1) rows[i] = nan_as_impossible(rows[i]);
   *gradient_count_ += count;
   return rows;

@@ -20,8 +20,9 @@ class Target {
   double log_density(std::size_t lane) const;  // -inf for NaN
   const double* gradient() const { return program_.output() + lanes; }
 
-  // Any number of points, a row each, to rows of the log density and then the gradient.
-  std::vector<double> evaluate(std::span<const double> points, std::size_t count);
+  // Any number of points, a row each, to rows of the log density and then the gradient. A row may go on to give
+  // `more` of the held numbers. The others stay as they are.
+  std::vector<double> evaluate(std::span<const double> points, std::size_t count, std::size_t more = 0);
 
  private:
   Program program_;

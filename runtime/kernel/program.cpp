@@ -82,8 +82,8 @@ void Program::run() {
   }
 }
 
-std::vector<double> Program::evaluate(std::span<const double> points, std::size_t count) {
-  const std::size_t inputs = input_size(), outputs = output_size();
+std::vector<double> Program::evaluate(std::span<const double> points, std::size_t count, std::size_t held) {
+  const std::size_t inputs = input_size() - held, outputs = output_size();
   double* const in = input();
   const double* const out = output();
   std::vector<double> results(count * outputs);

@@ -27,8 +27,9 @@ class Program {
   // Allocates nothing and leaves the inputs as they are. What a lane gives depends on that lane's inputs alone.
   void run();
 
-  // Any number of points, one row of input_size() each, to rows of output_size().
-  std::vector<double> evaluate(std::span<const double> points, std::size_t count);
+  // Any number of points, one row of input_size() each, to rows of output_size(). With `held`, that many of the last
+  // inputs are left as they are, and the rows are shorter.
+  std::vector<double> evaluate(std::span<const double> points, std::size_t count, std::size_t held = 0);
 
  private:
   struct State;

@@ -24,18 +24,9 @@ bool all_finite(const Expr& known) {
 void guess_from_draws(const Expr& e, const Points& points, std::span<const double> levels, Inversion& problem) {
   const std::vector<double> values = values_at(e, points);
   std::vector<double> column(points.count);
-  for (std::size_t i = 0; i < e.size(); ++i) {
+  for (std::size_t i = 0; i < e.size() && !levels.empty(); ++i) {
     for (std::size_t row = 0; row < points.count; ++row) column[row] = values[row * e.size() + i];
-    std::ranges::replace_if(
-        column, [](double x) { return !std::isfinite(x); }, 0.0);
-    std::sort(column.begin(), column.end());
-    const auto at = [&](double level) {
-      return column[static_cast<std::size_t>(level * static_cast<double>(points.count - 1))];
-    };
-    for (const double level : levels) {
-      problem.guesses.push_back(at(level));
-      problem.scales.push_back(at(0.84) > at(0.16) ? (at(0.84) - at(0.16)) / 2 : 1);
-    }
+    problem.guess_from(column, points.weights, levels);
   }
 }
 

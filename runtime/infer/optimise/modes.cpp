@@ -55,8 +55,4 @@ std::vector<Mode> find_modes(const Surface& surface, std::span<const double> sta
   return modes;
 }
 
-std::vector<Mode> find_modes(Target& target, std::span<const double> starts, SearchLimits limits) {
-  return find_modes(surface_of(target), starts, limits);
-}
-
 }  // namespace bmod

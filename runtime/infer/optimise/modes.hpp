@@ -37,7 +37,6 @@ struct SearchLimits {
 };
 
 // Climbs from each start, eight at a time, and gives the distinct ends, highest first.
-std::vector<Mode> find_modes(Target& target, std::span<const double> starts, SearchLimits limits = {});
 std::vector<Mode> find_modes(const Surface& surface, std::span<const double> starts, SearchLimits limits = {});
 
 enum class Maximise : std::uint8_t { posterior, likelihood };

@@ -2,24 +2,11 @@
 
 #include <cmath>
 
-#include "lang/base/interrupt.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "runtime/infer/sample/ellipse.hpp"
 
 namespace bmod {
 namespace {
-
-std::vector<double> with_heights_cleaned(std::vector<double> rows, std::size_t width) {
-  for (std::size_t i = 0; i < rows.size(); i += width) {
-    if (std::isnan(rows[i])) rows[i] = -infinity;
-  }
-  return rows;
-}
-
-std::vector<double> slopes_of(Target& target, std::span<const double> rows) {
-  poll_interrupt();
-  return with_heights_cleaned(target.evaluate(rows, rows.size() / target.dimension()), target.dimension() + 1);
-}
 
 // Central differences, or one-sided ones beside a wall.
 void append_differences(const Surface::Evaluate& heights, std::span<const double> point, std::vector<double>& slopes) {
@@ -45,7 +32,7 @@ double rounding_in(double height) { return 2e-14 * (std::abs(height) + 10); }
 
 Surface surface_of(Target& target) {
   const std::size_t d = target.dimension();
-  const auto slopes = [&target](std::span<const double> rows) { return slopes_of(target, rows); };
+  const auto slopes = [&target, d](std::span<const double> rows) { return target.evaluate(rows, rows.size() / d); };
   const auto heights = [slopes, d](std::span<const double> rows) {
     const std::vector<double> all = slopes(rows);
     std::vector<double> firsts;
@@ -59,9 +46,10 @@ Surface surface_of(const Expr& free, const Expr& log_density, std::size_t& gradi
   const std::size_t d = free.size();
   const Surface::Evaluate heights = [=, program =
                                             std::make_shared<std::optional<Program>>()](std::span<const double> rows) {
-    poll_interrupt();
     if (!*program) program->emplace(std::span(&free, 1), std::span(&log_density, 1), threads);
-    return with_heights_cleaned((*program)->evaluate(rows, rows.size() / d), 1);
+    std::vector<double> found = (*program)->evaluate(rows, rows.size() / d);
+    for (double& height : found) height = std::fmax(height, -infinity);
+    return found;
   };
   if (!has_gradient(log_density, {&free, 1})) {
     return {d, heights, [heights, d](std::span<const double> rows) {
@@ -74,7 +62,7 @@ Surface surface_of(const Expr& free, const Expr& log_density, std::size_t& gradi
   return {d, heights,
           [=, &gradient_count, target = std::make_shared<std::optional<Target>>()](std::span<const double> rows) {
             if (!*target) target->emplace(free, log_density, gradient_count, std::span<const Expr>(), threads);
-            return slopes_of(**target, rows);
+            return (*target)->evaluate(rows, rows.size() / d);
           }};
 }
 

@@ -11,22 +11,6 @@
 namespace bmod::quadrature {
 namespace {
 
-Inversion first_guesses(std::span<const double> values, std::span<const double> weights,
-                        std::span<const double> levels) {
-  Index order = consecutive(values.size());
-  const double least_weight = 1e-6 * std::min(std::ranges::min(levels), 1 - std::ranges::max(levels));
-  std::erase_if(order, [&](std::size_t k) { return !std::isfinite(values[k]) || weights[k] < least_weight; });
-  std::ranges::sort(order, {}, [&](std::size_t k) { return values[k]; });
-  const auto at = [&](double level) {
-    const auto found = std::ranges::find_if(order, [&](std::size_t k) { return (level -= weights[k]) <= 0; });
-    return order.empty() ? 0 : values[found == order.end() ? order.back() : *found];
-  };
-  Inversion problem{{levels.begin(), levels.end()}};
-  for (const double level : levels) problem.guesses.push_back(at(level));
-  problem.scales.assign(levels.size(), at(0.84) > at(0.16) ? (at(0.84) - at(0.16)) / 2 : 1);
-  return problem;
-}
-
 // The cdf of one number, from the cheapest rule that is good enough.
 class Cdf {
  public:
@@ -80,21 +64,19 @@ Expr quantiles_of_one(const Expr& e, std::span<const double> levels, Space& spac
     }
     return Expr(values, errors);
   };
-  return invert_cdfs(cdf_at, first_guesses(at_nodes, nodes.weights, levels));
+  Inversion problem{{levels.begin(), levels.end()}};
+  problem.guess_from(at_nodes, nodes.weights, levels);
+  return invert_cdfs(cdf_at, problem);
 }
 
 }  // namespace
 
 Expr quantiles_of(const Expr& e, std::span<const double> levels, Space& space, Rules& rules,
                   const WeightedPoints& nodes) {
-  std::vector<double> values, errors;
-  for (std::uint32_t i = 0; i < e.size() && !levels.empty(); ++i) {
-    const Expr found = quantiles_of_one(e.size() == 1 ? e : narrow(e, {i}), levels, space, rules, nodes);
-    values.insert(values.end(), found.values().begin(), found.values().end());
-    errors.insert(errors.end(), found->errors.begin(), found->errors.end());
-    errors.resize(values.size());
-  }
-  return Expr(std::move(values), std::move(errors));
+  std::vector<Expr> each;
+  for (std::uint32_t i = 0; i < e.size() && !levels.empty(); ++i)
+    each.push_back(quantiles_of_one(e.size() == 1 ? e : narrow(e, {i}), levels, space, rules, nodes));
+  return concat(std::move(each));
 }
 
 }  // namespace bmod::quadrature

@@ -53,7 +53,7 @@ std::vector<double> starts_beside(Space& space, const Summit& summit) {
 
 std::vector<Summit> climb(const Space& space, Target& target, std::span<const double> starts) {
   std::vector<Summit> summits;
-  for (const Mode& mode : find_modes(target, starts, {.evaluations = 200})) {
+  for (const Mode& mode : find_modes(surface_of(target), starts, {.evaluations = 200})) {
     Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
     if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
     if (!mode.factor.empty()) summit = {summit.place, mode.log_density, mode.factor[0], mode.factor[2], mode.factor[3]};

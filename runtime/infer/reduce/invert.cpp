@@ -4,10 +4,30 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/math.hpp"
 #include "lang/numeric/root.hpp"
 #include "lang/numeric/special.hpp"
 
 namespace bmod {
+
+void Inversion::guess_from(std::span<const double> values, std::span<const double> weights,
+                           std::span<const double> wanted) {
+  const auto weight = [&](std::size_t k) {
+    return weights.empty() ? 1 / static_cast<double>(values.size()) : weights[k];
+  };
+  const double least_weight = 1e-6 * std::min(std::ranges::min(wanted), 1 - std::ranges::max(wanted));
+  Index order = consecutive(values.size());
+  std::erase_if(order, [&](std::size_t k) {
+    return !std::isfinite(values[k]) || (!weights.empty() && weights[k] < least_weight);
+  });
+  std::ranges::sort(order, {}, [&](std::size_t k) { return values[k]; });
+  const auto at = [&](double level) {
+    const auto found = std::ranges::find_if(order, [&](std::size_t k) { return (level -= weight(k)) <= 0; });
+    return order.empty() ? 0 : values[found == order.end() ? order.back() : *found];
+  };
+  for (const double level : wanted) guesses.push_back(at(level));
+  scales.resize(guesses.size(), at(0.84) > at(0.16) ? (at(0.84) - at(0.16)) / 2 : 1);
+}
 
 // The searches are on the probit scale, where most cdfs are nearly straight.
 Expr invert_cdfs(const std::function<Expr(std::vector<double>)>& cdf, const Inversion& problem) {

@@ -2,13 +2,12 @@
 #include "runtime/infer/sample/bridge.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <numbers>
 
-#include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/infer/diagnose/series.hpp"
 #include "runtime/infer/forward.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/sample/proposal.hpp"
 
 namespace bmod {
 namespace {
@@ -27,26 +26,11 @@ std::optional<Ellipse> fit_normal(std::span<const double> rows, std::size_t dime
   return std::isfinite(diagonal.log_determinant()) ? std::optional(std::move(diagonal)) : std::nullopt;
 }
 
-std::vector<double> log_ratios(const Expr& log_density, const Points& points, const Ellipse& normal) {
-  const std::size_t d = normal.dimension();
-  const double constant = normal.log_determinant() + 0.5 * static_cast<double>(d) * std::log(2 * std::numbers::pi);
-  std::vector<double> ratios = values_at(log_density, points), z(d);
-  for (std::size_t row = 0; row < points.count; ++row) {
-    ratios[row] += constant + 0.5 * normal.whiten(row_of(points.values, d, row), z);
-    if (std::isnan(ratios[row])) ratios[row] = -infinity;
-  }
+std::vector<double> log_ratios(const Expr& log_density, const Points& points, Proposal& normal) {
+  std::vector<double> ratios = values_at(log_density, points);
+  for (std::size_t row = 0; row < points.count; ++row)
+    ratios[row] = std::fmax(ratios[row] - normal.log_density(row_of(points.values, points.width(), row)), -infinity);
   return ratios;
-}
-
-Points draw_normal(const Ellipse& normal, const Points& like, Rng& rng) {
-  const std::size_t d = normal.dimension();
-  Points drawn{like.nodes, like.count, std::vector<double>(like.count * d)};
-  std::vector<double> z(d);
-  for (std::size_t row = 0; row < drawn.count; ++row) {
-    rng.fill_normal(z);
-    normal.place(z, {&drawn.values[row * d], d});
-  }
-  return drawn;
 }
 
 Estimates solve_bridge(std::span<const double> at_posterior, std::span<const double> at_normal, std::size_t chains) {
@@ -87,10 +71,12 @@ Estimates bridge_log_evidence(const Expr& log_density, const Points& draws, Rng&
       fitted >= least_draws && d > 0 && d <= most_dimensions ? fit_normal(first_half, d) : std::nullopt;
   Estimates result{{not_a_number}, {infinity}};
   if (normal) {
-    const Points rest{
+    Proposal proposal({*normal}, std::array{1.0}, {});
+    Points points{
         draws.nodes, draws.count - fitted, {draws.values.begin() + std::ssize(first_half), draws.values.end()}};
-    result = solve_bridge(log_ratios(log_density, rest, *normal),
-                          log_ratios(log_density, draw_normal(*normal, rest, rng), *normal), draws.chains);
+    const std::vector<double> at_posterior = log_ratios(log_density, points, proposal);
+    for (std::size_t row = 0; row < points.count; ++row) proposal.draw(rng, {&points.values[row * d], d});
+    result = solve_bridge(at_posterior, log_ratios(log_density, points, proposal), draws.chains);
   }
   if (!(result.errors[0] <= most_error)) {
     result.doubt = {"the draws are too few, or too unlike a Normal distribution, to estimate the evidence from",

@@ -34,4 +34,8 @@ inline std::span<const double> row_of(std::span<const double> rows, std::size_t 
   return rows.subspan(i * width, width);
 }
 
+inline void append_row(std::vector<double>& rows, std::span<const double> row) {
+  rows.insert(rows.end(), row.begin(), row.end());
+}
+
 }  // namespace bmod

@@ -5,17 +5,15 @@
 #include <numbers>
 #include <numeric>
 
+#include "lang/numeric/special.hpp"
+
 namespace bmod {
 namespace {
 
-double log_gamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
-}
-
 double log_t_constant(double degrees, double d) {
   if (degrees == infinity) return -d / 2 * std::log(2 * std::numbers::pi);
-  return log_gamma((degrees + d) / 2) - log_gamma(degrees / 2) - d / 2 * std::log(degrees * std::numbers::pi);
+  return special::lgamma((degrees + d) / 2) - special::lgamma(degrees / 2) -
+         d / 2 * std::log(degrees * std::numbers::pi);
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "lang/base/interrupt.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/infer/sample/ellipse.hpp"
 
 namespace bmod::mcmc {
 namespace {
@@ -15,12 +15,15 @@ void fill_lanes(std::span<const double> values, double* input) {
   for (std::size_t i = 0; i < values.size(); ++i) std::fill_n(input + i * lanes, lanes, values[i]);
 }
 
-void append_lanes(const double* output, std::size_t width, std::size_t used, std::vector<double>& rows) {
-  rows.resize(rows.size() + used * width);
-  double* row = rows.data() + rows.size() - used * width;
-  for (std::size_t i = 0; i < width; ++i) {
-    for (std::size_t lane = 0; lane < used; ++lane) row[lane * width + i] = output[i * lanes + lane];
+// The free coordinates of each state, and then its discrete values.
+std::vector<double> rows_of(const States& states) {
+  if (states.discrete.empty()) return states.free;
+  std::vector<double> rows;
+  for (std::size_t k = 0; k < states.count; ++k) {
+    append_row(rows, row_of(states.free, states.free.size() / states.count, k));
+    append_row(rows, row_of(states.discrete, states.discrete.size() / states.count, k));
   }
+  return rows;
 }
 
 }  // namespace
@@ -73,48 +76,20 @@ Target& Density::target() {
 }
 
 std::vector<double> Density::log_densities(const States& states, std::vector<double>& gradients) {
+  const std::vector<double> rows = target().evaluate(rows_of(states), states.count, discrete_size_);
   std::vector<double> heights;
   gradients.clear();
-  for (std::size_t first = 0; first < states.count; first += lanes) {
-    poll_interrupt();
-    const std::size_t used = std::min(lanes, states.count - first);
-    load(states, first, target().point());
-    target_->run(used);
-    for (std::size_t lane = 0; lane < used; ++lane) heights.push_back(target_->log_density(lane));
-    append_lanes(target_->gradient(), dimension(), used, gradients);
+  for (std::size_t k = 0; k < states.count; ++k) {
+    const std::span<const double> row = row_of(rows, dimension() + 1, k);
+    heights.push_back(row[0]);
+    append_row(gradients, row.subspan(1));
   }
   return heights;
 }
 
-Surface Density::surface() {
-  const auto states_of = [d = dimension()](std::span<const double> rows) {
-    return States{rows.size() / d, {rows.begin(), rows.end()}};
-  };
-  const auto heights = [=, this](std::span<const double> rows) {
-    std::vector<double> unused;
-    return log_densities(states_of(rows), unused);
-  };
-  const auto slopes = [=, this](std::span<const double> rows) {
-    std::vector<double> gradients, both;
-    const double* gradient = nullptr;
-    for (const double height : log_densities(states_of(rows), gradients)) {
-      gradient = gradient ? gradient + dimension() : gradients.data();
-      both.push_back(height);
-      both.insert(both.end(), gradient, gradient + dimension());
-    }
-    return both;
-  };
-  return {dimension(), heights, slopes};
-}
-
-void Density::append_outputs(Program& program, const States& states, std::vector<double>& rows) const {
+std::vector<double> Density::outputs_at(Program& program, const States& states) const {
   load_guide(program.input());
-  for (std::size_t first = 0; first < states.count; first += lanes) {
-    poll_interrupt();
-    load(states, first, program.input());
-    program.run();
-    append_lanes(program.output(), program.output_size(), std::min(lanes, states.count - first), rows);
-  }
+  return program.evaluate(rows_of(states), states.count, program.input_size() - dimension() - discrete_size_);
 }
 
 void Density::append_values(const States& states, std::vector<double>& rows) {
@@ -123,7 +98,7 @@ void Density::append_values(const States& states, std::vector<double>& rows) {
     for (const Expr& value : centring_.values) values.push_back(in_inputs_(value));
     values_.emplace(inputs_, values);
   }
-  append_outputs(*values_, states, rows);
+  append_row(rows, outputs_at(*values_, states));
 }
 
 void Density::recentre(States& draws, std::size_t chains) {
@@ -138,12 +113,10 @@ void Density::recentre(States& draws, std::size_t chains) {
     }
     move_.emplace(inputs, std::array{concat(std::move(coordinates))});
   }
-  std::vector<double> seen, moved;
-  append_outputs(*slopes_, draws, seen);
   gradient_count_ += draws.count;
-  std::vector<double> next = fit_guide(seen, centring_.size, chains);
+  std::vector<double> next = fit_guide(outputs_at(*slopes_, draws), centring_.size, chains);
   fill_lanes(next, move_->input() + (move_->input_size() - next.size()) * lanes);
-  append_outputs(*move_, draws, moved);
+  std::vector<double> moved = outputs_at(*move_, draws);
   if (!std::ranges::all_of(moved, [](double x) { return std::isfinite(x); })) return;
   draws.free = std::move(moved);
   guide_ = std::move(next);

@@ -32,8 +32,7 @@ class Density {
   void load(const States& states, std::size_t first, double* input) const;
   void load_guide(double* input) const;
 
-  Target& target();   // with the guide loaded. There must be some free coordinate.
-  Surface surface();  // of a part without discrete unknowns
+  Target& target();  // with the guide loaded. There must be some free coordinate.
   std::vector<double> log_densities(const States& states, std::vector<double>& gradients);
   void append_values(const States& states, std::vector<double>& rows);  // of the declared unknowns
 
@@ -41,7 +40,7 @@ class Density {
   void recentre(States& draws, std::size_t chains);
 
  private:
-  void append_outputs(Program& program, const States& states, std::vector<double>& rows) const;
+  std::vector<double> outputs_at(Program& program, const States& states) const;
 
   Centring centring_;
   Unconstrained space_;

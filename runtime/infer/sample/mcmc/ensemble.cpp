@@ -35,8 +35,8 @@ Ensemble::Ensemble(Density& density, std::size_t chain_count, Key seed)
 States Ensemble::states() const {
   States states{chains_.size()};
   for (const Chain& chain : chains_) {
-    states.free.insert(states.free.end(), chain.state.position.begin(), chain.state.position.end());
-    states.discrete.insert(states.discrete.end(), chain.discrete.begin(), chain.discrete.end());
+    append_row(states.free, chain.state.position);
+    append_row(states.discrete, chain.discrete);
   }
   if (dimension_ > 0) states.free = metric_.positions(states.free);
   return states;

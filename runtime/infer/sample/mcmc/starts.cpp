@@ -13,8 +13,6 @@
 namespace bmod::mcmc {
 namespace {
 
-void append(std::vector<double>& to, std::span<const double> row) { to.insert(to.end(), row.begin(), row.end()); }
-
 // The recentred part as it is before any guide has been fitted: non-centred.
 Part unguided(const Density& density) {
   const Centring& centring = density.centring();
@@ -84,7 +82,7 @@ bool is_firm(const Mode& mode) { return !mode.factor.empty() && mode.converged &
 
 // Each chain climbs from its own start, with some coordinates held there.
 void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const double> starts, double seconds) {
-  const Surface whole = ensemble.density().surface();
+  const Surface whole = surface_of(ensemble.density().target());
   const std::size_t d = whole.dimension;
   const auto slopes = [&](std::span<const double> rows) {
     std::vector<double> found = whole.slopes(rows);
@@ -96,14 +94,14 @@ void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const 
   States states{starts.size() / d};
   for (const Summit& summit :
        climb({d, whole.heights, slopes}, starts, {.evaluations = 100, .seconds = seconds, .only_for_a_start = true}))
-    append(states.free, summit.point);
+    append_row(states.free, summit.point);
   ensemble.place(states, Metric(d));
 }
 
 Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
-  const Surface surface = density.surface();
+  const Surface surface = surface_of(density.target());
   const Part part = unguided(density);
   const Unconstrained space = density.centring().guide ? Unconstrained(part) : density.space();
   // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
@@ -156,8 +154,8 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
       heights = ensemble.sweep(states, true);
     for (std::size_t k = 0; k < chains && found.count < chains; ++k) {
       if (heights[k] == -infinity) continue;
-      append(found.free, row_of(states.free, d, k));
-      append(found.discrete, row_of(states.discrete, m, k));
+      append_row(found.free, row_of(states.free, d, k));
+      append_row(found.discrete, row_of(states.discrete, m, k));
       ++found.count;
     }
   }
@@ -168,8 +166,8 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
   }
   States all{chains};
   for (std::size_t k = 0; k < chains; ++k) {
-    append(all.free, row_of(found.free, d, k % found.count));
-    append(all.discrete, row_of(found.discrete, m, k % found.count));
+    append_row(all.free, row_of(found.free, d, k % found.count));
+    append_row(all.discrete, row_of(found.discrete, m, k % found.count));
   }
   ensemble.place(all, Metric(d));
 }

@@ -67,7 +67,7 @@ void RootSearch::give_up() {
 bool RootSearch::is_closed() {
   const double width = high_ - low_;
   if (std::isnan(low_) || std::isnan(high_)) {
-    finish(not_a_number, 0);
+    finish(std::isnan(low_) ? low_ : high_, 0);  // which may be `missing`
   } else if (std::nextafter(low_, infinity) >= high_ || (whole_ && width <= 1)) {
     finish(high_ + 0.0, 0);
   } else if (tolerance_ > 0 && width < infinity &&

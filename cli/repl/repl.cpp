@@ -47,7 +47,7 @@ class Repl {
     for (const std::string& file : command_.files) session_.files().will_read(file);
     for (const std::string& file : command_.files) attempt([&] { load(file); });
     for (const std::string& script : command_.scripts) attempt([&] { enter({"-e", script}, "."); });
-    end_run(status_ == all_well || status_ == unreliable_answer);
+    if (editor_) end_run(has_not_failed());
     while (!is_leaving_ && (editor_ || (status_ != interrupted && std::ferror(stdout) == 0))) {
       if (const std::optional<Failure> failure = failure_of([&] { read_line(); })) {
         pending_.clear();
@@ -55,6 +55,7 @@ class Repl {
         status_ = status_of(*failure);
       }
     }
+    end_run(has_not_failed());
     return editor_ ? all_well : status_;
   }
 
@@ -89,7 +90,9 @@ class Repl {
     return options;
   }
 
-  // The scripts on the command line are one run, and so is each entry after them.
+  bool has_not_failed() const { return status_ == all_well || status_ == unreliable_answer; }
+
+  // At a terminal the scripts on the command line are one run, and so is each entry. From a pipe all of it is one.
   void end_run(bool has_finished) {
     attempt([&] { session_.files().end_run(has_finished, [this](const Diagnostic& warning) { warn(warning); }); });
   }
@@ -127,7 +130,7 @@ class Repl {
         pending_ = text;
       }
     });
-    end_run(has_finished);
+    if (editor_) end_run(has_finished);
     if (editor_ && pending_.empty()) editor_->remember(text, session_.files());
   }
 

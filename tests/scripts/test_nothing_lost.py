@@ -47,6 +47,7 @@ class NamedOutputs(Lossless):
         self.assert_refused("is read here", "-e", 'query [7], to="part.txt"; use "part.txt"')
         self.assert_refused("left as it was", writer, "-e", 'assert 1 > 2; d = read("d.csv")')
         self.assert_refused("is read here", "-i", writer, "b.bmod", input="")
+        self.assert_refused("is read here", input='query [7], to="d.csv"\nread("d.csv")\n')
 
     def test_a_script_is_safe_from_its_own_output(self):
         self.assert_refused("this run reads it", self.write("m.txt", 'query [7], to="m.txt"'))
@@ -60,7 +61,7 @@ class NamedOutputs(Lossless):
         self.values(script)
         self.assertEqual(self.text("out.csv"), "value\n7\n")
         self.write("out.csv", TABLE)
-        self.assertEqual(self.bmod(input=script + '\nread("out.csv").value\n').returncode, 0)
+        self.assertEqual(self.bmod(input=script).returncode, 0)
         self.assertEqual(self.text("out.csv"), "value\n7\n")
 
     def test_a_table_that_is_read_back_serves_on_every_run(self):

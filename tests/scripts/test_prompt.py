@@ -105,6 +105,10 @@ class Prompt(ProgramTest):
         self.start().enter("6 * 7")
         self.assertEqual((self.folder / ".bmod_history").read_text(), "my notes")
 
+    def test_each_entry_writes_its_file_at_once(self):
+        self.start().enter(f'query [7], to="{self.write("out.csv", "old")}"')
+        self.assertEqual((self.folder / "out.csv").read_text(), "value\n7\n")
+
     def test_help(self):
         self.assertRegex(self.start().enter(":help Gamma"), r"shape[\s\S]*formula[\s\S]*example")
 

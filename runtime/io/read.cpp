@@ -1,6 +1,7 @@
 #include "runtime/io/read.hpp"
 
 #include "runtime/io/csv/table.hpp"
+#include "runtime/io/formats.hpp"
 #include "runtime/io/json/document.hpp"
 #include "runtime/io/labels.hpp"
 
@@ -9,10 +10,11 @@ namespace {
 
 // A name that does not tell, such as that of a pipe, leaves it to the brackets at both ends of the text.
 bool is_json(std::string_view extension, std::string_view text) {
-  if (extension == ".json") return true;
+  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") return true;
   if (extension == ".csv" || extension == ".tsv") return false;
   const std::size_t first = text.find_first_not_of(" \t\r\n"), last = text.find_last_not_of(" \t\r\n");
-  return first != text.npos && ((text[first] == '{' && text[last] == '}') || (text[first] == '[' && text[last] == ']'));
+  return first != text.npos && ((text[first] == '{' && (text[last] == '}' || text.substr(first).starts_with("{\""))) ||
+                                (text[first] == '[' && text[last] == ']'));
 }
 
 }  // namespace
@@ -20,10 +22,12 @@ bool is_json(std::string_view extension, std::string_view text) {
 Value read_data(const std::filesystem::path& path, std::string_view shown_as, const ReadOptions& options,
                 std::vector<Diagnostic>& warnings) {
   const TextFile file(path, shown_as, options.encoding);
-  const bool has_table_options = options.separator || options.decimal || options.na || options.skip > 0;
+  refuse_text_formats(file.text(), shown_as);
+  const bool has_table_options =
+      options.separator || options.decimal || options.na || options.skip > 0 || options.header;
   const bool holds_json = is_json(extension_of(path), file.text());
   if (holds_json && has_table_options)
-    throw Error("{} is JSON, to which sep=, decimal=, skip= and na= do not apply", shown_as);
+    throw Error("{} is JSON, to which sep=, decimal=, skip=, header= and na= do not apply", shown_as);
   Value data = holds_json ? json::read_document(file, options.threads) : csv::read_table(file, options, warnings);
   check_spellings(data, warnings);
   return data;

@@ -13,6 +13,7 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/base/spelling.hpp"
 #include "runtime/io/descriptor.hpp"
+#include "runtime/io/formats.hpp"
 #include "runtime/io/read.hpp"
 
 namespace bmod {
@@ -89,10 +90,7 @@ Error not_text(std::string_view bytes, std::string_view name) {
   }
   return Error("{}, line {}: the text is not UTF-8{}", name, line_at(bytes, start),
                is_utf8(bytes) ? ", for it holds a NUL byte" : "")
-      .hint(
-          "name its encoding, as in read(\"{}\", encoding=\"windows-1252\") or encoding=\"utf-16\"; "
-          "a workbook or an archive must first be saved as CSV",
-          name);
+      .hint("name its encoding, as in read(\"{}\", encoding=\"windows-1252\") or encoding=\"utf-16\"", name);
 }
 
 }  // namespace
@@ -142,12 +140,15 @@ TextFile::TextFile(const std::filesystem::path& path, std::string_view name, con
   const bool large = fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > block_size;
   void* pages = large && !encoding ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
   if (pages == MAP_FAILED) {
-    owned_ = encoding ? to_utf8(read_all(file, name), *encoding, name) : read_all(file, name);
+    owned_ = read_all(file, name);
+    refuse_binary_formats(owned_, name);
+    if (encoding) owned_ = to_utf8(owned_, *encoding, name);
     text_ = owned_;
   } else {
     mapped_size_ = status.st_size;
     mapping_.reset(pages, [size = mapped_size_](void* start) { munmap(start, size); });
     text_ = {static_cast<const char*>(pages), mapped_size_};
+    refuse_binary_formats(text_, name);
   }
   check_text();
 }

@@ -117,7 +117,8 @@ double part_after(const double* days) {
   return date ? part(*date) : is_missing(days[0]) ? missing : not_a_number;
 }
 
-constexpr std::string_view digits_hint = "for dates written as digits, such as 20240331, pass text(x)";
+constexpr std::string_view digits_hint =
+    "for dates like 20240331 pass text(x), and for a spreadsheet's serial numbers, like 45382, date(x - 25569)";
 
 Expr parts_of_texts(const Bound& call, Array x, DatePart part) {
   require_known(call, "x");

@@ -6,7 +6,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace bmod;
   try {
     std::vector<Diagnostic> warnings;
-    csv::text_of_table(csv::read_table(TextFile(std::string(data, size), "input"), {}, warnings), ',');
+    const ReadOptions options{.header = size % 4 == 0 ? std::optional(false) : std::nullopt};
+    csv::text_of_table(csv::read_table(TextFile(std::string(data, size), "input"), options, warnings), ',');
   } catch (const Error&) {
     return 0;
   }

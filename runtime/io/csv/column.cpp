@@ -1,9 +1,12 @@
 #include "runtime/io/csv/column.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "lang/base/dates.hpp"
 #include "lang/base/spelling.hpp"
 #include "lang/base/text.hpp"
+#include "runtime/io/amounts.hpp"
 #include "runtime/io/labels.hpp"
 
 namespace bmod::csv {
@@ -14,6 +17,11 @@ std::string excerpt(std::string_view cell) {
   std::size_t length = std::min({cell.size(), cell.find_first_of("\r\n"), std::size_t{60}});
   while (length < cell.size() && (cell[length] & 0xC0) == 0x80) ++length;
   return fmt::format("{}{}", cell.substr(0, length), length < cell.size() ? "..." : "");
+}
+
+Readings readings_with_unit(std::string_view cell) {
+  const Readings readings = readings_of(cell);
+  return readings.is_number() ? readings : amount_in(cell).readings;
 }
 
 }  // namespace
@@ -29,12 +37,14 @@ bool MissingMarks::is_given(std::string_view cell, const Readings& readings) con
   if (given_.empty()) return false;
   const double value = std::isnan(readings.with_point) ? readings.with_comma : readings.with_point;
   return std::ranges::any_of(given_, [&](const auto& mark) {
-    return cell == mark.first || (value == mark.second.with_point && value == mark.second.with_comma);
+    return cell == mark.first || (!is_ascii(mark.first) && composed(cell) == mark.first) ||
+           (value == mark.second.with_point && value == mark.second.with_comma);
   });
 }
 
 bool MissingMarks::is_usual(std::string_view cell) const {
-  return !replaced_ && (cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NaN" || cell == "null");
+  const auto is_spelt = [&](std::string_view mark) { return equal_in_any_case(cell, mark); };
+  return !replaced_ && (cell == "NA" || is_spelt("n/a") || is_spelt("#n/a") || is_spelt("nan") || is_spelt("null"));
 }
 
 Column::Column(std::string name, const TextFile& file, const MissingMarks& marks, std::size_t expected_rows)
@@ -43,8 +53,7 @@ Column::Column(std::string name, const TextFile& file, const MissingMarks& marks
 }
 
 bool Column::holds_only_whole_numbers() const {
-  return !why_text_ && !fault_ && !census_.booleans &&
-         std::ranges::all_of(values_, [](double x) { return is_missing(x) || x == std::floor(x); });
+  return is_numbers() && std::ranges::all_of(values_, [](double x) { return is_missing(x) || x == std::floor(x); });
 }
 
 void Column::add(const Cell& cell, std::size_t line) {
@@ -60,10 +69,24 @@ void Column::add(const Cell& cell, std::size_t line) {
     census_.booleans.note(text, line);
     value = equal_in_any_case(text, "true") ? 1 : 0;
   } else {
-    (readings.is_code ? census_.codes : census_.texts).note(text, line);
-    if (!cell.quoted) census_.bare_texts.note(text, line);
-    value = not_a_number;
+    value = note_text(cell, text, readings.is_code, line);
   }
+}
+
+double Column::note_text(const Cell& cell, std::string_view text, bool is_code, std::size_t line) {
+  // After one text the column is text, whatever amounts it holds.
+  if (const Amount amount = census_.texts ? Amount() : amount_in(text); amount.readings.is_number()) {
+    const double value = note_number(amount.readings, text, line);
+    if (amount.is_accounting) census_.accounting.note(text, line);
+    if (amount.unit.empty()) return value;
+    if (!census_.amounts) unit_ = amount.unit;
+    (amount.unit == unit_ ? census_.amounts : census_.other_units).note(text, line);
+    nonzero_amounts_ += value != 0 ? 1 : 0;
+    return value;
+  }
+  (is_code ? census_.codes : census_.texts).note(text, line);
+  if (!cell.quoted) census_.bare_texts.note(text, line);
+  return not_a_number;
 }
 
 double Column::note_number(const Readings& readings, std::string_view text, std::size_t line) {
@@ -83,13 +106,29 @@ Diagnostic Column::about(const Sighting& sighting, std::string_view complaint, s
           std::move(hint)};
 }
 
+// Among amounts of money a bare number is more of the same, but among percentages 30 could be 30% or 3000%.
+std::optional<Diagnostic> Column::why_not_one_unit() const {
+  if (census_.other_units) {
+    return about(census_.other_units,
+                 fmt::format("has another unit than \"{}\" on line {}, so the column is text",
+                             excerpt(census_.amounts.cell), census_.amounts.line),
+                 "convert the amounts to one unit");
+  }
+  const auto is_nonzero = [](double x) { return x != 0 && !is_missing(x); };
+  if (unit_ != "%" || std::cmp_equal(std::ranges::count_if(values_, is_nonzero), nonzero_amounts_)) return std::nullopt;
+  return about(census_.amounts, "is a percentage among numbers that have no %, so the column is text",
+               "write all of them with %, or none");
+}
+
 std::optional<Diagnostic> Column::why_not_numbers() const {
   const Sighting none;
   const Sighting& other_mark = decimal_.mark == ',' ? census_.point_only : census_.comma_only;
   const Sighting& odd_boolean = census_.has_numbers() ? census_.booleans : none;
   const Sighting* first = std::ranges::min({&census_.texts, &odd_boolean, &other_mark, &census_.codes}, {},
                                            [](const Sighting* kind) { return *kind ? kind->line : SIZE_MAX; });
-  if (!*first) return std::nullopt;
+  if (!*first && census_.accounting && census_.accounting.count == census_.numbers())
+    return about(census_.accounting, "is not a number: the column holds labels", "write a negative number as -3.5");
+  if (!*first) return why_not_one_unit();
   if (first == &census_.codes) {
     return about(*first, "is a code, whose digits a number would lose, so the column is text",
                  "number(...) converts it, if these are quantities");
@@ -98,6 +137,8 @@ std::optional<Diagnostic> Column::why_not_numbers() const {
     return about(*first, fmt::format("is not a number in a file whose decimal mark is \"{}\"", decimal_.mark),
                  "a file has one decimal mark; correct the cell, or give the mark with decimal=");
   }
+  if (!census_.has_numbers() && (date_in(first->cell, DateOrder::dmy) || date_in(first->cell, DateOrder::mdy)))
+    return about(*first, "is not a number: the column holds dates", "days(x) counts their days since 1970-01-01");
   if (!census_.has_numbers() && first->cell.find_first_of("123456789") == std::string_view::npos) {
     return about(
         *first, "is not a number: the column holds labels",
@@ -129,17 +170,23 @@ std::optional<Diagnostic> Column::why_unsure() const {
   const bool comma_is_unsure = decimal_.comma_is_unsure && census_.comma_or_group;
   if (!comma_is_unsure && !(decimal_.point_is_unsure && census_.point_or_group)) return std::nullopt;
   const Sighting& unsure = comma_is_unsure ? census_.comma_or_group : census_.point_or_group;
-  const Readings readings = readings_of(unsure.cell);
+  const Readings readings = readings_with_unit(unsure.cell);
   return about(
       unsure, fmt::format("could be {} or {}", written(readings.with_point), written(readings.with_comma)),
       fmt::format("write read(\"{}\", decimal=\".\") for the first, or decimal=\",\" for the second", file_->name()));
+}
+
+std::optional<Diagnostic> Column::doubt() const {
+  if (!is_numbers() || !census_.accounting) return std::nullopt;
+  return about(census_.accounting, "is read as a negative number, as in accounts",
+               "if it means something else, correct it in the file");
 }
 
 bool Column::settle(const DecimalMark& decimal) {
   decimal_ = decimal;
   why_text_ = why_not_numbers();
   fault_ = why_unsure();
-  return !fault_ && (why_text_ || (decimal.mark == ',' && (census_.point_or_group || census_.comma_or_group)));
+  return why_text_ || (!fault_ && (decimal.mark == ',' && (census_.point_or_group || census_.comma_or_group)));
 }
 
 double Column::code_for(const Cell& cell) {
@@ -155,7 +202,7 @@ void Column::revise(std::size_t row, const Cell& cell) {
   const std::string_view text = trimmed(cell.raw);
   double& value = values_[row];
   if (!why_text_) {
-    if (!is_missing(value)) value = readings_of(text).with(decimal_.mark);
+    if (!is_missing(value)) value = readings_with_unit(text).with(decimal_.mark);
     return;
   }
   // Among texts the usual marks are labels, but for a bare NA.

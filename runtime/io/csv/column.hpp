@@ -1,7 +1,6 @@
 // One column of a table. A first pass keeps its numbers and notes what else it holds; once the whole file has settled
 // the decimal mark, a second pass is needed only for texts and for decimal commas.
 #pragma once
-
 #include "lang/values/value.hpp"
 #include "runtime/io/csv/scanner.hpp"
 #include "runtime/io/numbers.hpp"
@@ -38,9 +37,14 @@ struct Census {
   Sighting point_only, comma_only;  // 2.5 and 2,5
   Sighting point_or_group;          // 1.250
   Sighting comma_or_group;          // 1,250
+  Sighting amounts, other_units;    // with the first unit that is met, and with any other
+  Sighting accounting;              // (3.5) and 3.5-
   Sighting booleans, codes, texts, bare_texts, bare_na;
 
-  bool has_numbers() const { return plain || point_only || comma_only || point_or_group || comma_or_group; }
+  std::size_t numbers() const {
+    return plain.count + point_only.count + comma_only.count + point_or_group.count + comma_or_group.count;
+  }
+  bool has_numbers() const { return numbers() > 0; }
 };
 
 struct DecimalMark {
@@ -54,7 +58,14 @@ class Column {
 
   const std::string& name() const { return name_; }
   const Census& census() const { return census_; }
+  // Once it is settled and revised:
+  bool is_text() const { return why_text_.has_value(); }
+  bool is_numbers() const { return !why_text_ && !fault_ && !census_.booleans; }
   bool holds_only_whole_numbers() const;
+  std::span<const double> values() const { return values_; }  // codes, if it is text
+  std::span<const double> labels() const { return labels_; }  // those codes, most of them once
+
+  std::optional<Diagnostic> doubt() const;  // about how its numbers were read
 
   void add(const Cell& cell, std::size_t line);
   // Decides the type. True if the cells must then be given again, to `revise`.
@@ -64,6 +75,8 @@ class Column {
 
  private:
   double note_number(const Readings& readings, std::string_view text, std::size_t line);
+  double note_text(const Cell& cell, std::string_view text, bool is_code, std::size_t line);
+  std::optional<Diagnostic> why_not_one_unit() const;
   double code_for(const Cell& cell);
   Diagnostic about(const Sighting& sighting, std::string_view complaint, std::string hint) const;
   std::optional<Diagnostic> why_not_numbers() const;
@@ -73,6 +86,8 @@ class Column {
   const TextFile* file_;
   const MissingMarks* marks_;
   Census census_;
+  std::string_view unit_;
+  std::size_t nonzero_amounts_ = 0;
   DecimalMark decimal_;
   std::vector<double> values_, labels_;
   std::optional<Diagnostic> why_text_, fault_;

@@ -8,10 +8,14 @@ namespace bmod::csv {
 
 struct Layout {
   char separator;
-  Row header;
-  Scanner body;  // at the row after the header
+  Row header;    // with an empty cell above any row names. Without a header, the first row
+  Scanner body;  // at the first row of data
+  bool has_row_names = false;
 };
 
 Layout find_layout(const TextFile& file, const ReadOptions& options);
+
+// Whether there is a number, and nothing else but gaps.
+bool is_all_numbers(const Row& row);
 
 }  // namespace bmod::csv

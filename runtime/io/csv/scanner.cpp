@@ -56,7 +56,7 @@ std::string Cell::text() const {
   if (!quoted) return std::string(raw);
   std::string result;
   for (std::size_t i = raw.starts_with('\'') && looks_like_formula(raw) ? 1 : 0; i < raw.size(); ++i) {
-    if (raw[i] == '"' || raw.substr(i, 2) == "\r\n") ++i;
+    if (raw[i] == '"' || (has_backslashes && raw.substr(i, 2) == "\\\"") || raw.substr(i, 2) == "\r\n") ++i;
     result += raw[i];
   }
   return result;
@@ -70,10 +70,27 @@ std::size_t Row::filled() const {
 
 Scanner::Scanner(const TextFile& file, char separator, std::size_t skipped_lines)
     : file_(&file), at_(file.text().data()), end_(at_ + file.text().size()), released_(at_), separator_(separator) {
-  while (line_ <= skipped_lines && at_ != end_) {
-    at_ = std::find_if(at_, end_, [](char c) { return c == '\n' || c == '\r'; });
-    pass_line_end();
+  while (line_ <= skipped_lines && at_ != end_) pass_line();
+}
+
+std::optional<Scanner> Scanner::pass_opening_comments() {
+  std::optional<Scanner> last;
+  for (Scanner ahead = *this; ahead.at_ != end_;) {
+    const Scanner here = ahead;
+    ahead.pass_line();
+    std::string_view line(here.at_, ahead.at_);
+    line.remove_prefix(std::min(line.find_first_not_of(" \t\r\n"), line.size()));
+    if (line.empty()) continue;
+    if (line.starts_with("```") || (line.starts_with("sep=") && line.find_first_of("\r\n") <= 5)) {
+      *this = ahead;
+      continue;
+    }
+    if (!line.starts_with('#') || line.starts_with("#N/A")) break;
+    last = here;
+    *this = ahead;
+    has_comments_ = true;
   }
+  return last;
 }
 
 bool Scanner::next(Row& row) {
@@ -84,23 +101,52 @@ bool Scanner::next(Row& row) {
     released_ = at_;
   }
   while (at_ != end_) {
+    if (has_comments_ && *at_ == '#' && (at_ + 1 == end_ || static_cast<unsigned char>(at_[1]) <= ' ')) {
+      pass_line();
+      continue;
+    }
     row.cells.clear();
     row.line = line_;
-    for (;; ++at_) {
-      if (at_ != end_ && may_be_space(*at_)) pass_spaces();
-      row.cells.push_back(at_ != end_ && *at_ == '"' ? quoted_cell(row.cells.size() + 1) : bare_cell());
-      if (at_ == end_ || *at_ != separator_) break;
-    }
+    is_spacing(separator_) ? spaced_cells(row) : separated_cells(row);
     pass_line_end();
+    if (row.cells.empty()) continue;
     if (row.cells.size() > 1 || row.cells[0].quoted || !row.cells[0].raw.empty()) return true;
   }
   return false;
+}
+
+void Scanner::separated_cells(Row& row) {
+  for (;; ++at_) {
+    if (at_ != end_ && may_be_space(*at_)) pass_spaces();
+    row.cells.push_back(at_ != end_ && *at_ == '"' ? quoted_cell(row.cells.size() + 1) : bare_cell());
+    if (at_ == end_ || *at_ != separator_) break;
+  }
+}
+
+void Scanner::spaced_cells(Row& row) {
+  const auto is_break = [&](const char* at) {
+    return at == end_ || *at == ' ' || *at == '\t' || *at == '\n' || *at == '\r';
+  };
+  for (pass_spaces(); at_ != end_ && *at_ != '\n' && *at_ != '\r'; pass_spaces()) {
+    if (*at_ == '"') {
+      row.cells.push_back(quoted_cell(row.cells.size() + 1));
+      continue;
+    }
+    const char* start = at_;
+    while (!is_break(at_) || (separator_ == wide_spaces && at_ != end_ && *at_ == ' ' && !is_break(at_ + 1))) ++at_;
+    row.cells.push_back({{start, at_}});
+  }
 }
 
 bool Scanner::at_cell_end() const { return at_ == end_ || *at_ == separator_ || *at_ == '\n' || *at_ == '\r'; }
 
 void Scanner::pass_spaces() {
   while (const std::size_t length = at_cell_end() ? 0 : leading_space({at_, end_})) at_ += length;
+}
+
+void Scanner::pass_line() {
+  at_ = std::find_if(at_, end_, [](char c) { return c == '\n' || c == '\r'; });
+  pass_line_end();
 }
 
 void Scanner::pass_line_end() {
@@ -127,13 +173,19 @@ Cell Scanner::quoted_cell(std::size_t column) {
     if (at_ == end_) throw fault("the quote that opens this cell is never closed");
     const char following = at_ + 1 == end_ ? '\0' : at_[1];
     if (*at_ == '\n' || (*at_ == '\r' && following != '\n')) ++line_;
+    if (*at_ == '\\' && following == '"' && is_spacing(separator_)) {
+      ++at_;
+      continue;
+    }
     if (*at_ != '"') continue;
     if (following != '"') break;
     ++at_;
   }
-  const Cell cell{{start, at_++}, true};
+  const Cell cell{{start, at_++}, true, is_spacing(separator_)};
+  const char* closed = at_;
   pass_spaces();
-  if (!at_cell_end()) throw fault("this cell goes on after its closing quote");
+  if (!at_cell_end() && !(is_spacing(separator_) && at_ != closed))
+    throw fault("this cell goes on after its closing quote");
   return cell;
 }
 

@@ -1,16 +1,19 @@
 #include "runtime/io/csv/table.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "lang/base/limits.hpp"
 #include "lang/base/spelling.hpp"
+#include "lang/base/text.hpp"
 #include "runtime/io/csv/column.hpp"
 #include "runtime/io/csv/layout.hpp"
+#include "runtime/io/csv/totals.hpp"
 
 namespace bmod::csv {
 namespace {
 
-constexpr std::string_view total_labels[] = {"total", "totals", "grand total", "sum"};
+constexpr std::size_t most_footnote_rows = 50;
 
 // A stray "2,5" among remarks says little, so columns of texts count only where the others settle nothing. Where cells
 // disagree, the commoner mark wins, and no cell that reads both ways is trusted.
@@ -34,53 +37,157 @@ std::optional<DecimalMark> given_decimal_mark(const std::optional<std::string>& 
   return DecimalMark{text->front()};
 }
 
+// A line that says of itself that it is a note. One with a mere sign in front must have no other cell.
+bool opens_footnote(const Row& row) {
+  const std::string_view first = row.cells[0].raw;
+  if (first.empty() || (first[0] >= '0' && first[0] <= '9')) return false;
+  for (const std::string_view word : {"source:", "sources:", "note:", "notes:", "quelle:", "fuente:"}) {
+    if (equal_in_any_case(first.substr(0, word.size()), word)) return true;
+  }
+  for (const std::string_view sign : {"*", "# ", "†", "```"}) {
+    if (first.starts_with(sign)) return row.filled() == 1;
+  }
+  return false;
+}
+
+// The lines of a file that are not data.
+struct LeftOut {
+  std::map<std::size_t, std::string> totals;  // by line, with their labels
+  std::vector<std::size_t> lines;             // those, and any empty rows after them
+  std::size_t footnote = SIZE_MAX;            // where it starts
+};
+
+// What is to be left out shows only when all is read, and would by then have had a say in the columns' types. So a file
+// that has such rows is read twice: first without `left_out`.
 class TableReader {
  public:
-  TableReader(const TextFile& file, const ReadOptions& options)
+  TableReader(const TextFile& file, const Layout& layout, const ReadOptions& options, const LeftOut* left_out = nullptr)
       : file_(file),
         marks_(options.na),
         given_mark_(given_decimal_mark(options.decimal)),
-        layout_(find_layout(file, options)),
-        width_(layout_.header.filled()) {
-    const std::size_t expected_rows = std::min(file.line_feeds(), file.text().size() / width_);
+        layout_(layout),
+        has_header_(options.header.value_or(true)),
+        left_out_(left_out),
+        width_(has_header_ ? layout_.header.filled() : layout_.header.cells.size()) {
+    const std::size_t expected_rows = std::min(file.line_feeds() + 1, file.text().size() / width_);
     limits::check_array_size(static_cast<double>(expected_rows) * static_cast<double>(width_));
     for (std::size_t k = 0; k < width_; ++k) {
-      const std::string name = composed(trimmed(layout_.header.cells[k].text()));
+      const std::string name =
+          has_header_ ? composed(trimmed(layout_.header.cells[k].text())) : fmt::format("column_{}", k + 1);
       columns_.emplace_back(k == 0 && name.empty() ? "rowname" : name, file, marks_, expected_rows);
     }
-  }
-
-  Record read(std::vector<Diagnostic>& warnings) {
+    if (!options.header) check_has_names();
     read_cells();
     revise_cells();
-    add_warnings(warnings);
-    return assemble();
+  }
+
+  // The first row, if it has no labels, and words stand in it above columns that are otherwise numbers.
+  std::optional<std::size_t> line_of_units() const {
+    bool has_unit = false;
+    for (std::size_t k = 0; k < width_ && has_header_ && rows_ > 1 && width_ > 1; ++k) {
+      const std::string_view cell = first_row_.cells[k].raw;
+      const Census& census = columns_[k].census();
+      if (cell.empty() || cell == "-") continue;
+      const bool is_lone_word = census.texts.count == 1 && census.texts.line == first_row_.line && census.has_numbers();
+      if (!is_lone_word || cell.find_first_of("0123456789") < 2) return std::nullopt;
+      has_unit = true;
+    }
+    return has_unit ? std::optional(first_row_.line) : std::nullopt;
+  }
+
+  // Nothing, if this reading stands.
+  std::optional<LeftOut> rows_to_leave_out(bool keeps_totals, std::vector<Diagnostic>& warnings) const {
+    const Totals totals = find_totals(columns_, rows_);
+    if (totals.doubtful && !keeps_totals) {
+      warnings.push_back(
+          {fmt::format("{}: the {} row, \"{}\", is not the total of the others, and so is read as data", file_.name(),
+                       totals.doubtful == 0U ? "first" : "last", label_of(*totals.doubtful)),
+           "if it is no observation, take it out of the file; if it is one, say totals=true"});
+    }
+    LeftOut left_out = totals.rows.empty() || keeps_totals ? LeftOut() : lines_of(totals.rows);
+    const bool ends_in_total = !totals.rows.empty() && totals.rows.back() + 1 == rows_;
+    const auto is_filled = [](const Row& row) { return row.filled() > 0; };
+    const auto note =
+        ends_in_total ? std::ranges::find_if(held_, is_filled) : std::ranges::find_if(held_, opens_footnote);
+    if (note != held_.end()) left_out.footnote = note->line;
+    return left_out.lines.empty() && held_.empty() ? std::nullopt : std::optional(std::move(left_out));
+  }
+
+  Value finish(std::vector<Diagnostic>& warnings) && {
+    if (rows_ == 0) warnings.push_back({fmt::format("{} has a header but no rows", file_.name())});
+    for (const Column& column : columns_) {
+      if (auto doubt = column.doubt()) warnings.push_back(std::move(*doubt));
+    }
+    if (has_header_) return assemble();
+    const auto is_blank = [](const Column& column) { return std::ranges::all_of(column.values(), is_missing); };
+    while (width_ > layout_.header.filled() && is_blank(columns_[width_ - 1])) --width_;
+    const bool is_matrix = std::ranges::all_of(columns_, &Column::is_numbers);
+    const Value table = assemble();
+    if (!is_matrix) return table;
+    return Array{table.array("").data, {rows_, width_}};
   }
 
  private:
-  bool is_unnamed(std::size_t k) const { return trimmed(layout_.header.cells[k].raw).empty(); }
+  bool is_unnamed(std::size_t k) const { return has_header_ && trimmed(layout_.header.cells[k].raw).empty(); }
+
+  std::string header_place() const {
+    return fmt::format("the {} on line {}", has_header_ ? "header" : "first row", layout_.header.line);
+  }
+
+  // pandas numbers the columns that have no names, and years often stand above labelled rows.
+  void check_has_names() const {
+    if (!is_all_numbers(layout_.header)) return;
+    Row first;
+    if (Scanner ahead = layout_.body; is_unnamed(0) && ahead.next(first)) {
+      const bool is_counted = first.cells[0].raw == "0" && layout_.header.cells[1].raw == "0";
+      if (is_counted || first.cells[0].quoted || !is_all_numbers(first)) return;
+    }
+    throw Error("{}, line {}: this line holds numbers, where the names of the columns are expected", file_.name(),
+                layout_.header.line)
+        .hint("write read(\"{}\", header=false) if it is data, or header=true if these are the names", file_.name());
+  }
 
   // An empty row that is too short to be a row of missing values is a blank line.
   bool next_row(Scanner& scanner, Row& row) const {
     while (scanner.next(row)) {
+      if (left_out_ && row.line >= left_out_->footnote) return false;
+      if (left_out_ && std::ranges::binary_search(left_out_->lines, row.line)) continue;
       if (row.cells.size() >= width_ || row.filled() > 0) return true;
     }
     return false;
   }
 
+  bool may_be_footnote(const Row& row) const {
+    if (left_out_ || rows_ == 0) return false;
+    const std::size_t filled = row.filled();
+    if (filled == 0) return !held_.empty();
+    if (opens_footnote(row)) return !opens_footnote(Row{{first_row_.cells[0]}});
+    if (is_spacing(layout_.separator) && row.cells.size() != width_) return !is_all_numbers(row);
+    return width_ > 1 && filled == 1 && !is_all_numbers(row);
+  }
+
   void read_cells() {
     Scanner scanner = layout_.body;
-    Row row;
-    for (std::size_t seen = 1; next_row(scanner, row); ++seen) {
-      if (row.filled() > 0) {
-        check_length(row);
-        rows_ = seen;
-        last_label_ = {row.cells[0].raw, row.line};
+    for (Row row; next_row(scanner, row);) {
+      if (held_.size() < most_footnote_rows && may_be_footnote(row)) {
+        held_.push_back(row);
+        continue;
       }
-      for (std::size_t k = 0; k < width_; ++k) {
-        if (columns_[k].name().empty()) check_no_data(row, k);
-        columns_[k].add(row.cells[k], row.line);
-      }
+      for (const Row& earlier : held_) add_row(earlier);
+      held_.clear();
+      add_row(row);
+    }
+  }
+
+  void add_row(const Row& row) {
+    ++rows_seen_;
+    if (row.filled() > 0) {
+      check_length(row);
+      rows_ = rows_seen_;
+    }
+    for (std::size_t k = 0; k < width_; ++k) {
+      if (columns_[k].name().empty()) check_no_data(row, k);
+      columns_[k].add(row.cells[k], row.line);
     }
   }
 
@@ -98,8 +205,15 @@ class TableReader {
 
   Error wrong_length(const Row& row) const {
     const std::size_t length = row.cells.size();
-    Error error("{}, line {}: this row has {} cell{}, but the header on line {} has {}", file_.name(), row.line, length,
-                length == 1 ? "" : "s", layout_.header.line, length < width_ ? width_ : layout_.header.cells.size());
+    Error error("{}, line {}: this row has {} cell{}, but {} has {}", file_.name(), row.line, length,
+                length == 1 ? "" : "s", header_place(), length < width_ ? width_ : layout_.header.cells.size());
+    if (is_spacing(layout_.separator))
+      return std::move(error).hint("between spaces a missing value is NA, and a text that holds a space is in quotes");
+    if (rows_ == 0 && length == width_ + 1 && layout_.separator == ',') {
+      return std::move(error).hint(
+          "a cell that holds a comma must be in quotes; above row names, start the header with a comma; and skip= "
+          "passes over a title");
+    }
     if (rows_ == 0)
       return std::move(error).hint("if the header is further down, pass over what is above it with skip=");
     if (length < width_) return std::move(error).hint("a missing value is an empty cell; notes must be taken out");
@@ -127,20 +241,27 @@ class TableReader {
     }
   }
 
-  void add_warnings(std::vector<Diagnostic>& warnings) const {
-    if (rows_ == 0) warnings.push_back({fmt::format("{} has a header but no rows", file_.name())});
-    const auto is_number = [](const Column& column) { return readings_of(column.name()).is_number(); };
-    if (std::ranges::all_of(columns_, is_number)) {
-      warnings.push_back({fmt::format("{}, line {}: these numbers are taken as the names of the columns", file_.name(),
-                                      layout_.header.line),
-                          "if they are data, add a line of names above them"});
+  std::string label_of(std::size_t row) const {
+    std::string label;
+    for (const Column& column : columns_) {
+      if (!column.is_text() || is_missing(column.values()[row])) continue;
+      label += (label.empty() ? "" : ", ") + text_of(column.values()[row]);
     }
-    const auto [label, line] = last_label_;
-    const auto is_label = [&, label = label](std::string_view word) { return equal_in_any_case(label, word); };
-    if (rows_ > 1 && std::ranges::any_of(total_labels, is_label)) {
-      warnings.push_back({fmt::format("{}, line {}: the last row, \"{}\", is read as data", file_.name(), line, label),
-                          "if it adds up the other rows, take it out of the file"});
+    return label;
+  }
+
+  LeftOut lines_of(std::span<const std::size_t> totals) const {
+    LeftOut left_out;
+    Scanner scanner = layout_.body;
+    Row row;
+    bool follows_total = false;
+    for (std::size_t i = 0; i < rows_ && next_row(scanner, row); ++i) {
+      const bool is_total = std::ranges::binary_search(totals, i);
+      if (is_total) left_out.totals.emplace(row.line, label_of(i));
+      follows_total = is_total || (follows_total && row.filled() == 0);
+      if (follows_total) left_out.lines.push_back(row.line);
     }
+    return left_out;
   }
 
   Value repeated_name(const std::string& name, std::span<const std::size_t> positions) const {
@@ -170,17 +291,49 @@ class TableReader {
   const TextFile& file_;
   MissingMarks marks_;
   std::optional<DecimalMark> given_mark_;
-  Layout layout_;
+  const Layout& layout_;
+  bool has_header_;
+  const LeftOut* left_out_;
   std::size_t width_, rows_ = 0;  // without the empty columns and rows at the end
+  std::size_t rows_seen_ = 0;
   Row first_row_;
-  std::pair<std::string_view, std::size_t> last_label_;  // the first cell of the last row, and its line
+  std::vector<Row> held_;  // the latest rows, if they would be a footnote at the end of the file
   std::vector<Column> columns_;
 };
+
+void warn_of(const LeftOut& left_out, const TextFile& file, std::vector<Diagnostic>& warnings) {
+  if (!left_out.totals.empty()) {
+    const auto& [line, label] = *left_out.totals.begin();
+    const std::size_t more = left_out.totals.size() - 1;
+    warnings.push_back({fmt::format("{}, line {}: the row {} is a total of other rows, and is left out{}", file.name(),
+                                    line, label.empty() ? "with no label" : fmt::format("\"{}\"", label),
+                                    more > 0 ? fmt::format(", with {} more like it", more) : ""),
+                        fmt::format("read(\"{}\", totals=true) keeps it", file.name())});
+  }
+  if (left_out.footnote != SIZE_MAX) {
+    warnings.push_back(
+        {fmt::format("{}, line {}: from here on is a footnote, which is left out", file.name(), left_out.footnote)});
+  }
+}
 
 }  // namespace
 
 Value read_table(const TextFile& file, const ReadOptions& options, std::vector<Diagnostic>& warnings) {
-  return TableReader(file, options).read(warnings);
+  Layout layout = find_layout(file, options);
+  std::optional<TableReader> reader(std::in_place, file, layout, options);
+  if (const std::optional<std::size_t> line = reader->line_of_units()) {
+    warnings.push_back({fmt::format("{}, line {}: this row is taken for the units of the columns, and is left out",
+                                    file.name(), *line),
+                        "if its words stand for missing values, name them with na="});
+    for (Row row; row.line != *line;) layout.body.next(row);
+    reader.emplace(file, layout, options);
+  }
+  const std::optional<LeftOut> left_out = reader->rows_to_leave_out(options.totals, warnings);
+  if (left_out) {
+    warn_of(*left_out, file, warnings);
+    reader.emplace(file, layout, options, &*left_out);
+  }
+  return std::move(*reader).finish(warnings);
 }
 
 }  // namespace bmod::csv

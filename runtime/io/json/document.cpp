@@ -81,7 +81,25 @@ class Reader {
     return *root;
   }
 
+  // The commas go where lines end, so that every place stays as it is in the file.
+  Value read_lines() {
+    const std::string_view text = file_.text();
+    for (std::size_t at = text.find_first_not_of(blanks); at != text.npos;) {
+      const std::size_t end = text.find_first_of("\r\n", at);
+      at = text.find_first_not_of(blanks, end);
+      if (at != text.npos) text_.data()[end + 1] = ',';
+    }
+    Value rows = value_from(items_of(start(), {file_.name()}, 0));
+    if (!document_.current_location().error()) throw malformed("a bracket closes that was never opened");
+    if (const auto* unusable = rows.object<Fault>()) throw Error(unusable->diagnostic);
+    return rows;
+  }
+
  private:
+  static Value value_from(std::variant<Sequence, Value> read) {
+    return read.index() == 0 ? std::get<Sequence>(std::move(read)).finish() : std::get<Value>(read);
+  }
+
   template <typename T>
   T checked(simdjson::simdjson_result<T> result) {
     switch (result.error()) {
@@ -157,8 +175,7 @@ class Reader {
   Value value_of(ondemand::value item, Place place, std::size_t depth) {
     if (opening(item) == '{') return record_of(item, depth);
     if (opening(item) != '[') return atom_of(item).alone();
-    auto read = array_of(item, place, depth);
-    return read.index() == 0 ? std::get<Sequence>(std::move(read)).finish() : std::get<Value>(read);
+    return value_from(array_of(item, place, depth));
   }
 
   void append(Sequence& items, ondemand::value& item, Place place, std::size_t depth) {
@@ -185,14 +202,18 @@ class Reader {
     return record;
   }
 
-  // A sequence, or a table if the first item that is not null is an object.
   std::variant<Sequence, Value> array_of(ondemand::value& array, Place place, std::size_t depth) {
     enter(depth);
     if (const LongArray* taken_out = long_array_at(array)) return joined(*taken_out, place, depth);
+    return items_of(checked(array.get_array()), place, depth);
+  }
+
+  // A sequence, or a table if the first item that is not null is an object.
+  std::variant<Sequence, Value> items_of(ondemand::array array, Place place, std::size_t depth) {
     Sequence items(place);
     std::optional<Fields> columns;
     std::size_t rows = 0;
-    for (auto entry : checked(array.get_array())) {
+    for (auto entry : array) {
       ondemand::value item = checked(entry);
       const bool only_nulls = items.length() == 0;
       if (only_nulls && opening(item) == '{') {
@@ -283,9 +304,23 @@ class Reader {
   std::size_t threads_ = 1;
 };
 
+// No one document has an object on its first line and another at the start of the next.
+bool is_in_lines(const TextFile& file) {
+  const std::string_view text = file.text();
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == text.npos) return false;
+  const std::string extension = extension_of(file.name());
+  const bool is_one_table = text[first] == '[' && text.find('{') == text.find_first_not_of(blanks, first + 1);
+  if (extension == ".jsonl" || extension == ".ndjson") return !is_one_table;
+  if (text[first] != '{') return false;
+  const std::size_t end = text.find('\n', first), next = text.find_first_not_of(blanks, end);
+  return next != text.npos && text[next] == '{' && text[text.find_last_not_of(blanks, end)] == '}';
+}
+
 }  // namespace
 
 Value read_document(const TextFile& file, std::size_t threads) {
+  if (is_in_lines(file)) return Reader(file, file.text()).read_lines();
   if (const Outline outline = outline_of(file); !outline.arrays.empty()) {
     try {
       return Reader(file, outline, threads).read();

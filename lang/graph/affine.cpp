@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "lang/graph/sparse.hpp"
 
 namespace bmod {
@@ -23,12 +25,11 @@ bool is_sum(const Expr& node) { return node.is(Op::add) || node.is(Op::subtract)
 
 // The node with the unknowns at 0. A product with 0 is 0 outright, so that it does not seem to depend on its factor.
 Expr offset_of(const Expr& node, const std::vector<Form>& args) {
-  const bool mixes = is_sum(node) || node.is(Op::select) || node->kind == Kind::concat;
-  const auto is_zero = [&](std::size_t k) {
-    const bool matters = args[k].linear || (mixes && !(node.is(Op::select) && k == 0));
-    return !matters || args[k].offset.is_all(0);
-  };
-  if (std::ranges::all_of(consecutive(args.size()), is_zero)) return 0.0;
+  const auto varies = [&](std::size_t k) { return args[k].linear != nullptr; };
+  const auto is_zero = [&](std::size_t k) { return !(varies(k) || is_term_of(node, k)) || args[k].offset.is_all(0); };
+  const Scan* scan = as_scan(node);
+  if (std::ranges::all_of(consecutive(args.size()), is_zero) && (!scan || scan->is_homogeneous(node, varies)))
+    return 0.0;
   if (node->kind == Kind::gather && args[0].offset.size() == 1) return args[0].offset;
   std::vector<Expr> offsets;
   for (std::size_t k = 0; k < args.size(); ++k) {
@@ -56,6 +57,7 @@ class LinearStep {
       case Kind::pick: return picked(*first);
       case Kind::matmul: return product();
       case Kind::trisolve: return solution();
+      case Kind::custom: return scanned(*as_scan(node_));
       default: return elementwise();
     }
   }
@@ -150,6 +152,47 @@ class LinearStep {
     });
   }
 
+  // The coefficients of each column follow a recurrence of their own. That suits a few columns, which fill most rows.
+  Result scanned(const Scan& scan) const {
+    constexpr std::size_t most_columns = 64, fewest_steps_a_column = 8;
+    std::set<std::uint32_t> used;
+    for (const Form& arg : args_) {
+      if (arg.linear) used.insert(arg.linear->columns.begin(), arg.linear->columns.end());
+    }
+    const std::size_t count = used.size(), steps = scan.body().steps;
+    if (count > std::min(most_columns, steps / fewest_steps_a_column) || count * size_ > room_) return std::nullopt;
+    const auto linear = scan.linear_part(node_, [&](std::size_t k) { return args_[k].linear != nullptr; });
+    std::vector<Expr> columns;
+    for (const std::uint32_t column : used) {
+      std::vector<Expr> args = node_->args;
+      for (std::size_t k = 0; k < args.size(); ++k) {
+        if (args_[k].linear) {
+          args[k] = column_of(*args_[k].linear, column);
+        } else if (is_term_of(node_, k)) {
+          args[k] = broadcast(0.0, args[k].size());
+        }
+      }
+      columns.push_back(linear->on(std::move(args), steps));
+    }
+    Sparse full{.values = transpose(concat(std::move(columns)), count, size_)};
+    for (std::size_t row = 0; row < size_; ++row) {
+      full.columns.insert(full.columns.end(), used.begin(), used.end());
+      full.starts.push_back(full.entries());
+    }
+    return add(std::array<const Sparse*, 1>{&full});  // which leaves out the zeros
+  }
+
+  static Expr column_of(const Sparse& matrix, std::uint32_t column) {
+    const Index all_rows = matrix.row_index();
+    Index entries, rows;
+    for (std::uint32_t entry = 0; entry < matrix.entries(); ++entry) {
+      if (matrix.columns[entry] != column) continue;
+      entries.push_back(entry);
+      rows.push_back(all_rows[entry]);
+    }
+    return scatter_add(gather(matrix.values, std::move(entries)), std::move(rows), matrix.rows());
+  }
+
   const Expr& node_;
   const std::vector<Form>& args_;
   std::size_t room_, size_;
@@ -168,11 +211,17 @@ bool is_linear_in(const Expr& node, const std::function<bool(std::size_t)>& argu
     case Kind::pick: return is_free(1);
     case Kind::matmul: return is_free(0) || is_free(1);
     case Kind::trisolve: return is_free(0);
+    case Kind::custom: return as_scan(node) != nullptr && as_scan(node)->linear_part(node, argument_varies) != nullptr;
     default: break;
   }
   if (node.is(Op::multiply) || node.is(Op::times_or_zero)) return is_free(0) || is_free(1);
   return is_sum(node) || node.is(Op::negate) || (node.is(Op::divide) && is_free(1)) ||
          (node.is(Op::select) && is_free(0));
+}
+
+bool is_term_of(const Expr& node, std::size_t k) {
+  if (const Scan* scan = as_scan(node)) return k < scan->states();
+  return is_sum(node) || node->kind == Kind::concat || (node.is(Op::select) && k > 0);
 }
 
 struct AffineReader::State {
@@ -224,7 +273,13 @@ struct AffineReader::State {
     }
     if (std::ranges::none_of(args, [](const Form& arg) { return arg.linear != nullptr; })) return {node};
     if (!is_linear_in(node, [&](std::size_t k) { return args[k].linear != nullptr; })) return {};
-    return kept(offset_of(node, args), LinearStep(node, args, room).build());
+    std::optional<Sparse> linear = LinearStep(node, args, room).build();
+    const Scan* scan = as_scan(node);
+    if (linear || !scan) return kept(offset_of(node, args), std::move(linear));
+    if (scan->body().steps > Scan::longest_unrolled) return {};
+    const Expr unrolled = scan->unrolled(node->args, scan->body().steps);
+    read_all(unrolled);
+    return form_of(unrolled);
   }
 
   Form read_sum(const Expr& node) {

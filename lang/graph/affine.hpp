@@ -24,6 +24,9 @@ struct SparseAffine {
 // Whether the node is linear in those of its arguments that vary, with the others held fixed.
 bool is_linear_in(const Expr& node, const std::function<bool(std::size_t)>& argument_varies);
 
+// Whether argument k of a linear node adds to it, rather than multiplying or choosing.
+bool is_term_of(const Expr& node, std::size_t k);
+
 // Remembers its work, so reading many expressions that share nodes costs no more than reading one.
 class AffineReader {
  public:

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 
 namespace bmod {
 namespace {
@@ -35,34 +36,44 @@ Index rows_of(Index positions, std::size_t width) {
   return distinct(std::move(positions));
 }
 
-// What the sorted elements `wanted` of a node take from argument k, or nothing if they may take all of it.
-std::optional<Index> taken_from(const Expr& node, std::size_t k, const Index& wanted) {
-  const Expr& arg = node.arg(k);
-  Index taken;
-  switch (node->kind) {
-    case Kind::map:
-    case Kind::special: return arg.size() == 1 ? Index{0} : wanted;
-    case Kind::gather:
-      for (const std::uint32_t i : wanted) taken.push_back((*node->index)[i]);
-      return taken;
-    case Kind::scatter_add:
-      for (std::uint32_t i = 0; i < arg.size(); ++i) {
-        if (rank_in(wanted, (*node->index)[i]) != absent) taken.push_back(i);
-      }
-      return taken;
-    case Kind::reduce: return whole_rows(wanted, arg.size() / node.size());
-    case Kind::concat: {
-      const std::uint32_t start = (*node->index)[k];
-      auto i = std::lower_bound(wanted.begin(), wanted.end(), start);
-      for (; i != wanted.end() && *i < start + arg.size(); ++i) taken.push_back(*i - start);
-      return taken;
-    }
-    case Kind::pick: return k == 1 ? std::optional(wanted) : std::nullopt;
-    case Kind::matmul:
-      if (k == 1 || node->dimensions.transpose_left) return std::nullopt;
-      return whole_rows(rows_of(wanted, node->dimensions.columns), node->dimensions.inner);
-    default: return std::nullopt;
+std::size_t steps_to_reach(const Scan& scan, const Index& wanted) {
+  std::size_t steps = scan.body().backward ? scan.body().steps : 0;
+  for (const std::size_t position : wanted) {
+    const std::size_t state = scan.state_at(position);
+    steps = std::max(steps, (position - scan.start(state)) / scan.width(state));
   }
+  return steps;
+}
+
+Expr narrowed_scatter(const Expr& node, const Expr& terms, const Index& wanted) {
+  Index targets;
+  for (const std::uint32_t target : *node->index) {
+    if (const std::uint32_t rank = rank_in(wanted, target); rank != absent) targets.push_back(rank);
+  }
+  return scatter_add(terms, std::move(targets), wanted.size());
+}
+
+// It stops at the last step that is wanted. Only unrolling can tell the elements of a state apart.
+Expr narrowed_scan(const Scan& scan, std::vector<Expr> args, Index wanted) {
+  const std::size_t steps = steps_to_reach(scan, wanted), rows = scan.body().steps + 1;
+  KeySet columns;
+  for (std::uint32_t& position : wanted) {
+    const std::size_t state = scan.state_at(position), offset = position - scan.start(state);
+    columns.insert(scan.start(state) + offset % scan.width(state));
+    position = scan.start(state) / rows * (steps + 1) + offset;
+  }
+  const std::size_t width = scan.start(scan.states()) / rows;
+  const bool leaves_elements = width > scan.states() && columns.size() < width;
+  if (steps <= (leaves_elements ? 1000 : 32)) return narrow(scan.unrolled(args, steps), wanted);
+  return gather(scan.on(std::move(args), steps), std::move(wanted));
+}
+
+Expr narrowed_product(Dimensions dimensions, std::span<const Expr> args, Index wanted) {
+  const std::size_t width = dimensions.columns;
+  const Index rows = rows_of(wanted, width);
+  dimensions.rows = rows.size();
+  for (std::uint32_t& position : wanted) position = rank_in(rows, position / width) * width + position % width;
+  return gather(matmul(args[0], args[1], dimensions), std::move(wanted));
 }
 
 // The nodes under the roots, and the sorted elements of each that are needed.
@@ -112,35 +123,7 @@ class Narrower {
       std::optional<Index> taken = taken_from(node, k, wanted);
       args.push_back(elements(node.arg(k), taken ? std::move(*taken) : consecutive(node.arg(k).size())));
     }
-    switch (node->kind) {
-      case Kind::map:
-      case Kind::special: return broadcast(rebuild(node, std::move(args)), wanted.size());
-      case Kind::gather: return args[0];
-      case Kind::concat:
-      case Kind::pick: return rebuild(node, std::move(args));
-      case Kind::reduce: return reduce(node->op, args[0], wanted.size());
-      case Kind::scatter_add: return narrowed_scatter(node, args[0], wanted);
-      case Kind::matmul:
-        if (!node->dimensions.transpose_left) return narrowed_product(node->dimensions, args, wanted);
-        [[fallthrough]];
-      default: return gather(rebuild(node, std::move(args)), wanted);
-    }
-  }
-
-  static Expr narrowed_scatter(const Expr& node, const Expr& terms, const Index& wanted) {
-    Index targets;
-    for (const std::uint32_t target : *node->index) {
-      if (const std::uint32_t rank = rank_in(wanted, target); rank != absent) targets.push_back(rank);
-    }
-    return scatter_add(terms, std::move(targets), wanted.size());
-  }
-
-  static Expr narrowed_product(Dimensions dimensions, std::span<const Expr> args, Index wanted) {
-    const std::size_t width = dimensions.columns;
-    const Index rows = rows_of(wanted, width);
-    dimensions.rows = rows.size();
-    for (std::uint32_t& position : wanted) position = rank_in(rows, position / width) * width + position % width;
-    return gather(matmul(args[0], args[1], dimensions), std::move(wanted));
+    return with_elements(node, wanted, std::move(args));
   }
 
   Needs needs_;
@@ -148,6 +131,57 @@ class Narrower {
 };
 
 }  // namespace
+
+std::optional<Index> taken_from(const Expr& node, std::size_t k, const Index& wanted) {
+  const Expr& arg = node.arg(k);
+  Index taken;
+  switch (node->kind) {
+    case Kind::map:
+    case Kind::special: return arg.size() == 1 ? Index{0} : wanted;
+    case Kind::gather:
+      for (const std::uint32_t i : wanted) taken.push_back((*node->index)[i]);
+      return taken;
+    case Kind::scatter_add:
+      for (std::uint32_t i = 0; i < arg.size(); ++i) {
+        if (rank_in(wanted, (*node->index)[i]) != absent) taken.push_back(i);
+      }
+      return taken;
+    case Kind::reduce: return whole_rows(wanted, arg.size() / node.size());
+    case Kind::concat: {
+      const std::uint32_t start = (*node->index)[k];
+      auto i = std::lower_bound(wanted.begin(), wanted.end(), start);
+      for (; i != wanted.end() && *i < start + arg.size(); ++i) taken.push_back(*i - start);
+      return taken;
+    }
+    case Kind::pick: return k == 1 ? std::optional(wanted) : std::nullopt;
+    case Kind::matmul:
+      if (k == 1 || node->dimensions.transpose_left) return std::nullopt;
+      return whole_rows(rows_of(wanted, node->dimensions.columns), node->dimensions.inner);
+    case Kind::custom: {
+      const Scan* scan = as_scan(node);
+      if (scan == nullptr || !scan->is_input(k)) return std::nullopt;
+      return consecutive(steps_to_reach(*scan, wanted) * scan->width(k));
+    }
+    default: return std::nullopt;
+  }
+}
+
+Expr with_elements(const Expr& node, const Index& wanted, std::vector<Expr> args) {
+  if (const Scan* scan = as_scan(node)) return narrowed_scan(*scan, std::move(args), wanted);
+  switch (node->kind) {
+    case Kind::map:
+    case Kind::special: return broadcast(rebuild(node, std::move(args)), wanted.size());
+    case Kind::gather: return args[0];
+    case Kind::concat:
+    case Kind::pick: return rebuild(node, std::move(args));
+    case Kind::reduce: return reduce(node->op, args[0], wanted.size());
+    case Kind::scatter_add: return narrowed_scatter(node, args[0], wanted);
+    case Kind::matmul:
+      if (!node->dimensions.transpose_left) return narrowed_product(node->dimensions, args, wanted);
+      [[fallthrough]];
+    default: return gather(rebuild(node, std::move(args)), wanted);
+  }
+}
 
 Expr narrow(const Expr& e, const Index& index) { return Narrower(e, index).elements(e, index); }
 

@@ -12,4 +12,9 @@ Expr narrow(const Expr& e, const Index& index);
 // The sorted elements of `unknown` that any of the roots may use.
 Index elements_used(std::span<const Expr> roots, const Expr& unknown);
 
+// What the sorted elements `wanted` of a node take from argument k, or nothing if they may take all of it.
+std::optional<Index> taken_from(const Expr& node, std::size_t k, const Index& wanted);
+// Those elements, from just what they take.
+Expr with_elements(const Expr& node, const Index& wanted, std::vector<Expr> args);
+
 }  // namespace bmod

@@ -7,6 +7,7 @@
 
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 
 namespace bmod {
 namespace {
@@ -58,7 +59,14 @@ Range range_of_node(const Node& node) {
     case Kind::map: return range_of(node.op, arg(0), arg(1), arg(2));
     case Kind::special: return node.special->range;
     case Kind::gather:
+      if (const Scan* scan = as_scan(node.args[0]))
+        return scan->range(std::ranges::min(*node.index), std::ranges::max(*node.index));
+      [[fallthrough]];
     case Kind::pick: return arg(0);
+    case Kind::custom: {
+      const auto* scan = dynamic_cast<const Scan*>(node.custom.get());
+      return scan != nullptr ? scan->range(0, node.size - 1) : Range{};
+    }
     case Kind::scatter_add:
     case Kind::place: return range_of_sum(arg(0), 0, node.args[0].size());
     case Kind::cumsum: return range_of_sum(arg(0), 1, node.size / node.dimensions.rows);
@@ -383,7 +391,11 @@ Expr rebuild(const Expr& model, std::vector<Expr> args) {
     case Kind::matmul: return matmul(args[0], args[1], d);
     case Kind::cholesky: return cholesky(args[0], d.rows);
     case Kind::trisolve: return trisolve(args[0], args[1], d.rows, d.transpose_left);
-    case Kind::custom: return call(model->custom, std::move(args), model.size());
+    case Kind::custom:
+      // A scan's body knows the ranges of its arguments.
+      if (const Scan* scan = as_scan(model); scan != nullptr && !all_known(args))
+        return scan->on(std::move(args), scan->body().steps);
+      return call(model->custom, std::move(args), model.size());
     default: return model;
   }
 }

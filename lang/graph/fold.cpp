@@ -5,6 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
+#include "lang/graph/walk.hpp"
 #include "lang/numeric/dense.hpp"
 
 namespace bmod {
@@ -104,10 +105,8 @@ std::vector<double> carried_errors(const Node& node, const std::vector<Numbers>&
   return errors;
 }
 
-}  // namespace
-
-std::vector<double> fold_values(const Node& node, std::span<const Numbers> args) {
-  std::vector<double> out(node.size);
+// `out` starts at 0, unless the node is a map.
+void fold_into(const Node& node, std::span<const Numbers> args, std::span<double> out) {
   switch (node.kind) {
     case Kind::map: fold_map(node.op, args, out); break;
     case Kind::special: fold_special(*node.special, args, out); break;
@@ -125,8 +124,7 @@ std::vector<double> fold_values(const Node& node, std::span<const Numbers> args)
       break;
     case Kind::cumsum: fold_cumsum(args[0], node.dimensions.rows, out); break;
     case Kind::concat:
-      out.clear();
-      for (const Numbers piece : args) out.insert(out.end(), piece.begin(), piece.end());
+      for (std::size_t k = 0; k < args.size(); ++k) std::ranges::copy(args[k], &out[(*node.index)[k]]);
       break;
     case Kind::pick:
       for (std::size_t i = 0; i < out.size(); ++i) {
@@ -146,7 +144,34 @@ std::vector<double> fold_values(const Node& node, std::span<const Numbers> args)
     case Kind::constant:
     case Kind::unknown: break;
   }
+}
+
+}  // namespace
+
+std::vector<double> fold_values(const Node& node, std::span<const Numbers> args) {
+  std::vector<double> out(node.size);
+  fold_into(node, args, out);
   return out;
+}
+
+Folder::Folder(std::span<const Expr> inputs, std::span<const Expr> outputs) {
+  KeyMap<Numbers> places;
+  for (const Expr& input : inputs) places[input.key()] = inputs_.emplace_back(input.size());
+  for (const Expr& node : topological(outputs)) {
+    if (node.known()) places[node.key()] = node.values();
+    if (node->args.empty()) continue;
+    Work& work = work_.emplace_back(Work{node.get(), {}, std::vector<double>(node.size())});
+    for (const Expr& arg : node->args) work.args.push_back(places.at(arg.key()));
+    places[node.key()] = work.values;
+  }
+  for (const Expr& output : outputs) outputs_.push_back(places.at(output.key()));
+}
+
+void Folder::run() {
+  for (Work& work : work_) {
+    if (work.node->kind != Kind::map) std::ranges::fill(work.values, 0.0);
+    fold_into(*work.node, work.args, work.values);
+  }
 }
 
 Expr fold(const Node& node) {

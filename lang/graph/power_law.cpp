@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 
 namespace bmod {
 namespace {
@@ -32,12 +33,17 @@ PowerLawReader::PowerLawReader(const Expr& unknown)
 
 std::optional<PowerLaw> PowerLawReader::read(const Expr& e) {
   const auto is_new = [&](const Expr& node) { return unknown_.may_be_in(node) && !degrees_.contains(node.key()); };
-  if (is_new(e)) {
-    for (const Expr& node : topological({&e, 1}, is_new)) {
+  bool is_lost_in_scan = false;
+  const auto degree_of = [&](const Expr& root) {
+    for (const Expr& node : is_new(root) ? topological({&root, 1}, is_new) : std::vector<Expr>()) {
       if (is_new(node)) degrees_[node.key()] = derive(node);
+      is_lost_in_scan = is_lost_in_scan || (as_scan(node) && degree(node).kind == Degree::Kind::other);
     }
-  }
-  const Degree& found = degree(e);
+    return degree(root);
+  };
+  constexpr std::size_t most_steps = 2000;  // where the power changes from step to step, more would overflow
+  Degree found = degree_of(e);
+  if (is_lost_in_scan) found = degree_of(with_scans_unrolled({e}, unknown_, most_steps)[0]);
   if (found.kind != Degree::Kind::power) return std::nullopt;
   return PowerLaw{at_one_(e), *found.columns, found.power};
 }
@@ -80,6 +86,14 @@ std::optional<double> PowerLawReader::power_of(const Expr& node) const {
     case Kind::cholesky: return first / 2;
     case Kind::trisolve: return last - first;
     case Kind::map: break;
+    case Kind::custom: {
+      const auto varies = [&](const Expr& arg) { return degree(arg).kind != Degree::Kind::free; };
+      if (!as_scan(node) || !as_scan(node)->is_homogeneous(node, [&](std::size_t k) { return varies(node.arg(k)); }))
+        return std::nullopt;
+      std::vector<Expr> terms;
+      std::ranges::copy_if(node->args, std::back_inserter(terms), varies);
+      return shared_power(terms);
+    }
     default: return std::nullopt;
   }
   switch (node->op) {

@@ -1,6 +1,7 @@
 #include "runtime/infer/part.hpp"
 
 #include "lang/graph/math.hpp"
+#include "runtime/model/chain.hpp"
 
 namespace bmod {
 
@@ -18,7 +19,14 @@ std::size_t Part::size() const {
 
 Expr Part::log_prior() const {
   Expr total = 0.0;
-  for (const Unknown& unknown : unknowns) total = total + sum(unknown.prior.log_density(unknown.node));
+  for (std::span rest(unknowns); !rest.empty();) {
+    const std::optional<Chain> chain = chain_at_start(rest);
+    const Unknown& unknown = chain ? chain->whole : rest.front();
+    const std::size_t count = chain ? chain->waves.size() : 1;
+    const Expr density = sum(unknown.prior.log_density(unknown.node));
+    total = total + (chain ? Substitution(unknown.node, chain->values)(density) : density);
+    rest = rest.subspan(count);
+  }
   for (const Term& term : terms) {
     if (term.kind == Term::Kind::prior_factor) total = total + sum(term.log_density());
   }

@@ -80,7 +80,7 @@ class Assembler {
     result.routine = routines_.find(step, narrow);
     if (result.routine == nullptr) {
       result.routine = call_out;
-      result.callee = callee_for(*step.node, result.out, std::move(args), result.width);
+      result.callee = callee_for(step, result.out, std::move(args), result.width);
     }
     return result;
   }

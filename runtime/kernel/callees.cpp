@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lang/graph/ode_solver.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "runtime/kernel/instruction.hpp"
 
 namespace bmod::kernel {
@@ -100,7 +101,9 @@ double scalar_value(const Node& node, std::span<const double> point) {
                                                                             : node.special->value(point.data());
 }
 
-std::unique_ptr<Callee> callee_for(const Node& node, Operand out, std::vector<Operand> args, std::size_t width) {
+std::unique_ptr<Callee> callee_for(const Step& step, Operand out, std::vector<Operand> args, std::size_t width) {
+  const Node& node = *step.node;
+  if (dynamic_cast<const Scan*>(node.custom.get()) != nullptr) return callee_for_scan(step, out, args);
   if (node.kind != Kind::custom) return std::make_unique<ScalarCall>(node, out, std::move(args), width);
   if (const auto* solver = dynamic_cast<const OdeSolver*>(node.custom.get())) {
     return std::make_unique<OdeCall>(*solver, out, std::move(args));

@@ -77,6 +77,7 @@ Routines chosen_routines();
 double scalar_value(const Node& node, std::span<const double> point);
 
 // For a step with `width` elements in a row.
-std::unique_ptr<Callee> callee_for(const Node& node, Operand out, std::vector<Operand> args, std::size_t width);
+std::unique_ptr<Callee> callee_for(const Step& step, Operand out, std::vector<Operand> args, std::size_t width);
+std::unique_ptr<Callee> callee_for_scan(const Step& step, Operand out, std::span<const Operand> args);
 
 }  // namespace bmod::kernel

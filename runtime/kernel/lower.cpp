@@ -159,6 +159,7 @@ class Lowering {
     }
     StepId& step = of(node);
     if (step == none) step = plain(Code::custom, node, arguments(node));
+    steps_[step].is_flexible = usage_.is_flexible(node);
     return step;
   }
 

@@ -80,6 +80,7 @@ struct Step {
   const Node* node = nullptr;  // for its values, index or function
   std::size_t offset = 0;      // of a slice in its argument, or of an input among the inputs
   Dimensions dimensions;
+  bool is_flexible = false;  // of a custom operation: see Usage
 };
 
 // A known array is read as one double an element. Everything else has a cell of eight lanes an element.

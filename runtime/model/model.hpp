@@ -11,6 +11,8 @@ namespace bmod {
 using ScopeId = Key;
 constexpr ScopeId script_scope = 0;
 
+struct Chain;
+
 struct Unknown {
   enum class Role : std::uint8_t {
     declared,  // by `~`
@@ -26,6 +28,7 @@ struct Unknown {
   Span span;
   ScopeId scope = script_scope;
   Role role = Role::declared;
+  std::shared_ptr<const Chain> chain;  // of which this is the first wave, if any
 
   std::string element_name(std::size_t position) const { return name + subscript(shape, position); }
 };

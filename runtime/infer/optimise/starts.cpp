@@ -161,7 +161,7 @@ class StartSearch {
 std::size_t affordable_starts(const Expr& log_density, std::size_t dimension) {
   std::size_t work = 20 * dimension;
   for (const Expr& node : topological({&log_density, 1}))
-    work += node.known() ? 0 : node->kind == Kind::custom ? 1000 : node.size();
+    work += node.known() ? 0 : node->kind == Kind::custom ? 1000 + node.size() : node.size();
   return work < 1000 ? 4 * lanes : work < 4000 ? 2 * lanes : lanes;
 }
 

@@ -6,6 +6,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 
 namespace bmod::quadrature {
 namespace {
@@ -24,7 +25,7 @@ bool is_special_case(const Expr& node) {
          (is_comparison(node.arg(1)->op) || is_logical(node.arg(1)->op));
 }
 
-std::vector<Expr> nodes_that_count(std::span<const Expr> roots) {
+std::vector<Expr> nodes_that_count(std::span<const Expr> roots, bool& is_complete) {
   std::vector<Expr> all, pending(roots.begin(), roots.end());
   KeySet seen;
   const auto enter = [&](const Expr& node) { return !is_special_case(node) && !seen.contains(node.key()); };
@@ -33,6 +34,11 @@ std::vector<Expr> nodes_that_count(std::span<const Expr> roots) {
       if (!seen.insert(node.key()).second) continue;
       all.push_back(node);
       if (is_special_case(node)) pending.insert(pending.end(), {node.arg(0), node.arg(2)});
+      if (const Scan* scan = as_scan(node)) {
+        const std::vector<Expr> inside = scan->at_every_step(node);
+        is_complete = is_complete && !inside.empty();
+        pending.insert(pending.end(), inside.begin(), inside.end());
+      }
     }
   }
   return all;
@@ -139,7 +145,7 @@ std::vector<double> Function::in_lanes_at(std::span<const Point> points) {
 
 Expr regime_of(const Space& space, std::span<const Expr> roots, bool& is_complete) {
   std::vector<Expr> switches, compared;
-  for (const Expr& node : nodes_that_count(roots)) {
+  for (const Expr& node : nodes_that_count(roots, is_complete)) {
     if (node->kind == Kind::custom && !node->custom->has_gradient()) is_complete = false;
     if (space.is_seam(node)) continue;
     switches.push_back(switch_of(node));

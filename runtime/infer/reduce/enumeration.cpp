@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/network.hpp"
 #include "runtime/infer/reduce/enumeration/pointwise.hpp"
 #include "runtime/infer/reduce/enumeration/recovery.hpp"
@@ -151,8 +152,9 @@ Reduction enumerate(const Part& part, std::span<const Expr> only) {
   return bounded;
 }
 
-Claim<Expr> expect_by_enumeration(const Expr& f, std::span<const Unknown> discrete) {
+Claim<Expr> expect_by_enumeration(const Expr& quantity, std::span<const Unknown> discrete) {
   using namespace enumeration;
+  const Expr f = with_scans_unrolled({quantity}, set_of(discrete))[0];
   const KeySet dependent = dependent_nodes({&f, 1}, set_of(discrete));
   if (dependent.empty()) return f;
   const auto passes = [&](const Expr& node) { return dependent.contains(node.key()) && is_linear(node, dependent); };

@@ -1,11 +1,11 @@
 // What the distributions that are built from others share.
 #pragma once
 
+#include "stdlib/distributions/built/point_mass.hpp"
 #include "stdlib/distributions/reading.hpp"
 
 namespace bmod {
 
-Dist make_point_mass(const Expr& value);  // a member for each of its elements
 Dist make_mixture(DistArgument weights, std::vector<Dist> parts, std::size_t count);
 
 // Reading a call.

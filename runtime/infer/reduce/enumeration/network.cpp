@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/window.hpp"
 
 namespace bmod::enumeration {
@@ -49,7 +50,7 @@ class Solver {
       if (windows_.back().is_open()) open_.push_back(windows_.size() - 1);
     }
     densities_.insert(densities_.end(), priors_.begin(), priors_.end());
-    densities_ = terms_of(std::move(densities_));
+    densities_ = terms_of(with_scans_unrolled(std::move(densities_), nodes_));
   }
 
   Claim<Solution> solve() {

@@ -1,8 +1,11 @@
 #include "runtime/infer/reduce/gaussian/residuals.hpp"
 
+#include <algorithm>
+
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/power_law.hpp"
+#include "lang/graph/scan_node.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -58,7 +61,10 @@ Residuals residuals_of(const Term& term) {
 
 bool is_tall(const Expr& values, std::size_t columns) {
   constexpr std::size_t least_rows = 1 << 15, most_nodes = 200, most_columns = 200;
-  return values.size() > least_rows && columns <= most_columns && topological({&values, 1}).size() <= most_nodes;
+  if (values.size() <= least_rows || columns > most_columns) return false;
+  // The rows of a scan cannot be had apart from those before them.
+  const std::vector<Expr> nodes = topological({&values, 1});
+  return nodes.size() <= most_nodes && std::ranges::none_of(nodes, as_scan);
 }
 
 bool looks_affine(AffineReader& reader, const Expr& values) {

@@ -1,6 +1,7 @@
 #include "runtime/infer/sample/mcmc/centring.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "lang/graph/differentiate.hpp"
@@ -8,6 +9,7 @@
 #include "lang/graph/walk.hpp"
 #include "runtime/infer/sample/mcmc/scores.hpp"
 #include "runtime/infer/unconstrained.hpp"
+#include "runtime/model/chain.hpp"
 
 namespace bmod::mcmc {
 namespace {
@@ -21,11 +23,58 @@ struct Scatter {
   double xx = 0, xy = 0, yy = 0;
 };
 
+// A chain's values from its scores, a step at a time. There is no expression if its steps are not alike.
+Expr from_scores(const Chain& chain, const Expr& scores, const Guide& guide, const Expr& nudge) {
+  const std::array rows{scores, guide.precision, guide.pull, nudge};
+  return values_by_scan(chain, rows, [](const Dist& prior, std::span<const Expr> row) {
+    const Guide own{row[1], row[2]};
+    return constrain({.prior = prior}, score(prior, row[0], own, own).element + row[3]).value;
+  });
+}
+
+bool can_be_whole(const Chain& chain) {
+  const Unknown& whole = chain.whole;
+  const Support support = whole.prior.support();
+  const bool has_own_bounds = depends_on(support.lower, whole.node) || depends_on(support.upper, whole.node);
+  if (!support.is_continuous() || has_own_bounds) return false;
+  return !needs_score(whole.prior) || from_scores(chain, whole.node, {whole.node, whole.node}, whole.node);
+}
+
+// The waves of each long chain become one unknown again, with the same numbers in the same order. One that needs a
+// score keeps its prior, which mentions itself.
+Part with_chains_whole(const Part& declared, KeyMap<Chain>& scored) {
+  Part part{{}, declared.terms};
+  Substitution joined;
+  for (std::span rest(declared.unknowns); !rest.empty();) {
+    std::optional<Chain> chain = chain_at_start(rest);
+    if (chain && !can_be_whole(*chain)) chain.reset();
+    Unknown& unknown = part.unknowns.emplace_back(chain ? chain->whole : rest.front());
+    unknown.prior = unknown.prior.rewritten(std::cref(joined));
+    unknown.chain.reset();
+    const std::size_t count = chain ? chain->waves.size() : 1, size = rest.front().node.size();
+    for (std::size_t k = 0; chain && k < count; ++k) joined.set(rest[k].node, slice(unknown.node, k * size, size));
+    rest = rest.subspan(count);
+    if (!chain) continue;
+    if (needs_score(unknown.prior)) {
+      scored.emplace(unknown.node.key(), std::move(*chain));
+      continue;
+    }
+    const Expr density = unknown.prior.log_density(unknown.node);
+    part.terms.push_back({.kind = Term::Kind::prior_factor, .value = density, .span = unknown.span});
+    unknown.prior = make_flat(unknown.prior.support(), unknown.prior.count, unknown.prior.width);
+  }
+  for (Term& term : part.terms) term = term.rewritten(std::cref(joined));
+  return part;
+}
+
 }  // namespace
 
-Centring::Centring(const Part& declared) : part(declared), values(declared.nodes()), moved(values) {
+Centring::Centring(const Part& declared) {
+  KeyMap<Chain> chains;
+  part = with_chains_whole(declared, chains);
+  moved = values = part.nodes();
   std::vector<bool> is_scored;
-  for (const Unknown& unknown : declared.unknowns) {
+  for (const Unknown& unknown : part.unknowns) {
     is_scored.push_back(needs_score(unknown.prior));
     if (is_scored.back()) size += unknown.node.size();
   }
@@ -40,13 +89,23 @@ Centring::Centring(const Part& declared) : part(declared), values(declared.nodes
   std::vector<Term> score_densities;
   for (std::size_t k = 0, first = 0; k < part.unknowns.size(); ++k) {
     Unknown& unknown = part.unknowns[k];
-    unknown.prior = unknown.prior.rewritten(std::cref(in_scores));
+    // A copy rewrites a prior that mentions its own unknown, since that is to be replaced afterwards.
+    unknown.prior = chains.contains(unknown.node.key()) ? unknown.prior.rewritten(Substitution(in_scores))
+                                                        : unknown.prior.rewritten(std::cref(in_scores));
     if (!is_scored[k]) continue;
     const std::size_t count = unknown.node.size();
     const Expr node = Expr::unknown(combine(unknown.node.key(), key_of("score")), count);
-    const Scored scored =
-        score(unknown.prior, node, stretch_of(guide, first, count), stretch_of(next_guide, first, count));
-    values[k] = constrain(unknown, scored.element + slice(nudge_, first, count)).value;
+    const Guide own = stretch_of(guide, first, count);
+    const Expr nudge = slice(nudge_, first, count);
+    const auto chain = chains.find(unknown.node.key());
+    if (chain != chains.end()) {
+      chain.value().whole.prior = unknown.prior;
+      values[k] = from_scores(chain->second, node, own, nudge);
+      const Substitution past(unknown.node, values[k]);
+      unknown.prior = unknown.prior.rewritten(std::cref(past));
+    }
+    const Scored scored = score(unknown.prior, node, own, stretch_of(next_guide, first, count));
+    if (chain == chains.end()) values[k] = constrain(unknown, scored.element + nudge).value;
     moved[k] = scored.moved;
     elements.push_back(scored.element);
     score_densities.push_back({.kind = Term::Kind::prior_factor, .value = scored.log_density, .span = unknown.span});

@@ -15,9 +15,10 @@ namespace bmod::mcmc {
 struct Centring {
   explicit Centring(const Part& declared);
 
-  // The declared part, with a score in the place of each unknown that has one. It also mentions `guide`.
+  // The declared part, with long chains whole, and a score in the place of each unknown that has one. It also mentions
+  // `guide`.
   Part part;
-  std::vector<Expr> values;  // of each declared unknown
+  std::vector<Expr> values;  // end to end, those of the declared unknowns
   std::size_t size = 0;      // the guided elements. If there are none, what follows is empty.
 
   Expr guide;  // all the precisions, and then all the pulls

@@ -35,7 +35,7 @@ Density::Density(const Part& declared, std::size_t& gradient_count, std::size_t 
       guide_(2 * centring_.size),
       gradient_count_(gradient_count),
       threads_(threads) {
-  for (std::size_t k = 0; k < declared.unknowns.size(); ++k) {
+  for (std::size_t k = 0; k < centring_.part.unknowns.size(); ++k) {
     const Unknown& unknown = centring_.part.unknowns[k];
     if (unknown.prior.support().is_discrete()) {
       inputs_.push_back(unknown.node);

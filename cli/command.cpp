@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -21,8 +23,7 @@ struct SettingFlag {
 
 constexpr std::array setting_flags{
     SettingFlag{"seed", "--seed", "N", "Seed of all random numbers (1)"},
-    SettingFlag{"method", "--method", "NAME",
-                "Force one of conjugate, enumeration, quadrature, simulation, importance, mcmc, smc or laplace (auto)"},
+    SettingFlag{"method", "--method", "NAME", "Force one of {} (auto)"},
     SettingFlag{"draws", "--draws", "N", "Take exactly this many draws (4000, and more if they are needed)"},
     SettingFlag{"chains", "--chains", "N", "Number of MCMC chains (8)"},
     SettingFlag{"warmup", "--warmup", "N", "Warm-up iterations of each chain"},
@@ -61,7 +62,8 @@ CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const
     const auto keep = [&command, &flag](const std::string& value) {
       command.session.settings.emplace_back(flag.setting, value);
     };
-    app.add_option_function<std::string>(flag.flags, keep, flag.help)->type_name(flag.value);
+    const std::string help = fmt::format(fmt::runtime(flag.help), fmt::join(method_names(), ", "));
+    app.add_option_function<std::string>(flag.flags, keep, help)->type_name(flag.value);
   }
   app.add_option("--threads", command.session.threads, "Most threads to use; the answers do not depend on it")
       ->type_name("N")
@@ -150,7 +152,7 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
 
   add_run(app, command);
   add_action(app, "check", "Report errors in names, shapes and data, without inference", scripts_help, command)
-      .callback([&] { command.session.checking_only = true; });
+      .callback([&] { command.session.depth = Depth::shapes; });
   add_action(app, "repl", "Explore at a prompt; `bmod` and `bmod -i FILE` are short for this", "Scripts to run first",
              command)
       .callback([&] { command.action = Command::Action::prompt; });

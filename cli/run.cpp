@@ -78,7 +78,7 @@ class Runner {
   }
 
   Source open_file(const std::string& file) {
-    if (command_.files.size() > 1 && !command_.json && !command_.session.checking_only) {
+    if (command_.files.size() > 1 && !command_.json && command_.session.depth == Depth::answers) {
       print(stdout, out_.styled(fmt::format("# {}\n", printable(file)), Tone::faint));
     }
     if (file != "-") return {file, files_->read(file)};
@@ -128,7 +128,7 @@ class Runner {
   InterpreterOptions session_options() {
     InterpreterOptions options = command_.session;
     options.extras = {.working = page_.has_value(), .picture = page_.has_value()};
-    if (!options.checking_only) options.on_answer = [this](const Answer& answer) { show(answer); };
+    if (options.depth == Depth::answers) options.on_answer = [this](const Answer& answer) { show(answer); };
     options.on_warning = [this](const Diagnostic& warning) { warn(warning); };
     options.files = files_;
     return options;

@@ -66,12 +66,12 @@ class Batch {
   void open_journal() {
     Files files = shared_files_;
     for (const std::string& file : command_.files) files.will_read(file);
-    const auto fit_again = [this](std::size_t k, bool checking_only) { return fit(k, checking_only); };
+    const auto fit_again = [this](std::size_t k, bool only_checks) { return fit(k, checking_only); };
     journal_.open(command_, *datasets_, files, {command_.out_file, *origins_, shared_files_, fit_again});
     complain_of(journal_.warnings);
   }
 
-  FittedLine fit(std::size_t k, bool checking_only = false) const {
+  FittedLine fit(std::size_t k, bool only_checks = false) const {
     FittedLine line;
     JsonReport report;
     Files data_file;
@@ -80,7 +80,7 @@ class Batch {
     const std::optional<Failure> failure = failure_of([&] {
       std::vector<Diagnostic> warnings;
       InterpreterOptions options = options_;
-      options.checking_only = checking_only;
+      options.depth = only_checks ? bmod::Depth::shapes : bmod::Depth::answers;
       options.files = files;
       options.data = datasets_->data(k, data_file, warnings);
       if (origins_) line.data = Datasets::checksum(options.data.back());

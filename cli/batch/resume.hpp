@@ -14,7 +14,7 @@ struct Resumption {
   std::string path;
   const Origins& origins;
   const Files& shared_files;
-  std::function<FittedLine(std::size_t k, bool checking_only)> fit;
+  std::function<FittedLine(std::size_t k, bool only_checks)> fit;
   // When version 0.1.0 began the batch, if it did, with this script and these flags, and left it unfinished.
   std::optional<std::filesystem::file_time_type> begun_by_old_version;
 };

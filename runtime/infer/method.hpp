@@ -3,26 +3,17 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 namespace bmod {
 
-// From the most exact to the least.
-enum class Method : std::uint8_t {
-  constant,
-  conjugate,
-  enumeration,
-  quadrature,
-  optimization,
-  simulation,
-  importance,
-  mcmc,
-  smc,
-  laplace,
-};
+// A method's place in the planner's table, from the most exact to the least. Only those that a question can use with no
+// fit have a name here: the other samplers follow.
+enum class Method : std::uint8_t { constant, conjugate, enumeration, quadrature, optimization, simulation };
 
-std::string_view name_of(Method method);
 constexpr bool is_sampled(Method method) { return method >= Method::simulation; }
+
+// A rule's points grow as a power of the dimension: a rough density takes 10^5 in two, and in three draws are cheaper.
+constexpr std::size_t most_quadrature_dimensions = 2;
 
 struct Settings {
   std::optional<Method> method;      // forced

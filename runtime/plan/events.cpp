@@ -43,6 +43,16 @@ struct Comparison {
   bool unknown_is_left;
 };
 
+// `k`, `not k` and `k != 0` as equalities, where k can be only 0 or 1.
+Expr as_equality(const Expr& e) {
+  const bool is_denial = e.is(Op::logical_not) || e.is(Op::not_equal);
+  const std::size_t side = e.is(Op::not_equal) && e.arg(0).known() ? 1 : 0;
+  const Expr& k = is_denial ? e.arg(side) : e;
+  if (!is_truth(k) || !sites_of(k)) return e;
+  if (!e.is(Op::not_equal)) return equal(k, is_denial ? 0 : 1);
+  return is_truth(e.arg(1 - side)) ? equal(k, 1 - e.arg(1 - side)) : e;
+}
+
 std::optional<Comparison> plain_comparison(const Expr& e) {
   if (e->kind != Kind::map || !is_comparison(e->op) || !(e.arg(0).known() || e.arg(1).known())) return std::nullopt;
   const bool left = e.arg(1).known();
@@ -72,10 +82,10 @@ bool varies_continuously(const Model& model, const Expr& e) {
   return varies(e);
 }
 
-using Continuous = std::unordered_map<Key, const Unknown*>;
+using UnknownsByKey = std::unordered_map<Key, const Unknown*>;
 
-Continuous continuous_unknowns(const Part& part, bool only_intervals) {
-  Continuous found;
+UnknownsByKey continuous_unknowns(const Part& part, bool only_intervals) {
+  UnknownsByKey found;
   for (const Unknown& unknown : part.unknowns) {
     const Support support = unknown.prior.support();
     if (only_intervals ? support.kind == Support::Kind::real : support.is_continuous())
@@ -86,7 +96,7 @@ Continuous continuous_unknowns(const Part& part, bool only_intervals) {
 
 // The part's terms, less the conjuncts of events that `absorb` takes.
 template <typename Absorb>
-std::vector<Term> terms_left(const Part& part, const Continuous& continuous, Absorb absorb) {
+std::vector<Term> terms_left(const Part& part, const UnknownsByKey& wanted, Absorb absorb) {
   std::vector<Term> terms;
   for (const Term& term : part.terms) {
     if (term.kind != Term::Kind::event) {
@@ -94,10 +104,10 @@ std::vector<Term> terms_left(const Part& part, const Continuous& continuous, Abs
       continue;
     }
     for (const Expr& conjunct : conjuncts(term.value, true)) {
-      const auto comparison = plain_comparison(conjunct);
-      const auto is_continuous = [&](const Site& site) { return continuous.contains(site.unknown); };
-      if (comparison && std::all_of(comparison->sites.begin(), comparison->sites.end(), is_continuous) &&
-          absorb(conjunct->op, *comparison, term)) {
+      const Expr stated = as_equality(conjunct);
+      const auto comparison = plain_comparison(stated);
+      const auto is_wanted = [&](const Site& site) { return wanted.contains(site.unknown); };
+      if (comparison && std::ranges::all_of(comparison->sites, is_wanted) && absorb(stated->op, *comparison, term)) {
         continue;
       }
       terms.push_back(term);
@@ -107,10 +117,7 @@ std::vector<Term> terms_left(const Part& part, const Continuous& continuous, Abs
   return terms;
 }
 
-bool has_events(const Part& part) {
-  return std::any_of(part.terms.begin(), part.terms.end(),
-                     [](const Term& term) { return term.kind == Term::Kind::event; });
-}
+bool has_events(const Part& part) { return std::ranges::count(part.terms, Term::Kind::event, &Term::kind) > 0; }
 
 struct Given {
   std::map<std::size_t, double> values;  // by element
@@ -149,6 +156,49 @@ Expr split(const Unknown& unknown, const Given& given, Part& part) {
   if (!open.empty()) part.unknowns.push_back(std::move(rest));
   part.terms.push_back(std::move(term));
   return whole;
+}
+
+// A discrete unknown is given only values that it can take, and a vector of counts only as a whole.
+bool are_plain_values(const Comparison& c, const UnknownsByKey& unknowns) {
+  std::unordered_map<Key, std::vector<double>> given;
+  for (std::size_t i = 0; i < c.sites.size(); ++i) given[c.sites[i].unknown].push_back(c.numbers.value(i));
+  return std::ranges::all_of(given, [&](const auto& entry) {
+    const Unknown& unknown = *unknowns.at(entry.first);
+    const Support own = unknown.prior.support();
+    if (!own.is_discrete()) return true;
+    const Support widest{own.kind, own.range().low, own.range().high, own.values};
+    return (unknown.prior.width == 1 || entry.second.size() == unknown.node.size()) &&
+           widest.contains(Expr(entry.second), unknown.prior.width).is_all(1);
+  });
+}
+
+Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
+  std::unordered_map<Key, Given> given;
+  Part rest;
+  rest.terms = terms_left(part, wanted, [&](Op op, const Comparison& c, const Term& event) {
+    if (op != Op::equal || !are_plain_values(c, wanted)) return false;
+    for (std::size_t i = 0; i < c.sites.size(); ++i) {
+      Given& known = given[c.sites[i].unknown];
+      known.event = &event;
+      if (known.values.emplace(c.sites[i].element, c.numbers.value(i)).first->second != c.numbers.value(i)) {
+        throw Error("this is impossible: it contradicts a value that was observed before").at(event.span);
+      }
+    }
+    return true;
+  });
+
+  Reduction reduction;
+  Substitution substitution;
+  for (const Unknown& unknown : part.unknowns) {
+    if (const auto found = given.find(unknown.node.key()); found != given.end()) {
+      reduction.definitions.emplace_back(unknown.node, split(unknown, found->second, rest));
+      substitution.set(unknown.node, reduction.definitions.back().second);
+    } else {
+      rest.unknowns.push_back(unknown);
+    }
+  }
+  reduction.rest = rest.rewritten(std::cref(substitution));
+  return reduction;
 }
 
 struct Bounds {
@@ -209,37 +259,27 @@ Expr without_impossible_events(const Expr& e) {
 }
 
 Reduction absorb_values(const Part& part) {
-  if (!has_events(part)) return {part};
-  std::unordered_map<Key, Given> given;
-  Part rest;
-  rest.terms = terms_left(part, continuous_unknowns(part, false), [&](Op op, const Comparison& c, const Term& event) {
-    for (std::size_t i = 0; i < c.sites.size() && op == Op::equal; ++i) {
-      Given& known = given[c.sites[i].unknown];
-      known.event = &event;
-      if (known.values.emplace(c.sites[i].element, c.numbers.value(i)).first->second != c.numbers.value(i)) {
-        throw Error("this is impossible: it contradicts a value that was observed before").at(event.span);
-      }
-    }
-    return op == Op::equal;
-  });
+  return has_events(part) ? with_values_given(part, continuous_unknowns(part, false)) : Reduction{part};
+}
 
-  Reduction reduction;
-  Substitution substitution;
+Reduction absorb_counts(const Part& part) {
+  if (!has_events(part)) return {};
+  UnknownSet continuous;
+  UnknownsByKey counts;
+  const auto rests_on_one = [&](const Expr& e) { return depends_on(e, continuous); };
   for (const Unknown& unknown : part.unknowns) {
-    if (const auto found = given.find(unknown.node.key()); found != given.end()) {
-      reduction.definitions.emplace_back(unknown.node, split(unknown, found->second, rest));
-      substitution.set(unknown.node, reduction.definitions.back().second);
-    } else {
-      rest.unknowns.push_back(unknown);
+    if (!has_discrete_prior(unknown)) {
+      continuous.insert(unknown.node);
+    } else if (std::ranges::any_of(unknown.prior.expressions(), rests_on_one)) {
+      counts[unknown.node.key()] = &unknown;
     }
   }
-  reduction.rest = rest.rewritten(std::cref(substitution));
-  return reduction;
+  return counts.empty() ? Reduction() : with_values_given(part, counts);
 }
 
 Part absorb_bounds(const Part& part) {
   if (!has_events(part)) return part;
-  const Continuous continuous = continuous_unknowns(part, true);
+  const UnknownsByKey continuous = continuous_unknowns(part, true);
   std::unordered_map<Key, Bounds> all_bounds;
   Part bounded{part.unknowns};
   bounded.terms = terms_left(part, continuous, [&](Op op, const Comparison& c, const Term& event) {

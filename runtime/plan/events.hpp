@@ -14,6 +14,9 @@ Expr without_impossible_events(const Expr& e);
 // Turns `x == 1.5` into an observation of x, which is then defined as that value.
 Reduction absorb_values(const Part& part);
 
+// The same for a discrete unknown whose prior rests on a continuous one: `k ~ Binomial(n, p)`, and then `k == 7`.
+Reduction absorb_counts(const Part& part);
+
 // Turns `x < 2` into a narrower prior, with a factor that keeps the evidence as it was.
 Part absorb_bounds(const Part& part);
 

@@ -4,31 +4,36 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "runtime/infer/reduce/conjugate.hpp"
-#include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/plan/events.hpp"
 
 namespace bmod {
 namespace {
 
-struct SamplingMethod {
-  Method method;
-  SamplerClaim (*claim)(const SamplerRequest&);
-  bool only_when_forced = false;
-};
+// A retry may cost this many times the run that failed. Beyond that, a prompt warning is worth more.
+constexpr double most_retry_cost = 3;
 
-// Best first. The first to claim the core gets it.
-constexpr std::array sampling_methods{
-    SamplingMethod{Method::importance, claim_importance},
-    SamplingMethod{Method::mcmc, claim_mcmc},
-    SamplingMethod{Method::smc, claim_smc},
-    SamplingMethod{Method::laplace, claim_laplace, true},
-};
+// The error belongs to the query, so the statement that stands in the way is named in words.
+Error cannot_apply(Method method, const Refusal& refusal) {
+  return Error("the method \"{}\" cannot apply: {}{}", name_of(method), refusal.reason,
+               refusal.span ? fmt::format(" (line {})", refusal.span.line()) : "")
+      .hint("`set method = \"auto\"` lets bmod choose");
+}
 
-const Unknown* simulated_unknown(const Part& part) {
-  const auto found = std::find_if(part.unknowns.begin(), part.unknowns.end(),
-                                  [](const Unknown& unknown) { return !unknown.prior.has_density(); });
-  return found == part.unknowns.end() ? nullptr : &*found;
+// Gives the core to a row that claims it, or else notes the row's reason.
+bool offer(const MethodRow& row, const SamplerRequest& request, Fit& fit) {
+  const auto take = [&](auto claim, auto& holder) {
+    if (auto* refusal = std::get_if<Refusal>(&claim)) {
+      fit.steps.push_back({row.method(), {}, {std::move(*refusal)}});
+      return false;
+    }
+    holder = std::get<0>(std::move(claim));
+    fit.method = row.method();
+    return true;
+  };
+  const auto* integrate = std::get_if<MethodRow::Integrate>(&row.run);
+  if (integrate) return take((*integrate)(request), fit.quadrature);
+  const auto* sample = std::get_if<MethodRow::Sample>(&row.run);
+  return sample && take((*sample)(request), fit.sampler);
 }
 
 class Solver {
@@ -39,23 +44,31 @@ class Solver {
     valued_ = absorb_values(match_simulators(part));
     bounded_ = absorb_bounds(valued_.rest);
     start_from(bounded_);
+    const auto simulated = std::ranges::find_if_not(bounded_.unknowns, &Dist::has_density, &Unknown::prior);
+    if (simulated != bounded_.unknowns.end())
+      no_density_ = {fmt::format("`{}` comes from a simulator, which has no density", simulated->name),
+                     simulated->span};
   }
 
-  Fit solve(bool only_reducing) && {
-    if (const Unknown* simulated = simulated_unknown(bounded_)) {
-      if (!only_reducing) solve_without_density(*simulated);
-    } else {
+  Fit solve(Depth depth) && {
+    if (!no_density_) {
       reduce();
       check_possible();
-      if (!only_reducing) solve_core();
-      check_rounding();
     }
+    if (depth == Depth::answers) solve_core();
+    if (!no_density_) check_rounding();
     gather_reductions();
     return std::move(fit_);
   }
 
  private:
-  bool allows(Method method) const { return !forced_ || forced_ == method; }
+  Key seed_of(Method method) const {
+    return combine(combine(settings_.seed, fit_.declared.key()), static_cast<Key>(method));
+  }
+
+  SamplerRequest request(const MethodRow& row, const Part& part) const {
+    return {part, settings_, seed_of(row.method()), gradient_count_, forced_ == row.method()};
+  }
 
   void start_from(const Part& part) {
     fit_.core = part;
@@ -63,39 +76,31 @@ class Solver {
     reductions_ = {valued_};
   }
 
-  void refuse(Method method, Refusal refusal) {
-    if (forced_ == method) throw cannot_apply(method, refusal);
-    fit_.steps.push_back({method, {}, {std::move(refusal)}});
-  }
-
-  void take(Method method, Reduction reduction, bool with_refusals = true) {
-    if (!with_refusals) reduction.refusals.clear();
-    fit_.steps.push_back({method, std::move(reduction.working), std::move(reduction.refusals)});
-    if (!reduction.removed_any()) return;
-    fit_.method = std::max(fit_.method, method);
-    fit_.core = std::move(reduction.rest);
-    reductions_.push_back(std::move(reduction));
-  }
-
-  void reduce_by(bool conjugacy, bool enumeration) {
+  void reduce_by(const std::function<bool(const MethodRow&)>& is_wanted) {
     start_from(bounded_);
     fit_.steps.clear();
-    // Labels go first: integrating out the weights of a mixture would tie all its labels together.
-    if (enumeration) take(Method::enumeration, sum_out_labels(fit_.core), false);
-    if (conjugacy && !fit_.core.unknowns.empty())
-      take(Method::conjugate, collapse_conjugate(fit_.core, {}, settings_.threads));
-    if (enumeration && !fit_.core.unknowns.empty()) take(Method::enumeration, enumerate(fit_.core));
+    for (const MethodRow& row : method_table()) {
+      if (!row.is_reduction() || !is_wanted(row) || fit_.core.unknowns.empty()) continue;
+      Reduction reduction = std::get<MethodRow::Reduce>(row.run)(request(row, fit_.core));
+      fit_.steps.push_back({row.method(), std::move(reduction.working), std::move(reduction.refusals)});
+      if (!reduction.removed_any()) continue;
+      fit_.method = std::max(fit_.method, row.method());
+      fit_.core = std::move(reduction.rest);
+      reductions_.push_back(std::move(reduction));
+    }
   }
 
-  // A forced method gets help from the exact ones only where it cannot do without.
+  // A forced method gets help from the more exact ones only where it cannot do without.
   void reduce() {
-    if (!forced_) return reduce_by(true, true);
-    if (forced_ == Method::simulation) return;
-    reduce_by(forced_ == Method::conjugate, forced_ != Method::conjugate);
-    const std::size_t left = fit_.core.size();
-    if (is_sampled(*forced_) && left == 0) reduce_by(false, false);
-    if ((forced_ == Method::enumeration && left > 0) || (forced_ == Method::quadrature && left > 2))
-      reduce_by(true, true);
+    if (!forced_) return reduce_by([](const MethodRow&) { return true; });
+    const MethodRow& own = row_of(*forced_);
+    if (own.from_priors) return;
+    reduce_by([&](const MethodRow& row) { return own.is_reduction() ? row.name == own.name : row.serves_others; });
+    if (fit_.core.size() == 0) {
+      if (is_sampled(*forced_)) reduce_by([](const MethodRow&) { return false; });
+    } else if (own.is_reduction() || std::isinf(own.cost_of(fit_.core))) {
+      reduce_by([&](const MethodRow& row) { return row.method() <= forced_; });
+    }
   }
 
   void check_possible() const {
@@ -116,99 +121,47 @@ class Solver {
     for (auto step = fit_.steps.rbegin(); step != fit_.steps.rend(); ++step) {
       if (step->method == method && !step->refusals.empty()) return step->refusals.front();
     }
+    if (no_density_) return *no_density_;
     const Part& rest = fit_.core.unknowns.empty() ? fit_.declared : fit_.core;
     return {fmt::format("it does not suit {}", rest.names()), rest.unknowns.front().span};
   }
 
+  // The first row to claim the core gets it.
   void solve_core() {
-    const bool is_solved = fit_.core.unknowns.empty();
-    if (forced_ && *forced_ <= Method::enumeration && (!is_solved || fit_.method != forced_)) {
-      throw cannot_apply(*forced_, last_refusal(*forced_));
+    if (fit_.core.unknowns.empty() && (!forced_ || !row_of(*forced_).is_reduction() || fit_.method == forced_)) return;
+    if (no_density_) {
+      fit_.steps.push_back({Method::conjugate, {}, {*no_density_}});
+      start_from(valued_.rest);
     }
-    if (is_solved || try_quadrature() || try_simulation()) return;
-    for (const SamplingMethod& sampling : sampling_methods) {
-      if (!allows(sampling.method) || (sampling.only_when_forced && !forced_)) continue;
-      if (try_sampler(sampling.method, sampling.claim, fit_.core)) return temper_if_stuck();
-      if (sampling.method == Method::importance && forced_ &&
-          try_sampler(Method::importance, claim_weighting, fit_.core))
-        return;
-      if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
+    for (const MethodRow& row : method_table()) {
+      if ((forced_ ? row.method() != forced_ : row.only_when_forced) || (no_density_ && row.needs_density)) continue;
+      if (row.from_priors ? offer_priors(row) : offer(row, request(row, fit_.core), fit_)) return retry_if_needed(row);
     }
-    if (try_sampler(Method::importance, claim_weighting, fit_.core)) return;
-    const Refusal refusal = last_refusal(Method::mcmc);
-    throw Error("no method can fit {}: {}", fit_.core.names(), refusal.reason).at(refusal.span);
-  }
-
-  void solve_without_density(const Unknown& simulated) {
-    const Refusal no_density{fmt::format("`{}` comes from a simulator, which has no density", simulated.name),
-                             simulated.span};
-    if (forced_ && forced_ != Method::simulation && forced_ != Method::importance)
-      throw cannot_apply(*forced_, no_density);
-    refuse(Method::conjugate, no_density);
-    if (try_simulation()) return;
-    start_from(valued_.rest);
-    if (try_sampler(Method::importance, claim_weighting, fit_.core)) return;
-    const Refusal refusal = last_refusal(Method::importance);
-    throw Error("no method can fit {}: {}, and {}", fit_.core.names(), no_density.reason, refusal.reason)
+    if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
+    const Refusal refusal =
+        last_refusal(no_density_ ? fit_.steps.back().method
+                                 : std::ranges::find(method_table(), true, &MethodRow::is_general)->method());
+    throw Error("no method can fit {}: {}{}", fit_.core.names(), no_density_ ? no_density_->reason + ", and " : "",
+                refusal.reason)
         .at(refusal.span);
   }
 
-  bool try_quadrature() {
-    if (!allows(Method::quadrature)) return false;
-    auto claim = Quadrature::claim(fit_.core, settings_);
-    if (auto* refusal = std::get_if<Refusal>(&claim)) {
-      refuse(Method::quadrature, std::move(*refusal));
-      return false;
-    }
-    fit_.quadrature = std::get<0>(std::move(claim));
-    fit_.method = Method::quadrature;
-    return true;
-  }
-
-  // Simulation draws from the priors as they were declared, so it gives up what the exact methods took out.
-  bool try_simulation() {
-    if (!allows(Method::simulation)) return false;
-    const auto is_normalised = [](const Unknown& unknown) { return unknown.prior.is_normalised(); };
+  bool offer_priors(const MethodRow& row) {
     const Part& part =
-        std::all_of(bounded_.unknowns.begin(), bounded_.unknowns.end(), is_normalised) ? bounded_ : valued_.rest;
-    if (!try_sampler(Method::simulation, claim_simulation, part)) {
-      if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
-      return false;
-    }
+        std::ranges::all_of(bounded_.unknowns, &Dist::is_normalised, &Unknown::prior) ? bounded_ : valued_.rest;
+    if (!offer(row, request(row, part), fit_)) return false;
     start_from(part);
     for (Fit::Step& step : fit_.steps) step.working.clear();
-    fit_.method = Method::simulation;
+    fit_.method = row.method();
     return true;
   }
 
-  bool try_sampler(Method method, SamplerClaim (*claim_by)(const SamplerRequest&), const Part& part) {
-    const Key seed = combine(combine(settings_.seed, fit_.declared.key()), static_cast<Key>(method));
-    SamplerClaim claim = claim_by({part, settings_, seed, gradient_count_, forced_.has_value()});
-    if (auto* refusal = std::get_if<Refusal>(&claim)) {
-      fit_.steps.push_back({method, {}, {std::move(*refusal)}});
-      return false;
-    }
-    fit_.sampler = std::get<0>(std::move(claim));
-    fit_.method = method;
-    return true;
-  }
-
-  // Chains that sit in different modes cannot weigh them. In a few dimensions tempering can.
-  void temper_if_stuck() {
-    constexpr std::size_t most_dimensions = 12;
-    if (forced_ || fit_.method != Method::mcmc || fit_.core.size() > most_dimensions) return;
-    // Under an improper prior the chains may be drifting for ever, and tempering would spend all its time on that.
-    const auto may_be_improper = [](const Unknown& unknown) { return unknown.prior.is_improper(); };
-    if (std::ranges::any_of(fit_.core.unknowns, may_be_improper)) return;
-    const std::optional<Diagnostic> doubt = fit_.sampler->doubt();
-    if (!doubt || fit_.sampler->diagnostics().r_hat.value_or(1) < 1.1) return;
-    const std::shared_ptr<Sampler> chains = fit_.sampler;
-    if (try_sampler(Method::smc, claim_smc, fit_.core) && !fit_.sampler->doubt()) {
-      fit_.steps.push_back({Method::mcmc, {}, {{doubt->message, doubt->span}}});
-      return;
-    }
-    fit_.sampler = chains;
-    fit_.method = Method::mcmc;
+  void retry_if_needed(const MethodRow& row) {
+    const std::optional<Method> next = find_method(row.after_doubt.method);
+    if (forced_ || !next || row_of(*next).cost_of(fit_.core) > most_retry_cost * row.cost_of(fit_.core)) return;
+    const std::optional<Diagnostic> doubt = fit_.doubt();
+    if (doubt && retry(row.after_doubt, fit_, settings_, seed_of(*next), gradient_count_))
+      fit_.steps.push_back({row.method(), {}, {{doubt->message, doubt->span}}});
   }
 
   // Weights are differences of log densities, which a double cannot hold beside a huge total. Closed forms take no such
@@ -248,6 +201,7 @@ class Solver {
   std::optional<Method> forced_;
   Reduction valued_;
   Part bounded_;
+  std::optional<Refusal> no_density_;
   std::vector<Reduction> reductions_;
   Fit fit_;
 };
@@ -265,15 +219,19 @@ Estimates Fit::log_evidence() const {
   return {{core.unknowns.empty() ? (core.log_prior() + core.log_likelihood()).value() : 0}, {0}};
 }
 
-Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_count, bool only_reducing) {
-  return Solver(part, settings, gradient_count).solve(only_reducing);
+Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_count, Depth depth) {
+  return Solver(part, settings, gradient_count).solve(depth);
 }
 
-// The error belongs to the query, so the statement that stands in the way is named in words.
-Error cannot_apply(Method method, const Refusal& refusal) {
-  return Error("the method \"{}\" cannot apply: {}{}", name_of(method), refusal.reason,
-               refusal.span ? fmt::format(" (line {})", refusal.span.line()) : "")
-      .hint("`set method = \"auto\"` lets bmod choose");
+bool retry(const MethodRow::Retry& next, Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count) {
+  if (next.is_needed && !next.is_needed(fit)) return false;
+  Fit again;
+  const bool is_taken =
+      offer(row_of(find_method(next.method).value()), {fit.core, settings, seed, gradient_count}, again);
+  std::ranges::move(again.steps, std::back_inserter(fit.steps));
+  if (!is_taken || again.doubt()) return false;
+  std::tie(fit.method, fit.quadrature, fit.sampler) = std::tie(again.method, again.quadrature, again.sampler);
+  return true;
 }
 
 }  // namespace bmod

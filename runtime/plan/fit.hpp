@@ -2,8 +2,7 @@
 #pragma once
 
 #include "lang/graph/walk.hpp"
-#include "runtime/infer/quadrature/quadrature.hpp"
-#include "runtime/infer/sample/sampler.hpp"
+#include "runtime/plan/methods.hpp"
 
 namespace bmod {
 
@@ -34,10 +33,10 @@ struct Fit {
   Estimates log_evidence() const;
 };
 
-// Takes out what is exact, then offers the rest to each method in order. With `only_reducing`, the core stays unsolved.
-Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_count, bool only_reducing = false);
+// Goes down the table of methods.
+Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_count, Depth depth);
 
-// The error for a forced method that does not apply.
-Error cannot_apply(Method method, const Refusal& refusal);
+// Whether the next method gave a sound fit of the same core. If so it takes the place of the first.
+bool retry(const MethodRow::Retry& next, Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count);
 
 }  // namespace bmod

@@ -12,11 +12,10 @@ Key key_of(const Settings& settings) {
 }
 
 // Exact fits are cheap to make again, and a power study makes thousands, so only sampled ones are kept for good.
-std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settings, std::size_t& gradient_count,
-                                        bool only_reducing) {
+std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settings) {
   const Key key = combine(part.key(), key_of(settings));
   const auto make = [&] {
-    Fit made = solve(part, settings, gradient_count, only_reducing);
+    Fit made = solve(part, settings, gradient_count_, depth);
     made.key = key;
     return made;
   };
@@ -27,6 +26,20 @@ std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settin
     account->fits.push_back(found);
   }
   return found;
+}
+
+std::shared_ptr<const Fit> Planner::second_fit(const std::shared_ptr<const Fit>& first, const Settings& settings) {
+  const MethodRow::Retry& next = row_of(first->method).after_unsettled;
+  if (next.method.empty()) return first;
+  const Key key = combine(first->key, key_of("chains"));
+  auto second = remembered<const Fit>(key, [&] {
+    Fit changed = *first;
+    if (retry(next, changed, settings, key, gradient_count_)) changed.key = key;
+    return changed;
+  });
+  if (second->key != key) return first;
+  remark(std::string(next.words));
+  return second;
 }
 
 void Planner::remark(const std::string& text) {

@@ -9,8 +9,13 @@ namespace bmod {
 
 class Planner {
  public:
-  std::shared_ptr<const Fit> fit(const Part& part, const Settings& settings, std::size_t& gradient_count,
-                                 bool only_reducing = false);
+  Planner(Depth depth, std::size_t& gradient_count) : depth(depth), gradient_count_(gradient_count) {}
+
+  std::shared_ptr<const Fit> fit(const Part& part, const Settings& settings);
+  // The fit by the method that the table names for an answer that this one cannot settle, or else the same fit.
+  std::shared_ptr<const Fit> second_fit(const std::shared_ptr<const Fit>& first, const Settings& settings);
+
+  const Depth depth;
 
   // Whatever else costs too much to find twice: joint draws, rules of quadrature, maxima. The key must cover all that
   // `make` depends on. Only the latest few are kept.
@@ -34,6 +39,7 @@ class Planner {
   const std::any* recall(Key key);
   void remember(Key key, std::any value);
 
+  std::size_t& gradient_count_;
   std::vector<std::pair<Key, std::any>> recent_;  // the latest last
   std::unordered_map<Key, std::shared_ptr<const Fit>> sampled_;
 };

@@ -14,7 +14,7 @@ namespace {
 
 struct PlotKind {
   std::string_view name;
-  Figure (*make)(const PlotCall& call);
+  PendingFigure (*prepare)(const PlotCall& call);
 };
 
 constexpr std::array kinds{
@@ -79,7 +79,8 @@ Value make_plot(const PlotRequest& request) {
       request, options, {options.has("using") ? basis_named(options.string("using")) : Basis::posterior}};
   const std::string file = file_named(options), title = options.string("title");
 
-  auto figure = std::make_shared<Figure>(kind_of(call).make(call));
+  const PendingFigure draw = kind_of(call).prepare(call);
+  auto figure = std::make_shared<Figure>(request.inference.provenance.is_stand_in ? Figure() : draw());
   figure->title = title;
   figure->file_as_written = file;
   if (!file.empty()) figure->file = request.resolve(file);
@@ -89,7 +90,7 @@ Value make_plot(const PlotRequest& request) {
 }
 
 std::shared_ptr<const Figure> illustrate(Inference& inference, const Value& value, const std::string& name) {
-  if (inference.checking_only || (value.known() && !value.object())) return nullptr;
+  if (inference.provenance.is_stand_in || (value.known() && !value.object())) return nullptr;
   const Provenance provenance = inference.provenance;
   const std::vector<Diagnostic> warnings = inference.warnings;
   std::shared_ptr<Figure> figure;

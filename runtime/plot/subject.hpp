@@ -25,8 +25,6 @@ std::vector<Subject> elements_of(std::span<const Subject> subjects, std::size_t 
 // The numbers that were observed, with NaN for a gap, which the model holds as an unknown.
 std::vector<double> observed_values(const Expr& data);
 
-// Flat, without a bound on some side.
-
 // A value as a label: a text has no quotes.
 std::string label_of(double value, Element element);
 
@@ -44,16 +42,17 @@ struct PlotCall {
   const Argument& only_argument(std::string_view kind) const;
 };
 
-// Each checks its arguments, and stops there if inference is only checking.
-Figure density_plot(const PlotCall& call);
-Figure cdf_plot(const PlotCall& call);
-Figure updates_plot(const PlotCall& call);
-Figure check_plot(const PlotCall& call);
-Figure forest_plot(const PlotCall& call);
-Figure band_plot(const PlotCall& call);
-Figure trace_plot(const PlotCall& call);
-Figure pairs_plot(const PlotCall& call);
-Figure simplex_plot(const PlotCall& call);
+// Each checks its arguments at once, and leaves the drawing to be done while the call lasts.
+using PendingFigure = std::function<Figure()>;
+PendingFigure density_plot(const PlotCall& call);
+PendingFigure cdf_plot(const PlotCall& call);
+PendingFigure updates_plot(const PlotCall& call);
+PendingFigure check_plot(const PlotCall& call);
+PendingFigure forest_plot(const PlotCall& call);
+PendingFigure band_plot(const PlotCall& call);
+PendingFigure trace_plot(const PlotCall& call);
+PendingFigure pairs_plot(const PlotCall& call);
+PendingFigure simplex_plot(const PlotCall& call);
 
 constexpr std::size_t most_series = 8;  // there are no more colours that all readers can tell apart
 

@@ -7,6 +7,7 @@ namespace bmod {
 void Provenance::merge(const Provenance& other) {
   method = std::max(method, other.method);
   reliable = reliable && other.reliable;
+  is_stand_in = is_stand_in || other.is_stand_in;
   if (!other.diagnostics) return;
   if (!diagnostics) diagnostics = other.diagnostics;
   diagnostics->draws = std::max(diagnostics->draws, other.diagnostics->draws);

@@ -3,6 +3,7 @@
 
 #include "lang/values/value.hpp"
 #include "runtime/infer/sample/sampler.hpp"
+#include "runtime/plan/methods.hpp"
 
 namespace bmod {
 
@@ -11,6 +12,7 @@ struct Provenance {
   Method method = Method::constant;  // the least exact one that it used
   bool reliable = true;
   std::optional<Diagnostics> diagnostics;  // the worst, if any were sampled
+  bool is_stand_in = false;                // only its shape is right: `bmod check` does no inference
 
   void merge(const Provenance& other);
 };

@@ -67,8 +67,7 @@ Expr quantiles_to_the_ends(const Belief& belief, const Expr& levels) {
   const Posterior& posterior = belief.posterior;
   const Expr& e = belief.quantity.data;
   const Expr is_end = either(equal(levels, 0), equal(levels, 1));
-  if (sum(is_end).is_all(0) || e.size() == 0 || posterior.inference().checking_only || posterior.marginals(e))
-    return posterior.quantiles(e, levels.values());
+  if (sum(is_end).is_all(0) || e.size() == 0 || posterior.marginals(e)) return posterior.quantiles(e, levels.values());
   const Expr inner = select(is_end, min(max(levels, inside), 1 - inside), levels);
   const Expr found = posterior.quantiles(e, inner.values());
   std::vector<double> values = found->values, errors = errors_of(found)->values;
@@ -151,7 +150,7 @@ bool Belief::is_discrete() const {
   if (quantity.element != Element::number || e.range().whole ||
       std::ranges::all_of(model.positions_in({&e, 1}), is_discrete_unknown))
     return true;
-  return is_simulated(model, e) && !posterior.inference().checking_only &&
+  return is_simulated(model, e) &&
          std::ranges::all_of(values_drawn(posterior, e), [](double x) { return x == std::floor(x); });
 }
 
@@ -193,8 +192,7 @@ std::optional<Summary::Masses> Belief::masses(std::size_t most_values) const {
   const Model& model = posterior.inference().model;
   const Expr& e = quantity.data;
   std::optional<std::vector<double>> values = possible_values(model, e, most_values);
-  if (!values && (quantity.element != Element::number || is_simulated(model, e)) &&
-      !posterior.inference().checking_only) {
+  if (!values && (quantity.element != Element::number || is_simulated(model, e))) {
     const std::set<double> seen = values_drawn(posterior, e);
     if (seen.size() <= most_values) values.emplace(seen.begin(), seen.end());
   }

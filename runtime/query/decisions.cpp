@@ -125,13 +125,14 @@ class ActionSearch {
   Value best() {
     constexpr int most_sweeps = 50;
     risks_.cost(action_with(0, action_[0]));
-    bool settled = call_.inference.checking_only;
+    if (call_.inference.provenance.is_stand_in) return shaped_like(truth_, Expr(action_));
+    bool settled = false;
     for (int sweep = 0; sweep < most_sweeps && !settled; ++sweep) {
       settled = true;
       for (std::size_t i = 0; i < action_.size(); ++i) settled = (!improve(i) || action_.size() == 1) && settled;
     }
     if (!settled) cast_doubt(call_.inference, {"the search for the best action did not settle"});
-    for (std::size_t i = 0; i < action_.size() && !call_.inference.checking_only; ++i) add_sampling_error(i);
+    for (std::size_t i = 0; i < action_.size(); ++i) add_sampling_error(i);
     return shaped_like(truth_, Expr(action_, errors_));
   }
 

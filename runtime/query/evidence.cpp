@@ -39,11 +39,10 @@ Expr log_mass(Inference& inference, const Part& part) {
   const auto has_density = [](const Term& term) {
     return term.kind != Term::Kind::observation || term.dist.has_density();
   };
-  if (inference.checking_only) inference.provenance.merge({Method::conjugate});
-  if (inference.checking_only) return 0.0;
+  if (takes_stand_in(inference)) return 0.0;
   if (part.unknowns.empty() && std::ranges::all_of(part.terms, has_density))
     return part.log_prior() + part.log_likelihood();
-  const auto fit = inference.planner->fit(part, inference.settings, inference.gradient_count);
+  const auto fit = inference.planner->fit(part, inference.settings);
   Estimates estimate = fit->log_evidence();
   inference.provenance.merge(
       {fit->method, true, fit->sampler ? std::optional(fit->sampler->diagnostics()) : std::nullopt});

@@ -13,8 +13,6 @@
 namespace bmod {
 namespace {
 
-constexpr std::size_t most_dimensions = 2;
-
 bool has_dependent(const std::vector<Unknown>& unknowns, const Part& part) {
   const UnknownSet set(Part{unknowns}.nodes());
   return std::ranges::any_of(part.unknowns, [&](const Unknown& unknown) {
@@ -38,26 +36,6 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   part = std::move(continuous);
   const Claim<Expr> summed = expect_by_enumeration(f, discrete);
   return std::holds_alternative<Expr>(summed) ? std::optional(std::get<Expr>(summed)) : std::nullopt;
-}
-
-bool may_divide_by_zero(const Expr& f) {
-  return std::ranges::any_of(topological({&f, 1}), [](const Expr& node) {
-    return node.is(Op::divide) && node.arg(1).range().low <= 0 && node.arg(1).range().high >= 0 && !node.arg(1).known();
-  });
-}
-
-// Each 0 * g becomes g, and each 0 / g becomes 1 / g.
-Expr without_zero_factors(const Expr& f) {
-  Substitution rest;
-  for (const Expr& node : topological({&f, 1})) {
-    if (!node.is(Op::divide) && !node.is(Op::multiply)) continue;
-    if (node.arg(0).is_all(0)) {
-      rest.set(node, broadcast(node.is(Op::divide) ? 1 / node.arg(1) : node.arg(1), node.size()));
-    } else if (node.is(Op::multiply) && node.arg(1).is_all(0)) {
-      rest.set(node, broadcast(node.arg(0), node.size()));
-    }
-  }
-  return rest(f);
 }
 
 }  // namespace
@@ -88,7 +66,7 @@ std::optional<Posterior::Route> Posterior::route_by_numbers(Integrand integrand)
     if (!unknown.prior.has_density() || unknown.prior.support().kind == Support::Kind::other) return std::nullopt;
     if (!has_discrete_prior(unknown)) dimensions += free_size(unknown);
   }
-  if (dimensions > most_dimensions) return std::nullopt;
+  if (dimensions > most_quadrature_dimensions) return std::nullopt;
 
   Route found{integrand.f};
   const std::size_t terms = part.terms.size();
@@ -148,18 +126,18 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
   return within ? std::optional(*within / *chance) : std::nullopt;
 }
 
-// Where x averages to 0 by formula, x / y becomes 0 / y, which hides the pole: its mean exists only if 1 / y has one.
-// Likewise 0 * g hides a heavy tail of g.
-Expr Posterior::checked_for_poles(const Expr& f, const Expr& found) const {
-  const Expr integrand = resolved(f);
-  const bool may_hide =
-      may_divide_by_zero(f) || (less(abs(found), infinity).is_all(1) && forms_.has_heavy_tail_behind(integrand));
-  if (!may_hide || without_zero_factors(f).key() != f.key()) return found;
-  const Expr averaged = forms_.integrate(integrand).f, exposed = without_zero_factors(averaged);
-  if (exposed.key() == averaged.key()) return found;
-  const std::optional<Expr> probe = exact_conditional_mean(exposed, Purpose::answer);
-  const Expr exists = probe ? less(abs(*probe), infinity) : Expr(1.0);
-  return exists.is_all(1) ? found : select(exists, found, not_a_number);
+// The probe shows only whether the mean exists, so it leaves no trace but its doubts.
+Expr Posterior::if_it_exists(const Expr& f, const Expr& found) const {
+  const Expr exposed = sum(less(abs(found), infinity)).is_all(0) ? Expr() : forms_.with_tails_exposed(f);
+  if (!exposed) return found;
+  Provenance provenance = inference_->provenance;
+  auto account = std::exchange(inference_->planner->account, std::nullopt);
+  const std::optional<Expr> exact = exact_conditional_mean(exposed, Purpose::answer);
+  const Expr exists = less(abs(exact ? *exact : sampled_mean(exposed, Purpose::answer)), infinity);
+  inference_->planner->account = std::move(account);
+  provenance.reliable = inference_->provenance.reliable;
+  inference_->provenance = provenance;
+  return exists.is_all(1) ? found : select(either(exists, equal(abs(found), infinity)), found, not_a_number);
 }
 
 }  // namespace bmod

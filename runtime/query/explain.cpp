@@ -9,22 +9,6 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-std::string in_words(Method method) {
-  switch (method) {
-    case Method::constant: return "It is known, so it is simply computed.";
-    case Method::conjugate: return "It is exact: the distribution has a closed form.";
-    case Method::enumeration: return "It is exact: it is a sum over the values of the discrete unknowns.";
-    case Method::quadrature: return "It is integrated numerically, with no sampling; its error is a bound.";
-    case Method::optimization: return "It is found by a search for the maximum.";
-    case Method::simulation: return "It is estimated from independent draws; its error is a standard error.";
-    case Method::importance: return "It is estimated from weighted draws; its error is a standard error.";
-    case Method::mcmc: return "It is estimated from Markov chains; its error is a standard error.";
-    case Method::smc:
-      return "It is estimated from particles that move from the prior to the posterior; its error is a standard error.";
-    default: return "It rests on a Normal approximation at the mode; its error is the gap to a weighted correction.";
-  }
-}
-
 std::string diagnostics_in_words(const Diagnostics& diagnostics) {
   std::string text = fmt::format("{} draws, worth {:.0f} independent ones", diagnostics.draws, diagnostics.ess);
   if (diagnostics.r_hat) text += fmt::format(", R-hat {:.3f}", *diagnostics.r_hat);
@@ -74,7 +58,7 @@ std::string explain(Inference& inference, std::string_view source_text, const st
   if (account.fits.empty() && account.remarks.empty() && method != Method::constant)
     lines.emplace_back("No observation bears on it, or it was answered above.");
   lines.insert(lines.end(), account.remarks.begin(), account.remarks.end());
-  std::string text = fmt::format("The method for `{}` is {}. {}", source_text, name_of(method), in_words(method));
+  std::string text = fmt::format("The method for `{}` is {}. {}", source_text, name_of(method), row_of(method).words);
   for (const std::string& line : lines) text += "\n  " + line;
   return text;
 }

@@ -7,7 +7,8 @@
 
 namespace bmod {
 
-Inference::Inference() : rng(std::make_shared<Rng>(settings.seed)), planner(std::make_unique<Planner>()) {}
+Inference::Inference(Depth depth)
+    : rng(std::make_shared<Rng>(settings.seed)), planner(std::make_unique<Planner>(depth, gradient_count)) {}
 Inference::~Inference() = default;
 
 void warn(Inference& inference, const Diagnostic& warning) {
@@ -15,7 +16,14 @@ void warn(Inference& inference, const Diagnostic& warning) {
   if (std::ranges::none_of(inference.warnings, is_same)) inference.warnings.push_back(warning);
 }
 
+bool takes_stand_in(Inference& inference) {
+  if (inference.planner->depth == Depth::answers) return false;
+  inference.provenance.merge({.method = Method::conjugate, .is_stand_in = true});
+  return true;
+}
+
 void cast_doubt(Inference& inference, const Diagnostic& reason) {
+  if (inference.provenance.is_stand_in) return;
   inference.provenance.reliable = false;
   warn(inference, reason);
 }

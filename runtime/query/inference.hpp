@@ -12,7 +12,8 @@ class Planner;
 
 // What the evaluator and the questions share.
 struct Inference {
-  Inference();
+  // With only shapes, questions check their arguments, and give stand-ins.
+  explicit Inference(Depth depth = Depth::answers);
   ~Inference();
   Inference(const Inference&) = delete;
   Inference& operator=(const Inference&) = delete;
@@ -20,8 +21,6 @@ struct Inference {
   Model model;
   Settings settings;
   std::shared_ptr<Rng> rng;  // for `.sample`; the evaluator seeds it
-  // For `bmod check`: questions check their arguments, and give values of the right shape without inference.
-  bool checking_only = false;
 
   // The evaluator supplies the declared variables of a scope, in order.
   std::function<std::vector<Variable>(ScopeId)> variables;
@@ -35,6 +34,10 @@ struct Inference {
 
   std::unique_ptr<Planner> planner;  // with the fits so far, which stay valid when the model is rebuilt
 };
+
+// Asked before any work on numbers. If it is true, a stand-in of the right size will do, and the answer is marked as
+// one.
+bool takes_stand_in(Inference& inference);
 
 // Marks the answer that is being found as unreliable, and says why.
 void cast_doubt(Inference& inference, const Diagnostic& reason);

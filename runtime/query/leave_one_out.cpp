@@ -147,7 +147,7 @@ LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
                 choice.name.empty() ? "there is" : fmt::format("`{}` has", choice.name))
         .hint("`observe y ~ ...` comes first");
   }
-  if (inference.checking_only) return {0.0, 0.0};
+  if (takes_stand_in(inference)) return {0.0, 0.0};
   // Scores are kept in the order of the script, so that those of two models pair up.
   std::unordered_map<Key, std::vector<Expr>> scores_by_term;
   std::vector<Expr> scores, fitted;
@@ -155,9 +155,8 @@ LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
   for (const Part& part : parts_with(inference.model, choice)) {
     std::size_t count = 0;
     for (const Term& term : part.terms) count += is_scored(term) ? term.dist.count : 0;
-    const bool by_refits =
-        part.unknowns.empty() || (count <= most_exact_refits &&
-                                  !inference.planner->fit(part, inference.settings, inference.gradient_count)->sampler);
+    const bool by_refits = part.unknowns.empty() ||
+                           (count <= most_exact_refits && !inference.planner->fit(part, inference.settings)->sampler);
     PartScorer scorer(inference, part, by_refits);
     for (std::size_t term = 0; term < part.terms.size(); ++term) {
       if (!is_scored(part.terms[term])) continue;

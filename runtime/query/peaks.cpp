@@ -73,7 +73,7 @@ std::optional<Summary::Masses> Belief::mass_table() const {
 }
 
 Expr Belief::mode() const {
-  if (posterior.inference().checking_only) return broadcast(1.0, quantity.data.size());
+  if (posterior.is_stand_in()) return posterior.mean(quantity.data);
   const auto dist = posterior.marginals(quantity.data);
   if (const Expr known = dist ? dist->mode() : Expr()) return broadcast(known, quantity.data.size());
   if (!quantity.shape.empty()) return for_each_element(*this, [](const Belief& one) { return one.mode(); });
@@ -103,7 +103,7 @@ Expr Belief::mode() const {
 }
 
 Expr Belief::shortest_interval(double level) const {
-  if (posterior.inference().checking_only) return broadcast(1.0, 2 * quantity.data.size());
+  if (posterior.is_stand_in()) return posterior.quantiles(quantity.data, std::array{0.0, level});
   if (!quantity.shape.empty())
     return for_each_element(*this, [&](const Belief& one) { return one.shortest_interval(level); });
   if (const auto table = mass_table()) return shortest_run(*table, level);

@@ -134,7 +134,7 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
     if (named.contains(node))
       throw Error("`{}` is integrated out, so it has no value at the maximum", name_of_node(node));
   }
-  if (inference.checking_only) return broadcast(1.0, e.size());
+  if (takes_stand_in(inference)) return broadcast(1.0, e.size());
 
   Substitution definitions, values;
   for (const Part& part : select(inference.model, {&e, 1}, Knowledge::posterior, true).parts) {

@@ -68,7 +68,7 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
   } else {
     fit_parts(is_forced && selection.parts.empty() ? with_leaves_fitted(selection) : std::move(selection));
   }
-  if (inference.checking_only) inference.provenance.merge({Method::conjugate});
+  base_.is_stand_in = takes_stand_in(inference);
   if (!given) return;
   const Expr all_hold = reduce(Op::min, not_equal(given, 0));
   given_ = resolved(all_hold);
@@ -78,8 +78,7 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
 void Posterior::fit_parts(Selection selection) {
   std::vector<Unknown> forms;
   for (const Part& part : selection.parts) {
-    const auto& fit = fits_.emplace_back(
-        inference_->planner->fit(part, settings_, inference_->gradient_count, inference_->checking_only));
+    const auto& fit = fits_.emplace_back(inference_->planner->fit(part, settings_));
     base_.merge({fit->method});
     forms.insert(forms.end(), fit->conditionals.begin(), fit->conditionals.end());
     for (const auto& [node, value] : fit->definitions) definitions_.set(node, value);
@@ -121,8 +120,13 @@ std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& 
   return cores;
 }
 
+Expr Posterior::stand_in(std::size_t size) const {
+  inference_->provenance.merge(base_);
+  return broadcast(1.0, size);
+}
+
 Expr Posterior::mean(const Expr& f, Purpose purpose) const {
-  if (inference_->checking_only) return broadcast(1.0, f.size());
+  if (is_stand_in()) return stand_in(f.size());
   if (!neighbours_.empty())
     return around_estimate([&](const Posterior& near, Purpose why) { return near.mean(f, why); }, purpose);
   if (const auto dist = marginals(f)) {
@@ -131,13 +135,13 @@ Expr Posterior::mean(const Expr& f, Purpose purpose) const {
   const Expr integrand = resolved(f);
   const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
   if (purpose == Purpose::search) return exact ? *exact : sampled_mean(integrand, purpose);
-  return with_inherited_error(exact ? checked_for_poles(f, *exact) : sampled_mean(integrand, purpose), f,
+  return with_inherited_error(exact ? if_it_exists(integrand, *exact) : sampled_mean(integrand, purpose), f,
                               [&](const Expr& moved) { return mean(moved, Purpose::search); });
 }
 
 bool Posterior::needs_draws(const Expr& f) const {
   const Expr integrand = resolved(f);
-  return !inference_->checking_only && !route(given_ ? select(given_, integrand, 0.0) : integrand);
+  return !is_stand_in() && !route(given_ ? select(given_, integrand, 0.0) : integrand);
 }
 
 Expr Posterior::variance(const Expr& e) const {
@@ -158,7 +162,7 @@ Expr Posterior::covariance(const Expr& a, const Expr& b) const {
 }
 
 Expr Posterior::quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
-  if (inference_->checking_only) return broadcast(1.0, e.size() * levels.size());
+  if (is_stand_in()) return stand_in(e.size() * levels.size());
   if (!neighbours_.empty())
     return around_estimate([&](const Posterior& near, Purpose why) { return near.quantiles(e, levels, why); }, purpose);
   const Expr quantity = resolved(e);
@@ -169,8 +173,8 @@ Expr Posterior::quantiles(const Expr& e, std::span<const double> levels, Purpose
 }
 
 Description Posterior::describe(const Expr& e, std::span<const double> levels) const {
-  if (inference_->checking_only) return {mean(e), mean(e), quantiles(e, levels)};
-  if (!neighbours_.empty() || !estimates_in(e).empty()) return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
+  if (is_stand_in() || !neighbours_.empty() || !estimates_in(e).empty())
+    return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
   const Expr quantity = resolved(e);
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, Purpose::answer);
   return exact ? Description{mean(e), sqrt(variance(e)), *exact} : sampled_description(quantity, levels);

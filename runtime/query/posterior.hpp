@@ -63,6 +63,8 @@ class Posterior {
 
   const std::vector<std::shared_ptr<const Fit>>& fits() const { return fits_; }
   bool has_sampler() const;
+  // It gives ones, and no draws, in place of all that has no closed form.
+  bool is_stand_in() const { return base_.is_stand_in; }
   Inference& inference() const { return *inference_; }
 
  private:
@@ -81,6 +83,7 @@ class Posterior {
   Expr resolved(const Expr& e) const;
   std::vector<std::shared_ptr<const Fit>> cores_under(const Integrand& integrand) const;
   bool must_sample() const;
+  Expr stand_in(std::size_t size) const;
   void report(Method method) const;
 
   std::optional<Route> route(const Expr& f) const;
@@ -88,12 +91,12 @@ class Posterior {
   Expr along(const Route& route, const Expr& integrand, Purpose purpose) const;
   std::optional<Expr> exact_mean(const Expr& f, Purpose purpose) const;
   std::optional<Expr> exact_conditional_mean(const Expr& f, Purpose purpose) const;
-  Expr checked_for_poles(const Expr& f, const Expr& found) const;
+  Expr if_it_exists(const Expr& f, const Expr& found) const;
   std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
 
   std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
-  std::optional<Posterior> by_chains() const;
+  std::optional<Posterior> by_second_fits() const;
   Expr sampled_mean(const Expr& f, Purpose purpose) const;
   Expr sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   Description sampled_description(const Expr& e, std::span<const double> levels) const;

@@ -98,24 +98,6 @@ std::vector<double> rows_at(std::span<const double> values, std::size_t width, s
   return taken;
 }
 
-// Weights that serve most answers may be too uneven for one about the tails, where chains do better.
-std::shared_ptr<const Fit> with_chains(const std::shared_ptr<const Fit>& fit, const Settings& settings,
-                                       Inference& inference) {
-  if (fit->method != Method::importance) return fit;
-  const Key key = combine(fit->key, key_of("chains"));
-  const auto again = inference.planner->remembered<const Fit>(key, [&] {
-    const SamplerClaim claim = claim_mcmc({fit->core, settings, key, inference.gradient_count});
-    Fit changed = *fit;
-    const auto* chains = std::get_if<std::shared_ptr<Sampler>>(&claim);
-    if (chains && !(*chains)->doubt())
-      std::tie(changed.sampler, changed.method, changed.key) = std::tuple(*chains, Method::mcmc, key);
-    return changed;
-  });
-  if (again->method != Method::mcmc) return fit;
-  inference.planner->remark("The weighted draws could not settle this answer, so Markov chains were run for it.");
-  return again;
-}
-
 }  // namespace
 
 std::shared_ptr<JointDraws> Posterior::joint_draws(const Expr& e) const {
@@ -126,13 +108,14 @@ std::shared_ptr<JointDraws> Posterior::joint_draws(const Expr& e) const {
   return inference_->planner->remembered<JointDraws>(key, [&] { return JointDraws(cores, integrand.over, settings_); });
 }
 
-// Nothing unless some fit's weighted draws could be replaced by sound chains.
-std::optional<Posterior> Posterior::by_chains() const {
+// Draws that serve most answers may not serve one about the tails. Nothing unless some fit has a sound second method.
+std::optional<Posterior> Posterior::by_second_fits() const {
   Posterior changed = *this;
-  for (auto& fit : changed.fits_) fit = with_chains(fit, settings_, *inference_);
-  if (changed.fits_ == fits_) return std::nullopt;
-  changed.base_.merge({Method::mcmc});
-  return changed;
+  for (auto& fit : changed.fits_) {
+    fit = inference_->planner->second_fit(fit, settings_);
+    changed.base_.merge({fit->method});
+  }
+  return changed.fits_ == fits_ ? std::nullopt : std::optional(changed);
 }
 
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
@@ -150,7 +133,7 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
 
   const std::optional<Diagnostic>& doubt = findings.verdict.doubt;
   if (doubt && !settings_.method && !settings_.draws && !statistic.of_probability && !settings_.tolerance) {
-    if (const std::optional<Posterior> again = by_chains()) return again->sampled(e, weight, statistic, purpose);
+    if (const std::optional<Posterior> again = by_second_fits()) return again->sampled(e, weight, statistic, purpose);
   }
   report(Method::simulation);
   inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", findings.diagnostics.draws));
@@ -193,6 +176,7 @@ Description Posterior::sampled_description(const Expr& e, std::span<const double
 }
 
 Points Posterior::sample(const Expr& e) const {
+  if (is_stand_in()) return {{e}};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
   const std::shared_ptr<JointDraws> run = joint_draws(all);
   std::vector<double> weights = weights_of(*run, given_, given_span_);
@@ -202,7 +186,7 @@ Points Posterior::sample(const Expr& e) const {
 }
 
 Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
-  if (inference_->checking_only) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
+  if (is_stand_in()) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
   std::shared_ptr<JointDraws> run = joint_draws(all);
   if (count && *count > run->points().count) {

@@ -76,7 +76,7 @@ Value sensitivity(const QuestionCall& call) {
   }
   const Expr all = concat({log_prior, log_likelihood, e.data});
   const Posterior fitted(call.inference, all);
-  const Points points = call.inference.checking_only ? Points() : fitted.sample(all);
+  const Points points = fitted.sample(all);
   Record answer;
   for (const std::size_t scaled : {0, 1}) {
     std::vector<Expr> cells;

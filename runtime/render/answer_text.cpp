@@ -189,7 +189,7 @@ Layout layout_of(const Value& value, std::size_t room) {
 
 std::string method_note(const Provenance& provenance, const Terminal& terminal) {
   std::string note(name_of(provenance.method));
-  if (const auto& diagnostics = provenance.diagnostics; diagnostics && provenance.method != Method::laplace) {
+  if (const auto& diagnostics = provenance.diagnostics; diagnostics && !row_of(provenance.method).is_approximate) {
     note += fmt::format(", ESS {:.0f}", diagnostics->ess);
     if (diagnostics->r_hat) note += fmt::format(", R-hat {:.3f}", *diagnostics->r_hat);
     if (diagnostics->divergences.value_or(0) > 0) note += fmt::format(", {} divergent", *diagnostics->divergences);

@@ -31,8 +31,7 @@ void write_answer(const Value& value, const std::filesystem::path& path, Span qu
         .hint("write summary(e), E(e) or draws(e, n)")
         .at(question);
   }
-  if (!context.inference.checking_only)
-    context.files->write(path, text_of_data(path, value), context.inference.warnings);
+  if (!context.is_dry_run) context.files->write(path, text_of_data(path, value), context.inference.warnings);
 }
 
 }  // namespace

@@ -61,6 +61,8 @@ struct Progress {
 };
 
 struct Context : Progress {
+  explicit Context(Depth depth) : inference(depth), is_dry_run(depth == Depth::shapes) {}
+
   void start_over();
   Scope& add_scope(Scope::Kind kind, Scope* parent, Key key);
   std::filesystem::path resolve(const std::string& path, Span written_at) const;       // relative to that script
@@ -68,6 +70,7 @@ struct Context : Progress {
   void flush_warnings(Span place = {});  // those that have no place get this one
 
   Inference inference;
+  bool is_dry_run;  // `to=` is checked, but nothing is written
   Inputs inputs;
   std::shared_ptr<Files> files = std::make_shared<Files>();
   Natives natives;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "runtime/plan/methods.hpp"
 #include "runtime/query/asking.hpp"
 
 namespace bmod {
@@ -21,16 +22,14 @@ double positive(const Value& value, std::string_view what) {
 }
 
 std::optional<Method> method_named(const std::string& name) {
-  std::vector<std::string> names{"auto"};
-  if (name == names[0]) return std::nullopt;
-  for (auto k = static_cast<int>(Method::conjugate); k <= static_cast<int>(Method::laplace); ++k) {
-    const auto method = static_cast<Method>(k);
-    if (method != Method::optimization && names.emplace_back(name_of(method)) == name) return method;
-  }
+  if (name == "auto") return std::nullopt;
+  if (const std::optional<Method> method = find_method(name)) return method;
+  std::vector<std::string> names = method_names();
+  names.insert(names.begin(), "auto");
   const auto near = name == "nuts" || name == "hmc" || name == "gibbs" ? "mcmc" : nearest_name(name, names);
   throw Error("there is no method \"{}\"", name)
-      .hint("{}the methods are auto, conjugate, enumeration, quadrature, simulation, importance, mcmc, smc and laplace",
-            near ? fmt::format("did you mean \"{}\"? In all, ", *near) : "");
+      .hint("{}the methods are {} and {}", near ? fmt::format("did you mean \"{}\"? In all, ", *near) : "",
+            fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
 struct Setting {

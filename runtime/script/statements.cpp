@@ -120,7 +120,7 @@ void check_assertion(const Statement& statement, Scope& scope) {
   const Inference& inference = scope.context.inference;
   const std::span<const double> values = holds.data.values();
   const auto failure = std::ranges::find_if(values, [](double truth) { return truth != 1; });
-  if (failure == values.end() || (inference.checking_only && inference.provenance.method != Method::constant)) return;
+  if (failure == values.end() || inference.provenance.is_stand_in) return;
   const std::string where = holds.shape.empty() ? "" : " at " + subscript(holds.shape, failure - values.begin());
   if (statement.parts.size() < 2) throw Error("the assertion `{}` fails{}", condition.span.text(), where);
   throw Error("{}", evaluate(statement.parts[1], scope).string("the message of `assert`"))

@@ -47,6 +47,8 @@ void check_assignments_in(std::span<const Statement> statements, const Inputs& i
 }  // namespace
 
 struct Interpreter::State {
+  explicit State(Depth depth) : context(depth) {}
+
   struct Change {
     const Statement* statement;
     Listing before;  // empty unless the statement replaced others
@@ -99,8 +101,7 @@ struct Interpreter::State {
   // context of their own, without inference.
   Listing without_stale_questions() const {
     if (doubtful.empty()) return listing;
-    Context trial;
-    trial.inference.checking_only = true;
+    Context trial(Depth::shapes);
     trial.inputs = context.inputs;
     trial.directories = context.directories;
     trial.on_answer = [](const Answer&) {};
@@ -163,9 +164,8 @@ DataValue read_data_option(const std::string& option, std::size_t threads, Files
 ParsedScript::ParsedScript(Source script)
     : source(as_script(std::move(script))), identity(identity_of(source)), statements(parse_whole(source)) {}
 
-Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>()) {
+Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>(options.depth)) {
   Context& context = state_->context;
-  context.inference.checking_only = options.checking_only;
   context.inference.settings.threads = options.threads;
   context.takes_shortcuts = options.takes_shortcuts;
   context.may_write_files = options.may_write_files;
@@ -173,7 +173,7 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   if (options.files) context.files = options.files;
   context.on_answer = [&context, show = options.on_answer](const Answer& answer) {
     const auto* figure = answer.value.object<Figure>();
-    if (figure && !figure->file.empty() && !context.inference.checking_only)
+    if (figure && !figure->file.empty() && !context.is_dry_run)
       context.files->write(figure->file, figure_svg(*figure), context.inference.warnings);
     if (show) show(answer);
   };

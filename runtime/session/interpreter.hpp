@@ -19,7 +19,7 @@ struct InterpreterOptions {
   std::vector<DataValue> data;                                // these win over the files
   std::vector<std::string> assignments;                       // NAME=EXPR
   std::size_t threads = 1;
-  bool checking_only = false;
+  Depth depth = Depth::answers;
   bool may_write_files = true;
   // Sessions that make up one run share this. The caller tells it of the scripts that it reads, and of the run's end.
   std::shared_ptr<Files> files;

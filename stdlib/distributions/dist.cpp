@@ -99,6 +99,13 @@ Expr Dist::quantile(const Expr& q) const { return at_each(*this, q, &Family::qua
 Expr Dist::mean() const { return for_all_members(*this, &Family::mean, width); }
 Expr Dist::variance() const { return for_all_members(*this, &Family::variance, width); }
 Expr Dist::mode() const { return for_all_members(*this, &Family::mode, width); }
+double Dist::tail_index() const {
+  const Traits own = traits();
+  double least = !own.has_power_tail ? infinity : own.tail_index.empty() ? 1 : parameter(own.tail_index).range().low;
+  for (const Dist& part : parts) least = std::min(least, part.tail_index());
+  return least;
+}
+
 Expr Dist::covariance() const {
   return width == 1 ? variance() : for_all_members(*this, &Family::covariance, width * width);
 }

@@ -81,6 +81,7 @@ struct Dist {
   // Of size(). A moment that does not exist is inf or NaN.
   Expr mean() const;
   Expr variance() const;
+  double tail_index() const;  // the moments below this order exist, whatever values the parameters have
   Expr mode() const;
   Expr covariance() const;  // a (width x width) matrix for each member
 

@@ -57,6 +57,9 @@ struct Traits {
   bool is_sequence = false;   // a value is a sequence, in which each entry depends on those before it
   bool is_censored = false;   // a value may stand for a whole tail of its one part
   bool may_dip = false;       // the density can have its lowest point in the middle
+  // Moments exist only below some order: the parameter `tail_index`, or 1 if that is empty.
+  bool has_power_tail = false;
+  std::string_view tail_index;
 };
 
 }  // namespace bmod

@@ -12,13 +12,14 @@ namespace {
 bool is_running_script = false;
 
 // Work that takes long is interrupted, as a user would. Work that does not heed that meets the fuzzer's timeout.
-bool runs(const std::string& text, bool checking_only) {
+bool runs(const std::string& text, bool only_checks) {
   constexpr itimerval patience{{}, {0, 40'000}};
   std::signal(SIGVTALRM, [](int) { bmod::interrupt_requested = true; });
   setitimer(ITIMER_VIRTUAL, &patience, nullptr);
   bmod::interrupt_requested = false;
   try {
-    bmod::Interpreter({.checking_only = checking_only, .may_write_files = false}).run({"fuzz", text}, ".");
+    bmod::Interpreter({.depth = only_checks ? bmod::Depth::shapes : bmod::Depth::answers, .may_write_files = false})
+        .run({"fuzz", text}, ".");
     return true;
   } catch (const bmod::Error&) {
   } catch (const bmod::Interrupted&) {

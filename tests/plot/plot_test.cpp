@@ -145,7 +145,7 @@ TEST_CASE("a wrong plot is an error, also when only checking") {
       {"plot Flat()", "improper"},
   }));
   CHECK_THROWS_WITH(Ran(coin + statement), Contains(message));
-  CHECK_THROWS_WITH(Ran(coin + statement, {.checking_only = true}), Contains(message));
+  CHECK_THROWS_WITH(Ran(coin + statement, {.depth = Depth::shapes}), Contains(message));
 }
 
 TEST_CASE("ticks are round") {

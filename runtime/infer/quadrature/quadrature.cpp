@@ -10,7 +10,6 @@ namespace bmod {
 namespace quadrature {
 namespace {
 
-constexpr std::size_t most_dimensions = 2;
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
 constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
 // Nested lines take some 10^5 points. For a density of more operations than this, sampling is quicker.
@@ -154,7 +153,7 @@ Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Set
   }
   const Span span = part.unknowns.empty() ? Span() : part.unknowns[0].span;
   if (dimensions == 0) return Refusal{"there is nothing to integrate over", span};
-  if (dimensions > quadrature::most_dimensions) {
+  if (dimensions > most_quadrature_dimensions) {
     return Refusal{
         fmt::format("there are {} dimensions in {}, and quadrature takes one or two", dimensions, part.names()), span};
   }

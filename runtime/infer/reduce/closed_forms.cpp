@@ -115,14 +115,6 @@ std::vector<Unknown> ClosedForms::needed_by(std::span<const Expr> roots) const {
   return needed;
 }
 
-bool ClosedForms::has_heavy_tail_behind(const Expr& e) const {
-  return std::ranges::any_of(ancestry({&e, 1}), [&](std::size_t position) {
-    const Dist& prior = unknowns_[position].prior;
-    const Expr mean = prior.parts.empty() && prior.width == 1 && prior.has_density() ? prior.mean() : Expr();
-    return mean && mean.known() && !less(abs(mean), infinity).is_all(1);
-  });
-}
-
 std::vector<const Unknown*> ClosedForms::childless(const Expr& f) const {
   const std::vector<std::size_t> needed = ancestry({&f, 1});
   std::unordered_set<std::size_t> parents;

@@ -26,8 +26,9 @@ class ClosedForms {
   // Those that the roots depend on, parents first.
   std::vector<Unknown> needed_by(std::span<const Expr> roots) const;
 
-  // Whether e depends on one of a plain family that has no finite mean, such as a Cauchy.
-  bool has_heavy_tail_behind(const Expr& e) const;
+  // A formula may give a mean by symmetry where there is none, as for x / y. This is f with what the formulas average
+  // away held at a fixed value, so that it has a mean only if f has. It is empty if the tails leave no doubt.
+  Expr with_tails_exposed(const Expr& f) const;
 
   // Integrates out all that a formula can. With `only_futures`, nothing but future observations.
   Integrand integrate(const Expr& f, bool only_futures = false) const;

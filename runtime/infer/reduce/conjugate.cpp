@@ -50,12 +50,12 @@ void collapse_all(Ledger& ledger, std::size_t threads) {
   });
 }
 
-// Quadrature takes two numbers. A count with no upper bound can be summed only where nothing continuous is left.
+// A count with no upper bound can be summed only where nothing continuous is left.
 bool is_within_exact_reach(const Part& part) {
   const auto is_endless = [&](const Unknown& unknown) {
     return has_discrete_prior(unknown) && unknown.node.range().high == infinity;
   };
-  return part.size() <= 2 &&
+  return part.size() <= most_quadrature_dimensions &&
          (std::ranges::all_of(part.unknowns, has_discrete_prior) || std::ranges::none_of(part.unknowns, is_endless));
 }
 

@@ -32,13 +32,6 @@ bool asks_only_for_sign(const Window& window) {
   return !window.exactly && std::ranges::all_of(window.lower, is_zero) && std::ranges::all_of(window.upper, is_zero);
 }
 
-// A location is the mean only if the scale has one too. Where that is in doubt the scale stays in, as a Normal's does.
-Expr mean_with_scale(const Dist& prior, const ClosedForms& forms) {
-  const Expr mean = prior.mean(), scale = prior.width == 1 ? prior.parameter("scale") : Expr();
-  if (!mean || !scale || scale.known() || !prior.support().lower.is_all(-infinity)) return mean;
-  return forms.has_heavy_tail_behind(scale) ? mean + 0.0 * scale : mean;
-}
-
 }  // namespace
 
 Averager::Averager(const ClosedForms& forms, std::vector<const Unknown*> unknowns, const Expr& f)
@@ -88,7 +81,7 @@ std::optional<Expr> Averager::mean_of(const Expr& e, bool alone) {
 }
 
 std::optional<Expr> Averager::mean_of_term(const Expr& node, bool alone) {
-  if (node->kind == Kind::unknown) return mean_with_scale(by_key_.at(node.key())->prior, forms_);
+  if (node->kind == Kind::unknown) return by_key_.at(node.key())->prior.mean();
   if (node->kind != Kind::map) return std::nullopt;
   if (is_comparison(node->op) || is_logical(node->op)) return chance(node, alone);
   if (node.is(Op::select) && !varies(node.arg(1)) && !varies(node.arg(2))) {

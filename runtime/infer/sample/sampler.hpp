@@ -36,6 +36,7 @@ class Sampler {
   virtual const std::vector<double>* correction_weights() const { return nullptr; }
 };
 
+// What each row of the planner's table is given.
 struct SamplerRequest {
   const Part& part;
   const Settings& settings;

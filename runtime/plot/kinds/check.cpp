@@ -143,12 +143,12 @@ Panel check_panel(const Check& check, Figure& figure) {
 
 }  // namespace
 
-Figure check_plot(const PlotCall& call) {
+PendingFigure check_plot(const PlotCall& call) {
   const Argument& argument = call.only_argument("check");
   const std::string name(argument.span.text());
   const Array data = argument.value.array("what a check plot draws");
   const std::vector<double> values = observed_values(data.data);
-  Index present, elements;
+  Index present;
   for (std::uint32_t i = 0; i < values.size(); ++i) {
     if (std::isfinite(values[i])) present.push_back(i);
   }
@@ -164,22 +164,24 @@ Figure check_plot(const PlotCall& call) {
         .hint("name the left side of an `observe`")
         .at(argument.span);
   }
-  Figure figure;
-  if (call.inference().checking_only) return figure;
+  return [=, &call, &argument] {
+    Figure figure;
 
-  for (const std::uint32_t k : thinned(present.size(), most_elements)) elements.push_back(present[k]);
-  const Subject observed{name, argument.span, {gather(Expr(values), elements), {elements.size()}, data.element}};
-  if (elements.size() == 1) {
-    figure = densities_of(std::array{replicate.element(elements[0]), observed});
-    if (figure.panels[0].y.rows.empty()) figure.panels[0].x.title = name;
+    Index elements;
+    for (const std::uint32_t k : thinned(present.size(), most_elements)) elements.push_back(present[k]);
+    const Subject observed{name, argument.span, {gather(Expr(values), elements), {elements.size()}, data.element}};
+    if (elements.size() == 1) {
+      figure = densities_of(std::array{replicate.element(elements[0]), observed});
+      if (figure.panels[0].y.rows.empty()) figure.panels[0].x.title = name;
+      return figure;
+    }
+    Check check{profile_of(observed), replicates_of(call, replicate, elements), replicate.values.data.range(),
+                call.inference().settings.level};
+    figure.panels.push_back(check_panel(check, figure));
+    if (elements.size() < present.size())
+      figure.notes.push_back(fmt::format("It uses {} of the {} observations.", elements.size(), present.size()));
     return figure;
-  }
-  Check check{profile_of(observed), replicates_of(call, replicate, elements), replicate.values.data.range(),
-              call.inference().settings.level};
-  figure.panels.push_back(check_panel(check, figure));
-  if (elements.size() < present.size())
-    figure.notes.push_back(fmt::format("It uses {} of the {} observations.", elements.size(), present.size()));
-  return figure;
+  };
 }
 
 }  // namespace bmod

@@ -113,29 +113,30 @@ Figure densities_of(std::span<const Subject> subjects) {
   return figure;
 }
 
-Figure density_plot(const PlotCall& call) {
+PendingFigure density_plot(const PlotCall& call) {
   const std::vector<Subject> subjects = call.subjects();
   check_alike(subjects);
-  return call.inference().checking_only ? Figure() : densities_of(subjects);
+  return [subjects] { return densities_of(subjects); };
 }
 
-Figure cdf_plot(const PlotCall& call) {
+PendingFigure cdf_plot(const PlotCall& call) {
   const std::vector<Subject> subjects = call.numeric_subjects("cdf");
-  Figure figure;
-  if (call.inference().checking_only) return figure;
-  const std::vector<Profile> profiles = profiles_of(subjects, figure);
-  const std::vector<Ink> inks = inks_for(profiles);
-  const Range view = shared_view(profiles);
-  Panel& panel = figure.panels.emplace_back(
-      Panel{.x = {shared_title(subjects), view.low, view.high, view.whole}, .y = {"cumulative probability", 0, 1}});
-  panel.x.pad();
-  panel.y.pad(0.02);
-  for (std::size_t k = 0; k < profiles.size(); ++k) {
-    panel.marks.push_back(cdf_line(profiles[k], panel.x, inks[k]));
-    if (profiles.size() > 1) panel.marks.back().label = profiles[k].name;
-  }
-  add_notes(profiles, view, figure);
-  return figure;
+  return [subjects] {
+    Figure figure;
+    const std::vector<Profile> profiles = profiles_of(subjects, figure);
+    const std::vector<Ink> inks = inks_for(profiles);
+    const Range view = shared_view(profiles);
+    Panel& panel = figure.panels.emplace_back(
+        Panel{.x = {shared_title(subjects), view.low, view.high, view.whole}, .y = {"cumulative probability", 0, 1}});
+    panel.x.pad();
+    panel.y.pad(0.02);
+    for (std::size_t k = 0; k < profiles.size(); ++k) {
+      panel.marks.push_back(cdf_line(profiles[k], panel.x, inks[k]));
+      if (profiles.size() > 1) panel.marks.back().label = profiles[k].name;
+    }
+    add_notes(profiles, view, figure);
+    return figure;
+  };
 }
 
 }  // namespace bmod

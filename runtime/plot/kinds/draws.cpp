@@ -98,51 +98,53 @@ Draws paired_draws(const PlotCall& call, std::span<const Subject> elements) {
 
 }  // namespace
 
-Figure trace_plot(const PlotCall& call) {
+PendingFigure trace_plot(const PlotCall& call) {
   Figure figure;
   const std::vector<Subject> elements = elements_of(call.uncertain_subjects("trace"), most_traces, figure);
-  if (call.inference().checking_only) return figure;
-  bool has_chains = false;
-  for (const Subject& element : elements) {
-    const Draws draws = element.posterior->draws(element.values.data);
-    has_chains = has_chains || draws.chains > 0;
-    figure.panels.push_back(trace_panel(element, draws));
-  }
-  figure.aspect = elements.size() == 1 ? 0.35 : 0.18;
-  figure.notes.emplace_back(has_chains ? "Draws after warm-up. If the chains have mixed, they overlap and none drifts."
-                                       : "These draws come from no Markov chain. For chains, set method = \"mcmc\".");
-  return figure;
+  return [=]() mutable {
+    bool has_chains = false;
+    for (const Subject& element : elements) {
+      const Draws draws = element.posterior->draws(element.values.data);
+      has_chains = has_chains || draws.chains > 0;
+      figure.panels.push_back(trace_panel(element, draws));
+    }
+    figure.aspect = elements.size() == 1 ? 0.35 : 0.18;
+    figure.notes.emplace_back(has_chains
+                                  ? "Draws after warm-up. If the chains have mixed, they overlap and none drifts."
+                                  : "These draws come from no Markov chain. For chains, set method = \"mcmc\".");
+    return figure;
+  };
 }
 
-Figure pairs_plot(const PlotCall& call) {
+PendingFigure pairs_plot(const PlotCall& call) {
   Figure figure;
   const std::vector<Subject> elements = elements_of(call.uncertain_subjects("pairs"), most_paired, figure);
   const std::size_t n = elements.size();
   if (n < 2) throw Error("a pairs plot needs two unknowns or more").hint("write plot a, b, kind=\"pairs\"");
   const Draws draws = paired_draws(call, elements);
-  if (call.inference().checking_only) return figure;
-
-  figure.panels.resize(n * n);
-  std::vector<std::vector<double>> columns;
-  for (std::size_t row = 0; row < n; ++row) {
-    columns.push_back(column_of(draws.values, n, row));
-    Profile profile = profile_of(elements[row]);
-    profile.element = Element::number;  // a truth value lies at 0 or 1, as in the scatter
-    Panel& own = figure.panels[row * n + row] = density_panel({&profile, 1}, std::array{Ink{0}}, profile.view);
-    own.title = own.x.title = elements[row].name;
-    own.y.is_labelled = false;
-    for (std::size_t k = 0; k < row; ++k) {
-      Panel& panel = figure.panels[row * n + k] =
-          scatter_panel(columns[k], columns[row], figure.panels[k * n + k].x, own.x, divergent_rows(draws));
-      panel.y.is_labelled = k == 0;
+  return [=]() mutable {
+    figure.panels.resize(n * n);
+    std::vector<std::vector<double>> columns;
+    for (std::size_t row = 0; row < n; ++row) {
+      columns.push_back(column_of(draws.values, n, row));
+      Profile profile = profile_of(elements[row]);
+      profile.element = Element::number;  // a truth value lies at 0 or 1, as in the scatter
+      Panel& own = figure.panels[row * n + row] = density_panel({&profile, 1}, std::array{Ink{0}}, profile.view);
+      own.title = own.x.title = elements[row].name;
+      own.y.is_labelled = false;
+      for (std::size_t k = 0; k < row; ++k) {
+        Panel& panel = figure.panels[row * n + k] =
+            scatter_panel(columns[k], columns[row], figure.panels[k * n + k].x, own.x, divergent_rows(draws));
+        panel.y.is_labelled = k == 0;
+      }
+      for (std::size_t k = 0; k <= row; ++k) figure.panels[row * n + k].x.is_labelled = row + 1 == n;
     }
-    for (std::size_t k = 0; k <= row; ++k) figure.panels[row * n + k].x.is_labelled = row + 1 == n;
-  }
-  figure.columns = n;
-  figure.aspect = 0.8;
-  figure.notes.push_back(fmt::format("{} draws, with each quantity's own distribution on the diagonal.",
-                                     std::min(draws.count, most_scattered)));
-  return figure;
+    figure.columns = n;
+    figure.aspect = 0.8;
+    figure.notes.push_back(fmt::format("{} draws, with each quantity's own distribution on the diagonal.",
+                                       std::min(draws.count, most_scattered)));
+    return figure;
+  };
 }
 
 }  // namespace bmod

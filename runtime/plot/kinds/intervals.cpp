@@ -157,33 +157,39 @@ Figure forest_of(std::span<const Subject> subjects, double level) {
   return figure;
 }
 
-Figure forest_plot(const PlotCall& call) {
-  const std::vector<Subject> subjects = call.numeric_subjects("forest");
-  return call.inference().checking_only ? Figure() : forest_of(subjects, call.inference().settings.level);
+PendingFigure forest_plot(const PlotCall& call) {
+  return [subjects = call.numeric_subjects("forest"), &call] {
+    return forest_of(subjects, call.inference().settings.level);
+  };
 }
 
-Figure band_plot(const PlotCall& call) {
+PendingFigure band_plot(const PlotCall& call) {
   const std::vector<Subject> subjects = call.numeric_subjects("band");
-  const double level = call.inference().settings.level;
+  std::vector<std::vector<double>> places;
+  for (const Subject& subject : subjects) places.push_back(band_places(call, subject));
   Figure figure;
-  Panel& panel = figure.panels.emplace_back();
-  panel.x.whole = true;
-  for (std::size_t k = 0; k < subjects.size(); ++k) {
-    const std::vector<double> places = band_places(call, subjects[k]);
-    panel.x.whole = panel.x.whole && std::ranges::all_of(places, [](double x) { return x == std::round(x); });
-    if (!call.inference().checking_only) add_band(subjects[k], places, k, level, figure);
-  }
-  if (const Argument* points = call.options.find("points")) panel.marks.push_back(data_points(*points, figure));
-  if (figure.legend().size() == 1) panel.marks.back().label.clear();
-  panel.x.title = call.options.has("x") ? call.options.find("x")->span.text() : "index";
-  panel.y.title = subjects.size() == 1 ? subjects[0].name : "value";
-  panel.cover_marks();
-  panel.x.pad(0.02);
-  panel.y.pad();
-  if (has_unknowns(subjects)) {
-    figure.notes.push_back(fmt::format("The median, with the central {:g}% interval at each point.", 100 * level));
-  }
-  return figure;
+  const Argument* given = call.options.find("points");
+  const std::optional<Mark> points = given ? std::optional(data_points(*given, figure)) : std::nullopt;
+  return [=, &call]() mutable {
+    const double level = call.inference().settings.level;
+    Panel& panel = figure.panels.emplace_back();
+    panel.x.whole = true;
+    for (std::size_t k = 0; k < subjects.size(); ++k) {
+      panel.x.whole = panel.x.whole && std::ranges::all_of(places[k], [](double x) { return x == std::round(x); });
+      add_band(subjects[k], places[k], k, level, figure);
+    }
+    if (points) panel.marks.push_back(*points);
+    if (figure.legend().size() == 1) panel.marks.back().label.clear();
+    panel.x.title = call.options.has("x") ? call.options.find("x")->span.text() : "index";
+    panel.y.title = subjects.size() == 1 ? subjects[0].name : "value";
+    panel.cover_marks();
+    panel.x.pad(0.02);
+    panel.y.pad();
+    if (has_unknowns(subjects)) {
+      figure.notes.push_back(fmt::format("The median, with the central {:g}% interval at each point.", 100 * level));
+    }
+    return figure;
+  };
 }
 
 }  // namespace bmod

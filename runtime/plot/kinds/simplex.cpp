@@ -121,7 +121,7 @@ void add_points(const Subject& subject, std::size_t series, Figure& figure) {
 
 }  // namespace
 
-Figure simplex_plot(const PlotCall& call) {
+PendingFigure simplex_plot(const PlotCall& call) {
   const std::vector<Subject> subjects = call.numeric_subjects("simplex");
   for (const Subject& subject : subjects) {
     if (subject.values.shape.size() == 1 && subject.size() == 3) continue;
@@ -129,18 +129,19 @@ Figure simplex_plot(const PlotCall& call) {
         .hint("kind=\"forest\" shows any number of them")
         .at(subject.span);
   }
-  Figure figure;
-  if (call.inference().checking_only) return figure;
-  const Panel& panel = figure.panels.emplace_back(triangle(subjects.back()));
-  figure.aspect = (panel.y.high - panel.y.low) / (panel.x.high - panel.x.low);
-  for (std::size_t k = 0; k < subjects.size(); ++k) {
-    const Subject& subject = subjects[k];
-    const std::optional<Dist> dist = subject.posterior ? subject.posterior->joint(subject.values.data) : std::nullopt;
-    const std::size_t series = subjects.size() - 1 - k;
-    dist && dist->is(FamilyId::dirichlet) ? add_dirichlet(subject, dist->parameter("alpha"), series, figure)
-                                          : add_points(subject, series, figure);
-  }
-  return figure;
+  return [subjects] {
+    Figure figure;
+    const Panel& panel = figure.panels.emplace_back(triangle(subjects.back()));
+    figure.aspect = (panel.y.high - panel.y.low) / (panel.x.high - panel.x.low);
+    for (std::size_t k = 0; k < subjects.size(); ++k) {
+      const Subject& subject = subjects[k];
+      const std::optional<Dist> dist = subject.posterior ? subject.posterior->joint(subject.values.data) : std::nullopt;
+      const std::size_t series = subjects.size() - 1 - k;
+      dist && dist->is(FamilyId::dirichlet) ? add_dirichlet(subject, dist->parameter("alpha"), series, figure)
+                                            : add_points(subject, series, figure);
+    }
+    return figure;
+  };
 }
 
 }  // namespace bmod

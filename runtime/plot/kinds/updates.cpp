@@ -170,7 +170,7 @@ Subject updated_subject(const PlotCall& call) {
 
 }  // namespace
 
-Figure updates_plot(const PlotCall& call) {
+PendingFigure updates_plot(const PlotCall& call) {
   const Subject subject = updated_subject(call);
   const History history(call.inference().model, subject.values.data);
   if (history.length() == 0) {
@@ -178,34 +178,35 @@ Figure updates_plot(const PlotCall& call) {
         .hint("put the `plot` below the `observe`")
         .at(subject.span);
   }
-  Figure figure;
-  if (call.inference().checking_only) return figure;
-  const std::vector<std::size_t> counts = counts_to_show(history.length(), subject.posterior->has_sampler() ? 6 : 12);
-  std::vector<std::optional<Profile>> steps(history.has_improper_prior() ? 1 : 0);
-  for (const std::size_t count : std::span(counts).subspan(steps.size())) {
-    steps.push_back(count == history.length()
-                        ? profile_of(subject)
-                        : profile_after(call.inference(), history.after(count), subject, call.viewpoint));
-  }
-  std::vector<Profile> posteriors;
-  std::vector<std::string> left_out;
-  for (std::size_t k = 1; k < steps.size(); ++k)
-    steps[k] ? posteriors.push_back(*steps[k]) : left_out.push_back(std::to_string(counts[k]));
-  const Range view = shared_view(posteriors, 3);
-  for (std::size_t k = 1; k < steps.size(); ++k) {
-    if (!steps[k]) continue;
-    figure.panels.push_back(step_panel(steps[k - 1], *steps[k], view));
-    figure.panels.back().title = step_title(history, counts[k], counts.size() > history.length());
-  }
-  share_heights(figure.panels);
-  figure.columns = figure.panels.size() == 4 ? 2 : std::min<std::size_t>(3, figure.panels.size());
-  figure.aspect = figure.columns == 1 ? 0.5 : 0.6;
-  figure.notes.push_back(fmt::format("The posterior after the first n of {} observations{}.", history.length(),
-                                     steps[0] ? ", starting from the prior" : ""));
-  if (!left_out.empty())
-    figure.notes.push_back(fmt::format("No proper, reliable posterior was found for n = {}.", listed(left_out)));
-  add_notes({&posteriors.back(), 1}, view, figure);
-  return figure;
+  return [=, &call] {
+    Figure figure;
+    const std::vector<std::size_t> counts = counts_to_show(history.length(), subject.posterior->has_sampler() ? 6 : 12);
+    std::vector<std::optional<Profile>> steps(history.has_improper_prior() ? 1 : 0);
+    for (const std::size_t count : std::span(counts).subspan(steps.size())) {
+      steps.push_back(count == history.length()
+                          ? profile_of(subject)
+                          : profile_after(call.inference(), history.after(count), subject, call.viewpoint));
+    }
+    std::vector<Profile> posteriors;
+    std::vector<std::string> left_out;
+    for (std::size_t k = 1; k < steps.size(); ++k)
+      steps[k] ? posteriors.push_back(*steps[k]) : left_out.push_back(std::to_string(counts[k]));
+    const Range view = shared_view(posteriors, 3);
+    for (std::size_t k = 1; k < steps.size(); ++k) {
+      if (!steps[k]) continue;
+      figure.panels.push_back(step_panel(steps[k - 1], *steps[k], view));
+      figure.panels.back().title = step_title(history, counts[k], counts.size() > history.length());
+    }
+    share_heights(figure.panels);
+    figure.columns = figure.panels.size() == 4 ? 2 : std::min<std::size_t>(3, figure.panels.size());
+    figure.aspect = figure.columns == 1 ? 0.5 : 0.6;
+    figure.notes.push_back(fmt::format("The posterior after the first n of {} observations{}.", history.length(),
+                                       steps[0] ? ", starting from the prior" : ""));
+    if (!left_out.empty())
+      figure.notes.push_back(fmt::format("No proper, reliable posterior was found for n = {}.", listed(left_out)));
+    add_notes({&posteriors.back(), 1}, view, figure);
+    return figure;
+  };
 }
 
 }  // namespace bmod

@@ -14,7 +14,9 @@ class MvStudentT final : public ParametricFamily {
       : ParametricFamily("MvStudentT",
                          {{"df", Domain::positive}, {"loc", Domain::reals}, {"scale", Domain::covariance}}, 1) {}
 
-  Traits traits() const override { return {.id = FamilyId::mv_student_t, .is_joint = true}; }
+  Traits traits() const override {
+    return {.id = FamilyId::mv_student_t, .is_joint = true, .has_power_tail = true, .tail_index = "df"};
+  }
 
   Support support(const Dist& /*dist*/) const override { return {}; }
 

@@ -24,7 +24,8 @@ const MassSpecials beta_negative_binomial_specials = MassSpecials::of<beta_negat
 struct BetaNegativeBinomial {
   Expr r, alpha, beta;
   static constexpr std::string_view name = "BetaNegativeBinomial";
-  static constexpr Traits traits{.id = FamilyId::beta_negative_binomial, .may_dip = true};
+  static constexpr Traits traits{
+      .id = FamilyId::beta_negative_binomial, .may_dip = true, .has_power_tail = true, .tail_index = "alpha"};
   static constexpr std::array parameters{Parameter{"r", Domain::positive}, Parameter{"alpha", Domain::positive},
                                          Parameter{"beta", Domain::positive}};
 

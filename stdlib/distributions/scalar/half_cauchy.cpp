@@ -10,6 +10,7 @@ constexpr double right_angle = std::numbers::pi / 2;
 struct HalfCauchy {
   Expr scale;
   static constexpr std::string_view name = "HalfCauchy";
+  static constexpr Traits traits{.has_power_tail = true};
   static constexpr std::array parameters{Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

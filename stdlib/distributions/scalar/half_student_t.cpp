@@ -9,7 +9,7 @@ namespace {
 struct HalfStudentT {
   Expr df, scale;
   static constexpr std::string_view name = "HalfStudentT";
-  static constexpr Traits traits{.id = FamilyId::half_student_t};
+  static constexpr Traits traits{.id = FamilyId::half_student_t, .has_power_tail = true, .tail_index = "df"};
   static constexpr std::array parameters{Parameter{"df", Domain::positive}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

@@ -9,7 +9,7 @@ namespace {
 struct InverseGamma {
   Expr shape, scale;
   static constexpr std::string_view name = "InverseGamma";
-  static constexpr Traits traits{.id = FamilyId::inverse_gamma};
+  static constexpr Traits traits{.id = FamilyId::inverse_gamma, .has_power_tail = true, .tail_index = "shape"};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

@@ -8,7 +8,7 @@ namespace {
 struct Lomax {
   Expr shape, scale;
   static constexpr std::string_view name = "Lomax";
-  static constexpr Traits traits{.id = FamilyId::lomax};
+  static constexpr Traits traits{.id = FamilyId::lomax, .has_power_tail = true, .tail_index = "shape"};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return reals_between(0, infinity); }

@@ -8,7 +8,7 @@ namespace {
 struct Pareto {
   Expr minimum, shape;
   static constexpr std::string_view name = "Pareto";
-  static constexpr Traits traits{.id = FamilyId::pareto};
+  static constexpr Traits traits{.id = FamilyId::pareto, .has_power_tail = true, .tail_index = "shape"};
   static constexpr std::array parameters{Parameter{"minimum", Domain::positive}, Parameter{"shape", Domain::positive}};
 
   Support support() const { return reals_between(minimum, infinity); }

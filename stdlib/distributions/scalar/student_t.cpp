@@ -9,7 +9,8 @@ namespace {
 struct StudentT {
   Expr df, loc, scale;
   static constexpr std::string_view name = "StudentT";
-  static constexpr Traits traits{.id = FamilyId::student_t, .location = "loc", .scale = "scale"};
+  static constexpr Traits traits{
+      .id = FamilyId::student_t, .location = "loc", .scale = "scale", .has_power_tail = true, .tail_index = "df"};
   static constexpr std::array parameters{Parameter{"df", Domain::positive}, Parameter{"loc", Domain::real, 0},
                                          Parameter{"scale", Domain::positive, 1}};
 

@@ -14,7 +14,7 @@ namespace {
 
 // Operations for one evaluation of the marginal. Quadrature needs a few thousand of them, and a sampler many more.
 double most_cost(const System& system, std::size_t unknowns_left) {
-  return (unknowns_left <= 2 ? 5e6 : 3e5) + 10 * system.plain_cost;
+  return (unknowns_left <= most_quadrature_dimensions ? 5e6 : 3e5) + 10 * system.plain_cost;
 }
 
 // A value in the support that is unlikely to make a coefficient vanish.

@@ -1,0 +1,140 @@
+#include "runtime/plan/methods.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/plan/events.hpp"
+#include "runtime/plan/fit.hpp"
+
+namespace bmod {
+namespace {
+
+// Where enumeration is forced, the counts are left for it.
+Reduction of_counts(const SamplerRequest& request) {
+  return request.settings.method && !request.forced ? Reduction() : absorb_counts(request.part);
+}
+
+Reduction of_labels(const SamplerRequest& request) {
+  Reduction reduction = sum_out_labels(request.part);
+  reduction.refusals.clear();  // what stays gets its turn below
+  return reduction;
+}
+
+Reduction by_conjugacy(const SamplerRequest& request) {
+  return collapse_conjugate(request.part, {}, request.settings.threads);
+}
+
+Reduction by_elimination(const SamplerRequest& request) { return enumerate(request.part); }
+
+Claim<std::shared_ptr<Quadrature>> claim_quadrature(const SamplerRequest& request) {
+  return Quadrature::claim(request.part, request.settings);
+}
+
+double quadrature_cost(std::size_t dimensions) {
+  return dimensions > most_quadrature_dimensions ? infinity : std::pow(50.0, dimensions);
+}
+
+// Warm-up is about as long as the run, and the steps of a trajectory grow as the fourth root of the dimension.
+double chains_cost(std::size_t dimensions) { return 2.0 * default_draws * 8 * std::pow(dimensions, 0.25); }
+
+// The stages grow as the root of the dimension, and the sweeps that each needs as the dimension.
+double tempering_cost(std::size_t dimensions) { return 2.0 * default_draws * std::pow(dimensions, 1.5); }
+
+// Chains that sit in different modes cannot weigh them. Under an improper prior they may instead be drifting for ever.
+bool sit_in_different_modes(const Fit& fit) {
+  constexpr double far_apart = 1.1;  // in R-hat
+  return fit.sampler->diagnostics().r_hat.value_or(1) >= far_apart &&
+         std::ranges::none_of(fit.core.unknowns, &Dist::is_improper, &Unknown::prior);
+}
+
+// The rows with words go from the most exact to the least.
+constexpr auto rows = std::to_array<MethodRow>({
+    {.name = "constant", .words = "It is known, so it is simply computed."},
+    {.name = "conjugate", .run = of_counts},
+    // Labels go early: integrating out the weights of a mixture would tie all its labels together.
+    {.name = "enumeration", .run = of_labels, .serves_others = true},
+    {.name = "conjugate", .words = "It is exact: the distribution has a closed form.", .run = by_conjugacy},
+    {.name = "enumeration",
+     .words = "It is exact: it is a sum over the values of the discrete unknowns.",
+     .run = by_elimination,
+     .serves_others = true},
+    {.name = "quadrature",
+     .words = "It is integrated numerically, with no sampling; its error is a bound.",
+     .run = claim_quadrature,
+     .cost = quadrature_cost},
+    {.name = "optimization", .words = "It is found by a search for the maximum."},
+    {.name = "simulation",
+     .words = "It is estimated from independent draws; its error is a standard error.",
+     .run = claim_simulation,
+     .from_priors = true,
+     .needs_density = false},
+    {.name = "importance",
+     .words = "It is estimated from weighted draws; its error is a standard error.",
+     .run = claim_importance,
+     .after_unsettled = {.method = "mcmc",
+                         .words =
+                             "The weighted draws could not settle this answer, so Markov chains were run for it."}},
+    {.name = "mcmc",
+     .words = "It is estimated from Markov chains; its error is a standard error.",
+     .run = claim_mcmc,
+     .cost = chains_cost,
+     .after_doubt = {"smc", sit_in_different_modes},
+     .is_general = true},
+    {.name = "smc",
+     .words =
+         "It is estimated from particles that move from the prior to the posterior; its error is a standard error.",
+     .run = claim_smc,
+     .cost = tempering_cost},
+    {.name = "laplace",
+     .words = "It rests on a Normal approximation at the mode; its error is the gap to a weighted correction.",
+     .run = claim_laplace,
+     .only_when_forced = true,
+     .is_approximate = true},
+    {.name = "importance", .run = claim_weighting, .needs_density = false},
+});
+
+constexpr std::optional<Method> place_of(std::string_view name) {
+  std::uint8_t place = 0;
+  for (const MethodRow& row : rows) {
+    if (row.words.empty()) continue;
+    if (row.name == name) return static_cast<Method>(place);
+    ++place;
+  }
+  return std::nullopt;
+}
+
+static_assert(place_of("constant") == Method::constant && place_of("conjugate") == Method::conjugate &&
+              place_of("enumeration") == Method::enumeration && place_of("quadrature") == Method::quadrature &&
+              place_of("optimization") == Method::optimization && place_of("simulation") == Method::simulation);
+
+bool can_be_forced(const MethodRow& row) {
+  return !row.words.empty() && !std::holds_alternative<std::monostate>(row.run);
+}
+
+}  // namespace
+
+Method MethodRow::method() const { return place_of(name).value(); }
+
+std::span<const MethodRow> method_table() { return rows; }
+
+const MethodRow& row_of(Method method) {
+  return *std::ranges::find_if(rows,
+                               [&](const MethodRow& row) { return !row.words.empty() && row.method() == method; });
+}
+
+std::vector<std::string> method_names() {
+  std::vector<std::string> names;
+  for (const MethodRow& row : rows) {
+    if (can_be_forced(row)) names.emplace_back(row.name);
+  }
+  return names;
+}
+
+std::optional<Method> find_method(std::string_view name) {
+  const std::optional<Method> method = place_of(name);
+  return method && can_be_forced(row_of(*method)) ? method : std::nullopt;
+}
+
+}  // namespace bmod

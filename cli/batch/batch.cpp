@@ -66,7 +66,7 @@ class Batch {
   void open_journal() {
     Files files = shared_files_;
     for (const std::string& file : command_.files) files.will_read(file);
-    const auto fit_again = [this](std::size_t k, bool only_checks) { return fit(k, checking_only); };
+    const auto fit_again = [this](std::size_t k, bool only_checks) { return fit(k, only_checks); };
     journal_.open(command_, *datasets_, files, {command_.out_file, *origins_, shared_files_, fit_again});
     complain_of(journal_.warnings);
   }
@@ -80,13 +80,13 @@ class Batch {
     const std::optional<Failure> failure = failure_of([&] {
       std::vector<Diagnostic> warnings;
       InterpreterOptions options = options_;
-      options.depth = only_checks ? bmod::Depth::shapes : bmod::Depth::answers;
+      options.depth = only_checks ? Depth::shapes : Depth::answers;
       options.files = files;
       options.data = datasets_->data(k, data_file, warnings);
       if (origins_) line.data = Datasets::checksum(options.data.back());
       for (const Diagnostic& warning : warnings) report.add_warning(warning);
       options.on_warning = [&](const Diagnostic& warning) { report.add_warning(warning); };
-      if (!checking_only) options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
+      if (!only_checks) options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
       session.emplace(std::move(options)).run(*parsed_, directory_);
       session->finish();
     });

@@ -5,6 +5,34 @@
 
 namespace bmod {
 
+bool is_label_array(const Unknown& unknown) {
+  return (unknown.node.size() > 1 || unknown.name.ends_with(']')) && has_discrete_prior(unknown);
+}
+
+bool has_parent_among(const Unknown& child, const UnknownSet& unknowns) {
+  return std::ranges::any_of(child.prior.expressions(), [&](const Expr& e) { return depends_on(e, unknowns); });
+}
+
+Term term_about(const Unknown& unknown, Term::Kind kind, Expr value) {
+  return {kind,         std::move(value), kind == Term::Kind::observation ? unknown.prior : Dist(),
+          unknown.name, unknown.span,     unknown.scope};
+}
+
+Unknown with_flat_prior(Unknown unknown, const std::function<bool(const Expr& bound)>& keeps) {
+  Support support = unknown.prior.support();
+  if (!keeps(support.lower)) support.lower = support.lower.range().low;
+  if (!keeps(support.upper)) support.upper = support.upper.range().high;
+  unknown.prior = make_flat(support, unknown.prior.count, unknown.prior.width);
+  return unknown;
+}
+
+std::vector<Expr> Part::expressions() const {
+  std::vector<Expr> all;
+  for (const Unknown& unknown : unknowns) std::ranges::move(unknown.prior.expressions(), std::back_inserter(all));
+  for (const Term& term : terms) std::ranges::move(term.expressions(), std::back_inserter(all));
+  return all;
+}
+
 std::vector<Expr> Part::nodes() const {
   std::vector<Expr> all;
   for (const Unknown& unknown : unknowns) all.push_back(unknown.node);

@@ -11,15 +11,25 @@ namespace bmod {
 
 inline bool has_discrete_prior(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
 
+bool is_label_array(const Unknown& unknown);  // discrete, and an array or a piece of one
+bool has_parent_among(const Unknown& child, const UnknownSet& unknowns);
+
+// A term that takes its name and place from an unknown. If it is an observation, it comes from the unknown's prior.
+Term term_about(const Unknown& unknown, Term::Kind kind, Expr value);
+
+// The unknown with a flat prior over its support. A bound that is not kept goes as far out as it could be.
+Unknown with_flat_prior(Unknown unknown, const std::function<bool(const Expr& bound)>& keeps);
+
 // Unknowns, parents first, and terms that mention no others. Its density is the product of the priors and the terms.
 struct Part {
   std::vector<Unknown> unknowns;
   std::vector<Term> terms;
 
   std::vector<Expr> nodes() const;
-  std::size_t size() const;     // the numbers in all its unknowns
-  Expr log_prior() const;       // with the prior factors
-  Expr log_likelihood() const;  // observations, events and factors
+  std::vector<Expr> expressions() const;  // of the priors and the terms
+  std::size_t size() const;               // the numbers in all its unknowns
+  Expr log_prior() const;                 // with the prior factors
+  Expr log_likelihood() const;            // observations, events and factors
   Part rewritten(const std::function<Expr(const Expr&)>& rewrite) const;
   Key key() const;
   std::string names() const;  // "`mu` and `tau`"

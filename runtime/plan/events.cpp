@@ -68,14 +68,14 @@ bool varies_continuously(const Model& model, const Expr& e) {
   const auto is_switch = [&](const Expr& node) { return !node.known() && !varies(node); };
   for (const Expr& node : topological({&e, 1})) {
     const std::vector<Expr>& args = node->args;
-    bool continuous = std::any_of(args.begin(), args.end(), varies);
+    bool continuous = std::ranges::any_of(args, varies);
     if (node->kind == Kind::unknown) {
       const auto position = model.position_of(node);
       continuous = position && model.unknowns()[*position].prior.support().is_continuous();
     } else if (node.is(Op::min) || node.is(Op::max) || node.is(Op::select)) {
       continuous = std::all_of(args.end() - 2, args.end(), varies);
     } else if (node.is(Op::multiply)) {
-      continuous = continuous && std::none_of(args.begin(), args.end(), is_switch);
+      continuous = continuous && std::ranges::none_of(args, is_switch);
     }
     if (continuous && !node.range().whole && node->kind != Kind::custom) varying.insert(node.key());
   }
@@ -266,11 +266,10 @@ Reduction absorb_counts(const Part& part) {
   if (!has_events(part)) return {};
   UnknownSet continuous;
   UnknownsByKey counts;
-  const auto rests_on_one = [&](const Expr& e) { return depends_on(e, continuous); };
   for (const Unknown& unknown : part.unknowns) {
     if (!has_discrete_prior(unknown)) {
       continuous.insert(unknown.node);
-    } else if (std::ranges::any_of(unknown.prior.expressions(), rests_on_one)) {
+    } else if (has_parent_among(unknown, continuous)) {
       counts[unknown.node.key()] = &unknown;
     }
   }

@@ -22,9 +22,7 @@ std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settin
   const auto kept = sampled_.find(key);
   std::shared_ptr<const Fit> found = kept != sampled_.end() ? kept->second : remembered<const Fit>(key, make);
   if (found->sampler) sampled_.emplace(key, found);
-  if (account && std::find(account->fits.begin(), account->fits.end(), found) == account->fits.end()) {
-    account->fits.push_back(found);
-  }
+  if (account && std::ranges::count(account->fits, found) == 0) account->fits.push_back(found);
   return found;
 }
 
@@ -43,14 +41,11 @@ std::shared_ptr<const Fit> Planner::second_fit(const std::shared_ptr<const Fit>&
 }
 
 void Planner::remark(const std::string& text) {
-  if (account && std::find(account->remarks.begin(), account->remarks.end(), text) == account->remarks.end()) {
-    account->remarks.push_back(text);
-  }
+  if (account && std::ranges::count(account->remarks, text) == 0) account->remarks.push_back(text);
 }
 
 const std::any* Planner::recall(Key key) {
-  const auto found =
-      std::find_if(recent_.begin(), recent_.end(), [&](const auto& entry) { return entry.first == key; });
+  const auto found = std::ranges::find(recent_, key, &std::pair<Key, std::any>::first);
   if (found == recent_.end()) return nullptr;
   std::rotate(found, found + 1, recent_.end());
   return &recent_.back().second;

@@ -73,9 +73,8 @@ class Selector {
         reach(starts, seen, [&](std::size_t u, const auto& visit) { visit_linked(u, opened, visit); });
     for (auto u = linked.rbegin(); u != linked.rend(); ++u) {
       const Model::Links& links = model_.links(*u);
-      if (std::any_of(links.terms.begin(), links.terms.end(), [&](std::size_t term) { return counts(term); }) ||
-          std::any_of(links.children.begin(), links.children.end(),
-                      [&](std::size_t c) { return anchored_.contains(c); }) ||
+      if (std::ranges::any_of(links.terms, [&](std::size_t term) { return counts(term); }) ||
+          std::ranges::any_of(links.children, [&](std::size_t c) { return anchored_.contains(c); }) ||
           !model_.unknowns()[*u].prior.is_normalised()) {
         anchored_.insert(*u);
       }

@@ -29,8 +29,10 @@ Expr checked_moment(const QuestionCall& call, Expr moment, std::string_view kind
   return moment;
 }
 
-Expr variance_of(const QuestionCall& call, const Belief& belief) {
-  return checked_moment(call, belief.posterior.variance(belief.quantity.data), "variance");
+Array variance_of(const QuestionCall& call) {
+  const Belief belief = belief_of(call);
+  return shaped_like(belief.quantity,
+                     checked_moment(call, belief.posterior.variance(belief.quantity.data), "variance"));
 }
 
 Value of_pairs(const QuestionCall& call, bool is_scaled) {
@@ -95,14 +97,11 @@ Value probability(const QuestionCall& call) {
   return shaped_like(event, Expr(min(max(Expr(chance->values), 0), 1)->values, chance->errors));
 }
 
-Value variance(const QuestionCall& call) {
-  const Belief belief = belief_of(call);
-  return shaped_like(belief.quantity, variance_of(call, belief));
-}
+Value variance(const QuestionCall& call) { return variance_of(call); }
 
 Value standard_deviation(const QuestionCall& call) {
-  const Belief belief = belief_of(call);
-  return shaped_like(belief.quantity, sqrt(variance_of(call, belief)));
+  const Array squared = variance_of(call);
+  return shaped_like(squared, sqrt(squared.data));
 }
 
 Value covariance(const QuestionCall& call) { return of_pairs(call, false); }

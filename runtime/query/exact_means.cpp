@@ -13,20 +13,14 @@
 namespace bmod {
 namespace {
 
-bool has_dependent(const std::vector<Unknown>& unknowns, const Part& part) {
-  const UnknownSet set(Part{unknowns}.nodes());
-  return std::ranges::any_of(part.unknowns, [&](const Unknown& unknown) {
-    return std::ranges::any_of(unknown.prior.expressions(), [&](const Expr& e) { return depends_on(e, set); });
-  });
-}
-
 // Sums f over the discrete unknowns of a part, and leaves the continuous ones in it.
 std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   std::vector<Unknown> discrete;
   Part continuous{{}, part.terms};
   for (const Unknown& unknown : part.unknowns)
     (has_discrete_prior(unknown) ? discrete : continuous.unknowns).push_back(unknown);
-  if (has_dependent(discrete, continuous)) {
+  const UnknownSet parents(Part{discrete}.nodes());
+  if (std::ranges::any_of(continuous.unknowns, [&](const Unknown& u) { return has_parent_among(u, parents); })) {
     Reduction reduction = enumerate(part);
     if (std::ranges::any_of(reduction.rest.unknowns, has_discrete_prior)) return std::nullopt;
     f = reduction.defined()(f);

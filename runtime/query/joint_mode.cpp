@@ -67,8 +67,7 @@ Part holding(const Part& part, std::span<const Expr> values) {
       continue;
     }
     held.set(unknown.node, values[k]);
-    rest.terms.push_back(
-        {Term::Kind::prior_factor, unknown.prior.log_density(unknown.node), {}, unknown.name, unknown.span});
+    rest.terms.push_back(term_about(unknown, Term::Kind::prior_factor, unknown.prior.log_density(unknown.node)));
   }
   return rest.rewritten(std::cref(held));
 }

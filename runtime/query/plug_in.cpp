@@ -14,12 +14,10 @@ constexpr double step_towards_draw = 0.25;
 
 // The unknowns that the roots and their leaves rest on.
 std::vector<Expr> unknowns_to_estimate(const Selection& selection, std::span<const Expr> roots) {
+  const Part below{selection.leaves};
+  const UnknownSet leaves(below.nodes());
   std::vector<Expr> uses(roots.begin(), roots.end());
-  UnknownSet leaves;
-  for (const Unknown& leaf : selection.leaves) {
-    leaves.insert(leaf.node);
-    for (const Expr& parameter : leaf.prior.expressions()) uses.push_back(parameter);
-  }
+  std::ranges::move(below.expressions(), std::back_inserter(uses));
   std::vector<Expr> nodes = unknowns_in(uses);
   std::erase_if(nodes, [&](const Expr& node) { return leaves.contains(node); });
   return nodes;

@@ -14,10 +14,6 @@
 namespace bmod {
 namespace {
 
-bool is_label_array(const Unknown& unknown) {
-  return has_discrete_prior(unknown) && (unknown.node.size() > 1 || unknown.name.ends_with(']'));
-}
-
 // Integrates out what it can of `unwanted`. Those that are `required` must all go.
 Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& required) {
   if (unwanted.empty()) return part;
@@ -45,22 +41,14 @@ Part likelihood_only(const Part& part) {
   Part kept;
   std::ranges::copy_if(part.terms, std::back_inserter(kept.terms),
                        [](const Term& t) { return t.kind != Term::Kind::prior_factor; });
-  std::vector<Expr> uses;
-  for (const Term& term : kept.terms) std::ranges::copy(term.expressions(), std::back_inserter(uses));
-  UnknownSet used(unknowns_in(uses));
-  for (auto unknown = part.unknowns.rbegin(); unknown != part.unknowns.rend(); ++unknown) {
-    if (!used.contains(unknown->node)) continue;
-    Support support = unknown->prior.support();
-    // A bound that rests on an unknown which the likelihood does not see can be anywhere in that unknown's range.
-    const auto is_seen = [&](const Expr& bound) {
-      return std::ranges::all_of(unknowns_in(bound), [&](const Expr& node) { return used.contains(node); });
-    };
-    if (!is_seen(support.lower)) support.lower = support.lower.range().low;
-    if (!is_seen(support.upper)) support.upper = support.upper.range().high;
-    kept.unknowns.push_back(*unknown);
-    kept.unknowns.back().prior = make_flat(support, unknown->prior.count, unknown->prior.width);
+  const UnknownSet used(unknowns_in(kept.expressions()));
+  // A bound that rests on an unknown which the likelihood does not see can be anywhere in that unknown's range.
+  const auto is_seen = [&](const Expr& bound) {
+    return std::ranges::all_of(unknowns_in(bound), [&](const Expr& node) { return used.contains(node); });
+  };
+  for (const Unknown& unknown : part.unknowns) {
+    if (used.contains(unknown.node)) kept.unknowns.push_back(with_flat_prior(unknown, is_seen));
   }
-  std::ranges::reverse(kept.unknowns);
   return kept;
 }
 
@@ -95,7 +83,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     // The density of a gap in the data is part of the likelihood.
     for (const Unknown& gap : part.unknowns) {
       if (gap.role == Unknown::Role::missing)
-        part.terms.push_back({Term::Kind::factor, gap.prior.log_density(gap.node), {}, gap.name, gap.span});
+        part.terms.push_back(term_about(gap, Term::Kind::factor, gap.prior.log_density(gap.node)));
     }
     part = likelihood_only(part);
   }

@@ -69,8 +69,8 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
   const std::vector<double>* correction = draws.only_sampler() ? draws.only_sampler()->correction_weights() : nullptr;
   const std::vector<double> corrected =
       correction ? weights_under(condition, points, *correction) : std::vector<double>();
-  const Scrutiny scrutiny{statistic.is_mean, statistic.of_probability, settings.tolerance,
-                          static_cast<double>(points.count) / default_draws, !settings.draws};
+  const Scrutiny scrutiny{statistic, settings.tolerance, static_cast<double>(points.count) / default_draws,
+                          !settings.draws};
   Findings findings{.diagnostics = {.draws = points.count, .ess = infinity}};
   std::vector<double> column(points.count);
   for (std::size_t i = 0; i < e.size(); ++i) {

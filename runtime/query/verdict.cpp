@@ -86,13 +86,13 @@ Diagnostic not_finite_at_some_draws() {
 }
 
 Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
-  if (std::isnan(estimate.value) || (scrutiny.is_mean && std::isinf(estimate.value))) {
+  if (std::isnan(estimate.value) || (scrutiny.statistic.is_mean && std::isinf(estimate.value))) {
     return {not_finite_at_some_draws()};
   }
   Verdict verdict;
-  if (scrutiny.of_probability) {
+  if (scrutiny.statistic.of_probability) {
     verdict = judge_probability(series, estimate, scrutiny);
-  } else if (scrutiny.is_mean) {
+  } else if (scrutiny.statistic.is_mean) {
     verdict = judge_tails(series, scrutiny, diagnostics);
   }
   verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));

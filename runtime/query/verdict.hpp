@@ -24,8 +24,7 @@ struct Statistic {
 };
 
 struct Scrutiny {
-  bool is_mean = false;
-  bool of_probability = false;
+  const Statistic& statistic;
   std::optional<double> tolerance;
   double growth_so_far = 1;  // over the first run
   bool can_grow = true;

@@ -1,5 +1,7 @@
 #include "runtime/script/settings.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
 
 #include "runtime/plan/methods.hpp"

@@ -86,9 +86,7 @@ void merge_noises(Integrand& integrand) {
 void absorb_into_child(Integrand& integrand, std::size_t k) {
   const Unknown& parent = integrand.over[k];
   if (depends_on(integrand.f, parent.node)) return;
-  const auto is_child = [&](const Unknown& unknown) {
-    return std::ranges::any_of(unknown.prior.expressions(), [&](const Expr& e) { return depends_on(e, parent.node); });
-  };
+  const auto is_child = [&](const Unknown& unknown) { return has_parent_among(unknown, UnknownSet(parent.node)); };
   const auto child = std::ranges::find_if(integrand.over, is_child);
   if (std::ranges::count_if(integrand.over, is_child) != 1 || child->prior.count != 1) return;
   const std::optional<Dist> wider = predictive(child->prior, parent);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lang/graph/affine.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/network.hpp"
@@ -23,13 +24,7 @@ UnknownSet set_of(std::span<const Unknown> unknowns) {
 // Which expressions of a part depend on some of its unknowns.
 class Mentions {
  public:
-  Mentions(const Part& part, const UnknownSet& unknowns) {
-    std::vector<Expr> roots;
-    for (const Unknown& unknown : part.unknowns)
-      std::ranges::copy(unknown.prior.expressions(), std::back_inserter(roots));
-    for (const Term& term : part.terms) std::ranges::copy(term.expressions(), std::back_inserter(roots));
-    dependent_ = dependent_nodes(roots, unknowns);
-  }
+  Mentions(const Part& part, const UnknownSet& unknowns) : dependent_(dependent_nodes(part.expressions(), unknowns)) {}
 
   bool in(const std::vector<Expr>& expressions) const {
     return std::ranges::any_of(expressions, [&](const Expr& e) { return dependent_.contains(e.key()); });
@@ -39,25 +34,18 @@ class Mentions {
   KeySet dependent_;
 };
 
-// The prior of a child that stays goes into the sum. The child keeps a flat one, wherever it could be.
-Unknown orphaned(Unknown child, const UnknownSet& parents) {
-  Support support = child.prior.support();
-  if (depends_on(support.lower, parents)) support.lower = support.lower.range().low;
-  if (depends_on(support.upper, parents)) support.upper = support.upper.range().high;
-  child.prior = make_flat(support, child.prior.count, child.prior.width);
-  return child;
-}
-
 Reduction sum_out(const Part& part, Network network) {
   const UnknownSet removed = set_of(network.unknowns);
   const Mentions mentions(part, removed);
+  const auto is_free = [&](const Expr& bound) { return !depends_on(bound, removed); };
   Reduction reduction;
   Part summed{network.unknowns};
   for (const Unknown& unknown : part.unknowns) {
     if (removed.contains(unknown.node)) continue;
     const bool is_child = mentions.in(unknown.prior.expressions());
+    // The prior of a child that stays goes into the sum.
     if (is_child) network.log_densities.push_back(unknown.prior.log_density(unknown.node));
-    reduction.rest.unknowns.push_back(is_child ? orphaned(unknown, removed) : unknown);
+    reduction.rest.unknowns.push_back(is_child ? with_flat_prior(unknown, is_free) : unknown);
   }
   for (const Term& term : part.terms) (mentions.in(term.expressions()) ? summed : reduction.rest).terms.push_back(term);
   for (const Term& term : summed.terms) network.log_densities.push_back(term.log_density());
@@ -65,10 +53,7 @@ Reduction sum_out(const Part& part, Network network) {
   const Claim<Solution> claim = solve(network);
   if (const auto* refusal = std::get_if<Refusal>(&claim)) return {.rest = part, .refusals = {*refusal}};
   const Elimination& sums = std::get<Solution>(claim).elimination;
-  Term total{.kind = Term::Kind::prior_factor,
-             .name = summed.unknowns[0].name,
-             .span = summed.unknowns[0].span,
-             .scope = summed.unknowns[0].scope};
+  Term total = term_about(summed.unknowns[0], Term::Kind::prior_factor, {});
   const auto seen =
       std::ranges::find_if(summed.terms, [](const Term& term) { return term.kind != Term::Kind::prior_factor; });
   if (seen != summed.terms.end()) total = {Term::Kind::factor, {}, {}, seen->name, seen->span, seen->scope};
@@ -80,24 +65,7 @@ Reduction sum_out(const Part& part, Network network) {
 }
 
 bool is_label(const Unknown& unknown) {
-  const bool is_array = unknown.node.size() > 1 || unknown.name.ends_with(']');
-  return is_array && is_discrete(unknown) && !is_unbounded(unknown);
-}
-
-// Whether a mean passes through this node: E[a + b] = E[a] + E[b], and E[c a] = c E[a].
-bool is_linear(const Expr& node, const KeySet& dependent) {
-  const auto is_fixed = [&](std::size_t k) { return !dependent.contains(node.arg(k).key()); };
-  switch (node->kind) {
-    case Kind::gather:
-    case Kind::concat:
-    case Kind::scatter_add:
-    case Kind::cumsum: return true;
-    case Kind::reduce: return node->op == Op::add;
-    case Kind::matmul: return is_fixed(0) || is_fixed(1);
-    default:
-      return node.is(Op::add) || node.is(Op::subtract) || node.is(Op::negate) || (node.is(Op::divide) && is_fixed(1)) ||
-             (node.is(Op::multiply) && (is_fixed(0) || is_fixed(1)));
-  }
+  return is_label_array(unknown) && is_discrete(unknown) && !is_unbounded(unknown);
 }
 
 Claim<std::vector<Expr>> means_in(const Network& network) {
@@ -157,7 +125,11 @@ Claim<Expr> expect_by_enumeration(const Expr& quantity, std::span<const Unknown>
   const Expr f = with_scans_unrolled({quantity}, set_of(discrete))[0];
   const KeySet dependent = dependent_nodes({&f, 1}, set_of(discrete));
   if (dependent.empty()) return f;
-  const auto passes = [&](const Expr& node) { return dependent.contains(node.key()) && is_linear(node, dependent); };
+  // A mean passes through what is linear: E[a + b] = E[a] + E[b], and E[c a] = c E[a].
+  const auto passes = [&](const Expr& node) {
+    return dependent.contains(node.key()) &&
+           is_linear_in(node, [&](std::size_t k) { return dependent.contains(node.arg(k).key()); });
+  };
   const std::vector<Expr> order = topological({&f, 1}, passes);
   Network network{.unknowns = {discrete.begin(), discrete.end()}};
   std::ranges::copy_if(order, std::back_inserter(network.wanted),

@@ -46,8 +46,7 @@ std::optional<Dist> over_dirichlet(const Dist& child, const Unknown& parent) {
   const std::size_t width = parent.prior.width;
   const std::optional<Index> elements = simplex_elements(child.parameter("p"), parent.node, width);
   if (!elements) return std::nullopt;
-  const Expr declared = parent.prior.parameter("alpha");
-  const Expr alpha = gather(tile(declared, parent.node.size() / declared.size()), *elements);
+  const Expr alpha = gather(every_row(parent.prior.parameter("alpha"), width, parent.prior.count), *elements);
   if (child.is(FamilyId::multinomial)) {
     if (child.width != width || depends_on(child.parameter("n"), parent.node)) return std::nullopt;
     return make_dist(FamilyId::dirichlet_multinomial, {DistArgument{child.parameter("n")}, DistArgument{alpha, width}},

@@ -5,18 +5,11 @@
 namespace bmod {
 namespace {
 
-// The greatest t with P(x <= t) = P(x < bound).
-Expr just_below(const Expr& bound, Support::Kind kind) {
-  if (kind == Support::Kind::real) return bound;
-  if (kind == Support::Kind::integer) return ceil(bound) - 1;
-  return bound - max(min(abs(bound), 1e300) * 0x1p-52, 1e-300);
-}
-
 // The tightest of the bounds, as an end of an interval that is open below and closed above.
-Expr tightest(std::span<const Window::Bound> bounds, bool is_upper, Support::Kind kind) {
+Expr tightest(std::span<const Window::Bound> bounds, bool is_upper, const Support& support) {
   Expr end = is_upper ? infinity : -infinity;
   for (const Window::Bound& bound : bounds) {
-    const Expr at = bound.included == is_upper ? bound.at : just_below(bound.at, kind);
+    const Expr at = bound.included == is_upper ? bound.at : just_below(support, bound.at);
     end = end.known() && end.is_all(is_upper ? infinity : -infinity) ? at : is_upper ? min(end, at) : max(end, at);
   }
   return end;
@@ -103,15 +96,14 @@ Expr probability(const Window& window, const Dist& dist) {
   const Support support = dist.support();
   Expr log_mass;
   if (!window.exactly) {
-    log_mass =
-        log_mass_between(dist, tightest(window.lower, false, support.kind), tightest(window.upper, true, support.kind));
+    log_mass = log_mass_between(dist, tightest(window.lower, false, support), tightest(window.upper, true, support));
   } else if (support.is_continuous()) {
     return 0.0;
   } else if (support.is_discrete()) {
     const std::size_t size = std::max(dist.count, window.exactly.size());
     log_mass = (dist.count == size ? dist : dist.take(Index(size))).log_density(broadcast(window.exactly, size));
   } else {
-    log_mass = log_mass_between(dist, just_below(window.exactly, support.kind), window.exactly);
+    log_mass = log_mass_between(dist, just_below(support, window.exactly), window.exactly);
   }
   return log_mass ? times_or_zero(window.side, exp(log_mass)) : Expr();
 }

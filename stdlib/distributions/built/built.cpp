@@ -185,12 +185,6 @@ void draw_from_chosen(std::span<const Dist> parts, std::span<const std::size_t> 
   }
 }
 
-Expr just_below(const Support& support, const Expr& x) {
-  if (support.is_continuous()) return x;
-  if (support.kind == Support::Kind::integer) return ceil(x) - 1;
-  return x - clamp(abs(x) * 0x1p-52, 1e-300, 1e300);
-}
-
 Expr BuiltFamily::parameter(const Dist& dist, std::string_view name) const {
   const auto found = std::ranges::find(parameters_, name);
   return found == parameters_.end() ? Expr() : dist.args[found - parameters_.begin()].value;

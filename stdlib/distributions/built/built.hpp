@@ -37,9 +37,6 @@ std::vector<Expr> comparable_log_densities(std::span<const Dist> parts, const Ex
 void draw_from_chosen(std::span<const Dist> parts, std::span<const std::size_t> chosen, Rng& rng,
                       std::span<double> out);
 
-// A point y such that X <= y is the event X < x.
-Expr just_below(const Support& support, const Expr& x);
-
 // A family whose parameters are single numbers, stored in the order of their names.
 class BuiltFamily : public Family {
  public:

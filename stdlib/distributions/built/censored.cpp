@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "stdlib/distributions/built/built.hpp"
+#include "stdlib/distributions/built/truncated.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/search.hpp"
 

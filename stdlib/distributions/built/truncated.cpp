@@ -11,6 +11,12 @@
 
 namespace bmod {
 
+Expr just_below(const Support& support, const Expr& x) {
+  if (support.is_continuous()) return x;
+  if (support.kind == Support::Kind::integer) return ceil(x) - 1;
+  return x - clamp(abs(x) * 0x1p-52, 1e-300, 1e300);
+}
+
 Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
   if (from.is_all(-infinity)) return base.log_cdf(to);
   if (to.is_all(infinity)) return base.log_sf(from);

@@ -4,6 +4,7 @@
 #include "runtime/infer/reduce/conjugate/steps.hpp"
 #include "runtime/infer/reduce/conjugate/working.hpp"
 #include "stdlib/conjugate/rule.hpp"
+#include "stdlib/distributions/rows.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -76,32 +77,25 @@ std::optional<Index> simplex_elements(const Expr& p, const Expr& unknown, std::s
 
 Outcome collapse_dirichlet(Ledger& ledger, std::size_t k) {
   const Unknown& unknown = ledger.unknown(k);
-  const std::vector<std::size_t> ids = ledger.uses_of(k);
   Counts counts;
   std::vector<Use> uses;
-  for (const std::size_t id : ids) {
+  for (const std::size_t id : ledger.uses_of(k)) {
     if (Outcome refusal = ledger.check_owner(k, id)) return refusal;
     if (Outcome refusal = count(unknown, uses.emplace_back(ledger.use(id)), counts)) return refusal;
   }
   const std::size_t members = unknown.prior.count, width = unknown.prior.width;
-  const Expr declared = unknown.prior.parameter("alpha");
-  const Expr alpha = tile(declared, unknown.node.size() / declared.size());
+  const Expr alpha = every_row(unknown.prior.parameter("alpha"), width, members);
   const Expr added = scatter_add(concat(counts.amounts), counts.elements, unknown.node.size());
   const Dist posterior = make_dist(FamilyId::dirichlet, {DistArgument{alpha + added, width}}, members, width);
   const Expr log_gain = sum(log_rising(alpha, added) + log_ordered(0.0, alpha)) -
                         sum(log_rising(sum(alpha, members), sum(added, members)));
 
-  ledger.retire(ids);
-  ledger.settle(k, posterior);
-  ledger.add_marginal(counts.log_constant + log_gain, unknown);
-  ledger.explain([=, given = ledger.names_in(posterior.expressions())] {
-    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
-    lines.push_back("sufficient statistics: the counts = " + show(added, width));
-    lines.push_back(given.empty() ? "update: alpha " + show_sum(alpha, added, width)
-                                  : "update: the counts are added to alpha");
-    lines.push_back(posterior_line(unknown, posterior, given));
-    return lines;
-  });
+  conclude(ledger, k, std::move(uses), posterior, counts.log_constant + log_gain,
+           [=](std::vector<std::string>& lines, bool is_conditional) {
+             lines.push_back("sufficient statistics: the counts = " + show(added, width));
+             lines.push_back(is_conditional ? "update: the counts are added to alpha"
+                                            : "update: alpha " + show_sum(alpha, added, width));
+           });
   return std::nullopt;
 }
 

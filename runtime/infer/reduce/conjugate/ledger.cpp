@@ -17,7 +17,7 @@ Ledger::Ledger(const Part& part, std::span<const Expr> only, bool may_join_prior
     const Unknown& u = unknown(k);
     model_.add(u);
     states_[k].wanted = only.empty() || wanted.contains(u.node);
-    add({.term = {.value = u.node, .dist = u.prior, .name = u.name, .span = u.span, .scope = u.scope}, .owner = k});
+    add({.term = term_about(u, Term::Kind::observation, u.node), .owner = k});
   }
   for (const Term& term : part.terms) add({term});
 }
@@ -65,12 +65,7 @@ void Ledger::add(Use use) {
 }
 
 void Ledger::add_marginal(const Expr& log_likelihood, const Unknown& removed) {
-  add({{.kind = Term::Kind::factor,
-        .value = log_likelihood,
-        .name = removed.name,
-        .span = removed.span,
-        .scope = removed.scope}});
-  uses_.back().use.is_marginal = true;
+  add({.term = term_about(removed, Term::Kind::factor, log_likelihood), .is_marginal = true});
 }
 
 void Ledger::settle(std::size_t k, const Dist& conditional) {
@@ -97,12 +92,8 @@ Part Ledger::rest() const {
       if (!is_left(*parent)) left.prior = predictive(left.prior, unknown(*parent)).value_or(left.prior);
     }
     if (!left.prior.known()) left.prior = make_flat(unknown(k).prior.support(), left.prior.count, left.prior.width);
-    if (!left.prior.is_normalised()) continue;
-    rest.terms.push_back({.kind = Term::Kind::factor,
-                          .value = -left.prior.log_density(left.node),
-                          .name = left.name,
-                          .span = left.span,
-                          .scope = left.scope});
+    if (left.prior.is_normalised())
+      rest.terms.push_back(term_about(left, Term::Kind::factor, -left.prior.log_density(left.node)));
   }
   for (const Entry& entry : std::span(uses_).subspan(unknown_count())) {
     if (!entry.live) continue;

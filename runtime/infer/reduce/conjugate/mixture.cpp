@@ -74,10 +74,9 @@ Outcome collapse_mixture(Ledger& ledger, std::size_t k) {
         fmt::format("`{}` has a Mixture prior, which is conjugate only for one unknown by itself", unknown.name),
         unknown.span};
   }
-  const std::vector<std::size_t> ids = ledger.uses_of(k);
   Part alone{{unknown}};
   std::vector<Use> uses;
-  for (const std::size_t id : ids) {
+  for (const std::size_t id : ledger.uses_of(k)) {
     const Use& use = uses.emplace_back(ledger.use(id));
     if (!use.weight.is_all(1) || use.term.kind == Term::Kind::prior_factor) return refusal_in_formula(unknown, use);
     alone.terms.push_back(use.term);
@@ -88,15 +87,8 @@ Outcome collapse_mixture(Ledger& ledger, std::size_t k) {
   const Dist posterior =
       make_mixture({updated.weights / sum(updated.weights), updated.components.size()}, updated.components, 1);
 
-  ledger.retire(ids);
-  ledger.settle(k, posterior);
-  ledger.add_marginal(updated.log_evidence, unknown);
-  ledger.explain([=] {
-    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
-    add_update_lines(unknown.prior, updated, lines);
-    lines.push_back(posterior_line(unknown, posterior, ""));
-    return lines;
-  });
+  conclude(ledger, k, std::move(uses), posterior, updated.log_evidence,
+           [=](std::vector<std::string>& lines, bool) { add_update_lines(unknown.prior, updated, lines); });
   return std::nullopt;
 }
 

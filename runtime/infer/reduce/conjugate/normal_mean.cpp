@@ -71,11 +71,10 @@ bool collapse_normal_mean(Ledger& ledger, std::size_t k) {
   const Unknown& unknown = ledger.unknown(k);
   const std::optional<Belief> prior = read_belief(unknown.prior);
   if (!prior || !ledger.is_alone(k)) return false;
-  const std::vector<std::size_t> ids = ledger.uses_of(k);
   AffineReader reader({&unknown.node, 1});
   Readings readings;
   std::vector<Use> uses;
-  for (const std::size_t id : ids) {
+  for (const std::size_t id : ledger.uses_of(k)) {
     if (!readings.add(uses.emplace_back(ledger.use(id)), unknown.node, reader)) return false;
   }
   const Belief data = readings.belief(unknown.node.size());
@@ -94,14 +93,8 @@ bool collapse_normal_mean(Ledger& ledger, std::size_t k) {
   if (!std::isfinite(log_evidence.value())) return false;
   for (const Use& use : uses) log_evidence = log_evidence + sum(use.term.rewritten(std::cref(at_mode)).log_density());
 
-  ledger.retire(ids);
-  ledger.settle(k, posterior);
-  ledger.add_marginal(log_evidence, unknown);
-  ledger.explain([=] {
-    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
-    for (std::string& line : update_lines(*prior, data, updated)) lines.push_back(std::move(line));
-    lines.push_back(posterior_line(unknown, posterior, ""));
-    return lines;
+  conclude(ledger, k, std::move(uses), posterior, log_evidence, [=](std::vector<std::string>& lines, bool) {
+    std::ranges::move(update_lines(*prior, data, updated), std::back_inserter(lines));
   });
   return true;
 }

@@ -130,11 +130,10 @@ class Update {
     return total.known() && std::isfinite(total.value()) ? total : log_marginal_;
   }
 
-  std::function<std::vector<std::string>()> working(std::vector<Use> uses, std::string given) const {
-    return [uses = std::move(uses), given = std::move(given), unknown = unknown_, prior = prior_, added = added_,
-            meanings = meanings_, posterior = posterior_] {
+  UpdateLines working() const {
+    return [unknown = unknown_, prior = prior_, added = added_, meanings = meanings_](std::vector<std::string>& lines,
+                                                                                      bool is_conditional) {
       const PriorFamily& family = *prior.family;
-      std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
       if (!unknown.prior.is(family.id) && !unknown.prior.is(FamilyId::truncated)) {
         lines[0] += fmt::format(
             ", {} {}",
@@ -146,11 +145,9 @@ class Update {
       };
       lines.push_back(
           fmt::format("sufficient statistics: {}, {}", statistic(0, added.first), statistic(1, added.second)));
-      lines.push_back(given.empty() ? update_line(family, prior.parameters, added)
-                                    : fmt::format("update: the first goes into {} and the second into {}",
-                                                  family.parameters[0], family.parameters[1]));
-      lines.push_back(posterior_line(unknown, posterior, given));
-      return lines;
+      lines.push_back(!is_conditional ? update_line(family, prior.parameters, added)
+                                      : fmt::format("update: the first goes into {} and the second into {}",
+                                                    family.parameters[0], family.parameters[1]));
     };
   }
 
@@ -241,14 +238,6 @@ class Update {
   Expr log_marginal_;
 };
 
-// A LogDensity prior is a flat one times its formula.
-Use formula_of(const Unknown& unknown) {
-  return {{.kind = Term::Kind::factor,
-           .value = unknown.prior.log_density(unknown.node),
-           .name = unknown.name,
-           .span = unknown.span}};
-}
-
 // How far an attempt got, so that the refusal that is shown comes from the family that suits best.
 struct Attempt {
   Outcome outcome;
@@ -257,11 +246,10 @@ struct Attempt {
 
 Attempt collapse_as(Ledger& ledger, std::size_t k, const Prior& prior) {
   const Unknown& unknown = ledger.unknown(k);
-  const std::vector<std::size_t> ids = ledger.uses_of(k);
   Update update(unknown, prior);
   Branches branches;
   std::size_t absorbed = 0;
-  for (const std::size_t id : ids) {
+  for (const std::size_t id : ledger.uses_of(k)) {
     split_branches(ledger.use(id), unknown.node, branches);
     for (; absorbed < branches.with.size(); ++absorbed) {
       if (Outcome refusal = update.absorb(branches.with[absorbed])) return {refusal, absorbed};
@@ -269,15 +257,14 @@ Attempt collapse_as(Ledger& ledger, std::size_t k, const Prior& prior) {
     if (Outcome refusal = ledger.check_owner(k, id)) return {refusal, absorbed};
   }
   if (unknown.prior.is(FamilyId::log_density)) {
-    if (Outcome refusal = update.absorb(branches.with.emplace_back(formula_of(unknown)))) return {refusal, absorbed};
+    // It is a flat prior times its formula.
+    const Use formula{term_about(unknown, Term::Kind::factor, unknown.prior.log_density(unknown.node))};
+    if (Outcome refusal = update.absorb(branches.with.emplace_back(formula))) return {refusal, absorbed};
   }
   if (Outcome refusal = update.conclude()) return {refusal, absorbed};
 
-  ledger.retire(ids);
-  ledger.settle(k, update.posterior());
   for (Use& other : branches.without) ledger.add(std::move(other));
-  ledger.add_marginal(update.log_marginal(branches.with), unknown);
-  ledger.explain(update.working(std::move(branches.with), ledger.names_in(update.posterior().expressions())));
+  conclude(ledger, k, branches.with, update.posterior(), update.log_marginal(branches.with), update.working());
   return {};
 }
 

@@ -87,10 +87,9 @@ Expr multiple_of(const Expr& matrix, const Expr& base) {
 Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
   const Unknown& unknown = ledger.unknown(k);
   const bool is_precision = unknown.prior.is(FamilyId::wishart);
-  const std::vector<std::size_t> ids = ledger.uses_of(k);
   std::vector<Use> uses;
   Scatter scatter;
-  for (const std::size_t id : ids) {
+  for (const std::size_t id : ledger.uses_of(k)) {
     if (Outcome refusal = ledger.check_owner(k, id)) return refusal;
     if (Outcome refusal = add_scatter(unknown, is_precision, uses.emplace_back(ledger.use(id)), scatter))
       return refusal;
@@ -103,18 +102,12 @@ Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
       {DistArgument{df + scatter.count}, DistArgument{is_precision ? inverse_of(updated, d) : updated, d * d}}, 1,
       d * d);
 
-  ledger.retire(ids);
-  ledger.settle(k, posterior);
-  ledger.add_marginal(scatter.log_constant + log_mass(df + scatter.count, updated, d) - log_mass(df, scale, d),
-                      unknown);
-  ledger.explain([=, given = ledger.names_in(posterior.expressions())] {
-    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
+  const Expr log_marginal = scatter.log_constant + log_mass(df + scatter.count, updated, d) - log_mass(df, scale, d);
+  conclude(ledger, k, std::move(uses), posterior, log_marginal, [=](std::vector<std::string>& lines, bool) {
     lines.push_back(fmt::format("sufficient statistics: n = {}, the scatter matrix = {}", show(scatter.count),
                                 show(scatter.matrix, d)));
     lines.push_back(fmt::format("update: df {} and {} {}", show_sum(df, scatter.count),
                                 is_precision ? "inverse scale" : "scale", show_sum(scale, scatter.matrix, d)));
-    lines.push_back(posterior_line(unknown, posterior, given));
-    return lines;
   });
   return std::nullopt;
 }
@@ -127,10 +120,9 @@ bool collapse_shared_covariance_mean(Ledger& ledger, std::size_t k) {
   const auto shared = prior.is(FamilyId::mv_normal) && prior.count == 1 ? shared_matrix(ledger, prior) : std::nullopt;
   if (!shared || !prior.parameter("mean").known()) return false;
   const std::size_t d = prior.width;
-  const std::vector<std::size_t> ids = ledger.uses_of(k);
   std::vector<Use> uses;
   Expr added = 0.0, pull = 0.0;
-  for (const std::size_t id : ids) {
+  for (const std::size_t id : ledger.uses_of(k)) {
     const Use& use = uses.emplace_back(ledger.use(id));
     const Dist& dist = use.term.dist;
     if (!use.is_observation() || use.owner || !use.weight.is_all(1) || !dist.is(FamilyId::mv_normal) || dist.width != d)
@@ -145,23 +137,17 @@ bool collapse_shared_covariance_mean(Ledger& ledger, std::size_t k) {
   Dist posterior = with_mean(prior, centre);
   posterior.args[1].value = tighter;
 
-  ledger.retire(ids);
-  ledger.settle(k, posterior);
   const auto at_centre = [&](Use use) {
     use.term.dist = with_mean(use.term.dist, centre);
     return use;
   };
   for (const Use& use : uses) ledger.add(at_centre(use));
-  ledger.add(at_centre(
-      {{.value = broadcast(prior.parameter("mean"), d), .dist = prior, .name = unknown.name, .span = unknown.span}}));
+  ledger.add(at_centre({term_about(unknown, Term::Kind::observation, broadcast(prior.parameter("mean"), d))}));
   ledger.add(
       {.term = {.value = centre, .dist = posterior, .name = unknown.name, .span = unknown.span}, .weight = -1.0});
-  ledger.explain([=, given = ledger.names_in(posterior.expressions())] {
-    std::vector<std::string> lines = prior_and_likelihood(unknown, uses);
+  conclude(ledger, k, std::move(uses), posterior, {}, [=](std::vector<std::string>& lines, bool) {
     lines.push_back(fmt::format("update: the prior is worth {} observations, and the mean moves to {}",
                                 show_sum(weight, added), show(centre)));
-    lines.push_back(posterior_line(unknown, posterior, given));
-    return lines;
   });
   return true;
 }

@@ -71,12 +71,20 @@ std::string likelihood_line(std::span<const Use> uses) {
                      count == 0 ? "" : fmt::format(", {} observation{}", count, count == 1 ? "" : "s"));
 }
 
-std::vector<std::string> prior_and_likelihood(const Unknown& unknown, std::span<const Use> uses) {
-  return {fmt::format("prior: {} ~ {}", unknown.name, show(unknown.prior)), likelihood_line(uses)};
-}
-
-std::string posterior_line(const Unknown& unknown, const Dist& posterior, const std::string& given) {
-  return fmt::format("posterior{}: {} ~ {}", given.empty() ? "" : " given " + given, unknown.name, show(posterior));
+void conclude(Ledger& ledger, std::size_t k, std::vector<Use> uses, const Dist& posterior, const Expr& log_marginal,
+              UpdateLines update) {
+  const Unknown& unknown = ledger.unknown(k);
+  ledger.retire(ledger.uses_of(k));
+  ledger.settle(k, posterior);
+  if (log_marginal) ledger.add_marginal(log_marginal, unknown);
+  ledger.explain([unknown, posterior, uses = std::move(uses), update = std::move(update),
+                  given = ledger.names_in(posterior.expressions())] {
+    std::vector lines{fmt::format("prior: {} ~ {}", unknown.name, show(unknown.prior)), likelihood_line(uses)};
+    update(lines, !given.empty());
+    lines.push_back(
+        fmt::format("posterior{}: {} ~ {}", given.empty() ? "" : " given " + given, unknown.name, show(posterior)));
+    return lines;
+  });
 }
 
 }  // namespace bmod::conjugate

@@ -12,9 +12,13 @@ std::string show(const Dist& dist);  // "Gamma(shape=3, rate=1)", or the family 
 // "3 + 33 = 36"
 std::string show_sum(const Expr& prior, const Expr& added, std::size_t width = 0);
 
-// The lines that open and close every derivation.
-std::vector<std::string> prior_and_likelihood(const Unknown& unknown, std::span<const Use> uses);
 std::string likelihood_line(std::span<const Use> uses);
-std::string posterior_line(const Unknown& unknown, const Dist& posterior, const std::string& given);
+
+// Adds the middle of a derivation to its prior and likelihood. It is told whether the posterior is given others.
+using UpdateLines = std::function<void(std::vector<std::string>& lines, bool is_conditional)>;
+
+// Takes unknown k and its uses out of the ledger. They leave a posterior, a derivation and, if there is one, a factor.
+void conclude(Ledger& ledger, std::size_t k, std::vector<Use> uses, const Dist& posterior, const Expr& log_marginal,
+              UpdateLines update);
 
 }  // namespace bmod::conjugate

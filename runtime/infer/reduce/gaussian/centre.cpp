@@ -39,15 +39,8 @@ Products products_with(const Expr& z, std::span<const Expr> nodes, const Part& p
   return products;
 }
 
-std::vector<Expr> expressions_in(const Part& part) {
-  std::vector<Expr> all;
-  for (const Unknown& unknown : part.unknowns) std::ranges::move(unknown.prior.expressions(), std::back_inserter(all));
-  for (const Term& term : part.terms) std::ranges::move(term.expressions(), std::back_inserter(all));
-  return all;
-}
-
 void centre(const Unknown& z, Reduction& centred) {
-  const Products products = products_with(z.node, topological(expressions_in(centred.rest)), centred.rest);
+  const Products products = products_with(z.node, topological(centred.rest.expressions()), centred.rest);
   if (!products.scale) return;
   Unknown effect = z;
   effect.node = Expr::unknown(combine(z.node.key(), key_of("centred")), z.node.size());
@@ -57,7 +50,7 @@ void centre(const Unknown& z, Reduction& centred) {
   for (const auto& [product, factor] : products.nodes) scaled.set(product, Substitution(z.node, effect.node)(factor));
   Part part = centred.rest;
   for (Term& term : part.terms) term = term.rewritten(std::cref(scaled));
-  if (!dependent_nodes(expressions_in(part), UnknownSet(z.node)).empty()) return;
+  if (!dependent_nodes(part.expressions(), UnknownSet(z.node)).empty()) return;
 
   std::erase_if(part.unknowns, [&](const Unknown& unknown) { return unknown.node.key() == z.node.key(); });
   centred.definitions.emplace_back(z.node, effect.node / products.scale);

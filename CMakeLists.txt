@@ -79,8 +79,9 @@ target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSIO
 # PEGTL's name space.
 set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/numeric/dense.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# A hot file in a cold folder.
-set_source_files_properties(stdlib/random.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# Hot files in cold folders.
+set_source_files_properties(stdlib/random.cpp runtime/infer/ellipse.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")

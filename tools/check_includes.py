@@ -1,38 +1,66 @@
-"""Fails if an include points up the layers, if a front end passes the door, or if a path is relative."""
+"""Fails if an include points from a room to a later one, or if the runtime names a family of distributions."""
 
 import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LAYERS = ["lang", "stdlib", "runtime", "cli", "api"]
-FRONT_ENDS = ["cli", "api"]
-DOORS = [("runtime", "session"), ("runtime", "render")]
-# Within the runtime, inference knows nothing of scripts.
-RUNTIME_LAYERS = {"kernel": 0, "model": 1, "infer": 2, "plan": 3, "io": 4, "query": 5, "plot": 6, "render": 7,
-                  "script": 8, "session": 9}
+TOP = ["lang", "stdlib", "runtime", "api", "cli"]
+# A room may include itself and those before it. A folder's own files are a room apart from those listed within it.
+ROOMS = [
+    "lang/base", "lang/syntax", "lang/numeric", "lang/graph", "lang/values", "lang/ir",
+    "stdlib", "stdlib/functions", "stdlib/distributions", "stdlib/conjugate",
+    "runtime/kernel", "runtime/model",
+    "runtime/infer", "runtime/infer/diagnose", "runtime/infer/reduce", "runtime/infer/optimise",
+    "runtime/infer/quadrature", "runtime/infer/sample",
+    "runtime/plan", "runtime/io", "runtime/query", "runtime/plot", "runtime/render", "runtime/script",
+    "runtime/session", "api", "cli",
+]
+EXCEPTIONS = {("lang/syntax", "lang/values")}
+# Its rules for forecasts and partly observed vectors still go by name.
+MAY_NAME_FAMILIES = {"runtime/script"}
 
 
-def height(path: Path) -> tuple[int, int]:
-    within = RUNTIME_LAYERS[path.parts[1]] if path.parts[0] == "runtime" else 0
-    return LAYERS.index(path.parts[0]), within
+def room_of(path: Path) -> str | None:
+    room = next((str(folder) for folder in path.parents if str(folder) in ROOMS), None)
+    is_divided = any(other.startswith(f"{room}/") for other in ROOMS)
+    return None if is_divided and str(path.parent) != room else room
 
 
-def may_include(path: Path, other: Path) -> bool:
-    if path.parts[0] in FRONT_ENDS:
-        return other.parts[0] == path.parts[0] or other.parts[:2] in DOORS
-    return other.parts[0] in LAYERS and height(other) <= height(path)
+def wrong_includes(path: Path, text: str) -> list[str]:
+    own = room_of(path)
+    if own is None:
+        return [f"{path} is in no room: give its folder a place in {Path(__file__).name}"]
+    rooms = {name: room_of(Path(name)) for name in re.findall(r'^#include "(.+)"', text, re.MULTILINE)}
+    return [f"{path} must not include {name}" for name, room in rooms.items()
+            if room is None or (ROOMS.index(room) > ROOMS.index(own) and (own, room) not in EXCEPTIONS)]
 
 
-def faults(path: Path) -> list[str]:
-    included = map(Path, re.findall(r'^#include "(.+)"', (ROOT / path).read_text(), re.MULTILINE))
-    return [f"{path} must not include {other}" for other in included if not may_include(path, other)]
+def family_names() -> list[str]:
+    table = (ROOT / "stdlib/distributions/table.cpp").read_text()
+    names: list[str] = re.findall(r'^    \{"(\w+)",', table, re.MULTILINE)
+    assert "Normal" in names, "the table of distributions has changed its layout"
+    return names
+
+
+def named_families(path: Path, text: str, families: list[str]) -> list[str]:
+    """A simulator can take any name, so only a family's traits say what it is."""
+    if path.parts[0] not in ("runtime", "stdlib") or room_of(path) in MAY_NAME_FAMILIES:
+        return []
+    patterns = [r"\b(?:dist|prior|likelihood|family)(?:\.|->)name\(\)(?: *[!=]=|\.(?:starts|ends)_with)"]
+    if path.parts[0] == "runtime":
+        patterns.append(f'"(?:{"|".join(families)})"')
+    return [f"{path}:{number} goes by a family's name: ask for its traits"
+            for number, line in enumerate(text.splitlines(), 1) if re.search("|".join(patterns), line)]
 
 
 def main() -> int:
-    sources = [path.relative_to(ROOT) for layer in LAYERS for path in sorted((ROOT / layer).rglob("*.[ch]pp"))]
-    found = [fault for path in sources for fault in faults(path)]
-    print("\n".join(found) or f"includes point one way in {len(sources)} files")
+    sources = {path.relative_to(ROOT): path.read_text()
+               for top in TOP for path in sorted((ROOT / top).rglob("*.[ch]pp"))}
+    families = family_names()
+    found = [fault for path, text in sources.items()
+             for fault in wrong_includes(path, text) + named_families(path, text, families)]
+    print("\n".join(found) or f"includes point one way, and no rule goes by a family's name, in {len(sources)} files")
     return 1 if found else 0
 
 

@@ -7,7 +7,7 @@
 #include "lang/graph/op.hpp"
 #include "runtime/infer/diagnose/ranks.hpp"
 #include "runtime/infer/diagnose/split_chains.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod {
 namespace {

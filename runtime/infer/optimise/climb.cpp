@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "runtime/infer/budget.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod {
 namespace {

@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/optimise/collapse.hpp"
 #include "runtime/infer/optimise/modes.hpp"
 #include "runtime/infer/optimise/polish.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
 
 namespace bmod {
 namespace {

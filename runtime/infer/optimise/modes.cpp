@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/newton.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
 
 namespace bmod {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod {
 namespace {

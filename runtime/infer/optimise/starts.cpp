@@ -5,9 +5,9 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/modes.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
-#include "runtime/infer/sample/prior_draws.hpp"
+#include "runtime/infer/prior_draws.hpp"
 
 namespace bmod {
 namespace {

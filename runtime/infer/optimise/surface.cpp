@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "lang/graph/differentiate.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/prior_draws.hpp"
 #include "runtime/infer/sample/normal_fit.hpp"
-#include "runtime/infer/sample/prior_draws.hpp"
 
 namespace bmod {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/modes.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
 
 namespace bmod {
 

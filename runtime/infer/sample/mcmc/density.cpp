@@ -6,7 +6,7 @@
 
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod::mcmc {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lang/base/run.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod::mcmc {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/climb.hpp"
 #include "runtime/infer/optimise/modes.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
-#include "runtime/infer/sample/prior_draws.hpp"
+#include "runtime/infer/prior_draws.hpp"
 
 namespace bmod::mcmc {
 namespace {

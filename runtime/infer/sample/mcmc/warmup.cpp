@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "runtime/infer/diagnose/split_chains.hpp"
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod::mcmc {
 namespace {

@@ -1,8 +1,8 @@
 // Particles under a tempered density, and the moves that keep them under it.
 #pragma once
 
-#include "runtime/infer/sample/ellipse.hpp"
-#include "runtime/infer/sample/prior_draws.hpp"
+#include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/prior_draws.hpp"
 #include "runtime/kernel/program.hpp"
 
 namespace bmod {

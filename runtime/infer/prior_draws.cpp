@@ -1,4 +1,4 @@
-#include "runtime/infer/sample/prior_draws.hpp"
+#include "runtime/infer/prior_draws.hpp"
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/infer/sample/ellipse.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "lang/base/task.hpp"

@@ -66,6 +66,8 @@ TEST_CASE_METHOD(Saved, "spaces within cells") {
   CHECK(txt("n t\n1 \"a, b\"\n2 \"say \\\"c\\\", d\"\n") == R"({"n": [1, 2], "t": ["a, b", "say \"c\", d"]})");
   CHECK(txt("town       Dose (mg)\nNew York   3\nAgde       4\n") ==
         R"j({"town": ["New York", "Agde"], "Dose (mg)": [3, 4]})j");
+  CHECK(txt("t n\n'Long acre' 1\n't 2\n") == R"({"t": ["Long acre", "'t"], "n": [1, 2]})");
+  CHECK(txt("month n\n2024-01 3\n") == R"({"month": ["2024-01"], "n": [3]})");
   CHECK(txt("a b c\n1  3\n4 5 6\n", {.separator = " "}) == R"({"a": [1, 4], "b": [null, 5], "c": [3, 6]})");
   CHECK(txt("a  b\n1  NA\n", {.separator = " "}) == R"({"a": [1], "b": [null]})");
   CHECK(txt("\"x\"\n\"1\" 2.5\n\"2\" 3\n") == R"({"x": [2.5, 3]})");
@@ -121,7 +123,8 @@ TEST_CASE_METHOD(Saved, "a total is left out") {
       "w,n\nA,3\nB,5\nTotal,8\n", "w,n\nAll wards,8\nA,3\nB,5\n", "w,n\nA,3\nB,5\n,8\n", "w,n\n,8\nA,3\nB,5\n",
       "w,n\nA,3\nB,5\n,\nGRAND TOTAL:,8\n", "w,n\nTotal,8\n,\nA,3\nB,5\n", "w,n\nA,3\nB,5\nSumme,8\n\nCounted in May\n",
       "w,n\nA,3\nB,5\nTotal,8\nSource: the registry, 2020, page 3\n", "w n\nA 3\nB 5\nTotal 8\nCounted in May by me\n",
-      ",w,n\n0,A,3\n1,B,5\n2,All,8\n", "\"w\" \"n\"\n\"1\" \"A\" 3\n\"2\" \"B\" 5\n\"3\" \"Sum\" 8\n");
+      "w,n\nA,3\nB,5\nTotal,8\nCounted by hand, in May\n", ",w,n\n0,A,3\n1,B,5\n2,All,8\n",
+      "\"w\" \"n\"\n\"1\" \"A\" 3\n\"2\" \"B\" 5\n\"3\" \"Sum\" 8\n");
   CAPTURE(bytes);
   CHECK(txt(bytes) == R"({"w": ["A", "B"], "n": [3, 5]})");
   CHECK_THAT(warned(), Contains("total") && Contains("totals=true"));
@@ -136,6 +139,8 @@ TEST_CASE_METHOD(Saved, "a total has no say in the types, and may hold rates and
   CHECK(column("w,n,share\nA,1,33%\nB,1,33%\nC,1,33%\nTotal,3,100%\n", "n") == "[1, 1, 1]");
   CHECK(column("w,x\nA,10.1\nB,20.1\nC,\nTotal,30.3\n", "x") == "[10.1, 20.1, null]");
   CHECK(column("r,w,n\nN,A,1\nN,B,2\nN,Total,3\nS,A,4\nS,Total,4\nGrand total,,7\n", "n") == "[1, 2, 4]");
+  CHECK(column("w,n\nA,3\nTotal,3\n", "n") == "[3]");
+  CHECK(column("w,id,n\nA,1,3\nB,2,5\nC,3,5\nTotal,4,13\n", "n") == "[3, 5, 5]");
   CHECK(column("w,n\nTotal Oil,1\nB,2\nTotal,3\n", "n") == "[1, 2]");
 }
 

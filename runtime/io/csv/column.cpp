@@ -34,7 +34,6 @@ MissingMarks::MissingMarks(const std::optional<std::vector<std::string>>& given)
 
 // A whole number is matched by its value, so that na="-999" also finds -999.0.
 bool MissingMarks::is_given(std::string_view cell, const Readings& readings) const {
-  if (given_.empty()) return false;
   const double value = std::isnan(readings.with_point) ? readings.with_comma : readings.with_point;
   return std::ranges::any_of(given_, [&](const auto& mark) {
     return cell == mark.first || (!is_ascii(mark.first) && composed(cell) == mark.first) ||
@@ -60,7 +59,7 @@ void Column::add(const Cell& cell, std::size_t line) {
   const std::string_view text = cell.quoted ? trimmed(cell.raw) : cell.raw;
   const Readings readings = readings_of(text);
   double& value = values_.emplace_back(missing);
-  if (text.empty() || marks_->is_given(text, readings)) return;
+  if (text.empty() || (marks_->has_given() && marks_->is_given(text, readings))) return;
   if (readings.is_number()) {
     value = note_number(readings, text, line);
   } else if (marks_->is_usual(text)) {

@@ -11,6 +11,7 @@ namespace bmod::csv {
 class MissingMarks {
  public:
   explicit MissingMarks(const std::optional<std::vector<std::string>>& given);
+  bool has_given() const { return !given_.empty(); }
   bool is_given(std::string_view cell, const Readings& readings) const;  // by na=, in any column
   bool is_usual(std::string_view cell) const;                            // without na=, among numbers or booleans
 

@@ -27,14 +27,9 @@ bool is_number_cell(const Cell& cell) {
   return readings_of(cell.raw).is_number() || amount_in(cell.raw).readings.is_number();
 }
 
-bool has_number(const Row& row) { return std::ranges::any_of(row.cells, is_number_cell); }
-
 bool is_digits(const Cell& cell) {
   return !cell.quoted && !cell.raw.empty() && cell.raw.find_first_not_of("0123456789") == cell.raw.npos;
 }
-
-// The cell follows its separator as a word follows a comma in a sentence.
-bool follows_space(const Cell& cell) { return !cell.quoted && cell.raw.data()[-1] == ' '; }
 
 // The first rows that are not empty, up to a quote that makes no sense with this separator.
 std::vector<Row> sample_of(Scanner scanner, std::size_t most = sampled_rows) {
@@ -53,8 +48,8 @@ std::vector<Row> sample_of(Scanner scanner, std::size_t most = sampled_rows) {
 bool heads_the_table(const Row& comment, const Scanner& after) {
   const std::vector<Row> rows = sample_of(after, 2);
   if (rows.empty() || comment.filled() != rows[0].cells.size()) return false;
-  if (comment.filled() > 1 && !is_spacing(after.separator()) && follows_space(comment.cells[1]) &&
-      !follows_space(rows[0].cells[1]))
+  if (comment.filled() > 1 && !is_spacing(after.separator()) && comment.cells[1].follows_space() &&
+      !rows[0].cells[1].follows_space())
     return false;
   return has_number(rows[0]) || (!has_number(rows.back()) && !comment.cells[0].raw.starts_with("# ") &&
                                  !is_spacing(after.separator()) && comment.cells.size() > 1);
@@ -94,7 +89,7 @@ bool may_be_shifted(std::span<const Row> rows) {
   for (std::size_t k = 1; k < rows[0].cells.size(); ++k) {
     const auto is_cut_here = [&](const Row& row) {
       const Cell &before = row.cells[k - 1], &after = row.cells[k];
-      return follows_space(after) || (is_digits(after) && !before.quoted && is_number_cell(before));
+      return after.follows_space() || (is_digits(after) && !before.quoted && is_number_cell(before));
     };
     if (std::ranges::all_of(rows, is_cut_here)) return true;
   }
@@ -199,10 +194,10 @@ bool are_spaced_columns(const Layout& layout, bool is_named_csv) {
 
   const auto is_one_value = [&](const Row& row) {
     const std::string_view line = line_of(row);
-    const bool is_grouped = readings_of(line).is_number();
-    return is_grouped ? is_named_csv && line.find("  ") == line.npos
-                      : amount_in(line).readings.is_number() ||
-                            (!is_all_numbers(row) && (date_in(line, DateOrder::dmy) || date_in(line, DateOrder::mdy)));
+    if (readings_of(line).is_number()) return is_named_csv && line.find("  ") == line.npos;
+    const bool has_time_or_month = line.find_first_not_of("0123456789 \t.,/-") != line.npos;
+    return amount_in(line).readings.is_number() ||
+           (has_time_or_month && (date_in(line, DateOrder::dmy) || date_in(line, DateOrder::mdy)));
   };
   const auto is_plain_value = [&](const Row& row) { return row.cells.size() == 1 || is_one_value(row); };
   if (std::ranges::all_of(rows, is_plain_value)) return false;
@@ -301,6 +296,8 @@ Layout from_header(const TextFile& file, const ReadOptions& options) {
 }
 
 }  // namespace
+
+bool has_number(const Row& row) { return std::ranges::any_of(row.cells, is_number_cell); }
 
 bool is_all_numbers(const Row& row) {
   const auto is_number_or_gap = [](const Cell& cell) {

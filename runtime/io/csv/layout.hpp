@@ -15,6 +15,7 @@ struct Layout {
 
 Layout find_layout(const TextFile& file, const ReadOptions& options);
 
+bool has_number(const Row& row);
 // Whether there is a number, and nothing else but gaps.
 bool is_all_numbers(const Row& row);
 

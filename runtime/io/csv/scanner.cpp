@@ -132,6 +132,14 @@ void Scanner::spaced_cells(Row& row) {
       row.cells.push_back(quoted_cell(row.cells.size() + 1));
       continue;
     }
+    // R also takes single quotes. One that does not close at the end of a word is an apostrophe.
+    const char* closing =
+        *at_ == '\'' ? std::find_if(at_ + 1, end_, [](char c) { return std::strchr("'\"\r\n", c); }) : end_;
+    if (closing != end_ && *closing == '\'' && is_break(closing + 1)) {
+      row.cells.push_back({{at_ + 1, closing}, true});
+      at_ = closing + 1;
+      continue;
+    }
     const char* start = at_;
     while (!is_break(at_) || (separator_ == wide_spaces && at_ != end_ && *at_ == ' ' && !is_break(at_ + 1))) ++at_;
     row.cells.push_back({{start, at_}});

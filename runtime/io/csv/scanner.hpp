@@ -25,6 +25,8 @@ struct Cell {
   bool quoted = false;
   bool has_backslashes = false;  // before its quotes, as R's write.table puts them
 
+  // As a word follows a comma in a sentence. Not for the first cell of a row.
+  bool follows_space() const { return !quoted && raw.data()[-1] == ' '; }
   std::string text() const;  // with its escapes undone
 };
 

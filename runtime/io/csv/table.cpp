@@ -162,8 +162,10 @@ class TableReader {
     const std::size_t filled = row.filled();
     if (filled == 0) return !held_.empty();
     if (opens_footnote(row)) return !opens_footnote(Row{{first_row_.cells[0]}});
-    if (is_spacing(layout_.separator) && row.cells.size() != width_) return !is_all_numbers(row);
-    return width_ > 1 && filled == 1 && !is_all_numbers(row);
+    if (width_ == 1) return false;
+    if (filled == 1 || filled > width_ || row.cells.size() < width_) return !is_all_numbers(row);
+    // A sentence that a comma has split, below rows of numbers.
+    return row.cells[1].follows_space() && !has_number(row) && has_number(first_row_);
   }
 
   void read_cells() {

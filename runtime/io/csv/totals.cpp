@@ -110,9 +110,9 @@ class TotalFinder {
     }
   }
 
-  // Row numbers, which go on counting through a total.
+  // Row numbers, which go on counting through a total. 1, 2, 3 is also a sum, so it counts only in the first column.
   bool counts_rows(const Column& column) const {
-    if (&column != columns_.data()) return false;
+    if (&column != columns_.data() && rows_ <= 3) return false;
     const std::span<const double> values = column.values().first(rows_);
     const auto breaks_count = [](double a, double b) { return b != a + 1; };
     return column.name() == "rowname" || std::ranges::adjacent_find(values, breaks_count) == values.end();
@@ -141,7 +141,7 @@ class TotalFinder {
       const double gap = std::abs(cell - other.sum), rounding = all.last_place * static_cast<double>(all.count) / 2;
       const bool is_near = gap <= std::min(rounding, 0.02 * other.magnitude);
       if (gap <= 1e-12 * other.magnitude || (is_near && all.last_place < 1 && gap <= 0.005 * other.magnitude)) {
-        const bool is_clear = other.count > 1 && other.magnitude > 0;
+        const bool is_clear = (other.count > 1 || (is_named && rows_ == 2)) && other.magnitude > 0;
         evidence = std::max(evidence, is_clear ? Evidence::clear : Evidence::slight);
         sums += is_clear ? 1 : 0;
       } else if (is_near || (cell >= other.least && cell <= other.most)) {
@@ -161,7 +161,6 @@ class TotalFinder {
     if (evidence == Evidence::clear || (!repeats && name->second.naming != Naming::total)) return evidence;
     const std::size_t above = name == named_.begin() ? 0 : std::prev(name)->first + 1;
     const std::size_t below = std::next(name) == named_.end() ? rows_ : std::next(name)->first;
-    if (named_.size() == 1) return evidence;
     return std::max({evidence, adds_up(row, tally(above, row), true), adds_up(row, tally(row + 1, below), true)});
   }
 

@@ -34,7 +34,8 @@ Value row_count(const Bound& call) {
 }
 
 Value column_count(const Bound& call) {
-  if (is_table(call["x"])) return static_cast<double>(call["x"].record()->names.size());
+  const Record* table = call["x"].record();
+  if (table && (table->by_rows || table->rows())) return static_cast<double>(table->names.size());
   const Array x = as_matrix(call.array("x"));
   if (x.shape.size() < 2) throw wrong_argument(call, "x", "a matrix or a table").hint("len gives a vector's length");
   return static_cast<double>(x.shape[1].length());

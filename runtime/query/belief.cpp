@@ -67,7 +67,8 @@ Expr quantiles_to_the_ends(const Belief& belief, const Expr& levels) {
   const Posterior& posterior = belief.posterior;
   const Expr& e = belief.quantity.data;
   const Expr is_end = either(equal(levels, 0), equal(levels, 1));
-  if (sum(is_end).is_all(0) || e.size() == 0 || posterior.marginals(e)) return posterior.quantiles(e, levels.values());
+  if (sum(is_end).is_all(0) || e.size() == 0 || posterior.is_stand_in() || posterior.marginals(e))
+    return posterior.quantiles(e, levels.values());
   const Expr inner = select(is_end, min(max(levels, inside), 1 - inside), levels);
   const Expr found = posterior.quantiles(e, inner.values());
   std::vector<double> values = found->values, errors = errors_of(found)->values;

@@ -23,7 +23,6 @@ bool takes_stand_in(Inference& inference) {
 }
 
 void cast_doubt(Inference& inference, const Diagnostic& reason) {
-  if (inference.provenance.is_stand_in) return;
   inference.provenance.reliable = false;
   warn(inference, reason);
 }

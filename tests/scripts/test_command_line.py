@@ -45,6 +45,14 @@ class Usage(ProgramTest):
         self.assertEqual(self.bmod("check", "-e", script).returncode, 0)
         self.assertIn("lengths differ", self.bmod("check", "-e", script + "query interval(p) + [1, 2, 3]").stderr)
 
+    def test_check_judges_only_what_needs_no_inference(self):
+        for condition in ["mle(p) < 0.99", "map(p) < 0.99", "loo().elpd < 0", "hdi(p)[2] < 1", "log_evidence() < 0",
+                          "bayes(p, loss=(t, a) => abs(t - a)) < 1", "posterior(p * p).quantile(0) < 0.5"]:
+            with self.subTest(condition):
+                checked = self.bmod("check", "-e", f"{COIN}query found = {condition}\nassert found")
+                self.assertEqual((checked.returncode, checked.stderr), (0, ""))
+        self.assertIn("fails", self.bmod("check", "-e", COIN + "query E(p)\nassert 2 < 1").stderr)
+
     def test_threads_do_not_change_the_output(self):
         script = """x = [sin(i) for i in 1..60000]; y = x + [cos(7 * i) for i in 1..60000] > 0
             a ~ Normal(0, 1); b ~ Normal(0, 1); observe y ~ Bernoulli(logit=a + b * x); query map(b)"""

@@ -9,8 +9,9 @@
 namespace bmod {
 
 inline Dist make_dist(std::string_view name, std::vector<DistArgument> args, std::size_t count, std::size_t width) {
-  const auto entry = std::ranges::find(distribution_table(), name, &DistributionEntry::name);
-  return {entry->forms()[0].family, std::move(args), {}, count, width};
+  const Form& form = std::ranges::find(distribution_table(), name, &DistributionEntry::name)->forms()[0];
+  while (args.size() < form.parameters.size()) args.push_back({form.parameters[args.size()].fallback.value()});
+  return {form.family, std::move(args), {}, count, width};
 }
 
 inline Dist make_dist(std::string_view name, const std::vector<Expr>& args, std::size_t count = 1) {

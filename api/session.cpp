@@ -33,16 +33,19 @@ Session::Answer public_answer(const Answer& answer) {
 }  // namespace
 
 struct Session::State {
-  State()
-      : interpreter({.on_answer = [this](const bmod::Answer& answer) { answers.push_back(public_answer(answer)); },
-                     .on_warning = [this](const Diagnostic& warning) { warn(warning); }}) {}
+  Interpreter opened() {
+    const RunScope scope(run);
+    return Interpreter({.on_answer = [this](const bmod::Answer& answer) { answers.push_back(public_answer(answer)); },
+                        .on_warning = [this](const Diagnostic& warning) { warn(warning); }});
+  }
 
   void warn(const Diagnostic& warning) { warnings.push_back(diagnostic_text(warning, Tone::warning, {})); }
   void end_run(bool has_finished) {
     interpreter.files().end_run(has_finished, [this](const Diagnostic& warning) { warn(warning); });
   }
 
-  Interpreter interpreter;
+  Run run;
+  Interpreter interpreter = opened();
   std::vector<Answer> answers;
   std::vector<std::string> warnings;
 };
@@ -59,6 +62,7 @@ void Session::bind(const std::string& name, const std::vector<double>& numbers) 
 void Session::bind_number(const std::string& name, double number) { bind_array(name, {{}, {number}}); }
 
 void Session::bind_array(const std::string& name, const Array& array) {
+  const RunScope scope(state_->run);
   const Shape shape(array.shape.begin(), array.shape.end());
   if (size_of(shape) != array.numbers.size())
     throw Error(fmt::format("`{}` has {} numbers, but {}", name, array.numbers.size(), describe(shape)), 0, 0);
@@ -68,10 +72,12 @@ void Session::bind_array(const std::string& name, const Array& array) {
 }
 
 void Session::bind_texts(const std::string& name, const std::vector<std::string>& texts) {
+  const RunScope scope(state_->run);
   state_->interpreter.supply_texts(name, texts);
 }
 
 std::vector<Session::Answer> Session::run(const std::string& text) {
+  const RunScope scope(state_->run);
   const auto failure = failure_of([&] {
     state_->interpreter.run({"<text>", text}, ".");
     state_->end_run(true);

@@ -28,7 +28,8 @@ constexpr std::array setting_flags{
     SettingFlag{"chains", "--chains", "N", "Number of MCMC chains (8)"},
     SettingFlag{"warmup", "--warmup", "N", "Warm-up iterations of each chain"},
     SettingFlag{"tolerance", "--tolerance", "X", "Sample until the Monte Carlo standard error is this small"},
-    SettingFlag{"time_limit", "--time-limit,--time_limit", "SECONDS", "Longest time for one run of a sampler (60)"},
+    SettingFlag{"time_limit", "--time-limit,--time_limit", "SECONDS",
+                "Longest time for one question, with its fits (60)"},
     SettingFlag{"level", "--level", "P", "Probability of the intervals in answers (0.95)"},
 };
 

@@ -14,11 +14,13 @@ namespace {
 using namespace bmod;
 using namespace bmod::cli;
 
+Run command_run;  // only the handler of Ctrl-C needs it to be here
+
 // If Ctrl-C has gone unnoticed for a while, another ends the process at once.
 void request_interrupt(int /*signal*/) {
   static std::atomic<std::time_t> first{0};
   const std::time_t now = std::time(nullptr);
-  if (!interrupt_requested.exchange(true)) first = now;
+  if (!command_run.cancel()) first = now;
   if (now - first > 1) _exit(interrupted);
 }
 
@@ -68,6 +70,7 @@ ExitStatus after_flushing(ExitStatus status) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  const RunScope scope(command_run);
   handle_signals();
   tune_malloc();
   const auto parsed = parse_command(argc, argv);

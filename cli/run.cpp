@@ -57,6 +57,8 @@ class Runner {
   }
 
   void run_session(const std::optional<std::string>& file, const std::vector<std::string>& scripts) {
+    Run own(&Run::current());
+    const RunScope scope(own);
     std::optional<Interpreter> session;  // outlives the handlers, whose diagnostics point into it
     attempt([&] {
       session.emplace(session_options());

@@ -1,6 +1,5 @@
 // One fit for each data set. Each has a session of its own, so its answer depends on nothing else.
 #include "cli/batch/journal.hpp"
-#include "cli/batch/ordered_pool.hpp"
 #include "cli/batch/ranks.hpp"
 #include "cli/progress.hpp"
 #include "runtime/render/json_output.hpp"
@@ -72,6 +71,8 @@ class Batch {
   }
 
   FittedLine fit(std::size_t k, bool only_checks = false) const {
+    Run own(&Run::current());
+    const RunScope scope(own);
     FittedLine line;
     JsonReport report;
     Files data_file;
@@ -115,8 +116,9 @@ class Batch {
     const std::size_t first = ranks_.from_first(journal_.lines), left = datasets_->size() - first;
     const std::size_t size = ranks_.size(), rank = ranks_.rank(), share = (left + size - 1 - rank) / size;
     const Task task("data sets");
-    OrderedPool pool(share, command_.session.threads,
-                     [&](std::size_t job) { return line_and_record(first + rank + job * size); });
+    const std::size_t threads = command_.session.threads;
+    InOrder<std::string> pool(share, threads, 64 * threads,
+                              [&](std::size_t job) { return line_and_record(first + rank + job * size); });
     for (std::size_t job = 0; rank != 0 && job < share; ++job) ranks_.send_to_first(pool.next());
     for (std::size_t k = 0; rank == 0 && k < left; ++k) {
       const std::string both = k % size == 0 ? pool.next() : ranks_.receive(k % size);

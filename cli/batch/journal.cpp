@@ -6,8 +6,6 @@
 #include <cstring>
 #include <fstream>
 
-#include "cli/batch/ordered_pool.hpp"
-
 namespace bmod::cli {
 namespace {
 
@@ -88,18 +86,10 @@ std::uintmax_t Journal::keep_whole_lines(const Datasets& datasets, const Resumpt
                                          std::string& records) {
   std::vector<std::pair<std::string, std::string>> found;  // lines and their records, some at a time
   const auto vouch_for_found = [&] {
-    std::vector<std::optional<Failure>> failures(found.size());
-    OrderedPool pool(found.size(), threads, [&](std::size_t i) {
-      std::string record;
-      failures[i] =
-          failure_of([&] { record = resumption.vouch_for(lines - found.size() + i, found[i].first, found[i].second); });
-      return record;
-    });
-    for (const std::optional<Failure>& failure : failures) {
-      records += pool.next();
-      if (failure && failure->is_interrupt()) throw Interrupted();
-      if (failure) throw Error(failure->diagnostic);
-    }
+    const auto vouch_for = [&](std::size_t i) {
+      return resumption.vouch_for(lines - found.size() + i, found[i].first, found[i].second);
+    };
+    Workers(threads).map(found.size(), vouch_for, [&](const std::string& record) { records += record; });
   };
   std::ifstream in(path_, std::ios::binary), old_records(path_ + ".inputs", std::ios::binary);
   old_records.ignore(std::ssize(records_heading));

@@ -72,6 +72,8 @@ class MpiRanks : public Ranks {
 
 int main(int argc, char** argv) {
   using namespace bmod::cli;
+  bmod::Run run;
+  const bmod::RunScope scope(run);
   const auto parsed = parse_command(argc, argv);
   const auto* command = std::get_if<Command>(&parsed);
   if (!command || command->action != Command::Action::batch) return wrong_usage;

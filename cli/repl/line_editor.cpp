@@ -100,7 +100,7 @@ struct LineEditor::State {
   }
 
   static unsigned char on_ctrl_c(EditLine* /*editor*/, int /*key*/) {
-    interrupt_requested = true;
+    Run::current().cancel();
     return CC_EOF;
   }
 

@@ -51,7 +51,7 @@ class Repl {
     while (!is_leaving_ && (editor_ || (status_ != interrupted && std::ferror(stdout) == 0))) {
       if (const std::optional<Failure> failure = failure_of([&] { read_line(); })) {
         pending_.clear();
-        interrupt_requested = false;
+        Run::current().resume();
         status_ = status_of(*failure);
       }
     }
@@ -101,7 +101,7 @@ class Repl {
     progress_.emplace();
     const std::optional<Failure> failure = failure_of(work);
     progress_.reset();
-    interrupt_requested = false;
+    Run::current().resume();
     if (!failure) return true;
     status_ = status_of(*failure);
     status_ == interrupted ? note("interrupted; all is as it was before this statement")

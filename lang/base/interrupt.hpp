@@ -1,8 +1,6 @@
 // Every loop that may run long polls, so that Ctrl-C and `time_limit` can end it.
 #pragma once
 
-#include <atomic>
-
 namespace bmod {
 
 struct Interrupted {};
@@ -10,8 +8,5 @@ struct Interrupted {};
 // Throws Interrupted if the current run has been cancelled, and an Error if it has overrun its time limit. It takes a
 // few nanoseconds.
 void poll_interrupt();
-
-// Cancels the run of threads that are in no RunScope.
-extern std::atomic<bool> interrupt_requested;
 
 }  // namespace bmod

@@ -1,6 +1,6 @@
 #include "lang/base/run.hpp"
 
-#include <utility>
+#include <stdexcept>
 
 namespace bmod {
 namespace {
@@ -14,24 +14,20 @@ void switch_to(Run* run) {
   current_run = run;
 }
 
-Run& unscoped_run() {
-  static Run run;
-  return run;
-}
-
 }  // namespace
 
-std::atomic<bool> interrupt_requested{false};
-
-Run& Run::current() { return current_run != nullptr ? *current_run : unscoped_run(); }
+Run& Run::current() {
+  if (current_run == nullptr) throw std::logic_error("this thread is in no RunScope");
+  return *current_run;
+}
 
 RunScope::RunScope(Run& run) : before_(current_run) { switch_to(&run); }
 RunScope::~RunScope() { switch_to(before_); }
 
 void poll_interrupt() {
-  Run& run = Run::current();
-  if (run.is_cancelled() || interrupt_requested) throw Interrupted{};
-  if (run.deadline.is_set()) run.deadline.enforce();
+  if (current_run == nullptr) return;
+  if (current_run->is_cancelled()) throw Interrupted{};
+  if (current_run->deadline.is_set()) current_run->deadline.enforce();
 }
 
 void count_work(std::uint64_t operations) { unreported_work += operations; }

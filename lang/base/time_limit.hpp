@@ -17,6 +17,7 @@ class Deadline {
   // Whoever is told yes stops short of what it meant to do, and so the answer will say that it was cut short.
   bool is_up();
   void note_cut_short() { is_cut_short_ = true; }
+  bool has_cut_short() const { return is_cut_short_; }
   // Draws may take as long to summarise as they took to make, and should not be lost for that.
   void allow_summing_up();
 

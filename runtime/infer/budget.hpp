@@ -21,15 +21,13 @@ class WorkBudget {
   double end_;
 };
 
-// Stops a sampler when the time is up. One that has been stopped is not taken up again by a later question.
+// Stops a sampler when the question's time is up. One that has been stopped is not taken up again by a later one.
 class TimeBudget {
  public:
-  explicit TimeBudget(double time_limit) : time_limit_(time_limit) {}
-
   // Lives for a stretch of drawing.
   class Timer {
    public:
-    explicit Timer(TimeBudget& budget) : is_spent_(budget.is_spent_), limit_(budget.time_limit_) {}
+    explicit Timer(TimeBudget& budget) : is_spent_(budget.is_spent_) {}
     ~Timer() { deadline_.allow_summing_up(); }
 
     bool expired() const {
@@ -46,14 +44,12 @@ class TimeBudget {
    private:
     bool& is_spent_;
     Deadline& deadline_ = Run::current().deadline;
-    TimeLimit limit_;
     Task task_{"sampling"};
   };
 
   Timer start() { return Timer(*this); }
 
  private:
-  double time_limit_;
   bool is_spent_ = false;
 };
 

@@ -28,6 +28,7 @@ struct Fit {
   std::vector<Step> steps;
 
   std::optional<Diagnostic> rounding_doubt;
+  bool is_cut_short = false;  // by `time_limit`
 
   std::optional<Diagnostic> doubt() const;  // what spoils every answer from it
   Estimates log_evidence() const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lang/base/run.hpp"
+
 namespace bmod {
 
 Key key_of(const Settings& settings) {
@@ -17,10 +19,12 @@ std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settin
   const auto make = [&] {
     Fit made = solve(part, settings, gradient_count_, depth);
     made.key = key;
+    made.is_cut_short = made.sampler && Run::current().deadline.has_cut_short();
     return made;
   };
   const auto kept = sampled_.find(key);
   std::shared_ptr<const Fit> found = kept != sampled_.end() ? kept->second : remembered<const Fit>(key, make);
+  if (found->is_cut_short) Run::current().deadline.note_cut_short();
   if (found->sampler) sampled_.emplace(key, found);
   if (account && std::ranges::count(account->fits, found) == 0) account->fits.push_back(found);
   return found;

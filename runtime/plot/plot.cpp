@@ -79,8 +79,10 @@ Value make_plot(const PlotRequest& request) {
       request, options, {options.has("using") ? basis_named(options.string("using")) : Basis::posterior}};
   const std::string file = file_named(options), title = options.string("title");
 
-  const PendingFigure draw = kind_of(call).prepare(call);
-  auto figure = std::make_shared<Figure>(request.inference.provenance.is_stand_in ? Figure() : draw());
+  const auto figure = in_time(request.inference, [&] {
+    const PendingFigure draw = kind_of(call).prepare(call);
+    return std::make_shared<Figure>(request.inference.provenance.is_stand_in ? Figure() : draw());
+  });
   figure->title = title;
   figure->file_as_written = file;
   if (!file.empty()) figure->file = request.resolve(file);
@@ -95,6 +97,7 @@ std::shared_ptr<const Figure> illustrate(Inference& inference, const Value& valu
   const std::vector<Diagnostic> warnings = inference.warnings;
   std::shared_ptr<Figure> figure;
   try {
+    const TimeLimit limit(inference.settings.time_limit);
     const Subject subject = subject_of(inference, value, name, {}, {});
     const bool is_forest = subject.size() > 1 && subject.values.element != Element::text;
     figure = std::make_shared<Figure>(is_forest ? forest_of({&subject, 1}, inference.settings.level)

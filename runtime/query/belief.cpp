@@ -44,9 +44,18 @@ std::set<double> values_drawn(const Posterior& posterior, const Expr& e) {
   return seen;
 }
 
+// Each call of it is a question.
+template <typename Answer>
+Value asking_function(const Belief& belief, Answer answer) {
+  return Value::function([&inference = belief.posterior.inference(), answer](const Arguments& arguments) {
+    return in_time(inference, [&] { return answer(arguments); });
+  });
+}
+
 Value function_of_points(const Belief& belief, std::string signature,
                          std::function<Expr(const Belief&, const Expr&)> formula) {
-  return Value::function(
+  return asking_function(
+      belief,
       [belief, signature = std::move(signature), formula = std::move(formula)](const Arguments& arguments) -> Value {
         const Bound bound = arguments.bind(signature);
         const Array x = bound.array("x");
@@ -87,7 +96,7 @@ Expr quantiles_to_the_ends(const Belief& belief, const Expr& levels) {
 }
 
 Value quantile_function(const Belief& belief) {
-  return Value::function([belief](const Arguments& arguments) -> Value {
+  return asking_function(belief, [belief](const Arguments& arguments) -> Value {
     const Bound bound = arguments.bind("quantile(q)");
     const Array q = bound.numbers("q");
     if (!q.data.known() || !both(less_equal(0, q.data), less_equal(q.data, 1)).is_all(1))
@@ -99,7 +108,7 @@ Value quantile_function(const Belief& belief) {
 }
 
 Value sample_function(const Belief& belief) {
-  return Value::function([belief](const Arguments& arguments) -> Value {
+  return asking_function(belief, [belief](const Arguments& arguments) -> Value {
     const Bound bound = arguments.bind("sample(n=)");
     const std::size_t count = bound.count("n", 1), width = belief.quantity.data.size();
     const Draws pool = belief.posterior.draws(belief.quantity.data, std::max(count, default_draws));
@@ -119,6 +128,10 @@ std::vector<std::string> Belief::field_names() const {
 }
 
 std::optional<Value> Belief::field(std::string_view name) const {
+  return in_time(posterior.inference(), [&] { return found_field(name); });
+}
+
+std::optional<Value> Belief::found_field(std::string_view name) const {
   const Expr& e = quantity.data;
   if (name == "mode") return shaped_like(quantity, mode(), quantity.element);
   if (name == "sample") return sample_function(*this);

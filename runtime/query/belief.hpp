@@ -31,6 +31,7 @@ class Belief : public Object {
   Array quantity;
 
  private:
+  std::optional<Value> found_field(std::string_view name) const;
   bool is_sampled() const;
   double spread() const;
   Expr bump_at(const Expr& x, const Expr& width, bool is_smooth) const;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "lang/base/time_limit.hpp"
 #include "lang/values/arguments.hpp"
 #include "runtime/query/answer.hpp"
 
@@ -43,6 +44,18 @@ bool takes_stand_in(Inference& inference);
 void cast_doubt(Inference& inference, const Diagnostic& reason);
 void warn(Inference& inference, const Diagnostic& warning);
 
+// Does the work of one question within `time_limit`, and says so if that cut it short.
+template <typename Work>
+auto in_time(Inference& inference, Work work) {
+  const TimeLimit limit(inference.settings.time_limit);
+  auto answer = work();
+  if (limit.was_cut_short()) {
+    warn(inference, {"`time_limit` cut this answer short, so another run may give other digits",
+                     fmt::format("it is {:g}; raise it to let the sampler finish", inference.settings.time_limit)});
+  }
+  return answer;
+}
+
 // Data by name, as in `loo(y)`.
 struct ObservedData : Object {
   ObservedData(ScopeId scope, std::string name) : scope(scope), name(std::move(name)) {}
@@ -62,11 +75,14 @@ struct QuestionCall {
 struct Question {
   std::string_view signature;  // as Arguments::bind reads it
   std::string_view help;
-  Value (*ask)(const QuestionCall& call);
+  Value (*answer)(const QuestionCall& call);
   bool takes_condition = false;
   std::string_view data_parameter = {};  // the one that names observed data, and so gets an ObservedData or a model
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
+  Value ask(const QuestionCall& call) const {
+    return in_time(call.inference, [&] { return answer(call); });
+  }
 };
 
 std::span<const Question> question_table();

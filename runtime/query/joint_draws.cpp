@@ -32,7 +32,7 @@ void join(Points& points, const Points& more) {
 
 JointDraws::JointDraws(std::vector<std::shared_ptr<const Fit>> fits, std::vector<Unknown> forms,
                        const Settings& settings)
-    : fits_(std::move(fits)), forms_(std::move(forms)), settings_(settings), budget_(settings.time_limit) {
+    : fits_(std::move(fits)), forms_(std::move(forms)), settings_(settings) {
   for (const auto& fit : fits_) {
     if (fit->sampler) samplers_.push_back(fit->sampler.get());
   }

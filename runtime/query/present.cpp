@@ -60,27 +60,25 @@ Value present_array(Inference& inference, const Value& value) {
   return summary_of(*belief_about(inference, value), inference.settings.level);
 }
 
-}  // namespace
-
-Value present(Inference& inference, const Value& value) {
+Value presented(Inference& inference, const Value& value) {
   if (const Record* record = value.record()) {
     Record shown = *record;
     for (std::size_t k = 0; k < shown.values.size(); ++k)
-      shown.values[k] = present(inference, record->at(record->names[k]));
+      shown.values[k] = presented(inference, record->at(record->names[k]));
     return shown;
   }
   if (const auto* list = value.object<List>()) {
     Record shown;
     for (std::size_t k = 0; k < list->items.size(); ++k) {
       shown.add(list->axis.is_text() ? text_of(list->axis.label(k)) : std::to_string(k + 1),
-                present(inference, list->items[k]));
+                presented(inference, list->items[k]));
     }
     return shown;
   }
   if (const auto* model = value.object<ModelFit>()) {
     Record shown;
     for (const Variable& variable : inference.variables(model->scope))
-      shown.add(variable.name, present(inference, variable.value));
+      shown.add(variable.name, presented(inference, variable.value));
     return shown;
   }
   if (!value.object()) return value.known() ? value : present_array(inference, value);
@@ -90,9 +88,15 @@ Value present(Inference& inference, const Value& value) {
     return summary;
   }
   if (const auto* simulator = value.object<Distribution>(); simulator && simulator->into_fields)
-    return present(inference, unknown_draw(inference, *simulator));
+    return presented(inference, unknown_draw(inference, *simulator));
   const std::optional<Belief> belief = belief_about(inference, value);
   return belief ? summary_of(*belief, inference.settings.level) : value;
+}
+
+}  // namespace
+
+Value present(Inference& inference, const Value& value) {
+  return in_time(inference, [&] { return presented(inference, value); });
 }
 
 }  // namespace bmod

@@ -124,7 +124,7 @@ struct Interpreter::State {
     try {
       revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
     } catch (...) {
-      interrupt_requested = false;
+      Run::current().resume();
       context.inference.warnings.clear();
       // A question may have left a model half fitted.
       if (!only_asks(statement) || context.inference.model.terms().size() != terms) rebuild(listing);

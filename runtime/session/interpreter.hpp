@@ -58,6 +58,8 @@ struct ParsedScript {
 DataValue read_data_option(const std::string& option, std::size_t threads, Files& files,
                            std::vector<Diagnostic>& warnings);
 
+// Every call needs a RunScope, always of one Run, and so does showing its answers. Sessions in different runs do not
+// meet.
 class Interpreter {
  public:
   explicit Interpreter(InterpreterOptions options);

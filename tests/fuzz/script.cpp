@@ -4,19 +4,22 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "lang/base/interrupt.hpp"
+#include "lang/base/run.hpp"
 #include "runtime/session/interpreter.hpp"
 
 namespace {
 
 bool is_running_script = false;
+bmod::Run fuzzing;
 
 // Work that takes long is interrupted, as a user would. Work that does not heed that meets the fuzzer's timeout.
 bool runs(const std::string& text, bool only_checks) {
   constexpr itimerval patience{{}, {0, 40'000}};
-  std::signal(SIGVTALRM, [](int) { bmod::interrupt_requested = true; });
+  std::signal(SIGVTALRM, [](int) { fuzzing.cancel(); });
   setitimer(ITIMER_VIRTUAL, &patience, nullptr);
-  bmod::interrupt_requested = false;
+  fuzzing.resume();
+  bmod::Run run(&fuzzing);
+  const bmod::RunScope scope(run);
   try {
     bmod::Interpreter({.depth = only_checks ? bmod::Depth::shapes : bmod::Depth::answers, .may_write_files = false})
         .run({"fuzz", text}, ".");

@@ -66,8 +66,8 @@ class TimeLimitTest(ProgramTest):
 
     def test_an_answer_with_fewer_draws_than_were_set_says_so(self):
         report = self.report(COIN + 'set method = "mcmc"; set draws = 100000000; set time_limit = 0.1; query E(p)\n'
-                             'set method = "auto"; query E(p)')
-        cut, whole = report["queries"]
+                             'query E(p^2); set method = "auto"; query E(p)')
+        cut, _, whole = report["queries"]
         self.assertLess(cut["diagnostics"]["draws"], 10**8)
         self.assertAlmostEqual(whole["value"], 2 / 3)
-        self.assertEqual(sum("cut this answer short" in note["message"] for note in report["warnings"]), 1)
+        self.assertEqual(sum("cut this answer short" in note["message"] for note in report["warnings"]), 2)

@@ -24,7 +24,7 @@ double operations_in(const Expr& e) {
 class Integrator : public Quadrature {
  public:
   Integrator(const Part& part, const Settings& settings)
-      : names_(part.names()), time_limit_(settings.time_limit), space_(part, settings), rules_(space_) {}
+      : names_(part.names()), space_(part, settings), rules_(space_) {}
 
   std::optional<std::string> why_not(const Settings& settings) {
     if (rules_.lattice(0)) return std::nullopt;
@@ -49,21 +49,14 @@ class Integrator : public Quadrature {
     return {{rules_.nested().log_mass()}, {rules_.nested().error()}};
   }
 
-  Estimates expect(const Expr& f) override {
-    const TimeLimit limit(time_limit_);
-    return judged(rules_.mean(space_.in_coordinates(f)), f.range());
-  }
+  Estimates expect(const Expr& f) override { return judged(rules_.mean(space_.in_coordinates(f)), f.range()); }
 
   std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) override {
     const auto staged = std::make_shared<StagedMean>(space_, rules_, space_.in_coordinates(f), parameter);
-    return [this, f, staged](const Expr& values) {
-      const TimeLimit limit(time_limit_);
-      return judged(staged->at(values), f.range());
-    };
+    return [this, f, staged](const Expr& values) { return judged(staged->at(values), f.range()); };
   }
 
   Estimates quantiles(const Expr& e, std::span<const double> levels) override {
-    const TimeLimit limit(time_limit_);
     const Expr found = quantiles_of(space_.in_coordinates(e), levels, space_, rules_, weighted_points());
     Estimates estimates{found->values, found->errors};
     estimates.errors.resize(found.size());
@@ -134,7 +127,6 @@ class Integrator : public Quadrature {
   }
 
   std::string names_;
-  double time_limit_;
   Space space_;
   Rules rules_;
   WeightedPoints points_;
@@ -157,7 +149,6 @@ Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Set
     return Refusal{
         fmt::format("there are {} dimensions in {}, and quadrature takes one or two", dimensions, part.names()), span};
   }
-  const TimeLimit limit(settings.time_limit);
   auto integrator = std::make_shared<quadrature::Integrator>(part, settings);
   if (auto reason = integrator->why_not(settings)) return Refusal{std::move(*reason), span};
   return integrator;

@@ -78,7 +78,6 @@ NormalFitSampler::NormalFitSampler(const SamplerRequest& request, NormalFit fit,
       fit_(std::move(fit)),
       rng_(std::move(rng)),
       wanted_(request.settings.draws),
-      budget_(request.settings.time_limit),
       proposal_(propose(fit_)) {}
 
 bool NormalFitSampler::extend(std::size_t count) {

@@ -18,7 +18,6 @@ class PriorSampler : public Sampler {
         rng_(request.seed),
         weighted_(weighted),
         fixed_(request.settings.draws.has_value()),
-        budget_(request.settings.time_limit),
         points_{.nodes = part_.nodes()} {
     for (const Term& term : part_.terms) log_weight_ = log_weight_ + sum(term.log_density());
   }

@@ -9,7 +9,7 @@ namespace bmod {
 namespace {
 
 // Lends the inference another model until the end of the block, and keeps its doubts from the answer. Its fit gets
-// little time, since it may be improper.
+// little work, since it may be improper.
 class BorrowedModel {
  public:
   BorrowedModel(Inference& inference, Model model)

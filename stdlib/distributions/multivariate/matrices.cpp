@@ -64,10 +64,8 @@ Expr root_of(const Expr& covariance, std::size_t n) {
   return std::isnan(lower.value()) ? Expr(pivoted_root(covariance.values(), n)) : lower;
 }
 
-void draw_correlated(Rng& rng, std::span<const double> root, std::span<double> out) {
+void draw_correlated(Rng& rng, std::span<const double> root, std::span<double> noise, std::span<double> out) {
   const std::size_t n = out.size();
-  thread_local std::vector<double> noise;
-  noise.resize(n);
   rng.fill_normal(noise);
   for (std::size_t i = 0; i < n; ++i) out[i] = std::inner_product(noise.begin(), noise.end(), &root[i * n], 0.0);
 }

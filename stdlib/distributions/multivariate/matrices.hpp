@@ -16,7 +16,7 @@ Expr squared_distances(const Expr& lowers, const Expr& rows, std::size_t n);
 
 // A factor L with L L' = covariance, for drawing: unlike `cholesky` it allows a singular matrix.
 Expr root_of(const Expr& covariance, std::size_t n);
-// Fills `out` with L z, where z is standard Normal.
-void draw_correlated(Rng& rng, std::span<const double> root, std::span<double> out);
+// Fills `out` with L z, where z is standard Normal and is drawn into `noise`.
+void draw_correlated(Rng& rng, std::span<const double> root, std::span<double> noise, std::span<double> out);
 
 }  // namespace bmod

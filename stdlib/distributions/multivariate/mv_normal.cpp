@@ -53,8 +53,9 @@ class MvNormal final : public ParametricFamily {
     const std::size_t n = dist.width;
     const DistArgument roots{role_ == MatrixRole::cholesky ? matrix(dist) : each_matrix(covariance(dist), n, root_of),
                              n * n};
+    std::vector<double> noise(dist.width);
     draw_members(dist, out, [&](std::size_t i, std::span<double> x) {
-      draw_correlated(rng, member_values(roots, i), x);
+      draw_correlated(rng, member_values(roots, i), noise, x);
       for (std::size_t k = 0; k < n; ++k) x[k] += member_values(dist.args[0], i)[k];
     });
   }

@@ -32,8 +32,9 @@ class MvStudentT final : public ParametricFamily {
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
     const DistArgument roots{each_matrix(scale(dist), dist.width, root_of), dist.args[2].width};
+    std::vector<double> noise(dist.width);
     draw_members(dist, out, [&](std::size_t i, std::span<double> x) {
-      draw_correlated(rng, member_values(roots, i), x);
+      draw_correlated(rng, member_values(roots, i), noise, x);
       const double half_df = df(dist).value(i) / 2, stretch = std::sqrt(half_df / rng.gamma(half_df));
       for (std::size_t k = 0; k < x.size(); ++k) x[k] = member_values(dist.args[1], i)[k] + stretch * x[k];
     });

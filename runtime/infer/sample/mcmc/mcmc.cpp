@@ -28,7 +28,6 @@ class ChainSampler : public Sampler {
       : part_(request.part),
         settings_(request.settings),
         rng_(request.seed),
-        budget_(settings_.time_limit),
         density_(part_, request.gradient_count, settings_.threads),
         points_{.nodes = part_.nodes(), .chains = chain_count(settings_)} {}
 

@@ -20,8 +20,7 @@ class SmcSampler : public Sampler {
       : path_(request.part, request.settings.threads),
         seed_(request.seed),
         wanted_(request.settings.draws),
-        runs_(std::max<std::size_t>(request.settings.chains.value_or(8), 4)),
-        budget_(request.settings.time_limit) {}
+        runs_(std::max<std::size_t>(request.settings.chains.value_or(8), 4)) {}
 
   const Points& points() const override { return points_; }
   Diagnostics diagnostics() const override { return diagnostics_; }

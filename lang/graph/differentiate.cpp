@@ -198,6 +198,9 @@ class Adjoint {
     if (pieces_.size() == positions_.size() && size <= 2 * pieces_.size() + 8) return summed_one_by_one(size);
     std::reverse(pieces_.begin(), pieces_.end());
     std::reverse(positions_.begin(), positions_.end());
+    const std::size_t count = positions_.size(), first = positions_[0];
+    if (2 * count > size && positions_ == consecutive(count, first))  // a long slice, as of a scan's rows
+      return concat({broadcast(0.0, first), concat(std::move(pieces_)), broadcast(0.0, size - first - count)});
     return scatter_add(concat(std::move(pieces_)), std::move(positions_), size);
   }
 

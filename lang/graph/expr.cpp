@@ -64,7 +64,7 @@ Range range_of_node(const Node& node) {
       [[fallthrough]];
     case Kind::pick: return arg(0);
     case Kind::custom: {
-      const auto* scan = dynamic_cast<const Scan*>(node.custom.get());
+      const Scan* scan = as_scan(node);
       return scan != nullptr ? scan->range(0, node.size - 1) : Range{};
     }
     case Kind::scatter_add:

@@ -92,6 +92,12 @@ Scan::Scan(Body body, std::span<const Expr> args) : body_(std::move(body)) {
   has_gradient_ = bmod::has_gradient(concat(body_.afters), unknown);
 }
 
+std::size_t Scan::numbers_in_step() const {
+  std::size_t count = 0;
+  for (const Expr& node : topological(body_.afters)) count += node.size();
+  return count;
+}
+
 std::size_t Scan::state_at(std::size_t position) const {
   return std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
 }

@@ -32,6 +32,7 @@ class Scan final : public Custom {
   bool is_input(std::size_t k) const { return k >= states() && k < states() + body_.inputs; }
   std::size_t width(std::size_t k) const { return body_.placeholders[k].size(); }
   std::size_t start(std::size_t state) const { return starts_[state]; }  // in the result
+  std::size_t numbers_in_step() const;                                   // in all the nodes of the body
   std::size_t state_at(std::size_t position) const;
   Range range(std::size_t first, std::size_t last) const;  // of the result, from one position to another
 
@@ -67,7 +68,8 @@ class Scan final : public Custom {
   bool has_gradient_;
 };
 
-inline const Scan* as_scan(const Expr& node) { return dynamic_cast<const Scan*>(node->custom.get()); }
+inline const Scan* as_scan(const Node& node) { return dynamic_cast<const Scan*>(node.custom.get()); }
+inline const Scan* as_scan(const Expr& node) { return as_scan(*node.get()); }
 
 // The roots, with a node for each step in the place of the scans that depend on the unknowns, up to so many steps in
 // all.

@@ -47,14 +47,7 @@ std::size_t Part::size() const {
 
 Expr Part::log_prior() const {
   Expr total = 0.0;
-  for (std::span rest(unknowns); !rest.empty();) {
-    const std::optional<Chain> chain = chain_at_start(rest);
-    const Unknown& unknown = chain ? chain->whole : rest.front();
-    const std::size_t count = chain ? chain->waves.size() : 1;
-    const Expr density = sum(unknown.prior.log_density(unknown.node));
-    total = total + (chain ? Substitution(unknown.node, chain->values)(density) : density);
-    rest = rest.subspan(count);
-  }
+  for (const Expr& density : log_priors(unknowns)) total = total + sum(density);
   for (const Term& term : terms) {
     if (term.kind == Term::Kind::prior_factor) total = total + sum(term.log_density());
   }

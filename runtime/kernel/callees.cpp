@@ -103,7 +103,7 @@ double scalar_value(const Node& node, std::span<const double> point) {
 
 std::unique_ptr<Callee> callee_for(const Step& step, Operand out, std::vector<Operand> args, std::size_t width) {
   const Node& node = *step.node;
-  if (dynamic_cast<const Scan*>(node.custom.get()) != nullptr) return callee_for_scan(step, out, args);
+  if (as_scan(node) != nullptr) return callee_for_scan(step, out, args);
   if (node.kind != Kind::custom) return std::make_unique<ScalarCall>(node, out, std::move(args), width);
   if (const auto* solver = dynamic_cast<const OdeSolver*>(node.custom.get())) {
     return std::make_unique<OdeCall>(*solver, out, std::move(args));

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "lang/graph/cholesky_adjoint.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "runtime/kernel/steps.hpp"
 #include "runtime/kernel/usage.hpp"
 
@@ -157,10 +158,38 @@ class Lowering {
     if (const auto producer = producers_.find(node.key()); producer != producers_.end()) {
       return add({Code::slice, node.size(), {custom(producer->second)}});
     }
+    if (const std::optional<StepId> linear = first_order(node)) return *linear;
     StepId& step = of(node);
     if (step == none) step = plain(Code::custom, node, arguments(node));
     steps_[step].is_flexible = usage_.is_flexible(node);
     return step;
+  }
+
+  // The commonest scan, and the derivative of every scan of one number, keeps its state in a register.
+  std::optional<StepId> first_order(const Expr& node) {
+    const Scan* scan = as_scan(node);
+    if (scan == nullptr || node.size() != scan->body().steps + 1 || !usage_.is_flexible(node)) return std::nullopt;
+    const std::vector<Expr>& placeholders = scan->body().placeholders;
+    const Expr &x = placeholders[0], &after = scan->body().afters[0];
+    const auto is_x = [&](const Expr& e) { return e.key() == x.key(); };
+    const auto is_given = [&](const Expr& e) { return e->args.empty() && !is_x(e); };
+    const auto given = [&](const Expr& e) {
+      if (e.known()) return plain(Code::constant, e, {});
+      return of(node.arg(std::ranges::find(placeholders, e.key(), &Expr::key) - placeholders.begin()));
+    };
+    static const Expr one = 1.0;
+    for (std::size_t k = 0; k < 2 && after.is(Op::add); ++k) {
+      const Expr &term = after.arg(k), &b = after.arg(1 - k);
+      const bool guarded = term.is(Op::times_or_zero), is_product = guarded || term.is(Op::multiply);
+      const std::size_t side = is_product && !guarded && is_x(term.arg(1)) ? 1 : 0;
+      const Expr& a = is_product ? term.arg(1 - side) : one;
+      if (!is_x(is_product ? term.arg(side) : term) || !is_given(a) || !is_given(b)) continue;
+      return add({.code = guarded ? Code::guarded_recur : Code::recur,
+                  .size = node.size(),
+                  .args = {of(node.arg(0)), given(a), given(b)},
+                  .dimensions = {.transpose_left = scan->body().backward}});
+    }
+    return std::nullopt;
   }
 
   // The vector routines take `missing` for any other NaN, which matters only where it is tested.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/base/run.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "runtime/kernel/assemble.hpp"
 #include "runtime/kernel/simplify.hpp"
 
@@ -20,7 +21,7 @@ std::uint64_t work_of(std::span<const kernel::Step> steps) {
   using kernel::Code;
   std::uint64_t work = 0;
   for (const kernel::Step& step : steps) {
-    if (!computes(step.code)) continue;
+    if (!computes(step.code) || (step.node != nullptr && as_scan(*step.node) != nullptr)) continue;
     std::size_t cells = step.size;
     for (const kernel::StepId arg : step.args) cells = std::max(cells, steps[arg].size);
     const Dimensions& d = step.dimensions;

@@ -95,6 +95,8 @@ Routine find_routine(const Step& step, unsigned narrow) {
     case Code::scatter_runs: return whole_cells<scatter_add<true>>;
     case Code::reduce: return whole_cells<reduce>;
     case Code::cumsum: return whole_cells<cumsum>;
+    case Code::recur: return whole_cells<recur<Code::multiply_add>>;
+    case Code::guarded_recur: return whole_cells<recur<Code::times_or_zero_add>>;
     case Code::pick: return pick;
     case Code::place: return place;
     case Code::matmul: return narrow != 0 ? whole_cells<matmul<true>> : whole_cells<matmul<false>>;

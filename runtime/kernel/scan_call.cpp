@@ -13,9 +13,8 @@ constexpr std::size_t stretch_cells = 192;
 
 // Stretches of one length cover the steps with little to spare.
 std::size_t stretch_length(const Scan& scan) {
-  std::size_t cells = 0;
-  for (const Expr& node : topological(scan.body().afters)) cells += node.size();
-  const std::size_t steps = scan.body().steps, longest = std::max<std::size_t>(stretch_cells / cells, 1);
+  const std::size_t steps = scan.body().steps,
+                    longest = std::max<std::size_t>(stretch_cells / scan.numbers_in_step(), 1);
   const std::size_t count = (steps + longest - 1) / longest;
   return (steps + count - 1) / count;
 }
@@ -90,7 +89,7 @@ class ScanCall final : public Callee {
 }  // namespace
 
 std::unique_ptr<Callee> callee_for_scan(const Step& step, Operand out, std::span<const Operand> args) {
-  return std::make_unique<ScanCall>(step, static_cast<const Scan&>(*step.node->custom), out, args);
+  return std::make_unique<ScanCall>(step, *as_scan(*step.node), out, args);
 }
 
 }  // namespace bmod::kernel

@@ -51,6 +51,8 @@ enum class Code : std::uint8_t {
   scatter_runs,  // the same, where the index is sorted and has long runs
   reduce,
   cumsum,
+  recur,          // a scan of x = a * x + b from an initial x. It runs backward if it is transposed.
+  guarded_recur,  // of x = times_or_zero(x, a) + b
   pick,
   place,
   matmul,

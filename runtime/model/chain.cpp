@@ -15,7 +15,7 @@ namespace bmod {
 namespace {
 
 constexpr std::size_t fewest_waves_to_join = 12, longest_lag = 32;
-constexpr std::size_t most_waves_without_stand_ins = 1000;
+constexpr std::size_t most_waves_without_stand_ins = 250;
 
 Key key_of_wave(const Unknown& wave) { return combine(wave.node.key(), wave.prior.key()); }
 
@@ -70,7 +70,7 @@ Unknown named_for(const Unknown& chain, const Index& elements) {
 // Writes the arrays of a chain's prior as formulas for one step.
 class StepReader {
  public:
-  explicit StepReader(const Chain& chain)
+  explicit StepReader(const WholeChain& chain)
       : recurrence{chain.waves.size()}, node_(chain.whole.node), members_(chain.members), reader_({&node_, 1}) {}
 
   Expr input(const Expr& rows) {
@@ -157,8 +157,9 @@ std::optional<Expr> add_chain(Model& model, const Unknown& chain) {
       return add(with_prior(named_for(chain, consecutive(total.size())), make_point_mass(total)));
     };
   }
-  std::shared_ptr<Chain> whole;
-  if (!is_long_forecast && !waves->empty()) whole = std::make_shared<Chain>(Chain{chain, waves->front().size()});
+  std::shared_ptr<WholeChain> whole;
+  if (!is_long_forecast && !waves->empty())
+    whole = std::make_shared<WholeChain>(WholeChain{chain, waves->front().size()});
 
   std::vector<Expr> nodes;
   Index order(chain.node.size());
@@ -177,9 +178,9 @@ std::optional<Expr> add_chain(Model& model, const Unknown& chain) {
   return gather(concat(std::move(nodes)), std::move(order));
 }
 
-std::optional<Chain> chain_at_start(std::span<const Unknown> unknowns) {
+std::optional<WholeChain> chain_at_start(std::span<const Unknown> unknowns) {
   if (!unknowns.front().chain) return std::nullopt;
-  Chain chain = *unknowns.front().chain;
+  WholeChain chain = *unknowns.front().chain;
   const auto unmatched = std::ranges::mismatch(chain.waves, unknowns, {}, {}, key_of_wave).in1;
   chain.waves.erase(unmatched, chain.waves.end());
   if (chain.waves.size() < fewest_waves_to_join) return std::nullopt;
@@ -207,7 +208,19 @@ std::optional<Chain> chain_at_start(std::span<const Unknown> unknowns) {
   return std::ranges::all_of(unknowns_in(whole.prior.expressions()), is_read) ? std::optional(chain) : std::nullopt;
 }
 
-Expr values_by_scan(const Chain& chain, std::span<const Expr> rows,
+std::vector<Expr> log_priors(std::span<const Unknown> unknowns) {
+  std::vector<Expr> densities;
+  while (!unknowns.empty()) {
+    const std::optional<WholeChain> chain = chain_at_start(unknowns);
+    const Unknown& unknown = chain ? chain->whole : unknowns.front();
+    const Expr density = unknown.prior.log_density(unknown.node);
+    densities.push_back(chain ? Substitution(unknown.node, chain->values)(density) : density);
+    unknowns = unknowns.subspan(chain ? chain->waves.size() : 1);
+  }
+  return densities;
+}
+
+Expr values_by_scan(const WholeChain& chain, std::span<const Expr> rows,
                     const std::function<Expr(const Dist& prior, std::span<const Expr> row)>& step) {
   StepReader reader(chain);
   bool is_stepwise = true;

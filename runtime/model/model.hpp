@@ -11,7 +11,7 @@ namespace bmod {
 using ScopeId = Key;
 constexpr ScopeId script_scope = 0;
 
-struct Chain;
+struct WholeChain;
 
 struct Unknown {
   enum class Role : std::uint8_t {
@@ -28,7 +28,7 @@ struct Unknown {
   Span span;
   ScopeId scope = script_scope;
   Role role = Role::declared;
-  std::shared_ptr<const Chain> chain;  // of which this is the first wave, if any
+  std::shared_ptr<const WholeChain> chain;  // of which this is the first wave, if any
 
   std::string element_name(std::size_t position) const { return name + subscript(shape, position); }
 };

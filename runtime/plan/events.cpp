@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "lang/graph/affine.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
@@ -76,8 +77,10 @@ bool varies_continuously(const Model& model, const Expr& e) {
       continuous = std::all_of(args.end() - 2, args.end(), varies);
     } else if (node.is(Op::multiply)) {
       continuous = continuous && std::ranges::none_of(args, is_switch);
+    } else if (node->kind == Kind::custom) {
+      continuous = continuous && is_linear_in(node, [&](std::size_t k) { return varies(args[k]); });
     }
-    if (continuous && !node.range().whole && node->kind != Kind::custom) varying.insert(node.key());
+    if (continuous && !node.range().whole) varying.insert(node.key());
   }
   return varies(e);
 }

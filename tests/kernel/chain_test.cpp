@@ -2,9 +2,12 @@
 #include "runtime/model/chain.hpp"
 
 #include <catch2/catch.hpp>
+#include <cmath>
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan.hpp"
+#include "runtime/infer/reduce/closed_forms.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/sample/mcmc/centring.hpp"
 #include "runtime/infer/unconstrained.hpp"
 
@@ -94,6 +97,11 @@ TEST_CASE("the steps of a long forecast mention few unknowns, though they read a
   chain.role = Unknown::Role::future;
   REQUIRE(add_chain(model, chain));
   for (const Unknown& unknown : model.unknowns()) REQUIRE(unknowns_in(unknown.prior.expressions()).size() < 50);
+
+  double total = 1, mean = 0;
+  for (int t = 0; t < 1500; ++t) total += mean = total / 1500;
+  const ClosedForms forms(model.unknowns());
+  CHECK(forms.integrate(forms.standardised(element(*add_chain(model, chain), 1499))).f.value() == Approx(mean));
 }
 
 TEST_CASE("a chain that is kept whole for a sampler has the density of its waves") {
@@ -126,4 +134,19 @@ TEST_CASE("a chain that is kept whole for a sampler has the density of its waves
     };
     CHECK(height(part, 3) == Approx(height(in_waves, part.unknowns.size())));
   }
+}
+
+TEST_CASE("enumeration sums over a whole chain, and over what feeds a scan") {
+  Model model;
+  const Expr z = Expr::unknown(key_of("z"), 40, {0, 1, true});
+  const Expr values =
+      add_chain(model, chain_of(z, make_dist(FamilyId::bernoulli, {0.1 + 0.8 * lagged(1.0, z)}, 40))).value();
+  const Claim<Expr> means = expect_by_enumeration(values, model.unknowns());
+  for (const int t : {1, 2, 40}) CHECK(std::get<Expr>(means).value(t - 1) == Approx(0.5 + 0.5 * std::pow(0.8, t)));
+
+  // A run of ones that a zero ends: it is 3 or more if the last three are ones.
+  const Expr run = Expr::unknown(key_of("run"), 1), one = Expr::unknown(key_of("one"), 1);
+  const Expr runs = scan({40, {{run, 0.0, (run + 1) * one}}, {{one, values}}})[0];
+  const Claim<Expr> chance = expect_by_enumeration(less_equal(3.0, element(runs, 39)), model.unknowns());
+  CHECK(std::get<Expr>(chance).value() == Approx((0.5 + 0.5 * std::pow(0.8, 38)) * 0.81));
 }

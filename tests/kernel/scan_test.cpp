@@ -210,6 +210,16 @@ TEST_CASE("a scan can be in the body of another, and keeps a volatility's root o
   }
 }
 
+TEST_CASE("first-order scans agree with their steps, wherever their coefficients come from") {
+  const Expr theta = named("theta", 2), x = named("x"), u = named("u"), a = element(theta, 0),
+             point(Numbers{0.4, -0.7});
+  const Expr data = sin(cumsum(broadcast(1.0, 70)));
+  for (const Expr& after : {x + u, a * x + u, u * a + x * u, 0.5 * x + a, 1 + x * (a * u), a * x - u, a * x + x * u}) {
+    const Recurrence r{70, {{x, element(theta, 1), after}}, {{u, data}}};
+    require_same(scan(r)[0], unrolled(r)[0], theta, point, 2);
+  }
+}
+
 TEST_CASE("a scan's size and key owe nothing to its steps or its placeholders") {
   const Expr phi = named("phi");
   const auto decay = [&](std::size_t steps, const Expr& x) { return one_state(steps, x, 1.0, phi * x + 1); };

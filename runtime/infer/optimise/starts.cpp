@@ -4,6 +4,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "lang/graph/walk.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/modes.hpp"
@@ -160,8 +161,13 @@ class StartSearch {
 
 std::size_t affordable_starts(const Expr& log_density, std::size_t dimension) {
   std::size_t work = 20 * dimension;
-  for (const Expr& node : topological({&log_density, 1}))
-    work += node.known() ? 0 : node->kind == Kind::custom ? 1000 + node.size() : node.size();
+  for (const Expr& node : topological({&log_density, 1})) {
+    const Scan* scan = as_scan(node);
+    work += scan != nullptr              ? scan->body().steps * scan->numbers_in_step() / 2
+            : node.known()               ? 0
+            : node->kind == Kind::custom ? 1000
+                                         : node.size();
+  }
   return work < 1000 ? 4 * lanes : work < 4000 ? 2 * lanes : lanes;
 }
 

@@ -79,6 +79,13 @@ ClosedForms::ClosedForms(std::span<const Unknown> unknowns) {
   for (Unknown unknown : unknowns) {
     if (unknown.node.size() == 0) continue;
     unknown.prior = unknown.prior.rewritten(std::cref(standardise_));
+    // A running total that a long forecast of Normal steps keeps as a point mass is a function of noise too.
+    if (unknown.role == Unknown::Role::future && !unknowns_.empty() && is_noise(unknowns_.back())) {
+      if (const Support at = unknown.prior.support(); !at.lower.known() && at.lower.key() == at.upper.key()) {
+        standardise_.set(unknown.node, at.lower);
+        continue;
+      }
+    }
     if (!is_noise(unknown)) {
       const Unknown noise = make_noise(unknown, unknown.node.size());
       if (const Expr value = from_noise(unknown.prior, noise.node)) {

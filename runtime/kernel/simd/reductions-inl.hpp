@@ -154,5 +154,22 @@ inline void cumsum(const Instruction& instruction, Tile tile, std::size_t lane) 
   }
 }
 
+template <Code code>
+void recur(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const auto read = [&](std::size_t k, std::size_t t) {
+    const Operand& x = instruction.in[k];
+    return x.narrow() ? Reader<true>(x, tile, lane)[t] : Reader<false>(x, tile, lane)[t];
+  };
+  const std::size_t steps = instruction.width - 1, backward = instruction.dimensions.transpose_left ? 1 : 0;
+  double* const out = instruction.out.data + lane;
+  Vector x = read(0, 0);
+  store(x, out + backward * steps * lanes);
+  for (std::size_t done = 0; done < steps; ++done) {
+    const std::size_t t = backward != 0 ? steps - 1 - done : done;
+    x = compute(code, x, read(1, t), read(2, t));
+    store(x, out + (t + 1 - backward) * lanes);
+  }
+}
+
 }  // namespace bmod::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

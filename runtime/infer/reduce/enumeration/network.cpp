@@ -8,6 +8,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/window.hpp"
+#include "runtime/model/chain.hpp"
 
 namespace bmod::enumeration {
 namespace {
@@ -46,9 +47,9 @@ class Solver {
     for (const Unknown& unknown : network.unknowns) {
       windows_.emplace_back(unknown);
       nodes_.insert(unknown.node);
-      priors_.push_back(unknown.prior.log_density(unknown.node));
       if (windows_.back().is_open()) open_.push_back(windows_.size() - 1);
     }
+    priors_ = log_priors(network.unknowns);
     densities_.insert(densities_.end(), priors_.begin(), priors_.end());
     densities_ = terms_of(with_scans_unrolled(std::move(densities_), nodes_));
   }

@@ -64,7 +64,8 @@ bool is_tall(const Expr& values, std::size_t columns) {
   if (values.size() <= least_rows || columns > most_columns) return false;
   // The rows of a scan cannot be had apart from those before them.
   const std::vector<Expr> nodes = topological({&values, 1});
-  return nodes.size() <= most_nodes && std::ranges::none_of(nodes, as_scan);
+  return nodes.size() <= most_nodes &&
+         std::ranges::none_of(nodes, [](const Expr& node) { return as_scan(node) != nullptr; });
 }
 
 bool looks_affine(AffineReader& reader, const Expr& values) {

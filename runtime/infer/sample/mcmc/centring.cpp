@@ -24,7 +24,7 @@ struct Scatter {
 };
 
 // A chain's values from its scores, a step at a time. There is no expression if its steps are not alike.
-Expr from_scores(const Chain& chain, const Expr& scores, const Guide& guide, const Expr& nudge) {
+Expr from_scores(const WholeChain& chain, const Expr& scores, const Guide& guide, const Expr& nudge) {
   const std::array rows{scores, guide.precision, guide.pull, nudge};
   return values_by_scan(chain, rows, [](const Dist& prior, std::span<const Expr> row) {
     const Guide own{row[1], row[2]};
@@ -32,7 +32,7 @@ Expr from_scores(const Chain& chain, const Expr& scores, const Guide& guide, con
   });
 }
 
-bool can_be_whole(const Chain& chain) {
+bool can_be_whole(const WholeChain& chain) {
   const Unknown& whole = chain.whole;
   const Support support = whole.prior.support();
   const bool has_own_bounds = depends_on(support.lower, whole.node) || depends_on(support.upper, whole.node);
@@ -42,11 +42,11 @@ bool can_be_whole(const Chain& chain) {
 
 // The waves of each long chain become one unknown again, with the same numbers in the same order. One that needs a
 // score keeps its prior, which mentions itself.
-Part with_chains_whole(const Part& declared, KeyMap<Chain>& scored) {
+Part with_chains_whole(const Part& declared, KeyMap<WholeChain>& scored) {
   Part part{{}, declared.terms};
   Substitution joined;
   for (std::span rest(declared.unknowns); !rest.empty();) {
-    std::optional<Chain> chain = chain_at_start(rest);
+    std::optional<WholeChain> chain = chain_at_start(rest);
     if (chain && !can_be_whole(*chain)) chain.reset();
     Unknown& unknown = part.unknowns.emplace_back(chain ? chain->whole : rest.front());
     unknown.prior = unknown.prior.rewritten(std::cref(joined));
@@ -70,7 +70,7 @@ Part with_chains_whole(const Part& declared, KeyMap<Chain>& scored) {
 }  // namespace
 
 Centring::Centring(const Part& declared) {
-  KeyMap<Chain> chains;
+  KeyMap<WholeChain> chains;
   part = with_chains_whole(declared, chains);
   moved = values = part.nodes();
   std::vector<bool> is_scored;

@@ -7,6 +7,7 @@ namespace {
 
 constinit thread_local Run* current_run = nullptr;
 constinit thread_local std::uint64_t unreported_work = 0;  // kept apart, since adding to an atomic is slow
+constinit thread_local std::uint64_t work_since_clock = 0;
 
 void switch_to(Run* run) {
   if (current_run != nullptr) current_run->work += unreported_work;
@@ -27,10 +28,18 @@ RunScope::~RunScope() { switch_to(before_); }
 void poll_interrupt() {
   if (current_run == nullptr) return;
   if (current_run->is_cancelled()) throw Interrupted{};
+  // Reading the clock costs as much as a small program, so it waits for some work, or for some polls.
+  constexpr std::uint64_t work_of_a_poll = 1000, between_clocks = 32'000;
+  if ((work_since_clock += work_of_a_poll) < between_clocks) return;
+  work_since_clock = 0;
   if (current_run->deadline.is_set()) current_run->deadline.enforce();
 }
 
-void count_work(std::uint64_t operations) { unreported_work += operations; }
+void count_work(std::uint64_t operations) {
+  unreported_work += operations;
+  work_since_clock += operations;
+}
+
 std::uint64_t work_done() { return Run::current().work + unreported_work; }
 
 }  // namespace bmod

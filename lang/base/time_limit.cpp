@@ -10,7 +10,7 @@
 namespace bmod {
 namespace {
 
-// The coarse clock is right to a few milliseconds, and cheap enough to read at every poll.
+// The coarse clock is right to a few milliseconds, and is the cheapest to read.
 double seconds_now() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);

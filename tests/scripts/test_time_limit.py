@@ -60,8 +60,8 @@ class TimeLimitTest(ProgramTest):
                 self.assert_stopped(model + question)
 
     def test_a_search_for_a_rare_event_blames_the_limit(self):
-        report = self.report("fn slow() { var s = 0\n for i in 1..100000 { x ~ Normal(0, 1)\n s = s + x }\n return s }\n"
-                             "s ~ slow(); observe s > 3000; set time_limit = 0.2; query E(s)")
+        simulator = "fn slow() { var s = 0\n for i in 1..100000 { x ~ Normal(0, 1)\n s = s + x }\n return s }\n"
+        report = self.report(simulator + "s ~ slow(); observe s > 3000; set time_limit = 0.2; query E(s)")
         self.assertIn("`time_limit`", report["errors"][0]["message"])
 
     def test_an_answer_with_fewer_draws_than_were_set_says_so(self):

@@ -156,7 +156,9 @@ std::vector<double> fold_values(const Node& node, std::span<const Numbers> args)
 
 Folder::Folder(std::span<const Expr> inputs, std::span<const Expr> outputs) {
   KeyMap<Numbers> places;
-  for (const Expr& input : inputs) places[input.key()] = inputs_.emplace_back(input.size());
+  for (const Expr& input : inputs) starts_.push_back(starts_.back() + input.size());
+  inputs_.resize(starts_.back());
+  for (std::size_t k = 0; k < inputs.size(); ++k) places[inputs[k].key()] = {input(k), inputs[k].size()};
   for (const Expr& node : topological(outputs)) {
     if (node.known()) places[node.key()] = node.values();
     if (node->args.empty()) continue;

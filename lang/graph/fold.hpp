@@ -16,7 +16,7 @@ class Folder {
  public:
   Folder(std::span<const Expr> inputs, std::span<const Expr> outputs);
 
-  double* input(std::size_t k) { return inputs_[k].data(); }
+  double* input(std::size_t k) { return inputs_.data() + starts_[k]; }  // they lie end to end
   void run();
   std::span<const double> output(std::size_t k) const { return outputs_[k]; }
 
@@ -27,7 +27,8 @@ class Folder {
     std::vector<double> values;
   };
 
-  std::vector<std::vector<double>> inputs_;
+  std::vector<double> inputs_;
+  std::vector<std::size_t> starts_{0};
   std::vector<Work> work_;
   std::vector<std::span<const double>> outputs_;
 };

@@ -9,49 +9,9 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/walk.hpp"
 
 namespace bmod {
 namespace {
-
-// Evaluates a step at one point, node by node.
-class PlainStepper {
- public:
-  explicit PlainStepper(const OdeStep& step) : result_(concat(step.outputs)), nodes_(topological({&result_, 1})) {
-    for (const Expr& input : step.inputs) input_.resize(input_.size() + input.size());
-    std::unordered_map<Key, std::span<const double>> places;
-    std::size_t offset = 0;
-    for (const Expr& input : step.inputs) {
-      places[input.key()] = std::span(input_).subspan(offset, input.size());
-      offset += input.size();
-    }
-    for (const Expr& node : nodes_) {
-      if (node.known()) places[node.key()] = node.values();
-      if (node->args.empty()) continue;
-      Work& work = work_.emplace_back(Work{node.get(), {}, std::vector<double>(node.size())});
-      for (const Expr& arg : node->args) work.args.push_back(places.at(arg.key()));
-      places[node.key()] = work.values;
-    }
-  }
-
-  OdeSolver::Stepper stepper() {
-    return {1, input_.data(), work_.back().values.data(), [this] {
-              for (Work& work : work_) std::ranges::copy(fold_values(*work.node, work.args), work.values.begin());
-            }};
-  }
-
- private:
-  struct Work {
-    const Node* node;
-    std::vector<std::span<const double>> args;
-    std::vector<double> values;
-  };
-
-  Expr result_;
-  std::vector<Expr> nodes_;
-  std::vector<double> input_;
-  std::vector<Work> work_;
-};
 
 // Steps end exactly on the times that are asked for.
 class Integration {
@@ -190,8 +150,9 @@ void OdeSolver::integrate(const Stepper& stepper, const Arguments& arguments, do
 }
 
 void OdeSolver::evaluate(std::span<const std::span<const double>> args, std::span<double> result) const {
-  PlainStepper plain(step_);
-  const Stepper stepper = plain.stepper();
+  const Expr outputs = concat(step_.outputs);
+  Folder folder(step_.inputs, {&outputs, 1});
+  const Stepper stepper{1, folder.input(0), folder.output(0).data(), [&] { folder.run(); }};
   const Arguments arguments = [&](std::size_t k, std::size_t i, std::size_t) { return args[k][i]; };
   // A known problem is solved only once, so it can have the whole limit.
   Integration(*system_, sensitivities_, stepper, result.data()).run(arguments, /*reviews_pace=*/false);

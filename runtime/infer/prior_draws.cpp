@@ -40,18 +40,16 @@ std::vector<double> PriorDraws::draw(std::size_t count, Rng& rng) const {
 }
 
 Expr PriorDraws::log_density() const {
-  Substitution in_free;
   Expr total = 0.0;
   for (std::size_t k = 0; k < part_.unknowns.size(); ++k) {
     const Unknown& unknown = part_.unknowns[k];
     const Expr free = space_.coordinates(k);
-    if (unknown.prior.support().is_continuous()) in_free.set(unknown.node, space_.values[k]);
     if (needs_stand_in(unknown)) {
       total = total + sum(stand_in(free.size()).log_density(free));
       continue;
     }
-    total = total + in_free(sum(unknown.prior.log_density(unknown.node)));
-    if (free.size() > 0) total = total + in_free(constrain(unknown, free).log_jacobian);
+    total = total + space_.in_free(sum(unknown.prior.log_density(unknown.node)));
+    if (free.size() > 0) total = total + space_.in_free(constrain(unknown, free).log_jacobian);
   }
   return total;
 }

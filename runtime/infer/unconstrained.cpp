@@ -241,7 +241,6 @@ Unconstrained::Unconstrained(const Part& part) : log_jacobian(0.0) {
   }
   free = Expr::unknown(combine(key, offsets.back()), offsets.back());
 
-  Substitution in_free;
   for (std::size_t k = 0; k < part.unknowns.size(); ++k) {
     const Unknown& unknown = part.unknowns[k];
     if (!unknown.prior.support().is_continuous()) {

@@ -25,6 +25,7 @@ struct Unconstrained {
   Expr free;                 // one unknown that holds all the coordinates
   std::vector<Expr> values;  // of each unknown of the part
   Expr log_prior, log_likelihood, log_jacobian;
+  Substitution in_free;              // replaces each continuous unknown by its value
   std::vector<std::size_t> offsets;  // where each unknown's coordinates start, and then their total
 
   Expr coordinates(std::size_t unknown) const;

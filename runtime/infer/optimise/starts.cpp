@@ -72,11 +72,9 @@ class Faults {
 
  private:
   static Program compile(const Part& part, const Unconstrained& space) {
-    Substitution in_free;
-    for (std::size_t k = 0; k < part.unknowns.size(); ++k) in_free.set(part.unknowns[k].node, space.values[k]);
     std::vector<Expr> counts;
     const auto count = [&](const Expr& log_density) {
-      counts.push_back(sum(select(less(abs(in_free(log_density)), infinity), 0.0, 1.0)));
+      counts.push_back(sum(select(less(abs(space.in_free(log_density)), infinity), 0.0, 1.0)));
     };
     for (const Unknown& unknown : part.unknowns) count(unknown.prior.log_density(unknown.node));
     for (const Term& term : part.terms) count(term.log_density());

@@ -178,7 +178,6 @@ Space::Space(const Part& part, const Settings& settings)
       values_(*this, concat(coordinates_.values)),
       seams_(seams_in(coordinates_.values)),
       regime_(*this, {&log_density_, 1}) {
-  for (std::size_t k = 0; k < nodes_.size(); ++k) to_coordinates_.set(nodes_[k], coordinates_.values[k]);
   for (std::size_t axis = 0; axis < dimension(); ++axis) reaches_[axis] = {furthest(axis, -1), furthest(axis, 1)};
 }
 

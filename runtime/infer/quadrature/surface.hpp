@@ -68,7 +68,7 @@ class Space {
   Reach reach(std::size_t axis) const { return reaches_[axis]; }
   bool holds(const Point& point) const;
 
-  Expr in_coordinates(const Expr& e) const { return to_coordinates_(e); }
+  Expr in_coordinates(const Expr& e) const { return coordinates_.in_free(e); }
   const Expr& log_density() const { return log_density_; }
   std::vector<double> log_density_at(std::span<const Point> points);  // -inf where it is not a finite number
   bool is_seam(const Expr& comparison) const { return seams_.contains(comparison.key()); }  // it breaks nothing
@@ -82,7 +82,6 @@ class Space {
 
   std::vector<Expr> nodes_;
   Unconstrained coordinates_;
-  Substitution to_coordinates_;
   Expr log_density_;
   std::size_t threads_;
   Function density_, values_;

@@ -35,14 +35,10 @@ Density::Density(const Part& declared, std::size_t& gradient_count, std::size_t 
       guide_(2 * centring_.size),
       gradient_count_(gradient_count),
       threads_(threads) {
-  for (std::size_t k = 0; k < centring_.part.unknowns.size(); ++k) {
-    const Unknown& unknown = centring_.part.unknowns[k];
-    if (unknown.prior.support().is_discrete()) {
-      inputs_.push_back(unknown.node);
-      discrete_size_ += unknown.node.size();
-    } else {
-      in_inputs_.set(unknown.node, space_.values[k]);
-    }
+  for (const Unknown& unknown : centring_.part.unknowns) {
+    if (!has_discrete_prior(unknown)) continue;
+    inputs_.push_back(unknown.node);
+    discrete_size_ += unknown.node.size();
   }
   if (centring_.guide) inputs_.push_back(centring_.guide);
 }
@@ -95,7 +91,7 @@ std::vector<double> Density::outputs_at(Program& program, const States& states) 
 void Density::append_values(const States& states, std::vector<double>& rows) {
   if (!values_) {
     std::vector<Expr> values;
-    for (const Expr& value : centring_.values) values.push_back(in_inputs_(value));
+    for (const Expr& value : centring_.values) values.push_back(space_.in_free(value));
     values_.emplace(inputs_, values);
   }
   append_row(rows, outputs_at(*values_, states));
@@ -104,12 +100,12 @@ void Density::append_values(const States& states, std::vector<double>& rows) {
 void Density::recentre(States& draws, std::size_t chains) {
   if (!slopes_) {
     const auto [elements, slopes] = centring_.elements_and_slopes();
-    slopes_.emplace(inputs_, std::array{in_inputs_(elements), in_inputs_(slopes)}, threads_);
+    slopes_.emplace(inputs_, std::array{space_.in_free(elements), space_.in_free(slopes)}, threads_);
     std::vector<Expr> inputs = inputs_, coordinates;
     inputs.push_back(centring_.next_guide);
     for (std::size_t k = 0; k < centring_.moved.size(); ++k) {
       const bool stays = centring_.moved[k].key() == centring_.part.unknowns[k].node.key();
-      coordinates.push_back(stays ? space_.coordinates(k) : in_inputs_(centring_.moved[k]));
+      coordinates.push_back(stays ? space_.coordinates(k) : space_.in_free(centring_.moved[k]));
     }
     move_.emplace(inputs, std::array{concat(std::move(coordinates))});
   }

@@ -26,7 +26,6 @@ class Density {
 
   // Every program takes these: the free coordinates, the discrete unknowns, and the guide.
   const std::vector<Expr>& inputs() const { return inputs_; }
-  Expr in_inputs(const Expr& e) const { return in_inputs_(e); }  // e mentions the unknowns of the recentred part
   Expr with_guide_known(const Expr& e) const;
   // Sets the lanes of a program's input to the eight states from `first` on. The last state fills any lanes left over.
   void load(const States& states, std::size_t first, double* input) const;
@@ -46,7 +45,6 @@ class Density {
   Unconstrained space_;
   std::size_t discrete_size_ = 0;
   std::vector<Expr> inputs_;
-  Substitution in_inputs_;
   std::vector<double> guide_;
   std::size_t& gradient_count_;
   std::size_t threads_;

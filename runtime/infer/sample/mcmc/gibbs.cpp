@@ -19,8 +19,8 @@ Expr all_terms(const Density& density) {
   const Part& part = density.centring().part;
   std::vector<Expr> terms{density.space().log_jacobian};
   for (const Unknown& unknown : part.unknowns)
-    terms.push_back(density.in_inputs(unknown.prior.log_density(unknown.node)));
-  for (const Term& term : part.terms) terms.push_back(density.in_inputs(term.log_density()));
+    terms.push_back(density.space().in_free(unknown.prior.log_density(unknown.node)));
+  for (const Term& term : part.terms) terms.push_back(density.space().in_free(term.log_density()));
   return concat(std::move(terms));
 }
 

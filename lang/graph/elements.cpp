@@ -37,10 +37,11 @@ Index rows_of(Index positions, std::size_t width) {
 }
 
 std::size_t steps_to_reach(const Scan& scan, const Index& wanted) {
-  std::size_t steps = scan.body().backward ? scan.body().steps : 0;
+  if (scan.body().backward) return scan.body().steps;
+  std::size_t steps = 0;
   for (const std::size_t position : wanted) {
-    const std::size_t state = scan.state_at(position);
-    steps = std::max(steps, (position - scan.start(state)) / scan.width(state));
+    const std::size_t state = scan.body().tracks[scan.track_at(position)][0];
+    if (position > scan.start(state)) steps = std::max(steps, (position - scan.start(state)) / scan.width(state));
   }
   return steps;
 }
@@ -55,15 +56,17 @@ Expr narrowed_scatter(const Expr& node, const Expr& terms, const Index& wanted) 
 
 // It stops at the last step that is wanted. Only unrolling can tell the elements of a state apart.
 Expr narrowed_scan(const Scan& scan, std::vector<Expr> args, Index wanted) {
-  const std::size_t steps = steps_to_reach(scan, wanted), rows = scan.body().steps + 1;
-  KeySet columns;
+  const std::size_t steps = steps_to_reach(scan, wanted);
+  const std::vector<Index>& tracks = scan.body().tracks;
+  std::vector<KeySet> columns(tracks.size());
   for (std::uint32_t& position : wanted) {
-    const std::size_t state = scan.state_at(position), offset = position - scan.start(state);
-    columns.insert(scan.start(state) + offset % scan.width(state));
-    position = scan.start(state) / rows * (steps + 1) + offset;
+    const std::size_t track = scan.track_at(position);
+    columns[track].insert(position % scan.width(tracks[track][0]));
+    position = scan.with_fewer_steps(position, steps);
   }
-  const std::size_t width = scan.start(scan.states()) / rows;
-  const bool leaves_elements = width > scan.states() && columns.size() < width;
+  const bool leaves_elements = std::ranges::any_of(consecutive(tracks.size()), [&](std::size_t track) {
+    return !columns[track].empty() && columns[track].size() < scan.width(tracks[track][0]);
+  });
   if (steps <= (leaves_elements ? 1000 : 32)) return narrow(scan.unrolled(args, steps), wanted);
   return gather(scan.on(std::move(args), steps), std::move(wanted));
 }

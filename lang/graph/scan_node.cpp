@@ -32,6 +32,27 @@ bool can_be_in_body(const Expr& node) {
   return node.known() && node->errors.empty() && std::ranges::none_of(node.values(), is_missing);
 }
 
+std::vector<Index> tracks_of(std::span<const Expr> befores, std::span<const Expr> afters) {
+  KeyMap<std::uint32_t> followers;  // by the placeholder that they lag
+  for (std::uint32_t k = 0; k < afters.size(); ++k) followers.emplace(afters[k].key(), k);
+  std::vector<bool> is_lag(afters.size()), is_placed(afters.size());
+  for (const Expr& before : befores) {
+    if (followers.contains(before.key())) is_lag[followers.at(before.key())] = true;
+  }
+  Index heads = consecutive(afters.size());
+  std::ranges::stable_partition(heads, [&](std::uint32_t k) { return !is_lag[k]; });  // a ring of lags starts anywhere
+  std::vector<Index> tracks;
+  for (std::uint32_t k : heads) {
+    if (!is_placed[k]) tracks.emplace_back();
+    while (!is_placed[k]) {
+      is_placed[k] = true;
+      tracks.back().push_back(k);
+      if (followers.contains(befores[k].key())) k = followers.at(befores[k].key());
+    }
+  }
+  return tracks;
+}
+
 }  // namespace
 
 std::pair<std::shared_ptr<const Scan>, Expr> Scan::of(const Recurrence& recurrence, bool backward) {
@@ -42,6 +63,7 @@ std::pair<std::shared_ptr<const Scan>, Expr> Scan::of(const Recurrence& recurren
     body.afters.push_back(broadcast(after, before.size()));
     args.push_back(broadcast(initial, before.size()));
   }
+  body.tracks = tracks_of(body.placeholders, body.afters);
   const KeySet reads_state = dependent_nodes(body.afters, UnknownSet(body.placeholders));
   Batch batch(body.steps);
   for (const auto& [placeholder, rows] : recurrence.inputs) batch.set(placeholder, rows);
@@ -60,7 +82,7 @@ std::pair<std::shared_ptr<const Scan>, Expr> Scan::of(const Recurrence& recurren
     args.push_back(batch.varies(node) ? batch(node) : node);
   }
   const auto operation = std::make_shared<const Scan>(std::move(body), args);
-  return {operation, call(operation, std::move(args), operation->starts_.back())};
+  return {operation, call(operation, std::move(args), operation->track_starts_.back())};
 }
 
 Scan::Scan(Body body, std::span<const Expr> args) : body_(std::move(body)) {
@@ -69,42 +91,62 @@ Scan::Scan(Body body, std::span<const Expr> args) : body_(std::move(body)) {
   for (std::size_t round = 0, moved = 1; moved > 0; ++round) {
     afters = step(own);
     moved = 0;
-    for (std::size_t k = 0; k < states(); ++k) {
-      const Range old = own[k].range(), next = afters[k].range();
-      const Expr wider = scan_placeholder(k, width(k), round == 0 ? hull(old, next) : widened(old, next));
-      if (wider.key() == own[k].key()) continue;
-      own[k] = wider;
-      ++moved;
+    for (const Index& track : body_.tracks) {
+      Range next = afters[track[0]].range();
+      for (const std::size_t k : track) {
+        const Range old = own[k].range();
+        next = round == 0 ? hull(old, next) : widened(old, next);
+        const Expr wider = scan_placeholder(k, width(k), next);
+        moved += wider.key() != own[k].key();
+        own[k] = wider;
+      }
     }
   }
   body_.placeholders = std::move(own);
   body_.afters = std::move(afters);
 
   key_ = combine(combine(body_.steps, body_.inputs), body_.backward);
-  for (std::size_t k = 0; k < states(); ++k) {
-    key_ = combine(key_, body_.afters[k].key());
-    starts_.push_back(starts_.back() + (body_.steps + 1) * width(k));
+  starts_.resize(states());
+  for (const Index& track : body_.tracks) {
+    const std::size_t row = width(track[0]), depth = track.size();
+    for (std::size_t lag = 0; lag < depth; ++lag) {
+      starts_[track[lag]] = track_starts_.back() + (body_.backward ? lag : depth - 1 - lag) * row;
+      key_ = combine(combine(key_, 2 * track[lag] + (lag == 0)), body_.afters[track[lag]].key());
+    }
+    track_starts_.push_back(track_starts_.back() + (body_.steps + depth) * row);
+    widths_before_.push_back(widths_before_.back() + row);
   }
-  limits::check_array_size(static_cast<double>(starts_.back()));
+  limits::check_array_size(static_cast<double>(track_starts_.back()));
   for (std::size_t k = 0; k < args.size(); ++k) {
     if (k < states() || !args[k].known()) unknown.push_back(body_.placeholders[k]);
   }
   has_gradient_ = bmod::has_gradient(concat(body_.afters), unknown);
 }
 
+std::vector<Expr> Scan::computed() const {
+  std::vector<Expr> afters;
+  for (const Index& track : body_.tracks) afters.push_back(body_.afters[track[0]]);
+  return afters;
+}
+
 std::size_t Scan::numbers_in_step() const {
   std::size_t count = 0;
-  for (const Expr& node : topological(body_.afters)) count += node.size();
+  for (const Expr& node : topological(computed())) count += node.size();
   return count;
 }
 
-std::size_t Scan::state_at(std::size_t position) const {
-  return std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
+std::size_t Scan::track_at(std::size_t position) const {
+  return std::ranges::upper_bound(track_starts_, position) - track_starts_.begin() - 1;
+}
+
+std::size_t Scan::with_fewer_steps(std::size_t position, std::size_t steps) const {
+  return position - (body_.steps - steps) * widths_before_[track_at(position)];
 }
 
 Range Scan::range(std::size_t first, std::size_t last) const {
-  Range range = body_.placeholders[state_at(last)].range();
-  for (std::size_t k = state_at(first); k < state_at(last); ++k) range = hull(range, body_.placeholders[k].range());
+  Range range{infinity, -infinity, true};
+  for (std::size_t track = track_at(first); track <= track_at(last); ++track)
+    range = hull(range, body_.placeholders[body_.tracks[track].back()].range());  // a lag's holds those before it
   return range;
 }
 
@@ -132,20 +174,28 @@ Expr Scan::on(std::vector<Expr> args, std::size_t steps) const {
   Body body = body_;
   body.steps = steps;
   const auto operation = std::make_shared<const Scan>(std::move(body), args);
-  return call(operation, std::move(args), operation->starts_.back());
+  return call(operation, std::move(args), operation->track_starts_.back());
 }
 
 Expr Scan::unrolled(std::span<const Expr> args, std::size_t steps) const {
-  std::vector<Expr> values(args.begin(), args.end()), rows(states() * (steps + 1));
-  for (std::size_t done = 0;; ++done) {
-    poll_interrupt();
-    const std::size_t row = body_.backward ? steps - done : done;
-    for (std::size_t k = 0; k < states(); ++k) rows[k * (steps + 1) + row] = values[k];
-    if (done == steps) return concat(std::move(rows));
-    for (std::size_t k = states(); is_input(k); ++k)
-      values[k] = slice(args[k], (row - body_.backward) * width(k), width(k));
-    std::ranges::move(step(values), values.begin());
+  std::vector<Expr> values(args.begin(), args.end()), all;
+  std::vector<std::vector<Expr>> rows;  // of each track, in the order of the steps
+  for (const Index& track : body_.tracks) {
+    rows.emplace_back();
+    for (auto k = track.rbegin(); k != track.rend(); ++k) rows.back().push_back(args[*k]);
   }
+  for (std::size_t done = 0; done < steps; ++done) {
+    poll_interrupt();
+    const std::size_t t = body_.backward ? steps - 1 - done : done;
+    for (std::size_t k = states(); is_input(k); ++k) values[k] = slice(args[k], t * width(k), width(k));
+    std::ranges::move(step(values), values.begin());
+    for (std::size_t j = 0; j < rows.size(); ++j) rows[j].push_back(values[body_.tracks[j][0]]);
+  }
+  for (std::vector<Expr>& track : rows) {
+    if (body_.backward) std::ranges::reverse(track);
+    std::ranges::move(track, std::back_inserter(all));
+  }
+  return concat(std::move(all));
 }
 
 std::vector<Expr> Scan::seen_by_steps(const Expr& call) const {
@@ -203,7 +253,11 @@ bool Scan::is_homogeneous(const Expr& call, const Varies& varies) const {
 }
 
 void Scan::evaluate(std::span<const std::span<const double>> args, std::span<double> result) const {
-  Folder folder(body_.placeholders, body_.afters);
+  const std::vector<Expr> afters = computed();
+  Folder folder(body_.placeholders, afters);
+  const UnknownSet read(unknowns_in(afters));
+  Index by_row = consecutive(states() + body_.inputs);
+  std::erase_if(by_row, [&](std::size_t k) { return !read.contains(body_.placeholders[k]); });
   const auto row_of = [&](std::size_t k, std::size_t row) { return result.data() + start(k) + row * width(k); };
   for (std::size_t k = 0; k < args.size(); ++k) {
     if (k < states()) std::ranges::copy(args[k], row_of(k, body_.backward ? body_.steps : 0));
@@ -212,10 +266,11 @@ void Scan::evaluate(std::span<const std::span<const double>> args, std::span<dou
   for (std::size_t done = 0; done < body_.steps; ++done) {
     poll_interrupt();
     const std::size_t t = body_.backward ? body_.steps - 1 - done : done;
-    for (std::size_t k = 0; k < states() + body_.inputs; ++k)
+    for (const std::size_t k : by_row)
       std::copy_n(k < states() ? row_of(k, t + body_.backward) : &args[k][t * width(k)], width(k), folder.input(k));
     folder.run();
-    for (std::size_t k = 0; k < states(); ++k) std::ranges::copy(folder.output(k), row_of(k, t + !body_.backward));
+    for (std::size_t j = 0; j < afters.size(); ++j)
+      std::ranges::copy(folder.output(j), row_of(body_.tracks[j][0], t + !body_.backward));
   }
 }
 
@@ -241,17 +296,19 @@ std::vector<Expr> Scan::adjoints(const Expr& call, const Expr& adjoint) const {
     if (by_row) back.inputs.push_back({one_step.back(), rows});
   }
   const std::vector<Expr> afters = step(one_step), all_afters = step_in_batch(all_steps);
+  std::vector<bool> is_lag(states(), true);  // rows that are shared count once, with the state that computes them
+  for (const Index& track : body_.tracks) is_lag[track[0]] = false;
   Expr pull = 0.0;
   for (std::size_t k = 0; k < states(); ++k) {
-    back.states.push_back({fresh(width(k)), rows_in(adjoint, k, last_row, 1)});
+    back.states.push_back({fresh(width(k)), is_lag[k] ? 0.0 : rows_in(adjoint, k, last_row, 1)});
     pull = pull + sum(back.states[k].before * afters[k]);
   }
   std::vector<Expr> slopes = gradient(pull, one_step);
-  if (start(states()) == steps + 1)  // with one number for a state, the whole derivative of a step is hoisted
+  if (call.size() == steps + 1)  // with one number for a state, the whole derivative of a step is hoisted
     slopes[0] = times_or_zero(back.states[0].before, gradient(afters[0], {one_step.data(), 1})[0]);
   for (std::size_t k = 0; k < states(); ++k) {
-    back.inputs.push_back({fresh(width(k)), befores_in(adjoint, k)});
-    back.states[k].after = real(slopes[k]) + back.inputs.back().placeholder;
+    if (!is_lag[k]) back.inputs.push_back({fresh(width(k)), befores_in(adjoint, k)});
+    back.states[k].after = real(slopes[k]) + (is_lag[k] ? 0.0 : back.inputs.back().placeholder);
   }
   Index wanted;
   for (std::size_t k = states(); k < count; ++k) {
@@ -267,7 +324,8 @@ std::vector<Expr> Scan::adjoints(const Expr& call, const Expr& adjoint) const {
   pull = 0.0;
   for (std::size_t k = 0; k < states(); ++k) {
     result[k] = reverse->rows_in(carried, k, steps - last_row, 1);
-    if (!all_afters.empty()) pull = pull + sum(stand_in(reverse->befores_in(carried, k)) * all_afters[k]);
+    if (is_lag[k]) result[k] = result[k] + rows_in(adjoint, k, steps - last_row, 1);
+    if (!all_afters.empty() && !is_lag[k]) pull = pull + sum(stand_in(reverse->befores_in(carried, k)) * all_afters[k]);
   }
   for (const std::size_t k : wanted) by.push_back(all_steps[k]);
   slopes = gradient(pull, by);

@@ -1,6 +1,6 @@
 // The operation behind `scan`. Its arguments are the initial states, the rows of the inputs, and then what is the same
-// in every step. Its result has `steps + 1` rows for each state in turn, and step t leads from row t to row t + 1, or
-// the other way if the scan runs backward.
+// in every step. Each state has `steps + 1` rows in the result, and step t leads from row t to row t + 1, or the other
+// way if the scan runs backward. A state that only lags another shares its rows, shifted by one, and so costs nothing.
 #pragma once
 
 #include <functional>
@@ -17,6 +17,7 @@ class Scan final : public Custom {
     bool backward;
     std::vector<Expr> placeholders;  // for each argument, what one step sees of it
     std::vector<Expr> afters;        // for each state, in terms of the placeholders alone
+    std::vector<Index> tracks;       // the states that share rows: one that is computed, its lag, the lag of that...
   };
   using Varies = std::function<bool(std::size_t argument)>;
 
@@ -31,10 +32,15 @@ class Scan final : public Custom {
   std::size_t states() const { return body_.afters.size(); }
   bool is_input(std::size_t k) const { return k >= states() && k < states() + body_.inputs; }
   std::size_t width(std::size_t k) const { return body_.placeholders[k].size(); }
-  std::size_t start(std::size_t state) const { return starts_[state]; }  // in the result
-  std::size_t numbers_in_step() const;                                   // in all the nodes of the body
-  std::size_t state_at(std::size_t position) const;
-  Range range(std::size_t first, std::size_t last) const;  // of the result, from one position to another
+  std::vector<Expr> computed() const;   // the `after` of the first state of each track
+  std::size_t numbers_in_step() const;  // in all the nodes of those
+
+  // Positions in the result: where a state's rows start, which track holds a position, and where that would lie if
+  // there were fewer steps.
+  std::size_t start(std::size_t state) const { return starts_[state]; }
+  std::size_t track_at(std::size_t position) const;
+  std::size_t with_fewer_steps(std::size_t position, std::size_t steps) const;
+  Range range(std::size_t first, std::size_t last) const;  // from one position to another
 
   // A state's rows before every step and after it, in an array that is laid out as the result is.
   Expr befores_in(const Expr& result, std::size_t state) const;
@@ -63,7 +69,8 @@ class Scan final : public Custom {
   std::vector<Expr> seen_by_steps(const Expr& call) const;  // for each placeholder: its rows, or its one value
 
   Body body_;
-  std::vector<std::size_t> starts_{0};
+  std::vector<std::size_t> starts_, track_starts_{0};  // the last of the tracks' is the size of the result
+  std::vector<std::size_t> widths_before_{0};          // of the tracks before each
   Key key_;
   bool has_gradient_;
 };

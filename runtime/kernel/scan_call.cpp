@@ -9,7 +9,7 @@
 namespace bmod::kernel {
 namespace {
 
-constexpr std::size_t stretch_cells = 192;
+constexpr std::size_t stretch_cells = 384;
 
 // Stretches of one length cover the steps with little to spare.
 std::size_t stretch_length(const Scan& scan) {
@@ -19,7 +19,11 @@ std::size_t stretch_length(const Scan& scan) {
   return (steps + count - 1) / count;
 }
 
-Program stretch_program(const Step& step, const Scan& scan, std::size_t length) {
+struct Stretch {
+  std::vector<Expr> inputs, outputs;  // one for each argument, and the new rows of each track
+};
+
+Stretch stretch_of(const Step& step, const Scan& scan, std::size_t length) {
   // Reading an argument through a choice of `missing` that is never taken tells the compiler to keep to the reference
   // arithmetic there.
   const Expr never = Expr::unknown(key_of("never"), 1);
@@ -33,8 +37,10 @@ Program stretch_program(const Step& step, const Scan& scan, std::size_t length) 
   }
   inputs.push_back(never);
   const Expr rows = scan.unrolled(args, length);
-  for (std::size_t k = 0, start = 0; k < scan.states(); start += (length + 1) * scan.width(k++))
-    outputs.push_back(slice(rows, start + (scan.body().backward ? 0 : scan.width(k)), length * scan.width(k)));
+  for (const Index& track : scan.body().tracks) {
+    const std::size_t width = scan.width(track[0]), first = scan.with_fewer_steps(scan.start(track[0]), length);
+    outputs.push_back(slice(rows, first + (scan.body().backward ? 0 : width), length * width));
+  }
   return {inputs, outputs};
 }
 
@@ -48,23 +54,25 @@ class ScanCall final : public Callee {
       : steps_(scan.body().steps),
         length_(stretch_length(scan)),
         backward_(scan.body().backward),
-        program_(stretch_program(step, scan, length_)) {
+        stretch_(stretch_of(step, scan, length_)),
+        program_(stretch_.inputs, stretch_.outputs) {
+    const auto row = [&](std::size_t k, std::size_t t) {
+      return Operand{out.data + (scan.start(k) + t * scan.width(k)) * lanes, lanes, scan.width(k) * lanes};
+    };
+    const UnknownSet read(unknowns_in(stretch_.outputs));
     double *input = program_.input(), *output = const_cast<double*>(program_.output());
-    for (std::size_t k = 0; k < args.size(); ++k) {
-      const std::size_t width = scan.width(k), count = scan.is_input(k) ? length_ * width : width;
-      if (k < scan.states()) {
-        const auto row = [&](std::size_t t) {
-          return Operand{out.data + (scan.start(k) + t * width) * lanes, lanes, width * lanes};
-        };
-        once_.push_back(copying(args[k], row(backward_ ? steps_ : 0), width));
-        before_.push_back(copying(row(backward_ ? length_ : 0), {input, lanes}, width));
-        after_.push_back(copying({output, lanes}, row(backward_ ? 0 : 1), length_ * width));
-        output += length_ * width * lanes;
-      } else {
-        const Operand rows{args[k].data, args[k].stride, width * args[k].stride};
-        (scan.is_input(k) ? before_ : once_).push_back(copying(rows, {input, lanes}, count));
-      }
-      input += count * lanes;
+    for (std::size_t k = 0; k < args.size(); input += stretch_.inputs[k++].size() * lanes) {
+      const bool is_state = k < scan.states();
+      if (is_state) once_.push_back(copying(args[k], row(k, backward_ ? steps_ : 0), scan.width(k)));
+      if (!read.contains(stretch_.inputs[k])) continue;
+      const Operand from = is_state ? row(k, backward_ ? length_ : 0)
+                                    : Operand{args[k].data, args[k].stride, scan.width(k) * args[k].stride};
+      (is_state || scan.is_input(k) ? before_ : once_)
+          .push_back(copying(from, {input, lanes}, stretch_.inputs[k].size()));
+    }
+    for (const Index& track : scan.body().tracks) {
+      after_.push_back(copying({output, lanes}, row(track[0], backward_ ? 0 : 1), length_ * scan.width(track[0])));
+      output += after_.back().width * lanes;
     }
   }
 
@@ -82,6 +90,7 @@ class ScanCall final : public Callee {
  private:
   std::size_t steps_, length_;
   bool backward_;
+  Stretch stretch_;
   Program program_;
   std::vector<Instruction> once_, before_, after_;
 };

@@ -220,6 +220,29 @@ TEST_CASE("first-order scans agree with their steps, wherever their coefficients
   }
 }
 
+TEST_CASE("lags agree with their steps, and take no room") {
+  const Expr theta = named("theta", 5), u = named("u");
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    INFO("seed " << seed);
+    RandomBody random(seed);
+    const std::size_t lags = 2 + random.below(6), size = 1 + seed % 2;
+    Recurrence r{std::array<std::size_t, 4>{1, 3, 45, 90}[random.below(4)]};
+    r.inputs = {{u, random.from(theta, r.steps) * random.numbers(r.steps)}};
+    for (std::size_t k = 0; k < lags + 1; ++k)
+      r.states.push_back({Expr::unknown(k, size), random.from(theta, size), k > 0 ? r.states.back().before : Expr()});
+    const Expr oldest = r.states[lags - 1].before, other = r.states[lags].before;
+    r.states[lags].after = seed % 3 == 0 ? r.states[0].before : sin(other - oldest);
+    r.states[0].after = seed % 7 == 0 ? oldest : tanh(element(theta, 0) * oldest + u) - 0.3 * other;
+    std::ranges::rotate(r.states, r.states.begin() + std::ptrdiff_t(random.below(lags)));
+    const Expr found = concat(scan(r)), expected = concat(unrolled(r)), point = random.numbers(5);
+    require_same(found, expected, theta, point, 2);
+    const Index some{static_cast<std::uint32_t>(random.below(found.size()))};
+    require_same(narrow(found, some), gather(expected, some), theta, point, 0);
+    for (const Expr& node : topological({&found, 1}))
+      CHECK((node->kind != Kind::custom || node.size() <= size * (2 * r.steps + lags + 1)));
+  }
+}
+
 TEST_CASE("a scan's size and key owe nothing to its steps or its placeholders") {
   const Expr phi = named("phi");
   const auto decay = [&](std::size_t steps, const Expr& x) { return one_state(steps, x, 1.0, phi * x + 1); };

@@ -54,9 +54,9 @@ target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen F
 
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.
-set(hot_units runtime/script/scalar runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
+set(hot_units runtime/script/machine lang/values runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
               runtime/kernel runtime/io lang/graph lang/numeric)
-set(other_units runtime/infer/reduce runtime/infer runtime/script runtime/query stdlib/distributions runtime/plot
+set(other_units runtime/infer/reduce runtime/infer runtime/script/predict runtime/script runtime/query stdlib/distributions runtime/plot
                 runtime/render stdlib runtime lang)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lang/*.cpp runtime/*.cpp stdlib/*.cpp)
 add_library(bmod_layers STATIC)

@@ -41,7 +41,10 @@ class Runner {
   bool has_finished() const { return status_ == all_well || status_ == unreliable_answer; }
 
   void attempt(const std::function<void()>& work) {
-    if (const std::optional<Failure> failure = failure_of(work)) fail(failure->diagnostic, status_of(*failure));
+    const std::optional<Failure> failure = failure_of(work);
+    if (!failure) return;
+    fail(failure->diagnostic, status_of(*failure));
+    for (const Diagnostic& later : failure->later) fail(later, status_of(*failure));
   }
 
   // What can be refused already is refused before the costly work.

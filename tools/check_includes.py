@@ -16,9 +16,6 @@ ROOMS = [
     "runtime/plan", "runtime/io", "runtime/query", "runtime/plot", "runtime/render", "runtime/script",
     "runtime/session", "api", "cli",
 ]
-EXCEPTIONS = {("lang/syntax", "lang/values")}
-# Its rules for forecasts and partly observed vectors still go by name.
-MAY_NAME_FAMILIES = {"runtime/script"}
 
 
 def room_of(path: Path) -> str | None:
@@ -33,7 +30,7 @@ def wrong_includes(path: Path, text: str) -> list[str]:
         return [f"{path} is in no room: give its folder a place in {Path(__file__).name}"]
     rooms = {name: room_of(Path(name)) for name in re.findall(r'^#include "(.+)"', text, re.MULTILINE)}
     return [f"{path} must not include {name}" for name, room in rooms.items()
-            if room is None or (ROOMS.index(room) > ROOMS.index(own) and (own, room) not in EXCEPTIONS)]
+            if room is None or ROOMS.index(room) > ROOMS.index(own)]
 
 
 def family_names() -> list[str]:
@@ -45,7 +42,7 @@ def family_names() -> list[str]:
 
 def named_families(path: Path, text: str, families: list[str]) -> list[str]:
     """A simulator can take any name, so only a family's traits say what it is."""
-    if path.parts[0] not in ("runtime", "stdlib") or room_of(path) in MAY_NAME_FAMILIES:
+    if path.parts[0] not in ("runtime", "stdlib"):
         return []
     patterns = [r"\b(?:dist|prior|likelihood|family)(?:\.|->)name\(\)(?: *[!=]=|\.(?:starts|ends)_with)"]
     if path.parts[0] == "runtime":

@@ -8,6 +8,7 @@ namespace bmod::limits {
 constexpr std::size_t array_elements = 1'000'000'000;
 constexpr std::size_t axes = 8;
 constexpr std::size_t nesting = 256;  // expressions, blocks and JSON
+constexpr std::size_t faults = 100;   // that one check reports
 constexpr std::size_t call_depth = 1'000;
 constexpr std::size_t call_steps = 100'000'000;         // one function call, or one draw of a simulator
 constexpr std::size_t call_unknown_values = 1'000'000;  // past this a call loses its gradient

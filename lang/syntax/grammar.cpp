@@ -2,6 +2,7 @@
 #include <tao/pegtl.hpp>
 
 #include "lang/base/limits.hpp"
+#include "lang/syntax/parser.hpp"
 #include "lang/syntax/phrases.hpp"
 
 namespace bmod::syntax {
@@ -18,6 +19,7 @@ struct Input : memory_input<tracking_mode::lazy, tao::pegtl::eol::lf_crlf, const
   std::vector<Phrase> phrases;
   std::vector<Span> open_brackets;
   std::size_t depth = 0;
+  Faults faults;
 };
 
 template <std::size_t N>
@@ -61,6 +63,26 @@ struct nested {
     const bool matched = matches<Rules...>(in);
     --in.depth;
     return matched;
+  }
+};
+
+// A fault is noted, and its statement passed over. The end of the text is a fault of the outermost statement alone.
+template <bool is_in_block, typename... Rules>
+struct recovering {
+  static bool match(Input& in) {
+    const std::size_t start = in.offset(), depth = in.depth;
+    const auto phrases = std::ssize(in.phrases);
+    try {
+      return matches<Rules...>(in);
+    } catch (const Error& fault) {
+      if (is_in_block && (dynamic_cast<const IncompleteInput*>(&fault) || in.faults.size() >= limits::faults)) throw;
+      in.faults.push_back(std::current_exception());
+    }
+    in.phrases.erase(in.phrases.begin() + phrases, in.phrases.end());
+    in.open_brackets.clear();
+    in.depth = depth;
+    in.bump(std::max(end_of_faulty_statement(in.script.text, start, is_in_block), start + 1) - in.offset());
+    return true;
   }
 };
 
@@ -168,8 +190,8 @@ struct expression : phrase<Tag::expression, nested<operand, star<gap, infix, any
 struct statement;
 struct separators : star<sor<space, comment, one<'\n', ';'>>> {};
 struct statement_end : seq<gap, expect<"the end of the statement", at<sor<one<'\n', ';', '}'>, eof>>>> {};
-struct block_rest
-    : nested<separators, star<statement, statement_end, separators>, expect<"a statement or `}`", one<'}'>>> {};
+struct block_rest : nested<separators, star<recovering<true, statement, statement_end>, separators>,
+                           expect<"a statement or `}`", one<'}'>>> {};
 struct block : seq<any_gap, phrase<Tag::block, expect<"`{`", one<'{'>>, block_rest>> {};
 
 template <Words words>
@@ -209,12 +231,14 @@ struct statement
 
 }  // namespace
 
-std::optional<Phrase> match_statement(const Source& source, std::size_t& position) {
+std::optional<Phrase> match_statement(const Source& source, std::size_t& position, Faults& faults) {
   Input in(source, position);
-  if (matches<separators, eof>(in)) return std::nullopt;
-  matches<separators, expect<"a statement", statement>, statement_end>(in);
+  if (matches<separators>(in) && in.empty()) return std::nullopt;
+  const std::uint32_t start = in.offset();
+  matches<recovering<false, expect<"a statement", statement>, statement_end>>(in);
   position = in.offset();
-  return std::move(in.phrases.back());
+  faults = std::move(in.faults);
+  return faults.empty() ? std::move(in.phrases.back()) : Phrase{Tag::statement, {&source, start, in.offset()}};
 }
 
 }  // namespace bmod::syntax

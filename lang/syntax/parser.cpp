@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/base/limits.hpp"
 #include "lang/base/spelling.hpp"
 #include "lang/syntax/phrases.hpp"
 
@@ -36,20 +37,10 @@ Statement::Kind kind_opened_by(std::string_view keyword) {
   return found == keywords.end() ? result : found->second;
 }
 
-std::vector<Statement> build_block(const Phrase& phrase) {
-  std::vector<Statement> block;
-  if (phrase.tag == Tag::statement) {
-    block.push_back(build_statement(phrase));
-    return block;
-  }
-  for (const Phrase& child : phrase.children) block.push_back(build_statement(child));
-  return block;
-}
-
 void check_target(const Statement& statement) {
   const Expression& target = statement.parts[0];
-  if (root_name(target) && (target.kind == Expression::Kind::name || target.kind == Expression::Kind::index ||
-                            statement.kind == definition)) {
+  if (!root_name(target).empty() && (target.kind == Expression::Kind::name || target.kind == Expression::Kind::index ||
+                                     statement.kind == definition)) {
     return;
   }
   if (statement.kind == prior) {
@@ -64,41 +55,53 @@ void check_target(const Statement& statement) {
       .at(target.span);
 }
 
-}  // namespace
+std::vector<Statement> build_block(const Phrase& phrase, Faults& faults);
 
-void check_distinct_labels(std::span<const Expression> parts) {
-  Names seen;
-  for (const Expression& part : parts) {
-    if (part.label && !seen.insert(part.label).second)
-      throw Error("`{}` is given twice", part.label.text()).at(part.span);
-  }
-}
-
-Statement build_statement(const Phrase& phrase) {
+Statement build_statement(const Phrase& phrase, Faults& faults) try {
   Statement statement{.span = phrase.span};
   bool has_body = false;
   for (const Phrase& child : phrase.children) {
     if (child.tag == Tag::word && &child == phrase.children.data()) {
       statement.kind = kind_opened_by(child.span.text());
     } else if (child.tag == Tag::word) {
-      statement.name = Symbol(child.span.text());
+      statement.name = child.span.text();
     } else if (child.tag == Tag::infix) {
       statement.kind = statement.kind == event ? likelihood : child.span.text() == "~" ? prior : definition;
     } else if (child.tag == Tag::parameters) {
       statement.has_parameter_list = true;
       for (const Phrase& parameter : child.children) statement.parts.push_back(build_expression(parameter));
     } else if (child.tag == Tag::block || child.tag == Tag::statement) {
-      (std::exchange(has_body, true) ? statement.otherwise : statement.body) = build_block(child);
+      (std::exchange(has_body, true) ? statement.otherwise : statement.body) = build_block(child, faults);
     } else if (statement.kind == function) {
       statement.body.push_back({.kind = result, .span = child.span, .parts = {build_expression(child)}});
     } else {
       statement.parts.push_back(build_expression(child));
     }
   }
-  if (statement.kind == query) statement.name = std::exchange(statement.parts[0].label, Symbol());
+  if (statement.kind == query) statement.name = std::exchange(statement.parts[0].label, "");
   if (statement.kind == definition || statement.kind == prior) check_target(statement);
   check_distinct_labels(statement.parts);
   return statement;
+} catch (const Error&) {
+  faults.push_back(std::current_exception());
+  return {};
+}
+
+std::vector<Statement> build_block(const Phrase& phrase, Faults& faults) {
+  std::vector<Statement> block;
+  for (const Phrase& inner : phrase.tag == Tag::statement ? std::span(&phrase, 1) : std::span(phrase.children))
+    block.push_back(build_statement(inner, faults));
+  return block;
+}
+
+}  // namespace
+
+void check_distinct_labels(std::span<const Expression> parts) {
+  Names seen;
+  for (const Expression& part : parts) {
+    if (!part.label.empty() && !seen.insert(part.label).second)
+      throw Error("`{}` is given twice", part.label).at(part.span);
+  }
 }
 
 }  // namespace syntax
@@ -110,17 +113,27 @@ Source as_script(Source source) {
   return source;
 }
 
-std::optional<Statement> Parser::next() {
-  const std::optional<syntax::Phrase> phrase = syntax::match_statement(source_, position_);
-  return phrase ? std::optional(syntax::build_statement(*phrase)) : std::nullopt;
+std::vector<Statement> parse_recovering(const Source& source) {
+  std::vector<Statement> statements;
+  syntax::Faults faults;
+  for (std::size_t position = 0, found = 0; found < limits::faults; found += std::exchange(faults, {}).size()) {
+    poll_interrupt();
+    const std::optional<syntax::Phrase> phrase = syntax::match_statement(source, position, faults);
+    if (!phrase) break;
+    if (faults.empty()) {
+      statements.push_back(syntax::build_statement(*phrase, faults));
+    } else {
+      statements.emplace_back();
+    }
+    if (!faults.empty()) statements.back() = {.kind = Statement::Kind::faulty, .span = phrase->span, .faults = faults};
+  }
+  return statements;
 }
 
 std::vector<Statement> parse_whole(const Source& source) {
-  std::vector<Statement> statements;
-  Parser parser(source);
-  while (std::optional<Statement> statement = parser.next()) {
-    poll_interrupt();
-    statements.push_back(std::move(*statement));
+  std::vector<Statement> statements = parse_recovering(source);
+  for (const Statement& statement : statements) {
+    if (!statement.faults.empty()) std::rethrow_exception(statement.faults[0]);
   }
   return statements;
 }

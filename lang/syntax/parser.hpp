@@ -1,5 +1,8 @@
-// Text to statements, one at a time, so that those above a fault of syntax can run first.
+// Text to statements.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "lang/syntax/tree.hpp"
 
@@ -13,18 +16,10 @@ struct IncompleteInput : Error {
 // The text without its byte-order mark. An error if it is too long for a Span.
 Source as_script(Source source);
 
-class Parser {
- public:
-  explicit Parser(const Source& source) : source_(source) {}
+// A statement with faults of syntax is `faulty`, and those after it are read as usual.
+std::vector<Statement> parse_recovering(const Source& source);
 
-  std::optional<Statement> next();
-
- private:
-  const Source& source_;
-  std::size_t position_ = 0;
-};
-
-// All the statements, or an error.
+// All the statements, or the first fault.
 std::vector<Statement> parse_whole(const Source& source);
 
 }  // namespace bmod

@@ -37,11 +37,14 @@ struct Phrase {
   std::vector<Phrase> children;
 };
 
-// The statement at `position`, which moves past it; nothing at the end of the text.
-std::optional<Phrase> match_statement(const Source& source, std::size_t& position);
+using Faults = std::vector<std::exception_ptr>;
+
+// The statement at `position`, which moves past it; nothing at the end of the text. If it adds to `faults`, only the
+// phrase's span is of use.
+std::optional<Phrase> match_statement(const Source& source, std::size_t& position, Faults& faults);
+std::size_t end_of_faulty_statement(std::string_view text, std::size_t start, bool is_in_block);
 
 Expression build_expression(const Phrase& phrase);
-Statement build_statement(const Phrase& phrase);
 void check_distinct_labels(std::span<const Expression> parts);
 
 // The error where `wanted` does not come at `position`. It knows what people type from habit in other languages.

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "lang/base/limits.hpp"
-#include "lang/base/text.hpp"
 #include "lang/syntax/phrases.hpp"
 
 namespace bmod::syntax {
@@ -50,15 +49,12 @@ double number_of(Span span) {
   throw Error("the number {} is out of range: numbers lie between 1e-323 and 1e308 in size", span.text()).at(span);
 }
 
-Expression literal(Scalar value, Span span) {
-  return {.kind = Expression::Kind::literal, .span = span, .literal = value};
-}
-
 Expression word_of(Span span) {
-  const std::string_view word = span.text();
-  if (word == "true" || word == "false") return literal({word == "true" ? 1.0 : 0.0, Element::boolean}, span);
-  return word == "missing" ? literal({missing}, span)
-                           : Expression{.kind = Expression::Kind::name, .name = Symbol(word), .span = span};
+  const std::string word(span.text());
+  if (word == "true" || word == "false")
+    return {.kind = Expression::Kind::truth, .span = span, .number = word == "true" ? 1.0 : 0.0};
+  if (word == "missing") return {.kind = Expression::Kind::gap, .span = span};
+  return {.kind = Expression::Kind::name, .name = word, .span = span};
 }
 
 Expression wrapped(Expression::Kind kind, Span span, Expression first) {
@@ -137,8 +133,8 @@ class Climber {
     Expression inner = climb(sign == "not" ? denying : negating);
     const Span span = joined(first.span, inner.span);
     if (sign == "+") return inner;
-    if (sign == "-" && inner.kind == Expression::Kind::literal && inner.literal.element == Element::number)
-      return literal({-inner.literal.value}, span);
+    if (sign == "-" && inner.kind == Expression::Kind::number)
+      return {.kind = Expression::Kind::number, .span = span, .number = -inner.number};
     return wrapped(sign == "not" ? Expression::Kind::negation : Expression::Kind::minus, span, std::move(inner));
   }
 
@@ -154,7 +150,7 @@ class Climber {
                                                 : Expression::Kind::field,
                      span, std::move(base));
       if (suffix.tag == Tag::field) {
-        base.name = Symbol(suffix.children[0].span.text());
+        base.name = suffix.children[0].span.text();
       } else {
         add_operands(base, suffix.children, depth);
       }
@@ -169,7 +165,7 @@ class Climber {
 Expression build_labelled(const Phrase& phrase, std::size_t depth) {
   const Phrase& label = phrase.children[0];
   Expression value = phrase.children.size() > 1 ? build(phrase.children[1], depth) : Expression{.span = label.span};
-  value.label = label.tag == Tag::text ? Symbol(unescaped(label.span.text())) : Symbol(label.span.text());
+  value.label = label.tag == Tag::text ? unescaped(label.span.text()) : std::string(label.span.text());
   return value;
 }
 
@@ -187,8 +183,8 @@ Expression build_composite(Expression::Kind kind, const Phrase& phrase, std::siz
 Expression build(const Phrase& phrase, std::size_t depth) {
   switch (phrase.tag) {
     case Tag::word: return word_of(phrase.span);
-    case Tag::number: return literal({number_of(phrase.span)}, phrase.span);
-    case Tag::text: return literal({code_of(unescaped(phrase.span.text())), Element::text}, phrase.span);
+    case Tag::number: return {.kind = Expression::Kind::number, .span = phrase.span, .number = number_of(phrase.span)};
+    case Tag::text: return {.kind = Expression::Kind::text, .name = unescaped(phrase.span.text()), .span = phrase.span};
     case Tag::labelled: return build_labelled(phrase, depth);
     case Tag::list: return build_composite(Expression::Kind::list, phrase, depth);
     case Tag::record: return build_composite(Expression::Kind::record, phrase, depth);

@@ -27,14 +27,8 @@ void add_mentions(const Statement& statement, Names& names) {
   for (const Statement& inner : statement.otherwise) add_mentions(inner, names);
 }
 
-bool mentions(const Expression& expression, std::span<const Symbol> names) {
-  if (expression.kind == Expression::Kind::name)
-    return std::find(names.begin(), names.end(), expression.name) != names.end();
-  return std::ranges::any_of(expression.operands, [&](const Expression& operand) { return mentions(operand, names); });
-}
-
 bool intersect(const Names& a, const Names& b) {
-  return std::ranges::any_of(a, [&](Symbol name) { return b.contains(name); });
+  return std::ranges::any_of(a, [&](const std::string& name) { return b.contains(name); });
 }
 
 Names defined_names(const Statement& statement) {
@@ -42,7 +36,7 @@ Names defined_names(const Statement& statement) {
   Names names;
   if (statement.kind == definition || statement.kind == prior) names.insert(root_name(statement.parts[0]));
   if (statement.kind == function || statement.kind == model) names.insert(statement.name);
-  if (statement.kind == query && statement.name) names.insert(statement.name);
+  if (statement.kind == query && !statement.name.empty()) names.insert(statement.name);
   if (statement.kind == data) {
     for (const Expression& part : statement.parts) names.insert(part.label);
   }
@@ -55,16 +49,15 @@ Names defined_names(const Statement& statement) {
   return names;
 }
 
-Symbol root_name(const Expression& expression) {
+std::string root_name(const Expression& expression) {
   const Expression* root = &expression;
   while (root->kind == Expression::Kind::index || root->kind == Expression::Kind::field) root = root->operands.data();
-  return root->kind == Expression::Kind::name ? root->name : Symbol();
+  return root->kind == Expression::Kind::name ? root->name : "";
 }
 
 const Expression& without_subscripts(const Expression& expression) {
   const auto names_a_column = [](const Expression& index) {
-    return index.operands.size() == 2 && index.operands[1].kind == Expression::Kind::literal &&
-           index.operands[1].literal.element == Element::text;
+    return index.operands.size() == 2 && index.operands[1].kind == Expression::Kind::text;
   };
   const Expression* base = &expression;
   while (base->kind == Expression::Kind::index && !names_a_column(*base)) base = base->operands.data();

@@ -4,15 +4,18 @@
 #include <set>
 #include <vector>
 
-#include "lang/syntax/symbol.hpp"
-#include "lang/values/operators.hpp"
+#include "lang/base/diagnostic.hpp"
+#include "lang/syntax/operator.hpp"
 
 namespace bmod {
 
 struct Expression {
   enum class Kind : std::uint8_t {
     absent,  // a parameter or a `data` name without a default
-    literal,
+    number,
+    truth,  // `number` is 1 or 0
+    text,
+    gap,  // `missing`
     name,
     list,
     record,         // labelled operands
@@ -31,10 +34,10 @@ struct Expression {
   };
   Kind kind = Kind::absent;
   bool parenthesised = false;
-  Symbol name;   // of a name or a field
-  Symbol label;  // what its parent calls it: the name of an argument, a parameter, a record's field or an index
+  std::string name;   // of a name or a field; or what a text says
+  std::string label;  // what its parent calls it: the name of an argument, a parameter, a record's field or an index
   Span span;
-  Scalar literal;
+  double number = 0;
   std::vector<Expression> operands;
   std::vector<Operator> operators;
 
@@ -65,28 +68,29 @@ struct Statement {
     repetition,
     result,
     bare,  // an expression alone
+    faulty,
   };
   Kind kind = Kind::bare;
-  Symbol name;
+  std::string name;
   Span span;
   bool has_parameter_list = false;
   std::vector<Expression> parts;
   std::vector<Statement> body, otherwise;
+  std::vector<std::exception_ptr> faults;  // Errors, in order
 };
 
-using Names = std::set<Symbol>;
+using Names = std::set<std::string>;
 
 // Every name that is read, whether it means a value or a function.
 void add_mentions(const Expression& expression, Names& names);
 void add_mentions(const Statement& statement, Names& names);
-bool mentions(const Expression& expression, std::span<const Symbol> names);
 bool intersect(const Names& a, const Names& b);
 
 // The names that a statement gives a meaning in its scope.
 Names defined_names(const Statement& statement);
 
-// `d` in `d.y[2]`; no name if the expression is not such a path.
-Symbol root_name(const Expression& expression);
+// `d` in `d.y[2]`; empty if the expression is not such a path.
+std::string root_name(const Expression& expression);
 // `d.y` in `d.y[2]`.
 const Expression& without_subscripts(const Expression& expression);
 // The text without blanks outside quotes, by which two mentions of the same data are matched.

@@ -90,6 +90,8 @@ std::size_t Bound::count(std::string_view parameter, std::size_t otherwise) cons
   return has(parameter) ? converted(*this, parameter, &Value::count) : otherwise;
 }
 
+Axis Bound::axis(std::string_view parameter) const { return converted(*this, parameter, &Value::axis); }
+
 std::string Bound::string(std::string_view parameter, std::string_view otherwise) const {
   return has(parameter) ? converted(*this, parameter, &Value::string) : std::string(otherwise);
 }

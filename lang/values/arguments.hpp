@@ -26,6 +26,7 @@ class Bound {
   Array numbers(std::string_view parameter) const;
   double number(std::string_view parameter, double otherwise = not_a_number) const;
   std::size_t count(std::string_view parameter, std::size_t otherwise = 0) const;
+  Axis axis(std::string_view parameter) const;
   std::string string(std::string_view parameter, std::string_view otherwise = {}) const;
 
  private:

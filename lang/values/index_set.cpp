@@ -1,5 +1,6 @@
 #include "lang/values/index_set.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "lang/values/indexing.hpp"
@@ -34,6 +35,13 @@ const Array* IndexSet::labels() const {
   return array && array->shape.size() == 1 && array->data.known() && array->data->errors.empty() ? array : nullptr;
 }
 
+Identity IndexSet::identity() const {
+  if (const auto* list = value_.object<List>()) return list->axis.identity;
+  if (!value_.record()) return value_.boxed_array()->shape[0].identity;
+  const auto column = std::ranges::find_if(value_.record()->values, &Value::boxed_array);
+  return column == value_.record()->values.end() ? nullptr : column->boxed_array()->shape[0].identity;
+}
+
 Axis IndexSet::axis() const {
   if (!labels())
     throw Error("an index set is a list of known whole numbers or texts, but this is {}", value_.describe());
@@ -43,7 +51,9 @@ Axis IndexSet::axis() const {
     if (!whole) throw Error("an index must be a whole number or a text, but one is {}", written(key));
     key = static_cast<double>(*whole);
   }
-  return {std::move(keys), labels()->element == Element::text ? Element::text : Element::number};
+  Axis made(std::move(keys), labels()->element == Element::text ? Element::text : Element::number);
+  made.identity = identity();
+  return made;
 }
 
 }  // namespace bmod

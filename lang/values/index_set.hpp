@@ -15,6 +15,7 @@ class IndexSet {
   const Array* labels() const;
   // Indexed by its items, which must be distinct whole numbers or texts.
   Axis axis() const;
+  Identity identity() const;
 
  private:
   Value value_;

@@ -96,8 +96,7 @@ Choice masked(std::span<const Axis> axes, const Array& mask, std::string_view na
     }
     if (flags.value(i) != 0) kept.push_back(static_cast<double>(i));
   }
-  Axis axis(kept.size());
-  axis.is_replaced = axes[0].is_replaced;
+  const Axis axis = (axes[0].identity ? axes[0] : mask.shape[0]).resized(kept.size());
   return {Expr(std::move(kept)), {axis}, size_of(covered), covered.size()};
 }
 
@@ -107,11 +106,11 @@ Choice choice_of(std::span<const Axis> axes, const Subscript& subscript, std::st
   Array labels = subscript.value->array("an index");
   if (labels.element == Element::boolean) return masked(axes, labels, name);
   if (labels.why_text && !axis.is_text()) throw Error(*labels.why_text);
-  if (!labels.data.known()) return {unknown_positions(axis, labels, name), labels.shape, axis.length(), 1, true};
+  const bool pairs = !subscript.is_slice && !labels.shape.empty();
+  if (!labels.data.known()) return {unknown_positions(axis, labels, name), labels.shape, axis.length(), 1, pairs};
   std::vector<double> positions = labels.data->values;
   for (double& position : positions) position = position_of(axis, position, labels.element, name);
-  if (subscript.is_slice) labels.shape[0].is_replaced = axis.is_replaced;
-  return {Expr(std::move(positions)), labels.shape, axis.length(), 1, !subscript.is_slice && !labels.shape.empty()};
+  return {Expr(std::move(positions)), labels.shape, axis.length(), 1, pairs};
 }
 
 // Arrays of indexes pair up, and their common shape stands where the first of them does.
@@ -260,6 +259,17 @@ Value field_of(const Value& value, std::string_view field, std::string_view name
   Error error("`{}` is {}, so it has no field `{}`", name, value.describe(), field);
   throw value.known() ? std::move(error).hint("functions are called as {}({})", field, name)
                       : std::move(error).hint("its distribution has: write posterior({}).{}", name, field);
+}
+
+Array with_elements(Array array, const Array& labels, const Array& rows) {
+  const Array own{Expr(Axis(array.data.size()).labels()) - 1, array.shape};
+  const Array places = indexed(own, std::array{Subscript{labels}}, "").array("");
+  if (!same_lengths(places.shape, rows.shape) || array.element != rows.element) throw Error("these rows do not fit");
+  Index order = consecutive(array.data.size());
+  for (std::size_t i = 0; i < places.data.size(); ++i)
+    order[static_cast<std::size_t>(places.data.value(i))] = order.size() + i;
+  array.data = gather(concat({array.data, stretch(rows.data, rows.shape, places.shape)}), std::move(order));
+  return array;
 }
 
 Value with_field(const Value& record, std::string_view field, Value value) {

@@ -18,6 +18,8 @@ struct NoSuchIndex : Error {
 // Errors call the value `name`.
 Value indexed(const Value& value, std::span<const Subscript> subscripts, std::string_view name);
 Value field_of(const Value& value, std::string_view field, std::string_view name);
+// With these rows in place of those that have the labels.
+Array with_elements(Array array, const Array& labels, const Array& rows);
 Value with_field(const Value& record, std::string_view field, Value value);
 
 }  // namespace bmod

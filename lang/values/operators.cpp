@@ -14,28 +14,28 @@ namespace bmod {
 namespace {
 
 struct OperatorRow {
-  std::string_view spelling;
   Op op = Op::add;
   bool swaps = false;
 };
 
-constexpr std::array operator_rows{OperatorRow{"or", Op::logical_or},
-                                   OperatorRow{"and", Op::logical_and},
-                                   OperatorRow{"==", Op::equal},
-                                   OperatorRow{"!=", Op::not_equal},
-                                   OperatorRow{"<", Op::less},
-                                   OperatorRow{"<=", Op::less_equal},
-                                   OperatorRow{">", Op::less, true},
-                                   OperatorRow{">=", Op::less_equal, true},
-                                   OperatorRow{"in"},
-                                   OperatorRow{".."},
-                                   OperatorRow{"+", Op::add},
-                                   OperatorRow{"-", Op::subtract},
-                                   OperatorRow{"*", Op::multiply},
-                                   OperatorRow{"/", Op::divide},
-                                   OperatorRow{"%", Op::modulo},
-                                   OperatorRow{"@"},
-                                   OperatorRow{"^", Op::power}};
+// In the order of Operator. The empty rows are `in`, `..` and `@`.
+constexpr std::array<OperatorRow, 17> operator_rows{{{Op::logical_or},
+                                                     {Op::logical_and},
+                                                     {Op::equal},
+                                                     {Op::not_equal},
+                                                     {Op::less},
+                                                     {Op::less_equal},
+                                                     {Op::less, true},
+                                                     {Op::less_equal, true},
+                                                     {},
+                                                     {},
+                                                     {Op::add},
+                                                     {Op::subtract},
+                                                     {Op::multiply},
+                                                     {Op::divide},
+                                                     {Op::modulo},
+                                                     {},
+                                                     {Op::power}}};
 
 const OperatorRow& row_of(Operator op) { return operator_rows[static_cast<std::size_t>(op)]; }
 
@@ -84,7 +84,9 @@ Value whole_range(const Value& first, const Value& last) {
   limits::check_array_size(high - low + 1);
   std::vector<double> values(high < low ? 0 : static_cast<std::size_t>(high - low + 1));
   std::iota(values.begin(), values.end(), low);
-  return Value::vector(std::move(values));
+  Axis axis(values.size());
+  if (!first.extent_of() != !last.extent_of()) axis.identity = last.extent_of() ? last.extent_of() : first.extent_of();
+  return Array{Expr(std::move(values)), {std::move(axis)}};
 }
 
 // ISO dates are ordered by their moments, and no other texts are ordered at all.
@@ -110,21 +112,43 @@ bool holds_texts(const Value& value) {
          (value.boxed_array()->element == Element::text || all_missing(value.boxed_array()->data));
 }
 
+// Short known vectors, as a simulator makes at every draw, need none of the checks below.
+std::optional<Value> on_plain_numbers(Operator op, const Value& left, const Value& right) {
+  constexpr std::size_t longest = 1000;
+  const Array* model = left.boxed_array() ? left.boxed_array() : right.boxed_array();
+  if (!model || model->shape.size() != 1 || model->data.size() > longest) return std::nullopt;
+  const auto numbers_in = [&](const Value& side) -> std::span<const double> {
+    if (side.scalar() && side.scalar()->element != Element::text) return {&side.scalar()->value, 1};
+    const Array* array = side.boxed_array();
+    const bool fits = array && array->element != Element::text && array->data->errors.empty() &&
+                      array->shape.size() == 1 && array->shape[0].is_bare() && array->data.size() == model->data.size();
+    return fits ? array->data.values() : std::span<const double>();
+  };
+  const auto [operation, swaps] = row_of(op);
+  const std::span a = numbers_in(swaps ? right : left), b = numbers_in(swaps ? left : right);
+  if (a.empty() || b.empty() || op <= Operator::logical_and || op == Operator::member || op == Operator::range)
+    return std::nullopt;
+  std::vector<double> values(model->data.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = apply(operation, a[a.size() == 1 ? 0 : i], b[b.size() == 1 ? 0 : i]);
+  return Value::vector(std::move(values), result_element(operation));
+}
+
 Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   refuse_distribution(left);
   refuse_distribution(right);
   if (op == Operator::range) return whole_range(left, right);
   const OperatorRow& row = row_of(op);
   const bool takes_text = op == Operator::equal || op == Operator::not_equal || op == Operator::member;
-  const std::string what = fmt::format("each side of `{}`", row.spelling);
+  const std::string what = fmt::format("each side of `{}`", spelling(op));
   const bool orders_dates = is_comparison(row.op) && !takes_text && holds_texts(left) && holds_texts(right);
   const auto side = [&](const Value& value) {
-    if (orders_dates) return moments_of(value.array(what), row.spelling);
+    if (orders_dates) return moments_of(value.array(what), spelling(op));
     return takes_text ? value.array(what) : is_logical(row.op) ? truths(value, what) : value.numbers(what);
   };
   const std::array sides{side(left), side(right)};
   if (op == Operator::member) return membership(sides[0], sides[1]);
-  check_comparable(sides[0], sides[1], row.spelling);
+  check_comparable(sides[0], sides[1], spelling(op));
   const auto formula = [&](std::vector<Expr> args) {
     if (row.swaps) std::swap(args[0], args[1]);
     return map(row.op, std::move(args));
@@ -134,14 +158,6 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
 
 }  // namespace
 
-std::string_view spelling(Operator op) { return row_of(op).spelling; }
-
-std::pair<Op, bool> operation_of(Operator op) { return {row_of(op).op, row_of(op).swaps}; }
-
-Operator operator_spelt(std::string_view text) {
-  return static_cast<Operator>(std::ranges::find(operator_rows, text, &OperatorRow::spelling) - operator_rows.begin());
-}
-
 // Loops in functions and simulators spend their time on single known numbers, which need no graph.
 Value operate(Operator op, const Value& left, const Value& right) {
   const Scalar *a = left.scalar(), *b = right.scalar();
@@ -149,13 +165,17 @@ Value operate(Operator op, const Value& left, const Value& right) {
       op != Operator::range &&
       (op > Operator::logical_and || (a->element == Element::boolean && b->element == Element::boolean))) {
     const OperatorRow& row = row_of(op);
-    return Scalar{row.swaps ? apply(row.op, b->value, a->value) : apply(row.op, a->value, b->value),
-                  result_element(row.op)};
+    const double result = row.swaps ? apply(row.op, b->value, a->value) : apply(row.op, a->value, b->value);
+    // A length that is shifted still follows its axis.
+    if ((op == Operator::add || op == Operator::subtract) && !left.extent_of() != !right.extent_of())
+      return Value::extent(result, left.extent_of() ? left.extent_of() : right.extent_of());
+    return Scalar{result, result_element(row.op)};
   }
   const Array* set = op == Operator::member && a ? right.boxed_array() : nullptr;
   if (set && set->data.known() && set->element == a->element && !is_missing(a->value)) {
     return Value::boolean(std::ranges::find(set->data.values(), a->value) != set->data.values().end());
   }
+  if (auto quick = on_plain_numbers(op, left, right)) return std::move(*quick);
   return operate_on_arrays(op, left, right);
 }
 

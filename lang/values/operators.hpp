@@ -1,35 +1,10 @@
 // What the language's operators do to values.
 #pragma once
 
+#include "lang/syntax/operator.hpp"
 #include "lang/values/value.hpp"
 
 namespace bmod {
-
-// Loosest first.
-enum class Operator : std::uint8_t {
-  logical_or,
-  logical_and,
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  member,
-  range,
-  add,
-  subtract,
-  multiply,
-  divide,
-  modulo,
-  matrix_product,  // the standard library has this one
-  power,
-};
-
-std::string_view spelling(Operator op);
-Operator operator_spelt(std::string_view text);
-// Of an elementwise operator: the operation, and whether it takes the sides the other way round.
-std::pair<Op, bool> operation_of(Operator op);
 
 // A length, or a loop's end, turned out to rest on an unknown. Inside a function that only calls for another way of
 // running it: on numbers, at each point.
@@ -37,6 +12,7 @@ struct NeedsKnownValue : Error {
   using Error::Error;
 };
 
+// Any operator but `@`, which the standard library has.
 Value operate(Operator op, const Value& left, const Value& right);
 Value negated(const Value& value);
 Value logical_not(const Value& value);

@@ -22,11 +22,12 @@ Error misfit(const Shape& a, const Shape& b) {
 
 // For each position of `to`, the position of `from` that pairs with it. The lengths are equal.
 Index pair_axis(const Axis& from, const Axis& to) {
-  if (!from.is_text() || !to.is_text()) return consecutive(to.length());
+  join(from.identity, to.identity);
+  if (!from.pairs_by_label(to)) return consecutive(to.length());
   Index positions;
   for (const double label : to.labels()) {
     const auto position = from.position(label);
-    if (!position) throw Error("the labels differ: {} is not among {}", written(label, Element::text), from.describe());
+    if (!position) throw Error("the labels differ: {} is not among {}", written(label, to.element()), from.describe());
     positions.push_back(*position);
   }
   return positions;
@@ -39,7 +40,9 @@ void check_same_labels(const Axis& a, const Axis& b) {
 
 bool lines_up_as_stored(const Shape& from, const Shape& to) {
   return std::equal(from.begin(), from.end(), to.begin(), to.end(), [](const Axis& a, const Axis& b) {
-    return a.length() == b.length() && !(a.is_text() && b.is_text());
+    if (a.length() != b.length()) return false;
+    join(a.identity, b.identity);
+    return !a.pairs_by_label(b);
   });
 }
 
@@ -59,10 +62,23 @@ std::optional<std::int64_t> whole_number(double value) {
   return static_cast<std::int64_t>(nearest);
 }
 
-Axis::Axis(std::vector<double> labels, Element element) : length_(labels.size()) {
-  bool plain = element != Element::text;
-  for (std::size_t i = 0; i < length_ && plain; ++i) plain = labels[i] == static_cast<double>(i + 1);
-  if (plain) return;
+AxisIdentity& AxisIdentity::whole_class() {
+  while (joined_to && joined_to->joined_to) joined_to = Identity(joined_to->joined_to);
+  return joined_to ? *joined_to : *this;
+}
+
+void join(const Identity& a, const Identity& b) {
+  if (!a || !b || &a->whole_class() == &b->whole_class()) return;
+  a->whole_class().joined_to = b->joined_to ? b->joined_to : b;
+}
+
+Axis::Axis(std::vector<double> labels, Element element) : length_(labels.size()), kind_(Kind::declared) {
+  const auto breaks_run = [](double a, double b) { return b != a + 1; };
+  if (element != Element::text && (labels.empty() || element == Element::number || labels[0] == 1) &&
+      std::ranges::adjacent_find(labels, breaks_run) == labels.end()) {
+    first_ = labels.empty() ? 1 : labels[0];
+    return;
+  }
   Labels set{element, std::move(labels)};
   for (std::size_t i = 0; i < length_; ++i) {
     if (!set.positions.emplace(set.keys[i], i).second) {
@@ -73,14 +89,45 @@ Axis::Axis(std::vector<double> labels, Element element) : length_(labels.size())
   labels_ = std::make_shared<const Labels>(std::move(set));
 }
 
-Axis Axis::stretching() {
-  Axis axis(1);
-  axis.stretches_ = true;
+Axis Axis::of_levels(std::vector<double> labels, Element element) {
+  Axis axis(std::move(labels), element);
+  axis.kind_ = Kind::levels;
   return axis;
 }
 
+Axis Axis::stretching() {
+  Axis axis(1);
+  axis.kind_ = Kind::stretching;
+  return axis;
+}
+
+Axis Axis::resized(std::size_t length) const {
+  Axis axis(length);
+  axis.identity = identity;
+  return axis;
+}
+
+// Whole numbers are labels where both sides have the same ones. Where they share only some, pairing by label reports
+// the slip; but not between declared runs, which are shifted on purpose, nor with 1..n, which may just count.
+bool Axis::pairs_by_label(const Axis& other) const {
+  if (is_text() || other.is_text()) return is_text() && other.is_text();
+  if (kind_ < Kind::declared || other.kind_ < Kind::declared || (labels_ && labels_ == other.labels_)) return false;
+  if (!labels_ && !other.labels_ && (first_ == other.first_ || std::max(kind_, other.kind_) == Kind::declared))
+    return false;
+  std::size_t shared = 0;
+  for (std::size_t i = 0; i < length_; ++i) shared += other.position(label(i)) ? 1 : 0;
+  return shared == length_ || (shared > 0 && !is_plain() && !other.is_plain());
+}
+
+const Axis& Axis::or_better(const Axis& other) const {
+  const auto rank = [](const Axis& axis) {
+    return axis.is_text() ? 4 : !axis.is_plain() ? 3 : static_cast<int>(std::min(axis.kind_, Kind::declared));
+  };
+  return rank(other) > rank(*this) ? other : *this;
+}
+
 double Axis::label(std::size_t position) const {
-  return labels_ ? labels_->keys[position] : static_cast<double>(position + 1);
+  return labels_ ? labels_->keys[position] : first_ + static_cast<double>(position);
 }
 
 std::vector<double> Axis::labels() const {
@@ -94,8 +141,8 @@ std::optional<std::uint32_t> Axis::position(double label) const {
     const auto whole = whole_number(label);
     if (whole) label = static_cast<double>(*whole);
     if (!labels_) {
-      if (!whole || *whole < 1 || static_cast<std::size_t>(*whole) > length_) return std::nullopt;
-      return *whole - 1;
+      if (!whole || label < first_ || label - first_ >= static_cast<double>(length_)) return std::nullopt;
+      return static_cast<std::uint32_t>(label - first_);
     }
   }
   const auto found = labels_->positions.find(label);
@@ -103,14 +150,10 @@ std::optional<std::uint32_t> Axis::position(double label) const {
 }
 
 std::string Axis::describe() const {
-  if (!labels_) return fmt::format("1..{}", length_);
-  const auto& keys = labels_->keys;
-  const bool is_run = !is_text() && length_ > 2 && std::adjacent_find(keys.begin(), keys.end(), [](double a, double b) {
-                                                     return b != a + 1;
-                                                   }) == keys.end();
-  if (is_run) return fmt::format("{}..{}", written(keys.front()), written(keys.back()));
+  if (!labels_ && (first_ == 1 || length_ > 2))
+    return fmt::format("{}..{}", written(first_), written(first_ + static_cast<double>(length_) - 1));
   std::vector<std::string> names;
-  for (const double key : keys) names.push_back(written(key, element()));
+  for (const double key : labels()) names.push_back(written(key, element()));
   return names.empty() ? "no labels" : listed(names);
 }
 
@@ -118,6 +161,12 @@ std::size_t size_of(const Shape& shape) {
   std::size_t size = 1;
   for (const Axis& axis : shape) size *= axis.length();
   return size;
+}
+
+std::vector<Identity> identities_of(const Shape& shape) {
+  std::vector<Identity> all;
+  for (const Axis& axis : shape) all.push_back(axis.identity);
+  return all;
 }
 
 bool is_bare_empty(const Shape& shape) { return shape.size() == 1 && shape[0].length() == 0; }
@@ -163,9 +212,10 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
       check_same_labels(left, right);
       throw misfit(a, b);
     }
-    const bool right_says_more = left.is_plain() ? !right.is_plain() : !left.is_text() && right.is_text();
-    result[result.size() - k] = left.stretches() || right_says_more ? right : left;
-    result[result.size() - k].is_replaced = left.is_replaced || right.is_replaced;
+    join(left.identity, right.identity);
+    const bool right_has_identity = right.identity && (!left.identity || right.identity->is_replaced);
+    result[result.size() - k] = left.or_better(right);
+    result[result.size() - k].identity = right_has_identity ? right.identity : left.identity;
   }
   for (const Axis& axis : result) size *= static_cast<double>(axis.length());
   limits::check_array_size(size);
@@ -188,6 +238,21 @@ Index stretch_positions(const Shape& given, const Shape& to) {
     longer.reserve(positions.size() * along.size());
     for (const std::uint32_t outer : positions) {
       for (const std::uint32_t inner : along) longer.push_back(outer * source.length() + inner);
+    }
+    positions = std::move(longer);
+  }
+  return positions;
+}
+
+Index matching_positions(const Shape& from, const Shape& to) {
+  Index positions{0};
+  for (std::size_t k = 0; k < to.size(); ++k) {
+    Index longer;
+    for (const std::uint32_t outer : positions) {
+      for (std::size_t i = 0; i < to[k].length(); ++i) {
+        const auto along = outer == unmatched ? std::nullopt : from[k].position(to[k].label(i));
+        longer.push_back(along ? outer * from[k].length() + *along : unmatched);
+      }
     }
     positions = std::move(longer);
   }

@@ -12,11 +12,14 @@ namespace {
 
 class NativeFunction : public Function {
  public:
-  explicit NativeFunction(std::function<Value(const Arguments&)> body) : body_(std::move(body)) {}
+  NativeFunction(std::function<Value(const Arguments&)> body, std::optional<Key> key)
+      : body_(std::move(body)), key_(key) {}
+  Key key() const override { return key_.value_or(Function::key()); }
   Value call(const Arguments& arguments) const override { return body_(arguments); }
 
  private:
   std::function<Value(const Arguments&)> body_;
+  std::optional<Key> key_;
 };
 
 std::optional<std::size_t> field_position(const Record& record, std::string_view name) {
@@ -134,16 +137,17 @@ std::optional<Value> Object::field(std::string_view /*name*/) const { return std
 
 Value::Value(Array array) {
   if (array.shape.empty() && array.data.known() && array.data->errors.empty() && !array.why_text) {
-    state_ = Scalar{array.data.value(), array.element};
+    scalar_ = {array.data.value(), array.element};
   } else {
-    state_ = std::make_shared<const Array>(std::move(array));
+    holds_ = Holds::array;
+    held_ = std::make_shared<const Array>(std::move(array));
   }
 }
 
-Value::Value(Record record) {
+Value::Value(Record record) : holds_(Holds::record) {
   record.bulk = {};
   for (const Value& field : record.values) record.bulk.add(field);
-  state_ = std::make_shared<const Record>(std::move(record));
+  held_ = std::make_shared<const Record>(std::move(record));
 }
 
 Value Value::text(std::string_view text) { return Scalar{code_of(text), Element::text}; }
@@ -159,8 +163,31 @@ Value Value::texts(std::span<const std::string> texts) {
   return vector(std::move(codes), Element::text);
 }
 
-Value Value::function(std::function<Value(const Arguments&)> body) {
-  return std::make_shared<NativeFunction>(std::move(body));
+Value Value::function(std::function<Value(const Arguments&)> body, std::optional<Key> key) {
+  return std::make_shared<NativeFunction>(std::move(body), key);
+}
+
+Value Value::extent(double length, const Identity& identity) {
+  Value value(length);
+  value.held_ = identity;
+  return value;
+}
+
+Identity Value::extent_of() const {
+  return scalar() && held_ ? std::const_pointer_cast<AxisIdentity>(std::static_pointer_cast<const AxisIdentity>(held_))
+                           : nullptr;
+}
+
+bool Value::is_same(const Value& other) const {
+  if (held_ != other.held_ || !scalar()) return held_ == other.held_;
+  return std::bit_cast<Key>(scalar_.value) == std::bit_cast<Key>(other.scalar_.value) &&
+         scalar_.element == other.scalar_.element;
+}
+
+Axis Value::axis(std::string_view what) const {
+  Axis made(count(what));
+  made.identity = extent_of();
+  return made;
 }
 
 bool Value::is_array_like() const {
@@ -215,7 +242,7 @@ std::string Value::string(std::string_view what) const {
 }
 
 Bulk Value::bulk() const {
-  if (const Object* other = held<Object>()) return other->bulk;
+  if (const Object* other = held<Object>(Holds::object)) return other->bulk;
   return record() ? record()->bulk : Bulk();
 }
 

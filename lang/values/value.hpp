@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <variant>
+#include <typeinfo>
 
 #include "lang/base/diagnostic.hpp"
 #include "lang/values/shape.hpp"
@@ -63,6 +63,8 @@ class Object {
   virtual std::string describe() const = 0;  // "a distribution"
   virtual std::optional<Value> field(std::string_view name) const;
   virtual std::vector<std::string> field_names() const { return {}; }
+  // Objects that are alike have one key. By default none is like another.
+  virtual Key key() const { return std::bit_cast<std::uintptr_t>(this); }
 
   Bulk bulk;
 };
@@ -74,8 +76,8 @@ class Function : public Object {
   virtual std::size_t calls_under_way() const { return 0; }  // of the script's own functions
 };
 
-// A column of a file that could not be read one way only.
-struct Fault : Object {
+// An error that waits until the value is used, as for a column of a file that could not be read one way only.
+struct Fault final : Object {
   Fault(Diagnostic diagnostic, std::size_t rows) : diagnostic(std::move(diagnostic)), rows(rows) {}
   std::string describe() const override { return "a column that could not be read"; }
   Diagnostic diagnostic;
@@ -84,27 +86,39 @@ struct Fault : Object {
 
 class Value {
  public:
-  Value(double number = 0) : state_(Scalar{number}) {}
-  Value(Scalar scalar) : state_(scalar) {}
+  Value(double number = 0) : scalar_{number} {}
+  Value(Scalar scalar) : scalar_(scalar) {}
   Value(Array array);  // a known, exact array with no axes is unboxed
   Value(Record record);
   template <std::derived_from<Object> T>
-  Value(std::shared_ptr<T> object) : state_(std::shared_ptr<const Object>(std::move(object))) {}
+  Value(std::shared_ptr<T> object) : holds_(Holds::object), held_(std::shared_ptr<const Object>(std::move(object))) {}
 
   static Value boolean(bool truth) { return Scalar{truth ? 1.0 : 0.0, Element::boolean}; }
   static Value text(std::string_view text);
   static Value vector(std::vector<double> values, Element element = Element::number);
   static Value texts(std::span<const std::string> texts);
-  static Value function(std::function<Value(const Arguments&)> body);
+  // The key must cover all that the results depend on. Without one, it is like no other function.
+  static Value function(std::function<Value(const Arguments&)> body, std::optional<Key> key = {});
+  // A length. An axis that is made with it has the same identity.
+  static Value extent(double length, const Identity& identity);
 
   // What is held, or null.
-  const Scalar* scalar() const { return std::get_if<Scalar>(&state_); }
-  const Array* boxed_array() const { return held<Array>(); }
-  const Record* record() const { return held<Record>(); }
+  const Scalar* scalar() const { return holds_ == Holds::scalar ? &scalar_ : nullptr; }
+  const Array* boxed_array() const { return held<Array>(Holds::array); }
+  const Record* record() const { return held<Record>(Holds::record); }
   template <typename T = Object>
   const T* object() const {
-    return dynamic_cast<const T*>(held<Object>());
+    const auto* any = held<Object>(Holds::object);
+    if constexpr (std::is_final_v<T>) return any && typeid(*any) == typeid(T) ? static_cast<const T*>(any) : nullptr;
+    return dynamic_cast<const T*>(any);
   }
+  Identity extent_of() const;
+  // A known number or truth value with nothing else to it: what a simulator mostly works on.
+  const Scalar* plain_number() const { return !held_ && scalar_.element != Element::text ? &scalar_ : nullptr; }
+  void release() {
+    if (held_) *this = Value();
+  }
+  bool is_same(const Value& other) const;  // the same number, or the very same thing held
 
   // Conversions. Each failure is an error that begins with `what`, such as "the argument of `sqrt`".
   bool is_array_like() const;                      // a scalar, an array, or a record of them of one shape
@@ -119,14 +133,18 @@ class Value {
   bool known() const;            // no unknown is in it
   std::string describe() const;  // "the number 3", "an array of length 7", "a table"
 
+  Axis axis(std::string_view what) const;  // of this length
+
  private:
+  enum class Holds : std::uint8_t { scalar, array, record, object };
   template <typename T>
-  const T* held() const {
-    const auto* pointer = std::get_if<std::shared_ptr<const T>>(&state_);
-    return pointer ? pointer->get() : nullptr;
+  const T* held(Holds kind) const {
+    return holds_ == kind ? static_cast<const T*>(held_.get()) : nullptr;
   }
-  std::variant<Scalar, std::shared_ptr<const Array>, std::shared_ptr<const Record>, std::shared_ptr<const Object>>
-      state_;
+
+  [[no_unique_address]] Scalar scalar_;
+  Holds holds_ = Holds::scalar;
+  std::shared_ptr<const void> held_;  // beside a scalar, the identity of the axis that it measures
 };
 
 // Such an array may stand for numbers or for texts.

@@ -46,6 +46,7 @@ struct Term {
   std::string name;  // the observed data as written: "d.y"
   Span span;
   ScopeId scope = script_scope;
+  std::vector<Key> members;  // which element of the data each is, so that models can be compared row by row
 
   Expr log_density() const;  // one number for each member or element
   std::vector<Expr> expressions() const;
@@ -63,6 +64,7 @@ struct Variable {
 class ModelFit : public Object {
  public:
   std::string describe() const override { return "a model"; }
+  Key key() const override { return scope; }
   std::string name;
   ScopeId scope = script_scope;
 };

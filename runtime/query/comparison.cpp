@@ -1,6 +1,8 @@
 // The questions that score and compare models.
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 
 #include "lang/graph/math.hpp"
 #include "runtime/query/questions.hpp"
@@ -49,6 +51,32 @@ void check_same_data(const Model& model, std::span<const ModelFit* const> models
   if (observe_alike(model, models, name) || (name.empty() && std::ranges::any_of(models, has_event))) return;
   throw Error("these models do not observe the same values, so their scores differ for that reason alone")
       .hint("observe the same data in each, as with LogNormal in place of log(y) ~ Normal; `on=y` compares on y alone");
+}
+
+// For each observation of one model, the place among the other's of the same element of the same data. Under other
+// names, only data that one statement observes whole can be taken for the same.
+std::optional<Index> paired_rows(const Model& model, const TermChoice& own, const TermChoice& other) {
+  std::array<std::vector<Key>, 2> rows;
+  std::array<std::size_t, 2> statements{};
+  for (const Term& term : model.terms()) {
+    for (const std::size_t side : {0, 1}) {
+      if (term.kind != Term::Kind::observation || !(side == 0 ? own : other).takes(term)) continue;
+      ++statements[side];
+      for (std::size_t k = 0; k < term.members.size(); ++k)
+        rows[side].push_back(combine(term.members[k], std::bit_cast<Key>(term.value.value(k * term.dist.width))));
+    }
+  }
+  std::multimap<Key, std::uint32_t> places;
+  for (std::uint32_t k = 0; k < rows[1].size(); ++k) places.emplace(rows[1][k], k);
+  Index partners;
+  for (const Key row : rows[0]) {
+    if (const auto found = places.lower_bound(row); found != places.end() && found->first == row)
+      partners.push_back(places.extract(found).mapped());
+  }
+  if (partners.size() == rows[0].size()) return partners;
+  const bool are_alike = partners.empty() && statements[0] == 1 && statements[1] == 1 &&
+                         observed_values(model, own) == observed_values(model, other);
+  return are_alike ? std::optional(consecutive(rows[0].size())) : std::nullopt;
 }
 
 // The standard error of a sum of n scores, from their spread.
@@ -124,12 +152,14 @@ Value compare(const QuestionCall& call) {
   }
   const std::size_t best =
       std::ranges::max_element(totals, {}, [](const Expr& total) { return total.value(); }) - totals.begin();
-  const std::vector<double> best_data = observed_values(inference.model, {models[best]->scope, name});
   for (std::size_t k = 0; k < models.size(); ++k) {
-    const bool pairs_up = scores[k].size() == scores[best].size() &&
-                          observed_values(inference.model, {models[k]->scope, name}) == best_data;
+    const std::optional<Index> partners =
+        paired_rows(inference.model, {models[k]->scope, name}, {models[best]->scope, name});
+    const bool pairs_up = partners && partners->size() == scores[k].size() && partners->size() == scores[best].size();
     gaps.push_back(k == best ? Expr(0.0) : totals[k] - totals[best]);
-    gap_errors.push_back(k == best ? Expr(0.0) : pairs_up ? spread_of_sum(scores[k] - scores[best]) : Expr(missing));
+    gap_errors.push_back(k == best  ? Expr(0.0)
+                         : pairs_up ? spread_of_sum(scores[k] - gather(scores[best], *partners))
+                                    : Expr(missing));
   }
   const Expr all = concat(evidences);
   Record table;

@@ -21,7 +21,7 @@ std::vector<Variable> items_of(const Argument& list) {
   const std::string_view text = list.span.text();
   if (!text.starts_with('[') || !text.ends_with(']')) return {};
   const Source source{"", std::string(text)};
-  const Expression written_list = Parser(source).next()->parts[0];
+  const Expression written_list = parse_whole(source)[0].parts[0];
   if (written_list.kind != Expression::Kind::list) return {};
   std::vector<Variable> items;
   const IndexSet values(list.value);

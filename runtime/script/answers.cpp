@@ -2,9 +2,9 @@
 
 #include "runtime/io/write.hpp"
 #include "runtime/plot/plot.hpp"
-#include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
-#include "runtime/script/evaluate.hpp"
+#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/predict/futures.hpp"
 #include "runtime/script/statements.hpp"
 
 namespace bmod {
@@ -36,22 +36,23 @@ void write_answer(const Value& value, const std::filesystem::path& path, Span qu
 
 }  // namespace
 
-void query_statement(const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  if (!context.on_answer && !statement.name) return;
+void query_statement(const ir::Step& step, Frame& frame) {
+  const Statement& statement = *step.source;
+  Context& context = frame.context;
+  if (!context.on_answer && step.targets.empty()) return;
   const Expression& question = statement.parts[0];
-  if (statement.parts.size() > 1 && !statement.parts[1].label) {
+  if (statement.parts.size() > 1 && statement.parts[1].label.empty()) {
     throw Error("`query` takes one expression")
         .hint("write a `query` for each, or put them in a record: {{a: a, b: b}}")
         .at(statement.parts[1].span);
   }
-  const Arguments options = options_of(statement, 1, scope);
+  const Arguments options = options_of(step, 1, frame);
   const Bound bound = options.bind("query(to=)");
   Value value;
-  Answer answer{statement.name ? statement.name.text() : std::string(question.span.text()), statement.span};
+  Answer answer{statement.name.empty() ? std::string(question.span.text()) : statement.name, statement.span};
   const auto ask = [&] {
-    value = evaluate(question, scope);
-    if (statement.name) bind_new({statement.name, Binding::Role::definition, value, statement.span}, scope);
+    value = evaluate(step.parts[0], frame);
+    if (!step.targets.empty()) bind_new(step.targets[0], Binding::Role::definition, value, step, statement.span, frame);
     if (!context.on_answer) return value;
     if (bound.has("to"))
       write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
@@ -70,25 +71,21 @@ void query_statement(const Statement& statement, Scope& scope) {
   context.on_answer(std::move(answer));
 }
 
-void explain_statement(const Statement& statement, Scope& scope) {
+void explain_statement(const ir::Step& step, Frame& frame) {
+  const Statement& statement = *step.source;
   if (statement.parts.size() > 1) throw Error("`explain` takes one expression").at(statement.parts[1].span);
   const Expression& question = statement.parts[0];
   const std::string text =
-      explain(scope.context.inference, question.span.text(), [&] { return evaluate(question, scope); });
-  give_answer(statement, std::string(statement.span.text()), Value::text(text), scope.context);
+      explain(frame.context.inference, question.span.text(), [&] { return evaluate(step.parts[0], frame); });
+  give_answer(statement, std::string(statement.span.text()), Value::text(text), frame.context);
 }
 
-void plot_statement(const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  const auto replicate = [&](std::size_t k) {
-    const Expression& data = statement.parts[k];
-    return evaluate({.kind = Expression::Kind::call,
-                     .span = data.span,
-                     .operands = {{.kind = Expression::Kind::name, .name = Symbol("predict")}, data}},
-                    scope);
-  };
+void plot_statement(const ir::Step& step, Frame& frame) {
+  const Statement& statement = *step.source;
+  Context& context = frame.context;
+  const auto replicate = [&](std::size_t k) { return predicted(step.parts[k], {}, step.parts[k].span(), frame); };
   const auto resolve = [&](const std::string& path) { return output_path(path, statement, context); };
-  const Value figure = make_plot({context.inference, options_of(statement, 0, scope), replicate, resolve});
+  const Value figure = make_plot({context.inference, options_of(step, 0, frame), replicate, resolve});
   give_answer(statement, std::string(statement.span.text()), figure, context);
 }
 

@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "lang/base/run.hpp"
+#include "runtime/script/loops/trace.hpp"
 #include "runtime/script/models.hpp"
 #include "runtime/script/settings.hpp"
 
@@ -12,7 +14,11 @@ void fail_too_many_steps() {
       .hint("look for a loop whose condition stays true");
 }
 
-void check_call_time(Context& context) {
+void check_call(Context& context) {
+  poll_interrupt();
+  if (context.trace) return context.trace->count_steps(1);
+  count_work(512);  // a step is about two operations of the kernel
+  if (context.calls.steps > limits::call_steps) fail_too_many_steps();
   const auto now = std::chrono::steady_clock::now();
   if (!context.calls.timed_from) context.calls.timed_from = now;
   const double allowed = std::max(context.inference.settings.time_limit, limits::least_call_seconds);
@@ -21,23 +27,32 @@ void check_call_time(Context& context) {
       .hint("look for a loop whose condition stays true; if it does end, raise `time_limit`");
 }
 
+void count_passes(double count, Context& context) {
+  if (context.trace) return context.trace->count_steps(count);
+  const bool in_call = context.calls.depth > 0;
+  std::size_t& total = in_call ? context.calls.steps : context.passes;
+  const auto limit = static_cast<double>(in_call ? limits::call_steps : limits::unrolled_passes);
+  if (static_cast<double>(total) + count > limit) {
+    if (in_call) fail_too_many_steps();
+    throw Error("these loops make more than 10^7 passes, which is the limit")
+        .hint("work on whole arrays instead, as in y = a + b * x");
+  }
+  total += static_cast<std::size_t>(count);
+}
+
 void Context::start_over() {
   static_cast<Progress&>(*this) = {};
   inference.model = {};
   inference.scope = script_scope;
   inference.settings = {.threads = inference.settings.threads};
-  inference.variables = [this](ScopeId id) { return declared_variables(*scopes.at(id)); };
+  inference.variables = [this](ScopeId id) { return declared_variables(*homes.at(id), *this); };
   for (const auto& [name, value] : inputs.settings) apply_setting(inference.settings, name, value);
   *inference.rng = Rng(inference.settings.seed);
 
-  Scope& predefined = add_scope(Scope::Kind::script, nullptr, script_scope);
-  predefined.bind({.name = Symbol("pi"), .value = std::numbers::pi});
-  predefined.bind({.name = Symbol("inf"), .value = infinity});
-  scopes[script_scope] = script = &add_scope(Scope::Kind::script, &predefined, script_scope);
-}
-
-Scope& Context::add_scope(Scope::Kind kind, Scope* parent, Key key) {
-  return lasting_scopes.emplace_back(*this, kind, parent, key);
+  Home& predefined = lasting_homes.emplace_back(nullptr, script_scope);
+  predefined.bind({.name = names["pi"], .value = std::numbers::pi});
+  predefined.bind({.name = names["inf"], .value = infinity});
+  homes[script_scope] = script = &lasting_homes.emplace_back(&predefined, script_scope);
 }
 
 std::filesystem::path Context::resolve(const std::string& path, Span written_at) const {
@@ -49,6 +64,11 @@ std::filesystem::path Context::path_to_read(const std::string& path, Span writte
   std::filesystem::path resolved = resolve(path, written_at);
   files->will_read(resolved);
   return resolved;
+}
+
+void Context::warn_once(const Expression& place, Diagnostic warning) {
+  warning.span = place.span;
+  if (warned_of.insert(&place).second) warn(inference, warning);
 }
 
 void Context::flush_warnings(Span place) {

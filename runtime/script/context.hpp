@@ -1,13 +1,11 @@
-// What all the scopes of a session share.
+// What all the frames of a session share.
 #pragma once
 
 #include <chrono>
 #include <deque>
 #include <filesystem>
-#include <map>
 #include <utility>
 
-#include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
 #include "lang/graph/walk.hpp"
 #include "lang/values/operators.hpp"
@@ -20,88 +18,119 @@
 namespace bmod {
 
 class Drawing;
-struct Replay;
+class Prediction;
+class Trace;
 
 // The state of the calls of functions that are running.
 struct Calls {
   std::size_t depth = 0, steps = 0;
-  std::size_t guesses = 0;              // branches under way whose condition is unknown
-  const Substitution* point = nullptr;  // while a function runs on numbers: the values of the unknowns
-  Drawing* drawing = nullptr;           // while a simulator runs
-  std::size_t unknown_values = 0;       // that the steps have made, each of which stays in the graph
-  std::size_t slow_steps = 0;           // those that the evaluator took
+  std::size_t guesses = 0;         // branches under way whose condition is unknown
+  bool is_on_numbers = false;      // every unknown that the call reads has been given a value
+  Drawing* drawing = nullptr;      // while a simulator runs
+  std::size_t unknown_values = 0;  // that the steps have made, each of which stays in the graph
   std::optional<std::chrono::steady_clock::time_point> timed_from;
 };
 
-[[noreturn]] void fail_too_many_steps();
-
-inline void count_step(Calls& calls) {
-  if (++calls.steps > limits::call_steps) fail_too_many_steps();
-  poll_interrupt();
-}
-
-// A call that would fill memory with its graph, as an endless one does, runs on numbers instead.
-inline void count_value(Calls& calls, const Value& value) {
-  if (!value.known() && ++calls.unknown_values > limits::call_unknown_values)
-    throw NeedsKnownValue("this call makes more than 10^6 values that depend on unknowns");
-}
-
 // What running the statements from the top builds up.
 struct Progress {
-  Scope* script = nullptr;
+  Home* script = nullptr;
   std::unordered_map<ScopeId, Value> fits;  // of models
-  std::unordered_map<ScopeId, Scope*> scopes;
+  std::unordered_map<ScopeId, Home*> homes;
   std::vector<Observation> observations;
-  std::unordered_map<Key, Value> predictions;
+  std::unordered_map<Key, std::pair<Value, std::vector<std::string>>> predictions;  // with what they kept
   std::unordered_map<Key, std::vector<Array>> futures;
-  KeySet free_of_gaps;  // nodes
+  std::unordered_map<Key, std::map<Place, Binding>>
+      forecasts;                                      // the series and their arrays, as far as they have run on
+  std::unordered_map<Key, Array> unknowns_of_passes;  // that a loop's body declares under a plain name
+  std::unordered_map<Key, Expr> new_members;          // of arrays of unknowns, for labels that only `predict` has met
+  std::unordered_map<Key, Value> positions;           // of the elements of observed data
+  KeySet free_of_gaps;                                // nodes
   std::set<std::filesystem::path> files_used;
-  std::set<std::pair<const Source*, std::uint32_t>> doubted_comparisons;  // each warns once
-  std::unordered_map<const Statement*, Key> loop_numbers;                 // tell apart the local unknowns of like loops
+  std::set<const Expression*> warned_of;
+  std::unordered_map<const Statement*, Key> loop_numbers;  // tell apart the local unknowns of like loops
 };
 
 struct Context : Progress {
   explicit Context(Depth depth) : inference(depth), is_dry_run(depth == Depth::shapes) {}
 
   void start_over();
-  Scope& add_scope(Scope::Kind kind, Scope* parent, Key key);
   std::filesystem::path resolve(const std::string& path, Span written_at) const;       // relative to that script
   std::filesystem::path path_to_read(const std::string& path, Span written_at) const;  // and `files` is told
   void flush_warnings(Span place = {});  // those that have no place get this one
+  void warn_once(const Expression& place, Diagnostic warning);
 
   Inference inference;
   bool is_dry_run;  // `to=` is checked, but nothing is written
   Inputs inputs;
   std::shared_ptr<Files> files = std::make_shared<Files>();
+  ir::NameTable names;
   Natives natives;
   std::function<void(Answer)> on_answer;  // empty while statements run only to rebuild the state
   std::function<void(const Diagnostic&)> on_warning;
   AnswerExtras extras;
   bool may_write_files = true;
+  bool is_observing = false;
   bool sees_gaps = false;  // data are read as they were given, and not with their gaps as unknowns
 
   // Spans, functions and cached fits point into these, so nothing is ever taken out of them.
   std::deque<Source> sources;
-  std::deque<Statement> statements;
-  std::deque<Scope> lasting_scopes;
+  std::deque<std::vector<Statement>> statements;
+  std::deque<Home> lasting_homes;
   std::map<const Source*, std::filesystem::path> directories;
 
   std::vector<std::filesystem::path> files_running;
+  std::vector<std::vector<Value>> registers;  // for each frame
+  std::size_t frames = 0;
   Calls calls;
-  Replay* replay = nullptr;
-  std::size_t models_running = 0;
-  std::size_t passes = 0;         // of unrolled loops, in this statement
-  std::size_t samples_taken = 0;  // by `.sample`, which makes an expression differ from pass to pass
-  bool takes_shortcuts = true;    // false only to test that it changes no answer
+  std::size_t traces = 0;
+  bool may_sample = true;            // not where one run stands for many passes
+  Trace* trace = nullptr;            // while a loop's body runs once for all its passes
+  Prediction* prediction = nullptr;  // while statements run on new data
+  Redraw* redraw = nullptr;
+  std::size_t models_running = 0, predictions_running = 0;
+  std::size_t passes = 0;       // of unrolled loops, in this statement
+  bool takes_shortcuts = true;  // false only to test that it changes no answer
 };
 
-void check_call_time(Context& context);
+// The registers of one run of a routine.
+class Frame {
+ public:
+  Frame(Context& context, Home& home, std::size_t size) : context(context), home(home), key(home.key), size_(size) {
+    if (context.frames == context.registers.size()) context.registers.emplace_back();
+    std::vector<Value>& registers = context.registers[context.frames];
+    if (registers.size() < size) registers.resize(size);
+    slots_ = registers.data();
+    ++context.frames;
+  }
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
+  ~Frame() {
+    for (Value& value : std::span(slots_, size_)) value.release();
+    --context.frames;
+  }
 
-// A step of the evaluator may work on whole arrays, so that 10^8 of them would take hours. The clock bounds those.
-inline void count_slow_step(Context& context) {
-  count_step(context.calls);
-  if (++context.calls.slow_steps % 256 == 0) check_call_time(context);
+  Value& operator[](ir::Slot slot) { return slots_[slot]; }
+  std::size_t size() const { return size_; }
+
+  Context& context;
+  Home& home;
+  Key key;  // of the unknowns that are local to the running pass of a loop
+
+ private:
+  Value* slots_;
+  std::size_t size_;
+};
+
+[[noreturn]] void fail_too_many_steps();
+void check_call(Context& context);
+
+// A step may work on whole arrays, so that 10^8 of them would take hours. The clock bounds those.
+inline void count_step(Context& context) {
+  if (++context.calls.steps % 256 == 0 || context.trace) check_call(context);
 }
+
+// Counts passes of an unrolled loop against the limit.
+void count_passes(double count, Context& context);
 
 // Gives a variable a value until the end of the block.
 template <typename T>

@@ -3,19 +3,18 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
-#include "runtime/script/context.hpp"
-#include "runtime/script/evaluate.hpp"
 #include "runtime/script/gaps.hpp"
+#include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/pieces.hpp"
-#include "runtime/script/pointwise.hpp"
-#include "runtime/script/replay.hpp"
+#include "runtime/script/predict/prediction.hpp"
 
 namespace bmod {
 namespace {
 
 // What stands left of `=` or `~`.
 struct Target {
-  Symbol name;
+  ir::Name name;
+  std::string text;
   Span span;
   Passes passes;               // over the subscripts that are sets
   Shape axes;                  // one for each subscript; a single index gives one of length 1
@@ -23,64 +22,50 @@ struct Target {
   bool may_skip = true;        // see Pieces::add
   bool keeps_members = false;  // the axes of the distribution follow, and do not line up with the declared ones
 
-  std::string shown() const { return name.text() + (set_axes.empty() ? subscript(axes, 0) : ""); }
+  std::string shown() const { return text + (set_axes.empty() ? subscript(axes, 0) : ""); }
 };
 
-void add_subscript(Target& target, const Expression& subscript, Scope& scope) {
-  if (subscript.kind == Expression::Kind::whole_axis)
-    throw Error("`:` cannot define an axis").hint("give its indexes, as in 1..n, or leave it out");
-  const Value single = subscript.is_binding() ? Value() : evaluate(subscript, scope);
-  if (!subscript.is_binding() && single.array("an index").shape.empty()) {
-    Array label = single.array("");
-    label.shape = {Axis(1)};
-    target.axes.push_back(IndexSet(label).axis());
-    const Binding* index = subscript.kind == Expression::Kind::name ? scope.find(subscript.name) : nullptr;
-    target.may_skip = target.may_skip && index && index->role == Binding::Role::index;
-    return;
+void add_subscript(Target& target, const ir::Node& subscript, Frame& frame) {
+  if (subscript.code == ir::Node::Code::clause) {
+    target.passes.add(new_dimension(subscript, frame));
+  } else {
+    const Value value = evaluate(subscript, frame);
+    if (Array label = side_of(value, Side::now).array("an index"); label.shape.empty()) {
+      label.shape = {Axis(1)};
+      label.shape[0].identity = row_of(value);
+      target.axes.push_back(IndexSet(label).axis());
+      target.may_skip = target.may_skip && subscript.code == ir::Node::Code::local;
+      return;
+    }
+    target.passes.add(dimension_of(subscript, value, frame));
   }
-  target.passes.add(subscript.is_binding() ? subscript.operands[0].name : Symbol(),
-                    subscript.is_binding() ? subscript.operands[1] : subscript, scope);
   target.set_axes.push_back(target.axes.emplace_back(target.passes.dimensions.back().set.axis()));
-  target.may_skip = target.may_skip && !target.passes.dimensions.back().is_written_range;
 }
 
-Target read_target(const Expression& written_target, const Passes& loops, Scope& scope) {
-  Target target{root_name(written_target), written_target.span, loops};
-  if (written_target.kind == Expression::Kind::name) return target;
-  if (written_target.kind != Expression::Kind::index || written_target.operands[0].kind != Expression::Kind::name) {
-    throw Error("only a name, or elements of an array as in x[i, j], can be defined")
-        .hint("a record is made whole: r = {{a: 1, b: 2}}")
-        .at(target.span);
-  }
-  for (const Passes::Dimension& loop : loops.dimensions) {
-    target.set_axes.push_back(target.axes.emplace_back(located(loop.span, [&] { return loop.set.axis(); })));
-  }
-  for (const Expression& subscript :
-       loops.dimensions.empty() ? written_target.arguments() : std::span<const Expression>()) {
-    located(subscript.span, [&] { add_subscript(target, subscript, scope); });
-  }
+Target read_target(const ir::Step& step, const Passes& loops, Frame& frame) {
+  const Expression& left = step.source->parts[0];
+  Target target{step.targets[0].name, root_name(left), left.span, loops};
+  if (step.subscripts.empty()) return target;
+  for (const Passes::Dimension& loop : loops.dimensions)
+    target.set_axes.push_back(target.axes.emplace_back(located(loop.node->span(), [&] { return loop.set.axis(); })));
+  for (const ir::Node& subscript : loops.dimensions.empty() ? step.subscripts : std::span<const ir::Node>())
+    located(subscript.span(), [&] { add_subscript(target, subscript, frame); });
+  for (const Expression& written : left.arguments())
+    target.may_skip = target.may_skip && !(written.is_binding() ? written.operands[1] : written).is_written_range();
   target.keeps_members = !loops.dimensions.empty() || target.set_axes.empty();
+  if (Prediction* prediction = frame.context.prediction) prediction->identify({&frame.home, target.name}, target.axes);
   return target;
 }
 
-Error already_defined(const Binding& old, const Statement* statement) {
-  const std::string& name = old.name.text();
-  if (statement && statement->kind == Statement::Kind::prior && old.role != Binding::Role::unknown &&
-      (old.cells || old.value.known())) {
+Error already_defined(const Binding& old, const ir::Step& step, const Context& context) {
+  const std::string& name = context.names.text(old.name);
+  if (step.kind == Statement::Kind::prior && old.role != Binding::Role::unknown && old.value.known()) {
     return Error("`{}` already has a value, so `~` cannot make it an unknown", name)
-        .hint("to say where it came from, write `observe {}`", statement->span.text());
+        .hint("to say where it came from, write `observe {}`", step.span().text());
   }
   return Error("`{}` is already defined, on line {}", name, old.span.line())
       .hint("{}", old.role == Binding::Role::unknown ? "an unknown has one prior; `observe` adds what is known of it"
                                                      : "a name is defined once; choose another");
-}
-
-// The binding that this name would clash with. A model has names of its own, and so does a replay.
-const Binding* clash(Symbol name, Scope& scope) {
-  for (Scope* outer = &scope;; outer = outer->parent) {
-    if (const Binding* old = outer->find_here(name)) return old;
-    if (outer->is_lasting()) return nullptr;
-  }
 }
 
 std::shared_ptr<const Provenance> provenance_so_far(const Context& context, const Binding* earlier = nullptr) {
@@ -90,40 +75,52 @@ std::shared_ptr<const Provenance> provenance_so_far(const Context& context, cons
                                                                       : std::make_shared<const Provenance>(provenance);
 }
 
-void add_piece(const Target& target, Array value, Binding::Role role, Scope& scope) {
-  value.shape.erase(value.shape.begin(), value.shape.begin() + std::ssize(target.set_axes));
-  value.shape.insert(value.shape.begin(), target.axes.begin(), target.axes.end());
-  check_axis_count(value.shape.size());
-  Scope& home = scope.home();
-  Binding* binding = home.find_here(target.name);
-  if (!binding)
-    binding = &home.bind({target.name, role, 0.0, target.span, std::make_shared<Pieces>(target.name.text())});
+Binding::Role role_of(const ir::Step& step) {
+  return step.kind == Statement::Kind::prior ? Binding::Role::unknown : Binding::Role::definition;
+}
+
+// The target's axes in place of those of its passes.
+Shape with_all_axes(const Target& target, Shape shape) {
+  shape.erase(shape.begin(), shape.begin() + std::ssize(target.set_axes));
+  shape.insert(shape.begin(), target.axes.begin(), target.axes.end());
+  check_axis_count(shape.size());
+  return shape;
+}
+
+void add_piece(const Target& target, Array value, Binding::Role role, Frame& frame) {
+  Binding* binding = frame.home.find_here(target.name);
+  if (!binding) binding = &frame.home.bind({target.name, role, std::make_shared<Pieces>(target.text), target.span});
+  if (const auto* fault = binding->value.object<Fault>()) throw Error(fault->diagnostic);  // of an earlier piece
   if (role == Binding::Role::unknown) binding->role = role;
-  binding->provenance = provenance_so_far(scope.context, binding);
-  static_cast<Pieces&>(*binding->cells).add(std::move(value), target.axes.size(), target.may_skip);
+  binding->provenance = provenance_so_far(frame.context, binding);
+  value.shape = with_all_axes(target, std::move(value.shape));
+  located(target.span, [&] {
+    const_cast<Pieces&>(*binding->value.object<Pieces>()).add(std::move(value), target.axes.size(), target.may_skip);
+  });
 }
 
-Array defined_values(const Target& target, const Expression& source, Scope& scope) {
-  if (mentions(source, target.passes.names()) || target.keeps_members)
-    return evaluate_over(source, target.passes, scope);
-  Array value = evaluate(source, scope).array("the value of an element");
-  if (value.shape.size() > target.set_axes.size()) {
-    Shape shape = target.set_axes;
+Array defined_values(const Target& target, const ir::Node& source, Frame& frame) {
+  if (target.passes.vary(source) || target.keeps_members) return evaluate_over(source, target.passes, frame);
+  const Array value =
+      settled(evaluate(source, frame), identities_of(target.axes), frame.context).array("the value of an element");
+  Shape shape = target.set_axes;
+  if (value.shape.size() > shape.size())
     shape.insert(shape.end(), value.shape.begin() + std::ssize(shape), value.shape.end());
-    return {stretch(value.data, value.shape, shape), shape, value.element};
-  }
-  return {broadcast(stretch(value.data, value.shape, target.set_axes), size_of(target.set_axes)), target.set_axes,
-          value.element};
+  return {broadcast(stretch(value.data, value.shape, shape), size_of(shape)), shape, value.element};
 }
 
-Value declared_values(const Target& target, const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  const Expression& source = statement.parts[1];
-  if (target.passes.count() == 0) return Array{Expr(std::vector<double>()), target.set_axes};
-  Scope first_pass = target.passes.enter(0, scope);
-  const Value first_value = evaluate(source, first_pass);
-  const Distribution& first =
-      located(source.span, [&]() -> const Distribution& { return distribution_in(first_value); });
+struct Declaration {
+  Value first;  // the distribution at the first pass
+  std::vector<Dist> priors;
+  Unknown pattern;
+  Key key;
+};
+
+Declaration declaration_of(const Target& target, const ir::Step& step, Frame& frame) {
+  Context& context = frame.context;
+  const ir::Node& source = step.parts[0];
+  Declaration made{first_distribution(source, target.passes, identities_of(target.axes), frame)};
+  const Distribution& first = distribution_in(made.first);
   Shape shape = target.set_axes;
   const bool has_more_axes = first.members.size() > shape.size();
   const auto lined_up = target.keeps_members || target.axes.empty() ? 0
@@ -131,75 +128,120 @@ Value declared_values(const Target& target, const Statement& statement, Scope& s
                                                                     : std::ssize(first.members);
   shape.insert(shape.end(), first.members.begin() + lined_up, first.members.end());
   shape.insert(shape.end(), first.event.begin(), first.event.end());
-  const std::vector<Dist> priors =
-      located(source.span, [&] { return distributions_over(source, first, target.passes, shape, scope); });
-  check_parameters_present(priors, {}, target.shown(), shape, context);
-
-  const Unknown pattern{.name = target.shown(),
-                        .shape = shape,
-                        .element = first.element,
-                        .span = statement.span,
-                        .scope = context.inference.scope};
-  Key key = combine(target.axes.empty() ? scope.key : scope.home().key, key_of(target.name.text()));
-  for (const Axis& axis : target.axes) key = combine(key, std::bit_cast<Key>(axis.label(0)));
-  const Expr values =
-      context.replay && (scope.is_lasting() || !target.axes.empty())
-          ? context.replay->declare(target.name, target.axes, target.set_axes.size(), priors, pattern, key, context)
-          : add_unknowns(priors, pattern, key, context);
-  return first.as_drawn({values, shape, first.element});
+  made.priors = located(source.span(), [&] { return distributions_over(source, first, target.passes, shape, frame); });
+  check_parameters_present(made.priors, {}, target.shown(), shape, context);
+  made.pattern = {.name = target.shown(),
+                  .shape = shape,
+                  .element = first.element,
+                  .span = step.span(),
+                  .scope = context.inference.scope,
+                  .role = context.redraw ? Unknown::Role::future : Unknown::Role::declared};
+  made.key = combine(step.defines_local() ? frame.key : frame.home.key, key_of(target.text));
+  for (const Axis& axis : target.axes) made.key = combine(made.key, std::bit_cast<Key>(axis.label(0)));
+  return made;
 }
 
-void define_target(const Target& target, const Statement& statement, Scope& scope) {
-  const bool is_prior = statement.kind == Statement::Kind::prior;
-  const Binding::Role role = is_prior ? Binding::Role::unknown : Binding::Role::definition;
-  if (target.axes.empty()) {
-    return bind_new(
-        {target.name, role, is_prior ? declared_values(target, statement, scope) : evaluate(statement.parts[1], scope),
-         target.span},
-        scope);
-  }
-  const Value value =
-      is_prior ? declared_values(target, statement, scope) : Value(defined_values(target, statement.parts[1], scope));
-  if (value.record() && target.axes.size() == target.set_axes.size())
-    return bind_new({target.name, role, value, target.span}, scope.home());
-  located(target.span, [&] { add_piece(target, value.array("an element"), role, scope); });
-}
-
-// `x[t in 2..T] ~ Normal(x[t - 1], 1)` reads its own elements, so they are defined one at a time.
-void define_in_turn(const Target& target, const Statement& statement, Scope& scope) {
-  count_passes(static_cast<double>(target.passes.count()), scope.context);
-  for (std::size_t pass = 0; pass < target.passes.count(); ++pass) {
-    Target element{.name = target.name, .span = target.span, .may_skip = target.may_skip, .keeps_members = true};
-    element.axes.resize(target.axes.size());
-    for (std::size_t k = target.axes.size(), rest = pass; k-- > 0; rest /= target.axes[k].length()) {
-      element.axes[k] = Axis({target.axes[k].label(rest % target.axes[k].length())}, target.axes[k].element());
-    }
-    Scope inside = target.passes.enter(pass, scope);
-    define_target(element, statement, inside);
-  }
+Value declared_values(const Target& target, const ir::Step& step, Frame& frame) {
+  if (target.passes.count() == 0) return Array{Expr(std::vector<double>()), target.set_axes};
+  const Declaration made = declaration_of(target, step, frame);
+  Prediction* prediction = frame.context.prediction;
+  const Expr values = !prediction ? add_unknowns(made.priors, made.pattern, made.key, frame.context)
+                      : step.defines_local()
+                          ? prediction->declare_in_pass(made.priors, made.pattern, made.key)
+                          : prediction->declare({&frame.home, target.name}, with_all_axes(target, made.pattern.shape),
+                                                made.priors, made.pattern);
+  return distribution_in(made.first).as_drawn({values, made.pattern.shape, made.pattern.element});
 }
 
 }  // namespace
 
-void define(const Statement& statement, const Passes& loops, Scope& scope) {
-  const Symbol name = root_name(statement.parts[0]);
-  const Binding* old = clash(name, scope);
-  const Binding* outer_data =
-      statement.kind == Statement::Kind::prior && !scope.context.replay && !old ? scope.find(name) : nullptr;
-  if (outer_data && outer_data->role == Binding::Role::data) old = outer_data;
-  if (old && (!old->cells || statement.parts[0].kind == Expression::Kind::name))
-    throw already_defined(*old, &statement).at(statement.parts[0].span);
-
-  const Target target = read_target(statement.parts[0], loops, scope);
-  if (!target.set_axes.empty() && mentions(statement.parts[1], {&name, 1}))
-    return define_in_turn(target, statement, scope);
-  define_target(target, statement, scope);
+void check_is_new(ir::Name name, const ir::Step& step, Frame& frame) {
+  const Binding *old = frame.home.find_here(name), *outer = frame.home.find(name);
+  if (!old && outer && step.kind == Statement::Kind::prior && outer->role == Binding::Role::data) old = outer;
+  // Statements that run again were in order when they first ran, and later ones may since have taken their local names.
+  if (!old || frame.context.redraw || (old->value.object<Pieces>() && !step.subscripts.empty())) return;
+  const bool has_left_side = step.kind == Statement::Kind::definition || step.kind == Statement::Kind::prior;
+  throw already_defined(*old, step, frame.context).at(has_left_side ? step.source->parts[0].span : Span());
 }
 
-void bind_new(Binding binding, Scope& scope) {
-  if (const Binding* old = clash(binding.name, scope)) throw already_defined(*old, nullptr).at(binding.span);
-  binding.provenance = provenance_so_far(scope.context);
-  scope.bind(std::move(binding));
+Passes::Dimension new_dimension(const ir::Node& clause, Frame& frame) {
+  const Binding* taken = frame.home.find(clause.name);
+  if (!taken || !taken->span || frame.context.redraw) return dimension_of(clause, frame);
+  throw Error("`{}` already has a value, so it cannot be an index here", frame.context.names.text(clause.name))
+      .hint("choose a new name for the index")
+      .at(clause.operands[0].span());
+}
+
+void bind_new(const ir::Node& target, Binding::Role role, Value value, const ir::Step& step, Span span, Frame& frame) {
+  located(span, [&] { check_is_new(target.name, step, frame); });
+  const std::shared_ptr<const Provenance> provenance = provenance_so_far(frame.context);
+  if (!target.is_local()) return (void)frame.home.bind({target.name, role, std::move(value), span, provenance});
+  frame[target.slot] = std::move(value);
+  frame[target.slot + 1] = provenance ? Value(std::make_shared<HowFound>(*provenance)) : Value();
+}
+
+void define(const ir::Step& step, const Passes& loops, Frame& frame) {
+  check_is_new(step.targets[0].name, step, frame);
+  const Target target = read_target(step, loops, frame);
+  const OwnRow row(frame.context, target.set_axes.empty() ? step.subscripts : std::span<const ir::Node>(),
+                   identities_of(target.axes), frame);
+  const Value value = step.kind == Statement::Kind::prior ? declared_values(target, step, frame)
+                      : target.axes.empty()               ? evaluate(step.parts[0], frame)
+                                                          : Value(defined_values(target, step.parts[0], frame));
+  if (target.axes.empty() || (value.record() && target.axes.size() == target.set_axes.size()))
+    return bind_new(step.targets[0], role_of(step), value, step, target.span, frame);
+  add_piece(target, located(target.span, [&] { return value.array("an element"); }), role_of(step), frame);
+}
+
+void define_elements(const ir::Step& step, const Passes& loops, Array rows, Frame& frame) {
+  check_is_new(step.targets[0].name, step, frame);
+  add_piece(read_target(step, loops, frame), std::move(rows), role_of(step), frame);
+}
+
+bool declare_for_passes(const ir::Step& step, const Passes& loops, std::vector<std::pair<ir::Slot, Array>>& columns,
+                        Frame& frame) try {
+  Context& context = frame.context;
+  const std::string& text = context.names.text(step.targets[0].name);
+  const Declaration made = declaration_of(
+      {step.targets[0].name, text, step.span(), loops, loops.shape(), loops.shape(), true, true}, step, frame);
+  if (distribution_in(made.first).into_fields) return false;
+  const Key key =
+      combine(made.key, context.loop_numbers.emplace(step.source, context.loop_numbers.size()).first->second);
+  Array rows{{}, made.pattern.shape, made.pattern.element};
+  if (context.prediction) {
+    const auto fitted = context.unknowns_of_passes.find(key);
+    rows.data = context.prediction->declare(fitted == context.unknowns_of_passes.end() ? nullptr : &fitted->second,
+                                            rows.shape, made.priors, made.pattern, key);
+  } else {
+    rows.data = add_unknowns(made.priors, made.pattern, key, context);
+    context.unknowns_of_passes[key] = rows;
+  }
+  columns.emplace_back(step.targets[0].slot, std::move(rows));
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+// Within `predict` each element is matched by itself.
+std::optional<Link> declared_link(const ir::Step& step, const Passes& loops, Frame& frame) {
+  const Binding* binding = frame.home.find_here(step.targets[0].name);
+  if (!binding || !binding->value.object<Pieces>() || frame.context.prediction) return std::nullopt;
+  const Array before = binding->so_far().array("");
+  if (before.shape.size() < loops.dimensions.size()) return std::nullopt;
+  Shape shape = loops.shape();
+  shape.insert(shape.end(), before.shape.begin() + std::ssize(shape), before.shape.end());
+  const auto put = [&, shape, element = before.element](const Expr& values) {
+    define_elements(step, loops, {values, shape, element}, frame);
+  };
+  const auto unknown = [&, shape]() -> std::optional<Unknown> {
+    Declaration made = declaration_of(read_target(step, loops, frame), step, frame);
+    if (made.priors.size() != 1 || !same_lengths(made.pattern.shape, shape) || !made.priors[0].is_normalised())
+      return std::nullopt;
+    made.pattern.prior = made.priors[0];
+    made.pattern.node = Expr::unknown(made.key, size_of(shape), made.priors[0].support().range());
+    return made.pattern;
+  };
+  return Link{size_of(shape), before.data.range(), put, unknown};
 }
 
 const Distribution& distribution_in(const Value& value) {

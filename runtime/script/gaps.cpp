@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
-#include "runtime/script/contents.hpp"
-#include "runtime/script/context.hpp"
-#include "runtime/script/evaluate.hpp"
+#include "runtime/script/machine/contents.hpp"
+#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/predict/prediction.hpp"
 
 namespace bmod {
 namespace {
@@ -62,6 +62,53 @@ Expr gather_from_both(const Expr& a, const Expr& b, Index order) {
   return gather(concat(std::move(pieces)), std::move(order));
 }
 
+// Each array of the data with its new side changed, in order.
+Value with_data(const Value& data, const std::function<Array(Array)>& change) {
+  return with_leaves(data, [&](const Value& leaf) -> Value {
+    const Value now = side_of(leaf, Side::now);
+    if (now.object()) return leaf;
+    const Array before = now.array(""), after = change(before);
+    if (after.data.get() == before.data.get()) return leaf;
+    return leaf.object<Sides>() ? leaf.object<Sides>()->with_new(after) : after;
+  });
+}
+
+// The data as their own statements see them. A model sees the gaps of data from outside, whatever was observed there.
+std::optional<Binding> data_under(const ir::Node& place, Frame& frame) {
+  const ir::Node& root = ir::root_of(place);
+  const Binding* found = root.code == ir::Node::Code::name ? frame.home.find(root.name) : nullptr;
+  if (!found) return std::nullopt;
+  Binding binding = *found;
+  binding.value = found->with_gaps && !frame.home.find_here(root.name) ? *found->with_gaps : whole_of(found->value);
+  return binding;
+}
+
+// Where the path's elements lie among all those of the data. It is followed through a copy that holds those positions.
+Expr positions_taken(const ir::Node& place, const Value& data, const Passes& passes, Frame& frame) {
+  Context& context = frame.context;
+  const Value now = side_of(data, Side::now);
+  Key layout = ir::root_of(place).name;
+  with_data(now, [&](Array array) {
+    for (const Axis& axis : array.shape) layout = combine(layout, axis.length());
+    return array;
+  });
+  Value& positions = context.positions[combine(layout, frame.home.key)];
+  std::size_t size = 0;
+  if (positions.scalar() || context.redraw) {
+    positions = with_data(now, [&](const Array& array) {
+      return Array{Expr(Axis(array.data.size()).labels()) +
+                       (static_cast<double>(std::exchange(size, size + array.data.size())) - 1),
+                   array.shape};
+    });
+  }
+  Rebinding mirror;
+  ir::Node path = place;
+  const ir::Name name = const_cast<ir::Node&>(ir::root_of(path)).name = context.names["the positions"];
+  mirror.set({&frame.home, name}, Binding{.name = name, .value = positions});
+  const OneSide as_now(context, Side::now);
+  return evaluate_over(path, passes, frame).data;
+}
+
 constexpr std::string_view advice =
     "drop the row with drop_missing(table), or give the gaps a distribution first, as in `observe x ~ Normal(0, 1)`";
 
@@ -97,30 +144,17 @@ void check_present(const Array& array, std::string_view what, Context& context) 
       .hint("{}", advice);
 }
 
-void fill_in(const Expression& place, const Passes& passes, const Expr& values, Scope& scope) {
-  const Symbol name = root_name(place);
-  const Binding* found = name ? scope.find(name) : nullptr;
-  if (!found) return;
-  Binding binding = *found;
-  const Value before = binding.with_gaps && !scope.home().find_here(name) && !scope.context.replay ? *binding.with_gaps
-                                                                                                   : binding.whole();
+bool has_gaps(const Value& value, Context& context) {
+  return std::ranges::any_of(expressions_in(value), [&](const Expr& e) { return may_be_missing(e, context); });
+}
 
-  // The path is followed through a copy of the data that holds its own positions.
-  std::size_t size = 0;
-  const Value positions = with_arrays(before, [&](const Array& array) {
-    return Array{Expr(Axis(array.data.size()).labels()) +
-                     (static_cast<double>(std::exchange(size, size + array.data.size())) - 1),
-                 array.shape};
-  });
-  Scope mirror(Scope::Kind::pass, scope);
-  Expression path = place, *root = &path;
-  while (root->kind != Expression::Kind::name) root = root->operands.data();
-  root->name = Symbol("the positions");
-  mirror.bind({root->name, Binding::Role::definition, positions});
-  const Expr taken = evaluate_over(path, passes, mirror).data;
-
+void fill_in(const ir::Node& place, const Passes& passes, const Index& elements, const Expr& values, Frame& frame) {
+  std::optional<Binding> binding = data_under(place, frame);
+  if (!binding) return;
+  const Value before = binding->value;
+  const Expr taken = gather(positions_taken(place, before, passes, frame), elements);
   std::size_t first = 0;
-  binding.value = with_arrays(before, [&](Array array) {
+  binding->value = with_data(before, [&](Array array) {
     const std::size_t n = array.data.size(), start = std::exchange(first, first + n);
     if (taken.range().high < static_cast<double>(start) || taken.range().low >= static_cast<double>(start + n))
       return array;
@@ -132,12 +166,24 @@ void fill_in(const Expression& place, const Passes& passes, const Expr& values, 
     array.data = gather_from_both(array.data, values, std::move(order));
     return array;
   });
-  binding.cells.reset();
-  if (!binding.with_gaps) binding.with_gaps = std::make_shared<const Value>(before);
-  for (Scope* owner = &scope;; owner = owner->parent) {
-    if (Binding* old = owner->find_here(name)) return (void)(*old = std::move(binding));
-    if (owner->is_lasting()) return (void)owner->bind(std::move(binding));
-  }
+  if (!binding->with_gaps) binding->with_gaps = before;
+  frame.home.bind(std::move(*binding));
+}
+
+Range range_of_data(const ir::Node& place, Frame& frame) {
+  const Value data =
+      side_of(evaluate(place.code == ir::Node::Code::index ? place.operands[0] : place, frame), Side::now);
+  return data.boxed_array() ? data.boxed_array()->data.range() : Range{};
+}
+
+std::vector<Key> element_keys(const ir::Node& place, const Passes& passes, std::size_t size, Frame& frame) {
+  const std::optional<Binding> binding = place.code == ir::Node::Code::name ? std::nullopt : data_under(place, frame);
+  const Key data = key_of(binding ? frame.context.names.text(binding->name) : spelling(*place.source));
+  const Expr positions =
+      binding ? positions_taken(place, binding->value, passes, frame) : Expr(Axis(size).labels()) - 1;
+  std::vector<Key> keys;
+  for (const double position : positions.values()) keys.push_back(combine(data, static_cast<Key>(position)));
+  return keys;
 }
 
 }  // namespace bmod

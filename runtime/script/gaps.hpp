@@ -1,7 +1,7 @@
 // `missing` in a model: a gap in observed data is an unknown, and a gap in a parameter is an error.
 #pragma once
 
-#include "runtime/script/passes.hpp"
+#include "runtime/script/context.hpp"
 
 namespace bmod {
 
@@ -15,8 +15,16 @@ void check_parameters_present(std::span<const Dist> dists, const Expr& data, std
 // An error that names the row where an event or a factor is missing.
 void check_present(const Array& array, std::string_view what, Context& context);
 
-// Makes later uses of the elements that `place` names mean `values`. Nothing happens unless it is a path from a name,
-// such as `d.y[t]`.
-void fill_in(const Expression& place, const Passes& passes, const Expr& values, Scope& scope);
+bool has_gaps(const Value& value, Context& context);
+
+// Makes later uses of some elements of `place` mean `values`. Nothing happens unless it is a path from a name, such as
+// `d.y[t]`.
+void fill_in(const ir::Node& place, const Passes& passes, const Index& elements, const Expr& values, Frame& frame);
+
+// Of the array that such a path leads into.
+Range range_of_data(const ir::Node& place, Frame& frame);
+
+// For each of the elements, a key that is the same wherever and in whatever order that element is observed.
+std::vector<Key> element_keys(const ir::Node& place, const Passes& passes, std::size_t size, Frame& frame);
 
 }  // namespace bmod

@@ -1,13 +1,13 @@
 // `model` blocks.
 #pragma once
 
-#include "runtime/script/scope.hpp"
+#include "runtime/script/machine/closure.hpp"
 
 namespace bmod {
 
-// A model's fit or, if it takes arguments, the function that makes a fit for each call.
-Value make_model(const Statement& statement, Scope& scope);
+// Runs a model's statements, once for each set of arguments.
+Value fit_model(const Closure& model, const Arguments& arguments);
 
-std::vector<Variable> declared_variables(Scope& scope);
+std::vector<Variable> declared_variables(Home& home, Context& context);
 
 }  // namespace bmod

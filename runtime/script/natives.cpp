@@ -3,25 +3,27 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/script/context.hpp"
-#include "runtime/script/evaluate.hpp"
-#include "runtime/script/futures.hpp"
+#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/predict/futures.hpp"
+#include "runtime/script/predict/sides.hpp"
 
 namespace bmod {
 namespace {
 
-Value read_form(const Expression& call, Scope& scope) {
-  const Arguments arguments = evaluate_arguments(call, scope);
+Value read_form(const ir::Node& call, Frame& frame) {
+  Arguments arguments = evaluate_arguments(call.arguments(), call.span(), frame);
+  for (Argument& argument : arguments.list) argument.value = side_of(argument.value, Side::now);
   const Bound bound = arguments.bind(read_signature);
-  Context& context = scope.context;
+  Context& context = frame.context;
   const ReadOptions options = read_options(bound, context.inference.settings.threads);
   const std::string path = bound.string("path");
-  return context.inputs.read(context.path_to_read(path, call.span), path, options, context.inference.warnings);
+  return context.inputs.read(context.path_to_read(path, call.span()), path, options, context.inference.warnings);
 }
 
 constexpr std::array forms{
-    SpecialForm{"next(y, n=)",
-                "One future observation like those of y, or n of them. After an autoregression it forecasts.",
+    SpecialForm{"next(y, n=, ...)",
+                "One future observation like those of y, or n of them. After an autoregression it forecasts, with any "
+                "covariates given by name: next(y, 2, x=[4, 5]).",
                 next_observation},
     SpecialForm{"predict(y, ...)", "y drawn again, with the named known values replaced: predict(y, x=[1, 2]).",
                 prediction},
@@ -38,15 +40,13 @@ const Row* row_named(std::span<const Row> table, std::string_view name, Name nam
 
 std::span<const SpecialForm> form_table() { return forms; }
 
-Native Natives::find(Symbol name) {
-  if (name.id() >= by_id_.size()) by_id_.resize(name.id() + 1);
-  std::optional<Native>& native = by_id_[name.id()];
-  if (!native) {
-    const std::string& text = name.text();
-    native = {find_builtin(text), row_named(distribution_table(), text, &DistributionEntry::name), find_question(text),
-              row_named(form_table(), text, &SpecialForm::name)};
-  }
-  return *native;
+const Native& Natives::look_up(ir::Name name, const ir::NameTable& names) {
+  if (name >= by_name_.size()) by_name_.resize(name + 1);
+  const std::string& text = names.text(name);
+  by_name_[name] = std::make_unique<Native>(
+      Native{find_builtin(text), row_named(distribution_table(), text, &DistributionEntry::name), find_question(text),
+             row_named(form_table(), text, &SpecialForm::name)});
+  return *by_name_[name];
 }
 
 std::vector<std::string> native_names() {

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "runtime/query/inference.hpp"
-#include "runtime/script/scope.hpp"
+#include "runtime/script/home.hpp"
 #include "stdlib/distributions/distribution.hpp"
 #include "stdlib/functions/builtin.hpp"
 
 namespace bmod {
 
-// A function that needs the scope of its call, or its arguments as they were written.
+class Frame;
+struct Context;
+
+// A function that needs the place of its call, or its arguments as they were written.
 struct SpecialForm {
   std::string_view signature, help;
-  Value (*call)(const Expression& call, Scope& scope);
+  Value (*call)(const ir::Node& call, Frame& frame);
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
@@ -30,15 +33,19 @@ struct Native {
 
 class Natives {
  public:
-  Native find(Symbol name);
+  const Native& find(ir::Name name, const ir::NameTable& names) {
+    return name < by_name_.size() && by_name_[name] ? *by_name_[name] : look_up(name, names);
+  }
 
  private:
-  std::vector<std::optional<Native>> by_id_;
+  const Native& look_up(ir::Name name, const ir::NameTable& names);
+
+  std::vector<std::unique_ptr<Native>> by_name_;
 };
 
 std::vector<std::string> native_names();
 
 // The error for a name that means nothing here, with what was probably meant.
-Error undefined_name(Symbol name, Scope& scope, bool is_called);
+Error undefined_name(const ir::Node& name, Home& home, Context& context, bool is_called, const Value* local = nullptr);
 
 }  // namespace bmod

@@ -3,108 +3,156 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
-#include "runtime/script/context.hpp"
 #include "runtime/script/declare.hpp"
-#include "runtime/script/evaluate.hpp"
 #include "runtime/script/gaps.hpp"
+#include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/partial_vectors.hpp"
-#include "runtime/script/replay.hpp"
+#include "runtime/script/predict/prediction.hpp"
+#include "stdlib/functions/operands.hpp"
 
 namespace bmod {
 namespace {
 
-// The data with each `t in S` of its outermost index as plain `t`, which is added to the passes.
-Expression with_bound_indexes(Expression data, Passes& passes, Scope& scope) {
-  for (std::size_t k = 1; data.kind == Expression::Kind::index && k < data.operands.size(); ++k) {
-    Expression& subscript = data.operands[k];
-    if (!subscript.is_binding()) continue;
-    passes.add(subscript.operands[0].name, subscript.operands[1], scope);
-    subscript = Expression(subscript.operands[0]);
+Index gaps_in(const Expr& values) {
+  Index gaps;
+  for (std::uint32_t i = 0; i < values.size(); ++i) {
+    if (is_missing(values.value(i))) gaps.push_back(i);
   }
-  return data;
+  return gaps;
+}
+
+// Of data that are drawn again, only where their gaps are matters.
+Array known_data(const ir::Node& data, const Passes& passes, Frame& frame) {
+  Array values = located(data.span(), [&] { return evaluate_over(data, passes, frame); });
+  if (const Redraw* redraw = frame.context.redraw) {
+    std::vector<double> marks(values.data.size(), redraw->takes_all ? missing : 0);
+    for (const std::uint32_t gap : missing_positions(values.data)) marks[gap] = missing;
+    values.data = Expr(std::move(marks));
+  }
+  if (values.data.known()) return values;
+  throw Error("what is observed must be known, but `{}` depends on an unknown", data.span().text())
+      .hint("put the data left of `~`; `observe x == 1.5` or `observe x > 0` tells of an unknown itself")
+      .at(data.span());
 }
 
 // One run of a likelihood: over all its passes, or in one of them.
 class Likelihood {
  public:
-  Likelihood(const Statement& statement, const Expression& data, const Passes& passes, Array values, Scope& scope)
-      : statement_(statement),
-        data_(data),
+  Likelihood(const ir::Step& step, const Passes& passes, Array values, Frame& frame)
+      : step_(step),
+        data_(step.parts[0]),
         passes_(passes),
         values_(std::move(values)),
-        scope_(scope),
-        context_(scope.context) {
-    const Expression& source = statement.parts[1];
-    if (passes.count() == 0) return;
-    Scope first_pass = passes.enter(0, scope);
-    const Value first_value = evaluate(source, first_pass);
-    const Distribution& first =
-        located(source.span, [&]() -> const Distribution& { return distribution_in(first_value); });
-    if (context_.replay) context_.replay->shape_draws(values_, first, passes, data.span.text());
+        frame_(frame),
+        context_(frame.context) {
+    const ir::Node& source = step.parts[1];
+    if (context_.prediction) context_.prediction->will_observe(identities_of(values_.shape));
+    const Value first_value = first_distribution(source, passes, identities_of(values_.shape), frame);
+    const Distribution& first = distribution_in(first_value);
+    if (context_.redraw && context_.redraw->takes_all && passes.dimensions.empty()) take_shape_from(first);
     check_kind(first);
     event_ = first.event;
     if (is_bare_empty(values_.shape) && size_of(event_) > 0)
       values_.shape.insert(values_.shape.end(), event_.begin(), event_.end());
-    if (first.members.empty() && !mentions(source, passes.names())) common_ = first.dist;
-    dists_ = located(statement.span, [&] { return distributions_over(source, first, passes, values_.shape, scope); });
+    if (first.members.empty() && !passes.vary(source)) common_ = first.dist;
+    dists_ = located(step.span(), [&] { return distributions_over(source, first, passes, values_.shape, frame); });
   }
 
-  void observe() {
-    check_parameters_present(dists_, values_.data, shown_name(), shown_shape(), context_);
+  // With `has_gaps_filled`, the gaps are unknowns already.
+  void observe(bool has_gaps_filled = false) {
+    if (!context_.redraw || context_.redraw->takes_all)
+      check_parameters_present(dists_, context_.redraw ? Expr() : values_.data, shown_name(), shown_shape(), context_);
+    const Index gaps = has_gaps_filled ? Index() : gaps_in(values_.data);
+    if (frame_.home.is_model && !context_.redraw) elements_ = element_keys(data_, passes_, values_.data.size(), frame_);
     std::size_t first = 0;
     std::vector<Expr> filled;
-    for (const Dist& dist : dists_) filled.push_back(observe(dist, std::exchange(first, first + dist.size())));
+    for (const Dist& dist : dists_) {
+      const Expr values = dist.size() == values_.data.size() ? values_.data : slice(values_.data, first, dist.size());
+      if (!context_.redraw) add_term(dist, values, first);
+      filled.push_back(gaps.empty() ? values : with_gaps_unknown(dist, values, first));
+      first += dist.size();
+    }
     const Expr all = concat(std::move(filled));
-    if (!all.known()) fill_in(data_, passes_, all, scope_);
+    if (context_.redraw && context_.redraw->takes_all && data_.source == &without_subscripts(*data_.source)) {
+      context_.redraw->drawn = {all, values_.shape, values_.element};
+    } else if (!all.known()) {
+      fill_in(data_, passes_, gaps, gather(all, gaps), frame_);
+    }
+    if (!context_.redraw) context_.observations.push_back(record());
   }
 
-  void draw_again(Replay& replay) const {
-    if (replay.is_recording) return;
-    check_parameters_present(dists_, {}, shown_name(), shown_shape(), context_);
-    Unknown pattern = pattern_of(Unknown::Role::future);
-    pattern.name = fmt::format("predict({})", shown_name());
-    const Expr drawn = add_unknowns(dists_, pattern, combine(replay.key, replay.draws_made++), context_);
-    replay.keep_draws({drawn, values_.shape, values_.element}, data_, passes_, scope_);
+  // The unknown that all the gaps are, if they are whole members with all their parameters.
+  std::optional<Unknown> gaps_as_one() const {
+    if (dists_.size() != 1 || !members_with_missing_parameters(dists_, context_).empty()) return std::nullopt;
+    const Dist& dist = dists_[0];
+    const Index gaps = gaps_in(values_.data);
+    Index members;
+    for (const std::uint32_t gap : gaps) {
+      if (members.empty() || members.back() != gap / dist.width) members.push_back(gap / dist.width);
+    }
+    if (members.size() * dist.width != gaps.size()) return std::nullopt;
+    Unknown unknown = pattern_of();
+    unknown.prior = dist.take(members);
+    unknown.node = Expr::unknown(combine(key_of_gaps(0), Expr(std::vector<double>(gaps.begin(), gaps.end())).key()),
+                                 gaps.size(), unknown.prior.support().range());
+    if (gaps.size() < values_.data.size())
+      unknown.shape = {unknown.shape.size() == 1
+                           ? Axis(gather(Expr(unknown.shape[0].labels()), gaps)->values, unknown.shape[0].element())
+                           : Axis(gaps.size())};
+    return unknown;
   }
 
-  Observation record(bool is_whole) const {
-    Scope& home = scope_.home();
-    return {&statement_,
-            home.history.back(),
-            &home,
-            spelling(without_subscripts(data_)),
+ private:
+  Observation record() const {
+    const bool is_at_index = data_.code == ir::Node::Code::index && data_.operands.size() == 2 &&
+                             data_.operands[1].code == ir::Node::Code::local;
+    const Value time = !is_at_index                 ? Value::boolean(false)
+                       : passes_.dimensions.empty() ? frame_[data_.operands[1].slot]
+                                                    : passes_.dimensions[0].set[passes_.dimensions[0].set.size() - 1];
+    return {&step_,
+            frame_.home.history.back(),
+            &frame_.home,
+            spelling(without_subscripts(*data_.source)),
             values_.shape,
             event_,
             values_.element,
             dists_,
             common_,
-            is_whole ? std::optional(passes_) : std::nullopt,
-            is_whole ? data_ : Expression()};
+            time.scalar() && time.scalar()->element == Element::number ? std::optional(time.scalar()->value)
+                                                                       : std::nullopt};
   }
 
- private:
+  // Data that are drawn again take the shape of their distribution where that has changed.
+  void take_shape_from(const Distribution& distribution) {
+    if (context_.prediction && distribution.dist.traits().is_joint)
+      context_.prediction->refuse_conditioning(data_.span().text(), distribution.event);
+    if (distribution.members.empty() || distribution.shape().size() < values_.shape.size()) return;
+    if (context_.prediction && context_.prediction->rows.is_surveying) return;
+    values_.shape = distribution.shape();
+    values_.data = broadcast(missing, size_of(values_.shape));
+  }
+
   // In messages `y[t in 2..T]` is `y` with the indexes 2..T, and one pass of it is `y[7]`.
   bool is_indexed_by_passes() const {
-    const auto is_index = [](const Expression& subscript, const Passes::Dimension& d) {
-      return subscript.name == d.index && d.set.labels();
+    const auto is_index = [](const ir::Node& subscript, const Passes::Dimension& d) {
+      return subscript.is_local() && subscript.slot == d.node->slot && d.set.labels();
     };
-    return data_.kind == Expression::Kind::index && std::ranges::equal(data_.arguments(), passes_.dimensions, is_index);
+    return data_.code == ir::Node::Code::index && std::ranges::equal(data_.arguments(), passes_.dimensions, is_index);
   }
 
   std::string shown_name() const {
-    if (is_indexed_by_passes()) return std::string(data_.operands[0].span.text());
-    const auto is_known_index = [&](const Expression& subscript) {
-      const Binding* index = subscript.kind == Expression::Kind::name ? scope_.find(subscript.name) : nullptr;
-      return index && index->value.scalar() && !index->cells;
-    };
-    if (data_.kind != Expression::Kind::index || !std::ranges::all_of(data_.arguments(), is_known_index))
-      return std::string(data_.span.text());
+    if (is_indexed_by_passes()) return std::string(data_.operands[0].span().text());
     std::string labels;
-    for (const Expression& subscript : data_.arguments()) {
-      const Scalar label = *scope_.find(subscript.name)->value.scalar();
-      labels += (labels.empty() ? "" : ", ") + written(label.value, label.element);
+    for (const ir::Node& subscript : data_.code == ir::Node::Code::index && passes_.dimensions.empty()
+                                         ? data_.arguments()
+                                         : std::span<const ir::Node>()) {
+      const bool is_name = subscript.is_local() || subscript.code == ir::Node::Code::name;
+      const Value label = is_name ? side_of(evaluate(subscript, frame_), Side::now) : Value::vector({});
+      if (!label.scalar()) return std::string(data_.span().text());
+      labels += (labels.empty() ? "" : ", ") + written(label.scalar()->value, label.scalar()->element);
     }
-    return fmt::format("{}[{}]", data_.operands[0].span.text(), labels);
+    return labels.empty() ? std::string(data_.span().text())
+                          : fmt::format("{}[{}]", data_.operands[0].span().text(), labels);
   }
 
   Shape shown_shape() const {
@@ -117,28 +165,34 @@ class Likelihood {
     return shape;
   }
 
-  Unknown pattern_of(Unknown::Role role) const {
-    return {.name = shown_name(),
+  Unknown pattern_of() const {
+    return {.name = context_.redraw ? context_.redraw->name : shown_name(),
             .shape = shown_shape(),
             .element = values_.element,
-            .span = statement_.span,
-            .scope = context_.inference.scope,
-            .role = role};
+            .span = step_.span(),
+            .scope = frame_.home.key,
+            .role = context_.redraw ? Unknown::Role::future : Unknown::Role::missing};
+  }
+
+  Key key_of_gaps(std::size_t first) const {
+    const Key place = combine(combine(frame_.key, key_of("gaps in " + shown_name())), first);
+    return context_.redraw ? combine(combine(place, context_.redraw->key), step_.span().begin)
+                           : combine(place, context_.observations.size());
   }
 
   void check_kind(const Distribution& distribution) {
     const bool gives_text = distribution.element == Element::text;
     if (all_missing(values_.data)) values_.element = distribution.element;
     if (gives_text == (values_.element == Element::text)) return;
-    if (values_.why_text) throw Error(*values_.why_text).at(data_.span);
-    throw Error("`{}` holds {}, but `{}` gives {}", data_.span.text(), gives_text ? "numbers" : "texts",
+    if (values_.why_text) throw Error(*values_.why_text).at(data_.span());
+    throw Error("`{}` holds {}, but `{}` gives {}", data_.span().text(), gives_text ? "numbers" : "texts",
                 distribution.dist.name(), gives_text ? "texts" : "numbers")
         .hint(
             "{}",
             gives_text
                 ? "text(x) converts numbers"
                 : "compare it with a label, as in y == \"yes\", or use Categorical with probabilities that have labels")
-        .at(data_.span);
+        .at(data_.span());
   }
 
   void check_possible(const Dist& dist, const Expr& kept, const Index& members, std::size_t first) const {
@@ -152,110 +206,106 @@ class Likelihood {
                         name = shown_name() + subscript(shape, position);
       throw Error("`{}` cannot give {}: {}", dist.name(),
                   name == value ? value : fmt::format("`{}`, which is {}", name, value), impossible->reason)
-          .at(data_.span);
+          .at(data_.span());
     }
     while (!shape.empty() && size_of(shape) * dist.width > values_.data.size()) shape.pop_back();
     throw Error("`{}` cannot give `{}{}`: {}", dist.name(), shown_name(), subscript(shape, position / dist.width),
                 impossible->reason)
-        .at(data_.span);
+        .at(data_.span());
   }
 
   Term term_of(const Expr& value, const Dist& dist) const {
-    return {Term::Kind::observation, value, dist, spelling(without_subscripts(data_)), statement_.span,
-            context_.inference.scope};
+    return {Term::Kind::observation, value, dist, spelling(without_subscripts(*data_.source)), step_.span(),
+            frame_.home.key};
   }
 
-  // Gives the values with their gaps as unknowns.
-  Expr observe(const Dist& dist, std::size_t first) const {
-    const Expr values = dist.size() == values_.data.size() ? values_.data : slice(values_.data, first, dist.size());
+  // Of the members that have no gap.
+  void add_term(const Dist& dist, const Expr& values, std::size_t first) const {
+    const bool is_complete = std::ranges::none_of(values.values(), is_missing);
+    Index whole;
+    for (std::size_t member = 0; member < dist.count && !is_complete; ++member) {
+      if (std::ranges::none_of(values.values().subspan(member * dist.width, dist.width), is_missing))
+        whole.push_back(member);
+    }
+    if (is_complete ? values.size() == 0 : whole.empty()) return;
+    Term term = is_complete ? term_of(values, dist) : term_of(take_rows(values, whole, dist.width), dist.take(whole));
+    check_possible(term.dist, term.value, whole, first);
+    for (std::size_t k = 0; k < term.dist.count && !elements_.empty(); ++k)
+      term.members.push_back(elements_[first + (is_complete ? k : whole[k]) * dist.width]);
+    context_.inference.model.add(std::move(term));
+  }
+
+  Expr with_gaps_unknown(const Dist& dist, const Expr& values, std::size_t first) const {
     const auto gaps_at = [&](std::size_t position, std::size_t width) -> std::size_t {
       return std::ranges::count_if(values.values().subspan(position, width), is_missing);
     };
-    if (gaps_at(0, values.size()) == 0) {
-      check_possible(dist, values, {}, first);
-      if (values.size() > 0) context_.inference.model.add(term_of(values, dist));
-      return values;
-    }
-    Index whole;
-    for (std::size_t member = 0; member < dist.count; ++member) {
-      if (gaps_at(member * dist.width, dist.width) == 0) whole.push_back(member);
-    }
-    if (!whole.empty()) {
-      const Expr kept = take_rows(values, whole, dist.width);
-      check_possible(dist.take(whole), kept, whole, first);
-      context_.inference.model.add(term_of(kept, dist.take(whole)));
-    }
-    const Key key =
-        combine(combine(combine(scope_.key, key_of("gaps in " + shown_name())), first), context_.observations.size());
     const std::vector<bool> undefined = members_with_missing_parameters({&dist, 1}, context_);
     const auto is_gap = [&](std::size_t position, std::size_t width) {
       return gaps_at(position, width) == width && (undefined.empty() || !undefined[position / width]);
     };
-    Unknown pattern = pattern_of(Unknown::Role::missing);
+    Unknown pattern = pattern_of();
     if (dists_.size() > 1) pattern.shape = {Axis(values.size())};
+    const Key key = key_of_gaps(first);
     const Expr filled = with_new_members(values, {&dist, 1}, is_gap, pattern, key, context_);
-    if (dist.width == 1) return filled;
+    if (dist.width == 1 || context_.redraw) return filled;
     std::vector<Expr> rows;
     for (std::uint32_t member = 0; member < dist.count; ++member) {
       const Expr row = slice(filled, member * dist.width, dist.width);
       const bool is_partial = gaps_at(member * dist.width, dist.width) % dist.width != 0;
       rows.push_back(is_partial ? observe_in_part(term_of(row, dist.take({member})), pattern, combine(key, member + 1),
-                                                  data_.span, context_)
+                                                  data_.span(), context_)
                                 : row);
     }
     return concat(std::move(rows));
   }
 
-  const Statement& statement_;
-  const Expression& data_;
+  const ir::Step& step_;
+  const ir::Node& data_;
   const Passes& passes_;
   Array values_;
-  Scope& scope_;
+  Frame& frame_;
   Context& context_;
   Shape event_;
   std::vector<Dist> dists_;
   std::optional<Dist> common_;
+  std::vector<Key> elements_;
 };
 
-Array known_data(const Expression& data, const Passes& passes, Scope& scope) {
-  Array values = located(data.span, [&] { return evaluate_over(data, passes, scope); });
-  if (scope.context.replay) values.data = broadcast(missing, values.data.size());
-  if (values.data.known()) return values;
-  throw Error("what is observed must be known, but `{}` depends on an unknown", data.span.text())
-      .hint("put the data left of `~`; `observe x == 1.5` or `observe x > 0` tells of an unknown itself")
-      .at(data.span);
-}
+bool is_surveying(const Context& context) { return context.prediction && context.prediction->rows.is_surveying; }
 
 }  // namespace
 
-void observe_data(const Statement& statement, const Passes& loops, Scope& scope) {
-  Context& context = scope.context;
-  if (context.replay && !context.replay->targets.contains(&statement)) return;
-  Passes passes = loops;
-  const Expression data = with_bound_indexes(statement.parts[0], passes, scope);
-  const auto run = [&](const Passes& over, Array values, Scope& inside) {
-    Likelihood likelihood(statement, data, over, std::move(values), inside);
-    context.replay ? likelihood.draw_again(*context.replay) : likelihood.observe();
-    return likelihood.record(scope.is_lasting());
-  };
-  Array values = known_data(data, passes, scope);
-  const Symbol root = root_name(data);
-  const auto reads_data = [&](const Statement* reader) { return mentions(reader->parts[1], {&root, 1}); };
-  const bool reads_itself = root && (reads_data(&statement) || std::ranges::any_of(passes.locals, reads_data));
-  if (!reads_itself || passes.count() < 2 || std::ranges::none_of(values.data.values(), is_missing)) {
-    Observation observation = run(passes, std::move(values), scope);
-    if (!context.replay) context.observations.push_back(std::move(observation));
-    return;
-  }
-  // Later elements may read the unknowns that stand for earlier gaps.
-  count_passes(static_cast<double>(passes.count()), context);
-  for (std::size_t pass = 0; pass < passes.count(); ++pass) {
-    Scope inside = passes.enter(pass, scope);
-    Observation observation = run({}, known_data(data, {}, inside), inside);
-    observation.common.reset();
-    observation.passes = pass + 1 == passes.count() && scope.is_lasting() ? std::optional(passes) : std::nullopt;
-    if (!context.replay) context.observations.push_back(std::move(observation));
-  }
+void observe_data(const ir::Step& step, const Passes& loops, Frame& frame) {
+  Context& context = frame.context;
+  if (context.redraw && !context.redraw->targets.contains(&step) && !is_surveying(context)) return;
+  const ir::Node& data = step.parts[0];
+  const bool is_one_row = context.prediction && data.code == ir::Node::Code::index && loops.dimensions.empty();
+  const OwnRow row(context, is_one_row ? data.arguments() : std::span<const ir::Node>(),
+                   is_one_row ? axes_of(evaluate(data.operands[0], frame)) : std::vector<Identity>(), frame);
+  const Temporarily observing(context.is_observing, true);
+  Likelihood likelihood(step, loops, known_data(data, loops, frame), frame);
+  if (!is_surveying(context)) likelihood.observe();
+}
+
+bool may_have_gaps(const ir::Step& observation, Frame& frame) {
+  const Context& context = frame.context;
+  if (context.redraw) return context.redraw->targets.contains(&observation) && !is_surveying(context);
+  const ir::Node* data = observation.parts.data();
+  while (data->code == ir::Node::Code::index) data = data->operands.data();
+  const ir::Node& root = ir::root_of(*data);
+  if (root.code != ir::Node::Code::name || !frame.home.find(root.name)) return false;
+  const bool is_column = data->code == ir::Node::Code::field && data->operands.data() == &root;
+  return has_gaps(is_column ? evaluate(*data, frame) : frame.home.find(root.name)->so_far(), frame.context);
+}
+
+std::optional<Link> observed_link(const ir::Step& step, const Passes& loops, Frame& frame) {
+  const Array values = known_data(step.parts[0], loops, frame);
+  const Index gaps = gaps_in(values.data);
+  if (gaps.empty()) return std::nullopt;
+  return Link{gaps.size(), range_of_data(step.parts[0], frame),
+              [&, gaps](const Expr& unknowns) { fill_in(step.parts[0], loops, gaps, unknowns, frame); },
+              [&, values] { return Likelihood(step, loops, values, frame).gaps_as_one(); },
+              [&, values] { Likelihood(step, loops, values, frame).observe(true); }};
 }
 
 }  // namespace bmod

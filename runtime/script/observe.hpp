@@ -1,28 +1,39 @@
 // The statements that add terms to the model.
 #pragma once
 
-#include "runtime/script/passes.hpp"
+#include "runtime/script/home.hpp"
+#include "runtime/script/loops/passes.hpp"
 
 namespace bmod {
 
 // An `observe data ~ distribution` that has run, as `next` and `predict` need it.
 struct Observation {
-  const Statement* statement;
-  const Statement* outermost;  // the statement of its lasting scope that it is in
-  Scope* home;
+  const ir::Step* step;
+  std::shared_ptr<const ir::Routine> outermost;  // the statement of its script or model that it is in
+  Home* home;
   std::string name;  // the spelling of the data without its subscripts
   Shape shape, event;
   Element element;
   std::vector<Dist> dists;
-  std::optional<Dist> common;  // the distribution of every member, if it was written as a single one
-  // If it ran once for all its passes: those, and the data with each `t in S` as plain `t`.
-  std::optional<Passes> passes;
-  Expression data;
+  std::optional<Dist> common;       // the distribution of every member, if it was written as a single one
+  std::optional<double> last_time;  // for `y[t]`, the last value of t
+};
+
+// While statements run again for `predict` or `next`, they add no terms. The gaps in the data of these observations
+// become future unknowns.
+struct Redraw {
+  std::set<const ir::Step*> targets;
+  std::string name;  // of the unknowns
+  Key key = 0;
+  bool takes_all = false;      // as if all the data were gaps
+  std::optional<Array> drawn;  // where the data have no subscripts
 };
 
 // `loops` are the passes of the loops round the statement, where it runs once for all of them.
-void observe_data(const Statement& statement, const Passes& loops, Scope& scope);
-void observe_event(const Statement& statement, const Passes& loops, Scope& scope);
-void add_factor(const Statement& statement, const Passes& loops, Scope& scope);
+void observe_data(const ir::Step& step, const Passes& loops, Frame& frame);
+void observe_event(const ir::Step& step, const Passes& loops, Frame& frame);
+void add_factor(const ir::Step& step, const Passes& loops, Frame& frame);
+
+bool may_have_gaps(const ir::Step& observation, Frame& frame);
 
 }  // namespace bmod

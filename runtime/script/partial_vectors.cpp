@@ -60,7 +60,7 @@ Expr observe_as_factor(const Term& whole, Unknown pattern, Key key, Context& con
 }  // namespace
 
 Expr observe_in_part(const Term& whole, const Unknown& pattern, Key key, Span data, Context& context) {
-  if (whole.dist.name() == "MvNormal") return observe_normal_in_part(whole, pattern, key, context);
+  if (whole.dist.is(FamilyId::mv_normal)) return observe_normal_in_part(whole, pattern, key, context);
   const Support::Kind kind = whole.dist.support().kind;
   if (!whole.dist.has_density() ||
       (kind != Support::Kind::real && kind != Support::Kind::integer && kind != Support::Kind::listed)) {

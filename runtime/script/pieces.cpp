@@ -17,6 +17,12 @@ std::vector<double> labels_at(const Shape& axes, std::size_t position) {
   return labels;
 }
 
+Key key_of_labels(const std::vector<double>& labels) {
+  Key key = 0;
+  for (const double label : labels) key = combine(key, std::bit_cast<Key>(label + 0.0));
+  return key;
+}
+
 Shape first_axes(const Shape& shape, std::size_t count) {
   return {shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(count)};
 }
@@ -34,7 +40,7 @@ void Pieces::add(Array block, std::size_t rank, bool may_skip) {
   const Shape inner = axes_after(first.shape, rank_);
   if (rank != rank_ || !same_lengths(inner, axes_after(block.shape, rank))) {
     throw Error("the pieces of `{}` must be alike: those above take {} ind{} and hold {}", name_, rank_,
-                rank_ == 1 ? "ex" : "exes", describe(inner));
+                rank_ == 1 ? "ex" : "exes", bmod::describe(inner));
   }
   if (!std::ranges::equal(first_axes(first.shape, rank), first_axes(block.shape, rank), {}, &Axis::is_text,
                           &Axis::is_text) ||
@@ -44,82 +50,112 @@ void Pieces::add(Array block, std::size_t rank, bool may_skip) {
   Shape wanted = first_axes(block.shape, rank);
   wanted.insert(wanted.end(), inner.begin(), inner.end());
   if (!inner.empty()) block.data = stretch(block.data, block.shape, wanted);
+  std::copy(inner.begin(), inner.end(), block.shape.begin() + static_cast<std::ptrdiff_t>(rank));
   blocks_.push_back(std::move(block));
   may_skip_ = may_skip_ && may_skip;
   whole_ = so_far_ = std::nullopt;
+  axes_.resize(rank_);
   if (blocks_.size() == 2) index_block(0);
   if (blocks_.size() >= 2) index_block(blocks_.size() - 1);
 }
 
 void Pieces::index_block(std::size_t block) {
+  constexpr std::size_t large = 4096;
   const Shape leading = first_axes(blocks_[block].shape, rank_);
-  seen_.resize(rank_);
   for (std::size_t k = 0; k < rank_; ++k) {
-    for (const double label : leading[k].labels()) {
-      if (seen_[k].sorted.insert(label).second) seen_[k].in_order.push_back(label);
+    const auto is_there = [&](double label) { return axes_[k]->position(label).has_value(); };
+    if (axes_[k] && !std::ranges::all_of(leading[k].labels(), is_there)) axes_[k].reset();
+  }
+  for (std::uint32_t row = 0; row < size_of(leading); ++row) {
+    const Labels labels = labels_at(leading, row);
+    if (find(labels))
+      throw Error("`{}{}` is already defined", name_, subscript(leading, row)).hint("each element is defined once");
+    if (size_of(leading) < large)
+      rows_of_small_.emplace(key_of_labels(labels), Row{static_cast<std::uint32_t>(block), row});
+  }
+  if (size_of(leading) >= large) large_.push_back(block);
+  rows_ += size_of(leading);
+}
+
+std::optional<Pieces::Row> Pieces::find(const Labels& labels) const {
+  if (const auto found = rows_of_small_.find(key_of_labels(labels)); found != rows_of_small_.end())
+    return found->second;
+  for (const std::uint32_t block : large_) {
+    std::optional<std::uint32_t> row = 0;
+    for (std::size_t k = 0; k < rank_ && row; ++k) {
+      const auto along = blocks_[block].shape[k].position(labels[k]);
+      row = along ? std::optional<std::uint32_t>(*row * blocks_[block].shape[k].length() + *along) : std::nullopt;
     }
+    if (row) return Row{block, *row};
   }
-  for (std::size_t row = 0; row < size_of(leading); ++row) {
-    if (places_
-            .emplace(labels_at(leading, row), Place{static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(row)})
-            .second)
-      continue;
-    throw Error("`{}{}` is already defined", name_, subscript(leading, row)).hint("each element is defined once");
-  }
+  return std::nullopt;
 }
 
-std::optional<Value> Pieces::at(std::span<const Scalar> labels) const {
-  if (blocks_.size() == 1 || labels.size() != rank_) return std::nullopt;
-  Labels key;
-  std::string shown;
-  for (const Scalar& label : labels) key.push_back(static_cast<double>(whole_number(label.value).value_or(INT64_MIN)));
-  const auto found = places_.find(key);
-  if (found == places_.end()) {
-    for (const Scalar& label : labels) shown += (shown.empty() ? "" : ", ") + written(label.value, label.element);
-    throw Error("`{}[{}]` is not defined", name_, shown).hint("an element must be defined above its use");
-  }
-  return cell(found->second);
-}
-
-Value Pieces::cell(Place place) const {
+Array Pieces::cell(Row place) const {
   const Array& block = blocks_[place.block];
-  const Shape inner = axes_after(blocks_[0].shape, rank_);
-  return Array{slice(block.data, place.row * size_of(inner), size_of(inner)), inner, block.element};
+  const Shape inner = axes_after(block.shape, rank_);
+  return {slice(block.data, place.row * size_of(inner), size_of(inner)), inner, block.element};
 }
 
-// Only the rows that the first subscript names are put together. They keep their labels, so the same subscripts apply.
-std::optional<Value> Pieces::part(std::span<const Subscript> subscripts, std::string_view name) const {
-  const std::optional<Value>& first = subscripts[0].value;
-  if (whole_ || so_far_ || places_.size() <= few_cells || subscripts.size() > blocks_[0].shape.size() || !first ||
-      !(first->scalar() || first->boxed_array()) || !first->known()) {
-    return std::nullopt;
+// Only the rows that the subscripts name are put together. They keep their labels, so the same subscripts apply.
+std::optional<Value> Pieces::few(std::span<const Subscript> subscripts, std::string_view name) const {
+  Shape shape;
+  for (std::size_t k = 0; k < rank_; ++k) {
+    if (k >= subscripts.size() || !subscripts[k].value) {
+      shape.push_back(axis(k));
+      continue;
+    }
+    const Array wanted = subscripts[k].value->array("an index");
+    const Range range = wanted.data.range();
+    if (!wanted.data.known() || wanted.element != blocks_[0].shape[k].element() || !range.whole ||
+        std::ranges::any_of(wanted.data.values(), is_missing))
+      return std::nullopt;
+    const std::set<double> distinct(wanted.data.values().begin(), wanted.data.values().end());
+    shape.emplace_back(Labels(distinct.begin(), distinct.end()), wanted.element);
   }
-  const Array wanted = first->array("");
-  const auto is_seen = [&](double label) { return !std::isnan(label) && seen_[0].sorted.contains(label); };
-  if (wanted.element != blocks_[0].shape[0].element() || wanted.data.size() == 0 ||
-      2 * wanted.data.size() > seen_[0].sorted.size() || !std::ranges::all_of(wanted.data.values(), is_seen)) {
+  if (size_of(shape) == 0 || (size_of(shape) > 1 && (whole_ || rows_ <= few_cells || 2 * size_of(shape) > rows_)))
     return std::nullopt;
-  }
-  const std::set<double> distinct(wanted.data.values().begin(), wanted.data.values().end());
-  Shape shape{Axis(Labels(distinct.begin(), distinct.end()), wanted.element)};
-  for (std::size_t k = 1; k < rank_; ++k) shape.push_back(axis(k));
-  std::vector<Value> cells;
+  std::vector<Array> cells;
   for (std::size_t row = 0; row < size_of(shape); ++row) {
-    const auto found = places_.find(labels_at(shape, row));
-    if (found == places_.end()) return std::nullopt;
-    cells.push_back(cell(found->second));
+    const std::optional<Row> found = find(labels_at(shape, row));
+    if (!found && size_of(shape) > 1) return std::nullopt;
+    if (!found)
+      throw Error("`{}{}` is not defined", name_, subscript(shape, 0)).hint("an element must be defined above its use");
+    cells.push_back(cell(*found));
   }
-  Array rows = collected(std::move(cells), Axis(size_of(shape))).array("");
+  Array rows = stack(cells, Axis(cells.size()));
   rows.shape.erase(rows.shape.begin());
   rows.shape.insert(rows.shape.begin(), shape.begin(), shape.end());
   return indexed(rows, subscripts, name);
 }
 
+Value Pieces::part(std::span<const Subscript> subscripts, std::string_view name) const {
+  if (blocks_.size() == 1) return indexed(whole(), subscripts, name);
+  if (auto taken = few(subscripts, name)) return std::move(*taken);
+  Value taken = indexed(so_far(), subscripts, name);
+  const Expr data = taken.array("").data;
+  const auto is_gap = [](const Expr& piece) {
+    return piece.known() && std::ranges::any_of(piece.values(), is_missing);
+  };
+  const Expr& pieces = data->kind == Kind::gather ? data.arg(0) : data;
+  return is_gap(data) || std::ranges::any_of(pieces->args, is_gap) ? indexed(whole(), subscripts, name) : taken;
+}
+
 // Numbers are sorted, and texts keep the order in which they were defined.
 Axis Pieces::axis(std::size_t k) const {
+  if (axes_[k]) return *axes_[k];
   const Axis& first = blocks_[0].shape[k];
-  return {first.is_text() ? seen_[k].in_order : Labels(seen_[k].sorted.begin(), seen_[k].sorted.end()),
-          first.element()};
+  Labels labels;
+  KeySet seen;
+  for (const Array& block : blocks_) {
+    for (const double label : block.shape[k].labels()) {
+      if (!first.is_text() || seen.insert(std::bit_cast<Key>(label)).second) labels.push_back(label);
+    }
+  }
+  if (!first.is_text()) std::ranges::sort(labels);
+  labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+  axes_[k].emplace(std::move(labels), first.element()).identity = first.identity;
+  return *axes_[k];
 }
 
 Array Pieces::assembled(bool allows_gaps) const {
@@ -141,21 +177,21 @@ Array Pieces::assembled(bool allows_gaps) const {
   const std::size_t width = size_of(inner);
   limits::check_array_size(rows * static_cast<double>(width));
   std::vector<Expr> pieces;
-  std::vector<std::size_t> starts{0};
   Element element = blocks_[0].element;
+  Index order(size_of(shape) * width, unmatched);
+  std::size_t taken = 0;
   for (const Array& block : blocks_) {
-    starts.push_back(starts.back() + pieces.emplace_back(block.data).size());
+    pieces.push_back(block.data);
     if (block.element != element && element != Element::text) element = Element::number;
+    for (const std::uint32_t row : matching_positions(shape, first_axes(block.shape, rank_))) {
+      for (std::size_t i = 0; i < width; ++i) order[row * width + i] = taken++;
+    }
   }
-  Index order;
-  for (std::size_t row = 0; row < size_of(shape); ++row) {
-    const auto found = places_.find(labels_at(shape, row));
-    if (found == places_.end() && !allows_gaps) throw gap(subscript(shape, row));
-    for (std::size_t i = 0; i < width; ++i)
-      order.push_back(found == places_.end() ? starts.back()
-                                             : starts[found->second.block] + found->second.row * width + i);
+  if (const auto first = std::ranges::find(order, unmatched); first != order.end()) {
+    if (!allows_gaps) throw gap(subscript(shape, (first - order.begin()) / width));
+    std::ranges::replace(order, unmatched, taken);
+    pieces.emplace_back(missing);
   }
-  if (places_.size() < size_of(shape)) pieces.emplace_back(missing);
   shape.insert(shape.end(), inner.begin(), inner.end());
   return {gather(concat(std::move(pieces)), std::move(order)), std::move(shape), element};
 }
@@ -163,6 +199,13 @@ Array Pieces::assembled(bool allows_gaps) const {
 Value Pieces::whole() const {
   if (!whole_) whole_ = blocks_.size() == 1 ? blocks_[0] : assembled(false);
   return *whole_;
+}
+
+std::optional<Binding> with_own_pieces(const Binding* binding) {
+  std::optional<Binding> copy = binding ? std::optional(*binding) : std::nullopt;
+  if (const auto* pieces = binding ? binding->value.object<Pieces>() : nullptr)
+    copy->value = std::make_shared<Pieces>(*pieces);
+  return copy;
 }
 
 Value Pieces::so_far() const {

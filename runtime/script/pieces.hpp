@@ -1,13 +1,11 @@
 // An array that is defined piece by piece, each element once.
 #pragma once
 
-#include <map>
-
-#include "runtime/script/scope.hpp"
+#include "runtime/script/home.hpp"
 
 namespace bmod {
 
-class Pieces : public Cells {
+class Pieces final : public Cells {
  public:
   explicit Pieces(std::string name) : name_(std::move(name)) {}
 
@@ -15,33 +13,35 @@ class Pieces : public Cells {
   // numbers between them that are left out make no gap.
   void add(Array block, std::size_t rank, bool may_skip);
 
-  std::optional<Value> at(std::span<const Scalar> labels) const override;
-  std::optional<Value> part(std::span<const Subscript> subscripts, std::string_view name) const override;
+  Value part(std::span<const Subscript> subscripts, std::string_view name) const override;
   Value whole() const override;
   Value so_far() const override;
+  std::vector<Identity> identities() const override { return identities_of(blocks_[0].shape); }
 
  private:
   using Labels = std::vector<double>;
-  struct Place {
+  struct Row {
     std::uint32_t block, row;
-  };
-  struct LabelsSeen {
-    std::set<double> sorted;
-    Labels in_order;
   };
 
   void index_block(std::size_t block);
+  std::optional<Row> find(const Labels& labels) const;
+  std::optional<Value> few(std::span<const Subscript> subscripts, std::string_view name) const;
   Axis axis(std::size_t k) const;
-  Value cell(Place place) const;
+  Array cell(Row place) const;
   Array assembled(bool allows_gaps) const;
 
   std::string name_;
-  std::size_t rank_ = 0;
+  std::size_t rank_ = 0, rows_ = 0;
   bool may_skip_ = true;
   std::vector<Array> blocks_;
-  std::map<Labels, Place> places_;  // once there is a second block
-  std::vector<LabelsSeen> seen_;    // likewise, along each axis
+  KeyMap<Row> rows_of_small_;  // by their labels
+  Index large_;                // blocks, whose own axes find their rows
+  mutable std::vector<std::optional<Axis>> axes_;
   mutable std::optional<Value> whole_, so_far_;
 };
+
+// A copy to which pieces can be added, and the binding is as it was.
+std::optional<Binding> with_own_pieces(const Binding* binding);
 
 }  // namespace bmod

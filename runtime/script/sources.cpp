@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "lang/syntax/parser.hpp"
-#include "runtime/script/context.hpp"
-#include "runtime/script/evaluate.hpp"
+#include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/statements.hpp"
 
 namespace bmod {
@@ -15,31 +14,29 @@ const Source& add_source(Source source, const std::filesystem::path& directory, 
   return kept;
 }
 
-void execute_source(const Source& source, Scope& scope, const std::function<void(const Statement&)>& on_done) {
-  Parser parser(source);
-  while (std::optional<Statement> parsed = parser.next()) {
-    const Statement& statement = scope.context.statements.emplace_back(std::move(*parsed));
-    execute(statement, scope);
-    if (on_done) on_done(statement);
-  }
+std::span<const Statement> used_statements(const std::string& shown, const Span& use,
+                                           std::set<std::filesystem::path>& used, Context& context) {
+  const std::filesystem::path path = context.path_to_read(shown, use);
+  std::string text = read_file(path, shown);
+  if (!used.insert(std::filesystem::weakly_canonical(path)).second) return {};
+  return context.statements.emplace_back(
+      parse_recovering(add_source({path.lexically_normal().string(), std::move(text)}, path.parent_path(), context)));
 }
 
-void use_file(const Statement& statement, Scope& scope) {
-  Context& context = scope.context;
-  if (&scope != context.script) throw Error("`use` belongs at the top level of a script");
-  const std::string shown = evaluate(statement.parts[0], scope).string("what follows `use`");
-  const std::filesystem::path path = context.path_to_read(shown, statement.span);
-  std::string text = read_file(path, shown);
-  const std::filesystem::path identity = std::filesystem::weakly_canonical(path);
-  if (std::ranges::count(context.files_running, identity) > 0)
+void use_file(const ir::Step& step, Frame& frame) {
+  Context& context = frame.context;
+  if (&frame.home != context.script || &step != frame.home.history.back()->body.data())
+    throw Error("`use` belongs at the top level of a script");
+  const std::string shown = evaluate(step.parts[0], frame).string("what follows `use`");
+  const std::span<const Statement> statements = used_statements(shown, step.span(), context.files_used, context);
+  std::vector<std::filesystem::path> running = context.files_running;
+  running.push_back(std::filesystem::weakly_canonical(context.resolve(shown, step.span())));
+  if (std::ranges::count(running, running.back()) > 1)
     throw Error("`use` goes round in a cycle: {} is still running", shown);
   if (context.files_running.size() > limits::nesting)
     throw Error("files `use` one another more than {} deep, which is the limit", limits::nesting);
-  if (!context.files_used.insert(identity).second) return;
-  std::vector<std::filesystem::path> running = context.files_running;
-  running.push_back(identity);
   const Temporarily deeper(context.files_running, std::move(running));
-  execute_source(add_source({path.lexically_normal().string(), std::move(text)}, path.parent_path(), context), scope);
+  for (const Statement& statement : statements) execute(statement, context);
 }
 
 }  // namespace bmod

@@ -79,18 +79,17 @@ std::string folded(std::string name) {
   return name;
 }
 
-std::optional<std::string> where_it_lives(Symbol name, Scope& scope) {
-  for (const Statement* statement : scope.home().history) {
-    const auto defines_it = [&](const Statement& inner) { return defined_names(inner).contains(name); };
-    if (std::ranges::none_of(statement->body, defines_it) || statement == scope.home().history.back()) continue;
-    const std::string& text = name.text();
-    if (statement->kind == Statement::Kind::model) {
-      return fmt::format("it belongs to a model: write {}{}.{}", statement->name.text(),
-                         statement->has_parameter_list ? "(...)" : "", text);
-    }
-    if (statement->kind == Statement::Kind::loop) {
+std::optional<std::string> where_it_lives(const std::string& text, const Home& home) {
+  for (const auto& routine : home.history) {
+    const Statement& statement = *routine->body[0].source;
+    const auto defines_it = [&](const Statement& inner) { return defined_names(inner).contains(text); };
+    if (std::ranges::none_of(statement.body, defines_it) || routine == home.history.back()) continue;
+    if (statement.kind == Statement::Kind::model)
+      return fmt::format("it belongs to a model: write {}{}.{}", statement.name,
+                         statement.has_parameter_list ? "(...)" : "", text);
+    if (statement.kind == Statement::Kind::loop) {
       return fmt::format("the `{0}` in the loop on line {1} is local to one pass; write {0}[{2}] to keep each", text,
-                         statement->span.line(), statement->name.text());
+                         statement.span.line(), statement.name);
     }
   }
   return std::nullopt;
@@ -98,25 +97,28 @@ std::optional<std::string> where_it_lives(Symbol name, Scope& scope) {
 
 }  // namespace
 
-Error undefined_name(Symbol name, Scope& scope, bool is_called) {
-  const std::string& text = name.text();
+Error undefined_name(const ir::Node& name, Home& home, Context& context, bool is_called, const Value* local) {
+  const std::string& text = name.source->name;
   Error error =
-      is_called ? Error("there is no function or distribution `{}`", text) : Error("`{}` is not defined", text);
-  if (const auto place = where_it_lives(name, scope)) return std::move(error).hint("{}", *place);
+      (is_called ? Error("there is no function or distribution `{}`", text) : Error("`{}` is not defined", text))
+          .at(name.span());
+  if (const auto place = where_it_lives(text, home)) return std::move(error).hint("{}", *place);
   if (const auto ours = is_called ? our_spelling(borrowed_names, text) : our_spelling(borrowed_values, text)) {
     return std::move(error).hint("write {}", *ours);
   }
-  if (const Binding* value = is_called ? scope.find(name) : nullptr) {
-    error = Error("`{}` is {}, so it cannot be called", text, value->whole().describe())
-                .hint("write {0}[i] for an element, or {0} * (...) to multiply", text);
+  if (const Value* value = local ? local : is_called && home.find(name.name) ? &home.find(name.name)->value : nullptr) {
+    error = Error("`{}` is {}, so it cannot be called", text, whole_of(*value).describe())
+                .hint("write {0}[i] for an element, or {0} * (...) to multiply", text)
+                .at(name.span());
   }
   std::vector<std::string> candidates = is_called ? native_names() : std::vector<std::string>();
-  for (Scope* outer = &scope; outer != nullptr; outer = outer->parent) {
-    for (const Binding& binding : outer->bindings()) {
-      if (binding.name.is_function() == is_called) candidates.push_back(binding.name.text());
-      const Record* table = is_called ? nullptr : binding.value.record();
+  for (const ir::Name near : name.locals_in_scope) candidates.push_back(context.names.text(near));
+  for (const Home* outer = &home; outer != nullptr; outer = outer->parent) {
+    for (const Binding* binding : outer->bindings()) {
+      if (ir::is_function(binding->name) == is_called) candidates.push_back(context.names.text(binding->name));
+      const Record* table = is_called ? nullptr : binding->value.record();
       if (table && std::ranges::count(table->names, text) > 0)
-        return std::move(error).hint("did you mean `{}.{}`?", binding.name.text(), text);
+        return std::move(error).hint("did you mean `{}.{}`?", context.names.text(binding->name), text);
     }
   }
   const auto alike = std::ranges::find(candidates, folded(text), folded);

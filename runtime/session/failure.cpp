@@ -1,5 +1,7 @@
 #include "runtime/session/failure.hpp"
 
+#include "runtime/session/checking.hpp"
+
 namespace bmod {
 
 std::optional<Failure> failure_of(const std::function<void()>& work) {
@@ -8,6 +10,8 @@ std::optional<Failure> failure_of(const std::function<void()>& work) {
     return std::nullopt;
   } catch (const UsageError& error) {
     return Failure{error.diagnostic, Failure::Cause::usage};
+  } catch (const Errors& errors) {
+    return Failure{errors.diagnostic, Failure::Cause::script, errors.later};
   } catch (const Error& error) {
     return Failure{error.diagnostic};
   } catch (const Interrupted&) {

@@ -10,6 +10,7 @@ struct Failure {
 
   Diagnostic diagnostic;
   Cause cause = Cause::script;
+  std::vector<Diagnostic> later;  // further faults of the same script
 
   bool is_interrupt() const { return cause == Cause::interrupt; }
 };

@@ -4,10 +4,10 @@
 
 #include "lang/base/spelling.hpp"
 #include "runtime/render/plot/draw.hpp"
-#include "runtime/script/evaluate.hpp"
 #include "runtime/script/settings.hpp"
 #include "runtime/script/sources.hpp"
 #include "runtime/script/statements.hpp"
+#include "runtime/session/checking.hpp"
 #include "runtime/session/saving.hpp"
 
 namespace bmod {
@@ -24,7 +24,7 @@ bool add_data_names(std::span<const Statement> statements, std::vector<std::stri
   for (const Statement& statement : statements) {
     if (statement.kind == Statement::Kind::use || !add_data_names(statement.body, names)) return false;
     if (statement.kind != Statement::Kind::data) continue;
-    for (const Expression& part : statement.parts) names.push_back(part.label.text());
+    for (const Expression& part : statement.parts) names.push_back(part.label);
   }
   return true;
 }
@@ -56,10 +56,9 @@ struct Interpreter::State {
 
   // The only statement of a flag's text.
   const Statement& parse_flag(const std::string& flag, const std::string& text) {
-    Parser parser(add_source({flag, text}, ".", context));
-    std::optional<Statement> statement = parser.next();
-    if (!statement || parser.next()) throw Error("expected one value");
-    return context.statements.emplace_back(std::move(*statement));
+    const auto& statements = context.statements.emplace_back(parse_whole(add_source({flag, text}, ".", context)));
+    if (statements.size() != 1) throw Error("expected one value");
+    return statements[0];
   }
 
   void take_setting(const std::string& name, const std::string& text) {
@@ -67,7 +66,7 @@ struct Interpreter::State {
       const Statement* number = name == "method" ? nullptr : &parse_flag("--" + name, text);
       if (number && (number->kind != Statement::Kind::bare || number->parts[0].kind == Expression::Kind::name))
         throw Error("it must be a number");
-      const Value value = number ? evaluate(number->parts[0], *context.script) : Value::text(text);
+      const Value value = number ? evaluate_alone(number->parts[0], *context.script, context) : Value::text(text);
       apply_setting(context.inference.settings, name, value);
       context.inputs.settings.emplace_back(name, value);
     } catch (const Error& error) {
@@ -81,7 +80,7 @@ struct Interpreter::State {
       const Statement& statement = parse_flag("--set", text);
       if (statement.kind != Statement::Kind::definition || statement.parts[0].kind != Expression::Kind::name)
         throw Error("write NAME=EXPR, as in n=30");
-      context.inputs.assignments[statement.parts[0].name.text()] = {&statement.parts[1]};
+      context.inputs.assignments[statement.parts[0].name] = {&statement.parts[1]};
     } catch (const Error& error) {
       throw UsageError(Diagnostic{fmt::format("--set {}: {}", text, error.diagnostic.message), error.diagnostic.hint});
     }
@@ -93,7 +92,39 @@ struct Interpreter::State {
     context.start_over();
     for (const Statement* statement : statements) {
       const Temporarily showing(context.on_answer, statement == loud ? on_answer : nullptr);
-      if (!only_asks(*statement) || statement == loud) execute(*statement, *context.script);
+      if (!only_asks(*statement) || statement == loud) execute(*statement, context);
+    }
+  }
+
+  void start_trial(Context& trial) const {
+    trial.inputs = context.inputs;
+    trial.directories = context.directories;
+    trial.on_answer = [](const Answer&) {};
+    trial.start_over();
+  }
+
+  // Faults in names are found first. All the faults are then told, which takes a run without inference.
+  void run(std::span<const Statement> statements, const std::filesystem::path& identity) {
+    const Temporarily running(context.files_running, {identity});
+    LoweredScript script(statements, context);
+    if (context.is_dry_run) {
+      if (std::vector<Diagnostic> faults = script.faults(); !faults.empty()) throw Errors(std::move(faults));
+      return;
+    }
+    if (script.has_faults_in_names()) {
+      Context& trial = failed_trials.emplace_back(Depth::shapes);
+      start_trial(trial);
+      trial.files = context.files;
+      trial.files_running = context.files_running;
+      for (const Statement* earlier : listing) {
+        if (!only_asks(*earlier)) execute(*earlier, trial);
+      }
+      throw Errors(LoweredScript(statements, trial).faults());
+    }
+    for (std::size_t k = 0; k < statements.size(); ++k) {
+      context.passes = 0;
+      execute(script.routines[k], *context.script, context);
+      list(statements[k]);
     }
   }
 
@@ -102,14 +133,11 @@ struct Interpreter::State {
   Listing without_stale_questions() const {
     if (doubtful.empty()) return listing;
     Context trial(Depth::shapes);
-    trial.inputs = context.inputs;
-    trial.directories = context.directories;
-    trial.on_answer = [](const Answer&) {};
-    trial.start_over();
+    start_trial(trial);
     Listing kept;
     for (const Statement* statement : listing) {
       try {
-        execute(*statement, *trial.script);
+        execute(*statement, trial);
       } catch (const Error&) {
         if (doubtful.contains(statement)) continue;
       }
@@ -122,7 +150,7 @@ struct Interpreter::State {
     const std::optional<Revision> revision = subjects.add(statement) ? revised(listing, statement) : std::nullopt;
     const std::size_t terms = context.inference.model.terms().size();
     try {
-      revision ? rebuild(revision->listing, &statement) : execute(statement, *context.script);
+      revision ? rebuild(revision->listing, &statement) : execute(statement, context);
     } catch (...) {
       Run::current().resume();
       context.inference.warnings.clear();
@@ -145,6 +173,7 @@ struct Interpreter::State {
   }
 
   Context context;
+  std::deque<Context> failed_trials;  // their faults point into them
   Listing listing;
   Subjects subjects;  // of every statement that has been in the listing
   std::vector<Change> changes;
@@ -191,20 +220,15 @@ Interpreter::~Interpreter() = default;
 
 void Interpreter::run(Source source, const std::filesystem::path& directory) {
   Context& context = state_->context;
-  const Temporarily running(context.files_running, {identity_of(source)});
-  execute_source(add_source(std::move(source), directory, context), *context.script,
-                 [&](const Statement& done) { state_->list(done); });
+  const Source& kept = add_source(std::move(source), directory, context);
+  state_->run(context.statements.emplace_back(parse_recovering(kept)), identity_of(kept));
 }
 
 void Interpreter::run(const ParsedScript& script, const std::filesystem::path& directory) {
   Context& context = state_->context;
   check_assignments_in(script.statements, context.inputs);
-  const Temporarily running(context.files_running, {script.identity});
   context.directories[&script.source] = directory;
-  for (const Statement& statement : script.statements) {
-    execute(statement, *context.script);
-    state_->list(statement);
-  }
+  state_->run(script.statements, script.identity);
 }
 
 void Interpreter::recover() { state_->rebuild(state_->listing); }
@@ -250,10 +274,11 @@ void Interpreter::finish() {
 void Interpreter::enter(Source source, const std::filesystem::path& directory,
                         const std::function<void(const std::string&)>& on_note) {
   Context& context = state_->context;
-  for (Statement& statement : parse_whole(add_source(std::move(source), directory, context))) {
+  for (Statement& statement :
+       context.statements.emplace_back(parse_whole(add_source(std::move(source), directory, context)))) {
     if (statement.kind == Statement::Kind::bare && statement.span.text().find("<-") == std::string_view::npos)
       statement.kind = Statement::Kind::query;
-    state_->enter(context.statements.emplace_back(std::move(statement)), on_note);
+    state_->enter(statement, on_note);
   }
 }
 
@@ -283,12 +308,13 @@ std::string Interpreter::script(const std::filesystem::path& directory, bool wit
 
 std::vector<DefinedName> Interpreter::names() const {
   std::vector<DefinedName> names;
-  for (const Binding& binding : state_->context.script->bindings()) {
-    const char* role = binding.name.is_function()               ? "function"
+  for (const Binding* each : state_->context.script->bindings()) {
+    const Binding& binding = *each;
+    const char* role = ir::is_function(binding.name)            ? "function"
                        : binding.role == Binding::Role::data    ? "data"
                        : binding.role == Binding::Role::unknown ? "unknown"
                                                                 : "definition";
-    names.push_back({binding.name.text(), role, binding.so_far(), binding.span});
+    names.push_back({state_->context.names.text(binding.name), role, binding.so_far(), binding.span});
   }
   return names;
 }

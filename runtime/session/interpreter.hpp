@@ -24,7 +24,7 @@ struct InterpreterOptions {
   // Sessions that make up one run share this. The caller tells it of the scripts that it reads, and of the run's end.
   std::shared_ptr<Files> files;
   AnswerExtras extras;
-  bool takes_shortcuts = true;  // false leaves all loops to the plain evaluator, to test that no answer changes
+  bool takes_shortcuts = true;  // false runs all loops pass by pass, to test that no answer changes
 
   // Called as soon as there is one. Spans stay valid while the session lives.
   std::function<void(const Answer&)> on_answer;
@@ -66,7 +66,8 @@ class Interpreter {
   ~Interpreter();
 
   // Runs statements top to bottom, and throws Error at the first fault, after the answers above it. That holds for a
-  // fault of syntax too. Paths in the script are relative to `directory`.
+  // fault of syntax too. But with a fault in a name, and with Depth::shapes, it answers nothing and throws Errors with
+  // all of them. Paths in the script are relative to `directory`.
   void run(Source source, const std::filesystem::path& directory);
   void run(const ParsedScript& script, const std::filesystem::path& directory);
   // After a `run` that failed: forgets what the statement at fault had done.

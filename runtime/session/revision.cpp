@@ -55,7 +55,7 @@ bool Subjects::add(const Statement& statement) {
   const std::string observed = observed_name(statement),
                     start = defines_elements(statement) ? first_index(statement) : "";
   bool is_met_again = !observed.empty() && !observed_.insert(observed).second;
-  for (const Symbol name : defined_names(statement)) {
+  for (const std::string& name : defined_names(statement)) {
     std::set<std::string>& starts = starts_[name];
     if (start.empty() ? !starts.empty() : starts.contains("") || starts.contains(start)) is_met_again = true;
     starts.insert(start);
@@ -85,7 +85,7 @@ std::optional<Revision> revised(const Listing& listing, const Statement& stateme
     const bool only_calls_it = statement.parts.back().kind == Expression::Kind::call &&
                                defined.contains(statement.parts.back().operands[0].name);
     if (!only_calls_it) {
-      throw Error("the new `{}` rests on the old one, which it replaces", defined.begin()->text())
+      throw Error("the new `{}` rests on the old one, which it replaces", *defined.begin())
           .hint("give it a new name")
           .at(statement.span);
     }
@@ -99,8 +99,9 @@ std::optional<Revision> revised(const Listing& listing, const Statement& stateme
 }
 
 bool only_asks(const Statement& statement) {
-  return (statement.kind == Statement::Kind::query && !statement.name) || statement.kind == Statement::Kind::explain ||
-         statement.kind == Statement::Kind::plot || statement.kind == Statement::Kind::assertion;
+  return (statement.kind == Statement::Kind::query && statement.name.empty()) ||
+         statement.kind == Statement::Kind::explain || statement.kind == Statement::Kind::plot ||
+         statement.kind == Statement::Kind::assertion;
 }
 
 }  // namespace bmod

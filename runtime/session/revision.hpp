@@ -28,7 +28,7 @@ class Subjects {
 
  private:
   std::set<std::string> observed_;
-  std::map<Symbol, std::set<std::string>> starts_;  // the first index of each piece, or "" for the whole
+  std::map<std::string, std::set<std::string>> starts_;  // the first index of each piece, or "" for the whole
 };
 
 }  // namespace bmod

@@ -10,12 +10,11 @@ namespace {
 using Paths = std::vector<const Expression*>;
 
 void add_if_text(const Expression& expression, Paths& paths) {
-  if (expression.kind == Expression::Kind::literal && expression.literal.element == Element::text)
-    paths.push_back(&expression);
+  if (expression.kind == Expression::Kind::text) paths.push_back(&expression);
 }
 
 void find_paths(const Expression& expression, Paths& paths) {
-  const bool reads = expression.kind == Expression::Kind::call && expression.operands[0].name.text() == "read";
+  const bool reads = expression.kind == Expression::Kind::call && expression.operands[0].name == "read";
   if (reads && expression.operands.size() > 1) add_if_text(expression.operands[1], paths);
   for (const Expression& operand : expression.operands) find_paths(operand, paths);
 }
@@ -23,7 +22,7 @@ void find_paths(const Expression& expression, Paths& paths) {
 void find_paths(const Statement& statement, Paths& paths) {
   const bool may_write = statement.kind == Statement::Kind::query || statement.kind == Statement::Kind::plot;
   for (const Expression& part : statement.parts) {
-    if (statement.kind == Statement::Kind::use || (may_write && part.label.text() == "to")) add_if_text(part, paths);
+    if (statement.kind == Statement::Kind::use || (may_write && part.label == "to")) add_if_text(part, paths);
     find_paths(part, paths);
   }
   for (const Statement& inner : statement.body) find_paths(inner, paths);
@@ -48,7 +47,7 @@ std::string saved_script(const Listing& listing, const Context& context, const s
     Paths paths;
     find_paths(*statement, paths);
     for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-      const std::string given = Value((*path)->literal).string("a path");
+      const std::string& given = (*path)->name;
       if (std::filesystem::path(given).is_absolute()) continue;
       const std::filesystem::path meant =
           std::filesystem::absolute(context.resolve(given, statement->span)).lexically_normal();

@@ -91,7 +91,7 @@ Value sample(const Distribution& d, const Arguments& arguments) {
   }
   const std::size_t n = bound.count("n", 1);
   limits::check_array_size(static_cast<double>(n) * static_cast<double>(d.dist.size()));
-  const Shape shape = joined(bound.has("n") ? Shape{Axis(n)} : Shape(), d.shape());
+  const Shape shape = joined(bound.has("n") ? Shape{bound.axis("n")} : Shape(), d.shape());
   if (shape.size() > limits::axes) throw Error("an array may have at most {} axes", limits::axes);
   std::vector<double> values(size_of(shape));
   d.laid_out_as(shape).draw(*d.rng, values);
@@ -99,13 +99,15 @@ Value sample(const Distribution& d, const Arguments& arguments) {
 }
 
 Value method(const Distribution& d, std::string field) {
-  return Value::function([d = Distribution(d), field = std::move(field)](const Arguments& arguments) {
+  const Key key = combine(d.dist.key(), key_of(field));
+  const auto call = [d = Distribution(d), field = std::move(field)](const Arguments& arguments) {
     if (field == "sample") return sample(d, arguments);
     const std::string parameter = field == "quantile" ? "q" : "x", signature = fmt::format("{}({})", field, parameter);
     const Bound bound = arguments.bind(signature);
     return field.ends_with("pdf") ? density(d, field, bound.array(parameter))
                                   : at_points(d, field, bound.numbers(parameter));
-  });
+  };
+  return Value::function(call, key);
 }
 
 // The members of `d` for each element of `members`, with the entries of a value in the order of `event`.

@@ -1,6 +1,8 @@
 // A distribution as a script sees it: a Dist with shapes and labels, and with `.mean`, `.pdf(x)` and the rest.
 #pragma once
 
+#include <array>
+
 #include "lang/values/arguments.hpp"
 #include "stdlib/distributions/dist.hpp"
 
@@ -46,6 +48,8 @@ struct DistributionEntry {
   // Checks known parameters, and refuses an unknown that is passed directly where its prior allows forbidden values.
   Value (*make)(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
   const std::vector<Form>& (*forms)() = nullptr;  // its parameterisations, unless it is built from other distributions
+  // Parameters that say how to read the observed values. Data that are drawn again do not need them.
+  std::array<std::string_view, 2> flags_of_data = {};
 };
 
 std::span<const DistributionEntry> distribution_table();

@@ -17,20 +17,24 @@ Axis first_axis(const Bound& call) {
   return x.shape.empty() ? Axis(1) : x.shape[0];
 }
 
+Value extent(const Axis& axis) { return Value::extent(static_cast<double>(axis.length()), axis.identity); }
+
 Value length(const Bound& call) {
   const Record* record = call["x"].record();
   if (record && record->from_file && record->rows()) {
     throw argument_error(call, "x", "is a table, whose length could be its rows or its columns")
         .hint("write rows(...) or cols(...)");
   }
-  return static_cast<double>(record ? record->names.size() : first_axis(call).length());
+  return record ? Value(static_cast<double>(record->names.size())) : extent(first_axis(call));
 }
 
 Value row_count(const Bound& call) {
   // The cells of a JSON table may be lists and records.
   if (const Record* table = call["x"].record(); table && table->by_rows && !table->rows() && !table->values.empty())
     return static_cast<double>(table->values[0].scalar() ? 1 : IndexSet(table->values[0]).size());
-  return static_cast<double>(is_table(call["x"]) ? *call["x"].record()->rows() : first_axis(call).length());
+  if (!is_table(call["x"])) return extent(first_axis(call));
+  const IndexSet rows(call["x"]);
+  return Value::extent(static_cast<double>(rows.size()), rows.identity());
 }
 
 Value column_count(const Bound& call) {
@@ -38,20 +42,20 @@ Value column_count(const Bound& call) {
   if (table && (table->by_rows || table->rows())) return static_cast<double>(table->names.size());
   const Array x = as_matrix(call.array("x"));
   if (x.shape.size() < 2) throw wrong_argument(call, "x", "a matrix or a table").hint("len gives a vector's length");
-  return static_cast<double>(x.shape[1].length());
+  return extent(x.shape[1]);
 }
 
 Value indices(const Bound& call) {
   if (const Record* record = call["x"].record()) return Value::texts(record->names);
   const Axis axis = first_axis(call);
-  return Value::vector(axis.labels(), axis.element());
+  return Array{Expr(axis.labels()), {axis.resized(axis.length())}, axis.element()};
 }
 
 Value fill(const Bound& call) {
   const Array value = call.array("value");
   require_known(call, "n");
-  Shape shape{call.count("n")};
-  for (const Argument* length : call.rest()) shape.emplace_back(length->value.count("a length in `fill`"));
+  Shape shape{call.axis("n")};
+  for (const Argument* length : call.rest()) shape.push_back(length->value.axis("a length in `fill`"));
   double copies = 1;
   for (const Axis& axis : shape) {
     limits::check_array_size(static_cast<double>(axis.length()));
@@ -69,10 +73,11 @@ Value linspace(const Bound& call) {
   require_known(call, "n");
   const std::size_t n = call.count("n");
   limits::check_array_size(static_cast<double>(n));
-  if (n < 2) return Array{broadcast(a.data, n), {n}};
+  if (n < 2) return Array{broadcast(a.data, n), {call.axis("n")}};
   // The last point is b itself, which the sum might miss by rounding.
   const Expr steps(Axis(n - 1).labels());
-  return Array{concat({a.data + (b.data - a.data) * (steps - 1) / static_cast<double>(n - 1), b.data}), {n}};
+  return Array{concat({a.data + (b.data - a.data) * (steps - 1) / static_cast<double>(n - 1), b.data}),
+               {call.axis("n")}};
 }
 
 // The arguments of a function that takes any number of arrays, and their common kind of element.
@@ -109,7 +114,11 @@ Axis joined_axis(std::span<const Axis> axes) {
   std::vector<double> sorted = labels;
   std::ranges::sort(sorted);
   const bool labelled = length > 0 && labels.size() == length && std::ranges::adjacent_find(sorted) == sorted.end();
-  return labelled ? Axis(std::move(labels), Element::text) : Axis(length);
+  Axis all = labelled ? Axis(std::move(labels), Element::text) : Axis(length);
+  for (const Axis& axis : axes) {
+    if (axis.identity && (!all.identity || axis.identity->is_replaced)) all.identity = axis.identity;
+  }
+  return all;
 }
 
 // Joins along the first axis. A piece with one axis fewer than the others is a single row.

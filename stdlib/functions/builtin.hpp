@@ -11,10 +11,15 @@ struct Builtin {
   std::string_view help;
   std::string_view example;  // an expression, which the tests run
   Value (*call)(const Bound& arguments);
-  // It summarises the rows of its first argument, so `predict` keeps the value that it had on the fitted data.
-  bool summarises_rows = false;
   // The same function on one known number, for loops that must not allocate.
   std::optional<Op> op = std::nullopt;
+  // Of one whole array it is this reduction, and then perhaps a division by the count.
+  std::optional<Op> reduces = std::nullopt;
+  bool averages = false;
+  // What it looks at, beyond numbers as such: where data have gaps, or which values occur in them.
+  enum class Reads : std::uint8_t { numbers, gaps, labels } reads = Reads::numbers;
+  // For a function that summarises its rows within itself: the call on new rows, given that on the fitted ones.
+  Value (*given_fit)(const Bound& call, const Bound& fitted) = nullptr;
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
@@ -25,7 +30,7 @@ const Builtin* find_builtin(std::string_view name);
 // `left @ right`, keeping and pairing labels.
 Value matrix_product(const Value& left, const Value& right);
 
-// `x` on the scale that `standardize(fitted)` uses.
-Value standardize_like(const Value& x, const Value& fitted);
+// For new values of something that is tied to the fitted ones, as a Gaussian process is.
+Error needs_conditioning(std::string_view name);
 
 }  // namespace bmod

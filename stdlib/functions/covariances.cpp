@@ -126,17 +126,45 @@ Value matern_kernel(const Bound& call) {
   return points.covariance(select(equal(r, 0), 1, bmod::call(matern_function, {r, nu})));
 }
 
+// A kernel at new points alone would give a process that has seen none of the data.
+template <Value (*kernel)(const Bound&)>
+Value at_fitted_points(const Bound& call, const Bound& fitted) {
+  if (call.array("x").data.key() != fitted.array("x").data.key()) throw needs_conditioning(call.callee());
+  return kernel(call);
+}
+
 constexpr std::array covariance_builtins{
-    Builtin{"rbf_kernel(x, amplitude, length)", "Matrices",
+    Builtin{"rbf_kernel(x, amplitude, length)",
+            "Matrices",
             "amplitude^2 * exp(-d^2 / (2 * length^2)), where d is the distance between two elements or rows of x. "
             "`length` may have a value for each column.",
-            "rbf_kernel([0, 1], 2, 1.5)", rbf_kernel},
-    Builtin{"matern_kernel(x, amplitude, length, nu)", "Matrices",
+            "rbf_kernel([0, 1], 2, 1.5)",
+            rbf_kernel,
+            {},
+            {},
+            false,
+            Builtin::Reads::numbers,
+            at_fitted_points<rbf_kernel>},
+    Builtin{"matern_kernel(x, amplitude, length, nu)",
+            "Matrices",
             "The Matern covariance of smoothness nu, in sqrt(2 * nu) * d / length. It is quickest at 0.5, 1.5 and 2.5.",
-            "matern_kernel([0, 1], 2, 1.5, 2.5)", matern_kernel},
+            "matern_kernel([0, 1], 2, 1.5, 2.5)",
+            matern_kernel,
+            {},
+            {},
+            false,
+            Builtin::Reads::numbers,
+            at_fitted_points<matern_kernel>},
 };
 
 }  // namespace
+
+Error needs_conditioning(std::string_view name) {
+  return Error("the new values of `{}` would have to be conditioned on the old, which `predict` does not do", name)
+      .hint(
+          "declare it at the old and the new points together, as in MvNormal(0, rbf_kernel(concat(x, x_new), a, l)), "
+          "and observe the old part");
+}
 
 std::span<const Builtin> covariance_functions() { return covariance_builtins; }
 

@@ -19,7 +19,7 @@ Value operation(const Bound& call) {
 
 template <Op op>
 constexpr Builtin operation_row(std::string_view signature, std::string_view help, std::string_view example) {
-  return {signature, "Elementwise", help, example, operation<op>, false, op};
+  return {signature, "Elementwise", help, example, operation<op>, op};
 }
 
 template <Expr (*formula)(const Expr&)>
@@ -101,7 +101,15 @@ constexpr std::array elementwise_builtins{
     Builtin{"probit(x)", "Elementwise", "The standard Normal quantile.", "probit(0.975)", unary<normal_quantile>},
     Builtin{"inv_probit(x)", "Elementwise", "The standard Normal cdf.", "inv_probit(1.96)", unary<normal_cdf>},
     operation_row<Op::softplus>("softplus(x)", "log(1 + exp(x)), without overflow.", "softplus(1000)"),
-    Builtin{"is_missing(x)", "Elementwise", "True where x is missing.", "is_missing([1, missing])", missing_flags},
+    Builtin{"is_missing(x)",
+            "Elementwise",
+            "True where x is missing.",
+            "is_missing([1, missing])",
+            missing_flags,
+            {},
+            {},
+            false,
+            Builtin::Reads::gaps},
 };
 
 }  // namespace

@@ -67,7 +67,7 @@ Value transposition(const Bound& call) {
 Value identity(const Bound& call) {
   require_known(call, "n");
   const std::size_t n = call.count("n");
-  return Array{identity_matrix(n), {n, n}};
+  return Array{identity_matrix(n), {call.axis("n"), call.axis("n")}};
 }
 
 Value diag(const Bound& call) {

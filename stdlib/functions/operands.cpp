@@ -128,17 +128,20 @@ Axis fixed(const Axis& axis) { return axis.stretches() ? Axis(1) : axis; }
 Array rows_of(const Array& x, const Index& rows) {
   Array result = x;
   result.data = take_rows(x.data, rows, size_of(Shape(x.shape.begin() + 1, x.shape.end())));
-  result.shape[0] = Axis(rows.size());
+  result.shape[0] = x.shape[0].resized(rows.size());
   if (x.shape[0].is_text()) {
     std::vector<double> labels;
     for (const std::uint32_t row : rows) labels.push_back(x.shape[0].label(row));
     result.shape[0] = Axis(std::move(labels), Element::text);
+    result.shape[0].identity = x.shape[0].identity;
   }
   return result;
 }
 
 Expr aligned(const Array& x, std::size_t position, const Axis& axis) {
-  if (!axis.is_text() || std::ranges::none_of(x.shape, &Axis::is_text)) return x.data;
+  join(axis.identity, x.shape[position].identity);
+  const bool has_texts = axis.is_text() && std::ranges::any_of(x.shape, &Axis::is_text);
+  if (!has_texts && !x.shape[position].pairs_by_label(axis)) return x.data;
   Shape wanted = x.shape;
   wanted[position] = axis;
   return gather(x.data, stretch_positions(x.shape, wanted));

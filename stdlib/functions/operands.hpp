@@ -35,7 +35,7 @@ Array as_matrix(Array x, std::size_t columns = 0);
 Axis fixed(const Axis& axis);
 // The rows of `x`, which has an axis. A text axis keeps its labels, and any other is numbered from 1.
 Array rows_of(const Array& x, const Index& rows);
-// `x` with the axis at `position` put in the order of `axis`, where both are texts. Their lengths are equal.
+// `x` with the axis at `position` put in the order of `axis`, where they pair by label. Their lengths are equal.
 Expr aligned(const Array& x, std::size_t position, const Axis& axis);
 
 }  // namespace bmod

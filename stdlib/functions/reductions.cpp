@@ -154,23 +154,24 @@ Value truth_of(const Bound& call) {
 }
 
 constexpr Builtin row(std::string_view signature, std::string_view help, std::string_view example,
-                      Value (*call)(const Bound&)) {
-  return {signature, "Reductions", help, example, call, true};
+                      Value (*call)(const Bound&), std::optional<Op> reduces = {}, bool averages = false) {
+  return {signature, "Reductions", help, example, call, {}, reduces, averages};
 }
 
 constexpr std::array reduction_builtins{
-    row("sum(x, per=)", "The sum of the elements.", "sum([[1, 2], [3, 4]], per=\"row\")", total<Op::add>),
-    row("prod(x, per=)", "The product of the elements.", "prod(1..5)", total<Op::multiply>),
-    row("mean(x, per=)", "The mean of the elements. For a posterior mean, see E.", "mean([1, 2, 6])", mean),
+    row("sum(x, per=)", "The sum of the elements.", "sum([[1, 2], [3, 4]], per=\"row\")", total<Op::add>, Op::add),
+    row("prod(x, per=)", "The product of the elements.", "prod(1..5)", total<Op::multiply>, Op::multiply),
+    row("mean(x, per=)", "The mean of the elements. For a posterior mean, see E.", "mean([1, 2, 6])", mean, Op::add,
+        true),
     row("var(x, per=)", "The variance of the elements, with n - 1.", "var([1, 2, 6])", variance),
     row("sd(x, per=)", "The standard deviation of the elements, with n - 1.", "sd([1, 2, 6])", standard_deviation),
     row("median(x, per=)", "The middle element, or the mean of the middle two.", "median([1, 2, 6, 9])", median),
     row("quantile(x, q, per=)", "Quantiles of the elements, interpolated as in R and NumPy.",
         "quantile(1..9, [0.25, 0.75])", quantile),
     row("min(x, ..., per=)", "The least element; of several arguments, the least at each position.", "min([1, 5], 3)",
-        extreme<Op::min>),
+        extreme<Op::min>, Op::min),
     row("max(x, ..., per=)", "The greatest element; of several arguments, the greatest at each position.",
-        "max([1, 5, 3])", extreme<Op::max>),
+        "max([1, 5, 3])", extreme<Op::max>, Op::max),
     row("argmin(x, per=)", "The index or label of the least element; the first, in a tie.", "argmin([4, 1, 7])",
         index_of_first<Direction::increasing>),
     row("argmax(x, per=)", "The index or label of the greatest element; the first, in a tie.",

@@ -34,7 +34,7 @@ Value differences(const Bound& call) {
     earlier.push_back(i - 1);
     later.push_back(i);
   }
-  x.shape.back() = Axis(std::max<std::size_t>(rows.width, 1) - 1);
+  x.shape.back() = x.shape.back().resized(std::max<std::size_t>(rows.width, 1) - 1);
   return Array{gather(x.data, std::move(later)) - gather(x.data, std::move(earlier)), x.shape};
 }
 
@@ -54,7 +54,7 @@ Value sorted(const Bound& call) {
   const Expr order = sorted_positions(x.data, rows.count, rows.width, Direction::increasing);
   if (order.known() && has_nan(order)) throw argument_error(call, "x", "holds nan, which has no order");
   if (order.known() && x.shape.size() == 1) return rows_of(x, Index(order.values().begin(), order.values().end()));
-  x.shape.back() = Axis(rows.width);
+  x.shape.back() = x.shape.back().resized(rows.width);
   return Array{pick(x.data, order), x.shape, x.element};
 }
 
@@ -72,14 +72,6 @@ Value softmax(const Bound& call) {
   return Array{exp(x.data - repeat_each(logsumexp(x.data, rows.count), rows.width)), x.shape};
 }
 
-Value standardize(const Bound& call) {
-  try {
-    return standardize_like(call["x"], call["x"]);
-  } catch (Error& error) {
-    throw std::move(error).at(call.find("x")->span);
-  }
-}
-
 // Rounding in the mean can leave a constant column with a tiny sd, so its ends are compared.
 void require_spread(const Runs& columns) {
   if (columns.width < 2) throw Error("`standardize` needs at least two rows, but it is given {}", columns.width);
@@ -91,6 +83,35 @@ void require_spread(const Runs& columns) {
                 columns.kept.empty() ? "this" : "the column " + subscript(columns.kept, j), written(low.value(j)));
   }
 }
+
+Value standardize_like(const Value& x, const Value& fitted) {
+  if (is_table(fitted) && x.record()) {
+    Record scaled{.from_file = x.record()->from_file, .by_rows = fitted.record()->by_rows};
+    for (const std::string& name : fitted.record()->names) {
+      scaled.add(name, standardize_like(x.record()->at(name), fitted.record()->at(name)));
+    }
+    return scaled;
+  }
+  constexpr std::string_view what = "`x` of `standardize`";
+  const Array sample = fitted.numbers(what);
+  if (sample.shape.size() > 2) throw Error("{} must be a vector or a matrix, but it is {}", what, fitted.describe());
+  refuse_missing(sample, what);
+  const Runs columns = sample.shape.size() == 2 ? Runs(sample, 1) : Runs(sample);
+  require_spread(columns);
+  return elementwise(
+      std::array{x.numbers(what), columns.result(columns.mean()), columns.result(sqrt(columns.variance()))},
+      [](const std::vector<Expr>& v) { return (v[0] - v[1]) / v[2]; });
+}
+
+Value standardize_given(const Bound& call, const Bound& fitted) {
+  try {
+    return standardize_like(call["x"], fitted["x"]);
+  } catch (Error& error) {
+    throw std::move(error).at(call.find("x")->span);
+  }
+}
+
+Value standardize(const Bound& call) { return standardize_given(call, call); }
 
 Value approximately_equal(const Bound& call) {
   const double tolerance = call.number("tolerance", 1e-9);
@@ -111,8 +132,16 @@ constexpr std::array sequence_builtins{
             "sort([3, 1, 2])", sorted},
     Builtin{"reverse(x)", "Arrays", "The elements, or the rows, from last to first.", "reverse(1..3)", reversed},
     Builtin{"softmax(x)", "Arrays", "exp(x), scaled so that each row sums to 1.", "softmax([0, 1, 2])", softmax},
-    Builtin{"standardize(x)", "Arrays", "Each column less its mean, over its sd (with n - 1).",
-            "standardize([1, 2, 6])", standardize, true},
+    Builtin{"standardize(x)",
+            "Arrays",
+            "Each column less its mean, over its sd (with n - 1).",
+            "standardize([1, 2, 6])",
+            standardize,
+            {},
+            {},
+            false,
+            Builtin::Reads::numbers,
+            standardize_given},
     Builtin{"approx(a, b, tolerance=1e-9)", "Arrays",
             "Whether all elements agree within the tolerance, which is relative for those above 1 in size.",
             "approx(0.1 + 0.2, 0.3)", approximately_equal},
@@ -121,24 +150,5 @@ constexpr std::array sequence_builtins{
 }  // namespace
 
 std::span<const Builtin> sequence_functions() { return sequence_builtins; }
-
-Value standardize_like(const Value& x, const Value& fitted) {
-  if (is_table(fitted) && x.record()) {
-    Record scaled{.from_file = x.record()->from_file, .by_rows = fitted.record()->by_rows};
-    for (const std::string& name : fitted.record()->names) {
-      scaled.add(name, standardize_like(x.record()->at(name), fitted.record()->at(name)));
-    }
-    return scaled;
-  }
-  constexpr std::string_view what = "`x` of `standardize`";
-  const Array sample = fitted.numbers(what);
-  if (sample.shape.size() > 2) throw Error("{} must be a vector or a matrix, but it is {}", what, fitted.describe());
-  refuse_missing(sample, what);
-  const Runs columns = sample.shape.size() == 2 ? Runs(sample, 1) : Runs(sample);
-  require_spread(columns);
-  return elementwise(
-      std::array{x.numbers(what), columns.result(columns.mean()), columns.result(sqrt(columns.variance()))},
-      [](const std::vector<Expr>& v) { return (v[0] - v[1]) / v[2]; });
-}
 
 }  // namespace bmod

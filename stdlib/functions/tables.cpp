@@ -55,7 +55,7 @@ std::vector<double> levels_to_count(const Bound& call, const Array& x) {
 // An index is a whole number or a text, so other levels are indexed by their spelling.
 Axis axis_of_levels(std::vector<double> values, Element element) {
   const auto is_whole = [](double value) { return std::abs(value) <= 0x1p53 && value == std::floor(value); };
-  if (std::ranges::all_of(values, is_whole)) return {std::move(values), element};
+  if (std::ranges::all_of(values, is_whole)) return Axis::of_levels(std::move(values), element);
   for (double& value : values) value = code_of(fmt::format("{}", value));
   return {std::move(values), Element::text};
 }
@@ -76,6 +76,25 @@ Value counts(const Bound& call) {
   const std::vector<double> values = levels_to_count(call, x);
   const Element element = call.has("over") ? call.array("over").element : x.element;
   return Array{tally(x.data, values), {axis_of_levels(values, element)}};
+}
+
+// The fitted levels, and after them those that only the new rows have.
+std::vector<double> all_levels(const Bound& call, const Bound& fitted) {
+  std::vector<double> all = distinct_values(fitted, fitted.array("x"));
+  const std::unordered_set<double> old(all.begin(), all.end());
+  std::ranges::copy_if(distinct_values(call, call.array("x")), std::back_inserter(all),
+                       [&](double level) { return !old.contains(level); });
+  return all;
+}
+
+Value levels_given(const Bound& call, const Bound& fitted) {
+  return Value::vector(all_levels(call, fitted), fitted.array("x").element);
+}
+
+Value counts_given(const Bound& call, const Bound& fitted) {
+  if (call.has("over") || !call["x"].known() || !fitted["x"].known()) return counts(call);
+  const std::vector<double> values = all_levels(call, fitted);
+  return Array{tally(call.array("x").data, values), {axis_of_levels(values, fitted.array("x").element)}};
 }
 
 Index complete_rows(std::span<const Array> columns, std::size_t rows) {
@@ -119,15 +138,36 @@ Value drop_missing(const Bound& call) {
 }
 
 constexpr std::array table_builtins{
-    Builtin{"levels(x)", "Arrays", "The distinct values, sorted, without `missing`.", "levels([\"b\", \"a\", \"b\"])",
-            levels},
+    Builtin{"levels(x)",
+            "Arrays",
+            "The distinct values, sorted, without `missing`.",
+            "levels([\"b\", \"a\", \"b\"])",
+            levels,
+            {},
+            {},
+            false,
+            Builtin::Reads::labels,
+            levels_given},
     Builtin{
-        "counts(x, over=)", "Arrays",
+        "counts(x, over=)",
+        "Arrays",
         "How often each level occurs, indexed by level; `over` lists the levels to count. `missing` is not counted.",
-        "counts([\"b\", \"a\", \"b\"])", counts, true},
-    Builtin{"drop_missing(table, columns=)", "Files",
+        "counts([\"b\", \"a\", \"b\"])",
+        counts,
+        {},
+        {},
+        false,
+        Builtin::Reads::labels,
+        counts_given},
+    Builtin{"drop_missing(table, columns=)",
+            "Files",
             "The rows of a table or an array that have no `missing`, in any column or in those named.",
-            "drop_missing({x: [1, 2], y: [missing, 5]})", drop_missing},
+            "drop_missing({x: [1, 2], y: [missing, 5]})",
+            drop_missing,
+            {},
+            {},
+            false,
+            Builtin::Reads::gaps},
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ std::string error_in(const std::string& script) {
 
 void parse_all(const std::string& text) {
   const Source source{"test", text};
-  for (Parser parser(source); parser.next();) continue;
+  parse_whole(source);
 }
 
 using Numbers = std::vector<double>;
@@ -54,7 +54,7 @@ TEST_CASE("loops give the same on columns as pass by pass") {
   CHECK_THAT(answers_to(script), Approx(answers_to(script, false)).epsilon(1e-9));
 }
 
-TEST_CASE("simulators draw the same compiled as on the evaluator") {
+TEST_CASE("simulators draw the same with shortcuts as without") {
   const std::string script = R"(
     bonus = [0, 2, 0, 5]; weather = {sun: 0.7, rain: 0.3}
     fn coin(p) { heads ~ Bernoulli(p)
@@ -76,7 +76,7 @@ TEST_CASE("simulators draw the same compiled as on the evaluator") {
              Catch::Contains("no index 3"));
 }
 
-TEST_CASE("a simulator's arrays give the same on slots as on the evaluator") {
+TEST_CASE("a simulator's arrays give the same with shortcuts as without") {
   const std::string script = R"(
     fn largest(v) { var top = v[1]
       for i in 2..len(v) { top = max(top, v[i]) }

@@ -137,8 +137,9 @@ TEST_CASE("levels, counts and gaps") {
 }
 
 TEST_CASE("new points are standardized as the fitted ones were") {
-  CHECK(find_builtin("standardize")->summarises_rows);
-  CHECK(json_of(standardize_like(vec({2, 8}), vec({2, 4, 6}))) == "[-1, 2]");
+  const Builtin& row = *find_builtin("standardize");
+  const Arguments points{vec({2, 8})}, fitted{vec({2, 4, 6})};
+  CHECK(json_of(row.given_fit(points.bind(row.signature), fitted.bind(row.signature))) == "[-1, 2]");
   CHECK(shown("standardize", {mat(3, {1, 10, 2, 30, 3, 20})}) == "[[-1, -1], [0, 1], [1, 0]]");
   CHECK_THROWS_WITH(run("standardize", {vec({0.1, 0.1, 0.1})}), Contains("every value is 0.1"));
 }

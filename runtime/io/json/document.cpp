@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <set>
+#include <variant>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"

@@ -1,0 +1,170 @@
+#include "runtime/script/machine/drawing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/script/declare.hpp"
+#include "runtime/script/machine/closure.hpp"
+#include "runtime/script/machine/evaluate.hpp"
+#include "stdlib/distributions/scalar/adapter.hpp"
+
+namespace bmod {
+namespace {
+
+const Distribution& drawable(const Value& value) {
+  const Distribution& distribution = distribution_in(value);
+  if (!distribution.dist.is_normalised())
+    throw Error("a simulator cannot draw from `{}`, which is not normalised", distribution.dist.name());
+  if (!distribution.dist.known())
+    throw Error("this draw depends on an argument of a function given to `LogDensity` or `ode`, which cannot draw");
+  return distribution;
+}
+
+// The ranges left of `~`, or else the distribution's own members; and then the axes of one draw.
+Shape shape_drawn(const ir::Step& step, const Distribution& distribution, Frame& frame) {
+  if (step.subscripts.empty()) return distribution.shape();
+  Shape shape;
+  for (const ir::Node& range : step.subscripts) {
+    const auto [first, last] = range_ends(evaluate(range.operands[0], frame), evaluate(range.operands[1], frame));
+    limits::check_array_size(last - first + 1);
+    shape.push_back(first == 1 ? Axis(static_cast<std::size_t>(std::max(last, 0.0)))
+                               : IndexSet(evaluate(range, frame)).axis());
+  }
+  shape.insert(shape.end(), distribution.event.begin(), distribution.event.end());
+  return shape;
+}
+
+Value drawn_afresh(const Distribution& distribution, Shape shape, Rng& rng) {
+  limits::check_array_size(static_cast<double>(size_of(shape)));
+  std::vector<double> draws(size_of(shape));
+  distribution.laid_out_as(shape).draw(rng, draws);
+  return distribution.as_drawn({Expr(std::move(draws)), std::move(shape), distribution.element});
+}
+
+Value made_from(const DistributionEntry& entry, std::span<const ir::Node> nodes, std::span<const Value> values,
+                Context& context) {
+  Arguments arguments;
+  for (std::size_t k = 0; k < nodes.size(); ++k)
+    arguments.list.push_back({values[k], nodes[k].label(), nodes[k].span()});
+  return entry.make(arguments, context.inference.rng);
+}
+
+// Found by building the distribution on stand-ins for numbers that it has already taken.
+bool passes_arguments_on(const DistributionEntry& entry, std::span<const ir::Node> nodes,
+                         std::span<const Value> numbers, Context& context) try {
+  std::vector<Value> stand_ins;
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    const double number = numbers[k].number("");
+    stand_ins.emplace_back(Array{Expr::unknown(k, 1, {number, number, whole_number(number).has_value()})});
+  }
+  const Dist dist = distribution_in(made_from(entry, nodes, stand_ins, context)).dist;
+  const auto is_same = [](const DistArgument& parameter, const Value& given) {
+    return parameter.value.key() == given.boxed_array()->data.key();
+  };
+  return dynamic_cast<const ScalarFamily*>(dist.family.get()) != nullptr &&
+         std::ranges::equal(dist.args, stand_ins, is_same);
+} catch (const Error&) {
+  return false;
+}
+
+bool is_alike(const Value& a, const Value& b) {
+  if (a.is_same(b)) return true;
+  const auto is_vector = [](const Array* x) { return x && x->shape.size() == 1 && x->shape[0].is_plain(); };
+  const Array *x = a.boxed_array(), *y = b.boxed_array();
+  return is_vector(x) && is_vector(y) && x->element == y->element && x->data.key() == y->data.key();
+}
+
+}  // namespace
+
+Drawing::Stock& Drawing::stock_for(const ir::Step& step) {
+  for (Stock* stock : by_step_) {
+    if (stock->step == &step) return *stock;
+  }
+  return *by_step_.emplace_back(&stocks_.emplace_back(Stock{&step}));
+}
+
+// `least` counts whole draws of the distribution, with all its members.
+void Drawing::refill(Stock& stock, std::size_t least) {
+  constexpr std::size_t most_ahead = 256;
+  const Dist& dist = stock.distribution.object<Distribution>()->dist;
+  const std::size_t count = std::max(least, stock.batch);
+  limits::check_array_size(static_cast<double>(count) * static_cast<double>(dist.size()));
+  Index members = consecutive(count * dist.count);
+  for (std::uint32_t& member : members) member %= dist.count;
+  stock.draws.resize(count * dist.size());
+  (count == 1 ? dist : dist.take(members)).draw(rng_, stock.draws);
+  if (stock.draws.size() < 8 * most_ahead && count < most_ahead * least) stock.batch = 2 * count;
+}
+
+Value Drawing::take(Stock& stock, Frame& frame) {
+  std::vector<double>& draws = stock.draws;
+  if (stock.is_single) {
+    if (draws.empty()) refill(stock, 1);
+    const Scalar value{draws.back(), stock.element};
+    draws.pop_back();
+    return value;
+  }
+  const Distribution& distribution = *stock.distribution.object<Distribution>();
+  Shape shape = shape_drawn(*stock.step, distribution, frame);
+  const bool just_repeats = stock.step->subscripts.empty() || distribution.members.empty();
+  if (!just_repeats || distribution.dist.traits().is_sequence || size_of(shape) == 0)
+    return drawn_afresh(distribution, std::move(shape), rng_);
+  const std::size_t size = size_of(shape);
+  if (draws.size() < size) refill(stock, size / distribution.dist.size());
+  Expr taken(std::vector(draws.end() - static_cast<std::ptrdiff_t>(size), draws.end()));
+  draws.resize(draws.size() - size);
+  return Array{std::move(taken), std::move(shape), stock.element};
+}
+
+Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& frame) {
+  const std::span<const ir::Node> nodes = stock.step->parts[0].arguments();
+  Values values;
+  std::array<double, most_arguments> numbers{};
+  bool is_unchanged = stock.distribution.object() != nullptr, all_numbers = stock.is_single;
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    values[k] = evaluate(nodes[k], frame);
+    const Scalar *now = values[k].plain_number(), *before = stock.arguments[k].plain_number();
+    all_numbers = all_numbers && now;
+    if (now) numbers[k] = now->value;
+    is_unchanged =
+        is_unchanged && (now && before ? now->value == before->value : is_alike(values[k], stock.arguments[k]));
+  }
+  if (is_unchanged) return take(stock, frame);
+  if (all_numbers && !stock.passes_arguments_on)
+    stock.passes_arguments_on = passes_arguments_on(entry, nodes, stock.arguments, frame.context);
+  if (all_numbers && *stock.passes_arguments_on) {
+    const double value = static_cast<const ScalarFamily&>(*stock.distribution.object<Distribution>()->dist.family)
+                             .draw_one(numbers, rng_);
+    if (!std::isnan(value)) return Scalar{value, stock.element};
+  }
+  const Value made = made_from(entry, nodes, values, frame.context);
+  const Distribution& distribution = drawable(made);
+  const bool is_constant =
+      std::ranges::all_of(nodes, [](const ir::Node& node) { return node.code == ir::Node::Code::constant; });
+  stock = {stock.step,
+           values,
+           made,
+           distribution.element,
+           distribution.shape().empty() && stock.step->subscripts.empty(),
+           is_constant && stock.step->parts[0].operands[0].operands.empty(),
+           stock.passes_arguments_on};
+  return take(stock, frame);
+}
+
+Value Drawing::draw(const ir::Step& step, Frame& frame) {
+  Stock& stock = stock_for(step);
+  if (stock.is_constant) return take(stock, frame);
+  const ir::Node& source = step.parts[0];
+  if (source.code == ir::Node::Code::call && source.operands[0].code == ir::Node::Code::name) {
+    const auto [function, native] = callee_named(source.operands[0], frame);
+    const auto* closure = function ? function->object<Closure>() : nullptr;
+    if (closure && closure->routine->draws && step.subscripts.empty()) return closure->run(source, frame);
+    if (native && native->distribution && source.arguments().size() <= most_arguments)
+      return from_table(*native->distribution, stock, frame);
+  }
+  const Value value = evaluate(source, frame);
+  return drawn_afresh(drawable(value), shape_drawn(step, distribution_in(value), frame), rng_);
+}
+
+}  // namespace bmod

@@ -27,6 +27,16 @@ void store(const Matrix& matrix, std::span<double> out) {
   Eigen::Map<Matrix>(out.data(), matrix.cols(), matrix.rows()) = matrix.transpose();
 }
 
+// Rounding leaves a small positive pivot in half of all singular matrices. The test is on the matrix scaled to a unit
+// diagonal, since the units of a variable do not matter.
+bool is_singular_to_rounding(const Eigen::LLT<Matrix>& factors, Numbers matrix) {
+  const auto n = static_cast<std::size_t>(factors.rows());
+  const Eigen::VectorXd scales = transpose_of(matrix, n, n).diagonal().cwiseSqrt().cwiseInverse();
+  if (n == 0 || !(factors.matrixLLT().diagonal().cwiseProduct(scales).minCoeff() < 1e-2)) return false;
+  const Eigen::LLT<Matrix> scaled(Matrix(scales.asDiagonal() * matrix_of(matrix, n, n) * scales.asDiagonal()));
+  return scaled.info() != Eigen::Success || scaled.rcond() < 2 * std::numeric_limits<double>::epsilon();
+}
+
 }  // namespace
 
 void multiply(Numbers left, Numbers right, const Dimensions& d, std::span<double> product) {
@@ -40,8 +50,9 @@ void multiply(Numbers left, Numbers right, const Dimensions& d, std::span<double
 
 bool cholesky(Numbers matrix, std::size_t n, std::span<double> lower) {
   const Eigen::LLT<Matrix> factors(matrix_of(matrix, n, n));
-  factors.info() == Eigen::Success ? store(factors.matrixL(), lower) : (void)std::ranges::fill(lower, not_a_number);
-  return factors.info() == Eigen::Success;
+  const bool is_definite = factors.info() == Eigen::Success && !is_singular_to_rounding(factors, matrix);
+  is_definite ? store(factors.matrixL(), lower) : (void)std::ranges::fill(lower, not_a_number);
+  return is_definite;
 }
 
 void solve_lower(Numbers lower, Numbers right, const Dimensions& d, std::span<double> solution) {
@@ -80,6 +91,19 @@ Spectrum spectrum(Numbers symmetric, std::size_t n) {
   Spectrum found{{values, values + n}, std::vector<double>(n * n), solver.info() == Eigen::Success};
   store(solver.eigenvectors(), found.vectors);
   return found;
+}
+
+void lu_factors(Numbers matrix, std::size_t n, std::span<double> factors) {
+  thread_local Eigen::PartialPivLU<Matrix> lu;  // a stiff solve factorises small matrices at every step
+  lu.compute(transpose_of(matrix, n, n).transpose());
+  const auto size = static_cast<Eigen::Index>(n);
+  for (Eigen::Index i = 0; i < size; ++i) {
+    for (Eigen::Index j = 0; j < size; ++j) {
+      factors[i * n + j] = j < i ? lu.matrixLU()(i, j) : j == i ? 1 : 0;
+      factors[(n + i) * n + j] = j <= i ? lu.matrixLU()(j, i) : 0;
+    }
+    factors[2 * n * n + lu.permutationP().indices()[i]] = static_cast<double>(i);
+  }
 }
 
 void solve(Numbers matrix, Numbers right, std::size_t n, std::span<double> solution) {

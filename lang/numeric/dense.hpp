@@ -12,7 +12,7 @@ using Numbers = std::span<const double>;
 
 void multiply(Numbers left, Numbers right, const Dimensions& dimensions, std::span<double> product);
 
-// False, with `lower` all NaN, unless the (n x n) matrix is positive definite.
+// False, with `lower` all NaN, unless the (n x n) matrix is positive definite by more than rounding.
 bool cholesky(Numbers matrix, std::size_t n, std::span<double> lower);
 
 // As Kind::trisolve.
@@ -27,6 +27,9 @@ struct Spectrum {
   bool converged = false;
 };
 Spectrum spectrum(Numbers symmetric, std::size_t n);
+
+// P A = L U by partial pivoting: L, then the transpose of U, and then for each row of P A its row of A.
+void lu_factors(Numbers matrix, std::size_t n, std::span<double> factors);
 
 // By LU with partial pivoting. The solution is all NaN where the matrix is singular as far as rounding can tell.
 void solve(Numbers matrix, Numbers right, std::size_t n, std::span<double> solution);

@@ -1,7 +1,7 @@
 // The steps that have no vector routine: rare operations, special functions and custom operations.
 #include <algorithm>
 
-#include "lang/graph/ode_solver.hpp"
+#include "lang/graph/ode_integrator.hpp"
 #include "lang/graph/scan_node.hpp"
 #include "runtime/kernel/instruction.hpp"
 
@@ -77,20 +77,24 @@ class CustomCall final : public Callee {
 class OdeCall final : public Callee {
  public:
   OdeCall(const OdeSolver& solver, Operand out, std::vector<Operand> args)
-      : solver_(solver), out_(out), args_(std::move(args)), step_(solver.step().inputs, solver.step().outputs) {}
+      : out_(out), args_(std::move(args)), integrator_(solver, lanes, compiled) {}
 
   void run(Tile tile) override {
     const auto argument = [&](std::size_t k, std::size_t i, std::size_t lane) {
       return args_[k].number(tile, i, lane);
     };
-    solver_.integrate({lanes, step_.input(), step_.output(), [this] { step_.run(); }}, std::ref(argument), out_.data);
+    integrator_.run(std::ref(argument), out_.data, /*reviews_pace=*/true);
   }
 
  private:
-  const OdeSolver& solver_;
+  static OdeIntegrator::Stepper compiled(const OdeStep& step) {
+    const auto program = std::make_shared<Program>(step.inputs, step.outputs);
+    return {program->input(), program->output(), [program] { program->run(); }};
+  }
+
   Operand out_;
   std::vector<Operand> args_;
-  Program step_;
+  OdeIntegrator integrator_;
 };
 
 }  // namespace

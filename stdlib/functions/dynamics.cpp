@@ -51,8 +51,10 @@ void check_solved(const OdeProblem& problem, const Expr& solution) {
   const auto failed = std::ranges::find_if(solution.values(), [](double y) { return std::isnan(y); });
   if (failed == solution.values().end()) return;
   const auto row = static_cast<std::size_t>(failed - solution.values().begin()) / problem.state.size();
+  if (!is_given_up(*failed))
+    throw Error("the solution of this `ode` runs off to infinity before time {}", written(problem.times[row]));
   throw Error("`ode` could not reach time {} within its limit of 10^5 steps", written(problem.times[row]))
-      .hint("the solution may blow up or be undefined before then, or the equation may be stiff");
+      .hint("the derivative may be undefined before then, or the solution may swing or switch too often");
 }
 
 Value ode(const Bound& call) {
@@ -74,7 +76,7 @@ Value ode(const Bound& call) {
                      .times = {times.data.values().begin(), times.data.values().end()},
                      .start = call.number("start", 0),
                      .relative_tolerance = tolerance(call, "rtol"),
-                     .absolute_tolerance = tolerance(call, "atol")};
+                     .absolute_tolerance = call.has("atol") ? std::optional(tolerance(call, "atol")) : std::nullopt};
   check_times(call, problem);
   problem.derivative = derivative_of(*function, call, problem, initial.shape);
   Array solution{solve_ode(problem), times.shape};
@@ -84,8 +86,9 @@ Value ode(const Bound& call) {
 }
 
 constexpr std::array dynamics_builtins{
-    Builtin{"ode(f, initial, times, start=0, rtol=1e-6, atol=1e-6)", "Dynamics",
-            "Solves dy/dt = f(t, y) from y = initial at time `start`, and gives a row for each of the known times.",
+    Builtin{"ode(f, initial, times, start=0, rtol=1e-6, atol=)", "Dynamics",
+            "Solves dy/dt = f(t, y), stiff or not, from y = initial at time `start`, and gives a row for each of the "
+            "known times.",
             "ode((t, y) => -y, [1], [1, 2])", ode},
 };
 

@@ -59,7 +59,49 @@ TEST_CASE("a long but feasible solve is not given up") {
   CHECK(found == Approx(1).epsilon(1e-4));
 }
 
-TEST_CASE("a stiff problem stops at the limit of steps") {
+TEST_CASE("a stiff lane takes the stiff method by itself") {
   const Expr rate = Expr::unknown(4, 1);
-  CHECK(std::isnan(solutions(solve_ode({now, level, rate * (cos(now) - level), 0.0, {1}}), rate, {1e9})[0]));
+  const Expr y = solve_ode({now, level, rate * (cos(now) - level), 0.0, {1}});
+  const std::vector<double> rates{2, 1e3, 1e9, 1e20}, found = solutions(y, rate, rates);
+  for (std::size_t p = 0; p < rates.size(); ++p) {
+    const double k = rates[p];
+    CHECK(found[p] == Approx((std::cos(1) + std::sin(1) / k - std::exp(-k)) / (1 + 1 / (k * k))).epsilon(1e-5));
+    CHECK(found[p] == solutions(y, rate, {k})[0]);
+  }
+}
+
+TEST_CASE("the stiff method carries sensitivities") {
+  // The second state follows the square of the first so closely that it is (a exp(-k t))^2.
+  const Expr x = Expr::unknown(4, 2), slow = element(pair, 0);
+  const Expr motion = concat({-element(x, 1) * slow, 1e8 * (square(slow) - element(pair, 1))});
+  const Expr path = solve_ode({now, pair, motion, concat({element(x, 0), 0.0}), {3}});
+  std::size_t gradients = 0;
+  const double a = 1.5, k = 0.7, y = a * a * std::exp(-6 * k);
+  const std::vector<double> row = Target(x, element(path, 1), gradients).evaluate(std::vector{a, k}, 1);
+  CHECK(row[0] == Approx(y).epsilon(2e-5));
+  CHECK(row[1] == Approx(2 * y / a).epsilon(1e-4));
+  CHECK(row[2] == Approx(-6 * y).epsilon(1e-4));
+}
+
+TEST_CASE("a gradient follows the time of a switch") {
+  const Expr x = Expr::unknown(4, 1);
+  std::size_t gradients = 0;
+  const auto at = [&](const Expr& slope, double value) {
+    return Target(x, solve_ode({now, level, slope, 0.0, {10}}), gradients).evaluate(std::vector{value}, 1);
+  };
+  const std::vector<double> pulse = at(both(less(x, now), less(now, x + 0.01)) - 0.5 * level, 7);
+  const double y = 2 * std::expm1(0.005) * std::exp(-1.5);
+  CHECK(pulse[0] == Approx(y).epsilon(2e-5));
+  CHECK(pulse[1] == Approx(0.5 * y).epsilon(1e-4));
+  // It rises at 1 until it is x, and at 3 from then on.
+  const std::vector<double> ramp = at(select(less(level, x), 1.0, 3.0), 4);
+  CHECK(ramp[0] == Approx(22).epsilon(1e-4));
+  CHECK(ramp[1] == Approx(-2).epsilon(1e-4));
+}
+
+TEST_CASE("a solve that needs too many steps is told from one that blows up") {
+  const Expr rate = Expr::unknown(4, 1);
+  const Expr swing = concat({rate * element(pair, 1), -rate * element(pair, 0)});
+  CHECK(is_given_up(solutions(solve_ode({now, pair, swing, broadcast(1.0, 2), {1}}), rate, {1e9})[0]));
+  CHECK(!is_given_up(solutions(solve_ode({now, level, rate * square(level), 1.0, {1}}), rate, {2})[0]));
 }

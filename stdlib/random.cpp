@@ -13,8 +13,11 @@
 namespace bmod {
 namespace {
 
-// Boost's rejection tests lose their digits on larger counts, where the skewness is below 1e-6 in any case.
-constexpr double largest_exact_count = 1e12;
+// Boost's rejection tests lose their digits on larger counts. Those are split at an event whose time is drawn, which is
+// exact (Devroye, "Non-Uniform Random Variate Generation", chapter X).
+constexpr double largest_direct_count = 1e8;
+// Beyond this, rounding hides all that a Normal leaves out.
+constexpr double largest_whole = 0x1p53;
 
 }  // namespace
 
@@ -67,7 +70,11 @@ double Rng::log_gamma(double shape) {
 
 double Rng::poisson(double rate) {
   if (!(rate > 0) || std::isinf(rate)) return rate >= 0 ? rate : not_a_number;
-  if (rate > largest_exact_count) return std::round(rate + std::sqrt(rate) * normal());
+  if (rate > largest_whole) return std::round(rate + std::sqrt(rate) * normal());
+  if (rate > largest_direct_count) {
+    const double events = std::floor(rate - 4 * std::sqrt(rate)), time = gamma(events);
+    return time < rate ? events + poisson(rate - time) : binomial(events - 1, rate / time);
+  }
   return static_cast<double>(boost::random::poisson_distribution<std::int64_t>(rate)(engine_->source));
 }
 
@@ -76,8 +83,18 @@ double Rng::binomial(double n, double p) {
   if (n == 0 || p == 0 || p == 1) return n * p;
   if (n == 1) return uniform() < p;
   if (p > 0.5) return n - binomial(n, 1 - p);
-  if (n > largest_exact_count) {
-    return p < 1e-6 ? poisson(n * p) : std::round(n * p + std::sqrt(n * p * (1 - p)) * normal());
+  if (n > 1000 && n * p < 12) {  // Boost would raise a rounded 1 - p to the power n
+    const double hazard = -std::log1p(-p);
+    for (double successes = 0;; ++successes) {
+      n -= std::floor(exponential() / hazard) + 1;
+      if (n < 0) return successes;
+    }
+  }
+  if (n > largest_direct_count) {
+    if (n * p > largest_whole) return std::round(n * p + std::sqrt(n * p * (1 - p)) * normal());
+    // The trials are uniform numbers below p. The one of this rank is drawn, and the rest lie on either side of it.
+    const double rank = std::floor(n * p), below = gamma(rank), x = below / (below + gamma(n - rank + 1));
+    return x < p ? rank + binomial(n - rank, (p - x) / (1 - x)) : rank - 1 - binomial(rank - 1, (x - p) / x);
   }
   using Binomial = boost::random::binomial_distribution<std::int64_t>;
   return static_cast<double>(Binomial(std::llround(n), p)(engine_->source));

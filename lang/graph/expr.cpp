@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "lang/graph/fold.hpp"
+#include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
 
@@ -258,6 +259,7 @@ Expr map(Op op, std::vector<Expr> args) {
   if (!all_known(args)) {
     shrink_repeats(args);
     if (const Expr simpler = shortcut(op, args)) return broadcast(simpler, size);
+    if (const Expr exact = all_known(args) ? Expr() : in_exact_fractions(op, args)) return broadcast(exact, size);
   }
   const std::size_t distinct = common_size(args);
   Draft node = draft(Kind::map, distinct, std::move(args));

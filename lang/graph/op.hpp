@@ -70,6 +70,7 @@ double apply(Op op, double a, double b = 0, double c = 0);
 struct Range {
   double low = -infinity, high = infinity;
   bool whole = false;
+  std::uint32_t denominator = 0;  // of a discrete unknown, if it has one: see common_denominator
 };
 
 Range range_of(Op op, Range a, Range b = {}, Range c = {});

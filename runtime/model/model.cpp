@@ -4,12 +4,13 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "stdlib/distributions/log_space.hpp"
 
 namespace bmod {
 
 Expr Term::log_density() const {
   if (kind == Kind::observation) return dist.log_density(value);
-  return kind == Kind::event ? select(value, 0.0, -infinity) : value;
+  return kind == Kind::event ? select(value, 0.0, -infinity) : with_logs_opened(value);
 }
 
 std::vector<Expr> Term::expressions() const {

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/ode.hpp"
+#include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/plan/events.hpp"
 
 namespace bmod {
@@ -52,11 +54,14 @@ class Solver {
 
   Fit solve(Depth depth) && {
     if (!no_density_) {
+      const std::size_t given_up_before = known_solves_given_up();
       reduce();
+      if (known_solves_given_up() > given_up_before) fit_.rounding_doubt = solve_given_up(fit_.declared);
       check_possible();
     }
     if (depth == Depth::answers) solve_core();
     if (!no_density_) check_rounding();
+    if (!no_density_) check_lost_mass();
     gather_reductions();
     return std::move(fit_);
   }
@@ -177,6 +182,14 @@ class Solver {
         fmt::format("the log density of {} is about {:.0e}, so rounding may hide its shape", part.names(), size),
         "look for a value that is mistyped, or a scale that is far too small for the data",
         part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
+  }
+
+  void check_lost_mass() {
+    if (fit_.doubt() || (!fit_.quadrature && !fit_.sampler)) return;
+    Rng rng(seed_of(fit_.method));
+    fit_.rounding_doubt = doubt_about_lost_mass(fit_.core, [&](std::size_t count) {
+      return fit_.sampler ? fit_.sampler->points() : fit_.quadrature->draw(count, rng);
+    });
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.

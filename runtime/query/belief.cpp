@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lang/graph/elements.hpp"
+#include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/query/asking.hpp"
 #include "runtime/query/possible_values.hpp"
@@ -211,7 +212,9 @@ std::optional<Summary::Masses> Belief::masses(std::size_t most_values) const {
     if (seen.size() <= most_values) values.emplace(seen.begin(), seen.end());
   }
   if (!values || values->empty()) return std::nullopt;
+  snap_to_fractions(e, *values);
   if (quantity.element != Element::text) std::ranges::sort(*values);
+  values->erase(std::unique(values->begin(), values->end()), values->end());
   const std::size_t count = values->size();
   const Array listed_values{Expr(std::move(*values)), {Axis(count)}, quantity.element};
   // A value that no draw meets is no fault of the table.

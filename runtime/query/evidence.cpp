@@ -46,7 +46,7 @@ Expr log_mass(Inference& inference, const Part& part) {
   Estimates estimate = fit->log_evidence();
   inference.provenance.merge(
       {fit->method, true, fit->sampler ? std::optional(fit->sampler->diagnostics()) : std::nullopt});
-  if (const auto doubt = fit->sampler && fit->doubt() ? fit->doubt() : estimate.doubt) cast_doubt(inference, *doubt);
+  if (const auto doubt = fit->doubt() ? fit->doubt() : estimate.doubt) cast_doubt(inference, *doubt);
   return Expr(std::move(estimate.values), std::move(estimate.errors));
 }
 

@@ -5,6 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
@@ -72,6 +73,7 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
   const Scrutiny scrutiny{statistic, settings.tolerance, static_cast<double>(points.count) / default_draws,
                           !settings.draws};
   Findings findings{.diagnostics = {.draws = points.count, .ess = infinity}};
+  if (purpose == Purpose::answer) findings.verdict.doubt = doubt_about_huge_counts(e, points);
   std::vector<double> column(points.count);
   for (std::size_t i = 0; i < e.size(); ++i) {
     poll_interrupt();

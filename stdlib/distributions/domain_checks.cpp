@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/triangles.hpp"
 #include "stdlib/distributions/reading.hpp"
 
 namespace bmod {
@@ -98,6 +99,21 @@ void check_unknown(const Subject& subject, const Expr& data) {
       .hint("give `{}` {}", name, better_prior(rule));
 }
 
+void check_triangles(const Subject& subject, const Array& array) {
+  if (subject.parameter.axes() != 2) return;
+  const std::size_t n = array.shape.back().length();
+  const bool is_factor = subject.parameter.domain == Domain::cholesky;
+  const std::optional<std::size_t> cell = (is_factor ? cell_above_diagonal : asymmetric_cell)(array.data, n);
+  if (!cell) return;
+  if (is_factor) {
+    throw Error("{} must be lower triangular, but element {} is not 0", subject.what(), subscript(array.shape, *cell))
+        .hint("cholesky(cov) gives such a factor");
+  }
+  const std::size_t mirror = *cell - *cell % (n * n) + *cell % n * n + *cell / n % n;
+  throw Error("{} must be symmetric, but elements {} and {} differ", subject.what(), subscript(array.shape, *cell),
+              subscript(array.shape, mirror));
+}
+
 void check_axes(const Subject& subject, const Array& array) {
   const Domain domain = subject.parameter.domain;
   const std::size_t axes = subject.parameter.axes(), given = array.shape.size();
@@ -144,6 +160,7 @@ Array checked_parameter(std::string_view callee, const Parameter& parameter, con
       check_each_member(subject, array);
     } else {
       check_unknown(subject, array.data);
+      check_triangles(subject, array);
     }
     return array;
   } catch (Error& error) {

@@ -7,70 +7,12 @@
 namespace bmod {
 namespace {
 
-bool repeats_a_shorter_array(const Expr& x) { return x->kind == Kind::gather && x.arg(0).size() < x.size(); }
-
-// What `open` finds inside x, also where x is gathered or joined from pieces.
-Expr within(const Expr& x, Expr (*open)(const Expr&), int depth = 4) {
-  if (depth == 0 || (x->kind != Kind::gather && x->kind != Kind::concat)) return open(x);
-  std::vector<Expr> pieces;
-  for (const Expr& piece : x->args) {
-    pieces.push_back(within(piece, open, depth - 1));
-    if (!pieces.back()) return {};
-  }
-  return rebuild(x, std::move(pieces));
-}
-
-Expr exponent_within(const Expr& x) {
-  return within(x, [](const Expr& e) { return e.is(Op::exp) ? e.arg(0) : Expr(); });
-}
-
-Expr open_logit(const Expr& p) {
-  if (p.is(Op::inv_logit)) return p.arg(0);
-  if (!p.is(Op::divide) || !p.arg(1).is(Op::add)) return {};
-  const Expr &left = p.arg(1).arg(0), &right = p.arg(1).arg(1);
-  const Expr& power = left.is_all(1) ? right : left;
-  if (!(left.is_all(1) || right.is_all(1)) || !power.is(Op::exp)) return {};
-  if (p.arg(0).is_all(1)) return -power.arg(0);                  // 1 / (1 + e^-x)
-  return p.arg(0).key() == power.key() ? power.arg(0) : Expr();  // e^x / (1 + e^x)
-}
-
 bool is_consecutive(std::span<const double> values) {
   const auto breaks_run = [](double a, double b) { return b != a + 1; };
   return values[0] == apply(Op::floor, values[0]) && std::ranges::adjacent_find(values, breaks_run) == values.end();
 }
 
 }  // namespace
-
-Expr logit_within(const Expr& p) { return within(p, open_logit); }
-
-Expr probit_within(const Expr& p) {
-  return within(p, [](const Expr& e) { return e->special && e->special->name == "normal_cdf" ? e.arg(0) : Expr(); });
-}
-
-Expr log_of(const Expr& x) {
-  if (x.known()) return log(x);
-  if (repeats_a_shorter_array(x)) return gather(log_of(x.arg(0)), x->index);
-  if (Expr exponent = exponent_within(x)) return exponent;
-  if (const Expr logit = logit_within(x)) return -softplus(-logit);
-  if (const Expr probit = probit_within(x)) return log_normal_cdf(probit);
-  if (x.is(Op::subtract) && x.arg(0).is_all(1)) return log_complement(x.arg(1));
-  if (x.is(Op::multiply)) {
-    for (const std::size_t k : {0, 1}) {
-      const Expr &factor = x.arg(k), &rest = x.arg(1 - k);
-      const bool is_cheap = factor.known() || factor.size() == 1;
-      if (is_cheap && factor.range().low >= 0 && exponent_within(rest)) return log(factor) + log_of(rest);
-    }
-  }
-  return log(x);
-}
-
-Expr log_complement(const Expr& p) {
-  if (repeats_a_shorter_array(p)) return gather(log_complement(p.arg(0)), p->index);
-  if (const Expr logit = logit_within(p)) return -softplus(logit);
-  if (const Expr probit = probit_within(p)) return log_normal_cdf(-probit);
-  if (p.is(Op::subtract) && p.arg(0).is_all(1)) return log_of(p.arg(1));
-  return log1p(-p);
-}
 
 Expr log_difference(const Expr& a, const Expr& b) { return select(less_equal(a, b), -infinity, a + log1mexp(b - a)); }
 

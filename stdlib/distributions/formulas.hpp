@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/graph/special.hpp"
+#include "stdlib/distributions/log_space.hpp"
 #include "stdlib/distributions/rows.hpp"
 
 namespace bmod {
@@ -15,10 +16,8 @@ inline Tail opposite(Tail tail) { return tail == Tail::lower ? Tail::upper : Tai
 inline Expr mirrored(Tail tail, const Expr& z) { return tail == Tail::lower ? z : -z; }
 inline Expr from_log_sf(Tail tail, const Expr& log_sf) { return tail == Tail::upper ? log_sf : log1mexp(log_sf); }
 
-Expr log_of(const Expr& x);                         // log x, which looks through exp, inv_logit and their kin
-Expr log_complement(const Expr& p);                 // log(1 - p), likewise
-Expr logit_within(const Expr& p);                   // x, if p was written as inv_logit(x)
-Expr probit_within(const Expr& p);                  // x, if p was written as inv_probit(x)
+inline bool repeats_a_shorter_array(const Expr& x) { return x->kind == Kind::gather && x.arg(0).size() < x.size(); }
+
 Expr log_difference(const Expr& a, const Expr& b);  // log(e^a - e^b)
 Expr over(const Expr& x, const Expr& scale);        // x / scale, by one division if the scale is shared
 Expr clamp(const Expr& x, const Expr& lower, const Expr& upper);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/fractions.hpp"
 #include "stdlib/distributions/distribution.hpp"
 #include "stdlib/distributions/family.hpp"
 #include "stdlib/distributions/parametric.hpp"
@@ -65,7 +66,9 @@ std::optional<std::size_t> first_false(const Expr& truths) {
 
 Range Support::range() const {
   if (kind != Kind::listed) return {lower.range().low, upper.range().high, is_discrete()};
-  return Expr(values).range();
+  Range range = Expr(values).range();
+  if (!range.whole) range.denominator = common_denominator(values);
+  return range;
 }
 
 Expr Support::contains(const Expr& x, std::size_t width) const {

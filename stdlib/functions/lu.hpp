@@ -10,6 +10,10 @@ Expr lu_solve(const Expr& matrix, const Expr& right, std::size_t n);
 Expr lu_inverse(const Expr& matrix, std::size_t n);
 Expr log_abs_determinant(const Expr& matrix, std::size_t n);
 
+// How far the rounding of a known matrix's entries can move a solution, relative to its size and whatever the units of
+// the rows and columns. NaN if it is singular.
+double error_of_solving(const Expr& matrix, std::size_t n);
+
 Expr identity_matrix(std::size_t n);
 
 }  // namespace bmod

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lang/base/limits.hpp"
+#include "lang/graph/triangles.hpp"
 #include "stdlib/functions/lu.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
@@ -83,6 +84,13 @@ Value diag(const Bound& call) {
 
 void require_symmetric(const Bound& call, const Array& x) {
   const std::size_t n = x.shape[0].length();
+  if (!x.data.known()) {
+    const std::optional<std::size_t> cell = asymmetric_cell(x.data, n);
+    if (!cell) return;
+    throw argument_error(call, "x",
+                         fmt::format("is not symmetric: {} and {} differ", subscript(x.shape, *cell),
+                                     subscript(x.shape, *cell % n * n + *cell / n)));
+  }
   const auto at = [&](std::size_t i, std::size_t j) { return x.data.value(i * n + j); };
   for (std::size_t i = 0; i < n; ++i) {
     for (std::size_t j = 0; j < i; ++j) {
@@ -96,14 +104,21 @@ void require_symmetric(const Bound& call, const Array& x) {
 
 Value cholesky_factor(const Bound& call) {
   const Array x = square_matrix(call, "x");
-  if (x.data.known()) require_symmetric(call, x);
+  require_symmetric(call, x);
   const Expr lower = cholesky(x.data, x.shape[0].length());
   if (lower.known() && has_nan(lower)) throw argument_error(call, "x", "is not positive definite");
   return Array{lower, x.shape};
 }
 
-Error singular(const Bound& call, std::string_view parameter) {
-  return argument_error(call, parameter, "is singular, so it has no inverse");
+void require_regular(const Bound& call, std::string_view parameter, const Expr& matrix, std::size_t n) {
+  constexpr double most_error = 1e-3;
+  if (!matrix.known()) return;
+  const double error = error_of_solving(matrix, n);
+  if (error <= most_error) return;
+  if (std::isnan(error)) throw argument_error(call, parameter, "is singular, so it has no inverse");
+  throw argument_error(call, parameter,
+                       "is so nearly singular that rounding leaves fewer than three digits of the result")
+      .hint("centre or drop columns that are nearly alike, or add a little to the diagonal");
 }
 
 Value solve(const Bound& call) {
@@ -112,25 +127,23 @@ Value solve(const Bound& call) {
   if (b.shape.empty() || b.shape.size() > 2 || b.shape[0].length() != n) {
     throw wrong_argument(call, "b", fmt::format("a vector or a matrix with {} rows", n));
   }
+  require_regular(call, "a", a.data, n);
   Array x{lu_solve(a.data, aligned(b, 0, with_rows_named(a.shape, b.shape[0])[0]), n), b.shape};
-  if (a.data.known()) {
-    const bool tells = b.data.known() && !has_nan(b.data);
-    if (has_nan(tells ? x.data : lu_solve(a.data, broadcast(1.0, n), n))) throw singular(call, "a");
-  }
   if (!a.shape[1].is_plain()) x.shape[0] = a.shape[1];
   return x;
 }
 
 Value inverse(const Bound& call) {
   const Array x = square_matrix(call, "x");
-  const Expr result = lu_inverse(x.data, x.shape[0].length());
-  if (result.known() && has_nan(result)) throw singular(call, "x");
-  return Array{result, {x.shape[1], x.shape[0]}};
+  require_regular(call, "x", x.data, x.shape[0].length());
+  return Array{lu_inverse(x.data, x.shape[0].length()), {x.shape[1], x.shape[0]}};
 }
 
 Value logdet(const Bound& call) {
   const Array x = square_matrix(call, "x");
-  return Array{log_abs_determinant(x.data, x.shape[0].length())};
+  const Expr result = log_abs_determinant(x.data, x.shape[0].length());
+  if (!result.is_all(-infinity)) require_regular(call, "x", x.data, x.shape[0].length());
+  return Array{result};
 }
 
 Array factor_of(const Value& side, std::string_view what) {

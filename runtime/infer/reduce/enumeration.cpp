@@ -7,6 +7,7 @@
 #include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/network.hpp"
 #include "runtime/infer/reduce/enumeration/pointwise.hpp"
+#include "runtime/infer/reduce/enumeration/reach.hpp"
 #include "runtime/infer/reduce/enumeration/recovery.hpp"
 #include "runtime/infer/reduce/enumeration/window.hpp"
 #include "runtime/infer/reduce/enumeration/working.hpp"
@@ -34,7 +35,7 @@ class Mentions {
   KeySet dependent_;
 };
 
-Reduction sum_out(const Part& part, Network network) {
+Reduction sum_out_once(const Part& part, Network network, Expr& edge_chance) {
   const UnknownSet removed = set_of(network.unknowns);
   const Mentions mentions(part, removed);
   const auto is_free = [&](const Expr& bound) { return !depends_on(bound, removed); };
@@ -59,9 +60,26 @@ Reduction sum_out(const Part& part, Network network) {
   if (seen != summed.terms.end()) total = {Term::Kind::factor, {}, {}, seen->name, seen->span, seen->scope};
   total.value = sums.log_totals();
   reduction.rest.terms.push_back(std::move(total));
+  edge_chance = std::get<Solution>(claim).edge_chance;
   add_conditionals(sums, network.unknowns, reduction);
   reduction.working.push_back(working(std::move(summed), sums));
   return reduction;
+}
+
+// A count's sum goes as far as the data draw it.
+Reduction sum_out(const Part& part, Network network) {
+  constexpr int most_blind_doublings = 7;  // while no value within the cuts is seen to give the data
+  std::optional<Reduction> narrowest;
+  for (;; ++network.doublings) {
+    Expr edge_chance;
+    Reduction reduction = sum_out_once(part, network, edge_chance);
+    const Reach reach = edge_chance ? reach_of_sum(reduction.rest, edge_chance) : Reach::enough;
+    if (reach == Reach::enough)
+      return narrowest && !reduction.removed_any() ? std::move(*narrowest) : std::move(reduction);
+    if (reach == Reach::too_short) narrowest.reset();
+    if (reach == Reach::nothing_possible && !narrowest) narrowest = std::move(reduction);
+    if (narrowest && network.doublings >= most_blind_doublings) return std::move(*narrowest);
+  }
 }
 
 bool is_label(const Unknown& unknown) {

@@ -125,7 +125,8 @@ inline void cholesky(const Instruction& instruction, Tile /*tile*/, std::size_t 
     multiply<false>({factor + j * row, row, cell, factor + j * row, cell, column + j * row, row, j}, n - j,
                     Into::subtract);
     const Vector pivot = load(column + j * row), root = hn::Sqrt(pivot), scale = hn::Div(all(1), root);
-    definite = hn::And(definite, hn::Gt(pivot, all(0)));
+    const Vector rounding = hn::Mul(hn::Abs(load(matrix + j * row + j * cell)), all(1e-15));
+    definite = hn::And(definite, hn::Gt(pivot, rounding));
     store(root, column + j * row);
     for (std::ptrdiff_t i = j + 1; i < n; ++i) store(hn::Mul(load(column + i * row), scale), column + i * row);
   }

@@ -124,7 +124,7 @@ Value call_log_density(const Arguments& arguments, const std::shared_ptr<Rng>& r
   std::vector<Expr> captured = unknowns_in(body.data);
   std::erase_if(captured, [&](const Expr& unknown) { return unknown.key() == point.key(); });
   for (const Expr& unknown : captured) result->dist.args.push_back({unknown, unknown.size()});
-  result->dist.family = std::make_shared<const LogDensity>(point, body.data, std::move(captured));
+  result->dist.family = std::make_shared<const LogDensity>(point, with_logs_opened(body.data), std::move(captured));
   return result;
 }
 

@@ -18,7 +18,8 @@ struct Bernoulli {
   Expr log_density(const Expr& x) const {
     if (chance.logit) return -softplus((1 - 2 * x) * chance.logit);
     if (const Expr probit = probit_within(chance.p)) return log_normal_cdf((2 * x - 1) * probit);
-    const bool one_log_is_cheaper = !chance.p.known() && chance.p.size() > 1 && chance.p->kind != Kind::gather;
+    const bool one_log_is_cheaper =
+        !chance.p.known() && chance.p.size() > 1 && chance.p->kind != Kind::gather && !has_log_complement(chance.p);
     return one_log_is_cheaper ? log(select(x, chance.p, chance.q))
                               : select(x, log_of(chance.p), log_complement(chance.p));
   }

@@ -15,7 +15,8 @@ struct Weibull {
   bool allows_bounds() const { return shape.is_all(1); }
   Expr log_density(const Expr& x) const {
     const Expr log_z = log_of(x) - log_of(scale);
-    return (log_of(shape) - log_of(scale)) + times_or_zero(shape - 1, log_z) - exp(shape * log_z);
+    // The scale's log may be huge where the shape is tiny, so it is never added to itself.
+    return (log_of(shape) - shape * log_of(scale)) + times_or_zero(shape - 1, log_of(x)) - exp(shape * log_z);
   }
   Expr log_tail(const Expr& x, Tail tail) const {
     const Expr log_hazard = shape * (log_of(x) - log_of(scale)), log_sf = -exp(log_hazard);

@@ -104,13 +104,20 @@ class Solver {
       cut_tails(densities_, network_.op, 1e-16);
     } else if (is_closed(priors_) &&
                std::ranges::all_of(open_, [&](std::size_t k) { return network_.unknowns[k].prior.is_normalised(); })) {
-      cut_tails(priors_, Op::logaddexp, 1e-40);  // the weights are not numbers yet, so the prior must settle it
+      cut_tails(priors_, Op::logaddexp, 1e-40);  // the weights are not numbers yet
+      for (int done = 0; done < network_.doublings; ++done) {
+        for (const std::size_t k : open_) windows_[k].widen(true, true);
+        has_widened_ = true;
+      }
     } else {
       return Refusal{
           fmt::format("`{}` has no upper bound, and where its tail ends depends on other unknowns", count.name),
           count.span};
     }
     Solution solution = solve_within(densities_, network_.wanted, network_.op);
+    const auto is_open = [&](std::size_t k) { return windows_[k].is_open(); };
+    if (network_.wanted.empty() && !is_closed(densities_) && std::ranges::any_of(open_, is_open))
+      solution.edge_chance = sum(concat(solve_within(densities_, edges(), network_.op).means));
     if (solution.means.empty() || !concat(solution.means).known()) return solution;
     // What is wanted may grow as fast as the tail falls.
     for (has_widened_ = true;;) {

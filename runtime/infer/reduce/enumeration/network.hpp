@@ -12,11 +12,13 @@ struct Network {
   std::vector<Expr> wanted;         // expressions whose means are asked for
   Op op = Op::logaddexp;            // or max, for a mode
   std::size_t most_sites = TableRules().most_sites;
+  int doublings = 0;  // of the windows, where only the priors can say how far the counts go
 };
 
 struct Solution {
   Elimination elimination;
   std::vector<Expr> means;  // of what was wanted
+  Expr edge_chance;         // that a count is near a cut which only its prior has settled; otherwise empty
 };
 
 bool is_discrete(const Unknown& unknown);

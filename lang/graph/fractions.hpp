@@ -1,0 +1,18 @@
+// Discrete values such as 0.1 or 1/3 are not doubles, so rounding decides whether their sum ties with 0.3 or 1. Where
+// the graph shows that an expression is a whole multiple of some fraction, it is compared as that multiple.
+#pragma once
+
+#include "lang/graph/expr.hpp"
+
+namespace bmod {
+
+// The least number that makes all the values whole, rounding aside; or 0 if that is not a modest one.
+std::uint32_t common_denominator(std::span<const double> values);
+
+// Values that e takes, each as the double nearest to the fraction that it stands for.
+void snap_to_fractions(const Expr& e, std::span<double> values);
+
+// A comparison, floor or ceiling in a form that rounding cannot tip; or nothing if it needs none.
+Expr in_exact_fractions(Op op, std::span<const Expr> args);
+
+}  // namespace bmod

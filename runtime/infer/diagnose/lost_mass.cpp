@@ -1,0 +1,189 @@
+#include "runtime/infer/diagnose/lost_mass.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/graph/ode.hpp"
+#include "lang/graph/ode_solver.hpp"
+#include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/unconstrained.hpp"
+#include "runtime/kernel/program.hpp"
+
+namespace bmod {
+namespace {
+
+struct WeakPoints {
+  std::vector<Expr> solves;   // the last number of each
+  std::vector<Expr> numbers;  // whose logs are taken, and which may underflow, overflow or cancel
+};
+
+WeakPoints weak_points_of(const Expr& log_likelihood) {
+  WeakPoints found;
+  KeySet extreme;
+  for (const Expr& node : topological({&log_likelihood, 1})) {
+    if (dynamic_cast<const OdeSolver*>(node->custom.get()) != nullptr) {
+      found.solves.push_back(element(node, node.size() - 1));
+    } else if (node.is(Op::log) || node.is(Op::log1p)) {
+      if (extreme.contains(node.arg(0).key()))
+        found.numbers.push_back(node.is(Op::log) ? node.arg(0) : 1 + node.arg(0));
+    } else if (node.is(Op::exp) || node.is(Op::expm1) || node.is(Op::inv_logit) || node.is(Op::tanh) ||
+               node.is(Op::softplus) || node.is(Op::power) || node->kind == Kind::special ||
+               node->kind == Kind::custom || (node->kind == Kind::reduce && node->op == Op::multiply) ||
+               std::ranges::any_of(node->args, [&](const Expr& arg) { return extreme.contains(arg.key()); })) {
+      extreme.insert(node.key());
+    }
+  }
+  return found;
+}
+
+class FailureProbe {
+ public:
+  struct Reading {
+    double log_density;
+    bool is_given_up, has_lost_number, is_near_losing;
+
+    bool has_failed() const { return !std::isfinite(log_density) && (is_given_up || has_lost_number); }
+  };
+
+  FailureProbe(const Part& part, const Unconstrained& space, const WeakPoints& weak)
+      : program_(point_nodes(part, space), outputs(part, space, weak)) {}
+
+  std::vector<Reading> at(std::span<const double> rows) {
+    const std::size_t count = rows.size() / program_.input_size(), width = program_.output_size();
+    const std::vector<double> values = program_.evaluate(rows, count);
+    std::vector<Reading> readings;
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::span<const double> row = row_of(values, width, k);
+      readings.push_back({row[0], std::ranges::any_of(row.subspan(3), is_given_up), row[1] > 0, row[2] > 0});
+    }
+    return readings;
+  }
+
+ private:
+  static std::vector<Expr> outputs(const Part& part, const Unconstrained& space, const WeakPoints& weak) {
+    Substitution in_free;
+    for (std::size_t k = 0; k < part.unknowns.size(); ++k) in_free.set(part.unknowns[k].node, space.values[k]);
+    const Expr sizes = weak.numbers.empty() ? Expr(1.0) : abs(in_free(concat(weak.numbers)));
+    const auto any_beyond = [&](double low, double high) {
+      return sum(either(less_equal(sizes, low), less_equal(high, sizes)));
+    };
+    std::vector<Expr> all{space.log_density(), any_beyond(0, infinity), any_beyond(1e-12, 1e290)};
+    for (const Expr& solve : weak.solves) all.push_back(in_free(solve));
+    return all;
+  }
+
+  Program program_;
+};
+
+// Equally weighted, and laid out as in point_nodes.
+std::vector<double> spread_rows(const Part& part, const Points& points, std::size_t count) {
+  Points few{points.nodes, count};
+  const auto weight = [&](std::size_t k) {
+    return points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[k];
+  };
+  double passed = weight(0);
+  for (std::size_t k = 0, row = 0; k < count; ++k) {
+    const double level = (static_cast<double>(k) + 0.5) / static_cast<double>(count);
+    while (passed < level && row + 1 < points.count) passed += weight(++row);
+    std::ranges::copy(row_of(points.values, points.width(), row), std::back_inserter(few.values));
+  }
+  std::vector<Expr> columns;
+  for (const Unknown& unknown : part.unknowns) columns.push_back(unconstrain(unknown, unknown.node));
+  for (const Unknown& unknown : part.unknowns) {
+    if (has_discrete_prior(unknown)) columns.push_back(unknown.node);
+  }
+  return values_at(concat(std::move(columns)), few);
+}
+
+}  // namespace
+
+Diagnostic solve_given_up(const Part& part) {
+  return {fmt::format("`ode` could not be solved at some plausible values of {}, so they are left out", part.names()),
+          "there the derivative may be undefined, or the solution may swing or switch too often",
+          part.terms.empty() ? Span() : part.terms.back().span};
+}
+
+// Steps out from each draw, some three sds. Where that fails, the edge is found by halving, and its height is weighed.
+std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::function<Points(std::size_t)>& draws) {
+  constexpr std::size_t count = 64, halvings = 24;
+  constexpr double stride = 1.5, negligible_drop = 8;
+  const auto has_atoms = [](const Unknown& unknown) { return unknown.prior.support().kind == Support::Kind::other; };
+  const WeakPoints weak = weak_points_of(part.log_likelihood());
+  if ((weak.solves.empty() && weak.numbers.empty()) || std::ranges::any_of(part.unknowns, has_atoms))
+    return std::nullopt;
+  const Points points = draws(count);
+  if (points.count == 0) return std::nullopt;
+  const Unconstrained space(part);
+  FailureProbe probe(part, space, weak);
+  const std::vector<double> rows = spread_rows(part, points, count);
+  const std::size_t width = rows.size() / count, dimension = space.free.size();
+
+  double lowest = infinity;
+  std::vector<double> outer = rows;
+  const auto at_draws = probe.at(rows);
+  for (std::size_t k = 0; k < count; ++k) {
+    if (at_draws[k].is_given_up) return solve_given_up(part);
+    if (std::isfinite(at_draws[k].log_density)) lowest = std::min(lowest, at_draws[k].log_density);
+    const std::span<const double> other = row_of(rows, width, (k + count / 3) % count);
+    for (std::size_t i = 0; i < dimension; ++i) outer[k * width + i] += stride * (rows[k * width + i] - other[i]);
+  }
+
+  const auto beyond = probe.at(outer);
+  std::vector<std::size_t> failed;
+  for (std::size_t k = 0; k < count && failed.size() < lanes; ++k) {
+    if (beyond[k].has_failed() && std::isfinite(at_draws[k].log_density)) failed.push_back(k);
+  }
+  std::vector<double> reached(failed.size());  // the share of the way out that is sound
+  std::vector<FailureProbe::Reading> inside, outside;
+  for (const std::size_t k : failed) {
+    inside.push_back(at_draws[k]);
+    outside.push_back(beyond[k]);
+  }
+  for (std::size_t halving = 1; halving <= halvings && !failed.empty(); ++halving) {
+    const double step = std::ldexp(1.0, -static_cast<int>(halving));
+    std::vector<double> middles;
+    for (std::size_t j = 0; j < failed.size(); ++j) {
+      for (std::size_t i = failed[j] * width; i < (failed[j] + 1) * width; ++i)
+        middles.push_back(std::lerp(rows[i], outer[i], reached[j] + step));
+    }
+    const auto readings = probe.at(middles);
+    for (std::size_t j = 0; j < failed.size(); ++j) {
+      const bool is_sound = std::isfinite(readings[j].log_density);
+      (is_sound ? inside : outside)[j] = readings[j];
+      if (is_sound) reached[j] += step;
+    }
+  }
+  for (std::size_t j = 0; j < failed.size(); ++j) {
+    if (inside[j].log_density < lowest - negligible_drop) continue;
+    if (outside[j].is_given_up) return solve_given_up(part);
+    if (!outside[j].has_lost_number || !inside[j].is_near_losing) continue;
+    return Diagnostic{
+        fmt::format("a chance or density rounds to 0 at some plausible values of {}, so they are left out",
+                    part.names()),
+        "write it on the log scale, with `.logpdf`, `logsumexp` or `logit=`", part.terms.back().span};
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {
+  constexpr double largest_count = 0x1p53, negligible_share = 1e-4;
+  const auto may_be_huge = [&](const Expr& x) {
+    return x.range().whole && std::max(x.range().high, -x.range().low) > largest_count;
+  };
+  std::vector<Expr> tests;
+  for (const Expr& node : topological({&e, 1})) {
+    const bool ties = (node.is(Op::equal) || node.is(Op::not_equal)) && may_be_huge(node.arg(1));
+    if ((ties || node.is(Op::modulo)) && may_be_huge(node.arg(0)))
+      tests.push_back(less(largest_count, ties ? min(abs(node.arg(0)), abs(node.arg(1))) : abs(node.arg(0))));
+  }
+  if (tests.empty()) return std::nullopt;
+  const auto rounded = std::ranges::count(values_at(reduce(Op::max, concat(std::move(tests))), points), 1.0);
+  if (static_cast<double>(rounded) <= negligible_share * static_cast<double>(points.count)) return std::nullopt;
+  return Diagnostic{"this rests on the last digits of a count beyond 2^53, which are rounded away",
+                    "ask about its size instead, or count in larger units"};
+}
+
+}  // namespace bmod

@@ -54,7 +54,8 @@ class Likelihood {
     event_ = first.event;
     if (is_bare_empty(values_.shape) && size_of(event_) > 0)
       values_.shape.insert(values_.shape.end(), event_.begin(), event_.end());
-    if (first.members.empty() && !passes.vary(source)) common_ = first.dist;
+    const Index all_slots = consecutive(frame.size());
+    if (first.members.empty() && !ir::reads_any(source, all_slots)) common_ = first.dist;
     dists_ = located(step.span(), [&] { return distributions_over(source, first, passes, values_.shape, frame); });
   }
 

@@ -201,3 +201,30 @@ class Faults(ProgramTest):
             run.send_signal(signal.SIGINT)
             self.assertIn("interrupted", run.communicate(timeout=PATIENCE)[1])
         self.assertEqual(run.returncode, 130)
+
+
+class Faults(ProgramTest):
+    def faults(self, script, command="check"):
+        done = self.bmod(command, self.write("script.bmod", script), "--json")
+        report = json.loads(done.stdout)
+        self.assertEqual((done.returncode, report["queries"]), (1 if report["errors"] else 0, []), done.stderr)
+        return [error["line"] for error in report["errors"]]
+
+    def test_check_reports_each_fault_once(self):
+        lines = ["a = (1 + 2", "b = 3 +* 4", "c = a + b", "fn f(x) {", "  y = x 2", "  z = [1, 2", "  return y", "}",
+                 "p ~ Betta(1, 1)", "observe 3 ~ Binomial(5, p)", "query [1, 2] + [1, 2, 3]", "fn g(x) = x + nowhere",
+                 "v = [", "1 2,", "3]", "for i in 1..2 { w[i] = i; var k = 1 }", "query w + v", "query 1 +"]
+        self.assertEqual(self.faults("\n".join(lines)), [1, 2, 5, 6, 9, 11, 12, 14, 16, 18])
+
+    def test_faults_in_names_come_before_anything_runs(self):
+        self.write("library.bmod", "fn helper(x) = x + offset\nfn unused() = nothing_here")
+        start = 'query [1], to="made.csv"\n'
+        for rest, lines in (("query typo\nquery if true then 1 else other", [2, 3]), ("x = 1\nx = 2", [3]),
+                            ("model m(k) { p ~ Beta(k, q) }\nquery m(1).p", [2]), ('use "library.bmod"\nhelper = helper(1)', [1])):
+            with self.subTest(script=rest):
+                self.assertEqual(self.faults(start + rest, "run")[:len(lines)], lines)
+                self.assertFalse((self.folder / "made.csv").exists())
+
+    def test_a_function_may_use_later_names_and_an_unused_one_any(self):
+        self.write("library.bmod", "fn helper(x) = x + offset\nfn unused() = nothing_here")
+        self.assertEqual(self.values('use "library.bmod"\noffset = 2\nquery helper(1)'), [3])

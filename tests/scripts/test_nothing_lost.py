@@ -44,7 +44,8 @@ class NamedOutputs(Lossless):
         writer = self.write("a.bmod", 'query [7], to="d.csv"')
         self.assert_refused("is read here", writer, self.write("b.bmod", 'd = read("d.csv")'))
         self.assert_refused("is read here", writer, "-e", "data name; d = read(name)", "--set", 'name="d.csv"')
-        self.assert_refused("is read here", "-e", 'query [7], to="part.txt"; use "part.txt"')
+        self.assert_refused("this run reads it", "-e", 'query [7], to="part.txt"; use "part.txt"')
+        self.assert_refused("is read here", "-e", 'name = "part.txt"; query [7], to=name; use name')
         self.assert_refused("left as it was", writer, "-e", 'assert 1 > 2; d = read("d.csv")')
         self.assert_refused("is read here", "-i", writer, "b.bmod", input="")
         self.assert_refused("is read here", input='query [7], to="d.csv"\nread("d.csv")\n')
@@ -86,7 +87,7 @@ class NamedOutputs(Lossless):
         self.assert_refused("no such file", "typo.bmod", "--report", "page.html")
         self.assert_refused("not defined", "-e", "query typo", "--report", "page.html")
         self.assert_refused("no such file", "script.bmod", "--data", "typo.csv", "--report", "page.html")
-        self.bmod("-e", "query 6 * 7; query typo", "--report", "page.html")
+        self.bmod("-e", "query 6 * 7; assert false", "--report", "page.html")
         self.assertIn("42", self.text("page.html"))
 
 

@@ -76,10 +76,10 @@ class Answers(PackageTest):
 class Faults(PackageTest):
     def test_an_error_has_its_text_and_place(self):
         with self.assertRaises(bmod.BmodError) as caught:
-            bmod.run("query 1\nquery 1 + nothing")
+            bmod.run("query 1\nquery 1 + [2][7]")
         error = pickle.loads(pickle.dumps(caught.exception))
         self.assertEqual((error.line, error.column, error.answers[0].value), (2, 11, 1))
-        self.assertRegex(str(error), r"(?s)`nothing`.*:2:11.*query 1 \+ nothing")
+        self.assertRegex(str(error), r"(?s)no index 7.*:2:11.*query 1 \+ \[2\]")
 
     def test_bad_settings(self):
         self.assertRaisesRegex(bmod.BmodError, "no method", bmod.run, "query 1", method="magic")

@@ -19,12 +19,6 @@ void simplify_arrays(Rewriter& graph) {
 std::vector<Expr> simplify(std::span<const Expr> roots) {
   Rewriter graph(roots);
   graph.apply(by_identity);
-  if (has_many_scalars(graph.usage())) {
-    graph.apply(with_long_sum_joined);
-    regroup(graph, Alignment::from_inputs);
-    regroup(graph, Alignment::from_outputs);
-    graph.apply(by_identity);
-  }
   if (graph.apply(once_for_equal_rows)) graph.apply(by_identity);
   simplify_arrays(graph);
   if (has_few_tiny_arrays(graph.usage())) graph.apply(as_single_numbers);

@@ -8,19 +8,23 @@
 namespace bmod::kernel {
 
 bool Rewriter::apply(Rule rule) {
+  bool changed = false;
   for (std::size_t id = 0; id < now_.size(); ++id) {
     const Expr& node = usage_.nodes()[id];
     if (node->args.empty()) continue;
-    const Expr replacement = usage_.is_flexible(id) ? rule(*this, node) : Expr();
-    replacement ? replace(node, replacement) : keep(node);
+    Expr replacement = usage_.is_flexible(id) ? rule(*this, node) : Expr();
+    if (!replacement && changed) replacement = rebuilt(node);
+    if (!replacement || replacement.key() == node.key()) continue;
+    now_[id] = broadcast(replacement, node.size());
+    changed = true;
   }
-  return finish_pass();
-}
-
-void Rewriter::replace(const Expr& node, const Expr& replacement) {
-  if (replacement.key() == node.key()) return;
-  now_[usage_.id(node)] = broadcast(replacement, node.size());
-  changed_ = true;
+  poll_interrupt();
+  if (!changed) return false;
+  std::vector<Expr> roots;
+  for (const Expr& root : usage_.roots()) roots.push_back(now(root));
+  usage_ = Usage(roots, &usage_);
+  now_ = usage_.nodes();
+  return true;
 }
 
 Expr Rewriter::rebuilt(const Expr& node) const {
@@ -30,17 +34,6 @@ Expr Rewriter::rebuilt(const Expr& node) const {
   args.reserve(node->args.size());
   for (const Expr& arg : node->args) args.push_back(now(arg));
   return rebuild(node, std::move(args));
-}
-
-bool Rewriter::finish_pass() {
-  poll_interrupt();
-  if (!changed_) return false;
-  std::vector<Expr> roots;
-  for (const Expr& root : usage_.roots()) roots.push_back(now(root));
-  usage_ = Usage(roots, &usage_);
-  now_ = usage_.nodes();
-  changed_ = false;
-  return true;
 }
 
 }  // namespace bmod::kernel

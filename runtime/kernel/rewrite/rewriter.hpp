@@ -24,17 +24,9 @@ class Rewriter {
   // The node, on what its arguments have become.
   Expr rebuilt(const Expr& node) const;
 
-  // The parts of a pass, for one that goes in an order of its own.
-  void replace(const Expr& node, const Expr& replacement);
-  void keep(const Expr& node) {
-    if (changed_) replace(node, rebuilt(node));
-  }
-  bool finish_pass();
-
  private:
   Usage usage_;
   std::vector<Expr> now_;
-  bool changed_ = false;
 };
 
 }  // namespace bmod::kernel

@@ -40,10 +40,4 @@ Expr once_for_equal_rows(const Rewriter& graph, const Expr& node);
 bool has_few_tiny_arrays(const Usage& usage);
 Expr as_single_numbers(const Rewriter& graph, const Expr& node);
 
-// regroup.cpp: like operations on single numbers, as an unrolled loop leaves them, become one on an array.
-enum class Alignment { from_inputs, from_outputs };  // what feeds a recurrence, and what is made from its results
-bool has_many_scalars(const Usage& usage);
-Expr with_long_sum_joined(const Rewriter& graph, const Expr& node);
-void regroup(Rewriter& graph, Alignment alignment);
-
 }  // namespace bmod::kernel

@@ -12,17 +12,20 @@ class Pool {
   explicit Pool(std::size_t reserved = 0) : end_(reserved) {}
 
   std::size_t take(std::size_t size) {
-    std::vector<std::size_t>& free = free_[size];
-    if (free.empty()) return take_fresh(size);
+    std::vector<std::size_t>& free = free_[rounded(size)];
+    if (free.empty()) return take_fresh(rounded(size));
     const std::size_t first = free.back();
     free.pop_back();
     return first;
   }
   std::size_t take_fresh(std::size_t size) { return (end_ += size) - size; }
-  void give_back(std::size_t first, std::size_t size) { free_[size].push_back(first); }
+  void give_back(std::size_t first, std::size_t size) { free_[rounded(size)].push_back(first); }
   std::size_t end() const { return end_; }
 
  private:
+  // Long arrays that differ by a few rows, as those around a scan do, take turns in the same cells.
+  static std::size_t rounded(std::size_t size) { return size < 1 << 16 ? size : size | 1023; }
+
   std::unordered_map<std::size_t, std::vector<std::size_t>> free_;
   std::size_t end_;
 };

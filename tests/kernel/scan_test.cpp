@@ -216,7 +216,8 @@ TEST_CASE("first-order scans agree with their steps, wherever their coefficients
   const Expr data = sin(cumsum(broadcast(1.0, 70)));
   for (const Expr& after : {x + u, a * x + u, u * a + x * u, 0.5 * x + a, 1 + x * (a * u), a * x - u, a * x + x * u}) {
     const Recurrence r{70, {{x, element(theta, 1), after}}, {{u, data}}};
-    require_same(scan(r)[0], unrolled(r)[0], theta, point, 2);
+    for (const Expr& first : {r.states[0].initial, a})
+      require_same(concat({first, scan(r)[0]}), concat({first, unrolled(r)[0]}), theta, point, 2);
   }
 }
 

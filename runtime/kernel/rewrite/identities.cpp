@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/scan_node.hpp"
 #include "runtime/kernel/rewrite/rules.hpp"
 
 namespace bmod::kernel {
@@ -82,6 +83,17 @@ Expr with_root_outside(const Rewriter& graph, const Expr& node) {
   return sqrt(concat(std::move(squares)));
 }
 
+// A scan holds its initial state just before the later ones, so joining them needs no copy.
+Expr as_rows_of_scan(const Expr& first, const Expr& rest) {
+  const Scan* scan = rest->kind == Kind::gather ? as_scan(rest.arg(0)) : nullptr;
+  for (std::size_t k = 0; scan != nullptr && !scan->body().backward && k < scan->states(); ++k) {
+    if (rest.arg(0).arg(k).key() == first.key() &&
+        *rest->index == consecutive(rest.size(), scan->start(k) + first.size()))
+      return slice(rest.arg(0), scan->start(k), first.size() + rest.size());
+  }
+  return {};
+}
+
 // The sum over k of x[i, k] * b[k], for each i, with x known.
 Expr as_product_by_rows(const Expr& terms, std::size_t rows) {
   if (!terms.is(Op::multiply) || terms.arg(0).size() != terms.arg(1).size()) return {};
@@ -116,7 +128,10 @@ Expr by_identity(const Rewriter& graph, const Expr& node) {
       if (Expr earlier = before_gathering(graph, node)) return earlier;
       return node->op == Op::divide ? by_shared_reciprocal(graph, node) : Expr();
     case Kind::special: return before_gathering(graph, node);
-    case Kind::concat: return with_root_outside(graph, node);
+    case Kind::concat:
+      if (Expr rows = node->args.size() == 2 ? as_rows_of_scan(graph.now(node, 0), graph.now(node, 1)) : Expr())
+        return rows;
+      return with_root_outside(graph, node);
     case Kind::reduce:
       return node->op == Op::add && node.size() > 1 ? as_product_by_rows(graph.now(node, 0), node.size()) : Expr();
     default: return {};

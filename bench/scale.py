@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
+from scipy.signal import lfilter
 
 from measure import BMOD, Cost, measure, print_heading, print_row
+from simulators import SIMULATORS
 
 Data = dict[str, Any]
 COLUMNS = 25
@@ -39,6 +41,12 @@ def two_states(n: int, rng: np.random.Generator) -> Data:
     return {"y": (3 * (np.cumsum(rng.random(n) < 0.1) % 2) + rng.normal(size=n)).round(3)}
 
 
+def series_with_gaps(n: int, rng: np.random.Generator) -> Data:
+    series = lfilter([1], [1, -0.7], rng.normal(size=n)).round(3).astype(object)
+    series[1:][rng.random(n - 1) < 0.1] = None
+    return {"y": series}
+
+
 SLOPES = f"data X, y; a ~ Normal(0, 2); b[1..{COLUMNS}] ~ Normal(0, 2)\n"
 WORKLOADS = [
     Workload("conjugate, observations", 10**7,
@@ -51,10 +59,13 @@ WORKLOADS = [
     Workload("Poisson hierarchy, groups", 10**4,
              lambda n: f"""data g, y; mu ~ Normal(0, 2); tau ~ HalfNormal(1); u[1..{n}] ~ Normal(mu, tau)
                  observe y ~ Poisson(log_rate=u[g]); query tau""", groups),
-    Workload("recurrence, steps", 10**4,
-             lambda n: f"""data y; k ~ Beta(2, 2); start ~ Normal(0, 1); s ~ HalfNormal(2); level[1] = start
+    Workload("recurrence, steps", 10**6,
+             lambda n: f"""data y; k ~ Beta(2, 2); level[1] = y[1]
                  for t in 2..{n} {{ level[t] = level[t - 1] + k * (y[t - 1] - level[t - 1]) }}
-                 observe y ~ Normal(level, s); query k""", two_states),
+                 observe y ~ Normal(level, 1.2); query k""", two_states),
+    Workload("autoregression with gaps, steps", 10**5,
+             lambda n: f"""data y; phi ~ Normal(0, 1); s ~ HalfNormal(2)
+                 observe y[t in 2..{n}] ~ Normal(phi * y[t - 1], s); query phi""", series_with_gaps),
     Workload("discrete chain, steps", 10**4,
              lambda n: f"""data y; move = [[0.9, 0.1], [0.1, 0.9]]; z[1] ~ Categorical([0.5, 0.5])
                  for t in 2..{n} {{ z[t] ~ Categorical(move[z[t - 1]]) }}
@@ -63,27 +74,6 @@ WORKLOADS = [
              lambda n: "r ~ Exponential(1)\n" + "".join(f"observe {k % 9} ~ Poisson(r)\n" for k in range(n))
              + "query r"),
 ]
-
-GAME = """fn play() {
-  var square = 1; var turns = 0
-  while square < 100 {
-    roll ~ DiscreteUniform(1, 6)
-    turns = turns + 1
-    if square + roll <= 100 { square = square + roll }
-  }
-  return turns
-}
-set draws = 100000; turns ~ play(); query E(turns)"""
-GAME_IN_PYTHON = """from random import randint
-def play():
-    square, turns = 1, 0
-    while square < 100:
-        roll = randint(1, 6)
-        turns += 1
-        if square + roll <= 100:
-            square += roll
-    return turns
-print(sum(play() for _ in range(100000)) / 100000)"""
 
 
 def prepare(workload: Workload, size: int, folder: Path) -> tuple[list[str], float]:
@@ -115,8 +105,9 @@ def main() -> None:
         for title, (one, two) in threads.items():
             compare_runs(f"{title}: one thread against two, {'same' if one.output == two.output else 'OTHER'} output",
                          one, two)
-        compare_runs("simulator: CPython against bmod", measure([sys.executable, "-c", GAME_IN_PYTHON], folder),
-                     measure([BMOD, "-e", GAME], folder))
+        for title, (script, python) in SIMULATORS.items():
+            compare_runs(f"{title}: CPython against bmod", measure([sys.executable, "-c", python], folder),
+                         measure([BMOD, "-e", script, "--threads", "1"], folder))
         command = [*prepare(WORKLOADS[2], 50_000, folder)[0], "--threads", "1"]
         compare_runs("logistic regression: AVX2 against the best instruction set",
                      measure(command, folder, {**os.environ, "BMOD_SIMD": "avx2"}), measure(command, folder))

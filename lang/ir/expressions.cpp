@@ -127,6 +127,8 @@ Node Lowering::node(const Expression& expression) {
     made.names_arguments = made.names_arguments || !operand.label.empty();
     if (k > 0 && !expression.operators.empty()) made.operands[k].joined_by = expression.operators[k - 1];
   }
+  made.is_one_operation = expression.operators.size() == 1 && expression.operators[0] > Operator::logical_and &&
+                          expression.operators[0] != Operator::member;
   return made;
 }
 

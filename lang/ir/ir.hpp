@@ -57,6 +57,7 @@ struct Node {
   Code code = Code::absent;
   Operator joined_by = Operator::add;  // to the operand before it, in a chain or a comparison
   bool names_arguments = false;        // a call that gives some by name
+  bool is_one_operation = false;       // of arithmetic or comparison, on two operands
   Slot slot = no_slot;
   Name name = 0;
   Value constant;

@@ -115,6 +115,8 @@ Choice choice_of(std::span<const Axis> axes, const Subscript& subscript, std::st
 
 // Arrays of indexes pair up, and their common shape stands where the first of them does.
 Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used_axes) {
+  if (choices.size() == 1 && used_axes == array.shape.size() && choices[0].positions.known())
+    return {pick(array.data, choices[0].positions), std::move(choices[0].shape), array.element, array.why_text};
   Shape paired, shape;
   for (const Choice& choice : choices) paired = choice.pairs ? broadcast_shapes(paired, choice.shape) : paired;
   const Shape trailing(array.shape.begin() + static_cast<std::ptrdiff_t>(used_axes), array.shape.end());

@@ -39,9 +39,11 @@ SUMMARIES = [
     ("(sum([$e for $e in {0}]) / 9)", lambda v: v.sum() / 9), ("(({0}) @ fill(0.1, len({0})))", lambda v: v.sum() / 10),
 ]
 UNARY = [
-    ("tanh({0})", np.tanh), ("$clipped({0})", lambda v: np.minimum(v, 1)), ("$scaled(sin, 2)({0})", lambda v: 2 * np.sin(v)),
+    ("tanh({0})", np.tanh), ("$clipped({0})", lambda v: np.minimum(v, 1)),
+    ("$scaled(sin, 2)({0})", lambda v: 2 * np.sin(v)),
     ("$scaled(cos, 2)({0})", lambda v: 2 * np.cos(v)), ("$counted(atan)({0})", lambda v: np.arctan(v) / 2),
-    ("(if {0} > 0.25 then {0} else 0.5)", lambda v: np.where(v > 0.25, v, 0.5)), ("max({0}, 0)", lambda v: np.maximum(v, 0)),
+    ("(if {0} > 0.25 then {0} else 0.5)", lambda v: np.where(v > 0.25, v, 0.5)),
+    ("max({0}, 0)", lambda v: np.maximum(v, 0)),
 ]
 
 
@@ -81,7 +83,8 @@ class Program:
         return made
 
     def any_feature(self, depth):
-        kind = self.random.choice(["centred", "centred", "unary", "product", "weighted", "grouped"] if depth else ["column"])
+        kinds = ["centred", "centred", "unary", "product", "weighted", "grouped"]
+        kind = self.random.choice(kinds if depth else ["column"])
         if kind == "column":
             name = self.random.choice("xz")
             return Feature(f"%{name}", f"%{name}[?]", lambda rows, fitted: rows[name])
@@ -94,11 +97,13 @@ class Program:
                            lambda rows, fitted: a.value(rows, fitted) * [WEIGHTS[label] for label in rows["g"]])
         b = self.feature(self.random.randrange(depth))
         if kind == "product":
-            return Feature(f"({a.whole} * {b.whole})", f"({a.row} * {b.row})", lambda *both: a.value(*both) * b.value(*both))
+            return Feature(f"({a.whole} * {b.whole})", f"({a.row} * {b.row})",
+                           lambda *both: a.value(*both) * b.value(*both))
         if kind == "grouped":
             means = f"[mean(({b.whole})[%g == $label]) for $label in levels(%g)]"
             return Feature(f"({a.whole} - {means}[%g])", f"({a.row} - mean(({b.whole})[%g == %g[?]]))",
-                           lambda rows, fitted: a.value(rows, fitted) - group_means(b.value(fitted, fitted), fitted, rows))
+                           lambda rows, fitted: a.value(rows, fitted)
+                           - group_means(b.value(fitted, fitted), fitted, rows))
         text, f = self.random.choice(SUMMARIES)
         constant = text.format(b.whole)
         return Feature(f"({a.whole} - {constant})", f"({a.row} - {constant})",
@@ -127,7 +132,8 @@ class Program:
 
     def model(self, form):
         def mean(spelling, group):
-            return f"$u[{group}] + " + " + ".join(f"$b[{k}] * {getattr(f, spelling)}" for k, f in enumerate(self.features, 1))
+            terms = (f"$b[{k}] * {getattr(f, spelling)}" for k, f in enumerate(self.features, 1))
+            return f"$u[{group}] + " + " + ".join(terms)
 
         def at(index):
             return mean("row", "%g[?]").replace("?", index)
@@ -153,7 +159,8 @@ class Program:
 
     def script(self, form, questions, rename=lambda name: name):
         text = "\n".join([LIBRARY, *self.given(self.fitted, "xzgy"), "$b[1..2] ~ Normal(0, 2)",
-                          "$u[$label in levels(%g)] ~ Normal(0, 2)", self.model(form), *(f"query {q}" for q in questions)])
+                          "$u[$label in levels(%g)] ~ Normal(0, 2)", self.model(form),
+                          *(f"query {q}" for q in questions)])
         text = re.sub(r"%(\w)", r"$d.\1" if self.is_table else r"$\1", text)
         return re.sub(r"\$(\w+)", lambda name: rename(name[1]), text)
 

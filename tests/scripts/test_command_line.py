@@ -203,7 +203,7 @@ class Faults(ProgramTest):
         self.assertEqual(run.returncode, 130)
 
 
-class Faults(ProgramTest):
+class Checking(ProgramTest):
     def faults(self, script, command="check"):
         done = self.bmod(command, self.write("script.bmod", script), "--json")
         report = json.loads(done.stdout)
@@ -220,7 +220,8 @@ class Faults(ProgramTest):
         self.write("library.bmod", "fn helper(x) = x + offset\nfn unused() = nothing_here")
         start = 'query [1], to="made.csv"\n'
         for rest, lines in (("query typo\nquery if true then 1 else other", [2, 3]), ("x = 1\nx = 2", [3]),
-                            ("model m(k) { p ~ Beta(k, q) }\nquery m(1).p", [2]), ('use "library.bmod"\nhelper = helper(1)', [1])):
+                            ("model m(k) { p ~ Beta(k, q) }\nquery m(1).p", [2]),
+                            ('use "library.bmod"\nhelper = helper(1)', [1])):
             with self.subTest(script=rest):
                 self.assertEqual(self.faults(start + rest, "run")[:len(lines)], lines)
                 self.assertFalse((self.folder / "made.csv").exists())

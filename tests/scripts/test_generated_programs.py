@@ -20,14 +20,16 @@ class GeneratedPrograms(ProgramTest):
         self.assertEqual(report["errors"], [], script)
         self.assertEqual(len(report["queries"]), len(expected))
         for query, wanted in zip(report["queries"], expected.values()):
-            np.testing.assert_allclose(query["value"], wanted, rtol=1e-7, atol=1e-8, err_msg=f"{script}\n{query['name']}")
+            np.testing.assert_allclose(query["value"], wanted, rtol=1e-7, atol=1e-8,
+                                       err_msg=f"{script}\n{query['name']}")
 
     def test_every_spelling_gives_the_same_fit(self):
         for seed in SEEDS:
             program = Program(seed, are_independent=seed % 2 == 0)
             for form in FORMS:
                 with self.subTest(seed=seed, form=form):
-                    self.check(program, form, {"E($b)": program.coefficients()[:2], "E($mu)": program.means(program.fitted)})
+                    self.check(program, form,
+                               {"E($b)": program.coefficients()[:2], "E($mu)": program.means(program.fitted)})
 
     def test_any_selection_of_rows_gives_their_fitted_values(self):
         for seed in SEEDS:
@@ -35,7 +37,8 @@ class GeneratedPrograms(ProgramTest):
             count, fitted = len(program.fitted["y"]), program.means(program.fitted)
             for form in FORMS[:-1]:
                 expected = {}
-                for order in (program.random.sample(range(count), count), program.random.choices(range(count), k=count + 2), [1]):
+                for order in (program.random.sample(range(count), count),
+                              program.random.choices(range(count), k=count + 2), [1]):
                     rows = {name: values[order] for name, values in program.fitted.items()}
                     expected[program.prediction("%y" if len(order) == count else "$mu", form, rows)] = fitted[order]
                 with self.subTest(seed=seed, form=form):

@@ -6,7 +6,7 @@
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
 #include "runtime/script/machine/drawing.hpp"
-#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/machine/variable_array.hpp"
 #include "runtime/script/predict/prediction.hpp"
 #include "runtime/script/statements.hpp"
@@ -49,15 +49,24 @@ class Body {
 
   // The first `return` whose condition holds gives the result.
   Value result() {
-    for (auto earlier = earlier_.rbegin(); earlier != earlier_.rend(); ++earlier)
-      last_.value = choose(earlier->condition, earlier->value, last_.value, context_);
-    return std::move(last_.value);
+    if (!earlier_.empty()) join_results();
+    return std::move(last_);
   }
 
  private:
   struct Result {
     Value condition, value;
   };
+
+  [[gnu::noinline]] void join_results() {
+    for (auto earlier = earlier_.rbegin(); earlier != earlier_.rend(); ++earlier)
+      last_ = earlier->value.is_same(last_) ? last_ : choose(earlier->condition, earlier->value, last_, context_);
+  }
+
+  [[gnu::always_inline]] void set(Value& slot, const ir::Node& node) {
+    load(slot, node, frame_);
+    if (!slot.scalar()) count(slot);
+  }
 
   [[gnu::always_inline]] bool run(const ir::Step& step) {
     using enum Statement::Kind;
@@ -66,7 +75,7 @@ class Body {
         if (step.targets.empty()) return assign_part(step), false;
         [[fallthrough]];
       case variable:
-      case function: frame_[step.targets[0].slot] = counted(evaluate(step.parts[0], frame_)); return false;
+      case function: return set(frame_[step.targets[0].slot], step.parts[0]), false;
       case prior:
         if (step.targets.empty()) return assign(step.parts[1], context_.calls.drawing->draw(step, frame_)), false;
         frame_[step.targets[0].slot] = context_.calls.drawing->draw(step, frame_);
@@ -75,9 +84,8 @@ class Body {
       case repetition: return context_.prediction ? run_predicting(step) : run_while(step);
       case loop: return context_.prediction ? run_predicting(step) : run_for(step);
       case Statement::Kind::result:
-        if (returns_++ > 0) earlier_.push_back(std::move(last_));
-        last_.value = counted(evaluate(step.parts[0], frame_));
-        if (condition_) last_.condition = *condition_;
+        set(last_, step.parts[0]);
+        if (condition_) earlier_.push_back({*condition_, last_});
         return true;
       case assertion: check_assertion(step, frame_); return false;
       default: std::rethrow_exception(step.fault);
@@ -85,20 +93,22 @@ class Body {
   }
 
   // A call that would fill memory with its graph, as an endless one does, runs on numbers instead.
-  Value counted(Value value) {
+  void count(const Value& value) {
     constexpr double most_searched = 1000;
     if (!value.scalar() && value.bulk().values < most_searched && !value.known() &&
         ++context_.calls.unknown_values > limits::call_unknown_values)
       throw NeedsKnownValue("this call makes more than 10^6 values that depend on unknowns");
-    return value;
   }
 
   [[gnu::noinline]] void assign_part(const ir::Step& step) {
     const ir::Node& target = step.parts[1];
     const bool is_element = target.code == ir::Node::Code::index && target.operands[0].is_local();
-    if (!context_.prediction || !is_element) return assign(target, counted(evaluate(step.parts[0], frame_)));
-    const OwnRow row(context_, target.arguments(), axes_of(frame_[target.operands[0].slot]), frame_);
-    assign(target, counted(evaluate(step.parts[0], frame_)));
+    std::optional<OwnRow> row;
+    if (context_.prediction && is_element)
+      row.emplace(context_, target.arguments(), axes_of(frame_[target.operands[0].slot]), frame_);
+    Value value;
+    set(value, step.parts[0]);
+    assign(target, value);
   }
 
   void assign(const ir::Node& target, const Value& value) {
@@ -128,11 +138,11 @@ class Body {
       assign(base, inner.object<Sides>() ? inner.object<Sides>()->changed(whole_of) : whole_of(inner));
   }
 
-  bool run_branch(const ir::Step& step) {
-    const Value test = evaluate(step.parts[0], frame_);
-    const Scalar* truth = test.plain_number();
-    if (truth && (truth->value == 0 || truth->value == 1)) return run(truth->value == 1 ? step.body : step.otherwise);
-    return run_doubtful_branch(step, test);
+  [[gnu::always_inline]] bool run_branch(const ir::Step& step) {
+    const Scalar test = number_of(step.parts[0], frame_);
+    if (test.value == 1) return run(step.body);
+    if (test.value == 0) return !step.otherwise.empty() && run(step.otherwise);
+    return run_doubtful_branch(step, evaluate(step.parts[0], frame_));
   }
 
   [[gnu::noinline]] bool run_doubtful_branch(const ir::Step& step, const Value& test) {
@@ -160,8 +170,8 @@ class Body {
   bool guess(const Value& test, bool when, std::span<const ir::Step> block) {
     const Value holds =
         when ? test : lifted(context_, {}, {&test, 1}, [](std::span<const Value> x) { return logical_not(x[0]); });
-    const Temporarily narrower(condition_,
-                               condition_ ? combined(Operator::logical_and, *condition_, holds, context_) : holds);
+    const Value all_hold = condition_ ? combined(Operator::logical_and, *condition_, holds, context_) : holds;
+    const Temporarily narrower(condition_, &all_hold);
     const Temporarily guessing(context_.calls.guesses, context_.calls.guesses + 1);
     const Trace::Guard only_then(context_.trace, if_agreed(test), when);
     try {
@@ -182,14 +192,15 @@ class Body {
     for (std::size_t k = 0; k < values.size(); ++k) frame_[step.assigned[k]] = values[k];
   }
 
-  bool run_while(const ir::Step& step) {
+  [[gnu::noinline]] bool run_while(const ir::Step& step) {
     constexpr std::size_t passes_before_doubt = 100;
-    const std::size_t returns = returns_;
+    const std::size_t returns = earlier_.size();
     for (std::size_t pass = 0;; ++pass) {
       count_step(context_);
-      Value test = evaluate(step.parts[0], frame_);
+      Value test;
+      load(test, step.parts[0], frame_);
       if (!test.scalar()) test = if_agreed(test);
-      if (returns_ > returns || (!test.scalar() && (!test.known() || test.object<Sides>())))
+      if (earlier_.size() > returns || (!test.scalar() && (!test.known() || test.object<Sides>())))
         throw NeedsKnownValue("the end of this loop depends on an unknown");
       if (!(test.plain_number() && test.scalar()->value == 1) && !test.truth("the condition of `while`")) return false;
       if (pass == passes_before_doubt) refuse_if_endless(step, frame_);
@@ -197,7 +208,7 @@ class Body {
     }
   }
 
-  bool run_for(const ir::Step& step) {
+  [[gnu::noinline]] bool run_for(const ir::Step& step) {
     const ir::Node &clause = step.parts[0], &set = clause.operands[0];
     if (!set.source->is_written_range() || context_.prediction) {
       const Passes::Dimension items = dimension_of(clause, frame_);
@@ -241,10 +252,9 @@ class Body {
 
   Frame& frame_;
   Context& context_;
-  std::optional<Value> condition_;  // under which the running statement is reached, if not always
-  std::size_t returns_ = 0;
-  Result last_;
-  std::vector<Result> earlier_;
+  const Value* condition_ = nullptr;  // under which the running statement is reached, if not always
+  Value last_;                        // that was returned
+  std::vector<Result> earlier_;       // returned under a condition
 };
 
 }  // namespace

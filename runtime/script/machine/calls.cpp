@@ -4,7 +4,7 @@
 
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
-#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/predict/futures.hpp"
 #include "runtime/script/predict/prediction.hpp"
 
@@ -88,23 +88,6 @@ Value ask(const Question& question, const ir::Node& call, Frame& frame) {
   return ask(question, std::move(arguments), std::move(given), frame.context);
 }
 
-// An operation on single known numbers, or on all of a known vector, needs no graph.
-std::optional<double> quick_result(const Builtin& builtin, std::span<const Value> values) {
-  const Scalar *first = values.front().plain_number(), *last = values.back().plain_number();
-  if (builtin.op && std::ssize(values) == arity(*builtin.op) && first && last)
-    return apply(*builtin.op, first->value, last->value);
-  const Array* array = builtin.reduces && values.size() == 1 ? values[0].boxed_array() : nullptr;
-  constexpr std::size_t longest = 64;  // a longer sum is added with more care
-  if (!array || array->element == Element::text || !array->data->errors.empty() || array->data.values().empty() ||
-      array->data.size() > longest)
-    return std::nullopt;
-  double total = array->data.value(0);
-  for (const double x : array->data.values().subspan(1))
-    total = builtin.reduces == Op::add ? total + x : apply(*builtin.reduces, total, x);
-  if (total != total) return std::nullopt;
-  return builtin.averages ? total / static_cast<double>(array->data.size()) : total;
-}
-
 Value call_builtin(const Builtin& builtin, const ir::Node& call, Frame& frame) {
   const std::span<const ir::Node> nodes = call.arguments();
   if ((!builtin.op && !builtin.reduces) || nodes.empty() || nodes.size() > 2 || !nodes[0].label().empty() ||
@@ -114,7 +97,8 @@ Value call_builtin(const Builtin& builtin, const ir::Node& call, Frame& frame) {
     return call_builtin(builtin, evaluate_arguments(nodes, call.span(), frame), frame.context, &call);
   }
   const std::array values{evaluate(nodes[0], frame), nodes.size() == 2 ? evaluate(nodes[1], frame) : Value()};
-  if (const auto result = quick_result(builtin, std::span(values).first(nodes.size()))) return *result;
+  if (const Scalar result = builtin_number(builtin, std::span(values).first(nodes.size())); is_number(result))
+    return result;
   Arguments arguments;
   for (std::size_t k = 0; k < nodes.size(); ++k) arguments.list.push_back(argument_of(nodes[k], values[k]));
   arguments.span = call.span();

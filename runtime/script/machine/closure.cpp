@@ -7,7 +7,7 @@
 
 #include "lang/base/run.hpp"
 #include "runtime/script/machine/contents.hpp"
-#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/machine/pointwise.hpp"
 #include "runtime/script/models.hpp"
 #include "runtime/script/predict/prediction.hpp"
@@ -108,11 +108,11 @@ Value Closure::run(const ir::Node& call, Frame& caller) const {
     return run(evaluate_arguments(nodes, call.span(), caller));
   Frame frame(context, home, routine->slots);
   for (std::size_t k = 0; k < captures.size(); ++k) frame[routine->captures[k].inside] = captures[k];
-  for (std::size_t k = 0; k < nodes.size(); ++k) frame[k] = evaluate(nodes[k], caller);
+  for (std::size_t k = 0; k < nodes.size(); ++k) load(frame[k], nodes[k], caller);
   return run_in(frame);
 }
 
-Value Closure::run_in(Frame& frame) const {
+inline Value Closure::run_in(Frame& frame) const {
   Calls& calls = context.calls;
   if (calls.depth == 0) {
     calls.steps = calls.unknown_values = 0;

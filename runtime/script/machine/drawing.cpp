@@ -6,7 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/closure.hpp"
-#include "runtime/script/machine/evaluate.hpp"
+#include "runtime/script/machine/numbers.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
 namespace bmod {
@@ -86,15 +86,15 @@ Drawing::Stock& Drawing::stock_for(const ir::Step& step) {
 
 // `least` counts whole draws of the distribution, with all its members.
 void Drawing::refill(Stock& stock, std::size_t least) {
-  constexpr std::size_t most_ahead = 256;
+  constexpr std::size_t most_ahead = 1024;
   const Dist& dist = stock.distribution.object<Distribution>()->dist;
   const std::size_t count = std::max(least, stock.batch);
   limits::check_array_size(static_cast<double>(count) * static_cast<double>(dist.size()));
-  Index members = consecutive(count * dist.count);
-  for (std::uint32_t& member : members) member %= dist.count;
+  Index members(count * dist.count);
+  for (std::size_t k = 0; k < members.size() && dist.count > 1; ++k) members[k] = k % dist.count;
   stock.draws.resize(count * dist.size());
   (count == 1 ? dist : dist.take(members)).draw(rng_, stock.draws);
-  if (stock.draws.size() < 8 * most_ahead && count < most_ahead * least) stock.batch = 2 * count;
+  if (stock.draws.size() < 2 * most_ahead && count < most_ahead * least) stock.batch = 2 * count;
 }
 
 Value Drawing::take(Stock& stock, Frame& frame) {
@@ -123,7 +123,7 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
   std::array<double, most_arguments> numbers{};
   bool is_unchanged = stock.distribution.object() != nullptr, all_numbers = stock.is_single;
   for (std::size_t k = 0; k < nodes.size(); ++k) {
-    values[k] = evaluate(nodes[k], frame);
+    load(values[k], nodes[k], frame);
     const Scalar *now = values[k].plain_number(), *before = stock.arguments[k].plain_number();
     all_numbers = all_numbers && now;
     if (now) numbers[k] = now->value;

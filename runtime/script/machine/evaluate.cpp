@@ -8,34 +8,13 @@
 #include "lang/values/list.hpp"
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
-#include "runtime/script/machine/variable_array.hpp"
+#include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/predict/prediction.hpp"
 
 namespace bmod {
 namespace {
 
 using Code = ir::Node::Code;
-
-// Nothing where there is a NaN, since `missing` has rules of its own.
-[[gnu::always_inline]] inline std::optional<Scalar> on_numbers(Operator op, const Value& left, const Value& right) {
-  if (!left.plain_number() || !right.plain_number()) return std::nullopt;
-  const double a = left.plain_number()->value, b = right.plain_number()->value;
-  if (std::isunordered(a, b)) return std::nullopt;
-  const auto truth = [](bool holds) { return Scalar{holds ? 1.0 : 0.0, Element::boolean}; };
-  switch (op) {
-    case Operator::add: return Scalar{a + b};
-    case Operator::subtract: return Scalar{a - b};
-    case Operator::multiply: return Scalar{a * b};
-    case Operator::divide: return Scalar{a / b};
-    case Operator::equal: return truth(a == b);
-    case Operator::not_equal: return truth(a != b);
-    case Operator::less: return truth(a < b);
-    case Operator::less_equal: return truth(a <= b);
-    case Operator::greater: return truth(a > b);
-    case Operator::greater_equal: return truth(a >= b);
-    default: return std::nullopt;
-  }
-}
 
 bool is_settled(const Value& value, double truth) {
   if (value.object<Sides>()) return !if_agreed(value).object() && is_settled(if_agreed(value), truth);
@@ -86,8 +65,8 @@ Value chain_value(const ir::Node& chain, Frame& frame) {
     const Operator op = operand.joined_by;
     if (op <= Operator::logical_and && is_settled(result, op == Operator::logical_or ? 1 : 0)) break;
     const Value right = evaluate(operand, frame);
-    const std::optional<Scalar> quick = on_numbers(op, result, right);
-    result = quick ? *quick : combined(op, result, right, frame.context, &chain);
+    const Scalar quick = on_numbers(op, number_in(result), number_in(right));
+    result = is_number(quick) ? quick : combined(op, result, right, frame.context, &chain);
   }
   return result;
 }
@@ -120,8 +99,8 @@ void check_labels(const ir::Node& comparison, const Value& left, const Value& ri
 
 Value comparison_value(const ir::Node& chain, Frame& frame) {
   const Value first = evaluate(chain.operands[0], frame), second = evaluate(chain.operands[1], frame);
-  const auto quick = chain.operands.size() == 2 ? on_numbers(chain.operands[1].joined_by, first, second) : std::nullopt;
-  return quick ? *quick : compared(chain, first, second, frame);
+  const Scalar quick = on_numbers(chain.operands[1].joined_by, number_in(first), number_in(second));
+  return chain.operands.size() == 2 && is_number(quick) ? quick : compared(chain, first, second, frame);
 }
 
 Value conditional_value(const ir::Node& node, Frame& frame) {
@@ -162,24 +141,11 @@ std::vector<Value> values_of(std::span<const ir::Node> nodes, Frame& frame) {
   return record;
 }
 
-// One element of a vector, by a known number.
-std::optional<Value> quick_element(const Value& vector, const Value& label) {
-  const Scalar* number = label.plain_number();
-  if (!number || number->element != Element::number) return std::nullopt;
-  if (const auto* cells = vector.object<VariableArray>()) return cells->at(number->value);
-  const Array* array = vector.boxed_array();
-  if (!array || array->shape.size() != 1 || array->shape[0].is_text() || array->why_text || !array->data.known() ||
-      !array->data->errors.empty())
-    return std::nullopt;
-  const auto position = array->shape[0].position(number->value);
-  return position ? std::optional<Value>(Scalar{array->data.value(*position), array->element}) : std::nullopt;
-}
-
 [[gnu::noinline]] Value index_value(const ir::Node& index, Frame& frame) {
   const ir::Node &base = index.operands[0], &first = index.operands[1];
   const Value array = located(base.span(), [&] { return held_at(base, frame); });
   const Value label = first.code == Code::whole_axis ? Value::boolean(true) : evaluate(first, frame);
-  if (auto element = index.operands.size() == 2 ? quick_element(array, label) : std::nullopt)
+  if (auto element = index.operands.size() == 2 ? element_at(array, number_in(label)) : std::nullopt)
     return std::move(*element);
   if (array.record() && index.operands.size() == 2 && label.scalar() && label.scalar()->element == Element::text)
     return array.record()->at(label.string(""));

@@ -212,6 +212,16 @@ class Schedule {
   std::vector<Task> locals_, tasks_;
 };
 
+bool reads_other_passes(const ir::Step& loop) {
+  const std::vector<ir::Name> defined = ir::names_defined(loop);
+  bool found = false;
+  ir::for_each_node(loop, [&](const ir::Node& node, bool /*is_own*/) {
+    found = found || (node.code == Code::index && node.operands[0].code == Code::name &&
+                      std::ranges::count(defined, node.operands[0].name) > 0 && node.operands[1].code == Code::chain);
+  });
+  return found;
+}
+
 void check_loop_length(const ir::Node& set, Frame& frame) {
   if (!set.source->is_written_range() || frame.context.prediction) return;
   const auto [first, last] = range_ends(evaluate(set.operands[0], frame), evaluate(set.operands[1], frame));
@@ -221,7 +231,8 @@ void check_loop_length(const ir::Node& set, Frame& frame) {
 }  // namespace
 
 void execute_loop(const ir::Step& loop, Frame& frame, const Passes& outer) {
-  if (!loop.is_regular && outer.dimensions.empty()) check_loop_length(loop.parts[0].operands[0], frame);
+  if (outer.dimensions.empty() && (!loop.is_regular || reads_other_passes(loop)))
+    check_loop_length(loop.parts[0].operands[0], frame);
   Passes passes = outer;
   passes.add(new_dimension(loop.parts[0], frame));
   execute_passes(loop, passes, frame);

@@ -7,6 +7,7 @@
 
 #include "lang/graph/fold.hpp"
 #include "lang/graph/fractions.hpp"
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
 
@@ -109,7 +110,7 @@ bool all_known(std::span<const Expr> args) {
 
 Expr finish(Draft node) {
   if (node->size == 0) return Expr(std::vector<double>());
-  if (all_known(node->args)) return fold(*node);
+  if (all_known(node->args)) return with_known_logs(*node, fold(*node));
   for (const Expr& arg : node->args) node->unknown_mask |= arg->unknown_mask;
   node->key = key_of_node(*node);
   node->range = range_of_node(*node);
@@ -249,7 +250,7 @@ Expr Expr::unknown(Key key, std::size_t size, Range range) {
 }
 
 bool Expr::is_all(double value) const {
-  return known() && std::all_of(values().begin(), values().end(), [&](double x) { return x == value; });
+  return known() && !node_->logs && std::all_of(values().begin(), values().end(), [&](double x) { return x == value; });
 }
 
 Expr map(Op op, std::vector<Expr> args) {

@@ -98,6 +98,7 @@ struct Node {
   std::size_t size = 0;
   std::vector<double> values;  // of a constant
   std::vector<double> errors;  // of a constant that comes from inexact answers, or else empty
+  Expr logs;                   // of a constant that has lost digits to underflow: see known_logs.hpp
   std::shared_ptr<const Index> index;
   Dimensions dimensions;
   const Special* special = nullptr;

@@ -56,13 +56,16 @@ Expr size_of_terms(const Expr& e) {
 
 // With no absolute tolerance the error is relative however small the state, but for three things that no length of
 // step could cure: rounding in the slope, rounding in the time, and a state that leaves 0 as a high power of time.
-Expr allowed_error(const OdeFrame& frame, const Expr& after) {
+Expr allowed_error(const OdeFrame& frame, const Expr& after, const Expr& last_slope) {
   const OdeSystem& system = frame.system;
   const Expr before = slice(frame.before, 0, frame.n);
   const Expr relative = system.relative_tolerance * max(abs(before), abs(slice(after, 0, frame.n)));
   if (system.absolute_tolerance) return frame.floors + relative;
   const Expr of_slope = frame.length * frame.at(size_of_terms(system.derivative), frame.time, frame.before);
-  const Expr of_time = abs(frame.time * slice(frame.first_slope, 0, frame.n));
+  const Expr slope = slice(frame.first_slope, 0, frame.n);
+  const Expr elapsed = frame.time - system.start, steepest = max(abs(slope), abs(slice(last_slope, 0, frame.n)));
+  const Expr is_exploding = less(1e6 * square(before), elapsed * slope * before);  // then no step may leap the pole
+  const Expr of_time = select(is_exploding, 0.0, (elapsed + 0.04 * abs(frame.time)) * steepest);
   const auto first = std::ranges::upper_bound(system.times, system.start);
   const double brief = first == system.times.end() ? 0 : 1e-4 * (*first - system.start);
   const Expr leeway = select(equal(before, 0.0), max(brief / max(frame.length, 1e-300 * brief), 1.0), 1.0);
@@ -144,7 +147,7 @@ Expr OdeFrame::at(const Expr& e, const Expr& when, const Expr& carried) const {
 // Only the state's error counts, so that a solution is the same with and without its sensitivities.
 OdeStep OdeFrame::step_to(Expr after, Expr last_slope, const Expr& error, double order) const {
   Expr mean_square =
-      sum(square(times_or_zero(error, 1.0 / allowed_error(*this, after)))) * (1 / static_cast<double>(n));
+      sum(square(times_or_zero(error, 1.0 / allowed_error(*this, after, last_slope)))) * (1 / static_cast<double>(n));
   const std::vector<Expr> thresholds = thresholds_of(system);
   if (!thresholds.empty()) {
     // A step that crosses two thresholds may have passed over what lies between them.

@@ -120,7 +120,7 @@ std::optional<Value> on_plain_numbers(Operator op, const Value& left, const Valu
   const auto numbers_in = [&](const Value& side) -> std::span<const double> {
     if (side.scalar() && side.scalar()->element != Element::text) return {&side.scalar()->value, 1};
     const Array* array = side.boxed_array();
-    const bool fits = array && array->element != Element::text && array->data->errors.empty() &&
+    const bool fits = array && array->element != Element::text && array->data->errors.empty() && !array->data->logs &&
                       array->shape.size() == 1 && array->shape[0].is_bare() && array->data.size() == model->data.size();
     return fits ? array->data.values() : std::span<const double>();
   };

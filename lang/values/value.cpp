@@ -136,7 +136,7 @@ std::optional<std::size_t> Record::rows() const {
 std::optional<Value> Object::field(std::string_view /*name*/) const { return std::nullopt; }
 
 Value::Value(Array array) {
-  if (array.shape.empty() && array.data.known() && array.data->errors.empty() && !array.why_text) {
+  if (array.shape.empty() && array.data.known() && array.data->errors.empty() && !array.data->logs && !array.why_text) {
     scalar_ = {array.data.value(), array.element};
   } else {
     holds_ = Holds::array;

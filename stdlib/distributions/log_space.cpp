@@ -89,7 +89,7 @@ class LogOpener {
   }
 
   Expr opened(const Expr& x) {
-    if (x.known() || depth_left_ == 0) return {};
+    if (x.known() || depth_left_ == 0) return x->logs;
     if (const auto seen = done_.find(x.key()); seen != done_.end()) return seen->second;
     --depth_left_;
     const Expr found = x->kind == Kind::map ? open_map(x) : open_array(x);
@@ -98,7 +98,7 @@ class LogOpener {
   }
 
   Expr term(const Expr& x) {
-    has_signed_terms_ = has_signed_terms_ || x.range().low < 0;
+    has_signed_terms_ = has_signed_terms_ || x.range().low < 0 || x->logs;
     if (Expr found = opened(x)) return found;
     return x.is(Op::subtract) && x.arg(0).is_all(1) ? log1p(-x.arg(1)) : log(x);
   }

@@ -110,15 +110,25 @@ Value cholesky_factor(const Bound& call) {
   return Array{lower, x.shape};
 }
 
-void require_regular(const Bound& call, std::string_view parameter, const Expr& matrix, std::size_t n) {
+// Gives the relative error of solving by a known matrix.
+double require_regular(const Bound& call, std::string_view parameter, const Expr& matrix, std::size_t n) {
   constexpr double most_error = 1e-3;
-  if (!matrix.known()) return;
+  if (!matrix.known()) return 0;
   const double error = error_of_solving(matrix, n);
-  if (error <= most_error) return;
+  if (error <= most_error) return error;
   if (std::isnan(error)) throw argument_error(call, parameter, "is singular, so it has no inverse");
   throw argument_error(call, parameter,
                        "is so nearly singular that rounding leaves fewer than three digits of the result")
       .hint("centre or drop columns that are nearly alike, or add a little to the diagonal");
+}
+
+// Only where it would show. A large matrix goes without, since errors make each later product a thousand times as dear.
+Expr with_rounding_error(const Expr& solution, const Expr& matrix, std::size_t n, double relative_error) {
+  constexpr std::size_t largest_side = 32;
+  if (!solution.known() || relative_error < 1e-7 || n > largest_side || !solution->errors.empty()) return solution;
+  const Dimensions shape{n, n, solution.size() / n};
+  const Expr bound = matmul(abs(lu_inverse(matrix, n)), matmul(abs(matrix), abs(solution), shape), shape);
+  return Expr(solution->values, (0x1p-53 * bound)->values);
 }
 
 Value solve(const Bound& call) {
@@ -127,16 +137,18 @@ Value solve(const Bound& call) {
   if (b.shape.empty() || b.shape.size() > 2 || b.shape[0].length() != n) {
     throw wrong_argument(call, "b", fmt::format("a vector or a matrix with {} rows", n));
   }
-  require_regular(call, "a", a.data, n);
+  const double error = require_regular(call, "a", a.data, n);
   Array x{lu_solve(a.data, aligned(b, 0, with_rows_named(a.shape, b.shape[0])[0]), n), b.shape};
+  x.data = with_rounding_error(x.data, a.data, n, error);
   if (!a.shape[1].is_plain()) x.shape[0] = a.shape[1];
   return x;
 }
 
 Value inverse(const Bound& call) {
   const Array x = square_matrix(call, "x");
-  require_regular(call, "x", x.data, x.shape[0].length());
-  return Array{lu_inverse(x.data, x.shape[0].length()), {x.shape[1], x.shape[0]}};
+  const std::size_t n = x.shape[0].length();
+  const double error = require_regular(call, "x", x.data, n);
+  return Array{with_rounding_error(lu_inverse(x.data, n), x.data, n, error), {x.shape[1], x.shape[0]}};
 }
 
 Value logdet(const Bound& call) {

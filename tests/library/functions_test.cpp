@@ -195,5 +195,5 @@ TEST_CASE("ode solves a function of time and state") {
   check_close(run("ode", {growth, 1, vec({1, 2})}), {std::exp(0.5), std::exp(2)}, 1e-4);
   CHECK_THROWS_WITH(run("ode", {growth, 1, vec({2, 1})}), Contains("must not decrease"));
   const Value blow_up = slope([](const Expr&, const Expr& y) { return square(y); });
-  CHECK_THROWS_WITH(run("ode", {blow_up, 1, vec({0.5, 2})}), Contains("could not reach time 2"));
+  CHECK_THROWS_WITH(run("ode", {blow_up, 1, vec({0.5, 2})}), Contains("runs off to infinity before time 2"));
 }

@@ -15,6 +15,8 @@
 namespace bmod {
 namespace {
 
+bool is_solve(const Expr& node) { return dynamic_cast<const OdeSolver*>(node->custom.get()) != nullptr; }
+
 struct WeakPoints {
   std::vector<Expr> solves;   // the last number of each
   std::vector<Expr> numbers;  // whose logs are taken, and which may underflow, overflow or cancel
@@ -24,7 +26,7 @@ WeakPoints weak_points_of(const Expr& log_likelihood) {
   WeakPoints found;
   KeySet extreme;
   for (const Expr& node : topological({&log_likelihood, 1})) {
-    if (dynamic_cast<const OdeSolver*>(node->custom.get()) != nullptr) {
+    if (is_solve(node)) {
       found.solves.push_back(element(node, node.size() - 1));
     } else if (node.is(Op::log) || node.is(Op::log1p)) {
       if (extreme.contains(node.arg(0).key()))
@@ -168,16 +170,40 @@ std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::fun
   return std::nullopt;
 }
 
+bool borders_on_failed_solve(const Part& part, std::span<const Expr> values) {
+  const std::vector<Expr> solves = weak_points_of(part.log_likelihood()).solves;
+  if (solves.empty() || part.size() == 0) return false;
+  const std::vector<double> centre = concat({values.begin(), values.end()})->values;
+  Points around{part.nodes()};
+  for (std::size_t i = 0; i < centre.size(); ++i) {
+    for (const double step : {-1e-3, 1e-3}) {
+      around.values.insert(around.values.end(), centre.begin(), centre.end());
+      around.values[around.count++ * centre.size() + i] *= 1 + step;
+    }
+  }
+  const Expr is_possible = less(-infinity, part.log_prior());
+  return std::ranges::any_of(values_at(select(is_possible, concat(solves), 0.0), around), is_given_up);
+}
+
+std::vector<Expr> compared_solves(std::span<const Expr> roots) {
+  std::vector<Expr> tests = topological(roots);
+  if (std::ranges::none_of(tests, is_solve)) return {};
+  std::erase_if(tests, [](const Expr& node) { return node->kind != Kind::map || !is_comparison(node->op); });
+  return weak_points_of(concat(std::move(tests))).solves;
+}
+
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {
-  constexpr double largest_count = 0x1p53, negligible_share = 1e-4;
+  constexpr double largest_count = 0x1p53, negligible_share = 1e-3;
   const auto may_be_huge = [&](const Expr& x) {
     return x.range().whole && std::max(x.range().high, -x.range().low) > largest_count;
   };
   std::vector<Expr> tests;
   for (const Expr& node : topological({&e, 1})) {
-    const bool ties = (node.is(Op::equal) || node.is(Op::not_equal)) && may_be_huge(node.arg(1));
-    if ((ties || node.is(Op::modulo)) && may_be_huge(node.arg(0)))
-      tests.push_back(less(largest_count, ties ? min(abs(node.arg(0)), abs(node.arg(1))) : abs(node.arg(0))));
+    if (node->kind != Kind::map || !may_be_huge(node.arg(0))) continue;
+    const Expr size = abs(node.arg(0));
+    if (node.is(Op::modulo)) tests.push_back(less(largest_count, size));
+    if ((node.is(Op::subtract) || is_comparison(node->op)) && may_be_huge(node.arg(1)))
+      tests.push_back(both(less(largest_count, size), less(abs(node.arg(0) - node.arg(1)), 1e-15 * size)));
   }
   if (tests.empty()) return std::nullopt;
   const auto rounded = std::ranges::count(values_at(reduce(Op::max, concat(std::move(tests))), points), 1.0);

@@ -60,20 +60,41 @@ std::vector<double> Tempering::evaluate(std::span<const double> rows) {
 
 Population::Population(Tempering& path, std::size_t count, std::size_t most_tries, Key seed)
     : path_(path), rng_(seed), width_(path.width()), dimension_(path.space.free.size()) {
-  std::size_t tries = 0;
+  std::size_t tries = 0, drawn = 0, lost = 0;
   while (size() < count && tries < most_tries) {
-    const std::vector<double> rows = path.priors.draw(count, rng_), logs = path.evaluate(rows);
+    std::vector<double> rows = path.priors.draw(count, rng_);
+    lost += step_off_bounds(rows);
+    drawn += count;
+    const std::vector<double> logs = path.evaluate(rows);
     for (std::size_t row = 0; row < count && size() < count; ++row, ++tries) {
       if (logs[2 * row] == -infinity) continue;
       std::ranges::copy(row_of(rows, width_, row), std::back_inserter(rows_));
       std::ranges::copy(row_of(logs, 2, row), std::back_inserter(logs_));
     }
   }
+  lost_share_ = static_cast<double>(lost) / static_cast<double>(drawn);
   log_evidence_ = std::log(static_cast<double>(size()) / static_cast<double>(tries));
   if (size() == 0 || size() == count) return;
   std::vector<double> weights(count);
   std::fill_n(weights.begin(), size(), 1 / static_cast<double>(size()));
   resample(weights);
+}
+
+// Half of Gamma(0.001, 0.001) rounds to 0, whose coordinate is infinite. Such a draw stands for all that lies beyond
+// the last double, and is put there. Gives the number of rows that are undefined even so, as a child of that 0 is.
+std::size_t Population::step_off_bounds(std::span<double> rows) {
+  constexpr double last_coordinate = 700;
+  std::size_t lost = 0;
+  for (std::size_t first = 0; first < rows.size(); first += width_) {
+    const std::span<double> coordinates = rows.subspan(first, dimension_);
+    for (double& x : coordinates) {
+      if (!std::isinf(x)) continue;
+      x = std::copysign(last_coordinate, x);
+      is_heaped_ = true;
+    }
+    lost += std::ranges::any_of(coordinates, [](double x) { return std::isnan(x); }) ? 1 : 0;
+  }
+  return lost;
 }
 
 std::vector<double> Population::log_weights(double step) const {

@@ -42,7 +42,11 @@ class Population {
   std::size_t size() const { return logs_.size() / 2; }
   const std::vector<double>& rows() const { return rows_; }
   double log_evidence() const { return log_evidence_; }
+  double lost_share() const { return lost_share_; }  // of the draws from the priors, which no double could hold
   bool has_arrived() const { return power_ == 1; }
+
+  // Some were drawn onto a bound by rounding, and need a move before they follow the priors.
+  bool is_heaped() const { return is_heaped_; }
 
   // Raises the power as far as the weights allow, and resamples. Relatives stay side by side.
   void temper();
@@ -50,6 +54,7 @@ class Population {
   void move(const std::function<bool()>& must_stop);
 
  private:
+  std::size_t step_off_bounds(std::span<double> rows);
   std::vector<double> log_weights(double step) const;
   void resample(std::span<const double> weights);
   double accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections);
@@ -63,7 +68,8 @@ class Population {
   Rng rng_;
   std::size_t width_, dimension_;
   std::vector<double> rows_, logs_;
-  double power_ = 0, log_evidence_ = 0;
+  double power_ = 0, log_evidence_ = 0, lost_share_ = 0;
+  bool is_heaped_ = false;
   double novelty_ = 1, reach_ = 1;  // the step sizes of the two continuous moves
 };
 

@@ -31,6 +31,10 @@ class SmcSampler : public Sampler {
       return Diagnostic{fmt::format("tempering did not get from the prior of {} to the posterior", names),
                         "raise `time_limit`, or check that the posterior is proper"};
     }
+    if (has_lost_mass()) {
+      return Diagnostic{fmt::format("some of the posterior of {} is too near 0 or infinity to be drawn", names),
+                        "a prior such as Gamma(0.001, 0.001) puts half its mass below 1e-300; choose a firmer one"};
+    }
     const std::string hint = "the posterior may have narrow modes, or be improper; raise `draws` or `time_limit`";
     if (diagnostics_.r_hat.value_or(1) > most_r_hat) {
       return Diagnostic{
@@ -57,14 +61,20 @@ class SmcSampler : public Sampler {
   bool run() {
     constexpr std::size_t most_growth = 64;
     if (!add_runs(wanted_.value_or(default_draws))) return false;
-    while ((doubt() || diagnostics_.ess < least_ess) && points_.count < most_growth * default_draws &&
-           extend(4 * points_.count)) {
+    while (!has_lost_mass() && (doubt() || diagnostics_.ess < least_ess) &&
+           points_.count < most_growth * default_draws && extend(4 * points_.count)) {
     }
     return true;
   }
 
  private:
   static constexpr double most_evidence_error = 0.3;
+
+  // Draws that were lost from the priors matter only if the posterior reaches out to where they were.
+  bool has_lost_mass() const {
+    const auto is_extreme = [](double x) { return x != 0 && (std::abs(x) < 1e-100 || std::abs(x) > 1e100); };
+    return lost_share_ > 0 && std::ranges::any_of(points_.values, is_extreme);
+  }
 
   double evidence_error() const {
     const auto runs = static_cast<double>(runs_);
@@ -79,8 +89,12 @@ class SmcSampler : public Sampler {
     const auto timer = budget_.start();
     std::vector<double> rows(each * runs_ * width), log_evidences;
     for (std::size_t run = 0; run < runs_; ++run) {
-      Population population(path_, particles, particles * tries_for_each, combine(combine(seed_, points_.count), run));
+      if (timer.expired() && points_.count > 0) return false;
+      const std::size_t size = timer.expired() ? least_particles : particles;
+      Population population(path_, size, size * tries_for_each, combine(combine(seed_, points_.count), run));
       if (population.size() == 0) return false;
+      lost_share_ = std::max(lost_share_, population.lost_share());
+      if (population.is_heaped()) population.move([&] { return timer.expired(); });
       for (std::size_t stage = 0; stage < most_stages && !population.has_arrived() && !timer.expired(); ++stage) {
         population.temper();
         population.move([&] { return timer.expired(); });
@@ -89,7 +103,7 @@ class SmcSampler : public Sampler {
       has_arrived_ = has_arrived_ && population.has_arrived();
       log_evidences.push_back(population.log_evidence());
       for (std::size_t k = 0; k < each; ++k) {
-        std::ranges::copy(row_of(population.rows(), width, k * particles / each), &rows[(k * runs_ + run) * width]);
+        std::ranges::copy(row_of(population.rows(), width, k * size / each), &rows[(k * runs_ + run) * width]);
       }
     }
     keep(rows, log_evidences);
@@ -136,6 +150,7 @@ class SmcSampler : public Sampler {
   std::vector<double> log_evidences_;  // of each chain
   Diagnostics diagnostics_;
   std::string worst_;  // the element with the highest R-hat
+  double lost_share_ = 0;
   bool has_arrived_ = true;
 };
 

@@ -2,9 +2,23 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/values/operators.hpp"
+#include "runtime/infer/diagnose/lost_mass.hpp"
 #include "stdlib/functions/operands.hpp"
 
 namespace bmod {
+namespace {
+
+void check_solves(const QuestionCall& call, const Expr& e) {
+  constexpr double negligible = 1e-6;
+  const Expr failure = hidden_failure_in(e);
+  if (!failure || takes_stand_in(call.inference)) return;
+  const Provenance before = call.inference.provenance;
+  const double chance = Posterior(call.inference, failure, viewpoint_of(call)).mean(failure, Purpose::search).value();
+  call.inference.provenance = before;
+  if (chance > negligible) cast_doubt(call.inference, solve_given_up({}));
+}
+
+}  // namespace
 
 double probability_level(const Value& value, std::string_view what) {
   const double level = value.number(what);
@@ -46,6 +60,7 @@ Array quantity(const QuestionCall& call, std::string_view parameter, bool may_be
   }
   Array array = may_be_text ? arguments.array(parameter) : arguments.numbers(parameter);
   if (!array.data.known()) refuse_missing(array, arguments.what(parameter), arguments.find(parameter)->span);
+  check_solves(call, array.data);
   return array;
 }
 

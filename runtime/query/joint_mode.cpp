@@ -5,7 +5,9 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/ode.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
@@ -183,14 +185,22 @@ class MixedSearch {
   KeySet tried_;
 };
 
-}  // namespace
-
-JointMode joint_mode(const Part& part, Maximise what, const Settings& settings, std::size_t& gradient_count) {
+JointMode by_best_method(const Part& part, Maximise what, const Settings& settings, std::size_t& gradient_count) {
   if (part.unknowns.empty()) return {{}, Method::conjugate};
   if (std::ranges::all_of(part.unknowns, has_discrete_prior)) return by_enumeration(part);
   if (std::ranges::any_of(part.unknowns, has_discrete_prior)) return MixedSearch(part, settings, gradient_count).run();
   if (auto exact = by_formula(part)) return *exact;
   return {maximise(part, what, settings, gradient_count)};
+}
+
+}  // namespace
+
+JointMode joint_mode(const Part& part, Maximise what, const Settings& settings, std::size_t& gradient_count) {
+  const std::size_t given_up_before = known_solves_given_up();
+  JointMode mode = by_best_method(part, what, settings, gradient_count);
+  const bool lacks_values = mode.method == Method::enumeration && known_solves_given_up() > given_up_before;
+  if (!mode.doubt && (lacks_values || borders_on_failed_solve(part, mode.values))) mode.doubt = solve_given_up(part);
+  return mode;
 }
 
 }  // namespace bmod

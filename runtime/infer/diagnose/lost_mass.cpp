@@ -15,6 +15,9 @@
 namespace bmod {
 namespace {
 
+const Special given_up_mark{
+    "is_given_up", [](const double* x) { return is_given_up(x[0]) ? 1.0 : 0.0; }, nullptr, {0, 1, true}};
+
 bool is_solve(const Expr& node) { return dynamic_cast<const OdeSolver*>(node->custom.get()) != nullptr; }
 
 struct WeakPoints {
@@ -103,7 +106,8 @@ std::vector<double> spread_rows(const Part& part, const Points& points, std::siz
 }  // namespace
 
 Diagnostic solve_given_up(const Part& part) {
-  return {fmt::format("`ode` could not be solved at some plausible values of {}, so they are left out", part.names()),
+  const std::string names = part.unknowns.empty() ? "the unknowns" : part.names();
+  return {fmt::format("`ode` could not be solved at some plausible values of {}, so they are left out", names),
           "there the derivative may be undefined, or the solution may swing or switch too often",
           part.terms.empty() ? Span() : part.terms.back().span};
 }
@@ -185,11 +189,12 @@ bool borders_on_failed_solve(const Part& part, std::span<const Expr> values) {
   return std::ranges::any_of(values_at(select(is_possible, concat(solves), 0.0), around), is_given_up);
 }
 
-std::vector<Expr> compared_solves(std::span<const Expr> roots) {
-  std::vector<Expr> tests = topological(roots);
+Expr hidden_failure_in(const Expr& e) {
+  std::vector<Expr> tests = topological({&e, 1});
   if (std::ranges::none_of(tests, is_solve)) return {};
   std::erase_if(tests, [](const Expr& node) { return node->kind != Kind::map || !is_comparison(node->op); });
-  return weak_points_of(concat(std::move(tests))).solves;
+  const std::vector<Expr> solves = weak_points_of(concat(std::move(tests))).solves;
+  return solves.empty() ? Expr() : less(0.0, sum(call(given_up_mark, {concat(solves)})));
 }
 
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {

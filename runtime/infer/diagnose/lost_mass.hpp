@@ -17,8 +17,9 @@ Diagnostic solve_given_up(const Part& part);
 // Whether a solve is given up right beside this value of each unknown, so that a maximum there may be only a cliff.
 bool borders_on_failed_solve(const Part& part, std::span<const Expr> values);
 
-// The last number of each solve whose NaN a comparison would turn into a plain "false".
-std::vector<Expr> compared_solves(std::span<const Expr> roots);
+// The event that a solve is given up whose NaN a comparison in e would turn into a plain "false". Empty if there is
+// none.
+Expr hidden_failure_in(const Expr& e);
 
 // Beyond 2^53 a double has lost the last digits of a count, on which a remainder or a near tie rests.
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points);

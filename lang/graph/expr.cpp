@@ -130,7 +130,7 @@ std::size_t common_size(std::span<const Expr> args) {
 void shrink_repeats(std::vector<Expr>& args) {
   for (Expr& arg : args) {
     if (arg->kind == Kind::gather && arg.arg(0).size() == 1) arg = Expr(arg.arg(0));
-    if (arg.size() > 1 && arg.known() && arg.is_all(arg.value())) arg = arg.value();
+    if (arg.size() > 1 && arg.known() && arg.is_all(arg.value()) && arg->errors.empty()) arg = arg.value();
   }
 }
 

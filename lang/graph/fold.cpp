@@ -81,7 +81,9 @@ void add_effect(const Node& node, std::vector<Numbers> args, std::size_t k, std:
                 Numbers result, std::span<double> errors) {
   std::vector<double> moved(args[k].begin(), args[k].end()), effect(result.size());
   args[k] = moved;
-  for (const double side : {-1.0, 1.0}) {
+  // The truth may well be more than one error away, and a comparison shows nothing of a smaller move.
+  const double reach = node.kind == Kind::map && (node.op == Op::less || node.op == Op::less_equal) ? 3 : 1;
+  for (const double side : {-reach, reach}) {
     for (std::size_t i = first; i < last; ++i) moved[i] = node.args[k].values()[i] + side * node.args[k]->errors[i];
     const std::vector<double> other = fold_values(node, args);
     for (std::size_t i = 0; i < result.size(); ++i) effect[i] = std::fmax(effect[i], std::abs(other[i] - result[i]));

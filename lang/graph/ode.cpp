@@ -10,13 +10,13 @@
 namespace bmod {
 namespace {
 
-// The largest parts of the derivative that are unknown, but do not change along the solution.
+// The largest parts of the derivative that are unknown or inexact, but do not change along the solution.
 std::vector<Expr> parameters_of(const OdeProblem& problem) {
   const std::span<const Expr> root(&problem.derivative, 1);
   const KeySet changing = dependent_nodes(root, UnknownSet(std::array{problem.time, problem.state}));
   const auto changes = [&](const Expr& node) { return changing.contains(node.key()); };
   std::vector<Expr> parameters = topological(root, changes);
-  std::erase_if(parameters, [&](const Expr& node) { return node.known() || changes(node); });
+  std::erase_if(parameters, [&](const Expr& node) { return (node.known() && node->errors.empty()) || changes(node); });
   return parameters;
 }
 

@@ -6,7 +6,9 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
+#include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/plan/events.hpp"
+#include "runtime/plan/propriety.hpp"
 
 namespace bmod {
 namespace {
@@ -44,6 +46,8 @@ class Solver {
       : settings_(settings), gradient_count_(gradient_count), forced_(settings.method) {
     fit_.declared = part;
     valued_ = absorb_values(match_simulators(part));
+    fit_.model_doubt = moving_mass_doubt(valued_.rest);
+    valued_.rest = with_masses_first(std::move(valued_.rest));
     bounded_ = absorb_bounds(valued_.rest);
     start_from(bounded_);
     const auto simulated = std::ranges::find_if_not(bounded_.unknowns, &Dist::has_density, &Unknown::prior);
@@ -62,6 +66,7 @@ class Solver {
     if (depth == Depth::answers) solve_core();
     if (!no_density_) check_rounding();
     if (!no_density_) check_lost_mass();
+    if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
     gather_reductions();
     return std::move(fit_);
   }
@@ -223,7 +228,7 @@ class Solver {
 
 std::optional<Diagnostic> Fit::doubt() const {
   const std::optional<Diagnostic> of_run = sampler ? sampler->doubt() : std::nullopt;
-  return of_run ? of_run : rounding_doubt;
+  return model_doubt ? model_doubt : of_run ? of_run : rounding_doubt;
 }
 
 Estimates Fit::log_evidence() const {

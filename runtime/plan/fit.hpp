@@ -28,7 +28,8 @@ struct Fit {
   std::vector<Step> steps;
 
   std::optional<Diagnostic> rounding_doubt;
-  bool is_cut_short = false;  // by `time_limit`
+  std::optional<Diagnostic> model_doubt;  // which no method could cure
+  bool is_cut_short = false;              // by `time_limit`
 
   std::optional<Diagnostic> doubt() const;  // what spoils every answer from it
   Estimates log_evidence() const;

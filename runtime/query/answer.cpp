@@ -8,6 +8,7 @@ void Provenance::merge(const Provenance& other) {
   method = std::max(method, other.method);
   reliable = reliable && other.reliable;
   is_stand_in = is_stand_in || other.is_stand_in;
+  depends_on_seed = depends_on_seed || other.depends_on_seed;
   if (!other.diagnostics) return;
   if (!diagnostics) diagnostics = other.diagnostics;
   diagnostics->draws = std::max(diagnostics->draws, other.diagnostics->draws);

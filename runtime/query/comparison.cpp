@@ -79,6 +79,21 @@ std::optional<Index> paired_rows(const Model& model, const TermChoice& own, cons
   return are_alike ? std::optional(consecutive(rows[0].size())) : std::nullopt;
 }
 
+// A density has the units of its data, and a probability has none.
+void check_same_units(Inference& inference, std::span<const ModelFit* const> models, const std::string& name) {
+  if (takes_stand_in(inference)) return;
+  const double first = density_count(inference.model, {models[0]->scope, name});
+  for (const ModelFit* other : models.subspan(1)) {
+    const double count = density_count(inference.model, {other->scope, name});
+    if (count == first) continue;
+    cast_doubt(inference,
+               {fmt::format("`{}` gives a density to {} of the observed values and `{}` to {}, so this weighs a "
+                            "probability against a density, and depends on the units of the data",
+                            models[0]->name, first, other->name, count),
+                "let each model give the same values a probability, as by rounding: cdf(y + 0.5) - cdf(y - 0.5)"});
+  }
+}
+
 // The standard error of a sum of n scores, from their spread.
 Expr spread_of_sum(const Expr& scores) {
   const auto n = static_cast<double>(scores.size());
@@ -112,6 +127,7 @@ Value evidence(const QuestionCall& call) {
 Value bayes_factor(const QuestionCall& call) {
   const std::vector models{&model_in(*call.arguments.find("a")), &model_in(*call.arguments.find("b"))};
   check_same_data(call.inference.model, models, "");
+  check_same_units(call.inference, models, "");
   return Array{exp(bmod::log_evidence(call.inference, {models[0]->scope}) -
                    bmod::log_evidence(call.inference, {models[1]->scope}))};
 }
@@ -137,6 +153,7 @@ Value compare(const QuestionCall& call) {
   const auto* on = call.arguments.has("on") ? call.arguments["on"].object<ObservedData>() : nullptr;
   const std::string name = on ? on->name : "";
   check_same_data(inference.model, models, name);
+  check_same_units(inference, models, name);
   const std::string evidence_of = observe_alike(inference.model, models, "") ? "" : name;
 
   std::vector<std::string> names;

@@ -9,6 +9,8 @@
 #include "lang/values/list.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief.hpp"
+#include "runtime/query/inherited.hpp"
+#include "runtime/query/point_masses.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {
@@ -35,21 +37,31 @@ class NamedLoss : public Function {
   Best best;
 };
 
-Value quantile_loss(std::string words, double level, double weight) {
+// A loss's own parameter may be an earlier answer.
+NamedLoss::Best with_parameter(const Expr& parameter, const std::function<Expr(const Belief&, double)>& best) {
+  return [=](const Belief& belief) {
+    return with_inherited_error(belief.posterior.inference(), best(belief, parameter.value()),
+                                estimates_in({&parameter, 1}),
+                                [&](const Substitution& move) { return best(belief, move(parameter).value()); });
+  };
+}
+
+Value quantile_loss(std::string words, const Expr& level, double weight) {
   return std::make_shared<NamedLoss>(
       std::move(words),
       [=](const Expr& truth, const Expr& action) {
         return weight * ((truth - action) * level + max(action - truth, 0));
       },
-      [=](const Belief& belief) { return belief.posterior.quantiles(belief.quantity.data, std::array{level}); });
+      with_parameter(level, [](const Belief& belief, double q) {
+        return belief.posterior.quantiles(belief.quantity.data, std::array{std::clamp(q, 0.0, 1.0)});
+      }));
 }
 
 Value loss_of(const Bound& arguments) {
   if (arguments.has("loss") && arguments["loss"].object<Function>()) return arguments["loss"];
   const std::string name = arguments.string("loss", "squared");
   if (name == "absolute") return quantile_loss("median", 0.5, 2);
-  if (name == "zero_one")
-    return std::make_shared<NamedLoss>("mode", not_equal, [](const Belief& belief) { return belief.mode(); });
+  if (name == "zero_one") return std::make_shared<NamedLoss>("mode", not_equal, likeliest_value);
   if (name == "squared") {
     return std::make_shared<NamedLoss>(
         "mean", [](const Expr& truth, const Expr& action) { return square(truth - action); },
@@ -176,9 +188,10 @@ class ActionSearch {
   void add_sampling_error(std::size_t i) {
     const double x = action_[i], h = 0.1 * scale(i);
     const Expr here = cost_at(i, x), above = cost_at(i, x + h), below = cost_at(i, x - h);
-    if (!std::isfinite(risks_.mean(here, Purpose::search).value()))
-      cast_doubt(call_.inference, {"no action has a finite risk"});
-    if (!risks_.posterior_of(here).needs_draws(here)) return;
+    const bool is_drawn = risks_.posterior_of(here).needs_draws(here);
+    const Expr risk = risks_.mean(here, is_drawn ? Purpose::search : Purpose::answer);
+    if (!std::isfinite(risk.value())) cast_doubt(call_.inference, {"no action has a finite risk"});
+    if (!is_drawn && !risks_.posterior_of(here).has_estimates(here)) return;
     const double slope_error = errors_of(risks_.mean((above - below) / (2 * h), Purpose::answer)).value();
     errors_[i] += std::fmin(
         slope_error / std::abs(risks_.mean((above - 2 * here + below) / (h * h), Purpose::search).value()), scale(i));
@@ -216,22 +229,24 @@ Value risk(const QuestionCall& call) {
 
 Value pinball(const QuestionCall& call) {
   const double level = probability_level(call.arguments["q"], call.arguments.what("q"));
-  return quantile_loss(fmt::format("{:g}-quantile", level), level, 1);
+  return quantile_loss(fmt::format("{:g}-quantile", level), call.arguments.numbers("q").data, 1);
 }
 
 Value linex(const QuestionCall& call) {
   const double a = call.arguments.number("a");
   if (a == 0 || !std::isfinite(a)) throw Error("`a` of `linex` must be finite, and not 0");
-  const auto cost = [a](const Expr& truth, const Expr& action) {
-    return exp(a * (action - truth)) - a * (action - truth) - 1;
+  const Expr slope = call.arguments.numbers("a").data;
+  const auto cost = [slope](const Expr& truth, const Expr& action) {
+    return exp(slope * (action - truth)) - slope * (action - truth) - 1;
   };
   // About the median, so that the exponential cannot overflow.
-  const auto best = [a](const Belief& belief) {
+  const auto best = [](const Belief& belief, double rate) {
     const Expr& e = belief.quantity.data;
     const Expr centre(belief.posterior.quantiles(e, std::array{0.5}, Purpose::search)->values);
-    return centre - log(belief.posterior.mean(exp(a * (centre - e)))) / a;
+    return centre - log(belief.posterior.mean(exp(rate * (centre - e)))) / rate;
   };
-  return std::make_shared<NamedLoss>(fmt::format("value of -log E(exp({:g} e)) / {:g}", -a, a), cost, best);
+  return std::make_shared<NamedLoss>(fmt::format("value of -log E(exp({:g} e)) / {:g}", -a, a), cost,
+                                     with_parameter(slope, best));
 }
 
 }  // namespace bmod::questions

@@ -1,7 +1,10 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/atoms.hpp"
+#include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
+#include "runtime/query/inherited.hpp"
 #include "runtime/query/scores.hpp"
 
 namespace bmod {
@@ -66,17 +69,26 @@ Expr log_evidence(Inference& inference, const TermChoice& choice) {
                 unknown->name, unknown->prior.name(), unknown->span.line())
         .hint("give it a proper prior, or compare models by loo()");
   }
-  Expr total = 0.0;
-  for (Part& part : parts_with(inference.model, choice)) {
+  const auto of_part = [&](Part part) {
     for (Unknown& unknown : part.unknowns) unknown.prior = normalised_if_bounded(unknown);
-    total = total + log_mass(inference, part);
+    const Expr whole = log_mass(inference, part);
     // What is left once the data are taken out is what they are conditioned on. A prior with factors is normalised so.
     std::erase_if(part.terms, [&](const Term& term) {
       return term.kind != Term::Kind::prior_factor && (choice.name.empty() || choice.takes(term));
     });
-    if (!part.terms.empty()) total = total - log_mass(inference, part);
-  }
+    return part.terms.empty() ? whole : whole - log_mass(inference, part);
+  };
+  Expr total = 0.0;
+  for (const Part& part : parts_with(inference.model, choice))
+    total = total + with_inherited_error(inference, of_part(part), part, of_part);
   return total;
+}
+
+double density_count(const Model& model, const TermChoice& choice) {
+  double count = 0;
+  for (const Part& part : parts_with(model, choice))
+    count += density_count(absorb_values(part).rest, [&](const Term& term) { return choice.takes(term); });
+  return count;
 }
 
 }  // namespace bmod

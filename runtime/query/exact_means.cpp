@@ -120,18 +120,4 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
   return within ? std::optional(*within / *chance) : std::nullopt;
 }
 
-// The probe shows only whether the mean exists, so it leaves no trace but its doubts.
-Expr Posterior::if_it_exists(const Expr& f, const Expr& found) const {
-  const Expr exposed = sum(less(abs(found), infinity)).is_all(0) ? Expr() : forms_.with_tails_exposed(f);
-  if (!exposed) return found;
-  Provenance provenance = inference_->provenance;
-  auto account = std::exchange(inference_->planner->account, std::nullopt);
-  const std::optional<Expr> exact = exact_conditional_mean(exposed, Purpose::answer);
-  const Expr exists = less(abs(exact ? *exact : sampled_mean(exposed, Purpose::answer)), infinity);
-  inference_->planner->account = std::move(account);
-  provenance.reliable = inference_->provenance.reliable;
-  inference_->provenance = provenance;
-  return exists.is_all(1) ? found : select(either(exists, equal(abs(found), infinity)), found, not_a_number);
-}
-
 }  // namespace bmod

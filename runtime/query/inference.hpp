@@ -31,6 +31,8 @@ struct Inference {
   // and it gives warnings without a span that of the statement.
   Provenance provenance;
   std::vector<Diagnostic> warnings;
+  // By the key of a prior or a term: the provenance of the statement that made it, if that used an answer.
+  std::unordered_map<Key, Provenance> sources;
   std::size_t gradient_count = 0;
 
   std::unique_ptr<Planner> planner;  // with the fits so far, which stay valid when the model is rebuilt

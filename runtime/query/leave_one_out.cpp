@@ -4,15 +4,23 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/plan/planner.hpp"
+#include "runtime/query/influence.hpp"
+#include "runtime/query/inherited.hpp"
 #include "runtime/query/scores.hpp"
+#include "stdlib/distributions/built/entries.hpp"
 
 namespace bmod {
 namespace {
 
 constexpr std::size_t most_exact_refits = 300, most_repairs = 20;
+
+bool is_scored(const Term& term, const TermChoice& choice) {
+  return term.kind == Term::Kind::observation && choice.takes(term);
+}
 
 // Densities at the draws, relative to the highest so that they do not all underflow.
 class RelativeDensities {
@@ -25,6 +33,12 @@ class RelativeDensities {
   Expr log_mean(std::span<const double> weights, std::size_t chains) const {
     const Sampled mean = sample_mean({values_, weights, chains});
     return Expr(std::vector{top_ + std::log(mean.value)}, {mean.error / mean.value});
+  }
+
+  // What one draw of them is worth beside an independent one.
+  double efficiency(std::size_t chains) const {
+    const double share = chains == 0 ? 1 : sample_mean({values_, {}, chains}).ess / static_cast<double>(values_.size());
+    return share > 0 ? share : 1;
   }
 
  private:
@@ -43,35 +57,47 @@ std::vector<double> columns_from(const Points& points, std::size_t first, std::s
   return columns;
 }
 
-// For each observation, as in LeaveOneOut.
-struct TermScores {
-  std::vector<Expr> scores, fitted;
+// For each term that is scored, and each observation in it, as in LeaveOneOut.
+struct PartScores {
+  std::vector<std::vector<Expr>> scores;
+  std::vector<Expr> fitted;
   double max_k = 0;
+
+  Expr total() const {
+    Expr total = 0.0;
+    for (const std::vector<Expr>& of_term : scores) total = total + sum(concat(of_term));
+    return Expr(total->values);
+  }
+};
+
+// What is left out of a term, one member at a time.
+struct Units {
+  std::size_t term;
+  Term observed;  // the term, or else its entries given one another
+  bool are_entries = false;
 };
 
 class PartScorer {
  public:
-  PartScorer(Inference& inference, const Part& part, bool by_refits)
-      : inference_(inference), part_(part), by_refits_(by_refits) {}
+  PartScorer(Inference& inference, const Part& part) : inference_(inference), part_(part) {}
 
-  TermScores score(std::size_t term) {
-    constexpr std::size_t most_at_once = 512;
-    const Term& observed = part_.terms[term];
-    TermScores found;
-    for (std::size_t first = 0; first < observed.dist.count; first += most_at_once) {
-      const Index members = consecutive(std::min(most_at_once, observed.dist.count - first), first);
-      const Expr densities = only(observed, members).log_density();
-      if (!by_refits_ && !densities.known()) {
-        score_by_draws(term, members, Posterior(inference_, densities).sample(densities), found);
-        continue;
-      }
-      for (std::size_t k = 0; k < members.size(); ++k) {
-        poll_interrupt();
-        found.scores.push_back(densities.known() ? element(densities, k) : refitted(term, members[k]));
-        found.fitted.push_back(densities.known() ? element(densities, k) : counted_twice(term, members[k]));
-      }
+  PartScores score(const TermChoice& choice) {
+    constexpr std::size_t most_entries = 40;  // each refit factors their matrix at every point
+    std::vector<Units> all;
+    std::size_t count = 0, entries = 0;
+    for (std::size_t term = 0; term < part_.terms.size(); ++term) {
+      if (!is_scored(part_.terms[term], choice)) continue;
+      count += all.emplace_back(units_of(term)).observed.dist.count;
+      entries += all.back().are_entries ? all.back().observed.dist.count : 0;
     }
-    return found;
+    const auto is_cheap = [&](const Fit& fit) { return !fit.sampler && (!fit.quadrature || entries <= most_entries); };
+    if (!part_.unknowns.empty() &&
+        (count > most_exact_refits || !is_cheap(*inference_.planner->fit(part_, inference_.settings)))) {
+      posterior_.emplace(inference_, part_);
+      decisive_ = decisive_members(part_, *posterior_);
+    }
+    for (const Units& units : all) score(units);
+    return std::move(found_);
   }
 
  private:
@@ -81,28 +107,76 @@ class PartScorer {
     return term;
   }
 
+  // Data that are one vector, or one sequence, leave nothing to predict from once that is out.
+  Units units_of(std::size_t term) {
+    Units units{term, part_.terms[term]};
+    const Term& own = part_.terms[term];
+    const auto is_namesake = [&](const Term& other) {
+      return other.kind == Term::Kind::observation && other.name == own.name && other.scope == own.scope;
+    };
+    if (own.dist.count > 1 || own.dist.width == 1 || std::ranges::count_if(inference_.model.terms(), is_namesake) > 1)
+      return units;
+    if (const std::optional<Dist> entries = entries_given_others(own.dist, own.value)) {
+      units.observed.dist = *entries;
+      units.are_entries = true;
+    } else {
+      cast_doubt(inference_,
+                 {fmt::format("`{}` is a single value of `{}`, so it can only be left out whole, and its score "
+                              "is an evidence",
+                              own.name, own.dist.name()),
+                  "observe the rows one by one, as with Categorical in place of Multinomial", own.span});
+    }
+    return units;
+  }
+
+  void score(const Units& units) {
+    constexpr std::size_t most_at_once = 512;
+    const Term& observed = units.observed;
+    const Expr all = posterior_ ? log_densities_without_labels(part_, observed) : observed.log_density();
+    std::vector<Expr>& scores = found_.scores.emplace_back();
+    for (std::size_t first = 0; first < observed.dist.count; first += most_at_once) {
+      const Index members = consecutive(std::min(most_at_once, observed.dist.count - first), first);
+      const Expr densities = narrow(all, members);
+      if (posterior_ && !densities.known()) {
+        score_by_draws(units, members, posterior_->sample(densities));
+        continue;
+      }
+      for (std::size_t k = 0; k < members.size(); ++k) {
+        poll_interrupt();
+        scores.push_back(densities.known() ? element(densities, k) : refitted(units, members[k]));
+        found_.fitted.push_back(densities.known() ? element(densities, k) : counted_twice(units, members[k]));
+      }
+    }
+  }
+
   Expr whole() {
     if (!whole_) whole_ = log_mass(inference_, part_);
     return whole_;
   }
 
-  Expr refitted(std::size_t term, std::uint32_t member) {
+  Expr refitted(const Units& units, std::uint32_t member) {
     Part rest = part_;
-    Index others = consecutive(rest.terms[term].dist.count);
+    Term& term = rest.terms[units.term];
+    Index others = consecutive(units.observed.dist.count);
     others.erase(others.begin() + member);
-    rest.terms[term] = only(rest.terms[term], others);
-    if (others.empty()) rest.terms.erase(rest.terms.begin() + static_cast<std::ptrdiff_t>(term));
+    if (others.empty()) {
+      rest.terms.erase(rest.terms.begin() + static_cast<std::ptrdiff_t>(units.term));
+    } else if (units.are_entries) {
+      std::tie(term.dist, term.value) = without_entry(term.dist, term.value, member);
+    } else {
+      term = only(term, others);
+    }
     return whole() - log_mass(inference_, rest);
   }
 
-  Expr counted_twice(std::size_t term, std::uint32_t member) {
+  Expr counted_twice(const Units& units, std::uint32_t member) {
     Part more = part_;
-    more.terms.push_back(only(part_.terms[term], {member}));
+    more.terms.push_back(only(units.observed, {member}));
     return log_mass(inference_, more) - whole();
   }
 
   // The points have a column of log densities for each member.
-  void score_by_draws(std::size_t term, const Index& members, const Points& points, TermScores& found) {
+  void score_by_draws(const Units& units, const Index& members, const Points& points) {
     constexpr std::size_t together = 8;
     std::vector<double> log_weights(points.count), ratios(points.count), columns;
     std::ranges::transform(points.weights, log_weights.begin(), [](double weight) { return std::log(weight); });
@@ -112,28 +186,30 @@ class PartScorer {
       const auto logs = std::span<const double>(columns).subspan(k % together * points.count, points.count);
       for (std::size_t row = 0; row < points.count; ++row)
         ratios[row] = log_weights[row] > -infinity ? log_weights[row] - logs[row] : -infinity;
-      const SmoothedWeights smoothed = smooth_weights(ratios);
       const RelativeDensities densities(logs);
-      found.max_k = std::max(found.max_k, smoothed.pareto_k);
-      found.fitted.push_back(densities.log_mean(points.weights, points.chains));
-      const bool is_repaired = !(smoothed.pareto_k < most_pareto_k) && may_repair();
-      found.scores.push_back(is_repaired ? refitted(term, members[k])
-                                         : densities.log_mean(smoothed.weights, points.chains));
+      const SmoothedWeights smoothed = smooth_weights(ratios, densities.efficiency(points.chains));
+      found_.max_k = std::max(found_.max_k, smoothed.pareto_k);
+      found_.fitted.push_back(densities.log_mean(points.weights, points.chains));
+      const bool is_decisive = !units.are_entries && std::ranges::binary_search(decisive_[units.term], members[k]);
+      const bool is_repaired = (is_decisive || !(smoothed.pareto_k < most_pareto_k)) && may_repair();
+      found_.scores.back().push_back(is_repaired ? refitted(units, members[k])
+                                                 : densities.log_mean(smoothed.weights, points.chains));
     }
   }
 
   bool may_repair() {
     if (++repairs_ <= most_repairs) return true;
-    const std::string reason = fmt::format(
-        "more than {} observations are too influential to be left out by reweighting (Pareto k is above {})",
-        most_repairs, most_pareto_k);
+    const std::string reason =
+        fmt::format("more than {} observations are too influential to be left out by reweighting", most_repairs);
     cast_doubt(inference_, {reason, "cross-validate by refitting a model with arguments"});
     return false;
   }
 
   Inference& inference_;
   const Part& part_;
-  bool by_refits_;
+  std::optional<Posterior> posterior_;  // unless all are scored by refits
+  std::vector<Index> decisive_;
+  PartScores found_;
   Expr whole_;
   std::size_t repairs_ = 0;
 };
@@ -141,8 +217,7 @@ class PartScorer {
 }  // namespace
 
 LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
-  const auto is_scored = [&](const Term& term) { return term.kind == Term::Kind::observation && choice.takes(term); };
-  if (std::ranges::none_of(inference.model.terms(), is_scored)) {
+  if (std::ranges::none_of(inference.model.terms(), [&](const Term& term) { return is_scored(term, choice); })) {
     throw Error("{} no observation to leave out",
                 choice.name.empty() ? "there is" : fmt::format("`{}` has", choice.name))
         .hint("`observe y ~ ...` comes first");
@@ -152,24 +227,24 @@ LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
   std::unordered_map<Key, std::vector<Expr>> scores_by_term;
   std::vector<Expr> scores, fitted;
   double max_k = 0;
+  Expr inherited = 0.0;
   for (const Part& part : parts_with(inference.model, choice)) {
-    std::size_t count = 0;
-    for (const Term& term : part.terms) count += is_scored(term) ? term.dist.count : 0;
-    const bool by_refits = part.unknowns.empty() ||
-                           (count <= most_exact_refits && !inference.planner->fit(part, inference.settings)->sampler);
-    PartScorer scorer(inference, part, by_refits);
-    for (std::size_t term = 0; term < part.terms.size(); ++term) {
-      if (!is_scored(part.terms[term])) continue;
-      TermScores found = scorer.score(term);
-      scores_by_term[part.terms[term].key()] = std::move(found.scores);
-      fitted.insert(fitted.end(), found.fitted.begin(), found.fitted.end());
-      max_k = std::max(max_k, found.max_k);
+    PartScores found = PartScorer(inference, part).score(choice);
+    const auto total_of = [&](const Part& moved) { return PartScorer(inference, moved).score(choice).total(); };
+    inherited = inherited + errors_of(with_inherited_error(inference, found.total(), part, total_of));
+    for (std::size_t next = 0; const Term& term : part.terms) {
+      if (is_scored(term, choice)) scores_by_term[term.key()] = std::move(found.scores[next++]);
     }
+    fitted.insert(fitted.end(), found.fitted.begin(), found.fitted.end());
+    max_k = std::max(max_k, found.max_k);
   }
   for (const Term& term : inference.model.terms()) {
-    if (is_scored(term)) std::ranges::copy(scores_by_term.at(term.key()), std::back_inserter(scores));
+    if (is_scored(term, choice)) std::ranges::copy(scores_by_term.at(term.key()), std::back_inserter(scores));
   }
-  return {concat(std::move(scores)), concat(std::move(fitted)), max_k};
+  // The scores' errors are added in squares, so each takes its share of what the total inherits.
+  const Expr all = concat(std::move(scores));
+  const Expr errors = sqrt(square(errors_of(all)) + square(inherited) / static_cast<double>(all.size()));
+  return {Expr(all->values, errors->values), concat(std::move(fitted)), max_k};
 }
 
 }  // namespace bmod

@@ -25,10 +25,10 @@ std::vector<Expr> unknowns_to_estimate(const Selection& selection, std::span<con
 
 }  // namespace
 
-void Posterior::plug_in(Selection selection, std::span<const Expr> roots, Basis basis) {
-  const std::vector<Expr> nodes = unknowns_to_estimate(selection, roots);
-  selection.parts.clear();
-  if (nodes.empty()) return fit_parts(std::move(selection));
+void Posterior::plug_in(Origin origin, std::span<const Expr> roots, Basis basis) {
+  const std::vector<Expr> nodes = unknowns_to_estimate(origin.selection, roots);
+  origin.selection.parts.clear();
+  if (nodes.empty()) return fit(std::move(origin));
 
   const Expr all = concat(nodes);
   const std::optional<Posterior> fitted =
@@ -39,12 +39,13 @@ void Posterior::plug_in(Selection selection, std::span<const Expr> roots, Basis 
   base_ = inference_->provenance;
   const auto at = [&](const Expr& values) {
     Posterior plugged = *this;
+    Origin with_values = origin;
     std::size_t first = 0;
     for (const Expr& node : nodes) {
-      plugged.definitions_.set(node, slice(values, first, node.size()));
+      with_values.plugged.set(node, slice(values, first, node.size()));
       first += node.size();
     }
-    plugged.fit_parts(selection);
+    plugged.fit(std::move(with_values));
     return plugged;
   };
 

@@ -4,11 +4,13 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/plan/selection.hpp"
+#include "runtime/query/inherited.hpp"
 #include "runtime/query/joint_mode.hpp"
 
 namespace bmod {
@@ -57,6 +59,12 @@ struct PartEstimate {
   std::vector<std::pair<Expr, Expr>> definitions;  // of unknowns that were given values, in terms of the others
   Method method;
   std::optional<Diagnostic> doubt;
+
+  Expr joined() const {
+    std::vector<Expr> all;
+    for (const auto& [node, value] : values) all.push_back(value);
+    return concat(std::move(all));
+  }
 };
 
 PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named,
@@ -67,7 +75,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
         .hint("ask for E(e), or bayes(e)");
   }
   Reduction valued = absorb_values(declared);
-  Part part = absorb_bounds(valued.rest);
+  Part part = absorb_bounds(with_masses_first(valued.rest));
   const bool names_labels =
       std::ranges::any_of(part.unknowns, [&](const Unknown& u) { return is_label_array(u) && named.contains(u.node); });
   std::vector<Expr> unwanted;
@@ -78,7 +86,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     if (is_nuisance) required.insert(unknown.node);
     if (required.contains(unknown.node)) unwanted.push_back(unknown.node);
   }
-  part = without(std::move(part), unwanted, required);
+  part = with_priors_unmixed(without(std::move(part), unwanted, required), what == Maximise::likelihood);
   if (what == Maximise::likelihood) {
     // The density of a gap in the data is part of the likelihood.
     for (const Unknown& gap : part.unknowns) {
@@ -90,6 +98,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
 
   const JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
   PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt};
+  if (auto doubt = moving_mass_doubt(valued.rest)) estimate.doubt = std::move(doubt);
   for (std::size_t k = 0; k < part.unknowns.size(); ++k)
     estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
   return estimate;
@@ -133,7 +142,11 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
     const auto estimate = inference.planner->remembered<PartEstimate>(
         key, [&] { return estimate_part(inference, part, kept, removed, what); });
     for (const auto& [node, value] : estimate->definitions) definitions.set(node, value);
-    for (const auto& [node, value] : estimate->values) values.set(node, value);
+    const Expr found = with_inherited_error(inference, estimate->joined(), part, [&](const Part& moved) {
+      return estimate_part(inference, moved, kept, removed, what).joined();
+    });
+    for (std::size_t first = 0; const auto& [node, value] : estimate->values)
+      values.set(node, slice(found, std::exchange(first, first + value.size()), value.size()));
     inference.provenance.merge({estimate->method});
     if (estimate->doubt) cast_doubt(inference, *estimate->doubt);
     inference.planner->remark(fmt::format(

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/branches.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
+#include "runtime/query/inherited.hpp"
 
 namespace bmod {
 namespace {
@@ -22,25 +24,8 @@ Selection with_leaves_fitted(Selection selection) {
 
 Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
 
-// Earlier answers in a question whose errors show. Many are too slow to follow one by one, so only the first few count.
-std::vector<Expr> estimates_in(const Expr& e) {
-  constexpr std::size_t most = 16;
-  std::vector<Expr> found;
-  for (const Expr& node : e.known() ? std::vector<Expr>() : topological({&e, 1})) {
-    if (found.size() == most || !node.known() || node->errors.empty()) continue;
-    if (!less_equal(errors_of(node), 1e-7 * (1 + abs(Expr(node->values)))).is_all(1)) found.push_back(node);
-  }
-  return found;
-}
-
-// Quadrature and draws take an earlier answer as exact, so the question is asked again with it moved by its error.
-Expr with_inherited_error(const Expr& found, const Expr& e, const std::function<Expr(const Expr&)>& ask) {
-  Expr inherited = 0.0;
-  for (const Expr& estimate : estimates_in(e)) {
-    const Expr again = ask(Substitution(estimate, Expr(estimate->values) + errors_of(estimate))(e));
-    inherited = inherited + finite_or_zero(abs(Expr(again->values) - Expr(found->values)));
-  }
-  return inherited.is_all(0) ? found : Expr(found->values, max(errors_of(found), inherited)->values);
+bool is_plain(const Expr& e) {
+  return e->kind == Kind::unknown || (e->kind == Kind::gather && e.arg(0)->kind == Kind::unknown);
 }
 
 }  // namespace
@@ -63,16 +48,64 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
   Selection selection = select(conditioned ? *conditioned : inference.model, wanted, knowledge);
   const bool is_forced =
       settings_.method.value_or(Method::conjugate) != Method::conjugate && settings_.method != Method::simulation;
-  if (viewpoint.basis > Basis::prior) {
-    plug_in(std::move(selection), wanted, viewpoint.basis);
-  } else {
-    fit_parts(is_forced && selection.parts.empty() ? with_leaves_fitted(selection) : std::move(selection));
-  }
+  const bool fits_leaves = is_forced && selection.parts.empty();
+  Origin origin{std::move(selection), given ? reduce(Op::min, not_equal(given, 0)) : given};
+  origin.are_leaves_fitted = fits_leaves && viewpoint.basis <= Basis::prior;
+  viewpoint.basis > Basis::prior ? plug_in(std::move(origin), wanted, viewpoint.basis) : fit(std::move(origin));
   base_.is_stand_in = takes_stand_in(inference);
-  if (!given) return;
-  const Expr all_hold = reduce(Op::min, not_equal(given, 0));
-  given_ = resolved(all_hold);
-  for (Posterior& neighbour : neighbours_) neighbour.given_ = neighbour.resolved(all_hold);
+}
+
+Posterior::Posterior(Inference& inference, const Part& part) : inference_(&inference), settings_(inference.settings) {
+  Origin origin;
+  origin.selection.parts = {part};
+  fit(std::move(origin));
+}
+
+void Posterior::fit(Origin origin) {
+  std::vector<Expr> roots;
+  const auto add = [&](const Part& part) {
+    std::ranges::move(part.expressions(), std::back_inserter(roots));
+    base_.merge(provenance_of(*inference_, part));
+  };
+  std::ranges::for_each(origin.selection.parts, add);
+  add({origin.selection.leaves});
+  if (origin.given) roots.push_back(origin.given);
+  origin.estimates = estimates_in(roots);
+  fits_.clear();
+  definitions_ = origin.plugged;
+  fit_parts(origin.are_leaves_fitted ? with_leaves_fitted(origin.selection) : origin.selection);
+  if (origin.given) given_ = resolved(origin.given);
+  origin_ = std::make_shared<const Origin>(std::move(origin));
+}
+
+Posterior Posterior::moved(const Substitution& move) const {
+  Posterior changed = *this;
+  if (origin_->estimates.empty()) return changed;
+  Origin origin = *origin_;
+  for (Part& part : origin.selection.parts) part = part.rewritten(std::cref(move));
+  for (Unknown& leaf : origin.selection.leaves) leaf.prior = leaf.prior.rewritten(std::cref(move));
+  if (origin.given) origin.given = move(origin.given);
+  changed.fit(std::move(origin));
+  return changed;
+}
+
+Posterior Posterior::unforced() const {
+  Posterior changed = *this;
+  Origin origin = *origin_;
+  origin.are_leaves_fitted = false;
+  changed.settings_.method.reset();
+  changed.fit(std::move(origin));
+  return changed;
+}
+
+Expr Posterior::inheriting(const Expr& found, const Expr& e,
+                           const std::function<Expr(const Posterior&, const Expr&)>& ask) const {
+  std::vector<Expr> estimates = origin_->estimates;
+  for (const Expr& estimate : e.known() ? std::vector<Expr>() : estimates_in({&e, 1})) {
+    if (std::ranges::count(origin_->estimates, estimate.key(), &Expr::key) == 0) estimates.push_back(estimate);
+  }
+  return with_inherited_error(*inference_, found, estimates,
+                              [&](const Substitution& move) { return ask(moved(move), move(e)); });
 }
 
 void Posterior::fit_parts(Selection selection) {
@@ -120,6 +153,17 @@ std::vector<std::shared_ptr<const Fit>> Posterior::cores_under(const Integrand& 
   return cores;
 }
 
+Part Posterior::part_under(const Expr& e) const {
+  const Integrand integrand{e, forms_.needed_by({&e, 1})};
+  Part part;
+  for (const auto& fit : cores_under(integrand)) {
+    part.unknowns.insert(part.unknowns.end(), fit->core.unknowns.begin(), fit->core.unknowns.end());
+    part.terms.insert(part.terms.end(), fit->core.terms.begin(), fit->core.terms.end());
+  }
+  part.unknowns.insert(part.unknowns.end(), integrand.over.begin(), integrand.over.end());
+  return part;
+}
+
 Expr Posterior::stand_in(std::size_t size) const {
   inference_->provenance.merge(base_);
   return broadcast(1.0, size);
@@ -135,13 +179,17 @@ Expr Posterior::mean(const Expr& f, Purpose purpose) const {
   const Expr integrand = resolved(f);
   const std::optional<Expr> exact = exact_conditional_mean(integrand, purpose);
   if (purpose == Purpose::search) return exact ? *exact : sampled_mean(integrand, purpose);
-  return with_inherited_error(exact ? if_it_exists(integrand, *exact) : sampled_mean(integrand, purpose), f,
-                              [&](const Expr& moved) { return mean(moved, Purpose::search); });
+  return inheriting(checked_mean(f, integrand, exact), f,
+                    [](const Posterior& near, const Expr& g) { return near.mean(g, Purpose::search); });
 }
 
 bool Posterior::needs_draws(const Expr& f) const {
   const Expr integrand = resolved(f);
   return !is_stand_in() && !route(given_ ? select(given_, integrand, 0.0) : integrand);
+}
+
+bool Posterior::has_estimates(const Expr& e) const {
+  return !origin_->estimates.empty() || !estimates_in({&e, 1}).empty();
 }
 
 Expr Posterior::variance(const Expr& e) const {
@@ -169,25 +217,44 @@ Expr Posterior::quantiles(const Expr& e, std::span<const double> levels, Purpose
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, purpose);
   const Expr found = exact ? *exact : sampled_quantiles(quantity, levels, purpose);
   if (purpose == Purpose::search) return found;
-  return with_inherited_error(found, e, [&](const Expr& moved) { return quantiles(moved, levels, Purpose::search); });
+  return inheriting(found, e,
+                    [&](const Posterior& near, const Expr& g) { return near.quantiles(g, levels, Purpose::search); });
 }
 
 Description Posterior::describe(const Expr& e, std::span<const double> levels) const {
-  if (is_stand_in() || !neighbours_.empty() || !estimates_in(e).empty())
+  if (is_stand_in() || !neighbours_.empty() || has_estimates(e))
     return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
   const Expr quantity = resolved(e);
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, Purpose::answer);
-  return exact ? Description{mean(e), sqrt(variance(e)), *exact} : sampled_description(quantity, levels);
+  if (exact) return {mean(e), sqrt(variance(e)), *exact};
+  // Formulas and sums reach the rare branches.
+  if (!is_plain(e) && std::ranges::any_of(forms_.needed_by({&quantity, 1}), has_branches))
+    return {mean(e), sqrt(variance(e)), sampled_quantiles(quantity, levels, Purpose::answer)};
+  return with_tails_checked(e, sampled_description(quantity, levels));
+}
+
+// Its parameters carry the errors of the estimates that it was fitted with.
+std::optional<Dist> Posterior::closed_form(const Expr& e,
+                                           std::optional<Dist> (ClosedForms::*find)(const Expr&) const) const {
+  const std::optional<Dist> dist = given_ || must_sample() ? std::nullopt : (forms_.*find)(resolved(e));
+  if (!dist || origin_->estimates.empty()) return dist;
+  const Expr parameters = inheriting(concat(dist->expressions()), e, [&](const Posterior& near, const Expr& g) {
+    const std::optional<Dist> other = (near.forms_.*find)(near.resolved(g));
+    return other ? concat(other->expressions()) : Expr();
+  });
+  std::size_t next = 0;
+  return dist->rewritten(
+      [&](const Expr& own) { return slice(parameters, std::exchange(next, next + own.size()), own.size()); });
 }
 
 std::optional<Dist> Posterior::marginals(const Expr& e) const {
-  const std::optional<Dist> dist = given_ || must_sample() ? std::nullopt : forms_.marginals(resolved(e));
+  const std::optional<Dist> dist = closed_form(e, &ClosedForms::marginals);
   if (dist) report(Method::conjugate);
   return dist;
 }
 
 std::optional<Dist> Posterior::joint(const Expr& e) const {
-  const std::optional<Dist> dist = given_ || must_sample() ? std::nullopt : forms_.joint(resolved(e));
+  const std::optional<Dist> dist = closed_form(e, &ClosedForms::joint);
   if (!dist || !dist->has_density()) return std::nullopt;
   report(Method::conjugate);
   return dist;

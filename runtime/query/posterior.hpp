@@ -3,6 +3,7 @@
 // method, and any doubt about it, to the Inference.
 #pragma once
 
+#include "runtime/infer/diagnose/outskirts.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 #include "runtime/plan/selection.hpp"
 #include "runtime/query/inference.hpp"
@@ -41,6 +42,7 @@ class Posterior {
   Posterior(Inference& inference, std::span<const Expr> roots, const Viewpoint& viewpoint = {});
   Posterior(Inference& inference, const Expr& root, const Viewpoint& viewpoint = {})
       : Posterior(inference, {&root, 1}, viewpoint) {}
+  Posterior(Inference& inference, const Part& part);  // which need not be the model's
 
   // All of these go element by element.
   Expr mean(const Expr& f, Purpose purpose = Purpose::answer) const;
@@ -51,6 +53,11 @@ class Posterior {
 
   // Whether the mean of f would be sampled.
   bool needs_draws(const Expr& f) const;
+  // Whether an earlier answer with an error is in e, or in what it was fitted with.
+  bool has_estimates(const Expr& e) const;
+  // `found`, with the error that those bring. `ask` finds it again, from a moved posterior and a moved e.
+  Expr inheriting(const Expr& found, const Expr& e,
+                  const std::function<Expr(const Posterior&, const Expr&)>& ask) const;
 
   // The closed form of each element by itself, and of all together.
   std::optional<Dist> marginals(const Expr& e) const;
@@ -75,13 +82,27 @@ class Posterior {
     Method method = Method::conjugate;
   };
 
+  // What the fits were made from.
+  struct Origin {
+    Selection selection;
+    Expr given;
+    std::vector<Expr> estimates;     // in either
+    bool are_leaves_fitted = false;  // by a forced method
+    Substitution plugged;            // by `using=`
+  };
+
   static constexpr std::size_t most_separate_elements = 400;
 
-  void plug_in(Selection selection, std::span<const Expr> roots, Basis basis);
+  void plug_in(Origin origin, std::span<const Expr> roots, Basis basis);
   Expr around_estimate(const std::function<Expr(const Posterior&, Purpose)>& ask, Purpose purpose) const;
+  void fit(Origin origin);
   void fit_parts(Selection selection);
+  Posterior moved(const Substitution& move) const;
+  Posterior unforced() const;
+  std::optional<Dist> closed_form(const Expr& e, std::optional<Dist> (ClosedForms::*find)(const Expr&) const) const;
   Expr resolved(const Expr& e) const;
   std::vector<std::shared_ptr<const Fit>> cores_under(const Integrand& integrand) const;
+  Part part_under(const Expr& e) const;  // the cores and the closed forms that e depends on
   bool must_sample() const;
   Expr stand_in(std::size_t size) const;
   void report(Method method) const;
@@ -91,11 +112,17 @@ class Posterior {
   Expr along(const Route& route, const Expr& integrand, Purpose purpose) const;
   std::optional<Expr> exact_mean(const Expr& f, Purpose purpose) const;
   std::optional<Expr> exact_conditional_mean(const Expr& f, Purpose purpose) const;
-  Expr if_it_exists(const Expr& f, const Expr& found) const;
   std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
 
+  Expr with_hidden_factors(const Expr& f, const Expr& found) const;
+  // These take f as it was asked, not resolved.
+  std::vector<Divergence> divergences_of(const Expr& f, bool is_drawn) const;
+  Expr checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const;
+  Description with_tails_checked(const Expr& e, Description found) const;
+
   std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
+  std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;
   std::optional<Posterior> by_second_fits() const;
   Expr sampled_mean(const Expr& f, Purpose purpose) const;
   Expr sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
@@ -105,6 +132,7 @@ class Posterior {
   Inference* inference_;
   Settings settings_;  // as they were when the question was asked
   std::vector<std::shared_ptr<const Fit>> fits_;
+  std::shared_ptr<const Origin> origin_;
   Provenance base_;  // of the fits, or of the estimates that were plugged in
   Substitution definitions_;
   ClosedForms forms_;

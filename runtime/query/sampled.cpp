@@ -7,6 +7,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/branches.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
@@ -64,14 +65,13 @@ struct Findings {
 };
 
 Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::span<const double> weights,
-                 const Statistic& statistic, const Settings& settings, Purpose purpose) {
+                 std::span<const double> unmet, const Statistic& statistic, const Settings& settings, Purpose purpose) {
   const Points& points = draws.points();
   const std::vector<double> rows = values_at(e, points);
   const std::vector<double>* correction = draws.only_sampler() ? draws.only_sampler()->correction_weights() : nullptr;
   const std::vector<double> corrected =
       correction ? weights_under(condition, points, *correction) : std::vector<double>();
-  const Scrutiny scrutiny{statistic, settings.tolerance, static_cast<double>(points.count) / default_draws,
-                          !settings.draws};
+  Scrutiny scrutiny{statistic, settings.tolerance, static_cast<double>(points.count) / default_draws, !settings.draws};
   Findings findings{.diagnostics = {.draws = points.count, .ess = infinity}};
   if (purpose == Purpose::answer) findings.verdict.doubt = doubt_about_huge_counts(e, points);
   std::vector<double> column(points.count);
@@ -80,6 +80,7 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
     fill_column(rows, i, weights, column);
     const Series series{column, weights, points.chains};
     std::vector<Sampled> results = statistic.of(series);
+    scrutiny.unmet_share = unmet.empty() ? 0 : unmet[i];
     for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
       findings.verdict.merge(judge(series, results[k], scrutiny, findings.diagnostics));
     }
@@ -103,7 +104,10 @@ std::vector<double> rows_at(std::span<const double> values, std::size_t width, s
 }  // namespace
 
 std::shared_ptr<JointDraws> Posterior::joint_draws(const Expr& e) const {
-  const Integrand integrand{e, forms_.needed_by({&e, 1})};
+  return joint_draws(Integrand{e, forms_.needed_by({&e, 1})});
+}
+
+std::shared_ptr<JointDraws> Posterior::joint_draws(const Integrand& integrand) const {
   const auto cores = cores_under(integrand);
   Key key = combine(combine(key_of("draws"), key_of(settings_)), Part{integrand.over}.key());
   for (const auto& fit : cores) key = combine(key, fit->key);
@@ -121,7 +125,16 @@ std::optional<Posterior> Posterior::by_second_fits() const {
 }
 
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
-  const std::shared_ptr<JointDraws> draws = joint_draws(weight ? concat({e, weight}) : e);
+  const Expr all = weight ? concat({e, weight}) : e;
+  std::shared_ptr<JointDraws> draws = joint_draws(all);
+  Expr factor = weight;
+  if (const auto often = statistic.averages ? tilted(forms_.needed_by({&all, 1}), draws->points()) : std::nullopt) {
+    draws = joint_draws(Integrand{all, often->forms});
+    factor = weight ? times_or_zero(often->weight, weight) : often->weight;
+  }
+  const bool seeks_branches = statistic.averages && !statistic.of_probability && purpose == Purpose::answer;
+  Part under = seeks_branches ? part_under(all) : Part();
+  if (seeks_branches && weight) under.terms.push_back({Term::Kind::factor, log(weight)});
   const bool is_hopeless = std::ranges::any_of(fits_, [](const auto& fit) { return fit->doubt().has_value(); });
   const auto drew_more = [&](const Findings& last) {
     const double wanted = last.verdict.growth * static_cast<double>(last.diagnostics.draws);
@@ -129,8 +142,11 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
   };
   Findings findings;
   do {
-    const std::vector<double> weights = weights_of(*draws, weight, given_span_);
-    findings = examine(*draws, e, weight, weights, statistic, settings_, purpose);
+    const std::vector<double> weights = weights_of(*draws, factor, given_span_);
+    const std::vector<double> unmet =
+        seeks_branches ? unmet_shares(under, draws->points(), weights, e) : std::vector<double>();
+    findings = examine(*draws, e, factor, weights, unmet, statistic, settings_, purpose);
+    if (seeks_branches) findings.verdict.merge(judge_simulators(under.unknowns, draws->points()));
   } while (drew_more(findings));
 
   const std::optional<Diagnostic>& doubt = findings.verdict.doubt;
@@ -148,10 +164,12 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
 Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
   const Range range = f.range();
   const Statistic statistic{.of = [](const Series& series) { return std::vector{sample_mean(series)}; },
+                            .averages = true,
                             .is_mean = !std::isfinite(range.high - range.low),
                             .of_probability = is_truth(f)};
   const Expr whole = given_ ? concat({statistic.of_probability ? both(f, given_) : select(given_, f, 0.0), given_}) : f;
-  const Expr averaged = forms_.integrate(whole, must_sample()).f;
+  const Integrand left = forms_.integrate(whole, must_sample());
+  const Expr averaged = must_sample() ? left.f : summed_over_branches(left);
   if (!given_) return sampled(averaged, {}, statistic, purpose);
   if (averaged.key() == whole.key()) return sampled(f, given_, statistic, purpose);
   const Expr weight = element(averaged, f.size());
@@ -170,7 +188,8 @@ Description Posterior::sampled_description(const Expr& e, std::span<const double
     return results;
   };
   const bool is_unbounded = !std::isfinite(e.range().high - e.range().low);
-  const Expr table = sampled(e, given_, {.of = describe_series, .is_mean = is_unbounded}, Purpose::answer);
+  const Expr table =
+      sampled(e, given_, {.of = describe_series, .averages = true, .is_mean = is_unbounded}, Purpose::answer);
   const std::size_t n = e.size();
   const Expr by_statistic = transpose(table, n, 2 + levels.size());
   return {slice(by_statistic, 0, n), slice(by_statistic, n, n),

@@ -24,6 +24,9 @@ std::optional<Unknown> unnormalised_unknown(const Model& model, ScopeId scope);
 // With a name: of those data, given the scope's other observations.
 Expr log_evidence(Inference& inference, const TermChoice& choice);
 
+// How many of the observed numbers have a density, and not a probability of their own.
+double density_count(const Model& model, const TermChoice& choice);
+
 struct LeaveOneOut {
   Expr scores;  // the log predictive density of each observation, given the others
   Expr fitted;  // the same, given all

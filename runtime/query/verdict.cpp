@@ -4,13 +4,17 @@
 #include <cmath>
 
 #include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/model/simulated.hpp"
+#include "stdlib/distributions/family.hpp"
 
 namespace bmod {
 namespace {
 
+constexpr double enough_hits = 25, least_hits = 5;
+
 // Independent draws are cheap, so a search for something rare goes further with them than with chains.
-double rare_growth(const Series& series, const Scrutiny& scrutiny) {
-  return scrutiny.growth_so_far < (series.chains > 0 ? 16 : 1000) ? 4 : 1;
+double rare_growth(std::size_t chains, double growth_so_far) {
+  return growth_so_far < (chains > 0 ? 16 : 1000) ? 4 : 1;
 }
 
 std::string more_draws(const Scrutiny& scrutiny) {
@@ -31,12 +35,11 @@ double contributors(const Series& series) {
 }
 
 Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
-  constexpr double enough_hits = 25, least_hits = 5;
   const double hits = contributors(series);
   // An event that every draw meets may still fail about as often as one draw in the run.
   if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
   if (hits >= enough_hits) return {};
-  Verdict verdict{.growth = rare_growth(series, scrutiny)};
+  Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
   if (hits < least_hits) {
     verdict.doubt = {fmt::format("the event is too rare to estimate: {} of {} draws met it",
                                  hits == 0 ? "none" : fmt::format("about {:.0f}", hits), series.values.size()),
@@ -47,12 +50,25 @@ Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutin
 
 Verdict judge_tails(const Series& series, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
   const double shape = tail_shape(series.values, series.weights);
-  if (shape < most_pareto_k) return {};
+  // The shape is itself uncertain, and independent draws are cheap enough for a second look.
+  const bool looks_again = shape > 0.5 && series.chains == 0 && series.weights.empty() && scrutiny.growth_so_far < 16;
+  if (shape < most_pareto_k) return {.growth = looks_again ? 4.0 : 1.0};
   diagnostics.pareto_k = std::max(diagnostics.pareto_k, std::optional(shape));
   return {
       Diagnostic{fmt::format("this mean is ruled by rare, huge draws (Pareto k is {:.2f}), and may not exist", shape),
                  "ask for a median, an interval or a probability instead"},
       scrutiny.growth_so_far < 16 ? 4.0 : 1.0};
+}
+
+// What the draws may have left out is part of the error.
+Verdict judge_branches(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
+  const double unmet = scrutiny.unmet_share, allowed = std::max(estimate.error, 1e-3 * std::abs(estimate.value));
+  if (std::isfinite(unmet)) estimate.error = std::hypot(estimate.error, unmet);
+  if (!(unmet > allowed)) return {};
+  return {Diagnostic{fmt::format("a rare branch, which few or none of {} draws took, may move this mean by {:.1g}",
+                                 series.values.size(), unmet),
+                     "ask for its probability, and for the mean given that it is taken"},
+          std::isfinite(unmet) ? rare_growth(series.chains, scrutiny.growth_so_far) : 1};
 }
 
 Verdict judge_mixing(const Series& series, const Sampled& estimate, const Scrutiny& scrutiny,
@@ -80,6 +96,24 @@ void Verdict::merge(const Verdict& other) {
   growth = std::max(growth, other.growth);
 }
 
+Verdict judge_simulators(std::span<const Unknown> forms, const Points& points) {
+  const auto count = static_cast<double>(points.count);
+  Verdict verdict;
+  for (const Unknown& form : forms) {
+    const auto* simulated = dynamic_cast<const Simulated*>(form.prior.family.get());
+    const auto branch = simulated != nullptr ? simulated->rarest_branch() : std::nullopt;
+    const double hits = branch ? branch->rate * count * static_cast<double>(form.prior.count) : infinity;
+    if (hits < enough_hits) verdict.merge({.growth = rare_growth(points.chains, count / default_draws)});
+    if (!branch || hits >= least_hits) continue;
+    verdict.merge(
+        {Diagnostic{fmt::format("this draw has a rare value that few or none of {} runs of `{}` met, so a mean may "
+                                "leave it out",
+                                points.count, form.prior.name()),
+                    "declare it outside the simulator, where its values are summed over", branch->span}});
+  }
+  return verdict;
+}
+
 Diagnostic not_finite_at_some_draws() {
   return {"this is not a finite number at some of the draws",
           "look for a division by 0, or the log or root of a negative number"};
@@ -95,6 +129,7 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   } else if (scrutiny.statistic.is_mean) {
     verdict = judge_tails(series, scrutiny, diagnostics);
   }
+  verdict.merge(judge_branches(series, estimate, scrutiny));
   verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));
   if (scrutiny.tolerance && estimate.error > *scrutiny.tolerance) {
     const double ratio = estimate.error / *scrutiny.tolerance;

@@ -18,7 +18,8 @@ struct Verdict {
 // What is estimated from the draws of one element, and what it must pass.
 struct Statistic {
   std::function<std::vector<Sampled>(const Series&)> of;  // the first result is the one that is judged
-  bool is_mean = false;
+  bool averages = false;
+  bool is_mean = false;  // of values without a bound
   bool of_probability = false;
   bool judges_all = false;
 };
@@ -28,7 +29,11 @@ struct Scrutiny {
   std::optional<double> tolerance;
   double growth_so_far = 1;  // over the first run
   bool can_grow = true;
+  double unmet_share = 0;  // of the mean, in branches that the draws seldom take
 };
+
+// Of the rare branches within the simulators among the forms, which only more draws can reach.
+Verdict judge_simulators(std::span<const Unknown> forms, const Points& points);
 
 Diagnostic not_finite_at_some_draws();
 

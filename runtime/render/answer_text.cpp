@@ -194,8 +194,10 @@ std::string method_note(const Provenance& provenance, const Terminal& terminal) 
     if (diagnostics->r_hat) note += fmt::format(", R-hat {:.3f}", *diagnostics->r_hat);
     if (diagnostics->divergences.value_or(0) > 0) note += fmt::format(", {} divergent", *diagnostics->divergences);
   }
+  const bool is_known = provenance.method == Method::constant;
+  if (provenance.depends_on_seed) note = is_known ? "depends on the seed" : note + ", depends on the seed";
   if (!provenance.reliable) return terminal.styled(fmt::format("  ({}, UNRELIABLE)", note), Tone::warning);
-  return provenance.method == Method::constant ? "" : terminal.styled(fmt::format("  ({})", note), Tone::faint);
+  return is_known && !provenance.depends_on_seed ? "" : terminal.styled(fmt::format("  ({})", note), Tone::faint);
 }
 
 }  // namespace

@@ -77,6 +77,7 @@ std::string answer_json(const Answer& answer) {
   object.add("line", answer.span.line()).add("method", json_quoted(name_of(provenance.method)));
   object.add("value", value_json(answer.value)).add("error", error_json(answer.value));
   object.add("reliable", provenance.reliable ? "true" : "false");
+  if (provenance.depends_on_seed) object.add("depends_on_seed", "true");
   if (provenance.diagnostics) object.add("diagnostics", diagnostics_json(*provenance.diagnostics));
   return object.text();
 }

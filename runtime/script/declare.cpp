@@ -71,8 +71,8 @@ Error already_defined(const Binding& old, const ir::Step& step, const Context& c
 std::shared_ptr<const Provenance> provenance_so_far(const Context& context, const Binding* earlier = nullptr) {
   Provenance provenance = context.inference.provenance;
   if (earlier && earlier->provenance) provenance.merge(*earlier->provenance);
-  return provenance.method == Method::constant && provenance.reliable ? nullptr
-                                                                      : std::make_shared<const Provenance>(provenance);
+  const bool is_plain = provenance.method == Method::constant && provenance.reliable && !provenance.depends_on_seed;
+  return is_plain ? nullptr : std::make_shared<const Provenance>(provenance);
 }
 
 Binding::Role role_of(const ir::Step& step) {

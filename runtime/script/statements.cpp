@@ -4,6 +4,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/ir/lower.hpp"
+#include "runtime/query/inherited.hpp"
 #include "runtime/script/answers.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/closure.hpp"
@@ -98,12 +99,17 @@ void execute(const ir::Step& step, Frame& frame, const Passes& loops) {
   poll_interrupt();
   if (context.redraw) return located(step.span(), [&] { dispatch(step, frame, loops); });
   context.inference.provenance = {};
+  const std::size_t unknowns = context.inference.model.unknowns().size(),
+                    terms = context.inference.model.terms().size();
   try {
     located(step.span(), [&] { dispatch(step, frame, loops); });
   } catch (const Error&) {
     context.flush_warnings(step.span());
     throw;
   }
+  using enum Statement::Kind;
+  if (step.kind == prior || step.kind == likelihood || step.kind == event || step.kind == factor)
+    note_sources(context.inference, unknowns, terms);
   context.flush_warnings(step.span());
 }
 

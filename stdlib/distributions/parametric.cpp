@@ -98,6 +98,7 @@ bool DomainRule::allows(double x) const {
 const DomainRule& rule_of(Domain domain) { return rules[static_cast<std::size_t>(domain)]; }
 
 Expr holds(Domain domain, const Expr& value, std::size_t n) {
+  if (value.known() && !value->errors.empty()) return holds(domain, Expr(value->values), n);  // errors stay inside
   const DomainRule& rule = rule_of(domain);
   if (value.size() == 0) return 1.0;
   const Expr each = each_holds(rule, value);

@@ -108,6 +108,17 @@ TEST_CASE("the Pareto shape of a power law is its exponent") {
   CHECK(equal.ess == Approx(100));
 }
 
+TEST_CASE("ties neither hide a heavy tail nor make one") {
+  Rng rng(1);
+  std::vector<double> prizes(100'000), counts(prizes.size()), payouts(prizes.size());
+  for (double& x : prizes) x = std::exp2(std::floor(-std::log2(rng.uniform())));
+  for (double& x : counts) x = rng.poisson(2);
+  for (double& x : payouts) x = rng.uniform() < 0.002 ? 1000 : rng.poisson(0.1);
+  CHECK(tail_shape(prizes) == Approx(1).margin(0.3));
+  CHECK(tail_shape(counts) < 0.3);
+  CHECK(tail_shape(payouts) < 0.3);
+}
+
 TEST_CASE("bridge sampling finds the Gamma function") {
   Rng rng(1);
   const Expr u = Expr::unknown(key_of("u"), 1);

@@ -12,16 +12,16 @@ namespace {
 constexpr std::size_t shortest_tail = 5;
 
 struct ParetoFit {
-  double shape = -infinity, scale = 0;
+  double shape = -infinity, scale = 0;  // the scale is 0 where the fit cannot stand for the values
 
   double quantile(double p) const {
     return -scale * (shape == 0 ? std::log1p(-p) : -std::expm1(-shape * std::log1p(-p)) / shape);
   }
 };
 
-std::size_t tail_length(std::size_t count) {
+std::size_t tail_length(std::size_t count, double efficiency = 1) {
   const auto n = static_cast<double>(count);
-  return static_cast<std::size_t>(std::ceil(std::min(n / 5, 3 * std::sqrt(n))));
+  return static_cast<std::size_t>(std::ceil(std::min(n / 5, 3 * std::sqrt(n / efficiency))));
 }
 
 // The mean of log(1 - theta x). One log serves a run of factors.
@@ -68,12 +68,33 @@ std::vector<std::size_t> tail_positions(std::span<const double> values, std::siz
   return {threshold, order.end()};
 }
 
+// Each run of equal excesses is spread evenly down to the value below it. A few values that many draws share are all
+// there is, and no tail.
+double shape_with_ties(std::vector<double> excesses) {
+  constexpr std::size_t fewest_values = 4, crowd = 10;
+  std::erase(excesses, 0.0);
+  std::size_t values = 0, last_run = 0;
+  double below = 0;
+  for (auto first = excesses.begin(); first != excesses.end(); ++values) {
+    const double value = *first;
+    last_run = std::upper_bound(first, excesses.end(), value) - first;
+    for (std::size_t k = 1; k <= last_run; ++k)
+      *first++ = std::lerp(below, value, static_cast<double>(k) / static_cast<double>(last_run));
+    below = value;
+  }
+  return values < fewest_values || last_run >= crowd || excesses.size() < crowd ? -infinity
+                                                                                : fit_pareto(excesses).shape;
+}
+
 ParetoFit fit_tail(std::span<const double> values, std::span<const std::size_t> positions) {
   const double threshold = values[positions.front()], top = values[positions.back()];
   if (top - threshold <= 1e-9 * std::abs(top)) return {};  // equal but for rounding
   std::vector<double> excesses;
   for (const std::size_t position : positions.subspan(1)) excesses.push_back(values[position] - threshold);
-  return fit_pareto(excesses);
+  std::size_t ties = 0;
+  for (std::size_t i = 1; i < excesses.size(); ++i) ties += excesses[i] == excesses[i - 1] ? 1 : 0;
+  const bool is_tied = excesses[excesses.size() / 8] == 0 || 4 * ties > 3 * excesses.size();
+  return is_tied ? ParetoFit{shape_with_ties(std::move(excesses))} : fit_pareto(excesses);
 }
 
 // The mean, kept among the bulk of the values: where one huge draw sets it, all the others would round to one distance.
@@ -109,17 +130,17 @@ double log_mean_exp(std::span<const double> logs) {
   return top + std::log(total / static_cast<double>(logs.size()));
 }
 
-SmoothedWeights smooth_weights(std::span<const double> log_ratios) {
+SmoothedWeights smooth_weights(std::span<const double> log_ratios, double efficiency) {
   SmoothedWeights result{.weights = normalised_weights(log_ratios), .pareto_k = infinity};
   std::vector<double>& weights = result.weights;
-  const std::size_t length = tail_length(weights.size());
+  const std::size_t length = tail_length(weights.size(), efficiency);
   if (length >= shortest_tail) {
     const std::vector<std::size_t> positions = tail_positions(weights, length);
     const ParetoFit fit = fit_tail(weights, positions);
     const double threshold = weights[positions.front()], top = weights[positions.back()];
     // A tail that is mostly zeros has no fit either, but that is no good sign.
     if (weights[positions[length / 4 + 1]] > 0) result.pareto_k = fit.shape;
-    for (std::size_t i = 0; i < length && std::isfinite(result.pareto_k); ++i) {
+    for (std::size_t i = 0; i < length && std::isfinite(result.pareto_k) && fit.scale > 0; ++i) {
       const double level = (static_cast<double>(i) + 0.5) / static_cast<double>(length);
       weights[positions[i + 1]] = std::min(threshold + fit.quantile(level), top);
     }

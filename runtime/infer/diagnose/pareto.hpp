@@ -17,7 +17,8 @@ struct SmoothedWeights {
   double ess = 0;
 };
 
-SmoothedWeights smooth_weights(std::span<const double> log_ratios);
+// `efficiency` is what one draw is worth beside an independent one: dependent draws need a longer tail.
+SmoothedWeights smooth_weights(std::span<const double> log_ratios, double efficiency = 1);
 
 // The shape of the heavier tail of the values, weighted as in Points. Above 0.5 they have no variance, and above 1 no
 // mean. It is -inf where they have no tail to fit.

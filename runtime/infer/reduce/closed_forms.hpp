@@ -28,7 +28,8 @@ class ClosedForms {
 
   // A formula may give a mean by symmetry where there is none, as for x / y. This is f with what the formulas average
   // away held at a fixed value, so that it has a mean only if f has. It is empty if the tails leave no doubt.
-  Expr with_tails_exposed(const Expr& f) const;
+  // Other unknowns count as light, unless they are among `unknowns`, which then holds the closed forms too.
+  Expr with_tails_exposed(const Expr& f, std::span<const Unknown> unknowns = {}) const;
 
   // Integrates out all that a formula can. With `only_futures`, nothing but future observations.
   Integrand integrate(const Expr& f, bool only_futures = false) const;

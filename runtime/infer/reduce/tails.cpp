@@ -1,10 +1,12 @@
-// Whether a mean exists. The graph shows which moments surely do, and where it leaves a doubt the numbers decide.
+#include "runtime/infer/reduce/tails.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "lang/graph/affine.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 
 namespace bmod {
@@ -12,6 +14,20 @@ namespace {
 
 // The order of a tail like an Exponential's, which has every moment though its exponential has not. A Normal's is inf.
 constexpr double every_power = 1e9;
+
+double tail_index_of(const Unknown& unknown) { return unknown.prior.is_normalised() ? unknown.prior.tail_index() : 0; }
+
+bool is_bounded(const Expr& e) { return std::isfinite(e.range().high - e.range().low); }
+
+// Whether the node can outgrow every power of its arguments.
+bool may_explode(const Expr& node) {
+  if (node.known() || is_bounded(node)) return false;
+  if (node.is(Op::divide)) return !node.arg(1).known();
+  if (node.is(Op::power)) return !node.arg(1).known() || node.arg(1).range().low < 0 || node.arg(1).range().high > 4;
+  return node.is(Op::exp) || node.is(Op::expm1) || node.is(Op::tan) || node->kind == Kind::special ||
+         (node->kind == Kind::trisolve && !node.arg(0).known()) ||
+         (node->kind == Kind::reduce && node->op == Op::multiply) || as_scan(node) != nullptr;
+}
 
 // An order below which the node's moments exist, given those of its arguments.
 double order_from(const Expr& node, std::span<const double> args) {
@@ -34,7 +50,7 @@ double order_from(const Expr& node, std::span<const double> args) {
   return is_linear || least == infinity ? least : 0;
 }
 
-// Unknowns that have no closed form count as light: quadrature and the Pareto k of draws judge those.
+// Unknowns that are not among these count as light.
 double moment_order(const Expr& f, std::span<const Unknown> forms) {
   KeyMap<double> orders;
   const auto order_of = [&](const Expr& e) {
@@ -42,14 +58,14 @@ double moment_order(const Expr& f, std::span<const Unknown> forms) {
       if (orders.contains(node.key())) continue;
       std::vector<double> args;
       for (const Expr& arg : node->args) args.push_back(orders.at(arg.key()));
-      orders[node.key()] = std::isfinite(node.range().high - node.range().low) ? infinity : order_from(node, args);
+      orders[node.key()] = is_bounded(node) ? infinity : order_from(node, args);
     }
     return orders.at(e.key());
   };
   for (const Unknown& form : forms) {
-    double order = std::min(form.prior.tail_index(), form.prior.traits().is_gaussian ? infinity : every_power);
+    double order = std::min(tail_index_of(form), form.prior.traits().is_gaussian ? infinity : every_power);
     for (const Expr& parameter : form.prior.expressions()) order = std::min(order, order_of(parameter));
-    orders[form.node.key()] = std::isfinite(form.node.range().high - form.node.range().low) ? infinity : order;
+    orders[form.node.key()] = is_bounded(form.node) ? infinity : order;
   }
   return order_of(f);
 }
@@ -68,10 +84,26 @@ Expr off_centre(const Dist& prior, double& steps) {
 
 }  // namespace
 
+bool may_outgrow_tails(std::span<const Expr> roots) {
+  return std::ranges::any_of(topological(roots, [](const Expr& node) { return !is_bounded(node); }), may_explode);
+}
+
+UnknownSet heavy_unknowns(const Expr& f, std::span<const Unknown> unknowns) {
+  UnknownSet heavy;
+  for (const Unknown& unknown : unknowns) {
+    if (tail_index_of(unknown) < infinity && !is_bounded(unknown.node) && depends_on(f, unknown.node))
+      heavy.insert(unknown.node);
+  }
+  return heavy.size() > 0 && moment_order(f, unknowns) > 1 ? UnknownSet() : heavy;
+}
+
 // If |f| has a mean, then by Fubini's theorem it has one at almost any fixed value of an unknown.
-Expr ClosedForms::with_tails_exposed(const Expr& f) const {
+Expr ClosedForms::with_tails_exposed(const Expr& f, std::span<const Unknown> unknowns) const {
   constexpr std::size_t most_tried = 64;  // each reads the whole graph
-  if (moment_order(f, needed_by({&f, 1})) > 1) return {};
+  const auto has_mean = [&](const Expr& e) {
+    return (unknowns.empty() ? moment_order(e, needed_by({&e, 1})) : moment_order(e, unknowns)) > 1;
+  };
+  if (has_mean(f)) return {};
   Expr exposed = f;
   double steps = 0;
   KeySet tried;
@@ -83,7 +115,7 @@ Expr ClosedForms::with_tails_exposed(const Expr& f) const {
     if ((*next)->prior.tail_index() <= 1 || !AffineReader({&node, 1}).accepts(exposed)) continue;
     if (const Expr value = off_centre((*next)->prior, steps)) exposed = Substitution(node, value)(exposed);
   }
-  return exposed.key() == f.key() || moment_order(exposed, needed_by({&exposed, 1})) > 1 ? Expr() : exposed;
+  return exposed.key() == f.key() || has_mean(exposed) ? Expr() : exposed;
 }
 
 }  // namespace bmod

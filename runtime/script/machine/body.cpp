@@ -147,8 +147,14 @@ class Body {
 
   [[gnu::noinline]] bool run_doubtful_branch(const ir::Step& step, const Value& test) {
     const Value agreed = if_agreed(test), typical = side_of(test, Side::kept);
-    if (agreed.known() && !agreed.object<Sides>())
+    if (agreed.known() && !agreed.object<Sides>()) {
+      if (agreed.boxed_array() && !agreed.boxed_array()->data->errors.empty()) {
+        cast_doubt(context_.inference,
+                   {"this condition rests on an earlier answer, and could go either way within its error",
+                    "ask for that answer more exactly, with `set tolerance`", step.parts[0].span()});
+      }
       return run(agreed.truth("the condition of `if`") ? step.body : step.otherwise);
+    }
     if (!typical.array("the condition of `if`").shape.empty()) {
       throw Error("the condition of an `if` block must be a single value")
           .hint("`if c then a else b` works element by element");

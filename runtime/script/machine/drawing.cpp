@@ -148,12 +148,36 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
            distribution.element,
            distribution.shape().empty() && stock.step->subscripts.empty(),
            is_constant && stock.step->parts[0].operands[0].operands.empty(),
-           stock.passes_arguments_on};
+           stock.passes_arguments_on,
+           {},
+           1,
+           stock.tally};
   return take(stock, frame);
 }
 
 Value Drawing::draw(const ir::Step& step, Frame& frame) {
   Stock& stock = stock_for(step);
+  Value value = next(stock, frame);
+  if (const Scalar* one = value.scalar()) {
+    if (stock.tally.draws++ == 0) stock.tally.first = one->value;
+    stock.tally.others += one->value != stock.tally.first ? 1 : 0;
+  }
+  return value;
+}
+
+void Drawing::add_tallies(std::map<const ir::Step*, Tally>& totals) const {
+  for (const Stock& stock : stocks_) {
+    const auto* made = stock.distribution.object<Distribution>();
+    const Expr variance =
+        made && stock.is_single && made->dist.support().is_discrete() ? made->dist.variance() : Expr();
+    if (!variance || variance.is_all(0)) continue;
+    totals[stock.step].draws += stock.tally.draws;
+    totals[stock.step].others += stock.tally.others;
+  }
+}
+
+Value Drawing::next(Stock& stock, Frame& frame) {
+  const ir::Step& step = *stock.step;
   if (stock.is_constant) return take(stock, frame);
   const ir::Node& source = step.parts[0];
   if (source.code == ir::Node::Code::call && source.operands[0].code == ir::Node::Code::name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 
 #include "runtime/script/context.hpp"
 
@@ -13,6 +14,13 @@ class Drawing {
   explicit Drawing(Rng& rng) : rng_(rng) {}
 
   Value draw(const ir::Step& step, Frame& frame);
+
+  // For each statement that draws one discrete value: how many it drew, and how many were unlike its first.
+  struct Tally {
+    double first = 0;
+    std::size_t draws = 0, others = 0;
+  };
+  void add_tallies(std::map<const ir::Step*, Tally>& totals) const;
 
  private:
   static constexpr std::size_t most_arguments = 4;
@@ -29,11 +37,13 @@ class Drawing {
     std::optional<bool> passes_arguments_on;  // unchanged, as the parameters of a scalar family
     std::vector<double> draws;
     std::size_t batch = 1;
+    Tally tally;
   };
 
   Stock& stock_for(const ir::Step& step);
   void refill(Stock& stock, std::size_t least);
   Value from_table(const DistributionEntry& entry, Stock& stock, Frame& frame);
+  Value next(Stock& stock, Frame& frame);
   Value take(Stock& stock, Frame& frame);
 
   Rng& rng_;

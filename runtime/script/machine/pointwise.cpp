@@ -1,4 +1,6 @@
 #include "runtime/script/machine/pointwise.hpp"
+#include "runtime/model/simulated.hpp"
+#include "runtime/query/inherited.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -52,7 +54,8 @@ Value laid_into(const Value& example, const Expr& flat, const Shape& leading) {
   });
 }
 
-bool holds_unknowns(const Value& value) { return !std::ranges::all_of(expressions_in(value), &Expr::known); }
+// An earlier answer is an input too, so that it can be moved by its error.
+bool is_input(const Expr& e) { return !e.known() || !estimates_in({&e, 1}).empty(); }
 
 // A call, with all that it reads as that stands now. The unknown values among those are its inputs.
 class FrozenCall {
@@ -147,10 +150,10 @@ class FrozenCall {
 
  private:
   void note_inputs(Value& value) {
-    if (context_.calls.is_on_numbers || !holds_unknowns(value)) return;
+    if (context_.calls.is_on_numbers || std::ranges::none_of(expressions_in(value), is_input)) return;
     varying_.emplace_back(&value, value);
     for (const Expr& e : expressions_in(value)) {
-      if (!e.known() && input_numbers_.emplace(e.key(), inputs.size()).second) inputs.push_back(e);
+      if (is_input(e) && input_numbers_.emplace(e.key(), inputs.size()).second) inputs.push_back(e);
     }
   }
 
@@ -162,7 +165,7 @@ class FrozenCall {
       *target = array && array->shape.empty()
                     ? Scalar{numbers(array->data)[0], array->element}
                     : rewritten(pattern, [&](const Expr& e) {
-                        return e.known() ? e : Expr(std::vector(numbers(e).begin(), numbers(e).end()));
+                        return !is_input(e) ? e : Expr(std::vector(numbers(e).begin(), numbers(e).end()));
                       });
     }
     return function_.object<Closure>()->run(arguments_);
@@ -187,7 +190,7 @@ class PointwiseNode : public Custom {
   mutable FrozenCall call;
 };
 
-class Simulator : public Family {
+class Simulator : public Family, public Simulated {
  public:
   Simulator(const Closure& function, const Arguments& arguments) : call(function, arguments) {}
   std::string_view name() const override { return call.name; }
@@ -207,8 +210,22 @@ class Simulator : public Family {
       };
       call.run(value_of, out.subspan(member * dist.width, dist.width));
     }
+    drawing.add_tallies(tallies_);
+    runs_ += dist.count;
+  }
+  std::optional<Branch> rarest_branch() const override {
+    std::optional<Branch> rarest;
+    for (const auto& [step, tally] : tallies_) {
+      const double rate = static_cast<double>(tally.others) / static_cast<double>(runs_);
+      if (100 * (tally.others + 1) < tally.draws && (!rarest || rate < rarest->rate)) rarest = {step->span(), rate};
+    }
+    return rarest;
   }
   mutable FrozenCall call;
+
+ private:
+  mutable std::map<const ir::Step*, Drawing::Tally> tallies_;
+  mutable std::size_t runs_ = 0;
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include "stdlib/distributions/built/built.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "lang/values/list.hpp"
+#include "stdlib/distributions/numerics/search.hpp"
 
 namespace bmod {
 namespace {
@@ -155,18 +157,47 @@ Support union_of(std::span<const Dist> parts, std::size_t count) {
   return result;
 }
 
-std::vector<Expr> comparable_log_densities(std::span<const Dist> parts, const Expr& x, std::size_t count) {
+std::vector<Expr> comparable_log_densities(std::span<const Dist> parts, const Expr& x, std::size_t count,
+                                           std::span<const Expr> are_chosen) {
   const bool all_masses = std::ranges::all_of(parts, [](const Dist& part) { return part.support().is_discrete(); });
   std::vector<Expr> log_densities, atoms;
   Expr any_atom = 0.0;
   for (const Dist& shared : parts) {
     const Dist part = with_count(shared, count);
     log_densities.push_back(part.log_density(x));
-    if (!all_masses) any_atom = either(any_atom, atoms.emplace_back(part.family->is_atom(part, x)));
+    if (all_masses) continue;
+    const Expr is_chosen = are_chosen.empty() ? 1.0 : are_chosen[atoms.size()];
+    any_atom = either(any_atom, both(is_chosen, atoms.emplace_back(part.family->is_atom(part, x))));
   }
   for (std::size_t k = 0; k < atoms.size(); ++k)
     log_densities[k] = where(either(atoms[k], negation(any_atom)), log_densities[k]);
   return log_densities;
+}
+
+std::vector<double> atoms_of(const Dist& dist) {
+  std::vector<double> atoms = dist.support().values;
+  const auto add = [&](const Expr& e) {
+    if (e && e.known())
+      std::ranges::copy_if(e.values(), std::back_inserter(atoms), [](double x) { return std::isfinite(x); });
+  };
+  if (dist.parameter("p_zero")) add(0.0);
+  if (dist.traits().is_censored) add(concat({dist.parameter("lower"), dist.parameter("upper")}));
+  if (dist.known() && dist.parts.empty() && !dist.support().is_continuous()) add(dist.mode());
+  for (const Dist& part : dist.parts) std::ranges::copy(atoms_of(part), std::back_inserter(atoms));
+  const std::set distinct(atoms.begin(), atoms.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+Expr mode_with_atoms(const Dist& dist) {
+  Expr mode = search_mode(dist), heaviest = -infinity;
+  if (!mode || dist.support().kind != Support::Kind::other) return mode;
+  for (const double atom : atoms_of(dist)) {
+    const Expr at = broadcast(atom, dist.count), mass = where(dist.family->is_atom(dist, at), dist.log_density(at));
+    const Expr is_heavier = less(heaviest, mass);
+    mode = select(is_heavier, at, mode);
+    heaviest = select(is_heavier, mass, heaviest);
+  }
+  return mode;
 }
 
 void draw_from_chosen(std::span<const Dist> parts, std::span<const std::size_t> chosen, Rng& rng,

@@ -32,7 +32,13 @@ bool any_part_periodic(const Dist& dist);
 std::optional<Dist> with_parts_reordered(Dist dist, const Index& order);
 Support union_of(std::span<const Dist> parts, std::size_t count);
 // The log densities of alternatives at x. Where one has a point mass, the densities of the others count for nothing.
-std::vector<Expr> comparable_log_densities(std::span<const Dist> parts, const Expr& x, std::size_t count);
+// `are_chosen`, if given, says for each whether it is an alternative at all.
+std::vector<Expr> comparable_log_densities(std::span<const Dist> parts, const Expr& x, std::size_t count,
+                                           std::span<const Expr> are_chosen = {});
+// The known values at which a member may have a point mass, sorted. Of a count only the mode is listed.
+std::vector<double> atoms_of(const Dist& dist);
+// The mode of each member: its heaviest point mass, if it has one beside a density.
+Expr mode_with_atoms(const Dist& dist);
 // Draws each member from the part that `chosen` names for it, or NaN if it names none.
 void draw_from_chosen(std::span<const Dist> parts, std::span<const std::size_t> chosen, Rng& rng,
                       std::span<double> out);

@@ -25,7 +25,8 @@ class Censored final : public BuiltFamily {
   }
 
   Expr is_atom(const Dist& dist, const Expr& x) const override {
-    const Expr at_bound = either(equal(x, lower(dist)), equal(x, upper(dist)));
+    const Expr is_flagged = either(dist.args[2].value, dist.args[3].value);
+    const Expr at_bound = either(is_flagged, either(equal(x, lower(dist)), equal(x, upper(dist))));
     return either(at_bound, both(inside(dist, x), base(dist).family->is_atom(with_count(base(dist), dist.count), x)));
   }
 
@@ -64,7 +65,7 @@ class Censored final : public BuiltFamily {
   Expr variance(const Dist& dist) const override {
     return has_bounds(dist) ? integrate_variance(dist) : base(dist).variance();
   }
-  Expr mode(const Dist& dist) const override { return has_bounds(dist) ? search_mode(dist) : base(dist).mode(); }
+  Expr mode(const Dist& dist) const override { return has_bounds(dist) ? mode_with_atoms(dist) : base(dist).mode(); }
 
  private:
   static const Dist& base(const Dist& dist) { return dist.parts[0]; }

@@ -3,6 +3,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/built/built.hpp"
+#include "stdlib/distributions/built/entries.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
 
@@ -141,6 +142,21 @@ class Hmm final : public BuiltFamily {
     return has_length_ ? std::nullopt : with_parts_reordered(dist, order);
   }
 
+  // A step is a mixture of the emissions, weighted by the chance of each state given the steps before and after it.
+  static Dist given_others(const Dist& dist, const Expr& x) {
+    const std::size_t k = dist.parts.size(), length = steps(dist);
+    const Expr emissions = log_emissions(dist, x), departures = log(dist.args[1].value);
+    const Expr arrivals = transpose(departures, k, k);
+    std::vector<Expr> before(length, log(dist.args[0].value)), after(length, broadcast(0.0, k));
+    for (std::size_t t = 1, back = length - 1; t < length; ++t, --back) {
+      poll_interrupt();
+      before[t] = logsumexp(tile(before[t - 1] + slice(emissions, (t - 1) * k, k), k) + arrivals, k);
+      after[back - 1] = logsumexp(tile(after[back] + slice(emissions, back * k, k), k) + departures, k);
+    }
+    const Expr logits = concat(std::move(before)) + concat(std::move(after));
+    return make_mixture({exp(logits - along_rows(logsumexp(logits, length), k)), k}, for_each_step(dist), length);
+  }
+
  private:
   static std::size_t steps(const Dist& dist) { return dist.width / dist.parts[0].width; }
 
@@ -175,6 +191,8 @@ class Hmm final : public BuiltFamily {
 };
 
 }  // namespace
+
+Dist steps_given_others(const Dist& hmm, const Expr& x) { return Hmm::given_others(hmm, x); }
 
 Value call_hmm(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
   const Bound bound = arguments.bind("HMM(initial, transition, dists)");

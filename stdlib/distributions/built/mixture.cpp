@@ -1,6 +1,7 @@
 // p(x) = sum_k p[k] dists[k](x). ZeroInflated is a mixture of the number 0 and its one part.
 #include <algorithm>
 
+#include "lang/graph/walk.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
@@ -31,12 +32,15 @@ class Mixture : public BuiltFamily {
 
   Expr is_atom(const Dist& dist, const Expr& x) const override {
     Expr any = 0.0;
-    for (const Dist& part : components(dist)) any = either(any, part.family->is_atom(with_count(part, dist.count), x));
+    const std::vector<Expr> chosen = are_chosen(dist);
+    for (std::size_t k = 0; const Dist& part : components(dist))
+      any = either(any, both(chosen[k++], part.family->is_atom(with_count(part, dist.count), x)));
     return any;
   }
 
   Expr log_density(const Dist& dist, const Expr& x) const override {
-    return log_average(dist, comparable_log_densities(components(dist), x, dist.count)) + where(is_valid(dist), 0.0);
+    return log_average(dist, comparable_log_densities(components(dist), x, dist.count, are_chosen(dist))) +
+           where(is_valid(dist), 0.0);
   }
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
@@ -63,7 +67,7 @@ class Mixture : public BuiltFamily {
   Expr mean(const Dist& dist) const override {
     return average(dist, dist.width, [](const Dist& part) { return part.mean(); });
   }
-  Expr mode(const Dist& dist) const override { return search_mode(dist); }
+  Expr mode(const Dist& dist) const override { return mode_with_atoms(dist); }
 
   Expr variance(const Dist& dist) const override {
     const Expr centre = mean(dist);
@@ -97,6 +101,17 @@ class Mixture : public BuiltFamily {
   }
 
  private:
+  // A weight that varies continuously is almost never 0.
+  std::vector<Expr> are_chosen(const Dist& dist) const {
+    std::vector<Expr> chosen;
+    for (std::size_t k = 0; k < components(dist).size(); ++k) {
+      const Expr share = weight(dist, k);
+      const auto is_whole = [](const Expr& unknown) { return unknown.range().whole; };
+      chosen.push_back(std::ranges::all_of(unknowns_in(share), is_whole) ? less(0.0, share) : 1.0);
+    }
+    return chosen;
+  }
+
   Expr log_average(const Dist& dist, const std::vector<Expr>& logs) const {
     Expr total = -infinity;
     for (std::size_t k = 0; k < logs.size(); ++k) {

@@ -43,15 +43,28 @@ std::vector<double> search_tail(const Dist& dist, const Expr& q, Tail tail) {
 Expr log_density_at(const Dist& member, const Expr& x) { return member.take(Index(x.size())).log_density(x); }
 
 // f of each member by itself, but only once if they are all alike.
+// A search takes its parameters as exact, so it is made again with each inexact one moved by its error.
+Expr with_carried_errors(const Dist& dist, const std::function<Expr(const Dist&)>& search) {
+  Expr found = search(dist), errors;
+  for (const Expr& parameter : found ? dist.expressions() : std::vector<Expr>()) {
+    if (parameter->errors.empty()) continue;
+    const Expr moved = Expr(parameter->values) - Expr(parameter->errors);
+    const Expr gap =
+        abs(search(dist.rewritten([&](const Expr& e) { return e.key() == parameter.key() ? moved : e; })) - found);
+    errors = (errors ? errors : 0.0) + select(less(gap, infinity), gap, 0.0);
+  }
+  return errors ? Expr(found->values, errors->values) : found;
+}
+
 Expr each_member(const Dist& dist, double (*f)(const Dist&)) {
   if (!dist.known() || !dist.is_normalised() || dist.width != 1) return {};
   Key previous = 0;
-  double value = 0;
+  Expr value;
   return for_each_member(dist.count, [&](std::size_t i) {
     const Dist member = dist.take({static_cast<std::uint32_t>(i)});
-    if (member.key() != previous) value = f(member);
+    if (member.key() != previous) value = with_carried_errors(member, [&](const Dist& d) { return Expr(f(d)); });
     previous = member.key();
-    return Expr(value);
+    return value;
   });
 }
 
@@ -125,9 +138,7 @@ double mode_of(const Dist& member) {
   return snapped(minimise({depths, grid, scale}).place).value();
 }
 
-}  // namespace
-
-Expr search_quantile(const Dist& dist, const Expr& q) {
+Expr quantiles_of(const Dist& dist, const Expr& q) {
   if (!dist.known() || !q.known()) return {};
   const Support support = dist.support();
   std::vector<double> result(dist.count == 1 ? q.size() : dist.count, not_a_number);
@@ -145,6 +156,12 @@ Expr search_quantile(const Dist& dist, const Expr& q) {
     for (std::size_t k = 0; k < chosen.size(); ++k) result[chosen[k]] = found[k];
   }
   return Expr(std::move(result));
+}
+
+}  // namespace
+
+Expr search_quantile(const Dist& dist, const Expr& q) {
+  return with_carried_errors(dist, [&](const Dist& moved) { return quantiles_of(moved, q); });
 }
 
 Expr search_mode(const Dist& dist) { return each_member(dist, mode_of); }

@@ -1,0 +1,41 @@
+#include "stdlib/distributions/built/entries.hpp"
+
+#include "stdlib/distributions/multivariate/matrices.hpp"
+
+namespace bmod {
+
+std::optional<Dist> entries_given_others(const Dist& dist, const Expr& x) {
+  if (dist.traits().is_sequence) return steps_given_others(dist, x);
+  const bool is_normal = dist.is(FamilyId::mv_normal);
+  if (!is_normal && !dist.is(FamilyId::mv_student_t)) return std::nullopt;
+  const std::size_t n = dist.width;
+  const Expr precision = is_normal ? dist.parameter("precision") : inverse_of(dist.parameter("scale"), n);
+  const Expr residuals = x - dist.parameter(is_normal ? "mean" : "loc"), own = diagonal(precision, n);
+  const Expr pulls = matmul(precision, residuals, {.rows = n, .inner = n, .columns = 1}), centre = x - pulls / own;
+  if (is_normal) return make_dist(FamilyId::normal, {centre, 1 / sqrt(own)}, n);
+  const Expr df = dist.parameter("df"), wider = df + static_cast<double>(n - 1);
+  const Expr others_distance = sum(residuals * pulls) - square(pulls) / own;
+  return make_dist(FamilyId::student_t, {wider, centre, sqrt((df + others_distance) / (wider * own))}, n);
+}
+
+std::pair<Dist, Expr> without_entry(const Dist& dist, const Expr& x, std::size_t entry) {
+  if (dist.traits().is_sequence) {
+    const std::size_t width = dist.parts[0].width;
+    std::vector<double> with_gap = x->values;
+    std::ranges::fill(std::span(with_gap).subspan(entry * width, width), missing);
+    return {dist, Expr(std::move(with_gap))};
+  }
+  const std::size_t n = dist.width;
+  Index others = consecutive(n), cells;
+  others.erase(others.begin() + static_cast<std::ptrdiff_t>(entry));
+  for (const std::size_t row : others) {
+    for (const std::size_t column : others) cells.push_back(row * n + column);
+  }
+  const bool is_normal = dist.is(FamilyId::mv_normal);
+  std::vector<DistArgument> args{{gather(broadcast(dist.parameter(is_normal ? "mean" : "loc"), n), others), n - 1},
+                                 {gather(dist.parameter(is_normal ? "cov" : "scale"), cells), cells.size()}};
+  if (!is_normal) args.insert(args.begin(), {dist.parameter("df")});
+  return {make_dist(dist.traits().id, std::move(args), 1, n - 1), gather(x, others)};
+}
+
+}  // namespace bmod

@@ -37,7 +37,9 @@ bool offer(const MethodRow& row, const SamplerRequest& request, Fit& fit) {
   const auto* integrate = std::get_if<MethodRow::Integrate>(&row.run);
   if (integrate) return take((*integrate)(request), fit.quadrature);
   const auto* sample = std::get_if<MethodRow::Sample>(&row.run);
-  return sample && take((*sample)(request), fit.sampler);
+  if (!sample || !take((*sample)(request), fit.sampler)) return false;
+  if (row.is_audited) fit.lost_mode = find_lost_mode(request, *fit.sampler);
+  return true;
 }
 
 class Solver {
@@ -228,12 +230,16 @@ class Solver {
 
 std::optional<Diagnostic> Fit::doubt() const {
   const std::optional<Diagnostic> of_run = sampler ? sampler->doubt() : std::nullopt;
-  return model_doubt ? model_doubt : of_run ? of_run : rounding_doubt;
+  return model_doubt ? model_doubt : of_run ? of_run : lost_mode ? lost_mode : rounding_doubt;
 }
 
 Estimates Fit::log_evidence() const {
   if (quadrature) return quadrature->log_evidence();
-  if (sampler) return sampler->log_evidence();
+  if (sampler) {
+    Estimates evidence = sampler->log_evidence();
+    if (lost_mode) evidence.doubt = lost_mode;
+    return evidence;
+  }
   return {{core.unknowns.empty() ? (core.log_prior() + core.log_likelihood()).value() : 0}, {0}};
 }
 

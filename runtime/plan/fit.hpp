@@ -27,7 +27,7 @@ struct Fit {
   };
   std::vector<Step> steps;
 
-  std::optional<Diagnostic> rounding_doubt;
+  std::optional<Diagnostic> lost_mode, rounding_doubt;
   std::optional<Diagnostic> model_doubt;  // which no method could cure
   bool is_cut_short = false;              // by `time_limit`
 

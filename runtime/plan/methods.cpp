@@ -86,13 +86,14 @@ constexpr auto rows = std::to_array<MethodRow>({
      .words =
          "It is estimated from particles that move from the prior to the posterior; its error is a standard error.",
      .run = claim_smc,
-     .cost = tempering_cost},
+     .cost = tempering_cost,
+     .is_audited = true},
     {.name = "laplace",
      .words = "It rests on a Normal approximation at the mode; its error is the gap to a weighted correction.",
      .run = claim_laplace,
      .only_when_forced = true,
      .is_approximate = true},
-    {.name = "importance", .run = claim_weighting, .needs_density = false},
+    {.name = "importance", .run = claim_weighting, .needs_density = false, .is_audited = true},
 });
 
 constexpr std::optional<Method> place_of(std::string_view name) {

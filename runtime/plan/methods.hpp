@@ -36,6 +36,7 @@ struct MethodRow {
   bool from_priors = false;    // it draws from the priors as they were declared, and so gives up the reductions
   bool needs_density = true;   // it cannot take a simulator
   bool is_general = false;     // if no method takes a part, this one's reason is given
+  bool is_audited = false;     // it makes no search for the modes, so one follows it
   bool only_when_forced = false;
   bool is_approximate = false;  // more draws would not bring it to the posterior
 

@@ -33,6 +33,7 @@ void add_fit(const Fit& fit, Lines& lines) {
   }
   if (fit.quadrature)
     lines.push_back(fmt::format("  What is left, {}, is integrated by quadrature.", fit.core.names()));
+  if (fit.sampler && !fit.sampler->remark().empty()) lines.push_back("  " + fit.sampler->remark());
   if (fit.sampler)
     lines.push_back(fmt::format("  {} samples {}: {}.", name_of(fit.method), fit.core.names(),
                                 diagnostics_in_words(fit.sampler->diagnostics())));

@@ -155,12 +155,24 @@ TEST_CASE("hopeless runs are doubted by name, and end early") {
     run.sample();
     CHECK_THAT(run.doubt(), Catch::Contains("improper"));
   }
-  SECTION("two far modes") {
-    run.observe({9}, normal(square(run.declare("x", normal(1, 3))), 0.3));
+  SECTION("dozens of far modes") {
+    run.observe({0.5}, normal(sin(run.declare("x", normal(1, 30))), 0.01));
     run.sample();
     CHECK_THAT(run.doubt(), Catch::Contains("disagree about `x`"));
   }
   CHECK(run.sampler->points().count <= 16 * default_draws);
+}
+
+TEST_CASE("two far modes get their weights, and their evidence") {
+  Run run;
+  const Expr x = run.declare("x", normal(1, 3));
+  run.observe({9}, normal(square(x), 0.03));
+  run.sample();
+  // The prior's densities at 3 and -3, each over the slope of the square.
+  const double above = std::exp(-4.0 / 18), below = std::exp(-16.0 / 18);
+  run.expect(less(0, x), above / (above + below));
+  const double evidence = (above + below) / (6 * 3 * std::sqrt(2 * std::numbers::pi));
+  CHECK(run.sampler->log_evidence().values[0] == Approx(std::log(evidence)).margin(0.02));
 }
 
 TEST_CASE("a mode without mass holds no chain") {

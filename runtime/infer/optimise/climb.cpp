@@ -209,17 +209,6 @@ class Climb {
   bool is_done_ = false, is_level_ = false;
 };
 
-class Impatience {
- public:
-  explicit Impatience(bool is_impatient) : before_(Run::current().is_impatient.exchange(is_impatient)) {}
-  Impatience(const Impatience&) = delete;
-  Impatience& operator=(const Impatience&) = delete;
-  ~Impatience() { Run::current().is_impatient = before_; }
-
- private:
-  bool before_;
-};
-
 }  // namespace
 
 std::vector<Summit> climb(const Surface& surface, std::span<const double> starts, const ClimbOptions& options) {

@@ -1,6 +1,7 @@
 // Quasi-Newton ascent from many starts at once, one to a lane.
 #pragma once
 
+#include "lang/base/run.hpp"
 #include "runtime/infer/optimise/surface.hpp"
 
 namespace bmod {
@@ -19,6 +20,18 @@ struct ClimbOptions {
   bool remembers_all = false;      // full BFGS, which also finds its way along kinks
   double seconds = infinity;       // of a WorkBudget for all the climbs
   bool only_for_a_start = false;   // then points that are very costly to evaluate may be passed over
+};
+
+// Sets Run::is_impatient until the end of the block.
+class Impatience {
+ public:
+  explicit Impatience(bool is_impatient) : before_(Run::current().is_impatient.exchange(is_impatient)) {}
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience() { Run::current().is_impatient = before_; }
+
+ private:
+  bool before_;
 };
 
 // So far below a summit, no width could make up for the height.

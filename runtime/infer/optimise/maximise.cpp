@@ -6,6 +6,7 @@
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/optimise/collapse.hpp"
+#include "runtime/infer/optimise/explore.hpp"
 #include "runtime/infer/optimise/modes.hpp"
 #include "runtime/infer/optimise/polish.hpp"
 
@@ -34,8 +35,12 @@ class Maximiser {
 
   Maximum run() {
     constexpr int most_rounds = 4;
-    consider(climb(surface_, scattered_starts(part_, space_, surface_, start_count_, rng_),
-                   {.evaluations = 1000 + 2 * d_, .seconds = seconds_ / 2}));
+    constexpr double close_rival = 3;
+    Exploration found =
+        explore({part_, space_, surface_, false}, scattered_starts(part_, space_, surface_, start_count_, rng_),
+                {.evaluations = 1000 + 2 * d_, .seconds = seconds_ / 2}, close_rival, rng_);
+    is_complete_ = found.is_complete;
+    consider(std::move(found.summits));
     std::optional<Diagnostic> doubt =
         what_ == Maximise::posterior ? collapsing_scale(part_, values_of_best()) : std::nullopt;
     for (int round = 0;
@@ -235,6 +240,11 @@ class Maximiser {
           fmt::format("the maximum is not finite: the {} grows without limit in {}", subject(), part_.names())};
     }
     if (rival_) return tie_with(*rival_);
+    if (!is_complete_) {
+      return Diagnostic{
+          fmt::format("the maximum over {} may have been missed: searches keep ending at new peaks", part_.names()),
+          "narrower priors or bounds leave less to search"};
+    }
     if (best_.is_regular || is_confirmed_) return std::nullopt;
     return Diagnostic{
         fmt::format("the maximum over {} may not be attained: searches from nearby points end at different heights",
@@ -257,6 +267,7 @@ class Maximiser {
   Peak best_;
   std::optional<Peak> rival_;  // as high as the best, but elsewhere
   bool is_confirmed_ = false;  // a second search has reached the best height
+  bool is_complete_ = true;
 };
 
 }  // namespace

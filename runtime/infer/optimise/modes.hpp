@@ -1,7 +1,7 @@
 // Finding the modes of a density: for `map` and `mle`, and to start the other methods.
 #pragma once
 
-#include "runtime/infer/optimise/surface.hpp"
+#include "runtime/infer/optimise/leads.hpp"
 #include "runtime/infer/part.hpp"
 #include "runtime/infer/target.hpp"
 #include "runtime/infer/unconstrained.hpp"
@@ -28,6 +28,8 @@ struct Mode {
   std::vector<double> factor;
   double log_determinant = 0;  // of F
   std::size_t arrivals = 1;    // the climbs that ended here
+
+  double log_mass() const { return log_density + log_determinant; }  // but for a constant. It needs the factor.
 };
 
 struct SearchLimits {
@@ -38,6 +40,17 @@ struct SearchLimits {
 
 // Climbs from each start, eight at a time, and gives the distinct ends, highest first.
 std::vector<Mode> find_modes(const Surface& surface, std::span<const double> starts, SearchLimits limits = {});
+
+struct Modes {
+  std::vector<Mode> modes;
+  bool is_complete = true;  // the search had stopped finding new ones
+};
+
+// The same, going on from those ends to every mode that may hold mass.
+Modes find_all_modes(const Landscape& landscape, std::span<const double> starts, SearchLimits limits, Rng& rng);
+
+// Where a few hills are high and apart, gives a factor to those that have a kink at the top, and keeps one top of each.
+void shape_rough_modes(const Surface& surface, std::vector<Mode>& modes);
 
 enum class Maximise : std::uint8_t { posterior, likelihood };
 

@@ -11,14 +11,12 @@
 namespace bmod {
 namespace {
 
-constexpr double difference_step = 1e-3;  // in standard deviations
-
 std::vector<double> product(std::vector<double> left, std::vector<double> right, Dimensions dimensions) {
   return matmul(Expr(std::move(left)), Expr(std::move(right)), dimensions)->values;
 }
 
-// Minus the Hessian, in the frame's coordinates.
-std::vector<double> curvature_in(const Surface& surface, const Mode& mode) {
+// Minus the Hessian, in the frame's coordinates. The step is in standard deviations.
+std::vector<double> curvature_in(const Surface& surface, const Mode& mode, double difference_step) {
   const std::size_t d = surface.dimension;
   std::vector<double> falls(d * d), rows;
   for (std::size_t first = 0; first < d; first += lanes) {
@@ -57,9 +55,9 @@ std::vector<double> inverse_root(std::vector<double> matrix, std::size_t d) {
 enum class Frame : std::uint8_t { lost, damped, changed, confirmed };
 
 // Fits the frame to the curvature here, adding to the diagonal of one that is not positive definite.
-Frame refit_frame(const Surface& surface, Mode& mode) {
+Frame refit_frame(const Surface& surface, Mode& mode, double difference_step = 1e-3) {
   const std::size_t d = surface.dimension;
-  const std::vector<double> curvature = curvature_in(surface, mode);
+  const std::vector<double> curvature = curvature_in(surface, mode, difference_step);
   if (!std::ranges::all_of(curvature, [](double x) { return std::isfinite(x); })) return Frame::lost;
   std::vector<double> root = inverse_root(curvature, d);
   Frame frame = root.empty() ? Frame::damped : Frame::confirmed;
@@ -145,6 +143,16 @@ Mode newton(const Surface& surface, const Summit& start, std::size_t most_steps)
   }
   if (!mode.factor.empty()) mode.log_determinant = Ellipse{mode.point, mode.factor}.log_determinant();
   return mode;
+}
+
+void fit_broad_shape(const Surface& surface, Mode& mode) {
+  constexpr int most_rounds = 16;
+  mode.factor = diagonal_matrix(broadcast(1e-2, surface.dimension))->values;
+  Frame frame = Frame::changed;
+  for (int round = 0; round < most_rounds && frame != Frame::confirmed && frame != Frame::lost; ++round)
+    frame = refit_frame(surface, mode, 1);
+  if (frame == Frame::lost || frame == Frame::damped) return mode.factor.clear();
+  mode.log_determinant = Ellipse{mode.point, mode.factor}.log_determinant();
 }
 
 std::vector<double> newton_step(const Surface& surface, const Mode& mode) { return step_from(surface, mode).direction; }

@@ -10,6 +10,9 @@ namespace bmod {
 // negative definite and repeatable, which rules out ridges, kinks and slopes that only level off.
 Mode newton(const Surface& surface, const Summit& start, std::size_t most_steps);
 
+// Sets the factor by differences over a standard deviation, which see through kinks. It stays empty on a ridge.
+void fit_broad_shape(const Surface& surface, Mode& mode);
+
 // The Newton step from a mode that has converged: what is left of its error.
 std::vector<double> newton_step(const Surface& surface, const Mode& mode);
 

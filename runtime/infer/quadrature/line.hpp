@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "runtime/infer/quadrature/panel_rule.hpp"
-#include "runtime/infer/quadrature/survey.hpp"
+#include "runtime/infer/quadrature/surface.hpp"
 
 namespace bmod::quadrature {
 

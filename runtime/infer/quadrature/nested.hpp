@@ -13,9 +13,12 @@ struct Summit {
   Point place{};
   double log_density = -infinity;
   double scale_x = 1, slope = 0, scale_y = 1;
+  bool is_hill = false;  // otherwise it has no curvature to go by
 
   Point at(double z_x, double z_y) const { return {place[0] + scale_x * z_x, place[1] + slope * z_x + scale_y * z_y}; }
 };
+
+constexpr int most_nested_peaks = 8;  // that a line in two dimensions gives panels of their own
 
 struct WeightedPoints {
   std::vector<Point> points;

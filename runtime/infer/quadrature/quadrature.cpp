@@ -27,6 +27,7 @@ class Integrator : public Quadrature {
       : names_(part.names()), space_(part, settings), rules_(space_) {}
 
   std::optional<std::string> why_not(const Settings& settings) {
+    if (!rules_.has_every_peak()) return fmt::format("the density of {} has too many peaks", names_);
     if (rules_.lattice(0)) return std::nullopt;
     if (space_.dimension() == 2 && settings.method != Method::quadrature && !affords_lines(settings.time_limit / 2))
       return fmt::format("the density of {} is too rough for a grid and too costly for an adaptive rule", names_);

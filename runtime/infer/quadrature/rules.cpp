@@ -36,7 +36,11 @@ bool is_accurate_chance(const Sum& chance, double level) {
 
 Rules::Rules(Space& space) : space_(space), steps_tried_(space.dimension() == 1 ? 1 : 0) {
   if (space.dimension() == 1) survey_ = survey_of(space);
-  summits_ = space.dimension() == 1 ? summits_of(survey_) : find_summits(space);
+  summits_ = space.dimension() == 1 ? summits_of(survey_) : find_summits(space, has_every_peak_);
+  if (space.dimension() == 1 || summits_.empty()) return;
+  const double heaviest = log_mass_of(std::ranges::max(summits_, {}, log_mass_of));
+  const auto has_weight = [&](const Summit& summit) { return summit.is_hill && log_mass_of(summit) > heaviest - 16; };
+  if (std::ranges::count_if(summits_, has_weight) > most_nested_peaks) has_every_peak_ = false;
 }
 
 const Lattice* Rules::lattice(std::size_t level) {

@@ -15,6 +15,7 @@ class Rules {
   // The first lattice that suits the density is level 0. Null past the last.
   const Lattice* lattice(std::size_t level);
   const LatticeCdf& cdf(std::size_t level);
+  bool has_every_peak() const { return has_every_peak_; }  // otherwise no rule can be trusted
   Nested& nested();
 
   // Of each element of f, which is in terms of the coordinates.
@@ -29,6 +30,7 @@ class Rules {
   std::vector<Sum> chance_by_lattice(const Expr& comparison);
 
   Space& space_;
+  bool has_every_peak_ = true;
   Survey survey_;  // in one dimension
   std::vector<Summit> summits_;
   std::deque<Lattice> lattices_;

@@ -51,12 +51,13 @@ std::vector<double> starts_beside(Space& space, const Summit& summit) {
   return starts;
 }
 
-std::vector<Summit> climb(const Space& space, Target& target, std::span<const double> starts) {
+std::vector<Summit> summits_at(const Space& space, std::span<const Mode> modes) {
   std::vector<Summit> summits;
-  for (const Mode& mode : find_modes(surface_of(target), starts, {.evaluations = 200})) {
+  for (const Mode& mode : modes) {
     Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
     if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
-    if (!mode.factor.empty()) summit = {summit.place, mode.log_density, mode.factor[0], mode.factor[2], mode.factor[3]};
+    if (!mode.factor.empty())
+      summit = {summit.place, mode.log_density, mode.factor[0], mode.factor[2], mode.factor[3], true};
     summits.push_back(summit);
   }
   return summits;
@@ -70,17 +71,22 @@ std::vector<Summit> summits_of(const Survey& survey) {
   return summits;
 }
 
-std::vector<Summit> find_summits(Space& space) {
+std::vector<Summit> find_summits(Space& space, bool& is_complete) {
   if (!has_gradient(space.log_density(), {&space.free(), 1})) return {};
   const std::vector<double> starts = starts_from_scan(space);
   if (starts.empty()) return {};
   std::size_t gradient_count = 0;
   Target target(space.free(), space.log_density(), gradient_count, {}, space.threads());
-  const std::vector<Summit> summits = climb(space, target, starts);
+  const Surface surface = surface_of(target);
+  const SearchLimits limits{.evaluations = 200};
+  Rng rng(key_of("summits"));
+  const Modes found = find_all_modes({space.part(), space.coordinates(), surface}, starts, limits, rng);
+  is_complete = found.is_complete;
+  const std::vector<Summit> summits = summits_at(space, found.modes);
   std::vector<double> more = summits.empty() ? std::vector<double>() : starts_beside(space, summits[0]);
   if (more.empty()) return summits;
   for (const Summit& summit : summits) more.insert(more.end(), summit.place.begin(), summit.place.end());
-  return climb(space, target, more);
+  return summits_at(space, find_modes(surface, more, limits));
 }
 
 }  // namespace bmod::quadrature

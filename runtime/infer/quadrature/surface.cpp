@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
 
@@ -153,6 +154,14 @@ Expr regime_of(const Space& space, std::span<const Expr> roots, bool& is_complet
   }
   // (x - a)^2 < 0.0001 may be false at every point that is tried, but x - a changes sign inside it.
   std::ranges::copy(signs_of_squares(compared), std::back_inserter(switches));
+  // Likewise sin(x) > 0.9999, where the slope does.
+  constexpr std::size_t most_slopes = 8;
+  for (const Expr& node :
+       std::span(compared).first(space.dimension() == 1 ? std::min(compared.size(), most_slopes) : 0)) {
+    const Expr gap = node.arg(0) - node.arg(1);
+    if (gap.size() == 1 && has_gradient(gap, {&space.free(), 1}))
+      switches.push_back(order_of(gradient(gap, {&space.free(), 1})[0], 0.0));
+  }
   return fingerprint(std::move(switches), most_switches, is_complete);
 }
 
@@ -170,7 +179,7 @@ std::optional<Function> landmarks(const Space& space, const Expr& log_density) {
 }
 
 Space::Space(const Part& part, const Settings& settings)
-    : nodes_(part.nodes()),
+    : part_(part),
       coordinates_(part),
       log_density_(coordinates_.log_density()),
       threads_(settings.threads),
@@ -214,6 +223,6 @@ std::vector<double> Space::log_density_at(std::span<const Point> points) {
   return values;
 }
 
-Points Space::unknowns_at(std::span<const Point> points) { return {nodes_, points.size(), values_.at(points)}; }
+Points Space::unknowns_at(std::span<const Point> points) { return {part_.nodes(), points.size(), values_.at(points)}; }
 
 }  // namespace bmod::quadrature

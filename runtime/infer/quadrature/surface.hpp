@@ -5,22 +5,20 @@
 
 #include "lang/graph/walk.hpp"
 #include "runtime/infer/budget.hpp"
+#include "runtime/infer/optimise/survey.hpp"
 #include "runtime/infer/part.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/kernel/program.hpp"
 
 namespace bmod::quadrature {
 
+using namespace surveying;
+
 using Point = std::array<double, 2>;  // in one dimension the second is not used
 
 // A mean, the mean of the absolute value, and a bound on the error.
 struct Sum {
   double value = 0, size = 0, error = 0;
-};
-
-// How far a coordinate can go before its unknown overflows, or rounds to a bound.
-struct Reach {
-  double low = 0, high = 0;
 };
 
 struct TooCostly {};
@@ -63,6 +61,8 @@ class Space {
   Space& operator=(const Space&) = delete;
 
   std::size_t dimension() const { return coordinates_.free.size(); }
+  const Part& part() const { return part_; }
+  const Unconstrained& coordinates() const { return coordinates_; }
   const Expr& free() const { return coordinates_.free; }
   std::size_t threads() const { return threads_; }
   Reach reach(std::size_t axis) const { return reaches_[axis]; }
@@ -80,7 +80,7 @@ class Space {
  private:
   double furthest(std::size_t axis, double sign);
 
-  std::vector<Expr> nodes_;
+  Part part_;
   Unconstrained coordinates_;
   Expr log_density_;
   std::size_t threads_;

@@ -26,7 +26,7 @@ class LaplaceSampler : public NormalFitSampler {
   std::optional<Diagnostic> doubt() const override {
     constexpr double least_share = 0.999;
     const std::string hint = "`set method = \"auto\"` lets bmod choose";
-    if (normalised_weights(fit_.log_masses)[0] < least_share) {
+    if (!fit_.is_complete || normalised_weights(fit_.log_masses)[0] < least_share) {
       return Diagnostic{
           fmt::format("the posterior of {} has several modes, and a Normal covers only one", part_.names()), hint};
     }

@@ -10,8 +10,7 @@ namespace {
 constexpr double negligible_log_mass = -20;
 
 double log_mass(const Mode& mode) {
-  return mode.log_density + mode.log_determinant +
-         0.5 * static_cast<double>(mode.point.size()) * std::log(2 * std::numbers::pi);
+  return mode.log_mass() + 0.5 * static_cast<double>(mode.point.size()) * std::log(2 * std::numbers::pi);
 }
 
 bool is_hill(const Mode& mode) { return mode.converged && !mode.factor.empty(); }
@@ -29,15 +28,17 @@ std::vector<Mode> weighty(std::vector<Mode> modes) {
   return modes;
 }
 
-// If every mode was reached several times, few starts lead anywhere else (Good and Turing's argument).
-bool all_are_seen(std::span<const Mode> modes) {
-  return std::ranges::all_of(modes, [](const Mode& mode) { return mode.arrivals >= 3; });
+// A symmetry makes copies of a mode. If one of them was reached only once, others may not have been reached at all.
+bool has_every_copy(std::span<const Mode> modes) {
+  return std::ranges::none_of(modes, [&](const Mode& mode) {
+    const auto is_tied = [&](const Mode& other) { return std::abs(other.log_density - mode.log_density) < 1e-6; };
+    return mode.arrivals == 1 && std::ranges::count_if(modes, is_tied) > 2;
+  });
 }
 
 }  // namespace
 
 Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits limits, Rng& rng) {
-  constexpr std::size_t most_starts = 256;
   const Part& part = request.part;
   for (const Unknown& unknown : part.unknowns) {
     if (!unknown.prior.support().is_continuous())
@@ -54,15 +55,11 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   const Expr log_density = fit.space.log_density();
   fit.surface = surface_of(fit.space.free, log_density, request.gradient_count, request.settings.threads);
   limits.seconds = request.settings.time_limit / 4;
-  std::vector<Mode> modes;
-  for (std::size_t count = affordable_starts(log_density, d); count <= most_starts; count *= 4) {
-    std::vector<double> starts = scattered_starts(part, fit.space, fit.surface, count, rng);
-    for (const Mode& mode : modes) starts.insert(starts.end(), mode.point.begin(), mode.point.end());
-    const bool is_first = modes.empty();
-    modes = weighty(find_modes(fit.surface, starts, limits));
-    fit.is_complete = all_are_seen(modes) && (modes.size() == 1 || !is_first);
-    if (fit.is_complete || modes.empty()) break;
-  }
+  const std::vector<double> starts =
+      scattered_starts(part, fit.space, fit.surface, affordable_starts(log_density, d), rng);
+  Modes found = find_all_modes({part, fit.space, fit.surface}, starts, limits, rng);
+  std::vector<Mode> modes = weighty(std::move(found.modes));
+  fit.is_complete = found.is_complete && has_every_copy(modes);
   if (modes.empty())
     return Refusal{fmt::format("the posterior of {} has no smooth peak to fit a Normal to", part.names()), place};
   for (Mode& mode : modes) {

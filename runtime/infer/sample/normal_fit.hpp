@@ -12,7 +12,7 @@ struct NormalFit {
   Surface surface;
   std::vector<Ellipse> shapes;     // at the modes that carry any mass, the heaviest first
   std::vector<double> log_masses;  // Laplace's estimate for each
-  bool is_complete = true;         // each was reached often enough that no other is likely to be left
+  bool is_complete = true;         // no other is likely to be left
 
   static Claim<NormalFit> claim(const SamplerRequest& request, SearchLimits limits, Rng& rng);
 };

@@ -32,6 +32,7 @@ class Sampler {
   virtual Estimates log_evidence() = 0;
   virtual double typical_log_density() { return log_evidence().values[0]; }  // only its size is needed
   virtual DrawStatistics statistics() const { return {}; }
+  virtual std::string remark() const { return {}; }  // for `explain`
   // For an approximation: the importance weights that would correct its points. The gap they make is its error.
   virtual const std::vector<double>* correction_weights() const { return nullptr; }
 };
@@ -54,5 +55,8 @@ SamplerClaim claim_weighting(const SamplerRequest& request);  // importance samp
 SamplerClaim claim_mcmc(const SamplerRequest& request);
 SamplerClaim claim_smc(const SamplerRequest& request);
 SamplerClaim claim_laplace(const SamplerRequest& request);
+
+// Searches for the modes, and weighs each against the share of the draws that it got.
+std::optional<Diagnostic> find_lost_mode(const SamplerRequest& request, Sampler& sampler);
 
 }  // namespace bmod

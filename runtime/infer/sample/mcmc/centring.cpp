@@ -74,10 +74,12 @@ Centring::Centring(const Part& declared) {
   part = with_chains_whole(declared, chains);
   moved = values = part.nodes();
   std::vector<bool> is_scored;
-  for (const Unknown& unknown : part.unknowns) {
+  for (std::size_t offset = 0; const Unknown& unknown : part.unknowns) {
     is_scored.push_back(needs_score(unknown.prior));
-    if (is_scored.back()) size += unknown.node.size();
+    if (is_scored.back()) std::ranges::copy(consecutive(unknown.node.size(), offset), std::back_inserter(coordinates));
+    offset += free_size(unknown);
   }
+  size = coordinates.size();
   if (size == 0) return;
   guide = Expr::unknown(key_of("centring guide"), 2 * size);
   next_guide = Expr::unknown(key_of("next centring guide"), 2 * size);

@@ -21,7 +21,8 @@ struct Centring {
   std::vector<Expr> values;  // end to end, those of the declared unknowns
   std::size_t size = 0;      // the guided elements. If there are none, what follows is empty.
 
-  Expr guide;  // all the precisions, and then all the pulls
+  Index coordinates;  // where they are among the free coordinates
+  Expr guide;         // all the precisions, and then all the pulls
 
   // Each score as it would be under `next_guide`, and each other unknown's own node.
   Expr next_guide;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
@@ -95,6 +96,16 @@ void Density::append_values(const States& states, std::vector<double>& rows) {
     values_.emplace(inputs_, values);
   }
   append_row(rows, outputs_at(*values_, states));
+}
+
+std::vector<double> Density::guide_to(std::vector<double> point, std::span<const double> precisions) {
+  for (std::size_t k = 0; k < centring_.size; ++k) {
+    const std::size_t i = centring_.coordinates[k];
+    guide_[k] = precisions[i];
+    guide_[centring_.size + k] = precisions[i] * std::exchange(point[i], 0);
+  }
+  load_guide(target().point());
+  return point;
 }
 
 void Density::recentre(States& draws, std::size_t chains) {

@@ -23,6 +23,7 @@ class Density {
   std::size_t dimension() const { return space_.free.size(); }
   std::size_t discrete_size() const { return discrete_size_; }
   bool is_differentiable() const;
+  std::size_t& gradient_count() const { return gradient_count_; }
 
   // Every program takes these: the free coordinates, the discrete unknowns, and the guide.
   const std::vector<Expr>& inputs() const { return inputs_; }
@@ -35,6 +36,8 @@ class Density {
   std::vector<double> log_densities(const States& states, std::vector<double>& gradients);
   void append_values(const States& states, std::vector<double>& rows);  // of the declared unknowns
 
+  // Guides each element to its place at a point of the declared coordinates. Gives that point in the new ones.
+  std::vector<double> guide_to(std::vector<double> point, std::span<const double> precisions);
   // Fits the guide to the draws of some chains, and moves the draws to the new coordinates.
   void recentre(States& draws, std::size_t chains);
 

@@ -4,6 +4,7 @@
 
 #include "runtime/infer/budget.hpp"
 #include "runtime/infer/sample/bridge.hpp"
+#include "runtime/infer/sample/fold.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
 #include "runtime/infer/sample/mcmc/warmup.hpp"
 #include "runtime/infer/sample/sampler.hpp"
@@ -13,6 +14,7 @@ namespace mcmc {
 namespace {
 
 constexpr std::size_t most_bridged_dimensions = 2000;  // free coordinates are kept only for the evidence
+constexpr std::size_t most_hills = 12;                 // each costs a gradient at every step
 constexpr double far_apart = 2;                        // an R-hat
 constexpr std::size_t block_numbers = 1 << 21;         // drawn at a time, before they become values
 
@@ -33,10 +35,15 @@ class ChainSampler : public Sampler {
 
   bool is_differentiable() const { return density_.is_differentiable(); }
 
-  void run() {
-    const auto timer = budget_.start();
+  void start() {
     ensemble_.emplace(density_, points_.chains, rng_.bits());
     plan_ = {.start = start_chains(*ensemble_, part_, settings_.time_limit / 8, rng_), .iterations = settings_.warmup};
+  }
+
+  const Hills& hills() const { return plan_.start.hills; }
+
+  void run() {
+    const auto timer = budget_.start();
     warm_up_and_draw(timer);
     while (!timer.expired() && (cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
     }
@@ -182,6 +189,10 @@ class ChainSampler : public Sampler {
   void judge(const Timer& timer) {
     const bool is_cut_short = timer.expired() || settings_.draws.value_or(default_draws) < default_draws;
     doubt_ = doubt_about(convergence_, part_, points_, transitions_, is_cut_short && !are_modes_apart());
+    if (!doubt_ && !plan_.start.has_every_mode) {
+      doubt_ = {fmt::format("the posterior of {} may have modes that the chains did not visit", part_.names()),
+                "narrower priors or bounds leave less to search"};
+    }
   }
 
   Part part_;
@@ -204,24 +215,31 @@ class ChainSampler : public Sampler {
   std::optional<Diagnostic> doubt_;
 };
 
-}  // namespace
-}  // namespace mcmc
-
-SamplerClaim claim_mcmc(const SamplerRequest& request) {
+template <bool may_fold>
+SamplerClaim claim_chains(const SamplerRequest& request) {
   const Part& part = request.part;
   for (const Unknown& unknown : part.unknowns) {
     if (unknown.prior.has_density() && unknown.prior.support().kind != Support::Kind::other) continue;
     return Refusal{fmt::format("`{}` is neither continuous nor discrete throughout", unknown.name), unknown.span};
   }
   if (part.size() == 0) return Refusal{"there is no unknown to sample", {}};
-  auto sampler = std::make_shared<mcmc::ChainSampler>(request);
+  auto sampler = std::make_shared<ChainSampler>(request);
   if (!sampler->is_differentiable()) {
     return Refusal{
         fmt::format("the density has no gradient by {}: a loop, a range or a mask depends on an unknown", part.names()),
         part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
   }
+  sampler->start();
+  if (const Hills& hills = sampler->hills(); may_fold && hills.modes.size() > 1 && hills.modes.size() <= most_hills) {
+    if (auto folded = sample_folded(request, hills, claim_chains<false>)) return folded;
+  }
   sampler->run();
   return sampler;
 }
+
+}  // namespace
+}  // namespace mcmc
+
+SamplerClaim claim_mcmc(const SamplerRequest& request) { return mcmc::claim_chains<true>(request); }
 
 }  // namespace bmod

@@ -21,17 +21,38 @@ Part unguided(const Density& density) {
   return centring.part.rewritten(std::cref(known));
 }
 
-// A mode with under a thousandth of the mass of another moves no answer by as much as its Monte Carlo error.
+// Leaves the modes that may move an answer, the heaviest first: a light one can move a mean if it is far away.
 // Where a width is not known, the height alone must rule a mode out.
 void drop_negligible(std::vector<Mode>& modes, std::size_t dimension) {
-  const auto log_mass = [](const Mode& mode) {
-    return mode.factor.empty() ? -infinity : mode.log_density + mode.log_determinant;
-  };
-  // Each step keeps its best mode, even where the margin is lost in rounding.
+  const auto log_mass = [](const Mode& mode) { return mode.factor.empty() ? -infinity : mode.log_mass(); };
   const double least_height = modes.front().log_density - 20 - 2.0 * dimension;
-  std::erase_if(modes, [&](const Mode& mode) { return !(mode.log_density >= least_height); });
-  const double least_mass = log_mass(std::ranges::max(modes, {}, log_mass)) - std::log(1000.0);
-  std::erase_if(modes, [&](const Mode& mode) { return !mode.factor.empty() && log_mass(mode) < least_mass; });
+  const bool is_measured = !modes.front().factor.empty();
+  // Each step keeps its best mode, even where the margin is lost in rounding.
+  std::erase_if(modes, [&](const Mode& mode) {
+    return (mode.factor.empty() || !is_measured) && !(mode.log_density >= least_height);
+  });
+  if (is_measured) std::ranges::stable_sort(modes, std::greater(), log_mass);
+  const Mode heaviest = std::ranges::max(modes, {}, log_mass);
+  std::erase_if(modes, [&](const Mode& mode) {
+    if (mode.factor.empty()) return false;
+    const double leverage =
+        std::clamp(Ellipse{heaviest.point, heaviest.factor}.squared_distance(mode.point), 10.0, 1e7);
+    return log_mass(mode) < log_mass(heaviest) - std::log(100 * leverage);
+  });
+}
+
+// Chains cross by themselves between modes that lie within one another's spread.
+std::vector<Mode> separate_hills(std::span<const Mode> modes) {
+  const auto reaches = [](const Mode& from, const Mode& to) {
+    return Ellipse{from.point, from.factor}.squared_distance(to.point) < 9;
+  };
+  std::vector<Mode> hills;
+  for (const Mode& mode : modes) {
+    if (mode.factor.empty()) return {};
+    if (std::ranges::none_of(hills, [&](const Mode& hill) { return reaches(hill, mode) && reaches(mode, hill); }))
+      hills.push_back(mode);
+  }
+  return hills;
 }
 
 // A draw from the Normal approximation, drawn in towards the mode for as long as the density there is far too low.
@@ -98,18 +119,102 @@ void start_below_parents(Ensemble& ensemble, const Index& held, std::span<const 
   ensemble.place(states, Metric(d));
 }
 
+constexpr std::size_t most_effects = 4;
+
+bool may_mislead(const Landscape& landscape) {
+  const Leads leads(landscape);
+  return leads.has_narrow_features() || leads.has_conflict();
+}
+
+// The unknowns that own the `coordinates`, given the values that the others have at a point.
+Part given_others(const Part& part, const Unconstrained& space, const Index& coordinates,
+                  std::span<const double> point) {
+  const Expr values(constrained_points(part, space, point).values);
+  Part rest{{}, part.terms};
+  Substitution held;
+  for (std::size_t k = 0, first = 0; k < part.unknowns.size(); first += part.unknowns[k++].node.size()) {
+    const Unknown& unknown = part.unknowns[k];
+    if (free_size(unknown) > 0 && std::ranges::binary_search(coordinates, space.offsets[k])) {
+      rest.unknowns.push_back(unknown);
+      continue;
+    }
+    held.set(unknown.node, slice(values, first, unknown.node.size()));
+    if (!unknown.prior.known()) rest.terms.push_back(term_about(unknown, Term::Kind::observation, unknown.node));
+  }
+  return rest.rewritten(std::cref(held));
+}
+
+// The hills of a hierarchy as it was declared, away from its funnel. The data alone place the effects, the parents
+// are searched given those, and then all climb together.
+std::vector<Mode> hills_at_data(const Part& part, const Unconstrained& space, std::size_t& gradient_count,
+                                double seconds, Rng& rng) {
+  const Index parents = funnel_coordinates(part, space);
+  if (parents.empty()) return {};
+  const std::vector<Summit> fits =
+      climb(surface_of(space.free, space.log_likelihood, gradient_count, 1), starting_points(part, space, lanes, rng),
+            {.evaluations = 500, .tolerance = 1e-3, .seconds = seconds, .only_for_a_start = true});
+  const Summit fit = std::ranges::max(fits, {}, &Summit::height);
+  const Part above = given_others(part, space, parents, fit.point);
+  const Unconstrained above_space(above);
+  const Surface above_surface = surface_of(above_space.free, above_space.log_density(), gradient_count, 1);
+  const Surface surface = surface_of(space.free, space.log_density(), gradient_count, 1);
+  const Section section(surface, fit.point, parents);
+  if (!std::isfinite(surface.height(fit.point))) return {};
+  std::vector<double> starts = section.narrowed(fit.point);
+  for (std::size_t k = parents.size(); k < lanes * parents.size(); ++k) starts.push_back(4 * rng.uniform() - 2);
+  std::vector<Mode> tops = find_all_modes({above, above_space, above_surface}, starts, {.seconds = seconds}, rng).modes;
+  std::vector<Mode> hills;
+  for (const Mode& top : std::span(tops).first(std::min(tops.size(), lanes / 2))) {
+    Mode end = find_modes(surface, section.widened(top.point), {2000, 500, seconds})[0];
+    if (end.converged && (!end.factor.empty() || surface.dimension > 500)) hills.push_back(std::move(end));
+  }
+  std::ranges::stable_sort(hills, std::greater(), &Mode::log_density);
+  return hills;
+}
+
+// Where the data pin the effects down, the modes are weighed in the declared coordinates. Nothing if they do not, or
+// if there is more mass at `rival`, a mode of the non-centred density.
+std::optional<Start> start_as_declared(Ensemble& ensemble, const Part& declared, const Mode& rival, double seconds,
+                                       Rng& rng) {
+  constexpr double usual_precision = 100;
+  Density& density = ensemble.density();
+  const std::size_t d = density.dimension(), chains = ensemble.chains().size();
+  const Unconstrained space(declared);
+  std::vector<Mode> modes = hills_at_data(declared, space, density.gradient_count(), seconds, rng);
+  if (modes.empty()) return std::nullopt;
+  drop_negligible(modes, d);
+  const Mode& best = modes.front();
+  if (!rival.factor.empty() && rival.log_mass() > best.log_mass() + 2) return std::nullopt;
+  std::vector<double> precisions(d, usual_precision);
+  for (std::size_t i = 0; i < d && !best.factor.empty(); ++i)
+    precisions[i] = 1 / dot(row_of(best.factor, d, i), row_of(best.factor, d, i));
+  const std::vector<double> point = density.guide_to(best.point, precisions);
+  States states{chains};
+  for (std::size_t k = 0; k < chains; ++k) append_row(states.free, point);
+  ensemble.place(states, Metric(d));
+  // Every chain starts at the heaviest mode, so by themselves they would miss the others.
+  std::vector<Mode> hills = separate_hills(modes);
+  return Start{.has_every_mode = hills.size() <= 1,
+               .hills = {space.free, space.log_density(), concat(space.values), std::move(hills)}};
+}
+
 Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
   const Surface surface = surface_of(density.target());
   const Part part = unguided(density);
   const Unconstrained space = density.centring().guide ? Unconstrained(part) : density.space();
+  const Landscape landscape{part, space, surface};
   // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
-  constexpr std::size_t most_effects = 4;
-  const SearchLimits limits =
-      density.centring().size <= most_effects ? SearchLimits{.seconds = seconds} : SearchLimits{30, 0, seconds};
-  std::vector<Mode> modes =
-      find_modes(surface, scattered_starts(part, space, surface, std::max(chains, lanes), rng), limits);
+  const bool is_small = density.centring().size <= most_effects, is_risky = !is_small && may_mislead(landscape);
+  const std::vector<double> starts = scattered_starts(part, space, surface, std::max(chains, lanes), rng);
+  auto [modes, is_complete] = is_small   ? find_all_modes(landscape, starts, {.seconds = seconds}, rng)
+                              : is_risky ? Modes{find_all_modes(landscape, starts, {100, 0, seconds}, rng).modes}
+                                         : Modes{find_modes(surface, starts, {30, 0, seconds})};
+  if (is_risky) {
+    const Mode rival = find_modes(surface, modes.front().point, {200, 500, seconds})[0];
+    if (auto start = start_as_declared(ensemble, declared, rival, seconds, rng)) return *start;
+  }
   if (const Index held = funnel_coordinates(part, space); !held.empty() && !is_firm(modes.front())) {
     start_below_parents(ensemble, held, starting_points(part, space, chains, rng), seconds);
     return {.has_funnel = true};
@@ -119,11 +224,21 @@ Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, R
         .at(declared.unknowns[0].span);
   }
   drop_negligible(modes, d);
+  if (modes.size() > 1 && is_small && d <= SearchLimits().factor_dimensions) {
+    shape_rough_modes(surface, modes);
+    drop_negligible(modes, d);
+  }
   const Mode& best = modes.front();
   ensemble.place({chains, spread_round(modes, surface, chains, rng)},
                  best.factor.empty() ? Metric(d) : Metric(best.point, best.factor));
   const auto proper_modes = std::ranges::count_if(modes, [](const Mode& mode) { return !mode.factor.empty(); });
-  return {!best.factor.empty(), std::max<std::size_t>(proper_modes, 1)};
+  Start start{!best.factor.empty(), std::max<std::size_t>(proper_modes, 1), false, is_complete};
+  if (is_complete && modes.size() > 1) {
+    start.hills = {density.space().free, density.with_guide_known(density.space().log_density()),
+                   density.with_guide_known(density.space().in_free(concat(density.centring().values))),
+                   separate_hills(modes)};
+  }
+  return start;
 }
 
 // Discrete values come from the priors, and free coordinates from there or from round the origin by turns.
@@ -139,7 +254,41 @@ States scattered_states(Density& density, const PriorDraws& priors, std::size_t 
   return states;
 }
 
-void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
+// The continuous unknowns of a part, given values of the discrete ones.
+Part at_discrete(const Part& part, std::span<const double> values) {
+  Part rest{{}, part.terms};
+  Substitution held;
+  for (const Unknown& unknown : part.unknowns) {
+    if (!has_discrete_prior(unknown)) {
+      rest.unknowns.push_back(unknown);
+      continue;
+    }
+    held.set(unknown.node, Expr(std::vector(values.begin(), values.begin() + unknown.node.size())));
+    values = values.subspan(unknown.node.size());
+  }
+  return rest.rewritten(std::cref(held));
+}
+
+// If the first chain's discrete values leave several modes, half the chains start at those. Warm-up brings the others
+// over from far lower ground, and R-hat shows any that stay apart.
+void visit_modes(Density& density, const Part& whole, double seconds, States& states, Rng& rng) {
+  const std::size_t d = density.dimension(), m = density.discrete_size();
+  const std::vector<double> discrete(states.discrete.begin(), states.discrete.begin() + m);
+  const Part part = at_discrete(whole, discrete);
+  const Unconstrained space(part);
+  const Surface surface = surface_of(space.free, space.log_density(), density.gradient_count(), 1);
+  const Landscape landscape{part, space, surface};
+  if (density.centring().size > most_effects && !may_mislead(landscape)) return;
+  std::vector<Mode> modes =
+      find_all_modes(landscape, scattered_starts(part, space, surface, lanes, rng), {.seconds = seconds}, rng).modes;
+  if (modes.size() < 2 || modes.front().factor.empty()) return;
+  drop_negligible(modes, d);
+  const std::size_t moved = (states.count + 1) / 2;
+  std::ranges::copy(spread_round(modes, surface, moved, rng), states.free.begin());
+  for (std::size_t k = 0; k < moved; ++k) std::ranges::copy(discrete, &states.discrete[k * m]);
+}
+
+void start_by_sweeps(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
   constexpr int most_sweeps = 50;
   Density& density = ensemble.density();
   const std::size_t chains = ensemble.chains().size(), d = density.dimension(), m = density.discrete_size();
@@ -169,6 +318,7 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
     append_row(all.free, row_of(found.free, d, k % found.count));
     append_row(all.discrete, row_of(found.discrete, m, k % found.count));
   }
+  if (d > 0) visit_modes(density, part, seconds, all, rng);
   ensemble.place(all, Metric(d));
 }
 
@@ -176,7 +326,7 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, Rng& rng) {
 
 Start start_chains(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
   if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, seconds, rng);
-  start_by_sweeps(ensemble, declared, rng);
+  start_by_sweeps(ensemble, declared, seconds, rng);
   const Density& density = ensemble.density();
   return {.has_funnel = !funnel_coordinates(density.centring().part, density.space()).empty()};
 }

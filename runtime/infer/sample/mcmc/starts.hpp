@@ -1,6 +1,7 @@
 // Where the chains begin.
 #pragma once
 
+#include "runtime/infer/sample/fold.hpp"
 #include "runtime/infer/sample/mcmc/ensemble.hpp"
 
 namespace bmod::mcmc {
@@ -9,6 +10,8 @@ struct Start {
   bool has_metric = false;  // from the curvature at a mode
   std::size_t modes = 1;    // of comparable mass, that were given chains
   bool has_funnel = false;  // so that a high density says little of where the mass is
+  bool has_every_mode = true;
+  Hills hills;  // all that may move an answer, the heaviest first, or none
 };
 
 // Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.

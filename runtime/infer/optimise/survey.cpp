@@ -1,12 +1,12 @@
-#include "runtime/infer/quadrature/survey.hpp"
+#include "runtime/infer/optimise/survey.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "lang/graph/math.hpp"
+#include "runtime/kernel/program.hpp"
 
-namespace bmod::quadrature {
+namespace bmod::surveying {
 namespace {
 
 struct Sample {
@@ -229,4 +229,4 @@ std::vector<std::array<double, 2>> find_breaks(const Along& regime, std::span<co
 
 Survey survey(const Curve& curve, const Effort& effort) { return Surveyor(curve, effort).run(); }
 
-}  // namespace bmod::quadrature
+}  // namespace bmod::surveying

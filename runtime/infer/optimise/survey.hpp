@@ -1,16 +1,22 @@
 // A first look along a line: where its density peaks, where it breaks, and where it has died out.
 #pragma once
 
+#include <array>
 #include <functional>
+#include <span>
+#include <vector>
 
-#include "runtime/infer/quadrature/surface.hpp"
-
-namespace bmod::quadrature {
+namespace bmod::surveying {
 
 using Along = std::function<std::vector<double>(std::span<const double>)>;
 
 // The log of a ratio of densities at which the smaller one underflows.
 constexpr double underflow = -745;
+
+// How far a coordinate can go before its unknown overflows, or rounds to a bound.
+struct Reach {
+  double low = 0, high = 0;
+};
 
 struct Curve {
   Along log_density;
@@ -44,4 +50,4 @@ std::vector<std::array<double, 2>> find_breaks(const Along& regime, std::span<co
 
 Survey survey(const Curve& curve, const Effort& effort);
 
-}  // namespace bmod::quadrature
+}  // namespace bmod::surveying

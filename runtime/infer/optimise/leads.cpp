@@ -1,0 +1,301 @@
+#include "runtime/infer/optimise/leads.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/optimise/survey.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t most_axes = 24, most_glanced_axes = 8;
+
+// The noise of a hierarchy that is written as scale * noise: without its prior it would replace the level above.
+UnknownSet scaled_arrays(const Part& part) {
+  std::vector<Expr> products = topological(part.expressions());
+  std::erase_if(products, [](const Expr& node) {
+    return (!node.is(Op::multiply) && node->kind != Kind::matmul) || node.arg(0).known() || node.arg(1).known();
+  });
+  return UnknownSet(unknowns_in(products));
+}
+
+bool is_standard_array(const Dist& prior) {
+  return prior.count > 1 && !prior.traits().location.empty() && !prior.traits().scale.empty() &&
+         prior.location().is_all(0) && prior.scale().is_all(1);
+}
+
+Expr top_priors(const Landscape& landscape) {
+  const UnknownSet scaled = scaled_arrays(landscape.part);
+  Expr total = 0.0;
+  for (std::size_t k = 0; k < landscape.part.unknowns.size(); ++k) {
+    const Unknown& unknown = landscape.part.unknowns[k];
+    if (!unknown.prior.known() || free_size(unknown) == 0) continue;
+    if (is_standard_array(unknown.prior) && scaled.contains(unknown.node)) continue;
+    total = total + sum(unknown.prior.log_density(landscape.space.values[k]));
+    if (landscape.has_jacobian) total = total + constrain(unknown, landscape.space.coordinates(k)).log_jacobian;
+  }
+  return total;
+}
+
+// Priors are cheap beside the data, so taking them away saves compiling the likelihood again.
+Surface less_priors(const Surface& whole, const Surface& priors) {
+  const std::size_t width = whole.dimension + 1;
+  const auto difference = [](double a, double b) { return std::isfinite(a - b) ? a - b : -infinity; };
+  const auto heights = [=, &whole, &priors](std::span<const double> rows) {
+    std::vector<double> found = whole.heights(rows);
+    const std::vector<double> taken = priors.slopes(rows);
+    for (std::size_t row = 0; row < found.size(); ++row) found[row] = difference(found[row], taken[row * width]);
+    return found;
+  };
+  const auto slopes = [=, &whole, &priors](std::span<const double> rows) {
+    std::vector<double> found = whole.slopes(rows);
+    std::ranges::transform(found, priors.slopes(rows), found.begin(), difference);
+    return found;
+  };
+  return {whole.dimension, heights, slopes};
+}
+
+// A difference or a comparison of known numbers with something that varies.
+struct Measurement {
+  Expr known, varying;
+};
+
+std::vector<Measurement> measurements_among(std::span<const Expr> nodes) {
+  std::vector<Measurement> found;
+  for (const Expr& node : nodes) {
+    if (!node.is(Op::subtract) && !node.is(Op::less) && !node.is(Op::less_equal)) continue;
+    const std::size_t side = node.arg(0).known() ? 0 : 1;
+    if (node.arg(side).known() && node.arg(side).size() > 1) found.push_back({node.arg(side), node.arg(1 - side)});
+  }
+  return found;
+}
+
+void append_some(std::span<const double> values, std::size_t most, std::vector<double>& to) {
+  const std::size_t count = std::min(values.size(), most);
+  for (std::size_t k = 0; k < count; ++k) to.push_back(values[(2 * k + 1) * values.size() / (2 * count)]);
+}
+
+void append_moved(std::span<const double> point, std::size_t coordinate, double place, std::vector<double>& rows) {
+  append_row(rows, point);
+  rows[rows.size() - point.size() + coordinate] = place;
+}
+
+}  // namespace
+
+Leads::Leads(const Landscape& landscape) : landscape_(landscape), likelihood_(landscape.surface) {
+  if (const Expr priors = top_priors(landscape); !priors.known()) {
+    priors_ = surface_of(landscape.space.free, priors, uncounted_, 1);
+    likelihood_ = less_priors(landscape.surface, priors_);
+  }
+  find_axes();
+}
+
+// Those of the smallest unknowns, and first those with narrow features.
+void Leads::find_axes() {
+  constexpr std::size_t most_measurements = 32;
+  const auto& [part, space, surface, has_jacobian] = landscape_;
+  std::vector<Expr> parameters, waves, features;
+  std::vector<Measurement> measurements;
+  for (const Term& term : part.terms) {
+    const bool is_observation = term.kind == Term::Kind::observation;
+    std::ranges::copy(is_observation ? term.dist.expressions() : term.expressions(), std::back_inserter(parameters));
+    if (!is_observation) continue;
+    for (const Dist& dist : term.dist.parts.empty() ? std::span(&term.dist, 1) : std::span(term.dist.parts)) {
+      const Traits traits = dist.traits();
+      if (!traits.location.empty() && measurements.size() < most_measurements)
+        measurements.push_back({traits.on_log_scale ? log(term.value) : term.value, dist.location()});
+    }
+  }
+  const std::vector<Expr> nodes = topological(parameters);
+  std::ranges::copy_if(nodes, std::back_inserter(waves), [](const Expr& node) {
+    return node.is(Op::sin) || node.is(Op::cos) || node.is(Op::tan) || node.is(Op::modulo);
+  });
+  // A feature has one place among many rows. A residual has a value for each.
+  for (const Measurement& measurement : measurements_among(nodes)) {
+    if (measurement.varying.size() == 1 || measurement.varying->kind == Kind::gather)
+      features.push_back(measurement.varying);
+    if (measurements.size() < 2 * most_measurements) measurements.push_back(measurement);
+  }
+  const UnknownSet wavy(unknowns_in(waves)), narrow(unknowns_in(features));
+
+  Index order = consecutive(part.unknowns.size());
+  std::ranges::stable_sort(order, {}, [&](std::size_t k) {
+    const Expr& node = part.unknowns[k].node;
+    return std::pair(!wavy.contains(node) && !narrow.contains(node), node.size());
+  });
+  for (const std::size_t k : order) {
+    const Unknown& unknown = part.unknowns[k];
+    const std::size_t size = space.offsets[k + 1] - space.offsets[k];
+    if (axes_.size() + size > most_axes) continue;
+    const Support support = unknown.prior.support();
+    Axis axis{.is_bounded = !support.lower.is_all(-infinity) || !support.upper.is_all(infinity) ||
+                            support.kind != Support::Kind::real,
+              .is_wavy = wavy.contains(unknown.node),
+              .is_narrow = wavy.contains(unknown.node) || narrow.contains(unknown.node)};
+    const auto is_plain = [](const Expr& bound) { return bound.known() && bound.size() == 1; };
+    if (support.kind == Support::Kind::real && is_plain(support.lower) && is_plain(support.upper)) {
+      const std::size_t landmarks_in_array = narrow.contains(unknown.node) ? 1024 : 64;
+      std::vector<double> data;
+      for (const auto& [known, varying] : measurements) {
+        if (data.size() < 4 * landmarks_in_array && known.known() && depends_on(varying, unknown.node))
+          append_some(known.values(), landmarks_in_array, data);
+      }
+      if (!data.empty()) axis.landmarks = unconstrain(unknown, Expr(std::move(data)))->values;
+      std::erase_if(axis.landmarks, [](double x) { return !std::isfinite(x); });
+      std::ranges::sort(axis.landmarks);
+    }
+    for (const std::uint32_t coordinate : consecutive(size, space.offsets[k]))
+      axes_.emplace_back(axis).coordinate = coordinate;
+  }
+}
+
+bool Leads::has_narrow_features() const { return std::ranges::any_of(axes_, &Axis::is_narrow); }
+
+// Each location in turn is moved from the origin to a few places among its data.
+bool Leads::has_conflict() const {
+  constexpr double surprising = 6;
+  const std::vector<double> origin(likelihood_.dimension);
+  std::vector<double> rows = origin;
+  for (const Axis& axis : axes_) {
+    std::vector<double> places;
+    append_some(axis.landmarks, 3, places);
+    for (const double place : places) append_moved(origin, axis.coordinate, place, rows);
+  }
+  if (!priors_.slopes || rows.size() == origin.size()) return false;
+  const std::vector<double> whole = landscape_.surface.heights(rows), fits = likelihood_.heights(rows);
+  for (std::size_t k = 1; k < fits.size(); ++k) {
+    if (fits[k] > fits[0] + surprising && whole[k] - fits[k] < whole[0] - fits[0] - surprising) return true;
+  }
+  return false;
+}
+
+std::vector<double> Leads::rises_along(const Axis& axis, const Summit& summit, double likelihood) const {
+  const double here = summit.point[axis.coordinate];
+  const double far = axis.is_bounded ? 8 : 3e3 * std::max({1.0, std::abs(here), summit.scales[axis.coordinate]});
+  const double near = std::clamp(4 * summit.scales[axis.coordinate], 1e-6 * far, far / 16);
+  std::vector<double> places;
+  append_some(axis.landmarks, lanes, places);
+  const std::size_t rungs = axis.is_bounded ? lanes / 2 : lanes;
+  for (std::size_t k = 0; k < rungs; ++k) {
+    const double distance = near * std::pow(far / near, static_cast<double>(k) / static_cast<double>(rungs - 1));
+    places.insert(places.end(), {here - distance, here + distance});
+  }
+  std::ranges::sort(places);
+  std::vector<double> heights = Section(likelihood_, summit.point, {axis.coordinate}).surface().heights(places);
+  const auto middle = std::ranges::lower_bound(places, here) - places.begin();
+  places.insert(places.begin() + middle, here);
+  heights.insert(heights.begin() + middle, likelihood);
+
+  // On each side, the highest point that is above the lowest on the way to it.
+  std::vector<double> rows;
+  for (const std::ptrdiff_t step : {-1, 1}) {
+    std::optional<std::ptrdiff_t> best;
+    double valley = likelihood;
+    for (std::ptrdiff_t k = middle + step; k >= 0 && k < std::ssize(places); k += step) {
+      if (heights[k] > valley + 1 + 1e-6 * std::abs(heights[k]) && (!best || heights[k] > heights[*best])) best = k;
+      valley = std::min(valley, heights[k]);
+    }
+    if (best) append_moved(summit.point, axis.coordinate, places[*best], rows);
+  }
+  return rows;
+}
+
+// With the signs of one unknown changed, of two, or of all: squares and products cannot tell them apart.
+std::vector<double> Leads::mirror_images(const Summit& summit, double likelihood) const {
+  constexpr std::size_t most_unknowns = 4;
+  const auto& [part, space, surface, has_jacobian] = landscape_;
+  Index signed_unknowns = consecutive(part.unknowns.size());
+  std::erase_if(signed_unknowns, [&](std::size_t k) {
+    const Range range = landscape_.part.unknowns[k].node.range();
+    return range.low != -range.high;
+  });
+  std::vector<Index> sets;
+  if (signed_unknowns.size() > 2) sets.push_back(signed_unknowns);
+  for (std::size_t a = 0; a < std::min(signed_unknowns.size(), most_unknowns); ++a) {
+    sets.push_back({signed_unknowns[a]});
+    for (std::size_t b = 0; b < a; ++b) sets.push_back({signed_unknowns[a], signed_unknowns[b]});
+  }
+  std::vector<double> images, kept;
+  for (const Index& set : sets) {
+    std::vector<double> image = summit.point;
+    bool is_far = false;
+    for (const std::size_t k : set) {
+      for (std::size_t i = space.offsets[k]; i < space.offsets[k + 1]; ++i) {
+        image[i] = -image[i];
+        is_far = is_far || std::abs(image[i]) > 2 * summit.scales[i];
+      }
+    }
+    if (is_far) append_row(images, image);
+  }
+  if (images.empty()) return {};
+  const std::vector<double> heights = likelihood_.heights(images);
+  for (std::size_t k = 0; k < heights.size(); ++k) {
+    if (heights[k] > likelihood - 3) append_row(kept, row_of(images, surface.dimension, k));
+  }
+  return kept;
+}
+
+std::vector<double> Leads::at_a_glance(const Summit& summit) const {
+  const double likelihood = summit.height - (priors_.slopes ? priors_.slopes(summit.point)[0] : 0);
+  std::vector<double> rows = mirror_images(summit, likelihood);
+  for (const Axis& axis : std::span(axes_).first(std::min(axes_.size(), most_glanced_axes)))
+    append_row(rows, rises_along(axis, summit, likelihood));
+  return rows;
+}
+
+std::vector<double> Leads::by_scans(const Summit& summit, bool every_axis) const {
+  std::vector<double> rows;
+  for (const Axis& axis : axes_) {
+    if (!axis.is_narrow && !every_axis) continue;
+    const double here = summit.point[axis.coordinate], scale = summit.scales[axis.coordinate];
+    const double reach = axis.is_bounded ? 20 : 1e7;
+    // A prior can hide the bump that data make far from it. Waves repeat for ever, and only the prior ranks them.
+    for (const Surface* surface : {&landscape_.surface, &likelihood_}) {
+      if (surface == &likelihood_ && (!priors_.slopes || axis.is_wavy)) continue;
+      const Section section(*surface, summit.point, {axis.coordinate});
+      surveying::Curve curve{section.surface().heights, nullptr, {-reach, reach}, axis.landmarks};
+      curve.hints.insert(curve.hints.end(), {here - scale, here, here + scale});
+      const surveying::Effort effort{.scan_points = axis.is_narrow ? 256U : 48U,
+                                     .most_scan_points = axis.is_wavy ? 80'000U : 1500U,
+                                     .most_peaks = lanes};
+      for (const surveying::Peak& peak : surveying::survey(curve, effort).peaks) {
+        if (std::abs(peak.place - here) > 2 * peak.scale) append_moved(summit.point, axis.coordinate, peak.place, rows);
+      }
+    }
+  }
+  return rows;
+}
+
+std::optional<Summit> Leads::revived(Summit summit) const {
+  bool has_sunk = false;
+  for (const Axis& axis : axes_) {
+    const std::size_t i = axis.coordinate;
+    if (!axis.is_bounded || summit.point[i] > -6 || summit.scales[i] < 0.5) continue;
+    has_sunk = true;
+    summit.point[i] = 0;
+    summit.scales[i] = 1;
+  }
+  return has_sunk ? std::optional(std::move(summit)) : std::nullopt;
+}
+
+std::vector<double> Leads::without_priors(const Summit& summit, std::span<const double> leads,
+                                          ClimbOptions options) const {
+  constexpr double least_gain = 3;
+  if (!priors_.slopes) return {};
+  std::vector<double> starts = summit.point, rows;
+  append_row(starts, leads.first(std::min(leads.size(), (2 * lanes - 1) * summit.point.size())));
+  options.evaluations = std::min<std::size_t>(options.evaluations, 100);
+  options.tolerance = 1e-4;
+  options.only_for_a_start = true;
+  if (leads.empty()) options.scales = summit.scales;
+  const double likelihood = summit.height - priors_.slopes(summit.point)[0];
+  for (const Summit& end : climb(likelihood_, starts, options)) {
+    if (end.height > likelihood + least_gain) append_row(rows, end.point);
+  }
+  return rows;
+}
+
+}  // namespace bmod

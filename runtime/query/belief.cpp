@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <set>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/query/asking.hpp"
+#include "runtime/query/directions.hpp"
 #include "runtime/query/possible_values.hpp"
 
 namespace bmod {
@@ -141,6 +141,7 @@ std::optional<Value> Belief::found_field(std::string_view name) const {
   if (name == "logpdf")
     return function_of_points(*this, "logpdf(x)", [](const Belief& b, const Expr& x) { return log(b.density(x)); });
   if (quantity.element == Element::text) return std::nullopt;
+  if (name == "mean" || name == "var" || name == "sd" || name == "median") doubt_cut_directions(posterior, e);
   if (name == "mean") return shaped_like(quantity, posterior.mean(e));
   if (name == "var") return shaped_like(quantity, posterior.variance(e));
   if (name == "sd") return shaped_like(quantity, sqrt(posterior.variance(e)));
@@ -180,28 +181,6 @@ double Belief::spread() const {
 }
 
 Expr Belief::cdf(const Expr& x, Purpose purpose) const { return posterior.mean(less_equal(quantity.data, x), purpose); }
-
-// A kernel of fourth order whose mean is the density at x. One made of steps has an exact mean wherever the cdf has.
-Expr Belief::bump_at(const Expr& x, const Expr& width, bool is_smooth) const {
-  const Expr& e = quantity.data;
-  if (is_smooth) {
-    const Expr squared = square((e - x) / width);
-    return (3 - squared) * exp(-0.5 * squared) / (width * std::sqrt(8 * std::numbers::pi));
-  }
-  const auto within = [&](const Expr& reach) { return less_equal(e, x + reach) - less_equal(e, x - reach); };
-  return (8 * within(width) - within(2 * width)) / (12 * width);
-}
-
-Expr Belief::density(const Expr& x, Purpose purpose) const {
-  const std::size_t size = std::max(x.size(), quantity.data.size());
-  if (const auto dist = posterior.marginals(quantity.data))
-    return exp((dist->count == size ? *dist : dist->take(Index(size))).log_density(broadcast(x, size)));
-  if (is_discrete()) return posterior.mean(equal(quantity.data, x), purpose);
-  std::vector<double> spreads;
-  for (std::size_t i = 0; i < quantity.data.size(); ++i) spreads.push_back(element(i).spread());
-  const bool sampled = is_sampled();
-  return max(posterior.mean(bump_at(x, Expr(std::move(spreads)) * (sampled ? 0.3 : 0.01), sampled), purpose), 0);
-}
 
 std::optional<Summary::Masses> Belief::masses(std::size_t most_values) const {
   const Model& model = posterior.inference().model;

@@ -25,6 +25,8 @@ class Belief : public Object {
   std::optional<Summary::Masses> masses(std::size_t most_values) const;
 
   Belief element(std::size_t i) const;
+  bool is_sampled() const;  // its chances would be
+  double spread() const;    // of a single number: about its sd, but from its quartiles
 
   // As it was when the value was made: later observations do not change it.
   Posterior posterior;
@@ -32,9 +34,6 @@ class Belief : public Object {
 
  private:
   std::optional<Value> found_field(std::string_view name) const;
-  bool is_sampled() const;
-  double spread() const;
-  Expr bump_at(const Expr& x, const Expr& width, bool is_smooth) const;
   std::optional<Summary::Masses> mass_table() const;
 };
 

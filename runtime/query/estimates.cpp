@@ -8,6 +8,7 @@
 #include "lang/values/list.hpp"
 #include "lang/values/operators.hpp"
 #include "runtime/query/belief.hpp"
+#include "runtime/query/directions.hpp"
 #include "runtime/query/point_estimate.hpp"
 #include "runtime/query/questions.hpp"
 
@@ -17,6 +18,13 @@ namespace {
 Belief belief_of(const QuestionCall& call, bool may_be_text = false) {
   const Array e = quantity(call, "e", may_be_text);
   return {Posterior(call.inference, e.data, viewpoint_of(call)), e};
+}
+
+// For questions that take the quantity to lie on a line.
+Belief linear_belief_of(const QuestionCall& call) {
+  Belief belief = belief_of(call);
+  doubt_cut_directions(belief.posterior, belief.quantity.data);
+  return belief;
 }
 
 Expr checked_moment(const QuestionCall& call, Expr moment, std::string_view kind) {
@@ -30,7 +38,7 @@ Expr checked_moment(const QuestionCall& call, Expr moment, std::string_view kind
 }
 
 Array variance_of(const QuestionCall& call) {
-  const Belief belief = belief_of(call);
+  const Belief belief = linear_belief_of(call);
   return shaped_like(belief.quantity,
                      checked_moment(call, belief.posterior.variance(belief.quantity.data), "variance"));
 }
@@ -86,8 +94,10 @@ Value at_maximum(const QuestionCall& call, Maximise what) {
 Value expectation(const QuestionCall& call) {
   return by_field(call, [&](const Array& field) -> Value {
     const Array e = Value(field).numbers(call.arguments.what("e"));
-    return shaped_like(
-        e, checked_moment(call, Posterior(call.inference, e.data, viewpoint_of(call)).mean(e.data), "mean"));
+    const Posterior fitted(call.inference, e.data, viewpoint_of(call));
+    const Expr mean = checked_moment(call, fitted.mean(e.data), "mean");
+    doubt_cut_directions(fitted, e.data);
+    return shaped_like(e, mean);
   });
 }
 
@@ -121,13 +131,13 @@ Value prior(const QuestionCall& call) {
 
 Value interval(const QuestionCall& call) {
   const double tail = (1 - level_of(call)) / 2;
-  const Belief belief = belief_of(call);
+  const Belief belief = linear_belief_of(call);
   return shaped_like(belief.quantity, belief.posterior.quantiles(belief.quantity.data, std::array{tail, 1 - tail}));
 }
 
 Value hdi(const QuestionCall& call) {
   const double level = level_of(call);
-  const Belief belief = belief_of(call);
+  const Belief belief = linear_belief_of(call);
   return shaped_like(belief.quantity, belief.shortest_interval(level));
 }
 

@@ -5,7 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/numeric/minimise.hpp"
-#include "runtime/query/belief.hpp"
+#include "runtime/query/marginal_mode.hpp"
 
 namespace bmod {
 namespace {
@@ -24,6 +24,15 @@ Expr for_each_element(const Belief& belief, Answer answer) {
   std::vector<Expr> answers;
   for (std::size_t i = 0; i < belief.quantity.data.size(); ++i) answers.push_back(answer(belief.element(i)));
   return concat(std::move(answers));
+}
+
+// Whether some continuous member is as dense at its quartiles as at its mode, and so has no single one.
+bool is_level(const Dist& dist) {
+  const Expr mode = dist.support().is_continuous() && dist.is_normalised() ? dist.mode() : Expr();
+  if (!mode) return false;
+  const auto at = [&](const Expr& x) { return dist.log_density(broadcast(x, dist.size())); };
+  const auto is_as_high = [&](double level) { return less(abs(at(dist.quantile(level)) - at(mode)), 1e-12); };
+  return !sum(both(is_as_high(0.25), is_as_high(0.75))).is_all(0);
 }
 
 Expr likeliest(const Summary::Masses& table, const Belief& belief) {
@@ -75,31 +84,11 @@ std::optional<Summary::Masses> Belief::mass_table() const {
 Expr Belief::mode() const {
   if (posterior.is_stand_in()) return posterior.mean(quantity.data);
   const auto dist = posterior.marginals(quantity.data);
-  if (const Expr known = dist ? dist->mode() : Expr()) return broadcast(known, quantity.data.size());
+  if (const Expr known = dist && !is_level(*dist) ? dist->mode() : Expr())
+    return broadcast(known, quantity.data.size());
   if (!quantity.shape.empty()) return for_each_element(*this, [](const Belief& one) { return one.mode(); });
   if (const auto table = mass_table()) return likeliest(*table, *this);
-
-  const bool sampled = is_sampled();
-  const double scale = spread(), width = scale * (sampled ? 0.5 : 0.01);
-  const auto height = [&](const Expr& x) { return bump_at(x, width, sampled); };
-  std::vector<double> grid = posterior.quantiles(quantity.data, evenly(0.001, 0.999, 24), Purpose::search)->values;
-  grid.erase(std::unique(grid.begin(), grid.end()), grid.end());
-  const auto depths = [&](const std::vector<double>& x) {
-    return readings_of(-posterior.mean(height(Expr(x)), Purpose::search));
-  };
-  Minimum peak = minimise({depths, grid, scale});
-  const Range range = quantity.data.range();
-  for (const double edge : {range.low, range.high}) {
-    if (std::abs(peak.place - edge) < 3 * width && !sampled) return edge;
-  }
-  if (sampled) {
-    const double x = peak.place, h = width / 2;
-    const Expr slope = posterior.mean((height(x + h) - height(x - h)) / (2 * h));
-    const Expr bend = posterior.mean((2 * height(x) - height(x + h) - height(x - h)) / (h * h), Purpose::search);
-    const double edge_bias = std::min(x - range.low, range.high - x) < 2 * width ? width : 0;
-    peak.error = std::min(errors_of(slope).value() / std::abs(bend.value()), scale) + 0.05 * width + edge_bias;
-  }
-  return Expr(std::vector{peak.place}, {peak.error});
+  return marginal_mode(*this);
 }
 
 Expr Belief::shortest_interval(double level) const {

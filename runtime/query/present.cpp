@@ -6,6 +6,7 @@
 #include "lang/values/list.hpp"
 #include "runtime/query/asking.hpp"
 #include "runtime/query/belief.hpp"
+#include "runtime/query/directions.hpp"
 #include "stdlib/functions/operands.hpp"
 
 namespace bmod {
@@ -47,6 +48,7 @@ Value summary_of(const Belief& belief, double level) {
   if (e.element == Element::text) return summary;
   const std::size_t n = e.data.size();
   const Description found = posterior.describe(e.data, std::array{0.5, (1 - level) / 2, (1 + level) / 2});
+  doubt_cut_directions(posterior, e.data);
   const Expr by_level = transpose(found.quantiles, n, 3);
   summary->mean = shaped_like(e, found.mean);
   summary->sd = shaped_like(e, found.sd);

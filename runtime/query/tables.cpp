@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/syntax/parser.hpp"
 #include "lang/values/index_set.hpp"
+#include "runtime/query/directions.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {
@@ -66,7 +67,9 @@ Value summary(const QuestionCall& call) {
   const double tail = (1 - level_of(call)) / 2;
   std::array<std::vector<Expr>, 4> columns;
   for (const Expr& e : rows.groups) {
-    const Description found = Posterior(call.inference, e, viewpoint_of(call)).describe(e, std::array{tail, 1 - tail});
+    const Posterior fitted(call.inference, e, viewpoint_of(call));
+    const Description found = fitted.describe(e, std::array{tail, 1 - tail});
+    doubt_cut_directions(fitted, e);
     const Expr ends = transpose(found.quantiles, e.size(), 2);
     columns[0].push_back(found.mean);
     columns[1].push_back(found.sd);

@@ -9,7 +9,7 @@ TOP = ["lang", "stdlib", "runtime", "api", "cli"]
 # A room may include itself and those before it. A folder's own files are a room apart from those listed within it.
 ROOMS = [
     "lang/base", "lang/syntax", "lang/numeric", "lang/graph", "lang/values", "lang/ir",
-    "stdlib", "stdlib/functions", "stdlib/distributions", "stdlib/conjugate",
+    "stdlib", "stdlib/functions", "stdlib/distributions", "stdlib/conjugate", "stdlib/regression",
     "runtime/kernel", "runtime/model",
     "runtime/infer", "runtime/infer/diagnose", "runtime/infer/reduce", "runtime/infer/optimise",
     "runtime/infer/quadrature", "runtime/infer/sample",

@@ -172,6 +172,8 @@ void Lowering::lower_definition(const Statement& statement, Step& step) {
 
 void Lowering::lower_observation(const Statement& statement, Step& step) {
   const Expression& left = statement.parts[0];
+  if (statement.parts.size() > 2 && statement.parts[2].label != "weights")
+    throw Error("the only option of `observe` is `weights=`").at(statement.parts[2].span);
   const Block indexes(*this);
   if (left.kind != Expression::Kind::index) return add_parts(step, statement.parts);
   Node observed{.code = Node::Code::index, .operands = {node(left.operands[0])}, .source = &left};
@@ -181,7 +183,7 @@ void Lowering::lower_observation(const Statement& statement, Step& step) {
                                     : node(subscript));
   }
   step.parts.push_back(std::move(observed));
-  step.parts.push_back(node(statement.parts[1]));
+  for (const Expression& part : std::span(statement.parts).subspan(1)) step.parts.push_back(node(part));
   wrap_in_loops(step, step.parts[0].operands);
 }
 

@@ -210,7 +210,7 @@ struct tilde : seq<gap, phrase<Tag::infix, one<'~'>>, required_expression> {};
 struct assignment : seq<at<equals>, gap, phrase<Tag::infix, one<'='>>, required_expression> {};
 
 struct data : seq<opener_of_name<"data">, list<expect<"a name", parameter>, comma>> {};
-struct observe : seq<opener<"observe">, value_here, opt<tilde>> {};
+struct observe : seq<opener<"observe">, value_here, opt<tilde, opt<comma, expect<"`weights=`", option>>>> {};
 struct query : seq<opener<"query">, sor<option, value_here>, more_parts> {};
 struct command : seq<sor<soft_opener<"factor">, soft_opener<"explain">, soft_opener<"plot">, soft_opener<"assert">,
                          soft_opener<"use">>,

@@ -5,6 +5,7 @@
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/predict/futures.hpp"
+#include "runtime/script/regression.hpp"
 #include "runtime/script/statements.hpp"
 
 namespace bmod {
@@ -75,8 +76,10 @@ void explain_statement(const ir::Step& step, Frame& frame) {
   const Statement& statement = *step.source;
   if (statement.parts.size() > 1) throw Error("`explain` takes one expression").at(statement.parts[1].span);
   const Expression& question = statement.parts[0];
+  const std::optional<std::string> script = script_of_regression(step.parts[0], frame);
   const std::string text =
-      explain(frame.context.inference, question.span.text(), [&] { return evaluate(step.parts[0], frame); });
+      script ? *script
+             : explain(frame.context.inference, question.span.text(), [&] { return evaluate(step.parts[0], frame); });
   give_answer(statement, std::string(statement.span.text()), Value::text(text), frame.context);
 }
 

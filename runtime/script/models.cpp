@@ -11,8 +11,9 @@ namespace {
 
 class FittedModel : public ModelFit {
  public:
-  FittedModel(std::string title, Home& home, Context& context) : home_(home), context_(context) {
-    name = std::move(title);
+  FittedModel(const ModelCall& call, Home& home, Context& context)
+      : script(call.script), shown(call.shown), home_(home), context_(context) {
+    name = call.name;
     scope = home.key;
   }
 
@@ -32,12 +33,52 @@ class FittedModel : public ModelFit {
     return names;
   }
 
+  const std::string script;
+  const std::vector<std::string> shown;
+
  private:
   Home& home_;
   Context& context_;
 };
 
+void add_variables(const std::string& name, const Value& value, std::vector<Variable>& variables) {
+  if (!value.record()) variables.push_back({name, value});
+  for (std::size_t k = 0; value.record() && k < value.record()->names.size(); ++k)
+    variables.push_back({name + "_" + value.record()->names[k], value.record()->values[k]});
+}
+
+std::vector<Variable> shown_variables(const FittedModel& model) {
+  std::vector<Variable> variables;
+  for (const std::string& name : model.shown) add_variables(name, *model.field(name), variables);
+  std::erase_if(variables, [](const Variable& variable) { return variable.value.known(); });
+  for (Variable& variable : variables) variable.value = variable.value.array(variable.name);
+  return variables;
+}
+
 }  // namespace
+
+Value run_model(const ModelCall& call, Context& context) {
+  const Key key = call.key;
+  if (const auto found = context.fits.find(key); found != context.fits.end()) return found->second;
+  if (context.calls.is_on_numbers || context.models_running == limits::nesting)
+    throw Error("a model cannot be fitted inside a simulator, or inside {} other models", limits::nesting);
+
+  Home& home = context.lasting_homes.emplace_back(&call.outside, key, true);
+  for (const Binding& argument : call.arguments) home.bind(argument);
+  const Temporarily provenance(context.inference.provenance, context.inference.provenance);
+  const Temporarily running(context.inference.scope, key);
+  const Temporarily deeper(context.models_running, context.models_running + 1);
+  const Temporarily outside_calls(context.calls, {});
+  const Temporarily sampling(context.may_sample, true);
+  context.homes[key] = &home;
+  try {
+    for (const auto& statement : call.statements) execute(statement, home, context);
+  } catch (...) {
+    context.homes.erase(key);  // or the next call would look like one from inside
+    throw;
+  }
+  return context.fits[key] = std::make_shared<FittedModel>(call, home, context);
+}
 
 Value fit_model(const Closure& model, const Arguments& arguments) {
   Context& context = model.context;
@@ -46,38 +87,31 @@ Value fit_model(const Closure& model, const Arguments& arguments) {
   Frame parameters(context, model.home, routine.slots);
   model.bind_parameters(arguments, parameters);
   const AsFitted as_fitted(context);
-  Key key = combine(model.home.key, key_of(routine.name));
+  ModelCall call{arguments.span ? std::string(arguments.span.text()) : routine.name,
+                 combine(model.home.key, key_of(routine.name)), model.home};
   for (std::size_t k = 0; k < routine.parameters.size(); ++k) {
     if (!parameters[k].known())
       throw Error("the arguments of a model must be known, but `{}` depends on an unknown",
                   routine.parameters[k].label());
-    key = combine(key, key_of_value(parameters[k]));
+    call.key = combine(call.key, key_of_value(parameters[k]));
+    call.arguments.push_back(
+        {routine.parameter_names[k], Binding::Role::definition, parameters[k], routine.parameters[k].span()});
   }
-  if (const auto found = context.fits.find(key); found != context.fits.end()) return found->second;
-  if (context.homes.contains(key)) throw Error("the model `{}` calls itself with the same arguments", routine.name);
-  if (context.calls.is_on_numbers || context.models_running == limits::nesting)
-    throw Error("a model cannot be fitted inside a simulator, or inside {} other models", limits::nesting);
+  if (context.homes.contains(call.key) && !context.fits.contains(call.key))
+    throw Error("the model `{}` calls itself with the same arguments", routine.name);
+  for (const ir::Routine& statement : routine.statements) call.statements.emplace_back(model.routine, &statement);
+  return run_model(call, context);
+}
 
-  Home& home = context.lasting_homes.emplace_back(&model.home, key, true);
-  for (std::size_t k = 0; k < routine.parameters.size(); ++k)
-    home.bind({routine.parameter_names[k], Binding::Role::definition, parameters[k], routine.parameters[k].span()});
-  const Temporarily provenance(context.inference.provenance, context.inference.provenance);
-  const Temporarily running(context.inference.scope, key);
-  const Temporarily deeper(context.models_running, context.models_running + 1);
-  const Temporarily outside_calls(context.calls, {});
-  const Temporarily sampling(context.may_sample, true);
-  context.homes[key] = &home;
-  try {
-    for (const ir::Routine& statement : routine.statements) execute({model.routine, &statement}, home, context);
-  } catch (...) {
-    context.homes.erase(key);  // or the next call would look like one from inside
-    throw;
-  }
-  return context.fits[key] = std::make_shared<FittedModel>(
-             arguments.span ? std::string(arguments.span.text()) : routine.name, home, context);
+std::optional<std::string> script_of_model(const Value& value) {
+  const auto* model = value.object<FittedModel>();
+  return model && !model->script.empty() ? std::optional(model->script) : std::nullopt;
 }
 
 std::vector<Variable> declared_variables(Home& home, Context& context) {
+  const auto fit = context.fits.find(home.key);
+  if (fit != context.fits.end() && script_of_model(fit->second))
+    return shown_variables(*fit->second.object<FittedModel>());
   std::vector<Variable> variables;
   for (const Binding* each : home.bindings()) {
     const Binding& binding = *each;
@@ -87,12 +121,7 @@ std::vector<Variable> declared_variables(Home& home, Context& context) {
       for (const Variable& inner : declared_variables(*context.homes.at(model->scope), context))
         variables.push_back({model->name + "." + inner.name, inner.value});
     }
-    if (binding.role != Binding::Role::unknown) continue;
-    const Value value = binding.so_far();
-    if (!value.record()) variables.push_back({name, value});
-    for (std::size_t k = 0; value.record() && k < value.record()->names.size(); ++k) {
-      variables.push_back({name + "_" + value.record()->names[k], value.record()->values[k]});
-    }
+    if (binding.role == Binding::Role::unknown) add_variables(name, binding.so_far(), variables);
   }
   return variables;
 }

@@ -6,6 +6,9 @@
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/predict/futures.hpp"
 #include "runtime/script/predict/sides.hpp"
+#include "runtime/script/regression.hpp"
+#include "runtime/script/with.hpp"
+#include "stdlib/regression/expansion.hpp"
 
 namespace bmod {
 namespace {
@@ -27,7 +30,16 @@ constexpr std::array forms{
                 next_observation},
     SpecialForm{"predict(y, ...)", "y drawn again, with the named known values replaced: predict(y, x=[1, 2]).",
                 prediction},
-    SpecialForm{read_signature, read_help, read_form},
+    SpecialForm{read_signature, read_help, read_form, "Files"},
+    SpecialForm{"with(table, ...)", "The table with columns replaced or added, by name or in a record: with(d, x=0).",
+                with_form, "Files"},
+    SpecialForm{regression::signature,
+                "A model from a formula in R's notation. The families are normal, student, lognormal, gamma, weibull, "
+                "beta, bernoulli, binomial, poisson, negative_binomial, zero_inflated_poisson and its kin, ordinal and "
+                "categorical. `explain` prints it as a script.",
+                regression_form, "Regression"},
+    SpecialForm{design_signature, "The matrix of a formula's fixed terms, coded and named as in R.", design_form,
+                "Regression"},
 };
 
 template <typename Row, typename Name>

@@ -15,6 +15,7 @@ struct Context;
 struct SpecialForm {
   std::string_view signature, help;
   Value (*call)(const ir::Node& call, Frame& frame);
+  std::string_view kind = {};  // its section among the functions; without one, it is listed with the questions
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };

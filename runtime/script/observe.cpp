@@ -8,6 +8,7 @@
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/partial_vectors.hpp"
 #include "runtime/script/predict/prediction.hpp"
+#include "runtime/script/weights.hpp"
 #include "stdlib/functions/operands.hpp"
 
 namespace bmod {
@@ -65,6 +66,7 @@ class Likelihood {
       check_parameters_present(dists_, context_.redraw ? Expr() : values_.data, shown_name(), shown_shape(), context_);
     const Index gaps = has_gaps_filled ? Index() : gaps_in(values_.data);
     if (frame_.home.is_model && !context_.redraw) elements_ = element_keys(data_, passes_, values_.data.size(), frame_);
+    if (step_.parts.size() > 2 && !context_.redraw) read_weights();
     std::size_t first = 0;
     std::vector<Expr> filled;
     for (const Dist& dist : dists_) {
@@ -220,6 +222,15 @@ class Likelihood {
             frame_.home.key};
   }
 
+  void read_weights() {
+    const Shape members(values_.shape.begin(), values_.shape.end() - std::ssize(event_));
+    const bool are_members =
+        std::ranges::all_of(dists_, [&](const Dist& dist) { return dist.width == size_of(event_); });
+    if (!are_members || (size_of(event_) > 1 && !gaps_in(values_.data).empty()))
+      throw Error("`weights` cannot go with a sequence, or with vectors that have gaps").at(step_.parts[2].span());
+    weights_ = weights_of_members(step_.parts[2], members, passes_, frame_);
+  }
+
   // Of the members that have no gap.
   void add_term(const Dist& dist, const Expr& values, std::size_t first) const {
     const bool is_complete = std::ranges::none_of(values.values(), is_missing);
@@ -233,7 +244,10 @@ class Likelihood {
     check_possible(term.dist, term.value, whole, first);
     for (std::size_t k = 0; k < term.dist.count && !elements_.empty(); ++k)
       term.members.push_back(elements_[first + (is_complete ? k : whole[k]) * dist.width]);
-    context_.inference.model.add(std::move(term));
+    if (!weights_) return context_.inference.model.add(std::move(term));
+    const Expr own = slice(weights_, first / dist.width, dist.count);
+    for (Term& part : weighted(term, is_complete ? own : gather(own, whole)))
+      context_.inference.model.add(std::move(part));
   }
 
   Expr with_gaps_unknown(const Dist& dist, const Expr& values, std::size_t first) const {
@@ -270,6 +284,7 @@ class Likelihood {
   std::vector<Dist> dists_;
   std::optional<Dist> common_;
   std::vector<Key> elements_;
+  Expr weights_;  // of the members, if they are given
 };
 
 bool is_surveying(const Context& context) { return context.prediction && context.prediction->rows.is_surveying; }

@@ -14,8 +14,8 @@ std::vector<Topic> all_topics() {
   for (const Builtin& b : builtin_table())
     topics.push_back({"functions", b.kind, b.name(), b.signature, b.help, {}, b.example});
   for (const SpecialForm& f : form_table()) {
-    topics.push_back({f.name() == "read" ? "functions" : "questions",
-                      f.name() == "read" ? "Files" : "Future observations", f.name(), f.signature, f.help});
+    topics.push_back({f.kind.empty() ? "questions" : "functions", f.kind.empty() ? "Future observations" : f.kind,
+                      f.name(), f.signature, f.help});
   }
   return topics;
 }

@@ -7,9 +7,9 @@ namespace bmod {
 std::span<const Builtin> builtin_table() {
   static const std::vector<Builtin> table = [] {
     std::vector<Builtin> rows;
-    for (const auto section :
-         {elementwise_functions, text_functions, reduction_functions, array_functions, sequence_functions,
-          table_functions, matrix_functions, covariance_functions, dynamics_functions, date_functions}) {
+    for (const auto section : {elementwise_functions, text_functions, reduction_functions, array_functions,
+                               sequence_functions, table_functions, matrix_functions, covariance_functions,
+                               basis_functions, dynamics_functions, date_functions}) {
       for (const Builtin& row : section()) rows.push_back(row);
     }
     return rows;

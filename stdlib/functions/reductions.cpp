@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lang/base/limits.hpp"
+#include "stdlib/functions/grouping.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/order.hpp"
 #include "stdlib/functions/runs.hpp"
@@ -153,32 +154,51 @@ Value truth_of(const Bound& call) {
   return runs.result(reduce(op, is_truth ? runs.data : not_equal(runs.data, 0), runs.count), Element::boolean);
 }
 
+// With `by` or `weights`, a reduction goes a group at a time, unless it has a formula for all groups at once.
+template <Value (*plain)(const Bound&)>
+Value grouped(const Bound& call) {
+  return call.has("by") || call.has("weights") ? Groups(call).each(call, plain) : plain(call);
+}
+
+template <Value (*plain)(const Bound&), Expr (Groups::*formula)() const>
+Value grouped(const Bound& call) {
+  if (!call.has("by") && !call.has("weights")) return plain(call);
+  const Groups groups(call);
+  return Array{(groups.*formula)(), groups.shape};
+}
+
 constexpr Builtin row(std::string_view signature, std::string_view help, std::string_view example,
                       Value (*call)(const Bound&), std::optional<Op> reduces = {}, bool averages = false) {
   return {signature, "Reductions", help, example, call, {}, reduces, averages};
 }
 
 constexpr std::array reduction_builtins{
-    row("sum(x, per=)", "The sum of the elements.", "sum([[1, 2], [3, 4]], per=\"row\")", total<Op::add>, Op::add),
-    row("prod(x, per=)", "The product of the elements.", "prod(1..5)", total<Op::multiply>, Op::multiply),
-    row("mean(x, per=)", "The mean of the elements. For a posterior mean, see E.", "mean([1, 2, 6])", mean, Op::add,
-        true),
-    row("var(x, per=)", "The variance of the elements, with n - 1.", "var([1, 2, 6])", variance),
-    row("sd(x, per=)", "The standard deviation of the elements, with n - 1.", "sd([1, 2, 6])", standard_deviation),
-    row("median(x, per=)", "The middle element, or the mean of the middle two.", "median([1, 2, 6, 9])", median),
-    row("quantile(x, q, per=)", "Quantiles of the elements, interpolated as in R and NumPy.",
-        "quantile(1..9, [0.25, 0.75])", quantile),
-    row("min(x, ..., per=)", "The least element; of several arguments, the least at each position.", "min([1, 5], 3)",
-        extreme<Op::min>, Op::min),
-    row("max(x, ..., per=)", "The greatest element; of several arguments, the greatest at each position.",
-        "max([1, 5, 3])", extreme<Op::max>, Op::max),
+    row("sum(x, per=, by=, weights=)", "The sum of the elements.", "sum([[1, 2], [3, 4]], per=\"row\")",
+        grouped<total<Op::add>, &Groups::total>, Op::add),
+    row("prod(x, per=, by=, weights=)", "The product of the elements.", "prod(1..5)", grouped<total<Op::multiply>>,
+        Op::multiply),
+    row("mean(x, per=, by=, weights=)", "The mean of the elements. For a posterior mean, see E.", "mean([1, 2, 6])",
+        grouped<mean, &Groups::mean>, Op::add, true),
+    row("var(x, per=, by=, weights=)", "The variance of the elements, with n - 1.", "var([1, 2, 6])",
+        grouped<variance, &Groups::variance>),
+    row("sd(x, per=, by=, weights=)", "The standard deviation of the elements, with n - 1.", "sd([1, 2, 6])",
+        grouped<standard_deviation, &Groups::sd>),
+    row("median(x, per=, by=, weights=)", "The middle element, or the mean of the middle two.", "median([1, 2, 6, 9])",
+        grouped<median>),
+    row("quantile(x, q, per=, by=, weights=)", "Quantiles of the elements, interpolated as in R and NumPy.",
+        "quantile(1..9, [0.25, 0.75])", grouped<quantile>),
+    row("min(x, ..., per=, by=)", "The least element; of several arguments, the least at each position.",
+        "min([1, 5], 3)", grouped<extreme<Op::min>>, Op::min),
+    row("max(x, ..., per=, by=)", "The greatest element; of several arguments, the greatest at each position.",
+        "max([1, 5, 3])", grouped<extreme<Op::max>>, Op::max),
     row("argmin(x, per=)", "The index or label of the least element; the first, in a tie.", "argmin([4, 1, 7])",
         index_of_first<Direction::increasing>),
     row("argmax(x, per=)", "The index or label of the greatest element; the first, in a tie.",
         "argmax({tea: 2, coffee: 3})", index_of_first<Direction::decreasing>),
-    row("any(x, per=)", "Whether some element is true.", "any([1, 5] > 3)", truth_of<Op::max>),
-    row("all(x, per=)", "Whether every element is true.", "all([1, 5] > 3)", truth_of<Op::min>),
-    row("logsumexp(x, per=)", "log(sum(exp(x))), without overflow.", "logsumexp([1000, 1001])", total<Op::logaddexp>),
+    row("any(x, per=, by=)", "Whether some element is true.", "any([1, 5] > 3)", grouped<truth_of<Op::max>>),
+    row("all(x, per=, by=)", "Whether every element is true.", "all([1, 5] > 3)", grouped<truth_of<Op::min>>),
+    row("logsumexp(x, per=, by=, weights=)", "log(sum(exp(x))), without overflow.", "logsumexp([1000, 1001])",
+        grouped<total<Op::logaddexp>>),
 };
 
 }  // namespace

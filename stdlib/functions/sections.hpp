@@ -13,6 +13,7 @@ std::span<const Builtin> array_functions();
 std::span<const Builtin> sequence_functions();
 std::span<const Builtin> table_functions();
 std::span<const Builtin> matrix_functions();
+std::span<const Builtin> basis_functions();
 std::span<const Builtin> covariance_functions();
 std::span<const Builtin> dynamics_functions();
 

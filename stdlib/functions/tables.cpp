@@ -6,6 +6,7 @@
 
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
+#include "stdlib/functions/grouping.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/order.hpp"
 #include "stdlib/functions/sections.hpp"
@@ -50,14 +51,6 @@ std::vector<double> levels_to_count(const Bound& call, const Array& x) {
   std::vector<double> values(static_cast<std::size_t>(range.high - range.low) + 1);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = range.low + static_cast<double>(i);
   return values;
-}
-
-// An index is a whole number or a text, so other levels are indexed by their spelling.
-Axis axis_of_levels(std::vector<double> values, Element element) {
-  const auto is_whole = [](double value) { return std::abs(value) <= 0x1p53 && value == std::floor(value); };
-  if (std::ranges::all_of(values, is_whole)) return Axis::of_levels(std::move(values), element);
-  for (double& value : values) value = code_of(fmt::format("{}", value));
-  return {std::move(values), Element::text};
 }
 
 Expr tally(const Expr& x, const std::vector<double>& values) {

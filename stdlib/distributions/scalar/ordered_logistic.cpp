@@ -1,8 +1,10 @@
 // P(X <= k) = inv_logit(cutpoints[k] - eta), for k in 1..K with K - 1 cutpoints
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "stdlib/distributions/families.hpp"
+#include "stdlib/distributions/reading.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
 namespace bmod {
@@ -66,5 +68,32 @@ class OrderedLogistic final : public ScalarFamily {
 }  // namespace
 
 Forms ordered_logistic_forms() { return {std::make_shared<const OrderedLogistic>()}; }
+
+// With levels it is a choice among them, by the chances of the ratings.
+Value call_ordered_logistic(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
+  Arguments others = arguments;
+  std::erase_if(others.list, [](const Argument& argument) { return argument.name == "levels"; });
+  Value made = make_from_forms(kept_forms<ordered_logistic_forms>(), others, rng);
+  const auto given = std::ranges::find(arguments.list, "levels", &Argument::name);
+  if (given == arguments.list.end()) return made;
+  const Distribution& ratings = *made.object<Distribution>();
+  const std::size_t count = ratings.dist.args[1].width + 1, members = ratings.dist.count;
+  const Array levels = given->value.array("`levels`");
+  const std::vector<double> values(levels.data.values().begin(), levels.data.values().end());
+  if (levels.shape.size() != 1 || values.size() != count ||
+      std::ranges::any_of(values, [](double x) { return std::isnan(x); }) ||
+      std::set(values.begin(), values.end()).size() != count)
+    throw Error("`levels` must be {} known and distinct values, one more than the cutpoints", count).at(given->span);
+  std::vector<Expr> masses;
+  bool are_ratings = true;
+  for (std::size_t k = 1; k <= count; ++k) {
+    masses.push_back(broadcast(ratings.dist.log_density(broadcast(static_cast<double>(k), members)), members));
+    are_ratings = are_ratings && values[k - 1] == static_cast<double>(k);
+  }
+  if (are_ratings) return made;
+  return std::make_shared<Distribution>(
+      make_choice(values, transpose(concat(std::move(masses)), count, members), members), ratings.members, Shape(),
+      levels.element, rng);
+}
 
 }  // namespace bmod

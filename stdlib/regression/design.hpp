@@ -1,0 +1,22 @@
+// The matrix of a formula's fixed terms, coded and named as R's model.matrix has it.
+#pragma once
+
+#include "stdlib/regression/formula.hpp"
+
+namespace bmod::regression {
+
+constexpr std::string_view intercept_name = "(Intercept)";
+
+// Code for a column of ones, and then for each of the formula's variables. One that no term uses is ones too.
+std::vector<std::pair<std::string, Span>> design_inputs(const Formula& formula, Scope& scope);
+
+// `inputs` are the values of that code, and the levels are those of `fitted`. `base` holds a level for some factors.
+Array design_matrix(const Formula& formula, std::span<const Value> inputs, std::span<const Value> fitted,
+                    const Record& base);
+
+// An error unless the value is known and finite, with a row for each of the table's and no gaps.
+Array checked_predictor(const Variable& variable, const Value& value, std::size_t rows);
+
+std::vector<double> sorted_levels(const Array& values);  // without `missing`
+
+}  // namespace bmod::regression

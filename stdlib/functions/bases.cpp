@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "lang/base/limits.hpp"
@@ -113,6 +114,28 @@ Value spline_given(const Bound& call, const Bound& fitted) {
   return side_by_side(std::move(columns), x.shape[0]);
 }
 
+// The sines vanish at three half-ranges from the middle of the data (Solin and Särkkä, 2020). Beyond two, that would
+// show in a prediction.
+Value sines_given(const Bound& call, const Bound& fitted) {
+  constexpr double reach = 3, trusted = 2;
+  const Array x = finite_numbers(call, "x", 1);
+  const std::vector<double> values = distinct_sorted(finite_numbers(fitted, "x", 1).data);
+  const std::size_t count = call.count("k", 40);
+  if (values.size() < 2) throw argument_error(call, "x", "needs two distinct values or more");
+  if (count == 0) throw wrong_argument(call, "k", "1 or more");
+  limits::check_array_size(static_cast<double>(count) * static_cast<double>(x.data.size()));
+  const double middle = std::midpoint(values.front(), values.back()), half = values.back() - middle;
+  for (const double value : x.data.values()) {
+    if (std::abs(value - middle) <= trusted * half) continue;
+    throw Error("this Gaussian process reaches from {} to {}, so it cannot predict at {}",
+                written(middle - trusted * half), written(middle + trusted * half), written(value));
+  }
+  const Expr angles = std::numbers::pi * ((x.data - middle) / half + reach) / (2 * reach);
+  std::vector<Expr> columns;
+  for (std::size_t k = 1; k <= count; ++k) columns.push_back(sin(static_cast<double>(k) * angles) / std::sqrt(reach));
+  return side_by_side(std::move(columns), x.shape[0]);
+}
+
 // The free columns, and then those that are kept.
 Index columns_in_order(const Bound& call, const Axis& columns, std::size_t& free) {
   Index order = consecutive(columns.length());
@@ -211,6 +234,10 @@ constexpr std::array basis_builtins{
         "The k - 2 bends of a natural cubic spline with k knots, without its straight line. Independent "
         "Normal coefficients penalise its curvature.",
         "spline([1, 2, 3, 5, 8], k=4)"),
+    basis<sines_given>("sines(x, k=40)",
+                       "A basis for a Gaussian process: k sines, of which the j-th has j half waves in three times the "
+                       "range of x.",
+                       "sines([1, 2, 5], k=2)"),
     Builtin{"whitening(x, keep=, weights=)", "Regression",
             "The W for which the columns of x @ W are orthogonal, with mean square 1. Those in `keep` come last, and "
             "keep their coefficients.",

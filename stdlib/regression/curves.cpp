@@ -47,6 +47,27 @@ std::string write_spline(const Curve& curve, const std::string& label, const Pre
   return joined_by(" + ", addends);
 }
 
+// Each sine's coefficient has the variance that the squared-exponential kernel gives its frequency.
+std::string write_process(const Curve& curve, const std::string& label, const Predictor& predictor, Workings& workings) {
+  Script& script = workings.script;
+  const std::string basis = fmt::format("sines({}{})", code_for(curve.x, workings.scope),
+                                        curve.k ? ", k=" + code_for(*curve.k, workings.scope) : "");
+  const std::size_t count = workings.scope.evaluate(basis, curve.span).array("").shape[1].length();
+  const Expr x = workings.values_of(curve.x).data;
+  const double half = (std::ranges::max(x.values()) - std::ranges::min(x.values())) / 2;
+  const std::string s = script.suffix_for(label);
+  script.heading("A Gaussian process, as a sum of sines.");
+  script.line("S{} = {}", s, basis);
+  script.line("tau{} {}", s,
+              script.own_prior({label}).value_or(fmt::format("~ HalfNormal({})", scale_width * predictor.spread)));
+  script.members.push_back("tau" + s);
+  script.declare("length" + s, fmt::format("LogNormal({}, 0.6)", std::log(0.4 * half)));
+  script.line("ratio{0} = length{0} / {1}", s, half);
+  script.line("sd{0} = tau{0} * sqrt(sqrt(2 * pi) * ratio{0}) * exp(-(ratio{0} * pi * (1..{1}) / 12)^2)", s, count);
+  script.line("u{}[1..{}] ~ Normal(0, 1)", s, count);
+  return fmt::format("S{0} @ (sd{0} * u{0})", s);
+}
+
 // The coefficient is the average step from one level to the next.
 std::string write_monotonic(const Curve& curve, const std::string& label, const Predictor& predictor,
                             Workings& workings, Fields& coefficients) {
@@ -87,7 +108,7 @@ std::string write_curve(const Curve& curve, const Predictor& predictor, Workings
   const std::string label = predictor.qualified(fmt::format("{}({})", curve.function, curve.x.label));
   if (curve.function == "mo") return write_monotonic(curve, label, predictor, workings, coefficients);
   if (curve.function == "s") return write_spline(curve, label, predictor, workings);
-  throw Error("a formula cannot hold a Gaussian process").hint("write s({})", curve.x.label);
+  return write_process(curve, label, predictor, workings);
 } catch (Error& error) {
   throw std::move(error).at(curve.span);
 }

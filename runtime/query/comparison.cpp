@@ -7,6 +7,8 @@
 #include "lang/graph/math.hpp"
 #include "runtime/query/questions.hpp"
 #include "runtime/query/scores.hpp"
+#include "stdlib/functions/grouping.hpp"
+#include "stdlib/functions/operands.hpp"
 
 namespace bmod::questions {
 namespace {
@@ -110,6 +112,44 @@ Value column(std::vector<Expr> cells) {
   return Array{concat(std::move(cells)), {rows}};
 }
 
+TermChoice chosen_data(const QuestionCall& call) {
+  const Argument* named = call.arguments.find("y");
+  if (const auto* data = named ? named->value.object<ObservedData>() : nullptr) return {data->scope, data->name};
+  return {named ? model_in(*named).scope : call.inference.scope};
+}
+
+// Labels pair with the observations only if these are the named data's rows, each once and in order, but for gaps.
+std::pair<Index, Axis> groups_of_rows(const QuestionCall& call, const TermChoice& choice) {
+  const std::size_t count = count_to_leave_out(call.inference.model, choice);
+  const auto* data = call.arguments.has("y") ? call.arguments["y"].object<ObservedData>() : nullptr;
+  if (!data)
+    throw Error("`by` needs the data that it labels")
+        .hint("write {}(y, by=g), or m.y for a model's", call.arguments.callee());
+  require_known(call.arguments, "by");
+  const Array y = data->values.array("the data"), by = call.arguments.array("by");
+  if (by.shape.size() != 1 || y.shape.empty() || by.data.size() != y.shape[0].length() || has_nan(by.data))
+    throw wrong_argument(call.arguments, "by", fmt::format("a label for each row of `{}`", data->name));
+  const Expr by_row = stretch(by.data, by.shape, {y.shape[0]});
+  std::vector<double> values, labels;
+  for (std::size_t i = 0; i < y.data.values().size(); ++i) {
+    if (is_missing(y.data.value(i))) continue;
+    values.push_back(y.data.value(i));
+    labels.push_back(by_row.value(i / (y.data.size() / by.data.size())));
+  }
+  if (values != observed_values(call.inference.model, choice) || values.size() != count)
+    throw Error("`by` needs each number of `{}` to be observed once, in order and without weights", data->name);
+  return grouped_by({Expr(std::move(labels)), {}, by.element});
+}
+
+// Refits share their draws or their evidence among the scores, so their errors simply add.
+Value refitted_score(const Expr& scores, const Axis& axis) {
+  Record record;
+  record.add("elpd", Array{sum(scores)});
+  record.add("se", Array{spread_of_sum(scores)});
+  record.add("pointwise", Array{scores, {axis}});
+  return record;
+}
+
 }  // namespace
 
 Value log_evidence(const QuestionCall& call) { return Array{bmod::log_evidence(call.inference, {scope_of(call)})}; }
@@ -132,17 +172,35 @@ Value bayes_factor(const QuestionCall& call) {
                    bmod::log_evidence(call.inference, {models[1]->scope}))};
 }
 
+Value kfold(const QuestionCall& call) {
+  const TermChoice choice = chosen_data(call);
+  const std::size_t count = count_to_leave_out(call.inference.model, choice);
+  auto [fold_of, units] =
+      call.arguments.has("by") ? groups_of_rows(call, choice) : std::pair(consecutive(count), Axis(count));
+  const std::size_t k = call.arguments.count("k", std::min<std::size_t>(10, units.length()));
+  if (k < 2 || k > units.length())
+    throw Error("`kfold` needs two folds or more, and at most {}, which is how many there are to share out",
+                units.length());
+  Index order = consecutive(units.length());
+  Rng rng(combine(call.inference.settings.seed, key_of("folds")));
+  for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[rng.below(i)]);
+  for (std::uint32_t& fold : fold_of) fold = order[fold] % k;
+  return refitted_score(scores_by_folds(call.inference, choice, fold_of, k), Axis(count));
+}
+
 Value loo(const QuestionCall& call) {
-  const Argument* named = call.arguments.find("y");
-  const auto* data = named ? named->value.object<ObservedData>() : nullptr;
-  const LeaveOneOut found =
-      leave_one_out(call.inference, data ? TermChoice{data->scope, data->name}
-                                         : TermChoice{named ? model_in(*named).scope : call.inference.scope});
+  const TermChoice choice = chosen_data(call);
+  if (call.arguments.has("by")) {
+    const auto [group_of, groups] = groups_of_rows(call, choice);
+    return refitted_score(scores_of_groups(call.inference, choice, group_of, groups.length()), groups);
+  }
+  const LeaveOneOut found = leave_one_out(call.inference, choice);
   Record record;
   record.add("elpd", Array{total_of(found.scores)});
   record.add("se", Array{spread_of_sum(found.scores)});
   record.add("p", Array{total_of(found.fitted) - total_of(found.scores)});
   record.add("max_k", found.max_k);
+  record.add("pointwise", Array{found.scores, {Axis(found.scores.size())}});
   return record;
 }
 

@@ -60,11 +60,13 @@ auto in_time(Inference& inference, Work work) {
 
 // Data by name, as in `loo(y)`.
 struct ObservedData : Object {
-  ObservedData(ScopeId scope, std::string name) : scope(scope), name(std::move(name)) {}
+  ObservedData(ScopeId scope, std::string name, Value values)
+      : scope(scope), name(std::move(name)), values(std::move(values)) {}
   std::string describe() const override { return "observed data"; }
 
   ScopeId scope;
   std::string name;  // as in Term
+  Value values;
 };
 
 struct QuestionCall {

@@ -217,12 +217,8 @@ class PartScorer {
 }  // namespace
 
 LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
-  if (std::ranges::none_of(inference.model.terms(), [&](const Term& term) { return is_scored(term, choice); })) {
-    throw Error("{} no observation to leave out",
-                choice.name.empty() ? "there is" : fmt::format("`{}` has", choice.name))
-        .hint("`observe y ~ ...` comes first");
-  }
-  if (takes_stand_in(inference)) return {0.0, 0.0};
+  const std::size_t count = count_to_leave_out(inference.model, choice);
+  if (takes_stand_in(inference)) return {broadcast(0.0, count), 0.0};
   // Scores are kept in the order of the script, so that those of two models pair up.
   std::unordered_map<Key, std::vector<Expr>> scores_by_term;
   std::vector<Expr> scores, fitted;

@@ -31,6 +31,7 @@ Value evidence(const QuestionCall& call);
 Value log_evidence(const QuestionCall& call);
 Value bayes_factor(const QuestionCall& call);
 Value loo(const QuestionCall& call);
+Value kfold(const QuestionCall& call);
 Value compare(const QuestionCall& call);
 
 // tables.cpp

@@ -34,4 +34,11 @@ struct LeaveOneOut {
 };
 LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice);
 
+// How many observations there are. An error if there are none, or if they have weights that are no counts.
+std::size_t count_to_leave_out(const Model& model, const TermChoice& choice);
+// Each observation, in the order of the script, is in one of `count` sets. These give the joint log predictive density
+// of each set, and that of each observation, given the other sets.
+Expr scores_of_groups(Inference& inference, const TermChoice& choice, const Index& group_of, std::size_t count);
+Expr scores_by_folds(Inference& inference, const TermChoice& choice, const Index& fold_of, std::size_t count);
+
 }  // namespace bmod

@@ -27,6 +27,20 @@ Axis axis_of_levels(std::vector<double> values, Element element) {
   return {std::move(values), Element::text};
 }
 
+std::pair<Index, Axis> grouped_by(const Array& by) {
+  std::unordered_map<double, std::uint32_t> positions;
+  std::vector<double> levels;
+  for (const double label : by.data.values()) {
+    if (positions.emplace(label, 0).second) levels.push_back(label);
+  }
+  std::ranges::sort(levels,
+                    [&](double a, double b) { return by.element == Element::text ? text_before(a, b) : a < b; });
+  for (std::uint32_t k = 0; k < levels.size(); ++k) positions[levels[k]] = k;
+  Index group_of(by.data.size());
+  std::ranges::transform(by.data.values(), group_of.begin(), [&](double label) { return positions[label]; });
+  return {std::move(group_of), axis_of_levels(std::move(levels), by.element)};
+}
+
 Groups::Groups(const Bound& call) : weights(1.0) {
   if (call.has("per") || !call.rest().empty())
     throw Error("`by` and `weights` of `{}` go with one array, and without `per`", call.callee());
@@ -41,16 +55,7 @@ Groups::Groups(const Bound& call) : weights(1.0) {
   const Array by = call.array("by");
   const Expr labels = laid_over(call, "by", by, x.shape);
   if (has_nan(labels)) throw argument_error(call, "by", "holds nan, which has no order");
-  std::unordered_map<double, std::uint32_t> positions;
-  std::vector<double> levels;
-  for (const double label : labels.values()) {
-    if (positions.emplace(label, 0).second) levels.push_back(label);
-  }
-  std::ranges::sort(levels,
-                    [&](double a, double b) { return by.element == Element::text ? text_before(a, b) : a < b; });
-  for (std::uint32_t k = 0; k < levels.size(); ++k) positions[levels[k]] = k;
-  std::ranges::transform(labels.values(), group_of.begin(), [&](double label) { return positions[label]; });
-  shape = {axis_of_levels(std::move(levels), by.element)};
+  std::tie(group_of, shape.emplace_back()) = grouped_by({labels, {}, by.element});
 }
 
 Expr Groups::total_of(const Expr& values) const {

@@ -22,6 +22,9 @@ struct Groups {
   Value each(const Bound& call, Value (*reduce)(const Bound&)) const;
 };
 
+// The position of each known label among the sorted levels, and those levels.
+std::pair<Index, Axis> grouped_by(const Array& by);
+
 // An index is a whole number or a text, so other levels are indexed by their spelling.
 Axis axis_of_levels(std::vector<double> values, Element element);
 

@@ -48,7 +48,8 @@ std::string write_spline(const Curve& curve, const std::string& label, const Pre
 }
 
 // Each sine's coefficient has the variance that the squared-exponential kernel gives its frequency.
-std::string write_process(const Curve& curve, const std::string& label, const Predictor& predictor, Workings& workings) {
+std::string write_process(const Curve& curve, const std::string& label, const Predictor& predictor,
+                          Workings& workings) {
   Script& script = workings.script;
   const std::string basis = fmt::format("sines({}{})", code_for(curve.x, workings.scope),
                                         curve.k ? ", k=" + code_for(*curve.k, workings.scope) : "");

@@ -131,8 +131,9 @@ DataMention find_data(const ir::Node& path, Frame& frame) {
 
 Value observed_data(const ir::Node& path, Frame& frame) {
   const DataMention data = find_data(path, frame);
+  const Temporarily as_given(frame.context.sees_gaps, true);
   Value value = evaluate(path, frame);
-  return value.object<ModelFit>() ? value : Value(std::make_shared<ObservedData>(data.home->key, data.name));
+  return value.object<ModelFit>() ? value : Value(std::make_shared<ObservedData>(data.home->key, data.name, value));
 }
 
 Value next_observation(const ir::Node& call, Frame& frame) {

@@ -226,9 +226,7 @@ Value design_form(const ir::Node& call, Frame& frame) {
     if (std::ranges::count(formula.variables, name, &regression::Variable::key) == 0)
       throw argument_error(bound, "base", fmt::format("names `{}`, which is no factor of the formula", name));
   }
-  std::vector<Value> inputs;
-  for (const auto& [code, place] : regression::design_inputs(formula, scope))
-    inputs.push_back(scope.evaluate(code, place));
+  const std::vector<Value> inputs = regression::design_inputs(formula, scope);
   Operation how{.node = &call};
   how.given_fit = [&](std::span<const Value> values, std::span<const Value> fitted) {
     return regression::design_matrix(formula, values, fitted, *base.record());

@@ -82,7 +82,7 @@ Expr bend(const Expr& x, double a, double b, double c) {
 // The columns are multiplied by the inverse of that form's Cholesky factor, and the straight line is taken out of them.
 Value spline_given(const Bound& call, const Bound& fitted) {
   const Array x = finite_numbers(call, "x", 1);
-  const Expr old = finite_numbers(fitted, "x", 1).data, shares = row_shares(fitted, old.size());
+  const Expr old = finite_numbers(fitted, "x", 1).data;
   const std::vector<double> values = distinct_sorted(old);
   const std::size_t count = call.count("k", std::min<std::size_t>(10, values.size())), n = old.size();
   if (values.size() < 3) throw argument_error(call, "x", "needs three distinct values or more");
@@ -97,7 +97,7 @@ Value spline_given(const Bound& call, const Bound& fitted) {
                  above = values[static_cast<std::size_t>(std::ceil(rank))];
     knots.push_back((std::lerp(below, above, rank - std::floor(rank)) - low) / width);
   }
-  const auto average = [&](const Expr& column) { return sum(shares * slice(column, 0, n)); };
+  const auto average = [&](const Expr& column) { return sum(slice(column, 0, n)) / static_cast<double>(n); };
   const Expr points = (concat({old, x.data}) - low) / width, centred = points - average(points);
   std::vector<Expr> columns;
   Expr previous = 0.0, size = 0.0;
@@ -230,7 +230,7 @@ constexpr std::array basis_builtins{
     basis<polynomials_given>("poly(x, degree=1, raw=false)", "Orthonormal polynomials, as in R; or the plain powers.",
                              "poly([1, 2, 3, 5], 2)"),
     basis<spline_given>(
-        "spline(x, k=10, weights=)",
+        "spline(x, k=10)",
         "The k - 2 bends of a natural cubic spline with k knots, without its straight line. Independent "
         "Normal coefficients penalise its curvature.",
         "spline([1, 2, 3, 5, 8], k=4)"),

@@ -9,6 +9,10 @@
 namespace bmod::regression {
 namespace {
 
+std::string basis_code(std::string_view function, const Curve& curve, Scope& scope) {
+  return fmt::format("{}({}{})", function, code_for(curve.x, scope), curve.k ? ", k=" + code_for(*curve.k, scope) : "");
+}
+
 // Its heavy tail lets a curve bend far more than its size would suggest.
 void declare_bends(const std::string& label, const std::string& s, std::size_t count, const Predictor& predictor,
                    Script& script) {
@@ -20,9 +24,7 @@ void declare_bends(const std::string& label, const std::string& s, std::size_t c
 
 std::string write_spline(const Curve& curve, const std::string& label, const Predictor& predictor, Workings& workings) {
   Script& script = workings.script;
-  const std::string basis = fmt::format("spline({}{}{})", code_for(curve.x, workings.scope),
-                                        curve.k ? ", k=" + code_for(*curve.k, workings.scope) : "",
-                                        workings.weights_code.empty() ? "" : ", weights=" + workings.weights_code);
+  const std::string basis = basis_code("spline", curve, workings.scope);
   const std::size_t count = workings.scope.evaluate(basis, curve.span).array("").shape[1].length();
   const std::string s = script.suffix_for(label);
   script.heading("The bends of a spline. Its slope is among the fixed terms.");
@@ -51,8 +53,7 @@ std::string write_spline(const Curve& curve, const std::string& label, const Pre
 std::string write_process(const Curve& curve, const std::string& label, const Predictor& predictor,
                           Workings& workings) {
   Script& script = workings.script;
-  const std::string basis = fmt::format("sines({}{})", code_for(curve.x, workings.scope),
-                                        curve.k ? ", k=" + code_for(*curve.k, workings.scope) : "");
+  const std::string basis = basis_code("sines", curve, workings.scope);
   const std::size_t count = workings.scope.evaluate(basis, curve.span).array("").shape[1].length();
   const Expr x = workings.values_of(curve.x).data;
   const double half = (std::ranges::max(x.values()) - std::ranges::min(x.values())) / 2;

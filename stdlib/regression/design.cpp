@@ -159,12 +159,12 @@ Array checked_predictor(const Variable& variable, const Value& value, std::size_
   throw std::move(error).at(variable.span);
 }
 
-std::vector<std::pair<std::string, Span>> design_inputs(const Formula& formula, Scope& scope) {
-  std::vector<std::pair<std::string, Span>> inputs{{"fill(1, rows(d))", formula.text}};
+std::vector<Value> design_inputs(const Formula& formula, Scope& scope) {
+  std::vector<Value> inputs{scope.evaluate("fill(1, rows(d))", formula.text)};
   for (std::size_t k = 0; k < formula.variables.size(); ++k) {
     const Variable& variable = formula.variables[k];
     const std::string code = code_for(variable, scope);  // so that `- typo` is an error too
-    inputs.emplace_back(is_used(formula, k) ? code : inputs[0].first, variable.span);
+    inputs.push_back(is_used(formula, k) ? scope.evaluate(code, variable.span) : inputs[0]);
   }
   return inputs;
 }

@@ -7,10 +7,10 @@ namespace bmod::regression {
 
 constexpr std::string_view intercept_name = "(Intercept)";
 
-// Code for a column of ones, and then for each of the formula's variables. One that no term uses is ones too.
-std::vector<std::pair<std::string, Span>> design_inputs(const Formula& formula, Scope& scope);
+// A column of ones, and then the value of each of the formula's variables. One that no term uses is ones too.
+std::vector<Value> design_inputs(const Formula& formula, Scope& scope);
 
-// `inputs` are the values of that code, and the levels are those of `fitted`. `base` holds a level for some factors.
+// The levels are those of the `fitted` inputs. `base` holds a level for some factors.
 Array design_matrix(const Formula& formula, std::span<const Value> inputs, std::span<const Value> fitted,
                     const Record& base);
 

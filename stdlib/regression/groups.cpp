@@ -41,7 +41,7 @@ class GroupWriter {
         (terms.terms.empty() && !terms.has_intercept))
       throw Error("left of `|` stand the intercept or fixed terms, as in (1 + x | g)").at(group.terms);
     const std::string design = workings.design_code(terms);
-    const Array matrix = workings.scope.evaluate(design, group.terms).array("");
+    const Array matrix = workings.matrix_of(terms);
     labels_ = matrix.shape[1].labels();
     columns_ = transposed(matrix).data;
     for (std::size_t k = 0; k < labels_.size(); ++k) {

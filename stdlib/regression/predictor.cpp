@@ -32,8 +32,7 @@ std::string write_fixed_terms(Predictor& predictor, Workings& workings) {
   Script& script = workings.script;
   const std::string design = workings.design_code(predictor.formula);
   const std::string& s = predictor.suffix;
-  std::vector<double> names = workings.scope.evaluate(design, predictor.formula.text).array("").shape[1].labels(),
-                      given;
+  std::vector<double> names = workings.matrix_of(predictor.formula).shape[1].labels(), given;
   const std::size_t count = names.size(), first = predictor.has_cutpoints ? 1 : 0;
   names.erase(names.begin(), names.begin() + static_cast<std::ptrdiff_t>(first));
   std::vector<Prior> priors;
@@ -77,8 +76,13 @@ double Workings::mean_of(const Expr& column) const {
   return count > 0 ? total / count : 0;
 }
 
+Array Workings::matrix_of(const Formula& formula) {
+  const std::vector<Value> inputs = design_inputs(formula, scope);
+  return design_matrix(formula, inputs, inputs, base);
+}
+
 std::string Workings::design_code(const Formula& formula) {
-  design_inputs(formula, scope);  // for its errors, which point into the user's own text
+  const std::string_view text = formula.text.text();
   Fields own;
   for (const Variable& variable : formula.variables) {
     const Value* level = base.find(variable.key());
@@ -87,7 +91,7 @@ std::string Workings::design_code(const Formula& formula) {
     own.emplace_back(variable.key(), literal(level->scalar()->value, level->scalar()->element));
     bases_used.insert(variable.key());
   }
-  return fmt::format("design({}, d{})", in_quotes(formula.text.text()),
+  return fmt::format("design({}, d{})", in_quotes(text.substr(0, text.find_last_not_of(' ') + 1)),
                      own.empty() ? "" : ", base=" + record_code(own));
 }
 

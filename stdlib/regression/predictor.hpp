@@ -28,6 +28,7 @@ struct Workings {
 
   Array values_of(const Variable& variable);  // one column
   double mean_of(const Expr& column) const;   // weighted, over its finite elements
+  Array matrix_of(const Formula& formula);
   std::string design_code(const Formula& formula);
   std::string whitening_code(const std::string& matrix, std::span<const double> given) const;
 };

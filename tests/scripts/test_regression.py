@@ -53,7 +53,7 @@ class RegressionTest(ProgramTest):
             ('"y ~ x", fields, link="logit"', '"identity"', '"logit'),
             ('"y ~ x", fields, trials=3', "no meaning", "3"),
             ('"y ~ x", fields, priors={sigam: 1}', "`sigma`", "{sigam"),
-            ('"y ~ soil", fields, base={soil: "peat"}', "no level", "y ~ soil"),
+            ('"y ~ soil", fields, base={soil: "peat"}', "no level", 'soil"'),
             ('"grade ~ x", fields, family="ordinal"', "levels=", "grade"),
         ]:
             with self.subTest(call):

@@ -57,6 +57,48 @@ std::vector<double> columns_from(const Points& points, std::size_t first, std::s
   return columns;
 }
 
+// Of many observations, most move the posterior so little that their ratios hardly differ and smoothing would change
+// nothing. These are scored in one pass over the points.
+class PlainRatios {
+ public:
+  explicit PlainRatios(const Points& points) : sums_(points.width()) {
+    const std::size_t width = points.width();
+    for (std::size_t row = 0; row < points.count; ++row) {
+      const double weight = points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[row];
+      if (!(weight > 0)) continue;
+      const double* logs = &points.values[row * width];
+      for (std::size_t k = 0; k < width && squared_weights_ == 0; ++k) sums_[k].origin = logs[k];
+      squared_weights_ += weight * weight;
+      for (std::size_t k = 0; k < width; ++k) {
+        Sums& sums = sums_[k];
+        const double density = std::exp(logs[k] - sums.origin);
+        sums.low = std::min(sums.low, density);
+        sums.high = std::max(sums.high, density);
+        sums.density += weight * density;
+        sums.ratio += weight / density;
+      }
+    }
+  }
+
+  double range(std::size_t k) const { return std::isnan(sums_[k].ratio) ? infinity : sums_[k].high / sums_[k].low; }
+  Expr score(std::size_t k, double efficiency) const { return with_error(k, 1 / sums_[k].ratio, efficiency); }
+  Expr fitted(std::size_t k, double efficiency) const { return with_error(k, sums_[k].density, efficiency); }
+
+ private:
+  struct Sums {
+    double origin = 0, low = 1, high = 1, density = 0, ratio = 0;
+  };
+
+  // The two means multiply to 1 plus the variance of the log density, to second order.
+  Expr with_error(std::size_t k, double mean, double efficiency) const {
+    const double variance = std::max(sums_[k].density * sums_[k].ratio - 1, 0.0);
+    return Expr(std::vector{sums_[k].origin + std::log(mean)}, {std::sqrt(variance * squared_weights_ / efficiency)});
+  }
+
+  std::vector<Sums> sums_;
+  double squared_weights_ = 0;
+};
+
 // For each term that is scored, and each observation in it, as in LeaveOneOut.
 struct PartScores {
   std::vector<std::vector<Expr>> scores;
@@ -177,12 +219,26 @@ class PartScorer {
 
   // The points have a column of log densities for each member.
   void score_by_draws(const Units& units, const Index& members, const Points& points) {
-    constexpr std::size_t together = 8;
+    constexpr std::size_t together = 8, many = 2000;
+    constexpr double widest_plain_range = 2;
     std::vector<double> log_weights(points.count), ratios(points.count), columns;
     std::ranges::transform(points.weights, log_weights.begin(), [](double weight) { return std::log(weight); });
+    // The widest of them is smoothed in any case, so that its tail is judged.
+    const auto plain = units.observed.dist.count > many ? std::optional(PlainRatios(points)) : std::nullopt;
+    std::size_t widest = 0, first = SIZE_MAX;
+    for (std::size_t k = 0; plain && k < members.size(); ++k)
+      widest = plain->range(k) > plain->range(widest) ? k : widest;
+    const double efficiency = plain ? RelativeDensities(columns_from(points, widest, 1)).efficiency(points.chains) : 1;
     for (std::size_t k = 0; k < members.size(); ++k) {
       poll_interrupt();
-      if (k % together == 0) columns = columns_from(points, k, std::min(together, members.size() - k));
+      const bool is_decisive = !units.are_entries && std::ranges::binary_search(decisive_[units.term], members[k]);
+      if (plain && k != widest && !is_decisive && plain->range(k) < widest_plain_range) {
+        found_.fitted.push_back(plain->fitted(k, efficiency));
+        found_.scores.back().push_back(plain->score(k, efficiency));
+        continue;
+      }
+      if (std::exchange(first, k - k % together) != k - k % together)
+        columns = columns_from(points, first, std::min(together, members.size() - first));
       const auto logs = std::span<const double>(columns).subspan(k % together * points.count, points.count);
       for (std::size_t row = 0; row < points.count; ++row)
         ratios[row] = log_weights[row] > -infinity ? log_weights[row] - logs[row] : -infinity;
@@ -190,7 +246,6 @@ class PartScorer {
       const SmoothedWeights smoothed = smooth_weights(ratios, densities.efficiency(points.chains));
       found_.max_k = std::max(found_.max_k, smoothed.pareto_k);
       found_.fitted.push_back(densities.log_mean(points.weights, points.chains));
-      const bool is_decisive = !units.are_entries && std::ranges::binary_search(decisive_[units.term], members[k]);
       const bool is_repaired = (is_decisive || !(smoothed.pareto_k < most_pareto_k)) && may_repair();
       found_.scores.back().push_back(is_repaired ? refitted(units, members[k])
                                                  : densities.log_mean(smoothed.weights, points.chains));

@@ -127,8 +127,6 @@ Node Lowering::node(const Expression& expression) {
     made.names_arguments = made.names_arguments || !operand.label.empty();
     if (k > 0 && !expression.operators.empty()) made.operands[k].joined_by = expression.operators[k - 1];
   }
-  made.is_one_operation = expression.operators.size() == 1 && expression.operators[0] > Operator::logical_and &&
-                          expression.operators[0] != Operator::member;
   return made;
 }
 
@@ -142,6 +140,7 @@ Node Lowering::function(Routine routine, std::span<const Expression> parameters,
                               static_cast<Slot>(inside.locals_.size()), definition, &parameter.span});
   }
   body(inside);
+  routine.code = flattened(routine);
   return {.code = Node::Code::function, .routine = std::make_shared<const Routine>(std::move(routine))};
 }
 

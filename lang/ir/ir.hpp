@@ -4,14 +4,11 @@
 #include <deque>
 #include <unordered_map>
 
+#include "lang/ir/code.hpp"
 #include "lang/syntax/tree.hpp"
 #include "lang/values/value.hpp"
 
 namespace bmod::ir {
-
-// A register of a call's frame. Parameters, variables, indexes and the names local to a loop's pass live in these.
-using Slot = std::uint32_t;
-constexpr Slot no_slot = UINT32_MAX;
 
 // The number of a name that a script or a model may define. Functions and values have separate name spaces.
 using Name = std::uint32_t;
@@ -27,8 +24,6 @@ class NameTable {
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, Name> names_;
 };
-
-struct Routine;
 
 // Operands are as in the syntax, but for those noted here.
 struct Node {
@@ -57,7 +52,6 @@ struct Node {
   Code code = Code::absent;
   Operator joined_by = Operator::add;  // to the operand before it, in a chain or a comparison
   bool names_arguments = false;        // a call that gives some by name
-  bool is_one_operation = false;       // of arithmetic or comparison, on two operands
   Slot slot = no_slot;
   Name name = 0;
   Value constant;
@@ -108,6 +102,7 @@ struct Routine {
   std::vector<Name> parameter_names;
   std::vector<Capture> captures;
   std::vector<Step> body;
+  std::vector<Instruction> code;    // of a function
   std::vector<Routine> statements;  // of a model
   Slot slots = 0;
   bool is_model = false;

@@ -98,8 +98,10 @@ class Frame {
   Frame(Context& context, Home& home, std::size_t size) : context(context), home(home), key(home.key), size_(size) {
     if (context.frames == context.registers.size()) context.registers.emplace_back();
     std::vector<Value>& registers = context.registers[context.frames];
-    if (registers.size() < size) registers.resize(size);
+    constexpr std::size_t for_calls = 256;
+    if (registers.size() < size + for_calls) registers.resize(size + for_calls);
     slots_ = registers.data();
+    last_ = &registers.back() - ir::scratch_slots;
     ++context.frames;
   }
   Frame(const Frame&) = delete;
@@ -111,13 +113,16 @@ class Frame {
 
   Value& operator[](ir::Slot slot) { return slots_[slot]; }
   std::size_t size() const { return size_; }
+  // A plain call runs in the registers after its caller's.
+  bool has_room(std::size_t slots) const { return last_ - slots_ >= static_cast<std::ptrdiff_t>(slots); }
+  void move_to(Value* slots) { slots_ = slots; }
 
   Context& context;
   Home& home;
   Key key;  // of the unknowns that are local to the running pass of a loop
 
  private:
-  Value* slots_;
+  Value *slots_, *last_;
   std::size_t size_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
+#include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/predict/futures.hpp"
 #include "runtime/script/predict/prediction.hpp"

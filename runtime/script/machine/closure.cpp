@@ -6,8 +6,9 @@
 #include <future>
 
 #include "lang/base/run.hpp"
+#include "runtime/script/machine/body.hpp"
 #include "runtime/script/machine/contents.hpp"
-#include "runtime/script/machine/numbers.hpp"
+#include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/machine/pointwise.hpp"
 #include "runtime/script/models.hpp"
 #include "runtime/script/predict/prediction.hpp"
@@ -49,7 +50,7 @@ bool is_stack_half_used() {
     return std::async(std::launch::async,
                       [&, &run = Run::current()] {
                         const RunScope same_run(run);
-                        return run_body(routine, frame);
+                        return Body(frame).result_of(routine);
                       })
         .get();
   } catch (const std::system_error&) {
@@ -108,11 +109,11 @@ Value Closure::run(const ir::Node& call, Frame& caller) const {
     return run(evaluate_arguments(nodes, call.span(), caller));
   Frame frame(context, home, routine->slots);
   for (std::size_t k = 0; k < captures.size(); ++k) frame[routine->captures[k].inside] = captures[k];
-  for (std::size_t k = 0; k < nodes.size(); ++k) load(frame[k], nodes[k], caller);
+  for (std::size_t k = 0; k < nodes.size(); ++k) frame[k] = evaluate(nodes[k], caller);
   return run_in(frame);
 }
 
-inline Value Closure::run_in(Frame& frame) const {
+Value Closure::run_in(Frame& frame) const {
   Calls& calls = context.calls;
   if (calls.depth == 0) {
     calls.steps = calls.unknown_values = 0;
@@ -120,7 +121,7 @@ inline Value Closure::run_in(Frame& frame) const {
   }
   const Temporarily deeper(calls.depth, calls.depth + 1);
   if (calls.depth > limits::call_depth) fail_too_deep(calls);
-  return calls.depth > 1 && is_stack_half_used() ? run_on_new_stack(*routine, frame) : run_body(*routine, frame);
+  return calls.depth > 1 && is_stack_half_used() ? run_on_new_stack(*routine, frame) : Body(frame).result_of(*routine);
 }
 
 void Closure::bind_parameters(const Arguments& arguments, Frame& frame) const {

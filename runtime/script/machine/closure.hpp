@@ -42,7 +42,4 @@ struct NativeValue final : Function {
   Context& context;
 };
 
-// Runs a function's statements to their `return`.
-Value run_body(const ir::Routine& routine, Frame& frame);
-
 }  // namespace bmod

@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/closure.hpp"
+#include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/machine/numbers.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -77,13 +78,6 @@ bool is_alike(const Value& a, const Value& b) {
 
 }  // namespace
 
-Drawing::Stock& Drawing::stock_for(const ir::Step& step) {
-  for (Stock* stock : by_step_) {
-    if (stock->step == &step) return *stock;
-  }
-  return *by_step_.emplace_back(&stocks_.emplace_back(Stock{&step}));
-}
-
 // `least` counts whole draws of the distribution, with all its members.
 void Drawing::refill(Stock& stock, std::size_t least) {
   constexpr std::size_t most_ahead = 1024;
@@ -97,14 +91,16 @@ void Drawing::refill(Stock& stock, std::size_t least) {
   if (stock.draws.size() < 2 * most_ahead && count < most_ahead * least) stock.batch = 2 * count;
 }
 
+Scalar Drawing::take_one(Stock& stock) {
+  if (stock.draws.empty()) refill(stock, 1);
+  const Scalar value{stock.tally.counted(stock.draws.back()), stock.element};
+  stock.draws.pop_back();
+  return value;
+}
+
 Value Drawing::take(Stock& stock, Frame& frame) {
+  if (stock.is_single) return take_one(stock);
   std::vector<double>& draws = stock.draws;
-  if (stock.is_single) {
-    if (draws.empty()) refill(stock, 1);
-    const Scalar value{draws.back(), stock.element};
-    draws.pop_back();
-    return value;
-  }
   const Distribution& distribution = *stock.distribution.object<Distribution>();
   Shape shape = shape_drawn(*stock.step, distribution, frame);
   const bool just_repeats = stock.step->subscripts.empty() || distribution.members.empty();
@@ -117,27 +113,36 @@ Value Drawing::take(Stock& stock, Frame& frame) {
   return Array{std::move(taken), std::move(shape), stock.element};
 }
 
+Scalar Drawing::draw_on(const ir::Step& step, std::span<const Value> arguments) {
+  Stock& stock = stock_for(step);
+  if (!stock.is_single) return no_number;
+  std::array<double, most_arguments> numbers{};
+  bool is_unchanged = true;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    numbers[k] = number_in(arguments[k]).value;
+    if (std::isnan(numbers[k])) return no_number;
+    is_unchanged = is_unchanged && numbers[k] == number_in(stock.arguments[k]).value;
+  }
+  if (is_unchanged) return take_one(stock);
+  if (!stock.passes_arguments_on.value_or(false)) return no_number;
+  const Family& family = *stock.distribution.object<Distribution>()->dist.family;
+  const double value = static_cast<const ScalarFamily&>(family).draw_one(numbers, rng_);
+  return std::isnan(value) ? no_number : Scalar{stock.tally.counted(value), stock.element};
+}
+
 Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& frame) {
   const std::span<const ir::Node> nodes = stock.step->parts[0].arguments();
   Values values;
-  std::array<double, most_arguments> numbers{};
   bool is_unchanged = stock.distribution.object() != nullptr, all_numbers = stock.is_single;
   for (std::size_t k = 0; k < nodes.size(); ++k) {
-    load(values[k], nodes[k], frame);
-    const Scalar *now = values[k].plain_number(), *before = stock.arguments[k].plain_number();
-    all_numbers = all_numbers && now;
-    if (now) numbers[k] = now->value;
-    is_unchanged =
-        is_unchanged && (now && before ? now->value == before->value : is_alike(values[k], stock.arguments[k]));
+    values[k] = evaluate(nodes[k], frame);
+    all_numbers = all_numbers && values[k].plain_number();
+    is_unchanged = is_unchanged && is_alike(values[k], stock.arguments[k]);
   }
   if (is_unchanged) return take(stock, frame);
   if (all_numbers && !stock.passes_arguments_on)
     stock.passes_arguments_on = passes_arguments_on(entry, nodes, stock.arguments, frame.context);
-  if (all_numbers && *stock.passes_arguments_on) {
-    const double value = static_cast<const ScalarFamily&>(*stock.distribution.object<Distribution>()->dist.family)
-                             .draw_one(numbers, rng_);
-    if (!std::isnan(value)) return Scalar{value, stock.element};
-  }
+  if (const Scalar value = draw_on(*stock.step, std::span(values).first(nodes.size())); is_number(value)) return value;
   const Value made = made_from(entry, nodes, values, frame.context);
   const Distribution& distribution = drawable(made);
   const bool is_constant =
@@ -155,29 +160,19 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
   return take(stock, frame);
 }
 
-Value Drawing::draw(const ir::Step& step, Frame& frame) {
-  Stock& stock = stock_for(step);
-  Value value = next(stock, frame);
-  if (const Scalar* one = value.scalar()) {
-    if (stock.tally.draws++ == 0) stock.tally.first = one->value;
-    stock.tally.others += one->value != stock.tally.first ? 1 : 0;
-  }
-  return value;
-}
-
 void Drawing::add_tallies(std::map<const ir::Step*, Tally>& totals) const {
-  for (const Stock& stock : stocks_) {
+  for (const auto& [step, stock] : stocks_) {
     const auto* made = stock.distribution.object<Distribution>();
     const Expr variance =
         made && stock.is_single && made->dist.support().is_discrete() ? made->dist.variance() : Expr();
     if (!variance || variance.is_all(0)) continue;
-    totals[stock.step].draws += stock.tally.draws;
-    totals[stock.step].others += stock.tally.others;
+    totals[step].draws += stock.tally.draws;
+    totals[step].others += stock.tally.others;
   }
 }
 
-Value Drawing::next(Stock& stock, Frame& frame) {
-  const ir::Step& step = *stock.step;
+Value Drawing::draw(const ir::Step& step, Frame& frame) {
+  Stock& stock = stock_for(step);
   if (stock.is_constant) return take(stock, frame);
   const ir::Node& source = step.parts[0];
   if (source.code == ir::Node::Code::call && source.operands[0].code == ir::Node::Code::name) {

@@ -14,11 +14,26 @@ class Drawing {
   explicit Drawing(Rng& rng) : rng_(rng) {}
 
   Value draw(const ir::Step& step, Frame& frame);
+  // Quick ways to the same, once `draw` has met the step. The first is for arguments that are all written out.
+  bool from_stock(const ir::Step& step, Value& number) {
+    Stock& stock = stock_for(step);
+    if (!stock.is_constant || !stock.is_single || stock.draws.empty()) return false;
+    std::construct_at(&number, Scalar{stock.tally.counted(stock.draws.back()), stock.element});
+    stock.draws.pop_back();
+    return true;
+  }
+  Scalar draw_on(const ir::Step& step, std::span<const Value> arguments);  // or NaN
 
   // For each statement that draws one discrete value: how many it drew, and how many were unlike its first.
   struct Tally {
     double first = 0;
     std::size_t draws = 0, others = 0;
+
+    double counted(double value) {
+      if (draws++ == 0) first = value;
+      others += value != first ? 1 : 0;
+      return value;
+    }
   };
   void add_tallies(std::map<const ir::Step*, Tally>& totals) const;
 
@@ -40,15 +55,19 @@ class Drawing {
     Tally tally;
   };
 
-  Stock& stock_for(const ir::Step& step);
+  Stock& stock_for(const ir::Step& step) {
+    Stock*& stock = recent_[std::bit_cast<std::uintptr_t>(&step) / sizeof step % recent_.size()];
+    if (!stock || stock->step != &step) stock = &stocks_.try_emplace(&step, Stock{&step}).first->second;
+    return *stock;
+  }
+  Scalar take_one(Stock& stock);
   void refill(Stock& stock, std::size_t least);
   Value from_table(const DistributionEntry& entry, Stock& stock, Frame& frame);
-  Value next(Stock& stock, Frame& frame);
   Value take(Stock& stock, Frame& frame);
 
   Rng& rng_;
-  std::deque<Stock> stocks_;
-  std::vector<Stock*> by_step_;
+  std::map<const ir::Step*, Stock> stocks_;
+  std::array<Stock*, 32> recent_{};
 };
 
 }  // namespace bmod

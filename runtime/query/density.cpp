@@ -23,12 +23,17 @@ class DensityFinder {
         e_(belief.quantity.data),
         purpose_(purpose),
         is_sampled_(belief.is_sampled()),
-        spread_(belief.spread()) {}
+        spread_(belief.spread()),
+        median_(posterior_.quantiles(e_, std::array{0.5}, Purpose::search).value()) {}
 
   Height at(double x) const {
     if (std::isnan(x)) return {x, 0};
     if (std::isinf(x) || x < e_.range().low || x > e_.range().high) return {0, 0};
     const Height found = is_sampled_ ? from_draws(x) : from_limits(x);
+    // Some values have a mass though the quantity is not known to be discrete, as floor(x) / 2 is not.
+    if (found.value == 0) {
+      if (const Height mass = height_of(posterior_.mean(equal(e_, x), Purpose::search)); mass.value > 1e-6) return mass;
+    }
     const double allowed =
         is_sampled_ ? std::max(0.25 * found.value, 0.05 / spread_) : 1e-3 * found.value + 1e-7 / spread_;
     if (!(found.error <= allowed) && purpose_ == Purpose::answer) {
@@ -53,7 +58,8 @@ class DensityFinder {
   double first_reach(double x, double side, double share) const {
     const double back = side > 0 ? x - e_.range().low : e_.range().high - x;
     const double ahead = side > 0 ? e_.range().high - x : x - e_.range().low;
-    return side * std::min({share * spread_, back > 0 ? back / 16 : infinity, ahead / 16});
+    return side *
+           std::min({share * std::max(spread_, std::abs(x - median_)), back > 0 ? back / 16 : infinity, ahead / 16});
   }
 
   // Richardson's extrapolation, from one side only, so that a kink or a jump at x does no harm.
@@ -81,10 +87,16 @@ class DensityFinder {
       row = std::move(next);
       if (best.error < tolerance * mean.value) return {best.value, best.error + inherited * best.value};
     }
-    if (const std::optional<Height> power = limit_of_power_law(means);
-        power && (power->value == infinity || power->error < best.error))
-      return *power;
-    if (means.size() == most_windows) best.error = std::max(best.error, std::abs(best.value - means.back().value));
+    const double last_change = means.size() < 2 ? infinity : std::abs(means.back().value - means.end()[-2].value);
+    if (last_change > 0.01 * means.back().value) {
+      best.error = std::max(best.error, last_change);
+      // Rounding can spoil the narrowest windows at a pole.
+      for (std::size_t count = 8; count < means.size(); ++count) {
+        const std::optional<Height> power = limit_of_power_law(std::span(means).first(count));
+        if (power && power->value == infinity) return *power;
+      }
+    }
+    if (const auto power = limit_of_power_law(means); power && power->error < best.error) return *power;
     return {best.value, best.error + inherited * best.value};
   }
 
@@ -154,7 +166,7 @@ class DensityFinder {
     const auto bias = [&](std::size_t k) { return std::abs(fits[k].value - fits[k - 1].value); };
     std::size_t best = fits.size() - 1;
     for (std::size_t k = best; k-- > 1;) {
-      const auto agrees = [&](Height finer) { return std::abs(finer.value - fits[k].value) < 3 * finer.error; };
+      const auto agrees = [&](Height finer) { return std::abs(finer.value - fits[k].value) < 3.5 * finer.error; };
       if (std::ranges::all_of(std::span(fits).subspan(k + 1), agrees) &&
           std::hypot(fits[k].error, bias(k)) < std::hypot(fits[best].error, bias(best)))
         best = k;
@@ -167,7 +179,7 @@ class DensityFinder {
   Expr e_;
   Purpose purpose_;
   bool is_sampled_;
-  double spread_;
+  double spread_, median_;
 };
 
 }  // namespace

@@ -206,7 +206,7 @@ class SampledModeSearch {
 
   Top run() const {
     if (const auto [first, width] = crowded(1); !(width > 0)) return {quantiles_[first]};
-    double width = crowded(2 * steps / 5).second / 2;
+    double width = widest();
     Top best = peak(width);
     for (const std::size_t span : {steps / 5, steps / 10, steps / 20, steps / 50}) {
       const double finer_width = crowded(span).second / 2;
@@ -227,6 +227,8 @@ class SampledModeSearch {
     const std::size_t first = std::ranges::min(consecutive(steps + 1 - span), {}, width);
     return {first, width(first)};
   }
+
+  double widest() const { return crowded(2 * steps / 5).second / 2; }
 
   // A kernel of fourth order.
   Expr bump(const Expr& x, double width) const {
@@ -272,8 +274,9 @@ class SampledModeSearch {
     for (std::size_t k = 0; k < places.size(); ++k) {
       const double noise = std::hypot(errors_of(all).value(k), top.slack * top.height);
       if (std::abs(places[k] - x) < 1.75 * width || all.value(k) < 0.97 * top.height - 2.5 * noise) continue;
+      top.error = std::max(top.error, std::abs(places[k] - x));
+      if (std::abs(places[k] - x) < 1.75 * widest()) continue;
       doubt_uniqueness(belief_, x, places[k]);
-      top.error = std::abs(places[k] - x);
       break;
     }
     return top;

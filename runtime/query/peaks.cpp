@@ -26,10 +26,11 @@ Expr for_each_element(const Belief& belief, Answer answer) {
   return concat(std::move(answers));
 }
 
-// Whether some continuous member is as dense at its quartiles as at its mode, and so has no single one.
+// Whether some continuous member has no single mode: the formula gives none, or its quartiles are as dense.
 bool is_level(const Dist& dist) {
   const Expr mode = dist.support().is_continuous() && dist.is_normalised() ? dist.mode() : Expr();
   if (!mode) return false;
+  if (!less(abs(mode), infinity).is_all(1)) return true;
   const auto at = [&](const Expr& x) { return dist.log_density(broadcast(x, dist.size())); };
   const auto is_as_high = [&](double level) { return less(abs(at(dist.quantile(level)) - at(mode)), 1e-12); };
   return !sum(both(is_as_high(0.25), is_as_high(0.75))).is_all(0);

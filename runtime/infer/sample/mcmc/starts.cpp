@@ -126,34 +126,76 @@ bool may_mislead(const Landscape& landscape) {
   return leads.has_narrow_features() || leads.has_conflict();
 }
 
-// Where the data pin the effects of a hierarchy down, its modes are found and weighed as it was declared. Nothing if
-// they do not, and it is a funnel.
-std::optional<Start> start_as_declared(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
-  constexpr double least_log_scale = -12, usual_precision = 100;
+// The unknowns that own the `coordinates`, given the values that the others have at a point.
+Part given_others(const Part& part, const Unconstrained& space, const Index& coordinates,
+                  std::span<const double> point) {
+  const Expr values(constrained_points(part, space, point).values);
+  Part rest{{}, part.terms};
+  Substitution held;
+  for (std::size_t k = 0, first = 0; k < part.unknowns.size(); first += part.unknowns[k++].node.size()) {
+    const Unknown& unknown = part.unknowns[k];
+    if (free_size(unknown) > 0 && std::ranges::binary_search(coordinates, space.offsets[k])) {
+      rest.unknowns.push_back(unknown);
+      continue;
+    }
+    held.set(unknown.node, slice(values, first, unknown.node.size()));
+    if (!unknown.prior.known()) rest.terms.push_back(term_about(unknown, Term::Kind::observation, unknown.node));
+  }
+  return rest.rewritten(std::cref(held));
+}
+
+// The hills of a hierarchy as it was declared, away from its funnel. The data alone place the effects, the parents
+// are searched given those, and then all climb together.
+std::vector<Mode> hills_at_data(const Part& part, const Unconstrained& space, std::size_t& gradient_count,
+                                double seconds, Rng& rng) {
+  const Index parents = funnel_coordinates(part, space);
+  if (parents.empty()) return {};
+  const std::vector<Summit> fits =
+      climb(surface_of(space.free, space.log_likelihood, gradient_count, 1), starting_points(part, space, lanes, rng),
+            {.evaluations = 500, .tolerance = 1e-3, .seconds = seconds, .only_for_a_start = true});
+  const Summit fit = std::ranges::max(fits, {}, &Summit::height);
+  const Part above = given_others(part, space, parents, fit.point);
+  const Unconstrained above_space(above);
+  const Surface above_surface = surface_of(above_space.free, above_space.log_density(), gradient_count, 1);
+  const Surface surface = surface_of(space.free, space.log_density(), gradient_count, 1);
+  const Section section(surface, fit.point, parents);
+  if (!std::isfinite(surface.height(fit.point))) return {};
+  std::vector<double> starts = section.narrowed(fit.point);
+  for (std::size_t k = parents.size(); k < lanes * parents.size(); ++k) starts.push_back(4 * rng.uniform() - 2);
+  std::vector<Mode> tops = find_all_modes({above, above_space, above_surface}, starts, {.seconds = seconds}, rng).modes;
+  std::vector<Mode> hills;
+  for (const Mode& top : std::span(tops).first(std::min(tops.size(), lanes / 2))) {
+    Mode end = find_modes(surface, section.widened(top.point), {2000, 500, seconds})[0];
+    if (end.converged && (!end.factor.empty() || surface.dimension > 500)) hills.push_back(std::move(end));
+  }
+  std::ranges::stable_sort(hills, std::greater(), &Mode::log_density);
+  return hills;
+}
+
+// Where the data pin the effects down, the modes are weighed in the declared coordinates. Nothing if they do not, or
+// if there is more mass at `rival`, a mode of the non-centred density.
+std::optional<Start> start_as_declared(Ensemble& ensemble, const Part& declared, const Mode& rival, double seconds,
+                                       Rng& rng) {
+  constexpr double default_precision = 100;
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
   const Unconstrained space(declared);
-  const Surface surface = surface_of(space.free, space.log_density(), density.gradient_count(), 1);
-  auto [modes, is_complete] = find_all_modes(
-      {declared, space, surface}, scattered_starts(declared, space, surface, lanes, rng), {.seconds = seconds}, rng);
-  const auto is_sunk = [&](std::size_t i) { return modes.front().point[i] < least_log_scale; };
-  if (!modes.front().converged ||
-      (modes.front().factor.empty() && std::ranges::any_of(funnel_coordinates(declared, space), is_sunk)))
-    return std::nullopt;
+  std::vector<Mode> modes = hills_at_data(declared, space, density.gradient_count(), seconds, rng);
+  if (modes.empty()) return std::nullopt;
   drop_negligible(modes, d);
   const Mode& best = modes.front();
-  std::vector<double> precisions(d, usual_precision);
+  if (!rival.factor.empty() && rival.log_mass() > best.log_mass() + 2) return std::nullopt;
+  std::vector<double> precisions(d, default_precision);
   for (std::size_t i = 0; i < d && !best.factor.empty(); ++i)
     precisions[i] = 1 / dot(row_of(best.factor, d, i), row_of(best.factor, d, i));
   const std::vector<double> point = density.guide_to(best.point, precisions);
   States states{chains};
   for (std::size_t k = 0; k < chains; ++k) append_row(states.free, point);
   ensemble.place(states, Metric(d));
-  // All chains start at the heaviest mode, so by themselves they would miss the others.
+  // Every chain starts at the heaviest mode, so by themselves they would miss the others.
   std::vector<Mode> hills = separate_hills(modes);
-  Start start{.has_every_mode = is_complete && hills.size() <= 1};
-  if (is_complete) start.hills = {space.free, space.log_density(), concat(space.values), std::move(hills)};
-  return start;
+  return Start{.has_every_mode = hills.size() <= 1,
+               .hills = {space.free, space.log_density(), concat(space.values), std::move(hills)}};
 }
 
 Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
@@ -165,11 +207,14 @@ Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, R
   const Landscape landscape{part, space, surface};
   // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
   const bool is_small = density.centring().size <= most_effects, is_risky = !is_small && may_mislead(landscape);
-  if (auto start = is_risky ? start_as_declared(ensemble, declared, seconds, rng) : std::nullopt) return *start;
   const std::vector<double> starts = scattered_starts(part, space, surface, std::max(chains, lanes), rng);
   auto [modes, is_complete] = is_small   ? find_all_modes(landscape, starts, {.seconds = seconds}, rng)
                               : is_risky ? Modes{find_all_modes(landscape, starts, {100, 0, seconds}, rng).modes}
                                          : Modes{find_modes(surface, starts, {30, 0, seconds})};
+  if (is_risky) {
+    const Mode rival = find_modes(surface, modes.front().point, {200, 500, seconds})[0];
+    if (auto start = start_as_declared(ensemble, declared, rival, seconds, rng)) return *start;
+  }
   if (const Index held = funnel_coordinates(part, space); !held.empty() && !is_firm(modes.front())) {
     start_below_parents(ensemble, held, starting_points(part, space, chains, rng), seconds);
     return {.has_funnel = true};

@@ -4,10 +4,12 @@ import sys
 from typing import Callable
 
 import calibration
+import differential
 import scale
 import speed
 
-BENCHMARKS: dict[str, Callable[[], None]] = {"speed": speed.main, "scale": scale.main, "calibration": calibration.main}
+BENCHMARKS: dict[str, Callable[[], None]] = {"speed": speed.main, "scale": scale.main, "calibration": calibration.main,
+                                             "differential": differential.main}
 
 if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)

@@ -11,20 +11,30 @@ constexpr double depth = 28;   // the nodes stop where their log weight is this 
 constexpr double stretch = 6;  // z = stretch * sinh(t / stretch): steps lengthen beyond so many standard deviations
 constexpr std::size_t most_nodes = 40'000;
 
-std::size_t modulo_three(int i) { return static_cast<std::size_t>((i % 3 + 3) % 3); }
-
 }  // namespace
 
-double third_amplitude(double a, double b, double c) { return std::hypot(a - (b + c) / 2, (b - c) * std::sqrt(0.75)); }
+Spectrum Spectrum::of(const std::array<double, 6>& phases, double size) {
+  if (!(size > 0)) return {};
+  const double a = phases[0] + phases[3], b = phases[1] + phases[4], c = phases[2] + phases[5];
+  return {std::hypot(a - (b + c) / 2, (b - c) * std::sqrt(0.75)) / size,
+          std::abs(phases[0] - phases[1] + phases[2] - phases[3] + phases[4] - phases[5]) / size};
+}
 
-// Sums for each element of an integrand, kept apart by the nodes' positions modulo 3.
+// The two guesses agree for a spectrum that falls exponentially.
+double Spectrum::sum_error() const {
+  return std::max(at_three * at_three, at_two < at_three ? at_two * at_two / at_three : at_two);
+}
+
+double Spectrum::partial_sum_error() const { return std::max(std::pow(at_three, 1.5), at_two); }
+
+// Sums for each element of an integrand, kept apart by the nodes' positions modulo 6.
 class Lattice::Tally {
  public:
-  explicit Tally(std::size_t width) : width_(width), classes_(9 * width), sizes_(width), rough_(width) {}
+  explicit Tally(std::size_t width) : width_(width), classes_(class_count * width), sizes_(width), rough_(width) {}
 
   void add(const Node& node, const double* values, bool is_rough) {
     if (node.weight == 0) return;
-    double* sums = &classes_[(3 * modulo_three(node.cell[0]) + modulo_three(node.cell[1])) * width_];
+    double* sums = &classes_[(6 * phase_of(node.cell[0]) + phase_of(node.cell[1])) * width_];
     for (std::size_t i = 0; i < width_; ++i) {
       const double term = node.weight * values[i];
       sums[i] += term;
@@ -33,28 +43,31 @@ class Lattice::Tally {
     }
   }
 
-  double amplitude(std::size_t i, std::size_t dimension) const {
-    constexpr std::array<Cell, 4> directions{{{1, 0}, {0, 1}, {1, 1}, {1, 2}}};
-    double largest = 0;
+  Spectrum spectrum(std::size_t i, std::size_t dimension) const {
+    constexpr std::array<Cell, 4> directions{{{1, 0}, {0, 1}, {1, 1}, {1, -1}}};
+    Spectrum largest;
     for (const Cell& direction : std::span(directions).first(dimension == 1 ? 1 : 4)) {
-      std::array<double, 3> phases{};
-      for (int k = 0; k < 9; ++k)
-        phases[modulo_three(k / 3 * direction[0] + k % 3 * direction[1])] += classes_[k * width_ + i];
-      largest = std::max(largest, third_amplitude(phases[0], phases[1], phases[2]));
+      std::array<double, 6> phases{};
+      for (int k = 0; k < class_count; ++k)
+        phases[phase_of(k / 6 * direction[0] + k % 6 * direction[1])] += classes_[k * width_ + i];
+      const Spectrum found = Spectrum::of(phases, sizes_[i]);
+      largest = {std::max(largest.at_three, found.at_three), std::max(largest.at_two, found.at_two)};
     }
     return largest;
   }
 
   Sum sum(std::size_t i, std::size_t dimension, bool is_smooth) const {
     constexpr double rough_nodes_beyond = 4;  // what the tail past an edge may add, in units of the edge
-    Sum total{0, sizes_[i], amplitude(i, dimension)};
-    for (std::size_t k = 0; k < 9; ++k) total.value += classes_[k * width_ + i];
-    if (is_smooth && total.size > 0) total.error *= total.error / total.size;
+    const Spectrum found = spectrum(i, dimension);
+    Sum total{0, sizes_[i], sizes_[i] * (is_smooth ? found.sum_error() : std::max(found.at_three, found.at_two))};
+    for (int k = 0; k < class_count; ++k) total.value += classes_[k * width_ + i];
     total.error += rough_nodes_beyond * rough_[i];
     return total;
   }
 
  private:
+  static constexpr int class_count = 36;
+
   std::size_t width_;
   std::vector<double> classes_, sizes_, rough_;
 };
@@ -130,7 +143,7 @@ void Lattice::weigh() {
     if (rough[k]) rough_weight_ += nodes_[k].weight;
     tally.add(nodes_[k], &one, rough[k]);
   }
-  amplitude_ = tally.amplitude(0, space_->dimension());
+  spectrum_ = tally.spectrum(0, space_->dimension());
   total_ = tally.sum(0, space_->dimension(), space_->regime().is_complete);
   const double sds_from_zero =
       std::abs(summit_.place[0]) / summit_.scale_x + std::abs(summit_.place[1]) / summit_.scale_y;

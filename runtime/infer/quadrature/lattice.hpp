@@ -3,15 +3,26 @@
 // follow a curved ridge.
 //
 // That error is the integrand's spectrum at a period of one step. The sums over every third node give the spectrum at
-// three steps, A, so the error is about A^3; A^2 is what is claimed.
+// three steps, A, so the error is about A^3; A^2 is what is claimed. But a light part that is too sharp for the step,
+// as the neck of a funnel is, has a spectrum that does not fall. The sums over every second node show that.
 #pragma once
 
 #include "runtime/infer/quadrature/nested.hpp"
 
 namespace bmod::quadrature {
 
-// The amplitude at a period of three steps, from the sums over every third node.
-double third_amplitude(double a, double b, double c);
+// Amplitudes at periods of three steps and of two, relative to the integrand's size.
+struct Spectrum {
+  double at_three = 0, at_two = 0;
+
+  // From the sums over the nodes at each position modulo 6.
+  static Spectrum of(const std::array<double, 6>& phases, double size);
+
+  double sum_error() const;
+  double partial_sum_error() const;  // of an integral that ends between nodes
+};
+
+inline std::size_t phase_of(int position) { return static_cast<std::size_t>((position % 6 + 6) % 6); }
 
 class Lattice {
  public:
@@ -29,7 +40,7 @@ class Lattice {
 
   double log_mass() const { return log_mass_; }
   double error() const { return total_.error; }  // of the mass, relative
-  double amplitude() const { return amplitude_; }
+  const Spectrum& spectrum() const { return spectrum_; }
   double rough_weight() const { return rough_weight_; }  // no finer step will reduce it
   bool covers(const Summit& other) const;
 
@@ -60,7 +71,8 @@ class Lattice {
   std::vector<Point> points_;
   double top_ = -infinity, log_mass_ = -infinity;
   Sum total_{1, 1, infinity};
-  double amplitude_ = 1, rough_weight_ = 1;
+  Spectrum spectrum_{1, 1};
+  double rough_weight_ = 1;
 };
 
 }  // namespace bmod::quadrature

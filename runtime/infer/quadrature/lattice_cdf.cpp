@@ -102,7 +102,7 @@ LatticeCdf::LatticeCdf(const Lattice& lattice) : lattice_(lattice) {
 LatticeCdf::Quantity LatticeCdf::quantity(std::vector<double> values, const std::vector<bool>& rough) const {
   const std::vector<Lattice::Node>& nodes = lattice_.nodes();
   std::array<double, 2> change{}, rising{}, falling{};
-  double error = lattice_.error() + std::pow(lattice_.amplitude(), 1.5) / 2;
+  double error = lattice_.error() + lattice_.spectrum().partial_sum_error() / 2;
   for (std::size_t k = 0; k < nodes.size(); ++k) {
     if (rough[k] || !std::isfinite(values[k])) error += nodes[k].weight;
     for (std::size_t axis = 0; axis < 2; ++axis) {
@@ -138,17 +138,17 @@ Sum LatticeCdf::below(const Row& row, std::span<const double> values, double bou
 
 Sum LatticeCdf::below(const Quantity& quantity, double bound) const {
   Sum total{0, 0, quantity.error};
-  std::array<double, 3> phases{};
+  std::array<double, 6> phases{};
   std::vector<double> values;
   for (const Row& row : rows_[quantity.axis]) {
     values.clear();
     for (const std::uint32_t node : row.nodes) values.push_back(quantity.values[node]);
     const Sum sum = below(row, values, bound);
-    phases[(row.position % 3 + 3) % 3] += sum.value;
+    phases[phase_of(row.position)] += sum.value;
     total.error += sum.error;
   }
-  total.value = total.size = std::clamp(phases[0] + phases[1] + phases[2], 0.0, 1.0);
-  if (rows_[quantity.axis].size() > 1) total.error += std::pow(third_amplitude(phases[0], phases[1], phases[2]), 1.5);
+  total.value = total.size = std::clamp(std::accumulate(phases.begin(), phases.end(), 0.0), 0.0, 1.0);
+  if (rows_[quantity.axis].size() > 1) total.error += Spectrum::of(phases, 1).partial_sum_error();
   return total;
 }
 

@@ -37,7 +37,7 @@ def covariance(p: Posterior, first: Array, second: Array) -> float:
 
 
 def correlation(p: Posterior, first: Array, second: Array) -> float:
-    spread = np.sqrt(covariance(p, first, first) * covariance(p, second, second))
+    spread = float(np.sqrt(covariance(p, first, first) * covariance(p, second, second)))
     return covariance(p, first, second) / spread if spread < np.inf else np.inf
 
 

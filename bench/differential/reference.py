@@ -5,14 +5,15 @@ Everything is computed on two grids with no node in common. Their gap is the ref
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Callable, Optional, Sequence
+from typing import Any, Callable, Optional, Sequence
 
 import numpy as np
-from numpy.polynomial import legendre
 from scipy.special import expit
 
 from .families import Array
 from .models import Model, Unknown, Values
+
+legendre: Any = np.polynomial.legendre  # which has no types
 
 REACH = 150.0  # of a coordinate; so a tail is followed out to e^150 units
 MOST_CELLS = 3_000_000
@@ -226,10 +227,12 @@ class Reference:
         coarse, fine = self.effort.orders
         self.lay_panels(self.survey())
         self.coarse = Posterior(self, coarse)
-        for _ in range(30):
-            if not any([self.split(place) for place in range(len(self.axes))]):
+        for _ in range(40):
+            if not any([self.refine(place) for place in range(len(self.axes))]):
                 break
             self.coarse = Posterior(self, coarse)
+        else:
+            raise Untrusted("the panels have not settled")
         self.fine = Posterior(self, fine)
         if self.fine.mean(1) == np.inf or abs(self.fine.log_evidence - self.coarse.log_evidence) > 1e-4:
             raise Untrusted("the evidence has not settled")
@@ -285,16 +288,20 @@ class Reference:
                     kept.append(k)
             axis.edges = axis.edges[[*kept, last]]
 
-    def split(self, place: int) -> bool:
+    def refine(self, place: int) -> bool:
+        """Halves the rough panels, and adds one beyond an end that has mass: the survey may miss a thin ridge."""
         axis = self.axes[place]
         if axis.is_discrete:
             return False
-        masses, is_rough = self.coarse.marginal(place), np.zeros(len(axis.edges) - 1, bool)
+        edges, masses, added = axis.edges, self.coarse.marginal(place), []
         for emphasis in axis.emphases(self.coarse.nodes[place].ravel(), self.centres[place]):
             curve = Curve(axis, masses * emphasis, self.coarse.order)
             shares = np.abs(curve.series[:, -2:]).sum(axis=1) * curve.halves / curve.before[-1]
-            is_rough |= shares > self.effort.roughness
-        if len(axis.edges) > 400:
+            added += list((edges[:-1] + curve.halves)[shares > self.effort.roughness])
+            for end, outward in ((0, -1), (-1, 1)):
+                if (masses * emphasis)[end] > np.exp(-self.effort.negligible) * curve.before[-1]:
+                    added.append(np.clip(edges[end] + outward * 4 * curve.halves[end], *axis.ends))
+        if len(edges) > 400:
             raise Untrusted("too many panels")
-        axis.edges = np.union1d(axis.edges, (axis.edges[:-1] + np.diff(axis.edges) / 2)[is_rough])
-        return bool(is_rough.any())
+        axis.edges = np.union1d(edges, added)
+        return len(axis.edges) > len(edges)

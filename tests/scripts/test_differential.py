@@ -42,7 +42,8 @@ class Reference(unittest.TestCase):
         model = model_of(lambda m: models.law("Normal", m.declare(1e6, 1, prior), 1), [1e6])
         found, exact = reference.Reference(model).fine, stats.norm(1e6 - 100, np.sqrt(0.5))
         self.assertAlmostEqual(found.log_evidence, stats.norm.logpdf(200, 0, np.sqrt(2)), 6)
-        np.testing.assert_allclose(questions.shortest(found, 0, 0.8), exact.interval(0.8), rtol=0, atol=questions.WORST_GAP)
+        np.testing.assert_allclose(questions.shortest(found, 0, 0.8), exact.interval(0.8), rtol=0,
+                                   atol=questions.WORST_GAP)
 
     def test_moments_that_do_and_do_not_exist(self):
         # The posterior is InverseGamma(1.5, 3).

@@ -37,7 +37,7 @@ class Outcome:
     case: Case
     method: str
     question: Question
-    verdict: str  # right, flagged or wrong; or "no moment", where bmod rightly gives none
+    verdict: str  # right, flagged, out of time or wrong; or "no moment", where bmod rightly gives none
     answer: Any
     errors_off: Optional[float] = None  # of a sampled answer
 
@@ -81,19 +81,20 @@ def run(case: Case, method: str, time_limit_s: float = TIME_LIMIT_S) -> Iterator
         if done.returncode not in (0, 1, 3):
             yield Outcome(case, method, left[0], "wrong", f"status {done.returncode}")
             return
-        report = json.loads(done.stdout)
+        report, is_late = json.loads(done.stdout), False
         for answer in report["queries"]:
             question = left.pop(0)
             with np.errstate(all="ignore"):
                 verdict, off = judge(question, answer)
             said = [warning["message"] for warning in report["warnings"] if warning["line"] == answer["line"]]
-            yield Outcome(case, method, question, verdict,
+            is_late = is_late or any("time_limit" in message for message in said)  # later questions share the fit
+            yield Outcome(case, method, question, "out of time" if is_late and verdict == "flagged" else verdict,
                           [answer["value"], answer["error"], answer["method"], *said], off)
         if left:
             message = report["errors"][0]["message"]
             if method != "auto" and "cannot apply" in message:
                 return
-            yield Outcome(case, method, left.pop(0), "flagged", message)
+            yield Outcome(case, method, left.pop(0), "out of time" if "time_limit" in message else "flagged", message)
 
 
 def run_methods(case: Case, time_limit_s: float = TIME_LIMIT_S) -> list[Outcome]:
@@ -106,13 +107,14 @@ def run_methods(case: Case, time_limit_s: float = TIME_LIMIT_S) -> list[Outcome]
 
 
 def print_shares(title: str, groups: dict[str, list[Outcome]]) -> None:
-    print_heading(title, "answers", "right", "flagged", "wrong", "sampled", "of those, within two errors")
+    print_heading(title, "answers", "right", "flagged", "out of time", "wrong", "sampled",
+                  "of those, within two errors")
     for name, outcomes in groups.items():
         counts = Counter(outcome.verdict for outcome in outcomes)
         counts["right"] += counts["no moment"]
         offs = np.array([outcome.errors_off for outcome in outcomes if outcome.errors_off is not None])
-        print_row(name, len(outcomes), *(f"{counts[v] / len(outcomes):.2%}" for v in ("right", "flagged", "wrong")),
-                  len(offs), f"{np.mean(offs <= 2):.1%}" if len(offs) else "–")
+        shares = (f"{counts[verdict] / len(outcomes):.2%}" for verdict in ("right", "flagged", "out of time", "wrong"))
+        print_row(name, len(outcomes), *shares, len(offs), f"{np.mean(offs <= 2):.1%}" if len(offs) else "–")
     print()
 
 
@@ -127,7 +129,7 @@ def print_report(cases: Sequence[Case], outcomes: Sequence[Outcome]) -> None:
           f"for {sum(q.value is None for q in questions)} of the {len(questions)} questions about the others.\n")
     print_shares("method", {method: by_method[method] for method in METHODS if method in by_method})
     print_shares("question, by auto", dict(sorted(by_kind.items())))
-    for verdict in ("flagged", "wrong"):
+    for verdict in ("flagged", "out of time", "wrong"):
         seeds = {outcome.case.seed for outcome in by_method["auto"] if outcome.verdict == verdict}
         print(f"By auto, {len(seeds)} models have an answer that is {verdict}.")
     print("Honest errors allow no wrong answer where they are bounds; of sampled answers they allow 0.006%, and put "

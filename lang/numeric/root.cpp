@@ -53,7 +53,10 @@ void RootSearch::take(double value, double noise) {
   if (is_sloped) slope_ = secant;
   // The error after a secant step is about the product of the last two values.
   const double next = x_ - value / slope_, left = std::abs(value * last_value_);
-  if (!whole_ && is_sloped && is_halving && left < std::max(tolerance_, noise) && next >= low_ && next <= high_)
+  // Where the function is nearly level, as a cdf is between two modes, small values may still lie far from the root.
+  const double unit = std::max(scale_, std::abs(x_)), enough = std::max(tolerance_, noise);
+  const bool is_near = std::abs(value) <= noise || std::abs((next - x_) / unit * (x_ - last_x_) / unit) < enough;
+  if (!whole_ && is_sloped && is_halving && left < enough && is_near && next >= low_ && next <= high_)
     return finish(next, noise > 0 ? (noise + left) / slope_ : 0);
   last_x_ = x_;
   last_value_ = value;

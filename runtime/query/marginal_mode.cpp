@@ -161,7 +161,9 @@ class ExactModeSearch {
     double low = cells_[i - (i > 0 ? 1 : 0)].low, high = cells_[std::min(i + 1, cells_.size() - 1)].high;
     const double centre = (cell.low + cell.high) / 2, least_reach = 1e-11 * std::abs(centre);
     if (cell.slack >= 0.1) return {centre, cell.mass / cell.height, infinity};
-    double reach = std::max(4e-3 * (cell.high - cell.low), least_reach), scale = 8 * (cell.high - cell.low);
+    // Far from 0, the rounding of a narrow window's ends would hide the curve of the top.
+    const double width = cell.high - cell.low, scale = 8 * width;
+    double reach = std::max({4e-3 * width, std::min(1e-7 * std::abs(centre), width / 8), least_reach});
     const auto search = [&] {
       const auto at = [&](const std::vector<double>& places) { return depths(places, reach); };
       return minimise({at, {low, (low + centre) / 2, centre, (centre + high) / 2, high}, scale});

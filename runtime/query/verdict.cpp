@@ -38,6 +38,8 @@ Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutin
   const double hits = contributors(series);
   // An event that every draw meets may still fail about as often as one draw in the run.
   if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
+  // Too few hits also give too small an error, so it is the error at a chance some two errors higher.
+  if (estimate.value > 0 && estimate.value < 0.5) estimate.error *= std::sqrt(1 + 2 * estimate.error / estimate.value);
   if (hits >= enough_hits) return {};
   Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
   if (hits < least_hits) {
@@ -48,8 +50,21 @@ Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutin
   return verdict;
 }
 
-Verdict judge_tails(const Series& series, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
+// The most that one draw adds to the mean.
+double largest_term(const Series& series, double mean) {
+  double largest = 0;
+  for (std::size_t i = 0; i < series.values.size(); ++i) {
+    const double weight = series.weights.empty() ? 1 / static_cast<double>(series.values.size()) : series.weights[i];
+    largest = std::max(largest, weight * std::abs(series.values[i] - mean));
+  }
+  return largest;
+}
+
+Verdict judge_tails(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
   const double shape = tail_shape(series.values, series.weights);
+  // Values with no variance mostly fall short of their mean, by what their tail holds beyond the largest of them.
+  if (shape > 0.5 && shape < most_pareto_k)
+    estimate.error += largest_term(series, estimate.value) * shape / (1 - shape);
   // The shape is itself uncertain, and independent draws are cheap enough for a second look.
   const bool looks_again = shape > 0.5 && series.chains == 0 && series.weights.empty() && scrutiny.growth_so_far < 16;
   if (shape < most_pareto_k) return {.growth = looks_again ? 4.0 : 1.0};
@@ -127,7 +142,7 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   if (scrutiny.statistic.of_probability) {
     verdict = judge_probability(series, estimate, scrutiny);
   } else if (scrutiny.statistic.is_mean) {
-    verdict = judge_tails(series, scrutiny, diagnostics);
+    verdict = judge_tails(series, estimate, scrutiny, diagnostics);
   }
   verdict.merge(judge_branches(series, estimate, scrutiny));
   verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));

@@ -83,3 +83,13 @@ TEST_CASE("sorting copes with ties, far outliers and infinities") {
   CHECK(std::ranges::all_of(sorted, [&](const Ranked& item) { return values[item.position] == item.value; }));
   CHECK(std::ranges::is_sorted(folded(sorted), {}, &Ranked::value));
 }
+
+TEST_CASE("a quantile of counts has an error if the next count lies within a few standard errors") {
+  // The share of zeros, 0.48, is 2.5 standard errors short of a half.
+  std::vector<double> values(4000, 1.0);
+  std::fill_n(values.begin(), 1920, 0.0);
+  const std::vector<Sampled> quantiles = sample_quantiles({values}, std::array{0.5, 0.75});
+  CHECK(quantiles[0].value == 1);
+  CHECK(quantiles[0].error == 0.25);
+  CHECK(quantiles[1].error == 0);
+}

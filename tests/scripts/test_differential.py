@@ -68,6 +68,6 @@ class Sample(unittest.TestCase):
         outcomes = [outcome for case in cases for outcome in differential.run_methods(case, PATIENCE)]
         chosen = [outcome.verdict for outcome in outcomes if outcome.method == "auto"]
         self.assertGreater(len(chosen), 4 * len(cases))
-        self.assertLess(chosen.count("flagged"), 0.03 * len(chosen))
+        self.assertLess(chosen.count("flagged") + chosen.count("out of time"), 0.03 * len(chosen))
         wrong = [str(outcome) for outcome in outcomes if outcome.verdict == "wrong"]
         self.assertFalse(wrong, "\n".join(wrong))

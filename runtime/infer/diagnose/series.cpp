@@ -144,6 +144,9 @@ std::vector<Sampled> sample_quantiles(const Series& series, std::span<const doub
     const double centre = (ess * level + 1) / (ess + 2), spread = std::sqrt(centre * (1 - centre) / (ess + 3));
     const double low = quantile(centre - spread), high = quantile(centre + spread);
     results.push_back({value, low == high ? 0 : (high - low) / 2, ess});
+    if (low != high || !std::isfinite(value)) continue;
+    // Among ties, another value may lie only a little further off.
+    results.back().error = std::max(quantile(centre + 4 * spread) - value, value - quantile(centre - 4 * spread)) / 4;
   }
   return results;
 }

@@ -78,6 +78,18 @@ void append_some(std::span<const double> values, std::size_t most, std::vector<d
   for (std::size_t k = 0; k < count; ++k) to.push_back(values[(2 * k + 1) * values.size() / (2 * count)]);
 }
 
+// The medians of a mixture's parts, as coordinates.
+std::vector<double> humps_of(const Unknown& unknown) {
+  std::vector<double> humps;
+  if (unknown.node.size() != 1 || !unknown.prior.is(FamilyId::mixture)) return humps;
+  for (const Dist& part : unknown.prior.parts) {
+    const Expr median = part.known() && part.is_normalised() ? part.quantile(0.5) : Expr();
+    if (median && median.size() == 1) humps.push_back(unconstrain(unknown, median).value());
+  }
+  std::erase_if(humps, [](double x) { return !std::isfinite(x); });
+  return humps;
+}
+
 void append_moved(std::span<const double> point, std::size_t coordinate, double place, std::vector<double>& rows) {
   append_row(rows, point);
   rows[rows.size() - point.size() + coordinate] = place;
@@ -146,6 +158,7 @@ void Leads::find_axes() {
       if (!data.empty()) axis.landmarks = unconstrain(unknown, Expr(std::move(data)))->values;
       std::erase_if(axis.landmarks, [](double x) { return !std::isfinite(x); });
       std::ranges::sort(axis.landmarks);
+      axis.humps = humps_of(unknown);
     }
     for (const std::uint32_t coordinate : consecutive(size, space.offsets[k]))
       axes_.emplace_back(axis).coordinate = coordinate;
@@ -241,8 +254,13 @@ std::vector<double> Leads::mirror_images(const Summit& summit, double likelihood
 std::vector<double> Leads::at_a_glance(const Summit& summit) const {
   const double likelihood = summit.height - (priors_.slopes ? priors_.slopes(summit.point)[0] : 0);
   std::vector<double> rows = mirror_images(summit, likelihood);
-  for (const Axis& axis : std::span(axes_).first(std::min(axes_.size(), most_glanced_axes)))
+  for (const Axis& axis : std::span(axes_).first(std::min(axes_.size(), most_glanced_axes))) {
     append_row(rows, rises_along(axis, summit, likelihood));
+    for (const double hump : axis.humps) {
+      if (std::abs(hump - summit.point[axis.coordinate]) > 2 * summit.scales[axis.coordinate])
+        append_moved(summit.point, axis.coordinate, hump, rows);
+    }
+  }
   return rows;
 }
 

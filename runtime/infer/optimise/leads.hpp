@@ -26,7 +26,7 @@ class Leads {
   // Some data lie where the prior of a location all but rules them out.
   bool has_conflict() const;
 
-  // A few points on each axis at which the likelihood rises again, and mirror images.
+  // A few points on each axis at which the likelihood rises again or the prior has a hump, and mirror images.
   std::vector<double> at_a_glance(const Summit& summit) const;
   // The other peaks on the axes that have narrow features, or on all, however finely that must be scanned.
   std::vector<double> by_scans(const Summit& summit, bool every_axis) const;
@@ -41,6 +41,7 @@ class Leads {
     std::uint32_t coordinate = 0;
     bool is_bounded = false, is_wavy = false, is_narrow = false;
     std::vector<double> landmarks;  // data that the unknown is measured against, as coordinates
+    std::vector<double> humps;      // of a prior that is a mixture, likewise
   };
 
   void find_axes();

@@ -11,6 +11,10 @@
 namespace bmod {
 namespace {
 
+constexpr double past_last_coordinate = 750;
+
+bool is_past_doubles(double coordinate) { return std::abs(coordinate) == past_last_coordinate; }
+
 // The largest correlation, over the columns, between two states of the particles.
 double persistence(std::span<const double> before, std::span<const double> after, std::size_t width) {
   const double count = static_cast<double>(before.size()) / static_cast<double>(width);
@@ -67,7 +71,10 @@ Population::Population(Tempering& path, std::size_t count, std::size_t most_trie
     drawn += count;
     const std::vector<double> logs = path.evaluate(rows);
     for (std::size_t row = 0; row < count && size() < count; ++row, ++tries) {
-      if (logs[2 * row] == -infinity) continue;
+      if (logs[2 * row] == -infinity) {
+        lost += std::ranges::any_of(row_of(rows, width_, row).first(dimension_), is_past_doubles) ? 1 : 0;
+        continue;
+      }
       std::ranges::copy(row_of(rows, width_, row), std::back_inserter(rows_));
       std::ranges::copy(row_of(logs, 2, row), std::back_inserter(logs_));
     }
@@ -81,15 +88,15 @@ Population::Population(Tempering& path, std::size_t count, std::size_t most_trie
 }
 
 // Half of Gamma(0.001, 0.001) rounds to 0, whose coordinate is infinite. Such a draw stands for all that lies beyond
-// the last double, and is put there. Gives the number of rows that are undefined even so, as a child of that 0 is.
+// the last double, and is put just beyond it. Were it put within, and the density could not be computed beyond, moves
+// would add its mass to the rest. Gives the number of rows that are undefined even so, as a child of that 0 is.
 std::size_t Population::step_off_bounds(std::span<double> rows) {
-  constexpr double last_coordinate = 700;
   std::size_t lost = 0;
   for (std::size_t first = 0; first < rows.size(); first += width_) {
     const std::span<double> coordinates = rows.subspan(first, dimension_);
     for (double& x : coordinates) {
       if (!std::isinf(x)) continue;
-      x = std::copysign(last_coordinate, x);
+      x = std::copysign(past_last_coordinate, x);
       is_heaped_ = true;
     }
     lost += std::ranges::any_of(coordinates, [](double x) { return std::isnan(x); }) ? 1 : 0;

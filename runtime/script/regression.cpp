@@ -49,7 +49,7 @@ class FormulaScope final : public regression::Scope {
 
   Value evaluate(const std::string& code, Span place) override try {
     const Statement& statement = parsed("value = " + code, context_)[0];
-    bench_.history.push_back(std::make_shared<const ir::Routine>(ir::lower(statement.parts[1], context_.names)));
+    bench_.history.push_back(std::make_shared<const ir::Routine>(ir::lower(statement, context_.names)));
     Frame frame(context_, bench_, bench_.history.back()->slots);
     return bmod::evaluate(bench_.history.back()->body[0].parts[0], frame);
   } catch (const Error& error) {

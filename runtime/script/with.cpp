@@ -45,6 +45,12 @@ Value with_form(const ir::Node& call, Frame& frame) {
       throw Error("say which column this is").hint("write x={}", argument.span.text()).at(argument.span);
     const Record changes = argument.name.empty() ? *argument.value.record() : Record{{argument.name}, {argument.value}};
     for (const std::string& name : changes.names) {
+      const auto near = name.size() > 2 && changes.at(name).scalar() ? nearest_name(name, table.names) : std::nullopt;
+      if (near && std::ranges::count(table.names, name) == 0 && !table.find(name)) {
+        frame.context.warn_once(*call.source,
+                                {fmt::format("`with` adds a column `{}`, and leaves `{}` as it is", name, *near),
+                                 fmt::format("did you mean `{}`?", *near)});
+      }
       const auto spread = [&](std::span<const Value> x) { return as_column(x[0], x[1], name); };
       set_column(table, name, located(argument.span, [&] {
                    return lifted(frame.context, {.node = &call}, std::array{changes.at(name), count}, spread);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "stdlib/distributions/distribution.hpp"
+
 namespace bmod::regression {
 
 std::string joined_by(std::string_view separator, const std::vector<std::string>& pieces) {
@@ -44,6 +46,13 @@ std::optional<Prior> Script::own_prior(const std::vector<std::string>& path) {
     if (record) continue;
     if (!used_.insert(code).second && path.size() == 1)
       throw Error("`{}` in `priors` could mean two things", name).hint("rename the column");
+    const auto* distribution = value->object<Distribution>();
+    const bool is_single = distribution ? distribution->shape().empty()
+                                        : value->is_array_like() && value->array("").shape.empty() &&
+                                              value->array("").element != Element::text;
+    if (!is_single && path[0] != "cor" && path[0] != "cutpoints")
+      throw Error("`{}` must be a number or the distribution of one, but it is {}", code,
+                  distribution ? "a distribution of several" : value->describe());
     return (value->object() ? "~ " : "= ") + code;
   }
   return std::nullopt;

@@ -41,6 +41,8 @@ class RegressionTest(ProgramTest):
     def test_errors_name_the_cause_and_point_at_it(self):
         for call, words, place in [
             ('"y ~ x + sooil", fields', "`soil`", "sooil"),
+            ('"y ~ sqr(x)", fields', "`sqr`", "sqr"),
+            ('"y ~ x", fields, priors={x: [1, 2]}', "must be a number", "regression"),
             ('"y ~ x + ", fields', "needs a term", '", fields'),
             ('"y ~ (x | farm", fields', "needs `)`", '", fields'),
             ('"y ~ x t", fields', "another operator", "t\""),

@@ -23,12 +23,28 @@ Offsets offsets_of(std::span<const Expr> nodes) {
   return offsets;
 }
 
+// Where the elements of e are in a row, if it only picks and joins unknowns.
+std::optional<Index> columns_of_picks(const Expr& e, const Offsets& offsets, int depth = 4) {
+  if (e->kind == Kind::unknown) return consecutive(e.size(), offsets.at(e.key()));
+  if (depth == 0 || (e->kind != Kind::gather && e->kind != Kind::concat)) return std::nullopt;
+  Index joined;
+  for (const Expr& arg : e->args) {
+    const std::optional<Index> own = columns_of_picks(arg, offsets, depth - 1);
+    if (!own) return std::nullopt;
+    joined.insert(joined.end(), own->begin(), own->end());
+  }
+  if (e->kind == Kind::concat) return joined;
+  Index picked = *e->index;
+  for (std::uint32_t& place : picked) place = joined[place];
+  return picked;
+}
+
 // An expression compiled to read its inputs from rows of points.
 class RowReader {
  public:
   RowReader(const Expr& e, const Offsets& offsets) {
-    if (e->kind == Kind::gather && e.arg(0)->kind == Kind::unknown) {
-      for (const std::size_t i : *e->index) columns_.push_back(offsets.at(e.arg(0).key()) + i);
+    if (std::optional<Index> picked = columns_of_picks(e, offsets)) {
+      columns_ = std::move(*picked);
       return;
     }
     const std::vector<Expr> inputs = unknowns_in(e);
@@ -36,7 +52,7 @@ class RowReader {
       const std::size_t first = offsets.at(input.key());
       for (std::size_t i = 0; i < input.size(); ++i) columns_.push_back(first + i);
     }
-    if (e->kind != Kind::unknown) program_.emplace(inputs, std::span(&e, 1));
+    program_.emplace(inputs, std::span(&e, 1));
   }
 
   std::vector<double> read(const double* rows, std::size_t width, std::size_t count) {
@@ -49,7 +65,7 @@ class RowReader {
   }
 
  private:
-  std::vector<std::size_t> columns_;
+  Index columns_;
   std::optional<Program> program_;
 };
 
@@ -116,6 +132,29 @@ std::vector<double> values_at(const Expr& e, const Points& points) {
   limits::check_array_size(static_cast<double>(e.size()) * static_cast<double>(points.count));
   if (e.known()) return tile(e, points.count)->values;
   return RowReader(e, offsets_of(points.nodes)).read(points.values.data(), points.width(), points.count);
+}
+
+// Columns are copied out several at a time, so that each line of the cache is read once.
+void for_each_column(const Expr& e, const Points& points,
+                     const std::function<void(std::size_t, std::span<double>)>& visit) {
+  constexpr std::size_t batch = 32;
+  const std::optional<Index> picked = columns_of_picks(e, offsets_of(points.nodes));
+  const std::vector<double> computed = picked ? std::vector<double>() : values_at(e, points);
+  const Index places = picked ? *picked : consecutive(e.size());
+  const std::size_t width = picked ? points.width() : e.size(), count = points.count;
+  const std::size_t stride = count | 8;  // a power of two would put all the columns in one set of the cache
+  const double* const rows = picked ? points.values.data() : computed.data();
+  std::vector<double> columns(std::min(batch, e.size()) * stride);
+  for (std::size_t first = 0; first < e.size(); first += batch) {
+    const std::size_t taken = std::min(batch, e.size() - first);
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t k = 0; k < taken; ++k) columns[k * stride + row] = rows[row * width + places[first + k]];
+    }
+    for (std::size_t k = 0; k < taken; ++k) {
+      poll_interrupt();
+      visit(first + k, std::span(columns).subspan(k * stride, count));
+    }
+  }
 }
 
 }  // namespace bmod

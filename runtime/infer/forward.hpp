@@ -15,4 +15,8 @@ void draw_forward(std::span<const Unknown> unknowns, Points& points, Key seed);
 // The value of `e` at each point, a row each. It mentions only the points' nodes.
 std::vector<double> values_at(const Expr& e, const Points& points);
 
+// The same, an element at a time. `visit` is given its number and its values, which it may change.
+void for_each_column(const Expr& e, const Points& points,
+                     const std::function<void(std::size_t, std::span<double>)>& visit);
+
 }  // namespace bmod

@@ -68,6 +68,8 @@ std::size_t JointDraws::sampled_count() const {
 
 // Another question may have extended a sampler since these points were made.
 const Points& JointDraws::points() {
+  const bool is_one_run = fits_.size() == 1 && only_sampler() && forms_.empty();
+  if (is_one_run && only_sampler()->points().count == sampled_count()) return only_sampler()->points();
   if (!samplers_.empty() && points_.count != sampled_count()) rebuild();
   if (samplers_.empty() && points_.count == 0) append(settings_.draws.value_or(default_draws));
   return points_;
@@ -104,7 +106,7 @@ void JointDraws::append(std::size_t count) {
 bool JointDraws::grow(std::size_t count) {
   const std::size_t before = points().count;
   if (settings_.draws) return false;
-  count = std::min(count, most_points(points_.width()));
+  count = std::min(count, most_points(points().width()));
   if (samplers_.empty()) append(count);
   for (Sampler* sampler : samplers_) {
     if (sampler->points().count < count) sampler->extend(count);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/forward.hpp"
@@ -32,18 +31,6 @@ bool is_met(std::span<const double> weights) {
   return weights.empty() || std::ranges::any_of(weights, [](double weight) { return weight > 0; });
 }
 
-// A point without weight may hold anything, so it is given the value of one that has some.
-void fill_column(std::span<const double> rows, std::size_t i, std::span<const double> weights,
-                 std::vector<double>& column) {
-  const std::size_t width = rows.size() / column.size();
-  for (std::size_t row = 0; row < column.size(); ++row) column[row] = rows[row * width + i];
-  if (weights.empty()) return;
-  const double stand_in = column[std::ranges::max_element(weights) - weights.begin()];
-  for (std::size_t row = 0; row < column.size(); ++row) {
-    if (weights[row] == 0) column[row] = stand_in;
-  }
-}
-
 std::vector<double> weights_of(JointDraws& draws, const Expr& condition, const Span& place) {
   constexpr std::size_t longest_search = 2'000'000;
   while (true) {
@@ -67,17 +54,18 @@ struct Findings {
 Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::span<const double> weights,
                  std::span<const double> unmet, const Statistic& statistic, const Settings& settings, Purpose purpose) {
   const Points& points = draws.points();
-  const std::vector<double> rows = values_at(e, points);
   const std::vector<double>* correction = draws.only_sampler() ? draws.only_sampler()->correction_weights() : nullptr;
   const std::vector<double> corrected =
       correction ? weights_under(condition, points, *correction) : std::vector<double>();
   Scrutiny scrutiny{statistic, settings.tolerance, static_cast<double>(points.count) / default_draws, !settings.draws};
   Findings findings{.diagnostics = {.draws = points.count, .ess = infinity}};
   if (purpose == Purpose::answer) findings.verdict.doubt = doubt_about_huge_counts(e, points);
-  std::vector<double> column(points.count);
-  for (std::size_t i = 0; i < e.size(); ++i) {
-    poll_interrupt();
-    fill_column(rows, i, weights, column);
+  // A point without weight may hold anything, so it is given the value of one that has some.
+  const std::size_t heaviest = std::ranges::max_element(weights) - weights.begin();
+  Index weightless = consecutive(weights.size());
+  std::erase_if(weightless, [&](std::uint32_t row) { return weights[row] != 0; });
+  for_each_column(e, points, [&](std::size_t i, std::span<double> column) {
+    for (const std::uint32_t row : weightless) column[row] = column[heaviest];
     const Series series{column, weights, points.chains};
     std::vector<Sampled> results = statistic.of(series);
     scrutiny.unmet_share = unmet.empty() ? 0 : unmet[i];
@@ -89,7 +77,7 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
       findings.values.push_back(results[k].value);
       findings.errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
     }
-  }
+  });
   return findings;
 }
 

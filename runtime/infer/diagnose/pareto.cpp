@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "lang/graph/op.hpp"
+#include "runtime/infer/diagnose/ranks.hpp"
 
 namespace bmod {
 namespace {
@@ -58,14 +59,26 @@ ParetoFit fit_pareto(std::span<const double> excesses) {
 }
 
 // The positions of the `length` largest values, in rising order, after that of the threshold below them.
+// Only those above a cut are sorted. It is taken from a few of the values, and is seldom too high.
 std::vector<std::size_t> tail_positions(std::span<const double> values, std::size_t length) {
-  std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto is_less = [&](std::size_t a, std::size_t b) { return values[a] < values[b]; };
-  const auto threshold = order.end() - static_cast<std::ptrdiff_t>(length + 1);
-  std::nth_element(order.begin(), threshold, order.end(), is_less);
-  std::sort(threshold, order.end(), is_less);
-  return {threshold, order.end()};
+  constexpr std::size_t stride = 11, margin = 8;
+  std::vector<double> kept;
+  for (std::size_t i = 0; i < values.size(); i += stride) kept.push_back(values[i]);
+  const auto cut = kept.end() - std::min(kept.size(), 3 * length / (2 * stride) + margin);
+  std::nth_element(kept.begin(), cut, kept.end());
+  std::vector<std::size_t> above(values.size());
+  std::size_t count = 0;
+  for (const double least : {*cut, -infinity}) {
+    if (count > length) break;
+    count = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) above[count] = i, count += !(values[i] < least);
+  }
+  kept.resize(count);
+  for (std::size_t k = 0; k < count; ++k) kept[k] = values[above[k]];
+  const std::vector<Ranked> sorted = sorted_with_positions(kept);
+  std::vector<std::size_t> positions(length + 1);
+  for (std::size_t k = 0; k <= length; ++k) positions[k] = above[sorted[count - length - 1 + k].position];
+  return positions;
 }
 
 // Each run of equal excesses is spread evenly down to the value below it. A few values that many draws share are all

@@ -5,31 +5,16 @@
 #include <numeric>
 #include <ranges>
 
-#include "lang/base/interrupt.hpp"
+#include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/series.hpp"
 #include "runtime/infer/diagnose/split_chains.hpp"
+#include "runtime/infer/forward.hpp"
 
 namespace bmod::mcmc {
 namespace {
 
 constexpr double split_r_hat = 1.05;
 constexpr double beyond_steps = 1e12;  // a chain that has drifted so far may be held still by rounding
-
-// Visits every column. They are copied out several at a time, so that each line of the cache is read once.
-template <typename Visit>
-void for_each_column(const Points& points, Visit visit) {
-  constexpr std::size_t batch = 8;
-  const std::size_t width = points.width(), count = points.count;
-  std::vector<double> columns(batch * count);
-  for (std::size_t first = 0; first < width; first += batch) {
-    poll_interrupt();
-    const std::size_t taken = std::min(batch, width - first);
-    for (std::size_t row = 0; row < count; ++row) {
-      for (std::size_t k = 0; k < taken; ++k) columns[k * count + row] = points.values[row * width + first + k];
-    }
-    for (std::size_t k = 0; k < taken; ++k) visit(first + k, std::span(columns).subspan(k * count, count));
-  }
-}
 
 std::vector<double> column_of(const Points& points, std::size_t column) {
   const std::size_t width = points.width();
@@ -92,7 +77,7 @@ Diagnostic divergence(const Part& part, const Points& points, std::span<const Tr
                       std::size_t count) {
   std::size_t culprit = 0;
   double farthest = 0, place = 0;
-  for_each_column(points, [&](std::size_t column, std::span<const double> values) {
+  for_each_column(concat(points.nodes), points, [&](std::size_t column, std::span<const double> values) {
     std::vector<double> diverged;
     for (std::size_t row = 0; row < values.size(); ++row) {
       if (transitions[row].outcome.diverged) diverged.push_back(values[row]);
@@ -140,7 +125,7 @@ Convergence assess(const Part& part, const Points& points, std::span<const Trans
   worst.divergences = std::ranges::count_if(transitions, [](const Transition& t) { return t.outcome.diverged; });
   const bool may_run_away = improper_prior(part) != nullptr;
   std::vector<std::pair<double, std::size_t>> by_ess, by_r_hat;
-  for_each_column(points, [&](std::size_t column, std::span<const double> values) {
+  for_each_column(concat(points.nodes), points, [&](std::size_t column, std::span<const double> values) {
     if (may_run_away && !worst.runaway && has_run_away(values)) worst.runaway = column;
     const SplitChains halves(values, points.chains);
     const double r_hat = halves.is_too_short() ? 1 : halves.r_hat();

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
-from scipy import special, stats
+from scipy import linalg, special, stats
 
 from measure import BMOD, print_heading, print_row
 
@@ -44,6 +44,31 @@ def autoregression(a: float, b: float, rng: np.random.Generator) -> Grid:
     return np.array(series)
 
 
+def crossed(a: Grid, b: Grid, y: Grid) -> Grid:
+    """In a full table of 4 by 3, the contrasts of the rows and of the columns are independent."""
+    contrasts = np.kron(linalg.helmert(4, full=True), linalg.helmert(3, full=True)) @ y
+    cell = np.arange(12)
+    return normal(contrasts, 0, np.sqrt(1 + 3 * a ** 2 * (cell % 3 == 0) + 4 * b ** 2 * (cell < 3)))
+
+
+def small_groups(a: Grid, b: Grid, y: Grid) -> Grid:
+    nodes, weights = special.roots_hermitenorm(60)
+    p = special.expit(a + b * nodes)
+    return np.log(np.stack([(p ** k * (1 - p) ** (3 - k)) @ weights for k in range(4)], axis=-1))[..., y]
+
+
+def walking_counts(a: Grid, b: Grid, y: Grid) -> Grid:
+    """The walk is summed out on a grid, from its last step back to its start at a."""
+    x, columns = np.linspace(-8, 9, 240), []
+    chances = stats.poisson.pmf(y[:, None], np.exp(x))
+    for sd in b.ravel():
+        step, later = np.exp(normal(x[:, None], x, sd)), np.ones(x.size)
+        for chance in chances[:0:-1]:
+            later = step @ (later * chance)
+        columns.append(np.exp(normal(a[:, 0], x, sd)) @ (later * chances[0]))
+    return np.log(np.stack(columns, axis=1)[..., None] + 1e-300)
+
+
 MODELS = [
     Model("counts", "a ~ Gamma(shape=3, rate=1); b ~ Normal(0, 0.5); observe y ~ Poisson(a * exp(b * x))",
           (stats.gamma(3), stats.norm(0, 0.5)), lambda a, b, rng: rng.poisson(a * np.exp(b * X)),
@@ -63,6 +88,20 @@ MODELS = [
     Model("censored", "a ~ Gamma(shape=8, rate=5); b ~ LogNormal(0, 0.3); observe y ~ Censored(Weibull(a, b), upper=1)",
           (stats.gamma(8, scale=0.2), stats.lognorm(0.3)), lambda a, b, rng: np.minimum(b * rng.weibull(a, X.size), 1),
           lambda a, b, y: (y < 1) * (np.log(a / b) + (a - 1) * np.log(y / b)) - (y / b) ** a),
+]
+LATENT_MODELS = [
+    Model("crossed", "a ~ HalfNormal(1); b ~ HalfNormal(1); u[1..4] ~ Normal(0, a); v[1..3] ~ Normal(0, b)\n"
+          "observe y[i in 1..12] ~ Normal(u[ceil(i / 3)] + v[(i - 1) % 3 + 1], 1)",
+          (stats.halfnorm(), stats.halfnorm()),
+          lambda a, b, rng: rng.normal(np.add.outer(rng.normal(0, a, 4), rng.normal(0, b, 3))).ravel(), crossed),
+    Model("small groups",
+          "a ~ Normal(0, 1); b ~ HalfNormal(1.5); u[1..12] ~ Normal(a, b); observe y ~ Binomial(3, inv_logit(u))",
+          (stats.norm(0, 1), stats.halfnorm(scale=1.5)),
+          lambda a, b, rng: rng.binomial(3, special.expit(rng.normal(a, b, X.size))), small_groups),
+    Model("walking counts", "a ~ Normal(1, 0.5); b ~ LogNormal(-1.2, 0.3); z[1..12] ~ Normal(0, 1)\n"
+          "observe y ~ Poisson(exp(a + b * cumsum(z)))",
+          (stats.norm(1, 0.5), stats.lognorm(0.3, scale=np.exp(-1.2))),
+          lambda a, b, rng: rng.poisson(np.exp(a + np.cumsum(rng.normal(0, b, X.size)))), walking_counts),
 ]
 QUESTIONS = "query E([a, b]); query P([a, b] < truth)"
 
@@ -111,9 +150,10 @@ def calibrate(model: Model, seeds: int, samplers: tuple[str, ...] = SAMPLERS) ->
 
 def main(seeds: int = 200) -> None:
     results = {model.name: calibrate(model, seeds) for model in MODELS}
+    results |= {model.name: calibrate(model, seeds, ("latent",)) for model in LATENT_MODELS}
     print_heading("sampler", "model", "p of uniform ranks", "within two errors", "flagged")
-    for sampler in SAMPLERS:
-        tallies = {name: result[sampler] for name, result in results.items()}
+    for sampler in (*SAMPLERS, "latent"):
+        tallies = {name: result[sampler] for name, result in results.items() if sampler in result}
         tallies["**all**"] = Tally([rank for tally in tallies.values() for rank in tally.ranks],
                                    [hit for tally in tallies.values() for hit in tally.covered],
                                    sum(tally.flagged for tally in tallies.values()))

@@ -3,7 +3,7 @@ _bmod() {
   local word=${COMP_WORDS[COMP_CWORD]} action=${COMP_WORDS[1]} words=
   [[ $action =~ ^(run|check|repl|batch|help)$ ]] || action=run
   if [[ ${COMP_WORDS[COMP_CWORD - 1]} == --method ]]; then
-    words="auto conjugate enumeration quadrature simulation importance mcmc smc laplace"
+    words="auto conjugate enumeration quadrature simulation importance mcmc smc latent laplace"
   elif [[ $word == -* ]]; then
     words=$("$1" "$action" --help | sed '/^Examples/,$d' | grep -o -- '--[a-z-]*')
   elif [[ $action == help && $COMP_CWORD -gt 1 ]]; then

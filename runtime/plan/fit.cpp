@@ -27,7 +27,7 @@ Error cannot_apply(Method method, const Refusal& refusal) {
 bool offer(const MethodRow& row, const SamplerRequest& request, Fit& fit) {
   const auto take = [&](auto claim, auto& holder) {
     if (auto* refusal = std::get_if<Refusal>(&claim)) {
-      fit.steps.push_back({row.method(), {}, {std::move(*refusal)}});
+      if (!refusal->reason.empty()) fit.steps.push_back({row.method(), {}, {std::move(*refusal)}});
       return false;
     }
     holder = std::get<0>(std::move(claim));
@@ -59,13 +59,14 @@ class Solver {
   }
 
   Fit solve(Depth depth) && {
-    if (!no_density_) {
+    if (depth == Depth::answers && !forced_ && !no_density_) offer_unreduced();
+    if (!no_density_ && !fit_.sampler) {
       const std::size_t given_up_before = known_solves_given_up();
       reduce();
       if (known_solves_given_up() > given_up_before) fit_.rounding_doubt = solve_given_up(fit_.declared);
       check_possible();
     }
-    if (depth == Depth::answers) solve_core();
+    if (depth == Depth::answers && !fit_.sampler) solve_core();
     if (!no_density_) check_rounding();
     if (!no_density_) check_lost_mass();
     if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
@@ -90,7 +91,7 @@ class Solver {
 
   void reduce_by(const std::function<bool(const MethodRow&)>& is_wanted) {
     start_from(bounded_);
-    fit_.steps.clear();
+    fit_.steps = before_reductions_;
     for (const MethodRow& row : method_table()) {
       if (!row.is_reduction() || !is_wanted(row) || fit_.core.unknowns.empty()) continue;
       Reduction reduction = std::get<MethodRow::Reduce>(row.run)(request(row, fit_.core));
@@ -138,6 +139,13 @@ class Solver {
     return {fmt::format("it does not suit {}", rest.names()), rest.unknowns.front().span};
   }
 
+  void offer_unreduced() {
+    for (const MethodRow& row : method_table()) {
+      if (row.goes_first && offer(row, request(row, fit_.core), fit_)) return;
+    }
+    before_reductions_ = fit_.steps;
+  }
+
   // The first row to claim the core gets it.
   void solve_core() {
     if (fit_.core.unknowns.empty() && (!forced_ || !row_of(*forced_).is_reduction() || fit_.method == forced_)) return;
@@ -146,6 +154,7 @@ class Solver {
       start_from(valued_.rest);
     }
     for (const MethodRow& row : method_table()) {
+      if (row.goes_first) continue;
       if ((forced_ ? row.method() != forced_ : row.only_when_forced) || (no_density_ && row.needs_density)) continue;
       if (row.from_priors ? offer_priors(row) : offer(row, request(row, fit_.core), fit_)) return retry_if_needed(row);
     }
@@ -223,6 +232,7 @@ class Solver {
   Part bounded_;
   std::optional<Refusal> no_density_;
   std::vector<Reduction> reductions_;
+  std::vector<Fit::Step> before_reductions_;
   Fit fit_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/sample/latent/latent.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/fit.hpp"
 
@@ -49,9 +50,10 @@ bool sit_in_different_modes(const Fit& fit) {
          std::ranges::none_of(fit.core.unknowns, &Dist::is_improper, &Unknown::prior);
 }
 
-// The rows with words go from the most exact to the least.
+// The rows with words go from the most exact to the least. Their places seed the samplers.
 constexpr auto rows = std::to_array<MethodRow>({
     {.name = "constant", .words = "It is known, so it is simply computed."},
+    {.name = "latent", .run = claim_latent, .goes_first = true},
     {.name = "conjugate", .run = of_counts},
     // Labels go early: integrating out the weights of a mixture would tie all its labels together.
     {.name = "enumeration", .run = of_labels, .serves_others = true},
@@ -70,6 +72,7 @@ constexpr auto rows = std::to_array<MethodRow>({
      .run = claim_simulation,
      .from_priors = true,
      .needs_density = false},
+    {.name = "latent", .run = claim_latent_core},
     {.name = "importance",
      .words = "It is estimated from weighted draws; its error is a standard error.",
      .run = claim_importance,
@@ -88,6 +91,10 @@ constexpr auto rows = std::to_array<MethodRow>({
      .run = claim_smc,
      .cost = tempering_cost,
      .is_audited = true},
+    {.name = "latent",
+     .words = "It is estimated from draws that move all the Normal effects at once; its error is a standard error.",
+     .run = claim_latent_core,
+     .only_when_forced = true},
     {.name = "laplace",
      .words = "It rests on a Normal approximation at the mode; its error is the gap to a weighted correction.",
      .run = claim_laplace,

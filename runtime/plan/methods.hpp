@@ -39,6 +39,7 @@ struct MethodRow {
   bool is_audited = false;     // it makes no search for the modes, so one follows it
   bool only_when_forced = false;
   bool is_approximate = false;  // more draws would not bring it to the posterior
+  bool goes_first = false;      // it is offered the part before the reductions, which would cost more than it does
 
   Method method() const;
   bool is_reduction() const { return std::holds_alternative<Reduce>(run); }

@@ -8,7 +8,7 @@ namespace {
 TEST_CASE("the table gives the methods of the manual, from the most exact") {
   const std::vector<std::string> names = method_names();
   CHECK(names == std::vector<std::string>{"conjugate", "enumeration", "quadrature", "simulation", "importance", "mcmc",
-                                          "smc", "laplace"});
+                                          "smc", "latent", "laplace"});
   for (std::size_t k = 0; k < names.size(); ++k) {
     CHECK(name_of(find_method(names[k]).value()) == names[k]);
     if (k > 0) CHECK(find_method(names[k - 1]) < find_method(names[k]));

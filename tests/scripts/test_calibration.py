@@ -18,8 +18,11 @@ class Calibration(unittest.TestCase):
     def test_mcmc_and_smc(self):
         self.assert_errors_cover_and_ranks_are_uniform(("mcmc", "smc"), seeds=15)
 
-    def assert_errors_cover_and_ranks_are_uniform(self, samplers, seeds):
-        results = [calibration.calibrate(model, seeds, samplers) for model in calibration.MODELS]
+    def test_latent(self):
+        self.assert_errors_cover_and_ranks_are_uniform(("latent",), seeds=30, models=calibration.LATENT_MODELS)
+
+    def assert_errors_cover_and_ranks_are_uniform(self, samplers, seeds, models=calibration.MODELS):
+        results = [calibration.calibrate(model, seeds, samplers) for model in models]
         for sampler in samplers:
             covered = [hit for result in results for hit in result[sampler].covered]
             ranks = [rank for result in results for rank in result[sampler].ranks]

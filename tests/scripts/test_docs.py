@@ -35,7 +35,7 @@ EXCERPTS = {"cmake", "cpp"}
 
 SNIPPET = re.compile(r"^```(?P<language>\w*)(?P<marks>[^\n]*)\n(?P<source>.*?)^```$"
                      r"(?:\s*^```output\n(?P<shown>.*?)^```$)?", re.M | re.S)
-SAMPLED = re.compile(r"  \((simulation|importance|mcmc|smc|laplace)\b[^()]*?(, UNRELIABLE)?\)$")
+SAMPLED = re.compile(r"  \((simulation|importance|mcmc|smc|latent|laplace)\b[^()]*?(, UNRELIABLE)?\)$")
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 ESTIMATE = re.compile(rf"({NUMBER})(?: ± ({NUMBER}))?")
 

@@ -56,11 +56,24 @@ Estimates solve_bridge(std::span<const double> at_posterior, std::span<const dou
           {std::sqrt(std::log1p(std::pow(top.error / top.value, 2) + std::pow(bottom.error / bottom.value, 2)))}};
 }
 
-}  // namespace
-
-Estimates bridge_log_evidence(const Expr& log_density, const Points& draws, Rng& rng) {
+Estimates judged(Estimates result) {
   // Beyond this error the two sets of draws hardly overlap, and the error itself is too small.
   constexpr double most_error = 0.25;
+  if (!(result.errors[0] <= most_error)) {
+    result.doubt = {"the draws are too few, or too unlike a Normal distribution, to estimate the evidence from",
+                    "raise `draws`, try `set method = \"smc\"`, or compare the models by `loo`"};
+  }
+  return result;
+}
+
+}  // namespace
+
+Estimates bridge_log_ratios(std::span<const double> at_posterior, std::span<const double> at_proposal,
+                            std::size_t chains) {
+  return judged(solve_bridge(at_posterior, at_proposal, chains));
+}
+
+Estimates bridge_log_evidence(const Expr& log_density, const Points& draws, Rng& rng) {
   constexpr std::size_t least_draws = 16, most_dimensions = 5000;
   const std::size_t d = draws.width(), stride = std::max<std::size_t>(draws.chains, 1);
   const std::size_t fitted = draws.count / stride / 2 * stride;
@@ -78,11 +91,7 @@ Estimates bridge_log_evidence(const Expr& log_density, const Points& draws, Rng&
     for (std::size_t row = 0; row < points.count; ++row) proposal.draw(rng, {&points.values[row * d], d});
     result = solve_bridge(at_posterior, log_ratios(log_density, points, proposal), draws.chains);
   }
-  if (!(result.errors[0] <= most_error)) {
-    result.doubt = {"the draws are too few, or too unlike a Normal distribution, to estimate the evidence from",
-                    "raise `draws`, try `set method = \"smc\"`, or compare the models by `loo`"};
-  }
-  return result;
+  return judged(std::move(result));
 }
 
 }  // namespace bmod

@@ -178,4 +178,14 @@ std::optional<Diagnostic> doubt_about(const Convergence& convergence, const Part
   return std::nullopt;
 }
 
+DrawStatistics statistics_of(std::span<const Transition> transitions) {
+  DrawStatistics table{
+      {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"}};
+  for (const auto& [outcome, log_density, energy] : transitions) {
+    table.values.insert(table.values.end(), {log_density, outcome.acceptance, outcome.step, 1.0 * outcome.depth,
+                                             1.0 * outcome.gradients, 1.0 * outcome.diverged, energy});
+  }
+  return table;
+}
+
 }  // namespace bmod::mcmc

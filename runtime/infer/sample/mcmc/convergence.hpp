@@ -1,9 +1,18 @@
 // Whether the draws of a run can be trusted, and if not, why, in the user's names.
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/infer/sample/mcmc/ensemble.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 namespace bmod::mcmc {
+
+inline std::size_t chain_count(const Settings& settings) {
+  constexpr std::size_t least_length = 4;
+  const std::size_t draws = settings.draws.value_or(default_draws);
+  return std::clamp<std::size_t>(settings.chains.value_or(std::min(lanes, draws / least_length)), 1, draws);
+}
 
 // The worst over all elements of the unknowns.
 struct Convergence {
@@ -26,5 +35,7 @@ Convergence assess(const Part& part, const Points& points, std::span<const Trans
 // What spoils every answer. Milder faults are left to the judgement of each answer.
 std::optional<Diagnostic> doubt_about(const Convergence& convergence, const Part& part, const Points& points,
                                       std::span<const Transition> transitions, bool is_cut_short);
+
+DrawStatistics statistics_of(std::span<const Transition> transitions);
 
 }  // namespace bmod::mcmc

@@ -18,12 +18,6 @@ constexpr std::size_t most_hills = 12;                 // each costs a gradient 
 constexpr double far_apart = 2;                        // an R-hat
 constexpr std::size_t block_numbers = 1 << 21;         // drawn at a time, before they become values
 
-std::size_t chain_count(const Settings& settings) {
-  constexpr std::size_t least_length = 4;
-  const std::size_t draws = settings.draws.value_or(default_draws);
-  return std::clamp<std::size_t>(settings.chains.value_or(std::min(lanes, draws / least_length)), 1, draws);
-}
-
 class ChainSampler : public Sampler {
  public:
   explicit ChainSampler(const SamplerRequest& request)
@@ -86,15 +80,7 @@ class ChainSampler : public Sampler {
 
   double typical_log_density() override { return transitions_.empty() ? 0 : transitions_.back().log_density; }
 
-  DrawStatistics statistics() const override {
-    DrawStatistics table{
-        {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"}};
-    for (const auto& [outcome, log_density, energy] : transitions_) {
-      table.values.insert(table.values.end(), {log_density, outcome.acceptance, outcome.step, 1.0 * outcome.depth,
-                                               1.0 * outcome.gradients, 1.0 * outcome.diverged, energy});
-    }
-    return table;
-  }
+  DrawStatistics statistics() const override { return statistics_of(transitions_); }
 
  private:
   using Timer = TimeBudget::Timer;

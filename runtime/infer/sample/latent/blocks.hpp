@@ -1,0 +1,47 @@
+// Sets of effects that move together, each by a sparse Cholesky factor of its part of the precision.
+#pragma once
+
+#include "runtime/infer/sample/latent/cells.hpp"
+#include "runtime/infer/sample/latent/precision.hpp"
+
+namespace bmod::latent {
+
+// One triangle over all the effects if that is cheap. Crossed groupings fill it in, so then each large one gets a
+// triangle that leaves out others. None if that is too costly as well. `pass` is the work of one gradient.
+std::vector<Triangle> plan_triangles(const Precision& precision, const Index& groups, double pass);
+
+// Given the scales and the other effects, a block's effects are L⁻ᵀ (centre + noise).
+struct Factor {
+  Cells entries, centre;
+  Pivots pivots;
+};
+
+class Block {
+ public:
+  Block(const Precision& precision, Triangle triangle);
+
+  const Triangle& triangle() const { return triangle_; }
+  std::size_t size() const { return triangle_.size(); }
+
+  void take_numbers(const Precision& precision);  // whenever they have changed
+  void hold_others(const double* effects);        // after that, and whenever they have moved. The last effect is 1.
+  void factorise(const double* multipliers, double* work, Factor& factor) const;
+
+ private:
+  // Sums over some cells of the precision.
+  struct Sums {
+    Lists lists;
+    Index cells;
+    std::vector<double> numbers;
+  };
+
+  const Algebra* algebra_ = &algebra();
+  Triangle triangle_;
+  std::uint64_t work_;
+  Sums inside_;   // an entry of the triangle from the multipliers
+  Sums outside_;  // the pull on an effect for each multiplier, from the other effects
+  Lists pulls_;   // those multipliers, by effect
+  Cells held_;
+};
+
+}  // namespace bmod::latent

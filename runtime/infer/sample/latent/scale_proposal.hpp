@@ -1,0 +1,34 @@
+// Independent proposals for the scales.
+#pragma once
+
+#include "runtime/infer/sample/proposal.hpp"
+
+namespace bmod::latent {
+
+// Mostly a Student t in coordinates that are bent until they have no skew, since the log of a scale that may be near 0
+// has one long tail. The rest is far wider, and covers summits that the draws may have left.
+class ScaleProposal {
+ public:
+  explicit ScaleProposal(const std::vector<Ellipse>& summits);
+  static std::optional<ScaleProposal> fit(std::span<const double> rows, const std::vector<Ellipse>& summits);
+
+  // False if the draw fell beyond the end of a bent axis.
+  bool draw(Rng& rng, std::span<double> point);
+  double log_density(std::span<const double> point);
+
+ private:
+  // y = (exp(rate * (x - centre)) - 1) / rate
+  struct Bend {
+    double centre = 0, rate = 0;
+    double operator()(double x) const;
+  };
+  static Bend without_skew(std::span<const double> values, double centre, double sd);
+
+  ScaleProposal(std::vector<Bend> bends, std::vector<Ellipse> near, std::vector<Ellipse> far);
+
+  std::vector<Bend> bends_;
+  Proposal near_, far_;
+  std::vector<double> bent_;
+};
+
+}  // namespace bmod::latent

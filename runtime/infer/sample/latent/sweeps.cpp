@@ -1,0 +1,244 @@
+#include "runtime/infer/sample/latent/sweeps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "runtime/infer/diagnose/split_chains.hpp"
+#include "runtime/infer/prior_draws.hpp"
+#include "runtime/infer/sample/latent/ascent.hpp"
+
+namespace bmod::latent {
+namespace {
+
+constexpr double most_steps = 48;
+
+double mean_of(const Cell& cell) { return std::reduce(cell.begin(), cell.end()) / lanes; }
+
+Cell where_finite(Cell heights) {
+  for (double& height : heights) height = std::isfinite(height);
+  return heights;
+}
+
+}  // namespace
+
+Cell Sweeps::decide(const Cell& log_ratios) {
+  Cell chances, is_accepted;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    chances[lane] = std::isnan(log_ratios[lane]) ? 0 : std::exp(std::min(log_ratios[lane], 0.0));
+    is_accepted[lane] = rng_.uniform() < chances[lane];
+  }
+  walkers_.accept(is_accepted);
+  return chances;
+}
+
+void Sweeps::move_effects(Record& record) {
+  constexpr double wanted_acceptance = 0.8, divergent_energy = 1000;
+  Cell angles;
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    angles[lane] = caution_[lane] * std::numbers::pi / 2 * (0.9 + 0.3 * rng_.uniform());
+  const auto steps = static_cast<unsigned>(walkers_.is_gaussian() ? 0 : std::ceil(steps_));
+  const Cell ratios = walkers_.is_gaussian() ? walkers_.try_redraw(rng_) : walkers_.try_turn(steps, angles, rng_);
+  const Cell chances = decide(ratios);
+  ++record.moves;
+  record.gradients += steps;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    record.acceptance[lane] += (chances[lane] - record.acceptance[lane]) / record.moves;
+    record.divergences[lane] += ratios[lane] < -divergent_energy;
+    caution_[lane] = gain_ > 0 && chances[lane] < 0.01 ? caution_[lane] / 2 : 1;
+  }
+  if (gain_ > 0)
+    steps_ = std::clamp(steps_ * std::exp(gain_ * (wanted_acceptance - mean_of(chances))), 0.8, most_steps);
+}
+
+void Sweeps::jump() {
+  const std::size_t d = walkers_.dimension();
+  std::vector<double> moved = walkers_.scales();
+  Cell ratios = walkers_.height();
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const std::span<double> point = std::span(moved).subspan(lane * d, d);
+    const double log_weight = ratios[lane] - proposal_->log_density(point);
+    ratios[lane] = proposal_->draw(rng_, point) ? -proposal_->log_density(point) - log_weight : -infinity;
+  }
+  const Cell heights = walkers_.try_scales(moved);
+  for (std::size_t lane = 0; lane < lanes; ++lane) ratios[lane] += heights[lane];
+  jump_chances_ += mean_of(decide(ratios));
+  ++jumps_;
+}
+
+void Sweeps::stroll(std::size_t block) {
+  constexpr double wanted_acceptance = 0.3;
+  const std::size_t d = walkers_.dimension();
+  auto& [shape, length] = strolls_[block];
+  std::vector<double> moved = walkers_.scales(), step(d);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const std::span<double> point = std::span(moved).subspan(lane * d, d);
+    rng_.fill_normal(step);
+    for (double& x : step) x *= length;
+    shape.centre.assign(point.begin(), point.end());
+    shape.place(step, point);
+  }
+  const Cell now = walkers_.height();
+  Cell ratios = walkers_.try_scales(moved);
+  for (std::size_t lane = 0; lane < lanes; ++lane) ratios[lane] -= now[lane];
+  length *= std::exp(gain_ * (mean_of(decide(ratios)) - wanted_acceptance));
+}
+
+// Where the stand-in is exact and whole, the scales take no notice of the noise, so it is drawn only at the end.
+Sweeps::Record Sweeps::run(std::size_t sweeps) {
+  constexpr double steps_worth_a_jump = 3;
+  const bool is_collapsed = walkers_.is_collapsed();
+  Record record;
+  for (std::size_t sweep = 1; sweep <= sweeps; ++sweep) {
+    for (std::size_t block = 0; block < walkers_.block_count(); ++block) {
+      walkers_.enter(block);
+      if (proposal_) jump();
+      if (proposal_ && !walkers_.is_gaussian() && steps_ > steps_worth_a_jump) jump();
+      if (proposal_ && is_strolling_) stroll(block);
+      if (!is_collapsed || (sweep == sweeps && gain_ == 0)) move_effects(record);
+    }
+  }
+  return record;
+}
+
+Cell Sweeps::weigh_draws(Rng& rng) {
+  const std::size_t d = walkers_.dimension();
+  std::vector<double> scales = walkers_.scales();
+  Cell densities{};
+  for (std::size_t lane = 0; proposal_ && lane < lanes; ++lane) {
+    const std::span<double> point = std::span(scales).subspan(lane * d, d);
+    densities[lane] = proposal_->draw(rng, point) ? proposal_->log_density(point) : infinity;
+  }
+  Cell weights = walkers_.log_weight(scales, rng);
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    weights[lane] = std::fmax(weights[lane] - densities[lane], -infinity);
+  return weights;
+}
+
+// Newton's method from one point, with a length of step in each lane.
+bool Sweeps::find_mode_of_effects() {
+  constexpr int most_rounds = 50;
+  constexpr Cell left_over{{0, 0.5, 0.75, 0.9, 0.97, 0.995, 0.9995, 0.99999}};
+  walkers_.start(std::vector<double>(lanes * walkers_.dimension()));
+  for (int round = 0; round < (walkers_.is_gaussian() ? 1 : most_rounds); ++round) {
+    const double before = walkers_.log_density()[0];
+    if (!std::isfinite(before)) return false;
+    for (std::size_t block = 0; block < walkers_.block_count(); ++block) {
+      walkers_.fit_sites_here();
+      walkers_.enter(block);
+      const Cell heights = walkers_.try_shrunk_noise(left_over);
+      const auto best = std::ranges::max_element(heights);
+      if (!(*best >= walkers_.height()[0])) continue;
+      walkers_.accept(where_finite(walkers_.try_shrunk_noise(in_all_lanes(left_over[best - heights.begin()]))));
+    }
+    if (walkers_.log_density()[0] < before + 1) break;
+  }
+  return std::isfinite(walkers_.height()[0]);
+}
+
+// Walkers that start apart can show a second mode. Sites suit only scales near those that they were fitted at, and
+// blocks are slow to leave a tiny scale, so only an exact and whole stand-in starts from the priors.
+void Sweeps::scatter(const Structure& structure) {
+  constexpr double farthest_start = 12;
+  const bool is_collapsed = walkers_.is_collapsed();
+  std::vector<double> starts = walkers_.scales();
+  for (double& x : starts) x = (is_collapsed ? 4 : 2) * (rng_.uniform() - 0.5);
+  if (is_collapsed) {
+    const Unconstrained space(structure.scale_priors);
+    const std::vector<double> drawn = PriorDraws(structure.scale_priors, space).draw(lanes / 2, rng_);
+    for (std::size_t i = 0; i < drawn.size(); ++i) {
+      if (std::abs(drawn[i]) < farthest_start) starts[i] = drawn[i];
+    }
+  }
+  walkers_.accept(where_finite(walkers_.try_scales(starts)));
+}
+
+// Steps uphill in the scales alternate with moves of the effects, until the steps gain no more than noise would give.
+bool Sweeps::settle(const TimeBudget::Timer& timer) {
+  constexpr int most_rounds = 60;
+  const std::size_t d = walkers_.dimension(), blocks = walkers_.block_count();
+  const bool is_collapsed = walkers_.is_collapsed();
+  std::vector<Ascent> ascents(blocks, Ascent(d));
+  for (int round = 0, calm = 0; round < most_rounds && calm < (is_collapsed ? 1 : 2) && !timer.expired(); ++round) {
+    double gain = 0;
+    for (std::size_t block = 0; block < blocks; ++block) {
+      walkers_.enter(block);
+      gain = std::max(gain, std::ranges::max(ascents[block].step(walkers_)));
+      Record record;
+      for (int move = 0; move < (is_collapsed ? 0 : walkers_.is_gaussian() ? 1 : 2); ++move) {
+        move_effects(record);
+        walkers_.note_for_sites();
+      }
+      walkers_.refit_sites();
+    }
+    calm = gain < (is_collapsed ? 0.1 : 3.0 + d) ? calm + 1 : 0;
+  }
+  const auto has_shape = [](const Ellipse& shape) { return !shape.factor.empty(); };
+  const Cell& densities = walkers_.log_density();
+  const std::size_t best = std::ranges::max_element(densities) - densities.begin();
+  for (const Ascent& ascent : ascents) {
+    if (!std::ranges::all_of(ascent.shapes(), has_shape)) return false;
+    strolls_.push_back({ascent.shapes()[best], 2.4 / std::sqrt(d)});
+  }
+  summits_ = ascents.back().shapes();
+  proposal_.emplace(summits_);
+  return true;
+}
+
+// Gives the scales after each sweep.
+std::vector<double> Sweeps::adapt(std::size_t sweeps, const TimeBudget::Timer& timer) {
+  constexpr std::size_t notes = 8;
+  std::vector<double> visited;
+  jumps_ = jump_chances_ = 0;
+  for (std::size_t sweep = 0; sweep < sweeps && !timer.expired(); ++sweep) {
+    run(1);
+    append_row(visited, walkers_.scales());
+    if (sweep % std::max<std::size_t>(sweeps / notes, 1) == 0) walkers_.note_for_sites();
+  }
+  walkers_.refit_sites();
+  return visited;
+}
+
+std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<std::size_t> sweeps,
+                                      const TimeBudget::Timer& timer) {
+  constexpr double seldom = 0.15;
+  const std::size_t d = walkers_.dimension();
+  if (!find_mode_of_effects()) return std::nullopt;
+  gain_ = 0.6;
+  for (std::size_t block = 0; block < walkers_.block_count() && !walkers_.is_gaussian(); ++block) {
+    walkers_.enter(block);
+    walkers_.accept(where_finite(walkers_.try_fresh_noise(rng_)));
+    walkers_.accept(where_finite(walkers_.try_shrunk_noise(in_all_lanes(0.7))));
+  }
+  if (d > 0) {
+    scatter(structure);
+    if (!settle(timer)) return std::nullopt;
+  }
+
+  // The windows double, and the first is forgotten.
+  const std::size_t first_window = std::max<std::size_t>(sweeps ? *sweeps / 7 : 8 + 2 * d + d * d / 4, 4);
+  std::vector<double> visited, last;
+  for (std::size_t window = 0; window < 3; ++window) {
+    gain_ = 0.4 / (window + 1);
+    last = adapt(first_window << window, timer);
+    if (steps_ > 0.9 * most_steps) return std::nullopt;
+    if (d == 0) continue;
+    if (window == 1) visited.clear();
+    append_row(visited, last);
+    if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
+    is_strolling_ = jump_chances_ < (window == 0 ? 2 : 1) * seldom * jumps_;
+  }
+  gain_ = 0;
+  caution_ = in_all_lanes(1);
+
+  double slowest = 1;
+  std::vector<double> column(d > 0 ? last.size() / d : 0);
+  for (std::size_t k = 0; k < d && !column.empty(); ++k) {
+    for (std::size_t i = 0; i < column.size(); ++i) column[i] = last[i * d + k];
+    slowest = std::max(slowest, column.size() / SplitChains(column, lanes).ess());
+  }
+  return slowest;
+}
+
+}  // namespace bmod::latent

@@ -1,0 +1,61 @@
+// The moves of the walkers, and their tuning.
+#pragma once
+
+#include "runtime/infer/budget.hpp"
+#include "runtime/infer/sample/latent/scale_proposal.hpp"
+#include "runtime/infer/sample/latent/walkers.hpp"
+
+namespace bmod::latent {
+
+class Sweeps {
+ public:
+  Sweeps(Walkers& walkers, Key seed) : walkers_(walkers), rng_(seed) {}
+
+  // Gives about how many sweeps make an independent draw, or nothing if the walkers cannot be got going.
+  std::optional<double> warm_up(const Structure& structure, std::optional<std::size_t> sweeps,
+                                const TimeBudget::Timer& timer);
+
+  struct Record {
+    Cell acceptance{}, divergences{};  // of the moves of the effects
+    unsigned moves = 0, gradients = 0;
+  };
+  Record run(std::size_t sweeps);
+  void shorten_steps() { steps_ *= 1.5; }
+
+  // Tries independent draws of the scales and the noise, and gives their log importance weights.
+  Cell weigh_draws(Rng& rng);
+
+  ScaleProposal* proposal() { return proposal_ ? &*proposal_ : nullptr; }  // none without scales
+
+ private:
+  Cell decide(const Cell& log_ratios);  // gives the chance that each had
+  void move_effects(Record& record);
+  void jump();
+  void stroll(std::size_t block);
+
+  bool find_mode_of_effects();
+  void scatter(const Structure& structure);
+  bool settle(const TimeBudget::Timer& timer);
+  std::vector<double> adapt(std::size_t sweeps, const TimeBudget::Timer& timer);
+
+  Walkers& walkers_;
+  Rng rng_;
+  double gain_ = 0;  // of the tuning, which ends with the warm-up
+
+  double steps_ = 2;                // in a quarter turn
+  Cell caution_ = in_all_lanes(1);  // shortens the turns of a walker that is stuck in warm-up
+
+  std::vector<Ellipse> summits_;
+  std::optional<ScaleProposal> proposal_;
+  double jumps_ = 0, jump_chances_ = 0;
+
+  // A random walk of the scales, for each block, where jumps are seldom taken.
+  struct Stroll {
+    Ellipse shape;
+    double length;
+  };
+  std::vector<Stroll> strolls_;
+  bool is_strolling_ = true;
+};
+
+}  // namespace bmod::latent

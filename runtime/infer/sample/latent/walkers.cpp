@@ -1,0 +1,242 @@
+#include "runtime/infer/sample/latent/walkers.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "lang/base/run.hpp"
+#include "lang/graph/special.hpp"
+
+namespace bmod::latent {
+namespace {
+
+Program density_program(const Structure& structure, std::size_t threads) {
+  const std::array inputs{structure.effects, structure.scales};
+  return structure.curves.empty() ? Program(inputs, {&structure.log_density, 1}, threads)
+                                  : Program::with_gradient(inputs, structure.log_density, threads);
+}
+
+Cell less_determinant(const double* log_density, const Factor& factor) {
+  Cell height;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    height[lane] = log_density[lane] - factor.pivots.log_determinant[lane];
+    if (!std::isfinite(height[lane])) height[lane] = -infinity;
+  }
+  return height;
+}
+
+}  // namespace
+
+Walkers::Walkers(const Structure& structure, Precision precision, std::size_t threads, std::size_t& gradient_count)
+    : size_(structure.effects.size()),
+      dimension_(structure.scales.size()),
+      gradient_count_(gradient_count),
+      precision_(std::move(precision)),
+      density_(density_program(structure, threads)),
+      multipliers_({&structure.scales, 1}, {&precision_.multipliers, 1}),
+      effects_((size_ + 1) * lanes, 1) {
+  for (Cells* cells : {&noise_, &trial_noise_, &work_}) cells->resize(size_ * lanes);
+  if (structure.curves.empty()) return;
+  for (Cells* cells : {&gradient_, &momentum_, &slope_}) cells->resize(size_ * lanes);
+  std::vector<Expr> outputs;
+  for (const auto part : {&Curved::predictor, &Curved::slope, &Curved::curvature}) {
+    for (const Curved& piece : structure.curves) outputs.push_back(piece.*part);
+  }
+  site_program_.emplace(std::array{structure.effects, structure.scales}, outputs, threads);
+  site_sums_.resize(site_program_->output_size());
+}
+
+bool Walkers::plan_blocks(const Index& groups) {
+  constexpr double work_per_effect = 20;  // of a sampler's own, beside the density
+  const std::uint64_t before = work_done();
+  std::fill_n(trial_, density_.input_size() * lanes, 0);
+  density_.run();
+  const double pass = (is_gaussian() ? 2.0 : 1.0) * (work_done() - before) + work_per_effect * size_;
+  for (Triangle& triangle : plan_triangles(precision_, groups, pass))
+    blocks_.emplace_back(precision_, std::move(triangle));
+  return !blocks_.empty();
+}
+
+Cell Walkers::height() const { return less_determinant(log_density_.data(), factor_); }
+
+Cell Walkers::log_noise_density(const Cells& noise) const {
+  const std::size_t count = blocks_[entered_].size();
+  Cell total;
+  algebra_.sum_squares(count, noise.data(), total);
+  for (double& x : total) x = -x / 2 - count * special::log_sqrt_two_pi;
+  return total;
+}
+
+void Walkers::load_scales(std::span<const double> scales, double* cells) const {
+  for (std::size_t i = 0; i < dimension_ * lanes; ++i) cells[i] = scales[i % lanes * dimension_ + i / lanes];
+}
+
+void Walkers::copy_point(double* inputs) const {
+  load_scales(scales_, std::copy_n(effects_.data(), size_ * lanes, inputs));
+}
+
+void Walkers::copy_trial(double* inputs) const { std::copy_n(trial_, (size_ + dimension_) * lanes, inputs); }
+
+void Walkers::start(std::vector<double> scales) {
+  scales_ = std::move(scales);
+  std::fill_n(effects_.data(), size_ * lanes, 0);
+  copy_point(trial_);
+  density_.run();
+  std::copy_n(density_.output(), lanes, log_density_.data());
+  std::copy_n(density_.output() + lanes, gradient_.size(), gradient_.data());
+  is_stale_ = true;
+}
+
+void Walkers::factorise_at(std::span<const double> scales, Factor& factor) {
+  load_scales(scales, multipliers_.input());
+  multipliers_.run();
+  block().factorise(multipliers_.output(), work_.data(), factor);
+}
+
+void Walkers::enter(std::size_t index) {
+  if (index == entered_ && !is_stale_) return;
+  entered_ = index;
+  is_stale_ = false;
+  copy_point(trial_);
+  block().hold_others(effects_.data());
+  factorise_at(scales_, factor_);
+  algebra_.to_noise(block().triangle(), factor_.entries.data(), factor_.centre.data(), effects_.data(), noise_.data());
+}
+
+Cell Walkers::evaluate(const Factor& factor, const Cells& noise) {
+  poll_interrupt();
+  count_work(2 * block().triangle().entries() + 8 * size_);
+  if (!is_gaussian()) gradient_count_ += lanes;
+  algebra_.to_effects(block().triangle(), factor.entries.data(), factor.centre.data(), noise.data(), trial_);
+  density_.run();
+  return less_determinant(density_.output(), factor);
+}
+
+Cell Walkers::try_scales(std::span<const double> scales) {
+  trial_moves_scales_ = true;
+  trial_scales_.assign(scales.begin(), scales.end());
+  factorise_at(scales, trial_factor_);
+  load_scales(scales, trial_ + size_ * lanes);
+  return evaluate(trial_factor_, noise_);
+}
+
+Cell Walkers::try_noise() {
+  trial_moves_scales_ = false;
+  load_scales(scales_, trial_ + size_ * lanes);
+  return evaluate(factor_, trial_noise_);
+}
+
+void Walkers::draw_normals(Cells& cells, Rng& rng) {
+  constexpr std::size_t work_per_draw = 5;
+  count_work(work_per_draw * block().size() * lanes);
+  rng.fill_normal({cells.data(), block().size() * lanes});
+}
+
+Cell Walkers::try_shrunk_noise(const Cell& shares) {
+  for (std::size_t i = 0; i < block().size() * lanes; ++i) trial_noise_[i] = shares[i % lanes] * noise_[i];
+  return try_noise();
+}
+
+Cell Walkers::try_fresh_noise(Rng& rng) {
+  draw_normals(trial_noise_, rng);
+  return try_noise();
+}
+
+Cell Walkers::try_redraw(Rng& rng) {
+  Cell ratio = try_fresh_noise(rng);
+  const Cell now = height(), old_noise = log_noise_density(noise_), new_noise = log_noise_density(trial_noise_);
+  for (std::size_t lane = 0; lane < lanes; ++lane) ratio[lane] += old_noise[lane] - new_noise[lane] - now[lane];
+  return ratio;
+}
+
+Cell Walkers::log_weight(std::span<const double> scales, Rng& rng) {
+  draw_normals(trial_noise_, rng);
+  factorise_at(scales, trial_factor_);
+  load_scales(scales, trial_ + size_ * lanes);
+  Cell weight = evaluate(trial_factor_, trial_noise_);
+  const Cell of_noise = log_noise_density(trial_noise_);
+  for (std::size_t lane = 0; lane < lanes; ++lane) weight[lane] -= of_noise[lane];
+  return weight;
+}
+
+void Walkers::whiten(const double* gradient) {
+  std::copy_n(gradient, size_ * lanes, work_.data());
+  algebra_.solve_lower(block().triangle(), factor_.entries.data(), work_.data(), slope_.data());
+}
+
+Cell Walkers::try_turn(unsigned steps, const Cell& angles, Rng& rng) {
+  const std::size_t count = block().size();
+  draw_normals(momentum_, rng);
+  const Cell now = height(), old_momentum = log_noise_density(momentum_);
+  Cell whole, half, cosine, sine, ratio{};
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    whole[lane] = angles[lane] / steps;
+    half[lane] = whole[lane] / 2;
+    cosine[lane] = std::cos(whole[lane]);
+    sine[lane] = std::sin(whole[lane]);
+  }
+  std::copy_n(noise_.data(), count * lanes, trial_noise_.data());
+  whiten(gradient_.data());
+  for (unsigned step = 0; step < steps; ++step) {
+    algebra_.kick_and_turn(count, step == 0 ? half : whole, cosine, sine, slope_.data(), trial_noise_.data(),
+                           momentum_.data());
+    ratio = try_noise();
+    whiten(density_.output() + lanes);
+  }
+  algebra_.kick_and_turn(count, half, in_all_lanes(1), {}, slope_.data(), trial_noise_.data(), momentum_.data());
+  const Cell new_momentum = log_noise_density(momentum_);
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    ratio[lane] = std::fmax(ratio[lane] + new_momentum[lane] - old_momentum[lane] - now[lane], -infinity);
+  return ratio;
+}
+
+void Walkers::accept(const Cell& is_accepted) {
+  if (std::ranges::count(is_accepted, 0) == lanes) return;
+  const auto copy = [&](std::size_t count, const double* from, auto& to) {
+    algebra_.copy_lanes(count, is_accepted, from, to.data());
+  };
+  copy(size_, trial_, effects_);
+  copy(1, density_.output(), log_density_);
+  copy(gradient_.size() / lanes, density_.output() + lanes, gradient_);
+  if (!trial_moves_scales_) return copy(block().size(), trial_noise_.data(), noise_);
+  copy(block().triangle().entries(), trial_factor_.entries.data(), factor_.entries);
+  copy(block().size(), trial_factor_.centre.data(), factor_.centre);
+  copy(1, trial_factor_.pivots.log_determinant.data(), factor_.pivots.log_determinant);
+  copy(1, trial_factor_.pivots.least_share.data(), factor_.pivots.least_share);
+  for (std::size_t i = 0; i < scales_.size(); ++i) {
+    if (is_accepted[i / dimension_] != 0) scales_[i] = trial_scales_[i];
+  }
+}
+
+void Walkers::note_for_sites() {
+  if (is_gaussian()) return;
+  copy_point(site_program_->input());
+  site_program_->run();
+  const double* cell = site_program_->output();
+  for (double& sum : site_sums_) sum += std::reduce(cell, cell + lanes), cell += lanes;
+  noted_ += lanes;
+}
+
+void Walkers::refit_sites() {
+  if (noted_ == 0) return;
+  const std::size_t rows = site_sums_.size() / 3;
+  const std::span<double> sums = site_sums_, pulls = sums.subspan(rows, rows), weights = sums.last(rows);
+  for (std::size_t i = 0; i < rows; ++i) {
+    weights[i] = std::max(weights[i] / noted_, 0.0);
+    pulls[i] = (pulls[i] + weights[i] * sums[i]) / noted_;
+  }
+  precision_.set_sites(weights, pulls);
+  for (Block& each : blocks_) each.take_numbers(precision_);
+  std::ranges::fill(site_sums_, 0);
+  noted_ = 0;
+  is_stale_ = true;
+}
+
+// Far out in a heavy tail the curvature is negative, and its size gives just the step back.
+void Walkers::fit_sites_here() {
+  note_for_sites();
+  for (double& curvature : std::span(site_sums_).last(site_sums_.size() / 3)) curvature = std::abs(curvature);
+  refit_sites();
+}
+
+}  // namespace bmod::latent

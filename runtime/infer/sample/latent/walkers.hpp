@@ -1,0 +1,84 @@
+// Eight chains, one to a lane, in coordinates where the effects are noise that the scales shift and stretch. Were the
+// stand-in Normal exact, the noise would be standard and free of the scales. Every move is judged by the model's own
+// density, so a poor stand-in slows the chains but does not bias them.
+#pragma once
+
+#include "runtime/infer/sample/latent/blocks.hpp"
+#include "stdlib/random.hpp"
+
+namespace bmod::latent {
+
+class Walkers {
+ public:
+  Walkers(const Structure& structure, Precision precision, std::size_t threads, std::size_t& gradient_count);
+
+  bool plan_blocks(const Index& groups);  // false if they would cost too much
+
+  std::size_t dimension() const { return dimension_; }  // of the scales
+  std::size_t block_count() const { return blocks_.size(); }
+  bool is_gaussian() const { return !site_program_; }
+  bool is_collapsed() const { return is_gaussian() && block_count() == 1; }  // the stand-in is exact and whole
+
+  // The state, as cells. Scales are a row for each lane.
+  const std::vector<double>& scales() const { return scales_; }
+  const Cell& log_density() const { return log_density_; }
+  const Cell& least_pivot_share() const { return factor_.pivots.least_share; }
+  Cell height() const;  // the log density of the scales and the noise
+  Cell log_noise_density() const { return log_noise_density(noise_); }
+  void copy_point(double* inputs) const;  // the effects and then the scales
+  void copy_trial(double* inputs) const;
+  const Cell& trial_pivot_share() const { return trial_factor_.pivots.least_share; }
+
+  void start(std::vector<double> scales);  // with all effects at 0
+  void enter(std::size_t block);           // whose noise the moves that follow are in
+
+  // Each gives the height of a trial, which `accept` makes the state in some lanes.
+  Cell try_scales(std::span<const double> scales);
+  Cell try_shrunk_noise(const Cell& shares);
+  Cell try_fresh_noise(Rng& rng);
+  // These give the log of the Metropolis ratio. The first is for a Gaussian model, and keeps the stand-in's draws
+  // unless rounding has spoilt it. The second turns the noise exactly, and kicks it by what the stand-in lacks.
+  Cell try_redraw(Rng& rng);
+  Cell try_turn(unsigned steps, const Cell& angles, Rng& rng);
+  void accept(const Cell& is_accepted);
+
+  // Of the height over the standard Normal density of fresh noise, at these scales. It cannot be accepted.
+  Cell log_weight(std::span<const double> scales, Rng& rng);
+
+  // Sites are fitted to the mean slope and curvature over the states that were noted, or over the current one alone.
+  void note_for_sites();
+  void refit_sites();
+  void fit_sites_here();
+
+ private:
+  Block& block() { return blocks_[entered_]; }
+  Cell log_noise_density(const Cells& noise) const;
+  void factorise_at(std::span<const double> scales, Factor& factor);
+  void load_scales(std::span<const double> scales, double* cells) const;
+  Cell evaluate(const Factor& factor, const Cells& noise);
+  Cell try_noise();
+  void draw_normals(Cells& cells, Rng& rng);
+  void whiten(const double* gradient);
+
+  const Algebra& algebra_ = algebra();
+  std::size_t size_, dimension_;
+  std::size_t& gradient_count_;
+  Precision precision_;
+  Program density_, multipliers_;
+  double* trial_ = density_.input();
+  std::optional<Program> site_program_;
+  std::vector<Block> blocks_;
+  std::size_t entered_ = 0;
+  bool is_stale_ = true;  // the factor is not that of the state
+
+  std::vector<double> scales_, trial_scales_;
+  Cells effects_, gradient_, noise_, trial_noise_, momentum_, slope_, work_;
+  Cell log_density_{};
+  Factor factor_, trial_factor_;
+  bool trial_moves_scales_ = false;
+
+  std::vector<double> site_sums_;  // of the predictors, then the slopes, then the curvatures
+  std::size_t noted_ = 0;
+};
+
+}  // namespace bmod::latent

@@ -126,7 +126,39 @@ class LinearStep {
     });
   }
 
+  // The operation on a long vector whose coefficients fill their columns is the same one on a matrix of those.
+  Result on_full_columns() const {
+    constexpr std::size_t least_rows = 32;
+    const Sparse* vector = args_[1].linear.get();
+    Dimensions d = node_->dimensions;
+    if (!vector || d.columns != 1 || vector->rows() < least_rows) return {};
+    Index used = vector->columns;
+    std::ranges::sort(used);
+    used.erase(std::unique(used.begin(), used.end()), used.end());
+    const std::size_t count = used.size();
+    if (count == 0 || 4 * vector->entries() < count * vector->rows() || count * size_ > room_) return {};
+    Index cells = vector->row_index();
+    for (std::size_t k = 0; k < cells.size(); ++k)
+      cells[k] = cells[k] * count + (std::ranges::lower_bound(used, vector->columns[k]) - used.begin());
+    const Expr matrix = scatter_add(vector->values, std::move(cells), vector->rows() * count);
+    d.columns = count;
+    d.transpose_right = false;
+    return filling(used, node_->kind == Kind::matmul ? matmul(node_.arg(0), matrix, d)
+                                                     : trisolve(node_.arg(0), matrix, d.rows, d.transpose_left));
+  }
+
+  // Every row has these columns.
+  Sparse filling(const Index& used, Expr values) const {
+    Sparse full{.values = std::move(values)};
+    for (std::size_t row = 0; row < size_; ++row) {
+      full.columns.insert(full.columns.end(), used.begin(), used.end());
+      full.starts.push_back(full.entries());
+    }
+    return add(std::array<const Sparse*, 1>{&full});  // which leaves out the zeros
+  }
+
   Result product() const {
+    if (Result full = on_full_columns()) return full;
     const Dimensions& d = node_->dimensions;
     const bool on_left = args_[0].linear != nullptr;
     return mix_rows(*args_[on_left ? 0 : 1].linear, size_, node_.arg(on_left ? 1 : 0), room_,
@@ -141,6 +173,7 @@ class LinearStep {
   }
 
   Result solution() const {
+    if (Result full = on_full_columns()) return full;
     const Dimensions& d = node_->dimensions;
     const std::size_t n = d.rows;
     const Expr inverse = trisolve(node_.arg(0), diagonal_matrix(broadcast(1.0, n)), n, d.transpose_left);
@@ -174,12 +207,7 @@ class LinearStep {
       }
       columns.push_back(linear->on(std::move(args), steps));
     }
-    Sparse full{.values = transpose(concat(std::move(columns)), count, size_)};
-    for (std::size_t row = 0; row < size_; ++row) {
-      full.columns.insert(full.columns.end(), used.begin(), used.end());
-      full.starts.push_back(full.entries());
-    }
-    return add(std::array<const Sparse*, 1>{&full});  // which leaves out the zeros
+    return filling({used.begin(), used.end()}, transpose(concat(std::move(columns)), count, size_));
   }
 
   static Expr column_of(const Sparse& matrix, std::uint32_t column) {

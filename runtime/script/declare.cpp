@@ -7,6 +7,7 @@
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/pieces.hpp"
 #include "runtime/script/predict/prediction.hpp"
+#include "stdlib/distributions/family.hpp"
 
 namespace bmod {
 namespace {
@@ -237,6 +238,7 @@ std::optional<Link> declared_link(const ir::Step& step, const Passes& loops, Fra
     Declaration made = declaration_of(read_target(step, loops, frame), step, frame);
     if (made.priors.size() != 1 || !same_lengths(made.pattern.shape, shape) || !made.priors[0].is_normalised())
       return std::nullopt;
+    if (made.priors[0].family->coordinates(made.priors[0])) return std::nullopt;
     made.pattern.prior = made.priors[0];
     made.pattern.node = Expr::unknown(made.key, size_of(shape), made.priors[0].support().range());
     return made.pattern;
@@ -260,10 +262,12 @@ Expr add_unknowns(std::span<const Dist> priors, const Unknown& pattern, Key key,
   std::vector<Expr> nodes;
   for (const Dist& prior : priors) {
     Unknown unknown = pattern;
-    unknown.prior = prior;
-    unknown.node = nodes.emplace_back(Expr::unknown(combine(key, nodes.size()), prior.size(), prior.support().range()));
-    if (prior.size() != size_of(pattern.shape)) unknown.shape = {Axis(prior.size())};
-    if (prior.size() > 0 && !model.position_of(unknown.node)) model.add(std::move(unknown));
+    unknown.prior = prior.family->coordinates(prior).value_or(prior);
+    const std::size_t size = unknown.prior.size();
+    unknown.node = Expr::unknown(combine(key, nodes.size()), size, prior.support().range());
+    nodes.push_back(prior.family->from_coordinates(prior, size > 0 ? unknown.node : Expr(std::vector<double>())));
+    if (size != size_of(pattern.shape)) unknown.shape = {Axis(size)};
+    if (size > 0 && !model.position_of(unknown.node)) model.add(std::move(unknown));
   }
   return concat(std::move(nodes));
 }

@@ -58,6 +58,7 @@ class Likelihood {
     const Index all_slots = consecutive(frame.size());
     if (first.members.empty() && !ir::reads_any(source, all_slots)) common_ = first.dist;
     dists_ = located(step.span(), [&] { return distributions_over(source, first, passes, values_.shape, frame); });
+    if (ties_new_rows(first)) condition_on_fit();
   }
 
   // With `has_gaps_filled`, the gaps are unknowns already.
@@ -125,11 +126,25 @@ class Likelihood {
                                                                        : std::nullopt};
   }
 
+  bool ties_new_rows(const Distribution& distribution) const {
+    return context_.prediction && context_.prediction->ties_new_rows(distribution.dist, distribution.event);
+  }
+
+  void condition_on_fit() {
+    const std::string_view name = data_.span().text();
+    const auto fitted = std::ranges::find(context_.observations, &step_, &Observation::step);
+    if (!passes_.dimensions.empty() || std::ranges::count(context_.observations, &step_, &Observation::step) != 1)
+      throw cannot_condition(name);
+    const Expr data = side_of(evaluate(data_, frame_), Side::fitted).array("the data").data;
+    if (!missing_positions(data).empty()) throw cannot_condition(name);
+    dists_[0] = context_.prediction->conditioning.distribution(dists_[0], fitted->dists[0], data, name);
+  }
+
   // Data that are drawn again take the shape of their distribution where that has changed.
   void take_shape_from(const Distribution& distribution) {
-    if (context_.prediction && distribution.dist.traits().is_joint)
-      context_.prediction->refuse_conditioning(data_.span().text(), distribution.event);
-    if (distribution.members.empty() || distribution.shape().size() < values_.shape.size()) return;
+    if ((distribution.members.empty() && !ties_new_rows(distribution)) ||
+        distribution.shape().size() < values_.shape.size())
+      return;
     if (context_.prediction && context_.prediction->rows.is_surveying) return;
     values_.shape = distribution.shape();
     values_.data = broadcast(missing, size_of(values_.shape));

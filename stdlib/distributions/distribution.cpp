@@ -55,6 +55,7 @@ Value density(const Distribution& d, std::string_view field, const Array& x) {
     throw Error("`.{}` of `{}` needs {}, but it is given {}", field, d.dist.name(), axes == 1 ? "a vector" : "a matrix",
                 describe(x.shape));
   }
+  d.dist.family->check_density(d.dist);
   const Shape shape = broadcast_shapes(d.shape(), x.shape);
   const Expr log_density = d.laid_out_as(shape).log_density(stretch(x.data, x.shape, shape));
   return Array{field == "pdf" ? exp(log_density) : log_density, without_last(shape, axes)};

@@ -57,8 +57,7 @@ Error wrong_as_a_whole(const Subject& subject, const Expr& value, const std::str
     case Domain::logits: return Error("{} must give some outcome a chance, but {} gives none", what, place);
     case Domain::covariance:
       return Error("{} must be a symmetric, positive definite matrix, but {} is not", what, place)
-          .hint("if it is only singular to rounding, as a kernel's can be, add 1e-9 * identity({})",
-                side_of(value.size()));
+          .hint("if it is only singular to rounding, add 1e-9 * identity({})", side_of(value.size()));
     case Domain::cholesky:
       return Error("{} must be lower triangular with a positive diagonal, but {} is not", what, place)
           .hint("cholesky(cov) gives such a factor");

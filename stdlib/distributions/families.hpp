@@ -56,6 +56,8 @@ Forms beta_negative_binomial_forms();
 Value call_categorical(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
 Value call_choice(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
 Value call_ordered_logistic(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
+Value call_icar(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
+Value call_car(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
 Value call_flat(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
 Value call_log_density(const Arguments& arguments, const std::shared_ptr<Rng>& rng);
 Value call_truncated(const Arguments& arguments, const std::shared_ptr<Rng>& rng);

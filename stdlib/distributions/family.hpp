@@ -6,6 +6,11 @@
 
 namespace bmod {
 
+// The log density of a member is its log_constant, less half the sum of squares of its run of values / sd.
+struct Squares {
+  Expr values, sd, log_constant;
+};
+
 class Family {
  public:
   virtual ~Family() = default;
@@ -37,6 +42,14 @@ class Family {
 
   virtual std::optional<Spread> spread(const Dist& dist) const;  // by default, from the location and the scale
 
+  // Of a Normal vector with a sparse precision. The values are linear in x, and each uses few of its entries.
+  virtual std::optional<Squares> squares(const Dist& /*dist*/, const Expr& /*x*/) const { return {}; }
+  // Where values keep to a subspace, an unknown is declared by its coordinates there.
+  virtual std::optional<Dist> coordinates(const Dist& /*dist*/) const { return {}; }
+  virtual Expr from_coordinates(const Dist& /*dist*/, const Expr& coordinates) const { return coordinates; }
+
+  // Throws if the density at given values would be set by rounding, and not by the parameters.
+  virtual void check_density(const Dist& /*dist*/) const {}
   // False where the density on a bound of the support is 0 or infinite, so that no observation can lie there.
   virtual bool allows_bounds(const Dist& /*dist*/) const { return true; }
   // Whether the density repeats beyond the support, so that any observation can be.

@@ -83,6 +83,7 @@ Expr Support::contains(const Expr& x, std::size_t width) const {
 
 std::optional<Impossible> find_impossible(const Dist& dist, std::span<const double> observed) {
   if (observed.empty() || !dist.has_density()) return std::nullopt;
+  dist.family->check_density(dist);
   const Support support = dist.family->is_periodic(dist) ? Support() : widest(dist.support());
   Expr x(std::vector<double>(observed.begin(), observed.end()));
   if (support.is_discrete() && support.kind != Support::Kind::listed) x = snapped_to_whole(x);

@@ -20,6 +20,7 @@ struct Builtin {
   enum class Reads : std::uint8_t { numbers, gaps, labels } reads = Reads::numbers;
   // For a function that summarises its rows within itself: the call on new rows, given that on the fitted ones.
   Value (*given_fit)(const Bound& call, const Bound& fitted) = nullptr;
+  bool ties_rows = false;  // it gives a covariance or its factor, so new rows are not independent of the fitted ones
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
@@ -29,8 +30,5 @@ const Builtin* find_builtin(std::string_view name);
 
 // `left @ right`, keeping and pairing labels.
 Value matrix_product(const Value& left, const Value& right);
-
-// For new values of something that is tied to the fitted ones, as a Gaussian process is.
-Error needs_conditioning(std::string_view name);
 
 }  // namespace bmod

@@ -1,11 +1,13 @@
 // Covariance matrices for Gaussian processes. Rasmussen and Williams (2006), section 4.2.
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "lang/base/limits.hpp"
 #include "lang/graph/special.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
+#include "stdlib/nugget.hpp"
 
 namespace bmod {
 namespace {
@@ -49,30 +51,48 @@ class Points {
     return root(squared_distance());
   }
 
+  // The same for the chords of a circle that each column goes round once in its period, in units of its diameter.
+  Expr squared_chord(const Bound& call) const {
+    const Shape columns(x_.shape.begin() + 1, x_.shape.end());
+    const Array given = positive(call, "period", columns);
+    const Expr period = stretch(given.data, given.shape, columns);
+    Expr total = broadcast(0.0, n_ * (n_ + 1) / 2);
+    for (std::size_t k = 0; k < width_; ++k)
+      total = total + square(sin(std::numbers::pi / element(period, k) * gaps(k))) / square(element(length_, k));
+    return total;
+  }
+
+  // A kernel is never indefinite, but rounding makes it so at close points. The nugget is far more than that rounding.
   Array covariance(const Expr& correlation) const {
-    Index mirrored(n_ * n_);
+    constexpr std::size_t most_tested = 2000;
+    Index mirrored(n_ * n_), on_diagonal(n_);
     for (std::size_t i = 0, pair = 0; i < n_; ++i) {
-      for (std::size_t j = 0; j <= i; ++j) mirrored[i * n_ + j] = mirrored[j * n_ + i] = pair++;
+      for (std::size_t j = 0; j <= i; ++j) mirrored[i * n_ + j] = mirrored[j * n_ + i] = on_diagonal[i] = pair++;
     }
-    return {gather(square(amplitude_) * correlation, std::move(mirrored)), {x_.shape[0], x_.shape[0]}};
+    const bool is_sound = n_ < 2 || (correlation.known() && n_ <= most_tested &&
+                                     is_definite_by(gather(correlation, mirrored), n_, kernel_nugget));
+    const Expr nugget = is_sound ? 0.0 : scatter_add(kernel_nugget, std::move(on_diagonal), correlation.size());
+    return {gather(square(amplitude_) * (correlation + nugget), std::move(mirrored)), {x_.shape[0], x_.shape[0]}};
   }
 
  private:
   // The slope of sqrt is infinite at 0, where the distance of a point from itself does not change at all.
   static Expr root(const Expr& x) { return select(equal(x, 0), 0, sqrt(x)); }
 
+  Expr gaps(std::size_t column) const {
+    Index first, second;
+    for (std::size_t i = 0; i < n_; ++i) {
+      for (std::size_t j = 0; j <= i; ++j) {
+        first.push_back(i * width_ + column);
+        second.push_back(j * width_ + column);
+      }
+    }
+    return gather(x_.data, std::move(first)) - gather(x_.data, std::move(second));
+  }
+
   Expr sum_of_squares(const Expr& weights) const {
     Expr total = broadcast(0.0, n_ * (n_ + 1) / 2);
-    for (std::size_t k = 0; k < width_; ++k) {
-      Index first, second;
-      for (std::size_t i = 0; i < n_; ++i) {
-        for (std::size_t j = 0; j <= i; ++j) {
-          first.push_back(i * width_ + k);
-          second.push_back(j * width_ + k);
-        }
-      }
-      total = total + element(weights, k) * square(gather(x_.data, first) - gather(x_.data, second));
-    }
+    for (std::size_t k = 0; k < width_; ++k) total = total + element(weights, k) * square(gaps(k));
     return total;
   }
 
@@ -126,45 +146,35 @@ Value matern_kernel(const Bound& call) {
   return points.covariance(select(equal(r, 0), 1, bmod::call(matern_function, {r, nu})));
 }
 
-// A kernel at new points alone would give a process that has seen none of the data.
-template <Value (*kernel)(const Bound&)>
-Value at_fitted_points(const Bound& call, const Bound& fitted) {
-  if (call.array("x").data.key() != fitted.array("x").data.key()) throw needs_conditioning(call.callee());
-  return kernel(call);
+Value periodic_kernel(const Bound& call) {
+  const Points points(call);
+  return points.covariance(exp(-2 * points.squared_chord(call)));
 }
 
 constexpr std::array covariance_builtins{
-    Builtin{"rbf_kernel(x, amplitude, length)",
-            "Matrices",
-            "amplitude^2 * exp(-d^2 / (2 * length^2)), where d is the distance between two elements or rows of x. "
-            "`length` may have a value for each column.",
-            "rbf_kernel([0, 1], 2, 1.5)",
-            rbf_kernel,
-            {},
-            {},
-            false,
-            Builtin::Reads::numbers,
-            at_fitted_points<rbf_kernel>},
-    Builtin{"matern_kernel(x, amplitude, length, nu)",
-            "Matrices",
-            "The Matern covariance of smoothness nu, in sqrt(2 * nu) * d / length. It is quickest at 0.5, 1.5 and 2.5.",
-            "matern_kernel([0, 1], 2, 1.5, 2.5)",
-            matern_kernel,
-            {},
-            {},
-            false,
-            Builtin::Reads::numbers,
-            at_fitted_points<matern_kernel>},
+    Builtin{.signature = "rbf_kernel(x, amplitude, length)",
+            .kind = "Matrices",
+            .help = "amplitude^2 * exp(-d^2 / (2 * length^2)), where d is the distance between two elements or rows of "
+                    "x. `length` may have a value for each column.",
+            .example = "rbf_kernel([0, 1], 2, 1.5)",
+            .call = rbf_kernel,
+            .ties_rows = true},
+    Builtin{.signature = "matern_kernel(x, amplitude, length, nu)",
+            .kind = "Matrices",
+            .help = "The Matern covariance of smoothness nu, in sqrt(2 * nu) * d / length. It is quickest at 0.5, 1.5 "
+                    "and 2.5.",
+            .example = "matern_kernel([0, 1], 2, 1.5, 2.5)",
+            .call = matern_kernel,
+            .ties_rows = true},
+    Builtin{.signature = "periodic_kernel(x, amplitude, length, period)",
+            .kind = "Matrices",
+            .help = "amplitude^2 * exp(-2 * sin(pi * d / period)^2 / length^2), with a factor for each column of x.",
+            .example = "periodic_kernel([0, 1], 2, 1.5, 12)",
+            .call = periodic_kernel,
+            .ties_rows = true},
 };
 
 }  // namespace
-
-Error needs_conditioning(std::string_view name) {
-  return Error("the new values of `{}` would have to be conditioned on the old, which `predict` does not do", name)
-      .hint(
-          "declare it at the old and the new points together, as in MvNormal(0, rbf_kernel(concat(x, x_new), a, l)), "
-          "and observe the old part");
-}
 
 std::span<const Builtin> covariance_functions() { return covariance_builtins; }
 

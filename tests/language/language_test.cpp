@@ -149,9 +149,10 @@ TEST_CASE("predict keeps what was fitted, and follows the new rows") {
 }
 
 TEST_CASE("predict refuses what it would get wrong") {
-  CHECK_THAT(error_in("x = [1, 2]; y = [0, 1]; f ~ MvNormal(0, rbf_kernel(x, 1, 1)); observe y ~ Normal(f, 1); query "
-                      "predict(y, x=[3, 4])"),
-             Catch::Contains("conditioned"));
+  CHECK_THAT(
+      error_in("x = [1, 2]; y = [0, 1]; f ~ MvStudentT(4, 0, rbf_kernel(x, 1, 1)); observe y ~ Normal(f, 1); query "
+               "predict(y, x=[3, 4])"),
+      Catch::Contains("conditioned"));
   CHECK_THAT(error_in(regression_data + "observe y ~ Normal(b[1], 1); query predict(y, x=[3, 4])"),
              Catch::Contains("does not depend"));
 }

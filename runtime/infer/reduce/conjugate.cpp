@@ -41,7 +41,7 @@ void for_each_open(Ledger& ledger, const std::function<void(std::size_t)>& step)
 void collapse_all(Ledger& ledger, std::size_t threads) {
   for_each_open(ledger, [&](std::size_t k) {
     if (ledger.uses_of(k).empty() || conjugate::collapse_normal_mean(ledger, k)) return;
-    conjugate::collapse_shared_covariance_mean(ledger, k);
+    if (!conjugate::collapse_shared_covariance_mean(ledger, k)) conjugate::collapse_process(ledger, k);
   });
   conjugate::collapse_gaussian_block(ledger, threads);
   for_each_open(ledger, [&](std::size_t k) {

@@ -35,6 +35,7 @@ Value call_builtin(const Builtin& builtin, const Arguments& arguments, Context& 
   Operation how{picks_of_two ? Operation::shift : Operation::other, where};
   how.is_reduction = builtin.kind == "Reductions";
   how.is_sum = builtin.reduces == Op::add && !builtin.averages;
+  how.ties_rows = builtin.ties_rows;
   if (context.prediction && builtin.given_fit) {
     how.given_fit = [&](std::span<const Value> values, std::span<const Value> fitted) {
       const Arguments now = with_values(arguments, values), then = with_values(arguments, fitted);

@@ -57,6 +57,7 @@ class Lifting {
         all_number_rows_ = all_number_rows_ && (sides.is_position || is_extent(sides));
         made_.is_position = made_.is_position || sides.is_position;
         has_extent_ = has_extent_ || is_extent(sides);
+        is_tied_ = is_tied_ || sides.ties_rows;
         is_touched_ = true;
       });
     }
@@ -194,6 +195,10 @@ class Lifting {
     const std::optional<Value> of_total = shares();
     if (of_total) made_.losses.clear();
     Value kept = of_total ? *of_total : fed_into_rows(), fitted = takes_own_rows_ ? kept : on(Side::fitted);
+    if ((is_tied_ || how_.ties_rows) && !kept.object<Fault>()) {
+      kept = attempted(how_.node, [&] { return with_ties(kept, fitted); });
+      if (kept.object<Fault>()) return made_.with(fitted, kept, kept);
+    }
     const std::vector<Identity> own = rows_.among(axes_of(kept.object<Fault>() ? fitted : kept));
     const bool is_moving = std::ranges::any_of(made_.passes, &Sides::Pass::by_position);
     const bool loses =
@@ -212,6 +217,26 @@ class Lifting {
     const bool changes = !now.object() && !fitted.object() && key_of_value(now) != key_of_value(fitted);
     return is_doubtful_ && changes ? made_.with_all(attempted(how_.node, [&]() -> Value { throw another_row(); }))
                                    : made_.with(fitted, fitted, now);
+  }
+
+  // What a covariance of the new rows alone makes of fresh unknowns would have seen none of the data.
+  Value with_ties(const Value& kept, const Value& fitted) {
+    const std::string_view text = how_.node ? how_.node->span().text() : "the covariance";
+    const std::size_t row_axes = rows_.among(axes_of(kept)).size();
+    if (const auto* distribution = kept.object<Distribution>()) {
+      if (!distribution->dist.traits().is_joint) throw cannot_condition(text);
+      made_.ties_rows = prediction_.conditioning.has_tied_distribution = true;
+      return kept;
+    }
+    if (kept.boxed_array() && row_axes > 1) {
+      // The numbers may be as fitted though the points are not, if all have moved alike.
+      made_.ties_rows = is_tied_ || std::ranges::any_of(axes_, &AxisIdentity::is_replaced) || fitted.object() ||
+                        key_of_value(kept) != key_of_value(fitted);
+      if (made_.ties_rows && prediction_.rows_added > 0) throw cannot_condition(text);
+      return kept;
+    }
+    const bool is_summary = row_axes == 0 && made_.passes.empty() && !kept.object();
+    return !is_tied_ || is_summary || kept.extent_of() ? kept : prediction_.conditioning.product(kept, fitted, text);
   }
 
   Error another_row() const {
@@ -248,7 +273,7 @@ class Lifting {
   Sides made_;
   std::vector<Identity> axes_;  // the rows among the operands' axes
   bool is_touched_ = false, all_number_rows_ = true, has_extent_ = false;
-  bool takes_own_rows_ = false, selects_ = false, is_doubtful_ = false;
+  bool takes_own_rows_ = false, selects_ = false, is_doubtful_ = false, is_tied_ = false;
 };
 
 Value attempted(const ir::Node* place, const std::function<Value()>& work) {

@@ -31,9 +31,8 @@ void Prediction::identify(Place array, Shape& axes) {
   }
 }
 
-void Prediction::refuse_conditioning(std::string_view name, const Shape& event) const {
-  if (!rows.is_surveying && rows_added == 0 && !rows.among(identities_of(event)).empty())
-    throw needs_conditioning(name);
+bool Prediction::ties_new_rows(const Dist& dist, const Shape& shape) const {
+  return !rows.is_surveying && rows_added == 0 && dist.traits().is_joint && rows.are(shape.back().identity);
 }
 
 Expr Prediction::declare(Place array, const Shape& shape, std::span<const Dist> priors, const Unknown& pattern) {
@@ -53,16 +52,32 @@ Expr Prediction::declare(const Array* fitted, const Shape& shape, std::span<cons
   };
   const bool goes_with_rows = !rows.is_surveying && rows_added == 0 && std::ranges::any_of(shape, follows);
   const bool is_joint = priors[0].width > 1 && !shape.empty();
-  if (goes_with_rows && is_joint && follows(shape.back()) && priors[0].traits().is_joint)
-    throw needs_conditioning(pattern.name);
-  if (goes_with_rows)
-    return add_unknowns(priors, pattern, combine(combine(place, key), key_of_element(shape, 0)), context_);
+  const Key anew = combine(combine(place, key), key_of_element(shape, 0));
+  if (ties_new_rows(priors[0], shape)) {
+    const Model& model = context_.inference.model;
+    const auto position = fitted && priors.size() == 1 ? model.position_of(fitted->data) : std::nullopt;
+    const Dist* before = position ? &model.unknowns()[*position].prior : nullptr;
+    const bool has_moved = before && before->args.back().value.key() != priors[0].args.back().value.key();
+    if (follows(shape.back()) || has_moved || conditioning.has_tied_distribution ||
+        (!before && priors[0].is(FamilyId::mv_normal))) {
+      if (!before) throw cannot_condition(pattern.name);
+      const Dist given_fit = conditioning.distribution(priors[0], *before, fitted->data, pattern.name);
+      return add_unknowns({&given_fit, 1}, pattern, anew, context_);
+    }
+  }
+  if (goes_with_rows) {
+    Expr values = add_unknowns(priors, pattern, anew, context_);
+    if (!conditioning.is_joint_run || !fitted || fitted->shape.size() != shape.size()) return values;
+    Index order = matching_positions(fitted->shape, shape);
+    for (std::uint32_t i = 0; i < order.size(); ++i) order[i] = order[i] == unmatched ? i : order.size() + order[i];
+    return gather(concat({values, fitted->data}), std::move(order));
+  }
   if (fitted && fitted->data.size() > 0 && shape.size() != fitted->shape.size())
     throw Error("`{}` would have other axes with the new values", pattern.name);
   Index order =
       fitted && fitted->data.size() > 0 ? matching_positions(fitted->shape, shape) : Index(size_of(shape), unmatched);
   if (is_joint && fitted && fitted->data.size() > 0 && fitted->shape.back().length() != shape.back().length())
-    throw needs_conditioning(pattern.name);
+    throw cannot_condition(pattern.name);
 
   // One new label is one new unknown, in every call.
   std::vector<Expr> pieces{fitted ? fitted->data : Expr(std::vector<double>())};
@@ -73,7 +88,7 @@ Expr Prediction::declare(const Array* fitted, const Shape& shape, std::span<cons
     for (std::uint32_t member = 0; member < prior.count; ++member, first += prior.width) {
       const auto elements = std::span(order).subspan(first, prior.width);
       if (std::ranges::count(elements, unmatched) == 0) continue;
-      if (std::ranges::count(elements, unmatched) < std::ssize(elements)) throw needs_conditioning(pattern.name);
+      if (std::ranges::count(elements, unmatched) < std::ssize(elements)) throw cannot_condition(pattern.name);
       keys.push_back(combine(combine(place, key_of_element(shape, first)), key_of_member(prior, member)));
       if (!context_.new_members.contains(keys.back())) strangers.push_back(member);
       for (std::uint32_t& position : elements) position = size++;
@@ -93,6 +108,7 @@ Expr Prediction::declare(const Array* fitted, const Shape& shape, std::span<cons
 }
 
 Expr Prediction::declare_in_pass(std::span<const Dist> priors, const Unknown& pattern, Key place) {
+  if (ties_new_rows(priors[0], pattern.shape)) throw cannot_condition(pattern.name);
   const bool goes_with_rows =
       !rows.is_surveying && rows_added == 0 && std::ranges::any_of(enclosing_, &AxisIdentity::is_replaced);
   return add_unknowns(priors, pattern, goes_with_rows ? combine(place, key) : place, context_);

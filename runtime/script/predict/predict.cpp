@@ -218,14 +218,31 @@ class Predictor {
   }
 
   Value run(std::size_t rows_otherwise) {
-    prediction_.key = combine(inputs_key_, rows_otherwise);
+    Conditioning& conditioning = prediction_.conditioning = {};
+    try {
+      return run_once(rows_otherwise);
+    } catch (const Error&) {
+      if (!conditioning.is_wanted) throw;
+    }
+    // What this fails to find is an error where it is needed.
+    attempted(nullptr, [&] {
+      const Temporarily joining(conditioning.is_joint_run, true);
+      return run_once(rows_otherwise);
+    });
+    return run_once(rows_otherwise);
+  }
+
+  Value run_once(std::size_t rows_otherwise) {
+    const bool is_joint = prediction_.conditioning.is_joint_run;
+    prediction_.key = combine(is_joint ? combine(inputs_key_, key_of("joint")) : inputs_key_, rows_otherwise);
     redraw_.key = combine(combine(prediction_.key, key_of(target_.name)), target_.observations.size());
     redraw_.drawn.reset();
     for (const auto& [place, value] : surveyed_) {
       const auto replacement = std::ranges::find(replacements_, place, &Replacement::place);
-      rebind(place, replacement != replacements_.end()
-                        ? replaced(value, *replacement, target_, rows_otherwise, prediction_)
-                        : following_data(value, rows_otherwise, prediction_));
+      const Value fresh = replacement != replacements_.end()
+                              ? replaced(value, *replacement, target_, rows_otherwise, prediction_)
+                              : following_data(value, rows_otherwise, prediction_);
+      rebind(place, is_joint ? after_fitted_rows(fresh, prediction_.rows) : fresh);
     }
     run_again(statements_);
     const Value value = redraw_.drawn ? Value(*redraw_.drawn) : evaluate(target_.path, frame_);

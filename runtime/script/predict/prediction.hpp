@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/script/context.hpp"
+#include "runtime/script/predict/conditioning.hpp"
 #include "runtime/script/predict/rows.hpp"
 #include "runtime/script/predict/sides.hpp"
 
@@ -23,7 +24,7 @@ struct Operation {
   };
   Kind kind = other;
   const ir::Node* node = nullptr;
-  bool is_reduction = false, is_sum = false;
+  bool is_reduction = false, is_sum = false, ties_rows = false;
   std::function<Value(std::span<const Value> values, std::span<const Value> fitted)> given_fit;  // see Builtin
 };
 
@@ -54,11 +55,12 @@ class Prediction {
   Expr declare(Place array, const Shape& shape, std::span<const Dist> priors, const Unknown& pattern);
   Expr declare(const Array* fitted, const Shape& shape, std::span<const Dist> priors, Unknown pattern, Key key);
   Expr declare_in_pass(std::span<const Dist> priors, const Unknown& pattern, Key key);
-  void refuse_conditioning(std::string_view name, const Shape& event) const;
+  bool ties_new_rows(const Dist& dist, const Shape& shape) const;  // the entries of one value are the rows
   const std::string& name_of(Place place) const { return context_.names.text(place.name); }
 
   Rebinding& bindings;
   Rows rows;
+  Conditioning conditioning;
   Key key = 0;                      // of the replacements
   std::size_t rows_added = 0;       // for `next`, after the fitted ones
   std::optional<Side> side;         // while an operation runs on one side: every name gives that side

@@ -200,6 +200,18 @@ Value replaced(const Value& surveyed, const Replacement& replacement, const Data
   return sides.with(fitted, prediction.rows.are(fitted.extent_of()) ? fitted : count, count);
 }
 
+Value after_fitted_rows(const Value& replaced, const Rows& rows) {
+  return with_leaves(replaced, [&](const Value& leaf) -> Value {
+    const auto* sides = leaf.object<Sides>();
+    if (!sides) return leaf;
+    const Value &fitted = (*sides)[Side::fitted], &now = (*sides)[Side::now];
+    if (now.extent_of() && rows.are(now.extent_of()))
+      return sides->with(fitted, fitted, Value::extent(fitted.scalar()->value + now.scalar()->value, now.extent_of()));
+    if (!has_axes(fitted) || !has_axes(now) || !rows.are(axes_of(fitted)[0])) return leaf;
+    return sides->with_new(after(*fitted.boxed_array(), *now.boxed_array()));
+  });
+}
+
 Value following_data(const Value& surveyed, std::size_t rows_otherwise, Prediction& prediction) {
   return with_leaves(surveyed, [&](const Value& leaf) -> Value {
     Value fitted = side_of(leaf, Side::fitted);

@@ -26,5 +26,7 @@ Value replaced(const Value& surveyed, const Replacement& replacement, const Data
 
 // The target's own data must have the new rows, since `len(y)` follows them.
 Value following_data(const Value& surveyed, std::size_t rows_otherwise, Prediction& prediction);
+// What those two give, with the fitted rows put before the new.
+Value after_fitted_rows(const Value& replaced, const Rows& rows);
 
 }  // namespace bmod

@@ -43,6 +43,7 @@ struct Sides final : Object {
   std::vector<Loss> losses;
   bool is_position = false;  // it numbers rows, as 1..len(x) does, or t - 1 in a loop over those
   bool is_sum = false;
+  bool ties_rows = false;  // a covariance of new rows, or what is made of it and still has them twice
 };
 
 Value side_of(const Value& value, Side side);

@@ -1,6 +1,9 @@
 // p(x) = exp(-(x - mean)' inverse(cov) (x - mean) / 2) / sqrt(det(2 pi cov))
+#include "lang/base/diagnostic.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/multivariate/matrices.hpp"
+#include "stdlib/distributions/multivariate/smooth_kernel.hpp"
+#include "stdlib/nugget.hpp"
 
 namespace bmod {
 namespace {
@@ -32,6 +35,7 @@ class MvNormal final : public ParametricFamily {
   Support support(const Dist& /*dist*/) const override { return {}; }
 
   Expr log_density(const Dist& dist, const Expr& x) const override {
+    if (Expr quickly = smooth_kernel_density(dist, x)) return quickly;
     const std::size_t n = dist.width;
     const Expr residuals = x - every_row(mean(dist), n, dist.count);
     const Expr factors = role_ == MatrixRole::cholesky ? matrix(dist) : each_matrix(matrix(dist), n, cholesky);
@@ -47,6 +51,15 @@ class MvNormal final : public ParametricFamily {
                               ? matmul(residuals, factors, {.rows = dist.count, .inner = n, .columns = n})
                               : for_each_member(dist.count, times_factor);
     return guarded(dist, x, (constant + half_log_determinant(factors, n)) - 0.5 * row_sums(square(whitened), n));
+  }
+
+  void check_density(const Dist& dist) const override {
+    const std::size_t n = dist.width;
+    if (role_ != MatrixRole::cov || !matrix(dist).known() || matrix(dist).size() != n * n || n < 2) return;
+    if (is_definite_by(matrix(dist), n, 1.6 * kernel_nugget) || !is_definite_by(matrix(dist), n, 0.95 * kernel_nugget))
+      return;
+    throw Error("`cov` of `MvNormal` must be positive definite to give data a density, but this kernel is singular")
+        .hint("add the variance of the noise, as in + 0.01 * identity({})", n);
   }
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {

@@ -3,6 +3,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/gaussian/block.hpp"
+#include "stdlib/distributions/multivariate/smooth_kernel.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -79,6 +80,8 @@ class Finder {
              refusal_at(unknown,
                         fmt::format("has a prior that is not conjugate to the {} distribution", use.term.dist.name()),
                         use));
+      } else if (smooth_kernel_density(use.term.dist, use.term.value)) {
+        drop(k, refusal_at(unknown, "would cost more to integrate out than to keep, under the kernel", use));
       } else if (std::ranges::binary_search(in_spread, k)) {
         drop(k, refusal_at(unknown, "would be conjugate in the mean alone, but is in the spread", use));
       } else if (const Outcome refusal = use.owner && !is_in_[*use.owner] ? ledger_.check_owner(k, id) : Outcome()) {
@@ -117,7 +120,8 @@ class Finder {
 
 bool has_gaussian_prior(const Unknown& unknown) {
   const Traits traits = unknown.prior.traits();
-  if (traits.id != FamilyId::flat) return traits.is_gaussian && !traits.on_log_scale;
+  if (traits.id != FamilyId::flat)
+    return (traits.is_gaussian && !traits.on_log_scale) || is_normal_field(unknown.prior);
   const Support support = unknown.prior.support();
   return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity);
 }

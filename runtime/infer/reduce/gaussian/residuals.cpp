@@ -6,6 +6,8 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/power_law.hpp"
 #include "lang/graph/scan_node.hpp"
+#include "lang/numeric/special.hpp"
+#include "stdlib/distributions/family.hpp"
 
 namespace bmod::conjugate {
 namespace {
@@ -47,13 +49,22 @@ Residuals whitened(const Term& term) {
 
 }  // namespace
 
+bool is_normal_field(const Dist& dist) {
+  return dist.traits().is_joint && dist.family->squares(dist, broadcast(0.0, dist.size()));
+}
+
 bool has_residuals(const Use& use) {
-  return use.is_observation() && use.weight.is_all(1) && use.term.dist.traits().is_gaussian;
+  return use.is_observation() && use.weight.is_all(1) &&
+         (use.term.dist.traits().is_gaussian || is_normal_field(use.term.dist));
 }
 
 Expr observed_value(const Term& term) { return term.dist.traits().on_log_scale ? log(term.value) : term.value; }
 
 Residuals residuals_of(const Term& term) {
+  if (const std::optional<Squares> squares = term.dist.family->squares(term.dist, term.value)) {
+    const Expr each = broadcast(log(squares->sd) + special::log_sqrt_two_pi, squares->values.size());
+    return {squares->values, squares->sd, sum(squares->log_constant) + sum(each)};
+  }
   if (term.dist.traits().is_joint) return whitened(term);
   const Expr value = observed_value(term);
   return {term.dist.location() - value, term.dist.scale(), term.dist.traits().on_log_scale ? -sum(value) : 0.0};

@@ -6,7 +6,8 @@
 
 namespace bmod::conjugate {
 
-bool has_residuals(const Use& use);     // it is Normal, LogNormal or MvNormal
+bool is_normal_field(const Dist& dist);
+bool has_residuals(const Use& use);     // it is Normal, LogNormal, MvNormal or such a field
 Expr observed_value(const Term& term);  // its log, under a LogNormal
 
 // The use's density is exp(log_jacobian) times that of independent Normal(0, sd) at `values`.

@@ -37,7 +37,7 @@ Scored score_numbers(const Dist& prior, const Spread& spread, const Expr& node, 
     return {coordinate, sum(select(surely_ordered(0.0, scale), log_density, -infinity)), moved};
   }
   const Constrained x = constrain({.prior = prior}, coordinate);
-  return {coordinate, sum(prior.log_density(x.value) + log(scale / now.narrowing)) + x.log_jacobian, moved};
+  return {coordinate, sum(prior.log_density(x.value)) + sum(log(scale / now.narrowing)) + x.log_jacobian, moved};
 }
 
 // A Normal vector with covariance L L': z = inverse(L) (x - mean), and the score is R' z - shift, where R R' is the

@@ -88,6 +88,19 @@ Index funnel_coordinates(const Part& part, const Unconstrained& space) {
     children += unknown.prior.count;
     std::ranges::copy(unknown.prior.expressions(), std::back_inserter(parameters));
   }
+  // So it may where a field has a value for each Normal row, as its scale grows and their noise shrinks.
+  for (const Term& term : part.terms) {
+    constexpr std::size_t many_rows = 50;
+    if (term.kind != Term::Kind::observation || !term.dist.is(FamilyId::normal) || term.dist.count < many_rows)
+      continue;
+    const auto fits_every_row = [&](const Unknown& u) { return u.node.size() >= term.dist.count * 9 / 10; };
+    if (std::ranges::none_of(part.unknowns, fits_every_row)) continue;
+    children += term.dist.count;
+    for (const Unknown& unknown : part.unknowns) {
+      if (unknown.node.size() == 1 && unknown.node.range().low >= 0) parameters.push_back(unknown.node);
+    }
+    parameters.push_back(term.dist.scale());
+  }
   Index coordinates;
   const UnknownSet parents(children > 1 ? unknowns_in(parameters) : std::vector<Expr>());
   for (std::size_t k = 0; k < part.unknowns.size(); ++k) {

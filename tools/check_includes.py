@@ -14,7 +14,7 @@ ROOMS = [
     "runtime/infer", "runtime/infer/diagnose", "runtime/infer/reduce", "runtime/infer/optimise",
     "runtime/infer/quadrature", "runtime/infer/sample",
     "runtime/plan", "runtime/io", "runtime/query", "runtime/plot", "runtime/render", "runtime/script",
-    "runtime/session", "api", "cli",
+    "runtime/session", "runtime/editor", "api", "cli",
 ]
 
 

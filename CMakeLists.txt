@@ -57,7 +57,7 @@ target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen F
 set(hot_units runtime/script/machine lang/values runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
               runtime/kernel runtime/io lang/graph lang/numeric)
 set(other_units runtime/infer/reduce runtime/infer runtime/script/predict runtime/script runtime/query stdlib/distributions runtime/plot
-                runtime/render stdlib/regression stdlib runtime lang)
+                runtime/render runtime/editor stdlib/regression stdlib runtime lang)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lang/*.cpp runtime/*.cpp stdlib/*.cpp)
 add_library(bmod_layers STATIC)
 target_link_libraries(bmod_layers PUBLIC bmod_dependencies)
@@ -106,7 +106,7 @@ set_target_properties(bmod_api PROPERTIES OUTPUT_NAME bmod EXPORT_NAME bmod VERS
 include(packaging/install.cmake)
 
 if(BMOD_FUZZ)
-  foreach(target script csv json)
+  foreach(target script csv json lsp)
     file(GLOB sources tests/fuzz/*${target}.cpp)
     add_executable(fuzz_${target} ${sources})
     target_link_libraries(fuzz_${target} PRIVATE bmod_layers -fsanitize=fuzzer)

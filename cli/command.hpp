@@ -14,7 +14,7 @@ inline ExitStatus status_of(const Failure& failure) {
 }
 
 struct Command {
-  enum class Action : std::uint8_t { run, prompt, batch, help };
+  enum class Action : std::uint8_t { run, prompt, batch, help, lsp };
   Action action = Action::run;
   std::vector<std::string> files;    // `-` is standard input
   std::vector<std::string> scripts;  // from -e; they go on from the last file
@@ -37,5 +37,6 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
 
 ExitStatus run_scripts(const Command& command);
 ExitStatus run_prompt(const Command& command);
+ExitStatus run_language_server();
 
 }  // namespace bmod::cli

@@ -47,6 +47,7 @@ ExitStatus obey(const Command& command, char** argv) {
   switch (command.action) {
     case Command::Action::run: return run_scripts(command);
     case Command::Action::prompt: return run_prompt(command);
+    case Command::Action::lsp: return run_language_server();
     case Command::Action::batch: {
       hand_over_if_under_mpi(argv);
       Ranks alone;

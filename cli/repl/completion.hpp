@@ -1,4 +1,4 @@
-// What Tab offers.
+// What Tab offers: the editor's suggestions, and the prompt's own commands.
 #pragma once
 
 #include "cli/repl/line_editor.hpp"
@@ -6,8 +6,7 @@
 
 namespace bmod::cli {
 
-// `line` ends at the cursor.
-Completions complete(const std::string& line, const std::vector<DefinedName>& names,
-                     std::span<const std::string> commands);
+// `entry` ends at the cursor, and may have earlier lines.
+Completions complete(const std::string& entry, std::vector<DefinedName> names, std::span<const std::string> commands);
 
 }  // namespace bmod::cli

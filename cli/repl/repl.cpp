@@ -37,7 +37,8 @@ class Repl {
     std::vector<std::string> names;
     for (const Order& order : orders) names.emplace_back(order.name);
     if (isatty(STDIN_FILENO) != 0)
-      editor_.emplace([this, names](const std::string& line) { return complete(line, session_.names(), names); });
+      editor_.emplace(
+          [this, names](const std::string& line) { return complete(pending_ + line, session_.names(), names); });
   }
 
   // At a terminal a mistake is soon mended, and so is no failure of the whole. From a pipe it is.

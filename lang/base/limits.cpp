@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "lang/base/allowance.hpp"
 #include "lang/base/diagnostic.hpp"
 
 namespace bmod::limits {
@@ -23,6 +24,7 @@ void check_array_size(double elements) {
   if (!(elements <= array_elements)) {
     throw Error("this array would have {:g} elements; the limit is 10^9", elements);
   }
+  if (allowance_in_force != nullptr) allowance_in_force->check_array(elements);
   if (elements * sizeof(double) > memory) {
     throw Error("this array would have {:g} elements, which is more than memory holds", elements);
   }

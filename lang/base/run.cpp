@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "lang/base/allowance.hpp"
+
 namespace bmod {
 namespace {
 
@@ -28,6 +30,7 @@ RunScope::~RunScope() { switch_to(before_); }
 void poll_interrupt() {
   if (current_run == nullptr) return;
   if (current_run->is_cancelled()) throw Interrupted{};
+  if (allowance_in_force != nullptr) allowance_in_force->check_time();
   // Reading the clock costs as much as a small program, so it waits for some work, or for some polls.
   constexpr std::uint64_t work_of_a_poll = 1000, between_clocks = 32'000;
   if ((work_since_clock += work_of_a_poll) < between_clocks) return;

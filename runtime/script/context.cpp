@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "lang/base/allowance.hpp"
 #include "lang/base/run.hpp"
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/models.hpp"
@@ -62,6 +63,7 @@ std::filesystem::path Context::resolve(const std::string& path, Span written_at)
 
 std::filesystem::path Context::path_to_read(const std::string& path, Span written_at) const {
   std::filesystem::path resolved = resolve(path, written_at);
+  if (allowance_in_force != nullptr) allowance_in_force->check_file(resolved);
   files->will_read(resolved);
   return resolved;
 }

@@ -6,6 +6,7 @@
 #include "lang/ir/lower.hpp"
 #include "runtime/script/sources.hpp"
 #include "runtime/script/statements.hpp"
+#include "runtime/session/interpreter.hpp"
 
 namespace bmod {
 namespace {
@@ -27,6 +28,14 @@ Diagnostic diagnostic_in(const std::exception_ptr& fault) try {
 }
 
 }  // namespace
+
+DefinedName defined_name(const Binding& binding, const Context& context) {
+  const char* role = ir::is_function(binding.name)            ? "function"
+                     : binding.role == Binding::Role::data    ? "data"
+                     : binding.role == Binding::Role::unknown ? "unknown"
+                                                              : "definition";
+  return {context.names.text(binding.name), role, binding.so_far(), binding.span};
+}
 
 LoweredScript::LoweredScript(std::span<const Statement> statements, Context& context)
     : context_(context),
@@ -74,7 +83,7 @@ Diagnostic LoweredScript::diagnostic_of(const ir::NameCheck::Finding& finding) c
           "a name is defined once; choose another", finding.step->span()};
 }
 
-std::vector<Diagnostic> LoweredScript::faults() {
+std::vector<Diagnostic> LoweredScript::faults(const Attempt& attempt) {
   std::vector<Diagnostic> found;
   std::set<std::string> spoilt, unobserved;  // the names of statements that failed
   bool lacks_a_file = false;
@@ -94,14 +103,17 @@ std::vector<Diagnostic> LoweredScript::faults() {
     bool has_failed = false;
     try {
       context_.passes = 0;
-      execute(routines[k], *context_.script, context_);
+      const auto run = [&] { execute(routines[k], *context_.script, context_); };
+      attempt ? attempt(statement, run) : run();
     } catch (const Error& error) {
+      has_failed = dynamic_cast<const NotChecked*>(&error) == nullptr;
       Names read;
       add_mentions(statement, read);
       const bool is_undefined = error.diagnostic.span && spoilt.contains(std::string(error.diagnostic.span.text()));
       const bool draws_again = read.contains("next") || read.contains("predict") || read.contains("loo") ||
                                statement.kind == Statement::Kind::plot;
-      if (!is_undefined && !lacks_a_file && !intersect(read, spoilt) && !(draws_again && intersect(read, unobserved)))
+      if (has_failed && !is_undefined && !lacks_a_file && !intersect(read, spoilt) &&
+          !(draws_again && intersect(read, unobserved)))
         add(error.diagnostic);
       for (const std::string& name : defined_[k]) {
         const ir::Name number = context_.names[name];
@@ -112,12 +124,12 @@ std::vector<Diagnostic> LoweredScript::faults() {
       }
       unobserved.merge(words_in(statement.span.text()));
       lacks_a_file = lacks_a_file || (is_open_ && statement.kind == Statement::Kind::use);
-      has_failed = true;
     }
     for (const std::exception_ptr& fault : statement.faults) add(diagnostic_in(fault));
-    for (; finding != findings_.end() && finding->statement == k; ++finding) {
+    for (; finding != findings_.end() && finding->statement == k && found.size() < limits::faults; ++finding) {
       if (finding->name || finding->step->fault || !has_failed) add(diagnostic_of(*finding));
     }
+    statements_at_fault.resize(found.size(), k);
   }
   return found;
 }

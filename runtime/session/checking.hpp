@@ -11,6 +11,14 @@ struct Errors : Error {
   std::vector<Diagnostic> later;
 };
 
+// Thrown in place of running a statement. It is no fault, and neither is what follows from it.
+struct NotChecked : Error {
+  NotChecked() : Error(Diagnostic()) {}
+};
+
+struct DefinedName;
+DefinedName defined_name(const Binding& binding, const Context& context);
+
 class LoweredScript {
  public:
   LoweredScript(std::span<const Statement> statements, Context& context);
@@ -18,9 +26,12 @@ class LoweredScript {
   bool has_faults_in_names() const;  // that running it could meet
 
   // Runs every statement, in a context that does no inference. A fault that only follows from another is left out.
-  std::vector<Diagnostic> faults();
+  // If there is an `attempt`, each is run through it.
+  using Attempt = std::function<void(const Statement& statement, const std::function<void()>& run)>;
+  std::vector<Diagnostic> faults(const Attempt& attempt = nullptr);
 
   std::vector<std::shared_ptr<const ir::Routine>> routines;
+  std::vector<std::size_t> statements_at_fault;  // one for each of the faults
 
  private:
   void scan(const ir::Routine& routine, std::size_t number, std::size_t depth);

@@ -308,14 +308,8 @@ std::string Interpreter::script(const std::filesystem::path& directory, bool wit
 
 std::vector<DefinedName> Interpreter::names() const {
   std::vector<DefinedName> names;
-  for (const Binding* each : state_->context.script->bindings()) {
-    const Binding& binding = *each;
-    const char* role = ir::is_function(binding.name)            ? "function"
-                       : binding.role == Binding::Role::data    ? "data"
-                       : binding.role == Binding::Role::unknown ? "unknown"
-                                                                : "definition";
-    names.push_back({state_->context.names.text(binding.name), role, binding.so_far(), binding.span});
-  }
+  for (const Binding* binding : state_->context.script->bindings())
+    names.push_back(defined_name(*binding, state_->context));
   return names;
 }
 

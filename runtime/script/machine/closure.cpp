@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "lang/base/allowance.hpp"
 #include "lang/base/run.hpp"
 #include "runtime/script/machine/body.hpp"
 #include "runtime/script/machine/contents.hpp"
@@ -48,8 +49,9 @@ bool is_stack_half_used() {
 [[gnu::noinline]] Value run_on_new_stack(const ir::Routine& routine, Frame& frame) {
   try {
     return std::async(std::launch::async,
-                      [&, &run = Run::current()] {
+                      [&, &run = Run::current(), allowance = allowance_in_force] {
                         const RunScope same_run(run);
+                        allowance_in_force = allowance;
                         return Body(frame).result_of(routine);
                       })
         .get();

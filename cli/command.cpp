@@ -160,7 +160,8 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
   add_batch(app, command);
   app.add_subcommand("lsp", "Serve an editor, by the Language Server Protocol on standard input and output")
       ->callback([&] { command.action = Command::Action::lsp; })
-      ->add_flag("--stdio", "Changes nothing; many editors pass it");
+      ->add_flag("--stdio")
+      ->description("Changes nothing; many editors pass it");
   add_help(app, command);
 
   try {

@@ -1,7 +1,7 @@
 # Bash completion for bmod. The flags come from its own help.
 _bmod() {
   local word=${COMP_WORDS[COMP_CWORD]} action=${COMP_WORDS[1]} words=
-  [[ $action =~ ^(run|check|repl|batch|help)$ ]] || action=run
+  [[ $action =~ ^(run|check|repl|batch|lsp|help)$ ]] || action=run
   if [[ ${COMP_WORDS[COMP_CWORD - 1]} == --method ]]; then
     words="auto conjugate enumeration quadrature simulation importance mcmc smc latent laplace"
   elif [[ $word == -* ]]; then
@@ -9,7 +9,7 @@ _bmod() {
   elif [[ $action == help && $COMP_CWORD -gt 1 ]]; then
     words=$(for topic in distributions questions functions; do echo $topic; "$1" help $topic | sed 's/.*://'; done)
   elif ((COMP_CWORD == 1)); then
-    words="run check repl batch help"
+    words="run check repl batch lsp help"
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }

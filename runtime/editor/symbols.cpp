@@ -53,6 +53,7 @@ class SymbolScanner {
     std::size_t k = tokens_.after(first);
     for (; k < last && tokens_[k] != ";"; k = tokens_.after(k)) {
       if (!tokens_[k].starts_line || tokens_[k].is_one_of("then else {")) continue;
+      if (tokens_[k - 1].inside != tokens_[k].inside) break;  // a bracket was left open
       const bool is_next_option = tokens_[k - 1] == "," && tokens_[k + 1] == "=";
       if (!tokens_.needs_more(k - 1) || (!is_next_option && surely_starts_statement(k))) break;
     }

@@ -12,7 +12,7 @@ what it prints. Marks may follow the language of a fenced block:
     install            shell commands that build or install, as test_install*.py do; here they are only parsed
     needs=A,B          Python or R that is skipped where those packages are absent
 
-Blocks of Stan, JAGS and plain text are not checked. Any other language is refused.
+Blocks of Stan, JAGS, Lua and plain text are not checked. Any other language is refused.
 """
 
 import contextlib
@@ -30,7 +30,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 STATUS_OF_MARK = {"error": 1, "unreliable": 3}
 MARKS = {"continued", "from", "install", "needs", *STATUS_OF_MARK}
-NOT_OURS = {"stan", "jags", "text"}
+NOT_OURS = {"stan", "jags", "lua", "text"}
 EXCERPTS = {"cmake", "cpp"}
 
 SNIPPET = re.compile(r"^```(?P<language>\w*)(?P<marks>[^\n]*)\n(?P<source>.*?)^```$"

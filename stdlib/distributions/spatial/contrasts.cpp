@@ -1,6 +1,5 @@
 #include "stdlib/distributions/spatial/contrasts.hpp"
 
-#include <array>
 #include <cmath>
 
 #include "lang/graph/math.hpp"
@@ -33,58 +32,66 @@ double squared_differences(const Index& region, const std::vector<double>& field
 
 }  // namespace
 
-Contrasts::Contrasts(const Neighbours& map) : ends_(map.size()) {
+Contrasts::Contrasts(const Neighbours& map) : leaf_of_(map.size()) {
   std::vector<bool> is_open(map.size());
   std::vector<double> basis_vector(map.size());
-  std::uint32_t regions_made = 0;
-  for (std::vector<Index> regions = map.parts; !regions.empty();) {
+  for (std::vector<Index> regions = map.parts;;) {
     Level level;
-    std::vector<Index> halves;
+    std::array<std::vector<Index>, 2> halves;
     for (std::uint32_t parent = 0; parent < regions.size(); ++parent) {
       if (regions[parent].size() == 1) continue;
       const Index order = end_to_end(regions[parent], map, is_open);
       const auto middle = order.begin() + std::ssize(order) / 2;
-      double sign = -1;
-      for (const Index& half : std::array{Index(order.begin(), middle), Index(middle, order.end())}) {
-        const double height =
-            (sign = -sign) * std::sqrt(1 / static_cast<double>(half.size()) - 1 / static_cast<double>(order.size()));
-        level.parents.push_back(parent);
-        level.coordinates.push_back(size());
-        level.multiples.push_back(height);
-        ++regions_made;
-        for (const std::uint32_t place : halves.emplace_back(half)) {
-          basis_vector[place] = height;
-          ends_[place] = regions_made;
-        }
+      level.parents.push_back(parent);
+      for (const int side : {0, 1}) {
+        const Index& half =
+            halves[side].emplace_back(side == 0 ? order.begin() : middle, side == 0 ? middle : order.end());
+        const double height = std::sqrt(1 / static_cast<double>(half.size()) - 1 / static_cast<double>(order.size()));
+        level.heights[side].push_back(side == 0 ? height : -height);
+        for (const std::uint32_t place : half) basis_vector[place] = level.heights[side].back();
       }
       roughness_.push_back(squared_differences(order, basis_vector, map));
       for (const std::uint32_t place : order) basis_vector[place] = 0;
     }
-    if (!halves.empty()) levels_.push_back(std::move(level));
-    regions = std::move(halves);
+    if (level.parents.empty()) break;
+    regions = std::move(halves[0]);
+    std::ranges::move(halves[1], std::back_inserter(regions));
+    for (std::uint32_t k = 0; k < regions.size(); ++k) {
+      if (regions[k].size() > 1) continue;
+      level.leaves.push_back(k);
+      leaf_of_[regions[k][0]] = leaf_count_++;
+    }
+    levels_.push_back(std::move(level));
   }
 }
 
-Expr Contrasts::field(const Expr& coordinates) const {
-  std::vector<Expr> means{0.0};
-  for (const Level& level : levels_) {
-    const Expr rise = Expr(level.multiples) * gather(coordinates, level.coordinates);
-    means.push_back(means.size() == 1 ? rise : gather(means.back(), level.parents) + rise);
+Expr Contrasts::leaves(const Expr& coordinates) const {
+  std::vector<Expr> found{0.0};
+  Expr means;
+  for (std::size_t first = 0; const Level& level : levels_) {
+    const Expr own = slice(coordinates, first, level.parents.size());
+    const Expr above = means ? gather(means, level.parents) : 0.0;
+    means = concat({above + Expr(level.heights[0]) * own, above + Expr(level.heights[1]) * own});
+    if (!level.leaves.empty()) found.push_back(gather(means, level.leaves));
+    first += own.size();
   }
-  return gather(concat(std::move(means)), ends_);
+  return concat(std::move(found));
 }
 
 Expr Contrasts::coordinates(const Expr& field) const {
-  std::size_t end = 1 + 2 * size();
-  const Expr alone = scatter_add(field, ends_, end);
-  Expr total = broadcast(0.0, size()), from_below = 0.0;
-  for (std::size_t k = levels_.size(); k-- > 0;) {
+  const Expr alone = leaves_of_field(field);
+  std::vector<Expr> found(levels_.size());
+  Expr sums = 0.0;
+  for (std::size_t k = levels_.size(), end = leaf_count_; k-- > 0;) {
     const Level& level = levels_[k];
-    const Expr sums = slice(alone, end -= level.parents.size(), level.parents.size()) + from_below;
-    total = total + scatter_add(Expr(level.multiples) * sums, level.coordinates, size());
-    if (k > 0) from_below = scatter_add(sums, level.parents, levels_[k - 1].parents.size());
+    const std::size_t cuts = level.parents.size(), ending = level.leaves.size();
+    end -= ending;
+    if (ending > 0) sums = sums + scatter_add(slice(alone, end, ending), level.leaves, 2 * cuts);
+    const Expr first = slice(sums, 0, cuts), second = slice(sums, cuts, cuts);
+    found[k] = Expr(level.heights[0]) * first + Expr(level.heights[1]) * second;
+    if (k > 0) sums = scatter_add(first + second, level.parents, 2 * levels_[k - 1].parents.size());
   }
-  return total;
+  return concat(std::move(found));
 }
 
 }  // namespace bmod

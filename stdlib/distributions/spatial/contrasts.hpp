@@ -1,7 +1,8 @@
 // An orthonormal basis of the fields that sum to 0 on each connected part: Haar's. Each region is cut in two, and a
-// coordinate is the contrast of its halves. A place is in about log2(n) of them, so a sparse precision stays sparse,
-// and each has its own wavelength, so a sampler finds them nearly independent.
+// coordinate is the contrast of its halves. Each has its own wavelength, so a sampler finds them nearly independent.
 #pragma once
+
+#include <array>
 
 #include "stdlib/distributions/spatial/places.hpp"
 
@@ -12,18 +13,24 @@ class Contrasts {
   explicit Contrasts(const Neighbours& map);
 
   std::size_t size() const { return roughness_.size(); }
-  Expr field(const Expr& coordinates) const;
+  Expr field(const Expr& coordinates) const { return gather(leaves(coordinates), leaf_of_); }
   Expr coordinates(const Expr& field) const;           // of its projection
   Expr roughness() const { return Expr(roughness_); }  // the sum of squared differences of each basis vector
 
+  // A 0 for the islands, and then the field in another order. Every use of the whole field goes through this node.
+  Expr leaves(const Expr& coordinates) const;
+  Expr leaves_of_field(const Expr& field) const { return scatter_add(field, leaf_of_, leaf_count_); }
+
  private:
-  // The regions after one more cut. Each lies above its parent by a multiple of the coordinate of that cut.
+  // One cut of each region. The first halves come before the second halves, so that most levels need no gather.
   struct Level {
-    Index parents, coordinates;
-    std::vector<double> multiples;
+    Index parents;  // among the halves of the level above
+    Index leaves;   // the halves that are one place
+    std::array<std::vector<double>, 2> heights;
   };
   std::vector<Level> levels_;
-  Index ends_;  // for each place, the region that is it alone: from 1 through all levels, or 0 for an island
+  Index leaf_of_;
+  std::uint32_t leaf_count_ = 1;
   std::vector<double> roughness_;
 };
 

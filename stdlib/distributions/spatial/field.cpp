@@ -26,7 +26,9 @@ std::optional<Squares> NormalField::squares(const Dist& dist, const Expr& x) con
 
 Expr NormalField::log_density(const Dist& dist, const Expr& x) const {
   const Squares all = *squares(dist, x);
-  const Expr total = all.values.size() == 0 ? 0.0 : sum(square(over(all.values, all.sd)), dist.count);
+  const Expr total = all.values.size() == 0 ? 0.0
+                     : all.sd.size() == 1   ? sum(square(all.values)) / square(all.sd)
+                                            : sum(square(over(all.values, all.sd)), dist.count);
   return guarded(dist, x, all.log_constant - 0.5 * total);
 }
 

@@ -3,6 +3,7 @@
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/spatial/contrasts.hpp"
 #include "stdlib/distributions/spatial/field.hpp"
+#include "stdlib/distributions/spatial/flows.hpp"
 
 namespace bmod {
 namespace {
@@ -56,6 +57,22 @@ class IntrinsicField {
     return concat({contrasts_.coordinates(Expr(std::move(anchored))), Expr(std::move(alone))});
   }
 
+  // Gives the coordinates `w` in terms of as many flows, and tells `change` how their field comes from those.
+  Expr from_flows(const Expr& w, const Expr& flows, Substitution& change) const {
+    Index place_in_order(map.size()), children, parents;
+    for (const Index& part : map.parts) {
+      for (std::uint32_t k = 0; k < part.size(); ++k) place_in_order[part[k]] = k;
+      for (const std::uint32_t place : std::span(part).subspan(1)) children.push_back(place);
+    }
+    if (children.empty()) return flows;
+    for (const std::uint32_t child : children)
+      parents.push_back(std::ranges::min(map.adjacent[child], {}, [&](std::uint32_t p) { return place_in_order[p]; }));
+    const Expr along = slice(flows, 0, children.size());
+    const Expr field = scatter_add(along, children, map.size()) - scatter_add(along, parents, map.size());
+    change.set(contrasts_.leaves(w), contrasts_.leaves_of_field(field));
+    return concat({contrasts_.coordinates(field), slice(flows, children.size(), islands_.size())});
+  }
+
   const Neighbours map;
   const bool is_scaled;
 
@@ -102,6 +119,8 @@ class IcarCoordinates final : public NormalField {
       std::ranges::copy((dist.args[0].value.value(i) * field_->draw_coordinates(rng)).values(), w.begin());
     });
   }
+
+  const IntrinsicField& field() const { return *field_; }
 
  private:
   Squares member_squares(const Dist& member, const Expr& w) const override {
@@ -155,6 +174,20 @@ class Icar final : public ParametricFamily {
 };
 
 }  // namespace
+
+std::optional<Flows> flows_of(const Dist& prior, const Expr& coordinates) {
+  const auto* family = dynamic_cast<const IcarCoordinates*>(prior.family.get());
+  if (!family) return std::nullopt;
+  const IntrinsicField& field = family->field();
+  Flows flows{Expr::unknown(combine(coordinates.key(), key_of("flows")), coordinates.size())};
+  const auto of_member = [&](std::size_t i) {
+    return field.from_flows(row(coordinates, prior.width, i), row(flows.unknown, prior.width, i), flows.in_flows);
+  };
+  flows.in_flows.set(coordinates, for_each_member(prior.count, of_member));
+  // The Gram matrix of a tree's edges has the number of its places for its determinant.
+  flows.log_jacobian = 0.5 * static_cast<double>(prior.count) * sum(log(field.map.part_sums(1.0))).value();
+  return flows;
+}
 
 Value call_icar(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
   const Bound call = arguments.bind("ICAR(n, from, to, sd=1, scaled=false)");

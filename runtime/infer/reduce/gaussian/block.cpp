@@ -110,8 +110,16 @@ class Collapse {
     if (!system) return refuse("a spread is 0, a covariance is singular, or some row is not linear after all");
     Unknown noise = make_noise(first(), size_);
     noise.role = Unknown::Role::internal;
-    const auto outcome =
-        solve(*system, noise.node, most_cost(*system, others_size_), has_flat_prior_ ? &typical_ : nullptr);
+    const auto solved = [&](const System& rows) {
+      return solve(rows, noise.node, most_cost(rows, others_size_), has_flat_prior_ ? &typical_ : nullptr);
+    };
+    auto outcome = solved(*system);
+    // Decoupling takes seconds, which only an answer by quadrature repays.
+    if (const Failure* failure = std::get_if<Failure>(&outcome);
+        failure && *failure == Failure::too_costly && others_size_ <= most_quadrature_dimensions) {
+      if (const auto decoupled = build_system(block_.residuals, *block_.reader, nodes_, others_, threads, true))
+        outcome = solved(*decoupled);
+    }
     if (const Failure* failure = std::get_if<Failure>(&outcome)) {
       return refuse(*failure == Failure::improper
                         ? "the data leave a direction free that the flat prior does not bound"

@@ -39,6 +39,10 @@ struct Basis {
 };
 std::optional<Basis> decouple(Equations& first, Equations& second, std::array<double, 2> sizes, std::size_t m);
 
+// The same for long sparse sets, by their Gram matrices. Only the `inner` of the m unknowns are changed, so each row
+// may keep the others. Nothing if the sets are too nearly singular for that.
+std::optional<Basis> decouple_sparse(std::array<Equations*, 2> sets, const Index& inner, std::size_t m);
+
 // R⁻¹ for the R of a (rows x m) matrix, which makes its columns orthonormal. Nothing if a column is so nearly a
 // combination of others that less than `least_share` of its length is left.
 std::optional<Basis> whitening(const Expr& matrix, std::size_t m, double least_share);

@@ -81,10 +81,26 @@ class Builder {
     return true;
   }
 
+  // A field and its noise are the two large classes. The others hold the priors of a few coefficients.
+  bool decouple_long() {
+    constexpr std::size_t most_unknowns = 2000, most_left_coupled = 16;
+    if (classes_.size() < 2 || !formulas_.empty() || system_.size > most_unknowns) return false;
+    std::ranges::stable_sort(classes_, std::greater(), &ScaleClass::count);
+    std::vector<bool> is_coupled(constant_column_ + 1);
+    for (const ScaleClass& group : std::span(classes_).subspan(2)) {
+      for (const Equations::Entry& entry : group.equations.entries) is_coupled[entry.column] = true;
+    }
+    Index inner = consecutive(system_.size);
+    if (std::erase_if(inner, [&](std::uint32_t column) { return is_coupled[column]; }) > most_left_coupled)
+      return false;
+    system_.basis = decouple_sparse({&classes_[0].equations, &classes_[1].equations}, inner, system_.size);
+    return system_.basis.has_value();
+  }
+
   System finish() && {
     for (ScaleClass& group : classes_) compress(group);
     fill_in_typical_scales();
-    if (classes_.size() == 2 && formulas_.empty() && system_.size <= most_decoupled && is_dense()) {
+    if (!system_.basis && classes_.size() == 2 && formulas_.empty() && system_.size <= most_decoupled && is_dense()) {
       system_.basis = decouple(classes_[0].equations, classes_[1].equations,
                                {*classes_[0].typical, *classes_[1].typical}, system_.size);
     }
@@ -267,11 +283,12 @@ class Builder {
 
 std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
                                    std::span<const Expr> block, std::span<const Expr> other_unknowns,
-                                   std::size_t threads) {
+                                   std::size_t threads, bool decouples_long) {
   Builder builder(block, other_unknowns);
   for (const Residuals& piece : residuals) {
     if (!builder.add(piece, reader, threads)) return std::nullopt;
   }
+  if (decouples_long && !builder.decouple_long()) return std::nullopt;
   return std::move(builder).finish();
 }
 

@@ -22,9 +22,10 @@ struct System {
 };
 
 // Nothing if a known scale is not positive, or a row is not linear. The reader is of the block.
+// With `decouples_long`, nothing unless two scales have all but a few of the rows, and those can be decoupled.
 std::optional<System> build_system(std::span<const Residuals> residuals, AffineReader& reader,
                                    std::span<const Expr> block, std::span<const Expr> other_unknowns,
-                                   std::size_t threads);
+                                   std::size_t threads, bool decouples_long = false);
 
 struct Solution {
   Expr values;        // x, in terms of independent Normal(0, 1) noise

@@ -5,6 +5,7 @@
 #include "lang/graph/affine.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
+#include "stdlib/distributions/family.hpp"
 
 namespace bmod::latent {
 namespace {
@@ -67,6 +68,11 @@ bool PieceReader::read_gaussian(const Term& term) {
   constexpr std::size_t widest_inverted = 16;
   const Dist& dist = term.dist;
   const Traits traits = dist.traits();
+  if (const std::optional<Squares> field = dist.family->squares(dist, term.value)) {
+    if (degree(field->values) != Degree::affine || varies(field->sd)) return false;
+    quadratics.push_back({field->values, field->values, 1 / square(field->sd)});
+    return true;
+  }
   if (!traits.is_gaussian) return false;
   const Expr value = traits.on_log_scale ? log(term.value) : term.value, location = dist.location();
   if (!traits.is_joint) {

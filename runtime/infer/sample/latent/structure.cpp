@@ -8,6 +8,8 @@
 #include "runtime/infer/sample/latent/pieces.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/model/chain.hpp"
+#include "stdlib/distributions/family.hpp"
+#include "stdlib/distributions/spatial/flows.hpp"
 
 namespace bmod::latent {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 bool may_be_effect(const Unknown& unknown) {
   const Traits traits = unknown.prior.traits();
   if (traits.is_gaussian) return !traits.on_log_scale;
+  if (unknown.prior.family->squares(unknown.prior, unknown.node)) return true;
   const Support support = unknown.prior.support();
   return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity) &&
          (traits.is_flat || (!traits.location.empty() && unknown.prior.known()));
@@ -89,6 +92,7 @@ class StructureFinder {
     found_.curves = reader_->curved();
     found_.log_density = part_.log_prior() + part_.log_likelihood();
     found_.values = concat(part_.nodes());
+    take_flows_of_fields();
     sum_effects();
     join_unknowns();
     return std::move(found_);
@@ -144,6 +148,17 @@ class StructureFinder {
     for (Expr* e : {&found_.log_density, &found_.values}) *e = change(*e);
     for (Quadratic& piece : found_.quadratics) piece = {change(piece.left), change(piece.right), change(piece.weight)};
     for (Curved& piece : found_.curves) piece = {change(piece.predictor), change(piece.slope), change(piece.curvature)};
+  }
+
+  void take_flows_of_fields() {
+    for (const Unknown& unknown : part_.unknowns) {
+      const std::optional<Flows> flows = flows_of(unknown.prior, unknown.node);
+      const auto effect = flows ? std::ranges::find(effects_, unknown.node.key(), &Expr::key) : effects_.end();
+      if (effect == effects_.end()) continue;
+      rewrite(flows->in_flows);
+      found_.log_density = found_.log_density + flows->log_jacobian;
+      *effect = flows->unknown;
+    }
   }
 
   void sum_effects() {

@@ -8,6 +8,7 @@
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/numeric/low_rank.hpp"
+#include "lang/numeric/matern_filter.hpp"
 #include "stdlib/distributions/families.hpp"
 
 namespace bmod {
@@ -44,7 +45,10 @@ class ColumnFormula {
       if (is_only_on_diagonal(cells, node.values())) return 0.0;
       Index with_diagonal = cells;
       for (std::size_t i = 0; i < n_; ++i) with_diagonal.push_back(cells[i * (n_ + 1)]);
-      tables.push_back(gather(node, std::move(with_diagonal)));
+      const Expr table = gather(node, std::move(with_diagonal));
+      if (const auto same = std::ranges::find(tables, table.key(), &Expr::key); same != tables.end())
+        return slots[same - tables.begin()];
+      tables.push_back(table);
       return slots.emplace_back(Expr::unknown(combine(key_of("column"), slots.size()), n_));
     }
     if (node->kind != Kind::map && node->kind != Kind::special) return {};
@@ -63,7 +67,9 @@ class KernelDensity final : public Custom {
  public:
   KernelDensity(ColumnFormula formula, std::vector<Expr> unknowns, const Expr& variances, const Expr& deviations,
                 Key key)
-      : formula_(std::move(formula)), unknowns_(std::move(unknowns)), vectors_{variances, deviations}, key_(key) {}
+      : formula_(std::move(formula)), unknowns_(std::move(unknowns)), vectors_{variances, deviations}, key_(key) {
+    if (formula_.tables.size() == 1) filter_ = MaternFilter::over(formula_.tables[0].values(), deviations.size());
+  }
 
   Key key() const override { return key_; }
   bool has_gradient() const override { return true; }
@@ -97,11 +103,12 @@ class KernelDensity final : public Custom {
   }
 
   // Tried at the longest of many scales at which the first point is far from some other.
-  bool is_smooth(std::size_t size) const {
-    const auto judge = [](const NoisySignal& covariance, std::span<const double> x) -> double {
+  bool is_quick(std::size_t size) const {
+    const auto judge = [](const NoisySignal& covariance, std::span<const double> x,
+                          std::optional<double> filtered) -> double {
       if (!(std::ranges::min(covariance.column(0)) < 0.7 * covariance.diagonal[0])) return not_a_number;
       const std::vector<double> noise(x.size(), 0.01 * covariance.diagonal[0]);
-      return low_rank_log_density({covariance.diagonal, noise, covariance.column}, x).has_value();
+      return filtered || low_rank_log_density({covariance.diagonal, noise, covariance.column}, x);
     };
     for (int power = 30; power > -30; --power) {
       if (const double verdict = at(std::vector(size, std::ldexp(1.0, power)), judge); !std::isnan(verdict))
@@ -111,14 +118,17 @@ class KernelDensity final : public Custom {
   }
 
  private:
-  static double log_density(const NoisySignal& covariance, std::span<const double> x) {
+  using Use = double (*)(const NoisySignal&, std::span<const double> x, std::optional<double> filtered);
+
+  static double log_density(const NoisySignal& covariance, std::span<const double> x, std::optional<double> filtered) {
+    if (filtered) return *filtered;
     const auto is_finite = [](double value) { return std::isfinite(value); };
     if (!std::ranges::all_of(covariance.noise, is_finite) || !std::ranges::all_of(x, is_finite)) return not_a_number;
     const std::optional<double> quickly = low_rank_log_density(covariance, x);
     return quickly ? *quickly : full_rank_log_density(covariance, x);
   }
 
-  double at(const std::vector<double>& point, double (*use)(const NoisySignal&, std::span<const double>)) const {
+  double at(const std::vector<double>& point, Use use) const {
     poll_interrupt();
     const std::size_t n = vectors_[0].size();
     std::vector<Expr> inputs = unknowns_;
@@ -137,12 +147,19 @@ class KernelDensity final : public Custom {
     const std::vector<double> diagonal(on_diagonal.begin(), on_diagonal.end());
     std::vector<double> noise(n);
     std::ranges::transform(vectors.output(0), diagonal, noise.begin(), std::minus());
-    return use({diagonal, noise, column}, vectors.output(1));
+    std::optional<double> filtered;
+    if (filter_) {
+      std::ranges::copy(filter_->probes(), columns.input(unknowns_.size()));
+      columns.run();
+      filtered = filter_->log_density(columns.output(0), diagonal[0], noise, vectors.output(1));
+    }
+    return use({diagonal, noise, column}, vectors.output(1), filtered);
   }
 
   ColumnFormula formula_;
   std::vector<Expr> unknowns_, vectors_;
   Key key_;
+  std::optional<MaternFilter> filter_;
 };
 
 Expr find_kernel_density(const Expr& covariance, const Expr& deviations, Key key) {
@@ -158,7 +175,7 @@ Expr find_kernel_density(const Expr& covariance, const Expr& deviations, Key key
   for (std::uint32_t& cell : diagonal) cell *= n + 1;
   const auto density = std::make_shared<const KernelDensity>(
       std::move(formula), unknowns, broadcast(narrow(covariance, diagonal), n), deviations, key);
-  return density->is_smooth(size) ? call(density, unknowns, 1) : Expr();
+  return density->is_quick(size) ? call(density, unknowns, 1) : Expr();
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ double squared_differences(const Index& region, const std::vector<double>& field
 
 }  // namespace
 
-Contrasts::Contrasts(const Neighbours& map) : leaf_of_(map.size()) {
+Contrasts::Contrasts(const Neighbours& map) : place_count_(map.size()) {
   std::vector<bool> is_open(map.size());
   std::vector<double> basis_vector(map.size());
   for (std::vector<Index> regions = map.parts;;) {
@@ -59,14 +59,14 @@ Contrasts::Contrasts(const Neighbours& map) : leaf_of_(map.size()) {
     for (std::uint32_t k = 0; k < regions.size(); ++k) {
       if (regions[k].size() > 1) continue;
       level.leaves.push_back(k);
-      leaf_of_[regions[k][0]] = leaf_count_++;
+      leaf_places_.push_back(regions[k][0]);
     }
     levels_.push_back(std::move(level));
   }
 }
 
-Expr Contrasts::leaves(const Expr& coordinates) const {
-  std::vector<Expr> found{0.0};
+Expr Contrasts::field(const Expr& coordinates) const {
+  std::vector<Expr> found;
   Expr means;
   for (std::size_t first = 0; const Level& level : levels_) {
     const Expr own = slice(coordinates, first, level.parents.size());
@@ -75,14 +75,14 @@ Expr Contrasts::leaves(const Expr& coordinates) const {
     if (!level.leaves.empty()) found.push_back(gather(means, level.leaves));
     first += own.size();
   }
-  return concat(std::move(found));
+  return scatter_add(concat(std::move(found)), leaf_places_, place_count_);
 }
 
 Expr Contrasts::coordinates(const Expr& field) const {
-  const Expr alone = leaves_of_field(field);
+  const Expr alone = gather(field, leaf_places_);
   std::vector<Expr> found(levels_.size());
   Expr sums = 0.0;
-  for (std::size_t k = levels_.size(), end = leaf_count_; k-- > 0;) {
+  for (std::size_t k = levels_.size(), end = alone.size(); k-- > 0;) {
     const Level& level = levels_[k];
     const std::size_t cuts = level.parents.size(), ending = level.leaves.size();
     end -= ending;

@@ -13,13 +13,9 @@ class Contrasts {
   explicit Contrasts(const Neighbours& map);
 
   std::size_t size() const { return roughness_.size(); }
-  Expr field(const Expr& coordinates) const { return gather(leaves(coordinates), leaf_of_); }
+  Expr field(const Expr& coordinates) const;           // one node, which no gather from it dissolves
   Expr coordinates(const Expr& field) const;           // of its projection
   Expr roughness() const { return Expr(roughness_); }  // the sum of squared differences of each basis vector
-
-  // A 0 for the islands, and then the field in another order. Every use of the whole field goes through this node.
-  Expr leaves(const Expr& coordinates) const;
-  Expr leaves_of_field(const Expr& field) const { return scatter_add(field, leaf_of_, leaf_count_); }
 
  private:
   // One cut of each region. The first halves come before the second halves, so that most levels need no gather.
@@ -29,8 +25,8 @@ class Contrasts {
     std::array<std::vector<double>, 2> heights;
   };
   std::vector<Level> levels_;
-  Index leaf_of_;
-  std::uint32_t leaf_count_ = 1;
+  std::size_t place_count_;
+  Index leaf_places_;  // through all levels
   std::vector<double> roughness_;
 };
 

@@ -30,6 +30,7 @@ class IntrinsicField {
 
   Expr from_coordinates(const Expr& w) const {
     const Expr field = scales_ * contrasts_.field(w);
+    if (islands_.empty()) return field;
     return field + scatter_add(slice(w, contrasts_.size(), islands_.size()), islands_, map.size());
   }
 
@@ -69,7 +70,7 @@ class IntrinsicField {
       parents.push_back(std::ranges::min(map.adjacent[child], {}, [&](std::uint32_t p) { return place_in_order[p]; }));
     const Expr along = slice(flows, 0, children.size());
     const Expr field = scatter_add(along, children, map.size()) - scatter_add(along, parents, map.size());
-    change.set(contrasts_.leaves(w), contrasts_.leaves_of_field(field));
+    change.set(contrasts_.field(w), field);
     return concat({contrasts_.coordinates(field), slice(flows, children.size(), islands_.size())});
   }
 

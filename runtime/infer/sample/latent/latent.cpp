@@ -5,6 +5,7 @@
 #include "lang/graph/elements.hpp"
 #include "runtime/infer/sample/latent/engine.hpp"
 #include "runtime/infer/unconstrained.hpp"
+#include "stdlib/distributions/spatial/flows.hpp"
 
 namespace bmod {
 namespace latent {
@@ -33,6 +34,15 @@ bool suits_exact_methods(const Structure& structure) {
   return scales <= most_quadrature_dimensions || numbers > many_numbers_an_effect * structure.effects.size();
 }
 
+// The factor of a map grows faster than the map. NUTS moves an ICAR by its contrasts, in steps that do not, and it is
+// slowed only by further scales.
+bool suits_other_chains(const Part& part, const Structure& structure) {
+  const std::size_t scales = structure.scales.size(), most_places = 1000 * scales * scales;
+  return !structure.curves.empty() && std::ranges::any_of(part.unknowns, [&](const Unknown& unknown) {
+    return unknown.prior.width > most_places && flows_of(unknown.prior, unknown.node);
+  });
+}
+
 SamplerClaim claim(const SamplerRequest& request, bool is_core) {
   // Independent proposals fail in many dimensions, and sooner if the noise has a say.
   constexpr std::size_t least_effects = 16, many_effects = 200, most_scales = 12, most_scales_if_curved = 8;
@@ -52,6 +62,7 @@ SamplerClaim claim(const SamplerRequest& request, bool is_core) {
                           (!structure.curves.empty() && structure.scales.size() > most_scales_if_curved))) {
     return Refusal{};
   }
+  if (!request.forced && suits_other_chains(request.part, structure)) return Refusal{};
   std::optional<Precision> precision = Precision::of(structure);
   if (!precision) return pass_over("each row holds too many of the effects");
 

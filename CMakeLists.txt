@@ -98,10 +98,13 @@ if(MPI_CXX_FOUND)
   target_link_libraries(bmod-mpi PRIVATE cli MPI::MPI_CXX)
 endif()
 
-add_library(bmod_api SHARED api/session.cpp)
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(bmod_api SHARED ${api_sources})
+target_compile_definitions(bmod_api PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 target_include_directories(bmod_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(bmod_api PRIVATE bmod_layers)
-set_target_properties(bmod_api PROPERTIES OUTPUT_NAME bmod EXPORT_NAME bmod VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(bmod_api PROPERTIES OUTPUT_NAME bmod EXPORT_NAME bmod VERSION ${PROJECT_VERSION} SOVERSION 0
+                      UNITY_BUILD_BATCH_SIZE 0)
 
 include(packaging/install.cmake)
 

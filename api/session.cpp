@@ -1,10 +1,11 @@
+// The C++ interface, over the C one.
 #include <bmod/bmod.hpp>
-#include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "api/state.hpp"
 #include "runtime/render/json_output.hpp"
 #include "runtime/render/text_output.hpp"
-#include "runtime/session/failure.hpp"
 
 namespace bmod {
 namespace {
@@ -33,20 +34,26 @@ Session::Answer public_answer(const Answer& answer) {
 }  // namespace
 
 struct Session::State {
-  Interpreter opened() {
-    const RunScope scope(run);
-    return Interpreter({.on_answer = [this](const bmod::Answer& answer) { answers.push_back(public_answer(answer)); },
-                        .on_warning = [this](const Diagnostic& warning) { warn(warning); }});
+  // The answers of the call that gave this status. Its first error is thrown.
+  std::vector<Answer> take(bmod_status status) {
+    const RunScope scope(session.run);
+    std::vector<Answer> answers;
+    for (const api::Entry& entry : session.entries) {
+      if (const auto* answer = std::get_if<bmod::Answer>(&entry)) answers.push_back(public_answer(*answer));
+      const auto* complaint = std::get_if<api::Complaint>(&entry);
+      if (complaint == nullptr) continue;
+      const std::string text = diagnostic_text(complaint->diagnostic, complaint->tone, {});
+      const Span& place = complaint->diagnostic.span;
+      if (complaint->tone == Tone::error) throw Error(text, place ? place.line() : 0, place ? place.column() : 0);
+      warnings.push_back(text);
+    }
+    if (status != BMOD_OK) throw std::bad_alloc();
+    return answers;
   }
 
-  void warn(const Diagnostic& warning) { warnings.push_back(diagnostic_text(warning, Tone::warning, {})); }
-  void end_run(bool has_finished) {
-    interpreter.files().end_run(has_finished, [this](const Diagnostic& warning) { warn(warning); });
-  }
+  void bind(const std::string& name, const bmod_value& value) { take(bmod_bind(&session, name.c_str(), &value)); }
 
-  Run run;
-  Interpreter interpreter = opened();
-  std::vector<Answer> answers;
+  bmod_session session;
   std::vector<std::string> warnings;
 };
 
@@ -62,36 +69,34 @@ void Session::bind(const std::string& name, const std::vector<double>& numbers) 
 void Session::bind_number(const std::string& name, double number) { bind_array(name, {{}, {number}}); }
 
 void Session::bind_array(const std::string& name, const Array& array) {
-  const RunScope scope(state_->run);
   const Shape shape(array.shape.begin(), array.shape.end());
   if (size_of(shape) != array.numbers.size())
     throw Error(fmt::format("`{}` has {} numbers, but {}", name, array.numbers.size(), describe(shape)), 0, 0);
-  std::vector<double> numbers = array.numbers;
-  for (double& number : numbers) number = std::isnan(number) ? missing : number;
-  state_->interpreter.supply({name, name, bmod::Array{Expr(std::move(numbers)), shape}});
+  state_->bind(
+      name, {.kind = BMOD_NUMBERS, .rank = shape.size(), .shape = array.shape.data(), .numbers = array.numbers.data()});
 }
 
 void Session::bind_texts(const std::string& name, const std::vector<std::string>& texts) {
-  const RunScope scope(state_->run);
-  state_->interpreter.supply_texts(name, texts);
+  const std::size_t count = texts.size();
+  std::vector<const char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  std::vector<double> positions(count);
+  std::iota(positions.begin(), positions.end(), 0.0);
+  state_->bind(name, {.kind = BMOD_TEXTS,
+                      .rank = 1,
+                      .shape = &count,
+                      .numbers = positions.data(),
+                      .count = count,
+                      .texts = pointers.data()});
 }
 
 std::vector<Session::Answer> Session::run(const std::string& text) {
-  const RunScope scope(state_->run);
-  const auto failure = failure_of([&] {
-    state_->interpreter.run({"<text>", text}, ".");
-    state_->end_run(true);
-  });
-  std::vector<Answer> answers = std::exchange(state_->answers, {});
-  if (!failure) return answers;
-  state_->end_run(false);
-  failure_of([&] { state_->interpreter.recover(); });
-  const Span& place = failure->diagnostic.span;
-  throw Error(diagnostic_text(failure->diagnostic, Tone::error, {}), place ? place.line() : 0,
-              place ? place.column() : 0);
+  return state_->take(bmod_run(&state_->session, text.c_str(), nullptr));
 }
 
-Session::Answer Session::ask(const std::string& expression) { return run("query " + expression).back(); }
+Session::Answer Session::ask(const std::string& expression) {
+  return state_->take(bmod_ask(&state_->session, expression.c_str())).back();
+}
 
 Session::Array Session::draws(const std::string& expression, std::size_t count) {
   return ask(fmt::format("draws({}, {})", expression, count)).value;

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "lang/base/allowance.hpp"
+#include "lang/base/pulse.hpp"
 
 namespace bmod {
 namespace {
@@ -35,6 +36,7 @@ void poll_interrupt() {
   constexpr std::uint64_t work_of_a_poll = 1000, between_clocks = 32'000;
   if ((work_since_clock += work_of_a_poll) < between_clocks) return;
   work_since_clock = 0;
+  Pulse::beat_if_due();
   if (current_run->deadline.is_set()) current_run->deadline.enforce();
 }
 

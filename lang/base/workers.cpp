@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "lang/base/pulse.hpp"
 #include "lang/base/run.hpp"
 
 namespace bmod {
@@ -77,7 +78,11 @@ std::size_t Jobs::await_next() {
   std::unique_lock lock(run_.pool.mutex_);
   if (begun_ == awaited_) do_next(lock);
   Outcome& outcome = outcomes_[awaited_ % outcomes_.size()];
-  finished_.wait(lock, [&] { return outcome.is_done; });
+  while (!finished_.wait_for(lock, Pulse::interval, [&] { return outcome.is_done; })) {
+    lock.unlock();
+    Pulse::beat_if_due();
+    lock.lock();
+  }
   if (outcome.failure) std::rethrow_exception(outcome.failure);
   outcome = {};
   const std::size_t number = awaited_++;

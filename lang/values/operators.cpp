@@ -9,6 +9,7 @@
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/values/levels.hpp"
 
 namespace bmod {
 namespace {
@@ -89,7 +90,13 @@ Value whole_range(const Value& first, const Value& last) {
   return Array{Expr(std::move(values)), {std::move(axis)}};
 }
 
-// ISO dates are ordered by their moments, and no other texts are ordered at all.
+const LevelOrder* common_ranks(const Array& a, const Array& b) {
+  if (is_ranked(a) && is_ranked(b) && order_of(a)->codes != order_of(b)->codes)
+    throw Error("these two have different levels, so they cannot be ordered against each other");
+  return is_ranked(a) ? order_of(a) : is_ranked(b) ? order_of(b) : nullptr;
+}
+
+// ISO dates are ordered by their moments, and other texts only if they are ranked levels.
 Array moments_of(const Array& dates, std::string_view how) {
   if (!dates.data.known()) throw NeedsKnownValue("`{}` orders only known dates; compare days(...) instead", how);
   std::vector<double> moments = dates.data->values;
@@ -141,9 +148,11 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   const OperatorRow& row = row_of(op);
   const bool takes_text = op == Operator::equal || op == Operator::not_equal || op == Operator::member;
   const std::string what = fmt::format("each side of `{}`", spelling(op));
-  const bool orders_dates = is_comparison(row.op) && !takes_text && holds_texts(left) && holds_texts(right);
+  const bool orders_texts = is_comparison(row.op) && !takes_text && holds_texts(left) && holds_texts(right);
+  const LevelOrder* ranks = orders_texts ? common_ranks(left.array(what), right.array(what)) : nullptr;
   const auto side = [&](const Value& value) {
-    if (orders_dates) return moments_of(value.array(what), spelling(op));
+    if (ranks != nullptr) return ranks_in(*ranks, value.array(what));
+    if (orders_texts) return moments_of(value.array(what), spelling(op));
     return takes_text ? value.array(what) : is_logical(row.op) ? truths(value, what) : value.numbers(what);
   };
   const std::array sides{side(left), side(right)};

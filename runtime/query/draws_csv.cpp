@@ -13,7 +13,7 @@
 #include "runtime/io/digits.hpp"
 #include "runtime/io/escapes.hpp"
 #include "runtime/io/json.hpp"
-#include "runtime/query/posterior.hpp"
+#include "runtime/query/by_chain.hpp"
 
 namespace bmod {
 namespace {
@@ -131,8 +131,8 @@ void add_numbers(const double* row, std::span<const Precision> precisions, std::
   }
 }
 
-std::string chain_text(const Columns& columns, const Draws& draws, std::size_t chain, std::size_t chains) {
-  const std::size_t rows = draws.count / chains, width = columns.names.size();
+std::string chain_text(const Columns& columns, const Draws& draws, const ChainLayout& layout, std::size_t chain) {
+  const std::size_t rows = layout.length, width = columns.names.size();
   const bool has_statistics = !draws.statistics.names.empty();
   const std::vector<std::string> statistics =
       has_statistics ? draws.statistics.names
@@ -149,7 +149,7 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
     fmt::format_to(to, "# Adaptation terminated\n# Step size = {}\n# Diagonal elements of inverse mass matrix:\n# 1\n",
                    draws.statistics.values[2]);
   for (std::size_t k = 0; k < rows; ++k) {
-    const std::size_t row = draws.chains > 0 ? k * chains + chain : chain * rows + k;
+    const std::size_t row = layout.row(chain, k);
     if (has_statistics)
       add_numbers(&draws.statistics.values[row * statistics.size()], columns.statistic_precisions, out);
     if (!has_statistics) out += "0,0,0,0,0,";
@@ -160,15 +160,6 @@ std::string chain_text(const Columns& columns, const Draws& draws, std::size_t c
       "#  Elapsed Time: 0 seconds (Warm-up)\n#                0 seconds (Sampling)\n#                0 seconds "
       "(Total)\n";
   return out;
-}
-
-// Readers want files of one length, so a number of independent draws that the user set is dealt into as many as hold
-// it.
-std::size_t file_count(const Draws& draws, const Settings& settings) {
-  if (draws.chains > 0) return draws.chains;
-  std::size_t count = std::clamp<std::size_t>(settings.chains.value_or(4), 1, std::max<std::size_t>(draws.count, 1));
-  while (!settings.chains && settings.draws == draws.count && draws.count % count != 0) --count;
-  return count;
 }
 
 bool opens_as_chain(std::string_view opening, std::size_t number) {
@@ -189,14 +180,15 @@ void write_draws(Inference& inference, const std::filesystem::path& directory, F
   number_texts(columns, draws);
   columns.precisions = precisions_of(draws.values, columns.names.size());
   columns.statistic_precisions = precisions_of(draws.statistics.values, draws.statistics.names.size());
-  const std::size_t chains = file_count(draws, inference.settings), wanted = inference.settings.draws.value_or(0);
+  const ChainLayout layout(draws, inference.settings);
+  const std::size_t chains = layout.chains, wanted = inference.settings.draws.value_or(0);
   if (const std::size_t rows = draws.count / chains * chains; rows < wanted && wanted - rows < chains) {
     warn(inference, {fmt::format("{} of the {} draws are written, since the {} chains must be of one length", rows,
                                  wanted, chains),
                      "set `draws` to a multiple of `chains`"});
   }
   files.write(directory, chain_files, 1, chains,
-              [&](std::size_t number) { return chain_text(columns, draws, number - 1, chains); });
+              [&](std::size_t number) { return chain_text(columns, draws, layout, number - 1); });
   files.remove_stale(directory, chain_files);
 }
 

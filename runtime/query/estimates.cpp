@@ -8,6 +8,7 @@
 #include "lang/values/list.hpp"
 #include "lang/values/operators.hpp"
 #include "runtime/query/belief.hpp"
+#include "runtime/query/by_chain.hpp"
 #include "runtime/query/directions.hpp"
 #include "runtime/query/point_estimate.hpp"
 #include "runtime/query/questions.hpp"
@@ -152,6 +153,8 @@ Value draws(const QuestionCall& call) {
       call.arguments.has("n") ? std::optional(call.arguments.count("n")) : std::nullopt;
   limits::check_array_size(static_cast<double>(count.value_or(0)) * static_cast<double>(width));
   Draws found = belief.posterior.draws(belief.quantity.data, count);
+  if (found.chains > 0)
+    found.values = ChainLayout(found, call.inference.settings).columns(found.values, width, 0, width);
   Shape shape = belief.quantity.shape;
   shape.insert(shape.begin(), Axis(found.count));
   const Array rows{Expr(std::move(found.values)), shape, belief.quantity.element};

@@ -56,7 +56,8 @@ constexpr std::array table{
     Question{"sensitivity(e)",
              "How far e moves when the prior, or the likelihood, is raised to a power near 1. Above 0.05 is notable.",
              questions::sensitivity},
-    Question{"draws(e, n=, using=)", "Posterior draws, a row each.", questions::draws, conditional},
+    Question{"draws(e, n=, using=)", "Posterior draws, a row each. Without n, they come one chain after another.",
+             questions::draws, conditional},
 };
 
 }  // namespace

@@ -37,15 +37,6 @@ std::string value_json(const Value& value) {
   return object.text();
 }
 
-std::string error_json(const Value& value) {
-  if (value.record()) return json_of(*value.record(), error_json);
-  const auto* summary = value.object<Summary>();
-  if (summary && summary->mean) return error_json(*summary->mean);
-  if (summary && summary->pmf) return json_of(reduce(Op::max, errors_of(summary->pmf->masses.data)).value());
-  const Array* array = value.boxed_array();
-  return array ? json_of(Value(Array{errors_of(array->data), array->shape})) : "0";
-}
-
 std::string diagnostics_json(const Diagnostics& diagnostics) {
   JsonObject object;
   object.add("draws", diagnostics.draws).add("ess", json_of(diagnostics.ess));
@@ -69,13 +60,26 @@ std::string diagnostic_json(const Diagnostic& diagnostic) {
 
 }  // namespace
 
+Value errors_in(const Value& value) {
+  if (value.record()) {
+    Record errors = *value.record();
+    for (Value& field : errors.values) field = errors_in(field);
+    return errors;
+  }
+  const auto* summary = value.object<Summary>();
+  if (summary && summary->mean) return errors_in(*summary->mean);
+  if (summary && summary->pmf) return reduce(Op::max, errors_of(summary->pmf->masses.data)).value();
+  const Array* array = value.boxed_array();
+  return array ? Value(Array{errors_of(array->data), array->shape}) : Value(0.0);
+}
+
 std::string answer_json(const Answer& answer) {
   const Provenance& provenance = answer.provenance;
   JsonObject object;
   object.add("name", json_quoted(answer.name));
   if (answer.span) object.add("file", json_quoted(answer.span.source->name));
   object.add("line", answer.span.line()).add("method", json_quoted(name_of(provenance.method)));
-  object.add("value", value_json(answer.value)).add("error", error_json(answer.value));
+  object.add("value", value_json(answer.value)).add("error", json_of(errors_in(answer.value)));
   object.add("reliable", provenance.reliable ? "true" : "false");
   if (provenance.depends_on_seed) object.add("depends_on_seed", "true");
   if (provenance.diagnostics) object.add("diagnostics", diagnostics_json(*provenance.diagnostics));

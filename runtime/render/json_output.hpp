@@ -5,6 +5,9 @@
 
 namespace bmod {
 
+// The error of each number in an answer's value; for a distribution, that of its mean.
+Value errors_in(const Value& value);
+
 std::string answer_json(const Answer& answer);
 
 // Each entry is written out when it is added, so the report outlives the sessions that it tells of.

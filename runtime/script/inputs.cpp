@@ -29,14 +29,23 @@ std::optional<Value> Inputs::data_for(const std::string& name, bool has_default)
 }
 
 Error Inputs::not_supplied(const std::string& name) const {
+  // Data that a program has handed over have no file to be shown as, and flags are of no use to it.
+  const auto is_handed_over = [](const DataSource& source) { return source.shown_as.empty(); };
+  const std::string hint = fmt::format("pass it among the data, or write `data {} = ...`", name);
   for (const DataSource& source : sources) {
     if (!source.name.empty() || !source.value.record()) continue;
     const std::vector<std::string>& names = source.value.record()->names;
     const auto near = nearest_name(name, names);
+    if (is_handed_over(source) && names.empty()) continue;
+    if (is_handed_over(source)) {
+      return Error("`{}` has no value: the data have only {}", name, listed(names))
+          .hint("{}", near ? fmt::format("did you mean `{}`?", *near) : hint);
+    }
     return Error("`{}` has no value: the --data file {} has only {}", name, source.shown_as, listed(names))
         .hint("{}--data {}={} binds the whole file", near ? fmt::format("did you mean `{}`? Or else ", *near) : "",
               name, source.shown_as);
   }
+  if (std::ranges::any_of(sources, is_handed_over)) return Error("`{}` has no value", name).hint("{}", hint);
   return Error("`{}` has no value", name)
       .hint("supply it with --data FILE or --set {0}=VALUE, or write `data {0} = ...`", name);
 }

@@ -86,6 +86,40 @@ struct Interpreter::State {
     }
   }
 
+  void take(const InterpreterOptions& options) {
+    Inference& inference = context.inference;
+    for (const auto& [name, text] : options.settings) take_setting(name, text);
+    for (const std::string& text : options.assignments) take_assignment(text);
+    for (const std::string& option : options.data_files) {
+      context.inputs.sources.push_back(
+          {read_data_option(option, inference.settings.threads, *context.files, inference.warnings)});
+    }
+    for (const DataValue& data : options.data) context.inputs.sources.push_back({data});
+  }
+
+  const Statement& parse_query(const std::string& expression) try {
+    const Source& source = add_source({"<query>", "query " + expression}, "", context);
+    const auto& statements = context.statements.emplace_back(parse_whole(source));
+    if (statements.size() > 1) throw Error("only one expression can be asked at a time").at(statements[1].span);
+    return statements[0];
+  } catch (const IncompleteInput& error) {
+    throw Error(error.diagnostic);  // no more is to come
+  }
+
+  // What `make` makes of the value of an expression, if there is one.
+  Answer answer_from(const std::optional<std::string>& expression,
+                     const std::function<Value(const std::optional<Value>&)>& make) {
+    const Statement* query = expression ? &parse_query(*expression) : nullptr;
+    if (query && query->parts.size() > 1) throw Error("only one expression can be asked at a time").at(query->span);
+    context.inference.provenance = {};
+    context.passes = 0;
+    Value made = located(query ? query->parts[0].span : Span(), [&] {
+      return make(query ? std::optional(evaluate_alone(query->parts[0], *context.script, context)) : std::nullopt);
+    });
+    context.flush_warnings();
+    return {expression.value_or(""), {}, std::move(made), context.inference.provenance};
+  }
+
   // Only `loud` shows its answers. Fits that have not changed are found again in the planner.
   void rebuild(const Listing& statements, const Statement* loud = nullptr) {
     const auto on_answer = context.on_answer;
@@ -208,11 +242,7 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   };
   context.on_warning = options.on_warning;
   context.start_over();
-  for (const auto& [name, text] : options.settings) state_->take_setting(name, text);
-  for (const std::string& text : options.assignments) state_->take_assignment(text);
-  for (const std::string& option : options.data_files)
-    supply(read_data_option(option, options.threads, *context.files, context.inference.warnings));
-  for (const DataValue& data : options.data) supply(data);
+  state_->take(options);
   *context.inference.rng = Rng(context.inference.settings.seed);
 }
 
@@ -235,10 +265,34 @@ void Interpreter::recover() { state_->rebuild(state_->listing); }
 
 void Interpreter::supply(const DataValue& data) { state_->context.inputs.sources.push_back({data}); }
 
-void Interpreter::supply_texts(const std::string& name, std::vector<std::string> texts) {
-  for (std::string& text : texts) text = composed(text);
-  supply({name, name, Value::texts(texts)});
+void Interpreter::amend(const InterpreterOptions& more) {
+  Context& context = state_->context;
+  const auto is_declared = [&](const DataValue& data) {
+    const auto is_bound = [&](const std::string& name) {
+      return std::ranges::any_of(context.homes, [&](const auto& home) {
+        const Binding* binding = home.second->find_here(context.names[composed(name)]);
+        return binding && binding->role == Binding::Role::data;
+      });
+    };
+    return data.name.empty() ? std::ranges::any_of(data.value.record()->names, is_bound) : is_bound(data.name);
+  };
+  const bool changes_the_past = !more.settings.empty() || !more.assignments.empty() || !more.data_files.empty() ||
+                                std::ranges::any_of(more.data, is_declared);
+  const Inputs before = context.inputs;
+  try {
+    state_->take(more);
+    if (changes_the_past) recover();
+  } catch (...) {
+    Run::current().resume();
+    context.inputs = before;
+    recover();
+    throw;
+  }
 }
+
+void Interpreter::use_threads(std::size_t threads) { state_->context.inference.settings.threads = threads; }
+void Interpreter::allow_writing(bool may_write_files) { state_->context.may_write_files = may_write_files; }
+void Interpreter::add_to_answers(AnswerExtras extras) { state_->context.extras = extras; }
 
 void Interpreter::check_assignments(std::span<const Source> scripts) const {
   if (state_->context.inputs.assignments.empty()) return;
@@ -265,6 +319,16 @@ void Interpreter::finish() {
   }
   for (const Inputs::DataSource& source : context.inputs.sources) {
     if (source.used || !context.on_warning) continue;
+    if (source.shown_as.empty()) {
+      const std::vector<std::string> names =
+          source.name.empty() ? source.value.record()->names : std::vector{source.name};
+      if (!names.empty()) {
+        context.on_warning(
+            {fmt::format("the data fill nothing: the script has no `data` named {}", listed(names, "or")),
+             "`data y, x` takes the columns or keys y and x"});
+      }
+      continue;
+    }
     context.on_warning(
         {fmt::format("the --data file {} fills nothing: no `data` name of the script is in it", source.shown_as),
          "`data y, x` takes the columns or keys y and x, and --data d=FILE binds the whole file to `data d`"});
@@ -311,6 +375,19 @@ std::vector<DefinedName> Interpreter::names() const {
   for (const Binding* binding : state_->context.script->bindings())
     names.push_back(defined_name(*binding, state_->context));
   return names;
+}
+
+CellOutline Interpreter::outline(const Source& cell) const { return outline_of_cell(cell, state_->context); }
+
+void Interpreter::ask(const std::string& expression) { state_->run({&state_->parse_query(expression), 1}, {}); }
+
+Answer Interpreter::draws(const std::string& expression, std::optional<std::size_t> count) {
+  return state_->answer_from(expression,
+                             [&](const auto& value) { return draws_by_chain(*value, count, state_->context); });
+}
+
+Answer Interpreter::exported(const std::optional<std::string>& model, ExportGroups groups) {
+  return state_->answer_from(model, [&](const auto& value) { return exported_draws(value, groups, state_->context); });
 }
 
 Files& Interpreter::files() const { return *state_->context.files; }

@@ -9,6 +9,8 @@
 #include "runtime/query/answer.hpp"
 #include "runtime/query/draws_csv.hpp"
 #include "runtime/script/inputs.hpp"
+#include "runtime/session/export.hpp"
+#include "runtime/session/outline.hpp"
 
 namespace bmod {
 
@@ -73,7 +75,11 @@ class Interpreter {
   // After a `run` that failed: forgets what the statement at fault had done.
   void recover();
   void supply(const DataValue& data);
-  void supply_texts(const std::string& name, std::vector<std::string> texts);
+  // Takes more settings, data and assignments, and the statements so far follow them. If they cannot, nothing changes.
+  void amend(const InterpreterOptions& more);
+  void use_threads(std::size_t threads);
+  void allow_writing(bool may_write_files);
+  void add_to_answers(AnswerExtras extras);
   // Given all that is to be run, refuses a `--set` that no `data` could take, before the costly work.
   void check_assignments(std::span<const Source> scripts) const;
   // Call after the last `run`. Warns of a data file that filled nothing, and refuses a `--set` that no `data` took.
@@ -91,6 +97,13 @@ class Interpreter {
   // A script that rebuilds the state. Its paths are relative to `directory`.
   std::string script(const std::filesystem::path& directory, bool with_queries) const;
   std::vector<DefinedName> names() const;
+
+  CellOutline outline(const Source& cell) const;
+
+  // These take the text of one expression. `ask` is `run` for its query; for the others see export.hpp.
+  void ask(const std::string& expression);
+  Answer draws(const std::string& expression, std::optional<std::size_t> count);
+  Answer exported(const std::optional<std::string>& model, ExportGroups groups);
 
   Files& files() const;
   // Returns how the draws were found.

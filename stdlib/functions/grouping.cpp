@@ -5,8 +5,8 @@
 
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
+#include "lang/values/levels.hpp"
 #include "stdlib/functions/operands.hpp"
-#include "stdlib/functions/order.hpp"
 
 namespace bmod {
 namespace {
@@ -33,8 +33,7 @@ std::pair<Index, Axis> grouped_by(const Array& by) {
   for (const double label : by.data.values()) {
     if (positions.emplace(label, 0).second) levels.push_back(label);
   }
-  std::ranges::sort(levels,
-                    [&](double a, double b) { return by.element == Element::text ? text_before(a, b) : a < b; });
+  sort_as_in(by, levels);
   for (std::uint32_t k = 0; k < levels.size(); ++k) positions[levels[k]] = k;
   Index group_of(by.data.size());
   std::ranges::transform(by.data.values(), group_of.begin(), [&](double label) { return positions[label]; });

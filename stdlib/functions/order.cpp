@@ -47,6 +47,4 @@ Expr sorted_positions(const Expr& x, std::size_t runs, std::size_t count, Direct
   return call(std::make_shared<SortedPositions>(runs, direction), {x}, runs * count);
 }
 
-bool text_before(double a, double b) { return text_of(a) < text_of(b); }
-
 }  // namespace bmod

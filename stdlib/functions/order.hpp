@@ -11,7 +11,4 @@ enum class Direction : std::uint8_t { increasing, decreasing };
 // order, and a run that holds a NaN gives NaNs. Picking by the result is differentiable wherever there is no tie.
 Expr sorted_positions(const Expr& x, std::size_t runs, std::size_t count, Direction direction);
 
-// The order of two text codes: by their characters' code points.
-bool text_before(double a, double b);
-
 }  // namespace bmod

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "stdlib/functions/grouping.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/order.hpp"
 #include "stdlib/functions/runs.hpp"
@@ -42,7 +43,8 @@ Value sorted_texts(const Bound& call, const Array& x) {
   if (x.shape.size() != 1) throw wrong_argument(call, "x", "numbers, or a vector of texts");
   require_known(call, "x");
   Index order = consecutive(x.data.size());
-  std::ranges::stable_sort(order, text_before, [&](std::uint32_t i) { return x.data.value(i); });
+  const Index group_of = grouped_by(x).first;
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t i) { return group_of[i]; });
   return rows_of(x, order);
 }
 

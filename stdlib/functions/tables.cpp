@@ -6,9 +6,9 @@
 
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
+#include "lang/values/levels.hpp"
 #include "stdlib/functions/grouping.hpp"
 #include "stdlib/functions/operands.hpp"
-#include "stdlib/functions/order.hpp"
 #include "stdlib/functions/sections.hpp"
 
 namespace bmod {
@@ -23,7 +23,7 @@ std::vector<double> distinct_values(const Bound& call, const Array& x) {
     seen.insert(value);
   }
   std::vector<double> values(seen.begin(), seen.end());
-  std::ranges::sort(values, [&](double a, double b) { return x.element == Element::text ? text_before(a, b) : a < b; });
+  sort_as_in(x, values);
   return values;
 }
 

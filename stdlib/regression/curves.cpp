@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lang/base/text.hpp"
+#include "lang/values/levels.hpp"
 #include "stdlib/regression/design.hpp"
 #include "stdlib/regression/predictor.hpp"
 
@@ -80,7 +81,7 @@ std::string write_monotonic(const Curve& curve, const std::string& label, const 
     if (!given.data.known() || given.element != x.element || sorted_levels(given).size() != given.data.size())
       throw Error("`levels` must list the values of `{}` in their order, once each", curve.x.label);
     levels.assign(given.data.values().begin(), given.data.values().end());
-  } else if (x.element == Element::text) {
+  } else if (x.element == Element::text && !is_ranked(x)) {
     throw Error("`{}` holds texts, whose order must be given", curve.x.label)
         .hint("write mo({}, levels=c('low', 'middle', 'high'))", curve.x.label);
   }

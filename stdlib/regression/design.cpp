@@ -7,7 +7,7 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
-#include "stdlib/functions/order.hpp"
+#include "lang/values/levels.hpp"
 
 namespace bmod::regression {
 namespace {
@@ -140,8 +140,7 @@ std::vector<double> sorted_levels(const Array& values) {
     if (!std::isnan(value)) seen.insert(value);
   }
   std::vector<double> levels(seen.begin(), seen.end());
-  std::ranges::sort(levels,
-                    [&](double a, double b) { return values.element == Element::text ? text_before(a, b) : a < b; });
+  sort_as_in(values, levels);
   return levels;
 }
 

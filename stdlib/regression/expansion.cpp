@@ -5,6 +5,7 @@
 
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/values/levels.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/regression/design.hpp"
 #include "stdlib/regression/families.hpp"
@@ -119,7 +120,7 @@ class Expander {
           throw argument_error(call_, "levels", "lacks " + written(level, y_.element));
       }
       levels_.assign(given.data.values().begin(), given.data.values().end());
-    } else if (family_.values == ordered && y_.element == Element::text) {
+    } else if (family_.values == ordered && y_.element == Element::text && !is_ranked(y_)) {
       throw Error("`{}` holds texts, whose order must be given", response.label)
           .hint("write levels={}, from the lowest to the highest", literals(levels_, y_.element))
           .at(response.span);

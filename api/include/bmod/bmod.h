@@ -38,14 +38,21 @@ typedef enum bmod_kind {
   BMOD_BOOLEANS = 2,  // 0 and 1
   BMOD_TEXTS = 3,     // each number is a position in `texts`, from 0
   BMOD_RECORD = 4,    // items with names; a table is a record of columns of one length
-  BMOD_LIST = 5,      // items without; as data they are stacked into one array where they can be
+  BMOD_LIST = 5,      // items without, such as rows of unequal length
   BMOD_TIMES = 6      // as data only: seconds since 1970 began, in no zone. They become ISO dates.
 } bmod_kind;
+
+// Of data.
+typedef enum bmod_flag {
+  BMOD_LEVELS = 1,  // `texts` are a factor's levels, in their order
+  BMOD_RANKED = 2,  // the same, and they run from the least to the greatest
+  BMOD_BY_ROWS = 4  // a table that was given row by row: as an array it has its rows first
+} bmod_flag;
 
 // A value on its way in or out. Fields that its kind does not use are 0.
 typedef struct bmod_value {
   int kind;          // a bmod_kind
-  int is_ordered;    // of texts: `texts` are levels, in their order
+  int flags;         // a sum of bmod_flag
   const char* name;  // of an item of a record
 
   size_t rank;  // 0 for a single value
@@ -68,13 +75,14 @@ const bmod_value* bmod_field(const bmod_value* record, const char* name);
 bmod_session* bmod_open(void);  // NULL if there is no memory
 void bmod_close(bmod_session* session);
 
-// An option, from here on. These are flags of `bmod run`, and like them win over the script's own `set` and `data`:
-// "seed", "method", "draws", "chains", "warmup", "tolerance", "time_limit", "level", "threads" (at first 1), "data"
-// (FILE or NAME=FILE) and "set" (NAME=EXPR). "write_files" is "yes" at first, or "no". "width" is that of texts.
+// An option, for the whole session: earlier statements follow it too. These are flags of `bmod run`, and like them win
+// over the script's own `set` and `data`: "seed", "method", "draws", "chains", "warmup", "tolerance", "time_limit",
+// "level", "threads" (at first 1), "data" (FILE or NAME=FILE) and "set" (NAME=EXPR). "write_files" is "yes" at first,
+// or "no". "width" is that of texts. "draws_csv" and "report" name what the next bmod_finish writes.
 bmod_status bmod_set(bmod_session* session, const char* option, const char* value);
 
-// Supplies the value of a `data` name that later text declares. With no name, the items of a record fill the names
-// that they match.
+// Supplies the value of a `data` name. With no name, the items of a record fill the names that they match. If the name
+// has been declared already, all that rests on it follows.
 bmod_status bmod_bind(bmod_session* session, const char* name, const bmod_value* value);
 
 // Runs statements after those of earlier calls. After a fault, those above it stay in force. `file` is what messages
@@ -82,6 +90,13 @@ bmod_status bmod_bind(bmod_session* session, const char* name, const bmod_value*
 bmod_status bmod_run(bmod_session* session, const char* text, const char* file);
 // The same by the rules of the prompt: a bare expression is a query, and a new definition replaces the old one.
 bmod_status bmod_enter(bmod_session* session, const char* text, const char* file);
+// Ends a run as the command line does: it warns of data that filled nothing, refuses a "set" that no `data` took, and
+// writes "draws_csv" and "report". It adds to the last result, and the session can still go on.
+bmod_status bmod_finish(bmod_session* session);
+// For a notebook's cell, which it does not run. An answer whose value has `data`, the names that the text wants values
+// for; `goes_on`, false if the text is a script of its own and no sequel to this session; and `observes`.
+bmod_status bmod_outline(bmod_session* session, const char* text);
+
 // Answers one expression. Fits are kept, so nothing is fitted twice.
 bmod_status bmod_ask(bmod_session* session, const char* expression);
 
@@ -104,7 +119,8 @@ bmod_status bmod_export(bmod_session* session, const char* model, int groups);
 
 // What the last call brought, in order: a list of records, each with a "kind" and the "text" that the command line
 // would show. NULL if there is no memory.
-//   "answer"            has name, line, method, reliable, value, error and diagnostics, as in `bmod run --json`
+//   "answer"            has name, line, method, reliable, value, error and diagnostics, as in `bmod run --json`, but
+//                       a pmf is the record {values, masses}
 //   "plot"              has svg
 //   "warning", "error"  have message, hint, file, line and column
 //   "note"              says what a new definition has replaced

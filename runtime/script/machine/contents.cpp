@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lang/values/levels.hpp"
 #include "lang/values/list.hpp"
 #include "runtime/script/machine/closure.hpp"
 #include "runtime/script/predict/sides.hpp"
@@ -36,6 +37,7 @@ Key key_within(const Value& value, bool follows_names) {
   const Array array = distribution ? Array{{}, distribution->shape(), distribution->element} : value.array("");
   key = combine(distribution ? distribution->dist.key() : array.data.key(), static_cast<Key>(array.element));
   for (const Axis& axis : array.shape) key = combine(combine(key, key_of_axis(axis)), axis.stretches() ? 1 : 0);
+  if (const LevelOrder* order = order_of(array)) key = combine(key, Expr(order->codes).key());
   return key;
 }
 

@@ -5,6 +5,8 @@
 
 namespace bmod {
 
+struct Context;
+
 // The value with each thing in it changed, in order: through records, lists and what functions have captured.
 Value with_leaves(const Value& value, const std::function<Value(const Value&)>& change);
 void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit);

@@ -4,6 +4,7 @@
 
 #include "lang/base/spelling.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/values/levels.hpp"
 #include "runtime/script/machine/contents.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 
@@ -97,7 +98,7 @@ Array new_rows(const Array& fitted, Array given, std::size_t rows_otherwise, con
     throw Error("`next` is asked for {} observations, but a covariate is given {} future values", added,
                 given.shape[0].length());
   given.shape[0].identity = fitted.shape[0].identity;
-  if (!given.why_text && given.element == Element::text) given.why_text = fitted.why_text;
+  if ((!given.why_text || is_ranked(fitted)) && given.element == Element::text) given.why_text = fitted.why_text;
   return added > 0 ? after(fitted, given) : given;
 }
 

@@ -106,6 +106,7 @@ target_link_libraries(bmod_api PRIVATE bmod_layers)
 set_target_properties(bmod_api PROPERTIES OUTPUT_NAME bmod EXPORT_NAME bmod VERSION ${PROJECT_VERSION} SOVERSION 0
                       UNITY_BUILD_BATCH_SIZE 0)
 
+include(packaging/bundle.cmake)
 include(packaging/install.cmake)
 
 if(BMOD_FUZZ)
@@ -114,6 +115,8 @@ if(BMOD_FUZZ)
     add_executable(fuzz_${target} ${sources})
     target_link_libraries(fuzz_${target} PRIVATE bmod_layers -fsanitize=fuzzer)
   endforeach()
+  add_executable(fuzz_interface tests/fuzz/interface.cpp)
+  target_link_libraries(fuzz_interface PRIVATE bmod_api -fsanitize=fuzzer)
 endif()
 
 if(BMOD_TESTS)

@@ -5,7 +5,7 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 # would only slow the build.
 file(GLOB units CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 add_executable(unit_tests catch_main.cpp ${units})
-target_link_libraries(unit_tests PRIVATE Catch2::Catch2 cli)
+target_link_libraries(unit_tests PRIVATE Catch2::Catch2 cli bmod_api)
 target_compile_definitions(unit_tests PRIVATE CATCH_CONFIG_FAST_COMPILE BMOD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD OFF)
@@ -36,5 +36,5 @@ foreach(script IN LISTS scripts)
   endif()
 endforeach()
 
-set_tests_properties(scripts/test_batch scripts/test_command_line scripts/test_prompt units/files_test units/program_test
-                     PROPERTIES LABELS threads)
+set_tests_properties(scripts/test_batch scripts/test_command_line scripts/test_prompt units/files_test units/interface_test
+                     units/program_test PROPERTIES LABELS threads)

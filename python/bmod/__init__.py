@@ -1,16 +1,18 @@
-"""Runs bmod scripts from Python, through the `bmod` program.
+"""Bayesian models, answered exactly where that can be done and by sampling where it cannot.
 
 >>> import bmod
->>> script = "data k; p ~ Beta(1, 1); observe k ~ Binomial(8, p); query chance = E(p)"
->>> bmod.run(script, data={"k": 7})["chance"].value
+>>> fit = bmod.fit("data k; p ~ Beta(1, 1); observe k ~ Binomial(8, p)", {"k": 7})
+>>> fit.query("E(p)").value
 0.8
 
 In Jupyter, `%load_ext bmod` adds the cell magic `%%bmod`.
 """
 
 from ._errors import BmodError, BmodWarning
+from ._fit import Fit, fit, run
 from ._magic import load_ipython_extension
-from ._result import Answer, Result
-from ._run import run
+from ._regression import regression
+from ._result import Answer, Plot, Result
 
-__all__ = ["Answer", "BmodError", "BmodWarning", "Result", "load_ipython_extension", "run"]
+__all__ = ["Answer", "BmodError", "BmodWarning", "Fit", "Plot", "Result", "fit", "load_ipython_extension", "regression",
+           "run"]

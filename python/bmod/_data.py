@@ -1,126 +1,228 @@
-"""Hands data to the program."""
+"""Turns Python, NumPy and pandas data into values.
 
+NumPy and pandas are never imported here: a value of theirs can exist only once the caller has imported them.
+"""
+
+import array
+import dataclasses
+import datetime
+import decimal
+import enum
 import itertools
-import json
-import re
-from collections.abc import Iterator
-from pathlib import Path
+import math
+import numbers
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ._values import plain
+from ._errors import warn
+from ._library import BOOLEANS, LEVELS, NUMBERS, RANKED, TEXTS, TIMES
+from ._series import paired_series
+from ._values import Array, Rows, Value
 
-_TOKEN = re.compile(r'#.*|"(?:\\["\\]|[^"\n])*"|\w+|[^\s\w]|\n')
-_SPELT_NUMBER = re.compile(r"NA|(?i:nan|[-+]?inf(inity)?)")
-
-
-def _data_statements(script: str) -> Iterator[list[str]]:
-    """The tokens that follow each `data`, without those in brackets."""
-    tokens = (token for token in _TOKEN.findall(script + "\n;") if not token.startswith("#"))
-    previous = ";"
-    for token in tokens:
-        if token == "data" and previous in ";\n{":
-            yield list(_rest_of_statement(tokens))
-        else:
-            previous = token
+_PLAIN = frozenset({type(None), bool, int, float, str})
+_LARGEST_WHOLE = 2 ** 53  # a greater integer is a code that a number would round
 
 
-def _rest_of_statement(tokens: Iterator[str]) -> Iterator[str]:
-    depth, previous = 0, "data"
-    for token in tokens:
-        if depth == 0 and (token in ";}" or (token == "\n" and previous not in ",=+-*/^%@")):
-            return
-        depth += (token in "([{") - (token in ")]}")
-        if depth == 0 and token != "\n":
-            yield (previous := token)
+def _is_a(value: object, module: str, *classes: str) -> bool:
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
 
 
-def declared_names(script: str) -> dict[str, bool]:
-    """The names in a script's `data` statements, and whether each has a value there."""
-    return {token: after == "="
-            for tokens in _data_statements(script.removeprefix("\ufeff"))
-            for before, token, after in zip([",", *tokens], tokens, [*tokens[1:], ","])
-            if before == "," and token.isidentifier()}
+def value_of(data: Any, name: str) -> Value:
+    """`name` is what an error calls the data."""
+    if _is_a(data, "pandas", "DataFrame"):
+        return _table(data, name)
+    if _is_a(data, "pandas", "Series"):
+        return _series(*paired_series({name: data})[name], name)
+    if _is_a(data, "pandas", "Index") or _is_a(data, "pandas.api.extensions", "ExtensionArray"):
+        return _column(sys.modules["pandas"].Series(data), name)
+    if _is_a(data, "numpy", "ndarray", "generic"):
+        return _numpy_array(sys.modules["numpy"].asanyarray(data), name)
+    if isinstance(data, Mapping):
+        return _record(data.items(), name)
+    if _is_row(data):
+        return _nested(list(data), (len(data),), name)
+    return _nested([data], (), name)
 
 
-def _is_list_of(value: Any, kind: type) -> bool:
-    """Whether this is a list of that kind of item, among which some may be None."""
-    return isinstance(value, list) and set(map(type, value)) - {type(None)} == {kind}
+def _is_row(data: Any) -> bool:
+    if isinstance(data, Sequence):
+        return not isinstance(data, (str, bytes))
+    return getattr(data, "ndim", 0) > 0 and not _is_a(data, "pandas", "DataFrame")
 
 
-def _is_ragged(value: Any) -> bool:
-    return _is_list_of(value, list) and len({len(row or ()) for row in value}) > 1
+def _as_row(data: Any) -> Any:
+    """Within a list, a series with texts for labels is a row of a table."""
+    return data.to_dict() if _is_a(data, "pandas", "Series") and _has_row_names(data.index) else data
 
 
-def _texts_in(value: Any) -> set[str]:
-    if not isinstance(value, list):
-        return {value} if isinstance(value, str) else set()
-    kinds = set(map(type, value))
-    if kinds & {list, dict}:
-        return set().union(*map(_texts_in, value))
-    return {item for item in set(value) if isinstance(item, str)} if str in kinds else set()
+def _nested(items: list[Any], shape: tuple[int, ...], name: str) -> Value:
+    if not _PLAIN.issuperset(map(type, items)):
+        items = list(map(_as_row, items))
+        if len(shape) == 1 and all(item is None or isinstance(item, Mapping) for item in items):
+            keys = dict.fromkeys(key for row in items for key in row or ())
+            return Rows(_record(((key, [(row or {}).get(key) for row in items]) for key in keys), name))
+        if len(shape) < 8 and all(map(_is_row, items)) and len(set(map(len, items))) == 1:
+            return _nested(list(itertools.chain.from_iterable(items)), (*shape, len(items[0])), name)
+        if any(_is_row(item) or isinstance(item, Mapping) or _is_a(item, "pandas", "DataFrame") for item in items):
+            values: list[Any] = [value_of(item, name) for item in items]
+            for length in reversed(shape[1:]):
+                values = [values[k:k + length] for k in range(0, len(values), length)]
+            return values
+        items = [_scalar(item, name) for item in items]
+    return _flat(items, shape, name)
 
 
-def _is_misread(value: Any) -> bool:
-    """bmod reads "NA" and "Inf" in JSON as numbers, unless their array holds some other text."""
-    if isinstance(value, dict):
-        return any(map(_is_misread, value.values()))
-    if _is_list_of(value, dict):
-        return _is_misread(_columns(value))
-    if _is_ragged(value):
-        return any(map(_is_misread, value))
-    texts = _texts_in(value)
-    return bool(texts) and all(map(_SPELT_NUMBER.fullmatch, texts))
+def _scalar(item: Any, name: str) -> Any:
+    if type(item) in _PLAIN:
+        return item
+    if (pandas := sys.modules.get("pandas")) and (item is pandas.NA or item is pandas.NaT):
+        return None
+    if _is_a(item, "numpy", "ndarray", "generic"):
+        unit = f"{item.dtype.kind}8[us]" if item.dtype.kind in "mM" else float if item.dtype.kind == "f" else item.dtype
+        return _scalar(item.astype(unit).tolist(), name)
+    if isinstance(item, enum.Enum):
+        return _scalar(item.value, name)
+    if isinstance(item, numbers.Integral):
+        return int(item)
+    if isinstance(item, (numbers.Real, decimal.Decimal)):
+        return float(item)
+    if isinstance(item, datetime.date):
+        return item if isinstance(item, datetime.datetime) else datetime.datetime.combine(item, datetime.time())
+    if isinstance(item, datetime.timedelta):
+        return item.total_seconds()
+    if isinstance(item, (str, datetime.time)) or _is_a(item, "pandas", "Interval", "Period"):
+        return str(item)
+    raise TypeError(f"`{name}` holds a {type(item).__name__}, which bmod has no value for: "
+                    "give numbers, booleans, texts, dates, or arrays and records of them")
 
 
-def _columns(rows: list[dict[str, Any] | None]) -> dict[str, Any]:
-    keys = dict.fromkeys(key for row in rows for key in row or ())
-    return {key: [(row or {}).get(key) for row in rows] for key in keys}
+def _flat(items: list[Any], shape: tuple[int, ...], name: str) -> Array:
+    """One text among them makes texts of them all."""
+    present = [item for item in items if item is not None and item == item]
+    kinds = set(map(type, present))
+    if kinds and all(issubclass(kind, datetime.datetime) for kind in kinds):
+        _check_clock(name, len({item.utcoffset() for item in present}) > 1,
+                     any(item.time() != datetime.time() for item in present))
+        seconds = (item.replace(tzinfo=datetime.timezone.utc).timestamp() if isinstance(item, datetime.datetime)
+                   else math.nan for item in items)
+        return Array(TIMES, shape, array.array("d", seconds))
+    has_codes = int in kinds and any(type(item) is int and abs(item) > _LARGEST_WHOLE for item in present)
+    if kinds <= {bool, int, float} and not has_codes:
+        doubles = array.array("d", items if len(present) == len(items) else (math.nan if x is None else x for x in items))
+        return Array(BOOLEANS if kinds == {bool} else NUMBERS, shape, doubles)
+    positions: dict[str, int] = {}
+    codes = array.array("d", (math.nan if item is None or item != item else
+                              positions.setdefault(_spelling(item), len(positions)) for item in items))
+    return Array(TEXTS, shape, codes, tuple(positions))
 
 
-def _plain_text_like(value: Any) -> Any:
-    return [_plain_text_like(item) for item in value] if isinstance(value, list) else "text"
+def _spelling(item: Any) -> str:
+    if isinstance(item, datetime.datetime):
+        return item.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    return str(item).lower() if isinstance(item, bool) else str(int(item)) if isinstance(item, float) and \
+        item.is_integer() else str(item)
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+def _check_clock(name: str, has_offsets: bool, has_hours: bool) -> None:
+    if has_offsets and has_hours:
+        warn(f"`{name}` is read by the local clock, whose offset from UTC changes within it, so differences between "
+             "its times can be off by that change: convert it to UTC for elapsed time")
 
 
-def _write(value: Any, file: Path) -> str:
-    file.write_text(json.dumps(value), encoding="ascii")
-    return str(file)
+def _numpy_array(data: Any, name: str) -> Value:
+    numpy, kind = sys.modules["numpy"], data.dtype.kind
+    if data.dtype.names:
+        return _record(((field, data[field]) for field in data.dtype.names), name)
+    if kind in "mM":
+        span = data - numpy.datetime64(0, "s") if kind == "M" else data
+        seconds = _doubles(numpy.asanyarray(span / numpy.timedelta64(1, "s")))
+        return Array(TIMES if kind == "M" else NUMBERS, data.shape, seconds)
+    if kind in "bf" or (kind in "iu" and not (data.size and max(int(data.max()), -int(data.min())) > _LARGEST_WHOLE)):
+        return Array(BOOLEANS if kind == "b" else NUMBERS, data.shape, _doubles(data))
+    return _nested(data.ravel().tolist(), data.shape, name)
 
 
-def _expression(value: Any, files: Iterator[Path]) -> str:
-    """An expression that keeps texts as texts: a misread array is written with one more row, of plain text."""
-    if not _is_misread(value):
-        return f"read({_quoted(_write(value, next(files)))})"
-    if isinstance(value, str):
-        return _quoted(value)
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_quoted(key)}: {_expression(item, files)}" for key, item in value.items()) + "}"
-    if _is_list_of(value, dict):
-        return _expression(_columns(value), files)
-    if _is_ragged(value):
-        raise ValueError('rows of unequal length cannot carry texts such as "NA" and "Inf" alone: give a table')
-    return f"{_expression([*value, _plain_text_like(value[0])], files)}[1..{len(value)}]"
+def _doubles(data: Any) -> Any:
+    numpy = sys.modules["numpy"]
+    doubles = data.astype(float).filled(math.nan) if hasattr(data, "filled") else data
+    return numpy.ascontiguousarray(doubles, dtype=float).reshape(-1)
 
 
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).lower()
+def _series(series: Any, has_labels: bool, name: str) -> Value:
+    values = _column(series, name)
+    if not has_labels or not isinstance(values, Array):
+        return values
+    return dataclasses.replace(values, labels=(_flat(series.index.tolist(), values.shape, name),))
 
 
-def data_flags(data: Any, script: str, folder: Path) -> list[str]:
-    """Writes the data into `folder`, and gives the flags that fill the script's `data` names from there."""
-    fields = {} if data is None else plain(data, "data")
-    if not isinstance(fields, dict):
-        raise TypeError(f"`data` must be a dict or a DataFrame, not a {type(data).__name__}")
-    misread = {key: fields.pop(key) for key in list(fields) if _is_misread(fields[key])}
-    files = (folder / f"data-{k}.json" for k in itertools.count(1))
-    flags = []
-    for name, has_default in declared_names(script).items():
-        # As in bmod, a name with no default takes the one key with the same letters and digits, failing an exact match.
-        keys = [*misread, *fields]
-        matches = [name] if name in keys or has_default else [key for key in keys if _letters(key) == _letters(name)]
-        if len(matches) == 1 and matches[0] in misread:
-            flags.append(f"--set={name}={_expression(misread[matches[0]], files)}")
-    return flags + [f"--data={_write(fields, folder / 'data.json')}"] if fields else flags
+def _column(series: Any, name: str) -> Value:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        local = series.dt.tz_localize(None)
+        offsets = local - series.dt.tz_convert(None)
+        _check_clock(name, offsets.min() < offsets.max(), (local > local.dt.normalize()).any())
+        return _column(local, name)
+    if _is_a(dtype, "numpy", "dtype") and dtype.kind != "O":
+        return _numpy_array(series.to_numpy(), name)
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return _categorical(series, name)
+    if dtype.kind in "bf" or (dtype.kind in "iu" and not (series.astype("Float64").abs() >= _LARGEST_WHOLE).any()):
+        doubles = _doubles(series.to_numpy(dtype=float, na_value=math.nan))
+        return Array(BOOLEANS if dtype.kind == "b" else NUMBERS, series.shape, doubles)
+    try:
+        codes, distinct = pandas.factorize(series)
+    except TypeError:  # its cells hold lists or dicts
+        return value_of(series.tolist(), name)
+    values = value_of(distinct.tolist(), name)
+    is_flat = isinstance(values, Array) and len(values.shape) == 1
+    return _taken(values, codes) if is_flat else value_of(series.tolist(), name)
+
+
+def _categorical(series: Any, name: str) -> Value:
+    categories, is_ordered = series.cat.categories, series.cat.ordered
+    levels = value_of(categories.tolist(), name)
+    is_flat = isinstance(levels, Array) and len(levels.shape) == 1
+    if not is_flat or (is_ordered and not categories.is_monotonic_increasing):  # only texts have an order of their own
+        levels = _flat([_spelling(item) for item in categories], categories.shape, name)
+    return dataclasses.replace(_taken(levels, series.cat.codes.to_numpy()), flags=RANKED if is_ordered else LEVELS)
+
+
+def _taken(distinct: Any, codes: Any) -> Array:
+    """The code -1 is `missing`."""
+    numbers = sys.modules["numpy"].append(distinct.numbers, math.nan)[codes]
+    return Array(distinct.kind, codes.shape, numbers, distinct.texts)
+
+
+def _has_row_names(index: Any) -> bool:
+    return bool(index.inferred_type == "string" and index.is_unique and not index.hasnans)
+
+
+def _table(frame: Any, name: str) -> dict[str, Any]:
+    """An index becomes columns if it has names. A nameless one of texts is `rowname`, as in a CSV file."""
+    index = frame.index
+    levels = [(title, index.get_level_values(k)) for k, title in enumerate(index.names) if title is not None]
+    if not levels and _has_row_names(index):
+        levels = [("rowname", index)]
+    columns = [(title, level.to_series()) for title, level in levels if title not in frame.columns]
+    return {title: _column(column, f"{name}[{title!r}]")
+            for title, column in _titled([*columns, *frame.items()], name).items()}
+
+
+def _titled(fields: Iterable[tuple[Any, Any]], name: str) -> dict[str, Any]:
+    record = {}
+    for key, data in fields:
+        title = str(list(key)) if isinstance(key, tuple) else _spelling(_scalar(key, name))
+        if title in record:
+            raise ValueError(f"`{name}[{title!r}]` occurs twice")
+        record[title] = data
+    return record
+
+
+def _record(fields: Iterable[tuple[Any, Any]], name: str) -> dict[str, Any]:
+    record = _titled(fields, name)
+    series = paired_series({title: data for title, data in record.items()
+                            if _is_a(data, "pandas", "Series", "DataFrame")})
+    return {title: _series(*series[title], f"{name}[{title!r}]") if title in series
+            else value_of(data, f"{name}[{title!r}]") for title, data in record.items()}

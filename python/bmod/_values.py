@@ -1,112 +1,136 @@
-"""Turns Python, NumPy and pandas values into the lists, dicts and scalars that JSON holds.
+"""Values as they cross the C interface: arrays, dicts of values, and lists of values."""
 
-NumPy and pandas are never imported here: a value of theirs can exist only once the caller has imported them.
-"""
+import ctypes
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-import datetime
-import decimal
-import enum
-import numbers
-import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-_JSON_SCALARS = frozenset({type(None), bool, int, float, str})
+from ._library import BOOLEANS, BY_ROWS, LIST, NOTHING, NUMBERS, RECORD, TEXTS, CValue, library
 
 
-def _is_a(value: object, module: str, *classes: str) -> bool:
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
+@dataclass(frozen=True, eq=False)
+class Array:
+    kind: int
+    shape: tuple[int, ...]
+    numbers: Any  # a buffer of doubles, with the last axis running fastest
+    texts: tuple[str, ...] = ()
+    labels: tuple["Array | None", ...] = ()
+    flags: int = 0
+
+    def elements(self) -> list[Any]:
+        """Whole numbers are ints, and `missing` is None."""
+        numbers: list[Any] = memoryview(self.numbers).cast("B").cast("d").tolist()
+        if self.kind == NUMBERS:
+            return [int(x) if x.is_integer() and abs(x) < 1e16 else x if x == x or not library().bmod_is_missing(x)
+                    else None for x in numbers]
+        return [None if x != x else self.texts[int(x)] if self.kind == TEXTS else bool(x) for x in numbers]
+
+    def index(self, axis: int) -> list[Any]:
+        labels = self.labels[axis] if self.labels else None
+        return labels.elements() if labels else list(range(1, self.shape[axis] + 1))
+
+    def nested(self, elements: list[Any], axes: int) -> Any:
+        """Lists along the first so many axes, or dicts along those that have labels."""
+        for axis in reversed(range(axes)):
+            length = self.shape[axis]
+            elements = [elements[k * length:(k + 1) * length] for k in range(math.prod(self.shape[:axis]))]
+            if self.labels and self.labels[axis]:
+                keys = [str(key).lower() if isinstance(key, bool) else str(key) for key in self.index(axis)]
+                elements = [dict(zip(keys, row)) for row in elements]
+        return elements[0]
+
+    def to_numpy(self) -> Any:
+        """`missing` is NaN, or None among texts."""
+        import numpy
+        numbers = numpy.frombuffer(self.numbers).reshape(self.shape)
+        if self.kind == NUMBERS:
+            return numbers
+        gaps = numpy.isnan(numbers)
+        if self.kind == BOOLEANS:
+            return numbers if gaps.any() else numbers.astype(bool)
+        choices = numpy.array([*self.texts, None], dtype=object) if gaps.any() else numpy.array(self.texts, dtype=str)
+        return choices[numpy.where(gaps, -1, numbers).astype(int)]
 
 
-def plain(value: Any, name: str) -> Any:
-    """`name` is what an error calls the value."""
-    if type(value) in _JSON_SCALARS:
-        return value
-    if _is_a(value, "pandas", "DataFrame"):
-        return _table(value, name)
-    if _is_a(value, "pandas", "Series"):
-        return dict(zip(value.index, _column(value, name))) if _has_labels(value.index) else _column(value, name)
-    if _is_a(value, "pandas", "Index") or _is_a(value, "pandas.api.extensions", "ExtensionArray"):
-        return _column(sys.modules["pandas"].Series(value), name)
-    if _is_a(value, "numpy", "ndarray", "generic"):
-        return _array(value, name)
-    if isinstance(value, Mapping):
-        return _record(value.items(), name)
-    if isinstance(value, Sequence) and not isinstance(value, (str, bytes)):
-        return _items(list(value), name)
-    return _scalar(value, name)
+class Rows(dict[str, Any]):
+    """The columns of a table that was given row by row."""
 
 
-def _items(items: list[Any], name: str) -> list[Any]:
-    return items if _JSON_SCALARS.issuperset(map(type, items)) else [plain(item, name) for item in items]
+Value: TypeAlias = Array | dict[str, Any] | list[Any]
 
 
-def _scalar(value: Any, name: str) -> Any:
-    if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
+def plain(value: Value) -> Any:
+    """The lists, dicts and scalars that `bmod run --json` would give."""
+    if isinstance(value, Array):
+        return value.nested(value.elements(), len(value.shape))
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return {key: _pairs(**item) if key == "pmf" and _is_pmf(item) else plain(item) for key, item in value.items()}
+
+
+def _is_pmf(value: Value) -> bool:
+    return isinstance(value, dict) and list(value) == ["values", "masses"]
+
+
+def _pairs(values: Array, masses: Array) -> Any:
+    choices, chances = values.elements(), masses.elements()
+    rows = [chances[k:k + len(choices)] for k in range(0, len(chances), len(choices))]
+    return masses.nested([[list(pair) for pair in zip(choices, row)] for row in rows], len(masses.shape) - 1)
+
+
+def encoded(text: str) -> bytes:
+    if "\0" in text:
+        raise ValueError(f"a text cannot hold the character NUL, as {text[:40]!r} does")
+    return text.encode("utf-8", "surrogateescape")
+
+
+def to_c(value: Value | None, node: CValue) -> None:
+    """Fills the node, which then keeps alive all that it points to."""
+    if value is None:
+        node.kind = NOTHING
+    elif isinstance(value, Array):
+        node.kind, node.flags, node.rank = value.kind, value.flags, len(value.shape)
+        node.shape = (ctypes.c_size_t * len(value.shape))(*value.shape)
+        node.numbers = _doubles(value.numbers, math.prod(value.shape))
+        if value.texts:
+            node.count = len(value.texts)
+            node.texts = (ctypes.c_char_p * len(value.texts))(*map(encoded, value.texts))
+        if value.labels:
+            node.labels = _nodes(list(value.labels))
+    elif isinstance(value, list):
+        node.kind, node.count, node.items = LIST, len(value), _nodes(value)
+    else:
+        items = _nodes(list(value.values()))
+        for item, name in zip(items, value):
+            item.name = encoded(name)
+        node.kind, node.count, node.items = RECORD, len(value), items
+        node.flags = BY_ROWS if isinstance(value, Rows) else 0
+
+
+def _doubles(numbers: Any, size: int) -> Any:
+    if hasattr(numbers, "ctypes"):  # NumPy's, which may be read-only
+        return numbers.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
+    return (ctypes.c_double * size).from_buffer(numbers)
+
+
+def _nodes(values: list[Any]) -> Any:
+    nodes = (CValue * len(values))()
+    for value, node in zip(values, nodes):
+        to_c(value, node)
+    return nodes
+
+
+def from_c(node: CValue) -> Any:
+    """A copy."""
+    kind = node.kind
+    if kind == RECORD:
+        return {item.name.decode("utf-8", "replace"): from_c(item) for item in node.items[:node.count]}
+    if kind == LIST:
+        return [from_c(item) for item in node.items[:node.count]]
+    if kind == NOTHING:
         return None
-    if isinstance(value, enum.Enum):
-        return plain(value.value, name)
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, (numbers.Real, decimal.Decimal)):
-        return float(value)
-    if isinstance(value, (datetime.date, datetime.time)):
-        # A column of days is held as midnights, but a script compares it with "2024-03-01".
-        return value.isoformat().removesuffix("T00:00:00")
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
-    if isinstance(value, str) or _is_a(value, "pandas", "Interval", "Period"):
-        return str(value)
-    raise TypeError(f"`{name}` holds a {type(value).__name__}, which bmod has no value for: "
-                    "give numbers, booleans, texts, dates, or arrays and records of them")
-
-
-def _array(array: Any, name: str) -> Any:
-    kind = array.dtype.kind
-    if array.dtype.names:
-        return _record(((field, array[field]) for field in array.dtype.names), name)
-    if kind == "f":
-        return array.astype(float).tolist()
-    if kind == "m":
-        return _array(array / sys.modules["numpy"].timedelta64(1, "s"), name)
-    if kind == "M":
-        # tolist() gives integers for units finer than Python's.
-        return plain(array.astype("datetime64[us]").tolist(), name)
-    if kind == "c":
-        return _scalar(complex(), name)
-    return array.tolist() if kind in "biuU" else plain(array.tolist(), name)
-
-
-def _column(series: Any, name: str) -> Any:
-    if _is_a(series.dtype, "numpy", "dtype") and series.dtype.kind in "biuf":
-        return _array(series.to_numpy(), name)
-    items = series.to_numpy(dtype=object, copy=True)
-    items[series.isna().to_numpy()] = None
-    return _items(items.tolist(), name)
-
-
-def _has_labels(index: Any) -> bool:
-    return len(index) > 0 and index.is_unique and all(isinstance(label, str) for label in index)
-
-
-def _table(frame: Any, name: str) -> dict[str, Any]:
-    """An index becomes columns if it has names. A nameless one of texts is `rowname`, as in a CSV file."""
-    index = frame.index
-    levels = [(title, index.get_level_values(k)) for k, title in enumerate(index.names) if title is not None]
-    if not levels and _has_labels(index):
-        levels = [("rowname", index)]
-    columns = [(title, level) for title, level in levels if title not in frame.columns]
-    columns += [(title, column.reset_index(drop=True)) for title, column in frame.items()]
-    return _record(columns, name)
-
-
-def _record(fields: Iterable[tuple[Any, Any]], name: str) -> dict[str, Any]:
-    record = {}
-    for key, value in fields:
-        title = str(plain(key, name))
-        place = f"{name}[{title!r}]"
-        if title in record:
-            raise ValueError(f"`{place}` occurs twice")
-        record[title] = plain(value, place)
-    return record
+    shape = tuple(node.shape[:node.rank])
+    size = math.prod(shape)
+    numbers = bytearray((ctypes.c_double * size).from_address(ctypes.addressof(node.numbers.contents)) if size else 0)
+    texts = tuple(text.decode("utf-8", "replace") for text in node.texts[:node.count]) if kind == TEXTS else ()
+    return Array(kind, shape, numbers, texts, tuple(map(from_c, node.labels[:node.rank])) if node.labels else ())

@@ -52,15 +52,18 @@ def built_bundle() -> Path:
     return build / "bundle"
 
 
+def digest_of(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+
+
 def write_wheel(bundle: Path, folder: Path) -> str:
     information = f"bmod-{VERSION}.dist-info"
     files = {f"bmod/{file.name}": file for file in (ROOT / "python/bmod").iterdir() if file.is_file()}
-    files |= {f"bmod/_native/{file.name}": file for part in ("library", "program") for file in (bundle / part).iterdir()}
+    files |= {f"bmod/_native/{file.name}": file for file in [*bundle.glob("library/*"), *bundle.glob("program/*")]}
     files |= {f"{information}/licenses/{file.name}": file for file in (bundle / "licenses").iterdir()}
     contents = {name: file.read_bytes() for name, file in sorted(files.items())}
     contents |= {f"{information}/{name}": text.encode() for name, text in INFORMATION.items()}
-    record = [f"{name},sha256={base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip('=')},{len(data)}"
-              for name, data in contents.items()]
+    record = [f"{name},sha256={digest_of(data)},{len(data)}" for name, data in contents.items()]
     contents[f"{information}/RECORD"] = "\n".join([*record, f"{information}/RECORD,,\n"]).encode()
 
     wheel = folder / f"bmod-{VERSION}-{TAG}.whl"

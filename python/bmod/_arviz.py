@@ -10,7 +10,7 @@ _STATISTICS = {"lp__": ("lp", float), "accept_stat__": ("acceptance_rate", float
 
 
 def _dataset(arrays: dict[str, Array], front: list[str]) -> Any:
-    """An axis is named after its variable, so that observed data, their replicates and their likelihood share theirs."""
+    """Axes are named after their variable, so observed data share theirs with their replicates and likelihood."""
     import xarray
     variables, coordinates = {}, {}
     for given, array in arrays.items():

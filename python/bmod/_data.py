@@ -110,7 +110,7 @@ def _flat(items: list[Any], shape: tuple[int, ...], name: str) -> Array:
         return Array(TIMES, shape, array.array("d", seconds))
     has_codes = int in kinds and any(type(item) is int and abs(item) > _LARGEST_WHOLE for item in present)
     if kinds <= {bool, int, float} and not has_codes:
-        doubles = array.array("d", items if len(present) == len(items) else (math.nan if x is None else x for x in items))
+        doubles = array.array("d", (math.nan if item is None else item for item in items))
         return Array(BOOLEANS if kinds == {bool} else NUMBERS, shape, doubles)
     positions: dict[str, int] = {}
     codes = array.array("d", (math.nan if item is None or item != item else
@@ -121,8 +121,9 @@ def _flat(items: list[Any], shape: tuple[int, ...], name: str) -> Array:
 def _spelling(item: Any) -> str:
     if isinstance(item, datetime.datetime):
         return item.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
-    return str(item).lower() if isinstance(item, bool) else str(int(item)) if isinstance(item, float) and \
-        item.is_integer() else str(item)
+    if isinstance(item, float) and item.is_integer():
+        return str(int(item))
+    return str(item).lower() if isinstance(item, bool) else str(item)
 
 
 def _check_clock(name: str, has_offsets: bool, has_hours: bool) -> None:

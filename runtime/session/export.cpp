@@ -172,8 +172,8 @@ class Exporter {
     std::erase_if(places, [&](std::uint32_t place) { return is_missing(given->data.value(place)); });
     if (places.size() > size) places.erase(places.begin(), places.end() - static_cast<std::ptrdiff_t>(size));
     if (gather(given->data, places).key() != data.values.key()) return;
-    if (places.size() == given->data.size() && given->shape.size() >= data.event.size()) {
-      if (given->shape.size() > data.event.size()) data.shape = given->shape;
+    if (places.size() == given->data.size()) {
+      if (!given->shape.empty()) data.shape = given->shape;
     } else if (given->shape.size() == 1 && width == 1) {
       data.shape = {Axis(gather(Expr(given->shape[0].labels()), places)->values, given->shape[0].element())};
     }

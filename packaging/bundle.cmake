@@ -19,7 +19,10 @@ foreach(target bundled_library bundled_program)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--strip-all)
 endforeach()
 
-add_custom_target(bundle
+if(BMOD_TESTS AND NOT BMOD_SANITIZE)
+  set(when ALL)
+endif()
+add_custom_target(bundle ${when}
   COMMAND ${CMAKE_COMMAND} -Dbundle=${bundle} -Dlibrary=$<TARGET_FILE:bmod_api> -Dprogram=$<TARGET_FILE:bmod>
           -P ${CMAKE_CURRENT_LIST_DIR}/fill_bundle.cmake
   VERBATIM)

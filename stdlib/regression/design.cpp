@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "lang/base/dates.hpp"
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
@@ -68,7 +69,26 @@ Coded coded_factor(const Variable& variable, const Array& values, const Array& f
   return coded;
 }
 
+// Nothing unless they are all ISO dates, and no levels of a factor.
+std::optional<Array> as_days(const Array& dates) {
+  if (dates.element != Element::text || order_of(dates) != nullptr) return std::nullopt;
+  std::vector<double> days = dates.data->values;
+  for (double& day : days) {
+    const std::string& text = text_of(day);
+    const bool has_day = std::ranges::count(text, '-') >= 2;
+    const std::optional<Date> date = has_day ? iso_date_in(text) : std::nullopt;
+    if (!date) return std::nullopt;
+    day = date->days();
+  }
+  return Array{Expr(std::move(days)), dates.shape};
+}
+
 Coded coded_variable(const Variable& variable, const Array& values, const Array& fitted, const Record& base) try {
+  if (const std::optional<Array> fitted_days = variable.is_factor ? std::nullopt : as_days(fitted)) {
+    const std::optional<Array> days = as_days(values);
+    if (!days) throw Error("`{}` was fitted as dates, but here it holds something else", variable.label);
+    return coded_variable(variable, *days, *fitted_days, base);
+  }
   if (variable.is_factor || fitted.element != Element::number) return coded_factor(variable, values, fitted, base);
   if (values.element == Element::text) throw Error("`{}` was fitted as numbers, but here it is text", variable.label);
   if (base.find(variable.key()))

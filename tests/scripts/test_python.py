@@ -119,7 +119,8 @@ class Faults(PackageTest):
 
     def test_needs_only_the_standard_library(self):
         code = 'import bmod; print(bmod.run("data x; query sum(x)", {"x": (1, 2)})[0].value)'
-        self.assertEqual(subprocess.check_output([sys.executable, "-BSc", code], cwd=Path(bmod.__file__).parents[1]), b"3\n")
+        beside = Path(bmod.__file__).parents[1]
+        self.assertEqual(subprocess.check_output([sys.executable, "-BSc", code], cwd=beside), b"3\n")
 
 
 class Data(PackageTest):
@@ -283,6 +284,12 @@ class LastingFit(PackageTest):
         new = pd.DataFrame({"x": [0, 1], "g": ["a", "b"]})
         np.testing.assert_allclose(fit.predict("m.mean", d=new).value["mean"], best[0] + best[[2, 1]], atol=0.02)
         self.assertEqual(fit.predict_draws(new).shape[2:], (2,))
+
+    def test_a_date_in_a_formula_counts_days(self):
+        frame = pd.DataFrame({"day": pd.date_range("2024-02-20", periods=40), "y": np.arange(40) / 2 + [0, 0.01] * 20})
+        fit = bmod.regression("y ~ day", frame)
+        self.assertAlmostEqual(fit.query('E(m.b["day"])').value, 0.5, delta=0.001)
+        self.assertAlmostEqual(fit.predict({"day": datetime.date(2024, 4, 10)}).value["mean"], 25, delta=0.05)
 
     def test_regression_takes_its_options(self):
         frame = pd.DataFrame({"k": [30, 10], "n": [50, 50], "x": [0, 1]})

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "lang/base/decimal.hpp"
 #include "lang/base/spelling.hpp"
 
 namespace bmod {
@@ -72,8 +73,9 @@ std::optional<Date> time_in(std::string_view text) {
   if (take_word(text, ":")) {
     std::string digits(take_run(text, "0123456789.,"));
     std::ranges::replace(digits, ',', '.');
-    const char* end = digits.data() + digits.size();
-    if (digits.empty() || std::from_chars(digits.data(), end, second).ptr != end) return std::nullopt;
+    const std::optional<double> found = decimal_in(digits);
+    if (!found) return std::nullopt;
+    second = *found;
   }
   take_run(text, " ");
   const bool is_morning = take_word(text, "am") || take_word(text, "a.m.");

@@ -10,10 +10,15 @@
 namespace bmod {
 namespace {
 
-// The coarse clock is right to a few milliseconds, and is the cheapest to read.
+#ifdef __EMSCRIPTEN__
+constexpr clockid_t cheapest_clock = CLOCK_MONOTONIC;
+#else
+constexpr clockid_t cheapest_clock = CLOCK_MONOTONIC_COARSE;  // right to a few milliseconds
+#endif
+
 double seconds_now() {
   timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  clock_gettime(cheapest_clock, &now);
   return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
 

@@ -1,8 +1,8 @@
 // Phrases to expressions. This is where operators get their precedence.
 #include <algorithm>
 #include <array>
-#include <charconv>
 
+#include "lang/base/decimal.hpp"
 #include "lang/base/limits.hpp"
 #include "lang/syntax/phrases.hpp"
 
@@ -44,8 +44,7 @@ std::string unescaped(std::string_view quoted) {
 double number_of(Span span) {
   std::string digits(span.text());
   std::erase(digits, '_');
-  double value = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc()) return value;
+  if (const std::optional<double> value = decimal_in(digits)) return *value;
   throw Error("the number {} is out of range: numbers lie between 1e-323 and 1e308 in size", span.text()).at(span);
 }
 

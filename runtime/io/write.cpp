@@ -50,7 +50,20 @@ std::FILE* standard_stream_on(const struct stat& file) {
   return nullptr;
 }
 
+#ifdef __EMSCRIPTEN__  // whose files have no attributes
+void attach_seal(const Descriptor& /*file*/, std::string_view /*seal*/) {}
+bool read_seal(const fs::path& /*path*/, std::string& /*seal*/) { return false; }
+#else
 constexpr const char* seal_attribute = "user.bmod.checksum";
+
+void attach_seal(const Descriptor& file, std::string_view seal) {
+  fsetxattr(file.get(), seal_attribute, seal.data(), seal.size(), 0);
+}
+
+bool read_seal(const fs::path& path, std::string& seal) {
+  return getxattr(path.c_str(), seal_attribute, seal.data(), seal.size()) >= 0;
+}
+#endif
 
 std::string seal_for(std::string_view contents) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(contents));
@@ -77,8 +90,7 @@ FileDraft::FileDraft(const fs::path& path, std::string_view contents)
   require(static_cast<bool>(file), path);
   // Some file systems have no modes or attributes, which is no reason to fail.
   if (exists) fchmod(file.get(), existing.st_mode & 0777);
-  const std::string seal = seal_for(contents);
-  fsetxattr(file.get(), seal_attribute, seal.data(), seal.size(), 0);
+  attach_seal(file, seal_for(contents));
   try {
     require(write_all(file.get(), contents) && fsync(file.get()) == 0 && file.close(), path);
   } catch (...) {
@@ -98,7 +110,7 @@ bool is_standard_stream(const fs::path& path) {
 
 Seal seal_of(const fs::path& path) {
   std::string seal = seal_for("");
-  if (getxattr(path.c_str(), seal_attribute, seal.data(), seal.size()) < 0) return Seal::none;
+  if (!read_seal(path, seal)) return Seal::none;
   return seal == seal_for(read_file(path, path.string())) ? Seal::whole : Seal::broken;
 }
 

@@ -1,8 +1,8 @@
 // Between numbers and texts, and from a text to its pieces.
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "lang/base/decimal.hpp"
 #include "lang/base/text.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
@@ -17,9 +17,7 @@ double number_in(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   text = text.substr(0, text.find_last_not_of(blanks) + 1);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? value : not_a_number;
+  return decimal_in(text).value_or(not_a_number);
 }
 
 // Whole numbers keep all their digits, since they are often codes.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 
 #include "lang/base/allowance.hpp"
 #include "lang/base/run.hpp"
@@ -47,17 +48,19 @@ bool is_stack_half_used() {
 
 // Calls can fill a stack before they reach their limit. A thread that this one waits for brings a new stack.
 [[gnu::noinline]] Value run_on_new_stack(const ir::Routine& routine, Frame& frame) {
+  // Not std::async, which in libc++ waits for ever if the thread cannot start.
+  std::packaged_task<Value()> task([&, &run = Run::current(), allowance = allowance_in_force] {
+    const RunScope same_run(run);
+    allowance_in_force = allowance;
+    return Body(frame).result_of(routine);
+  });
+  std::future<Value> result = task.get_future();
   try {
-    return std::async(std::launch::async,
-                      [&, &run = Run::current(), allowance = allowance_in_force] {
-                        const RunScope same_run(run);
-                        allowance_in_force = allowance;
-                        return Body(frame).result_of(routine);
-                      })
-        .get();
+    std::thread(std::move(task)).join();
   } catch (const std::system_error&) {
     throw std::bad_alloc();
   }
+  return result.get();
 }
 
 }  // namespace

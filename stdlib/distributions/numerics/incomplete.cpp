@@ -1,5 +1,6 @@
 #include "stdlib/distributions/numerics/incomplete.hpp"
 
+#include <boost/math/special_functions/bessel.hpp>
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <boost/math/special_functions/owens_t.hpp>
@@ -198,7 +199,7 @@ double owens_t(double h, double a) {
 
 double scaled_bessel_i(int order, double x) {
   if (!(x >= 0)) return not_a_number;
-  if (x < 500) return std::exp(-x) * std::cyl_bessel_i(order, x);
+  if (x < 500) return std::exp(-x) * boost::math::cyl_bessel_i(order, x, quiet);
   double term = 1, total = 1;  // Hankel's asymptotic series
   for (int k = 1; k < 8; ++k) total += term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * x);
   return total / std::sqrt(2 * std::numbers::pi * x);

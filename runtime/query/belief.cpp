@@ -11,6 +11,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/query/asking.hpp"
 #include "runtime/query/directions.hpp"
+#include "runtime/query/point_masses.hpp"
 #include "runtime/query/possible_values.hpp"
 
 namespace bmod {
@@ -134,7 +135,7 @@ std::optional<Value> Belief::field(std::string_view name) const {
 
 std::optional<Value> Belief::found_field(std::string_view name) const {
   const Expr& e = quantity.data;
-  if (name == "mode") return shaped_like(quantity, mode(), quantity.element);
+  if (name == "mode") return shaped_like(quantity, likeliest_value(*this), quantity.element);
   if (name == "sample") return sample_function(*this);
   if (name == "pdf")
     return function_of_points(*this, "pdf(x)", [](const Belief& b, const Expr& x) { return b.density(x); });

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/optimise/far_mean.hpp"
 #include "runtime/infer/reduce/tails.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
@@ -16,6 +17,11 @@ std::size_t finite_count(const Expr& known) {
 
 Diagnostic no_mean() {
   return {"this mean does not exist: the quantity grows faster than its density falls, far out or at a pole",
+          "ask for a median, an interval or a probability instead"};
+}
+
+Diagnostic far_mean() {
+  return {"much of this mean comes from huge values that are too rare for any draw to meet",
           "ask for a median, an interval or a probability instead"};
 }
 
@@ -97,7 +103,13 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
   if (!found || finite_count(found) < f.size() || finite_count(unless_divergent(found, divergences)) > 0)
     found = exact ? with_hidden_factors(integrand, *exact) : sampled_mean(integrand, Purpose::answer);
   Expr checked = unless_divergent(found, divergences);
-  if (checked.key() != found.key()) cast_doubt(*inference_, no_mean());
+  if (checked.key() != found.key()) {
+    cast_doubt(*inference_, no_mean());
+  } else if (!exact && inference_->provenance.reliable && !std::isfinite(f.range().high - f.range().low)) {
+    const Expr size = sum(abs(given_ ? select(given_, integrand, 0.0) : integrand));
+    if (mean_beyond_draws(part_under(size), joint_draws(size)->points(), size) > 3 * sum(errors_of(found)).value())
+      cast_doubt(*inference_, far_mean());
+  }
   return checked;
 }
 

@@ -110,7 +110,9 @@ Expr Belief::shortest_interval(double level) const {
   const auto widths = [&](const std::vector<double>& below) {
     return readings_of(widths_of(ends_at(below, Purpose::search)));
   };
-  const std::vector<double> grid = evenly(0, outside, sampled ? 100 : 32);
+  const auto is_slow = [](const auto& fit) { return fit->quadrature && fit->quadrature->is_slow(); };
+  const std::size_t steps = sampled ? 100 : std::ranges::any_of(posterior.fits(), is_slow) ? 8 : 32;
+  const std::vector<double> grid = evenly(0, outside, steps);
   if (!sampled) {
     const Minimum best = minimise({widths, grid, std::min(outside, level) / 4});
     const Expr ends = ends_at({best.place}, Purpose::answer);

@@ -89,6 +89,11 @@ std::vector<double> rows_at(std::span<const double> values, std::size_t width, s
   return taken;
 }
 
+// Weights that passed at first may fail once there are more of them.
+bool has_uneven_weights(const std::shared_ptr<const Fit>& fit) {
+  return fit->sampler && fit->sampler->diagnostics().pareto_k >= most_pareto_k;
+}
+
 }  // namespace
 
 std::shared_ptr<JointDraws> Posterior::joint_draws(const Expr& e) const {
@@ -138,7 +143,8 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
   } while (drew_more(findings));
 
   const std::optional<Diagnostic>& doubt = findings.verdict.doubt;
-  if (doubt && !settings_.method && !settings_.draws && !statistic.of_probability && !settings_.tolerance) {
+  const bool is_unsettled = doubt && !statistic.of_probability && !settings_.tolerance;
+  if (!settings_.method && !settings_.draws && (is_unsettled || std::ranges::any_of(fits_, has_uneven_weights))) {
     if (const std::optional<Posterior> again = by_second_fits()) return again->sampled(e, weight, statistic, purpose);
   }
   report(Method::simulation);

@@ -62,8 +62,8 @@ double largest_term(const Series& series, double mean) {
 
 Verdict judge_tails(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
   const double shape = tail_shape(series.values, series.weights);
-  // Values with no variance mostly fall short of their mean, by what their tail holds beyond the largest of them.
-  if (shape > 0.5 && shape < most_pareto_k)
+  // Values with no third moment mostly fall short of their mean, by what their tail holds beyond the largest of them.
+  if (shape > 1.0 / 3 && shape < most_pareto_k)
     estimate.error += largest_term(series, estimate.value) * shape / (1 - shape);
   // The shape is itself uncertain, and independent draws are cheap enough for a second look.
   const bool looks_again = shape > 0.5 && series.chains == 0 && series.weights.empty() && scrutiny.growth_so_far < 16;

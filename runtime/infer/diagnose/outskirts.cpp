@@ -281,8 +281,8 @@ std::vector<double> unmet_shares(const Part& part, const Points& points, std::sp
   using namespace lines;
   std::vector<double> shares(f.size());
   const std::vector<Expr> switches = switches_in(f);
-  const bool is_plain = f->kind == Kind::unknown || (f->kind == Kind::gather && f.arg(0)->kind == Kind::unknown);
-  const auto is_branch = [&](const Unknown& u) { return !is_plain && has_discrete_prior(u) && depends_on(f, u.node); };
+  const bool is_plain_array = f.size() > 1 && (f->kind == Kind::gather ? f.arg(0) : f)->kind == Kind::unknown;
+  const auto is_branch = [&](const Unknown& u) { return !is_plain_array && has_discrete_prior(u) && depends_on(f, u.node); };
   if (switches.empty() && std::ranges::none_of(part.unknowns, is_branch)) return shares;
   const Cloud cloud(part, points, weights);
   if (cloud.likely.empty()) return shares;

@@ -62,8 +62,16 @@ class Flattening {
   using Label = std::int32_t;
 
   Label label() { return places_.push_back(0), static_cast<Label>(places_.size() - 1); }
-  void place(Label label) { places_[label] = static_cast<std::int32_t>(code_.size()); }
-  void emit(Instruction instruction) { code_.emplace_back(instruction).step = step_; }
+  void place(Label label) { places_[label] = last_place_ = static_cast<std::int32_t>(code_.size()); }
+
+  // A load becomes part of what follows it, unless something jumps between them.
+  void emit(Instruction instruction) {
+    if (last_place_ < std::ssize(code_) && code_.back().code == Code::load && instruction.code != Code::load) {
+      instruction.from = code_.back().from;
+      code_.pop_back();
+    }
+    code_.emplace_back(instruction).step = step_;
+  }
   void constant(double number, Element element = Element::number) {
     emit({.code = Code::constant, .element = element, .number = number});
   }
@@ -150,7 +158,7 @@ class Flattening {
       return choice(node, [&](bool holds) { constant(holds ? 1 : 0, Element::boolean); });
     const bool is_pair = node.operands.size() == 2;
     switch (node.code) {
-      case Node::Code::local: return emit({.code = Code::load, .slot = node.slot});
+      case Node::Code::local: return emit({.code = Code::load, .from = node.slot});
       case Node::Code::name: return emit({.code = Code::name, .node = &node});
       case Node::Code::chain: return chain(node.operands);
       case Node::Code::call: return call(node, Code::call);
@@ -231,6 +239,7 @@ class Flattening {
 
   std::vector<Instruction> code_;
   std::vector<std::int32_t> places_{0};  // of the labels
+  std::int32_t last_place_ = 0;
   const Step* step_ = nullptr;
   Slot free_, limit_;  // of the scratch slots
 };

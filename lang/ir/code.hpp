@@ -24,7 +24,7 @@ constexpr Slot scratch_slots = 32;  // after a function's own, for arguments and
 struct Instruction {
   enum class Code : std::uint8_t {
     // These set the accumulator, from the operand and what it held. The operand is `slot`, or else `number`.
-    load,
+    load,  // nothing but what `from` does
     constant,
     add,
     subtract,
@@ -59,6 +59,7 @@ struct Instruction {
   Code code;
   Element element = Element::number;
   std::uint8_t orders = 0;
+  Slot from = no_slot;  // loaded into the accumulator first
   Slot slot = no_slot;
   std::int32_t jump = 0, bail = 0;  // from here
   double number = 0;

@@ -67,7 +67,8 @@ Value Body::value_of(const ir::Step& step, Scalar number) {
   has_boxes_ = true;
   if (std::exchange(is_called_already_, false)) return last_;
   if (step.kind == Statement::Kind::prior) return context_.calls.drawing->draw(step, frame_);
-  Value value = evaluate(step.parts[0], frame_);
+  Drawing* const drawing = context_.calls.drawing;
+  Value value = drawing ? drawing->lookups.value_of(step.parts[0], frame_) : evaluate(step.parts[0], frame_);
   constexpr double most_searched = 1000;
   if (!value.scalar() && value.bulk().values < most_searched && !value.known() &&
       ++context_.calls.unknown_values > limits::call_unknown_values)

@@ -25,7 +25,7 @@ class Body {
 
   // instructions.cpp
   Flow run(Block block);
-  const Closure* plain_callee(At call) const;
+  const Closure* plain_callee(At call);
   Scalar native_number(At call);
 
   // body.cpp: all that is more than single known numbers. `number` is the value of the statement, or NaN.
@@ -50,6 +50,8 @@ class Body {
   std::vector<Result> earlier_;       // returned under a condition
   bool is_called_already_ = false;    // the running statement's value is in `last_`
   bool has_boxes_ = false;            // a register may hold more than a number
+  const Closure* last_callee_ = nullptr;
+  ir::Name last_name_ = 0;
 };
 
 Error no_return_in(const ir::Routine& routine);

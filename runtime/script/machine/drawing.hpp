@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "runtime/script/context.hpp"
+#include "runtime/script/machine/lookups.hpp"
 
 namespace bmod {
 
@@ -36,6 +36,8 @@ class Drawing {
     }
   };
   void add_tallies(std::map<const ir::Step*, Tally>& totals) const;
+
+  Lookups lookups;
 
  private:
   static constexpr std::size_t most_arguments = 4;

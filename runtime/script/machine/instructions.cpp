@@ -11,12 +11,17 @@
 namespace bmod {
 
 // The function, if it can run in the registers after the caller's with nothing else set up.
-[[gnu::always_inline]] inline const Closure* Body::plain_callee(At call) const {
+[[gnu::always_inline]] inline const Closure* Body::plain_callee(At call) {
   const ir::Node& name = call->node->operands[0];
-  const Binding* binding = name.operands.empty() ? frame_.home.find_here(ir::as_function(name.name)) : nullptr;
-  const Object* function = binding ? binding->value.object() : nullptr;
-  if (!function || typeid(*function) != typeid(Closure)) return nullptr;
-  const auto* closure = static_cast<const Closure*>(function);
+  if (!name.operands.empty()) return nullptr;
+  if (!last_callee_ || last_name_ != name.name) {
+    const Binding* binding = frame_.home.find_here(ir::as_function(name.name));
+    const Object* function = binding ? binding->value.object() : nullptr;
+    if (!function || typeid(*function) != typeid(Closure)) return nullptr;
+    last_name_ = name.name;
+    last_callee_ = static_cast<const Closure*>(function);
+  }
+  const Closure* closure = last_callee_;
   const ir::Routine& routine = *closure->routine;
   const bool is_plain = &closure->home == &frame_.home && closure->captures.empty() && !routine.is_model &&
                         routine.draws == (call->step->kind == Statement::Kind::prior) &&
@@ -63,8 +68,9 @@ Body::Flow Body::run(Block block) {
   try {
     while (at != block.end || top != callers.data()) {
       bool has_returned = false;
+      if (at->from != ir::no_slot) hold(number_in(slots[at->from]));
       switch (at->code) {
-        case load: hold(number_in(slots[at->slot])); break;
+        case load: break;
         case constant: hold({at->number, at->element}); break;
         case add: hold({number + operand()}); break;
         case subtract: hold({number - operand()}); break;

@@ -282,7 +282,9 @@ std::vector<double> unmet_shares(const Part& part, const Points& points, std::sp
   std::vector<double> shares(f.size());
   const std::vector<Expr> switches = switches_in(f);
   const bool is_plain_array = f.size() > 1 && (f->kind == Kind::gather ? f.arg(0) : f)->kind == Kind::unknown;
-  const auto is_branch = [&](const Unknown& u) { return !is_plain_array && has_discrete_prior(u) && depends_on(f, u.node); };
+  const auto is_branch = [&](const Unknown& u) {
+    return !is_plain_array && has_discrete_prior(u) && depends_on(f, u.node);
+  };
   if (switches.empty() && std::ranges::none_of(part.unknowns, is_branch)) return shares;
   const Cloud cloud(part, points, weights);
   if (cloud.likely.empty()) return shares;

@@ -17,14 +17,19 @@ std::optional<Ellipse> shape_of_draws(const Part& part, const Points& points, st
   return Ellipse::fit(values_at(concat(std::move(coordinates)), points), dimension, points.weights);
 }
 
+// Along each axis, and each diagonal of two.
 std::vector<double> starts_far_from(const Ellipse& shape) {
   constexpr double distance = 40;  // in sds
   const std::size_t d = shape.dimension();
-  std::vector<double> starts(2 * d * d);
-  for (std::size_t k = 0; k < 2 * d; ++k) {
-    std::vector<double> direction(d);
-    direction[k / 2] = k % 2 == 0 ? distance : -distance;
-    shape.place(direction, std::span(starts).subspan(k * d, d));
+  std::vector<double> starts, start(d);
+  for (std::size_t first = 0; first < 2 * d; ++first) {
+    for (std::size_t second = first; second < 2 * d; ++second) {
+      if (second != first && second / 2 == first / 2) continue;
+      std::vector<double> direction(d);
+      for (const std::size_t k : {first, second}) direction[k / 2] = k % 2 == 0 ? distance : -distance;
+      shape.place(direction, start);
+      append_row(starts, start);
+    }
   }
   return starts;
 }
@@ -32,7 +37,7 @@ std::vector<double> starts_far_from(const Ellipse& shape) {
 }  // namespace
 
 double mean_beyond_draws(const Part& part, const Points& points, const Expr& size) {
-  constexpr std::size_t most_dimensions = 8;  // beyond that, climbs along the axes explore too little
+  constexpr std::size_t most_dimensions = 6;  // the starts grow as its square
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
   if (part.size() > most_dimensions || !std::ranges::all_of(part.unknowns, is_smooth)) return 0;
   const Unconstrained space(part);
@@ -46,7 +51,8 @@ double mean_beyond_draws(const Part& part, const Points& points, const Expr& siz
   std::vector<Mode> humps = find_modes(tilted, starts_far_from(*shape), {.evaluations = 150, .seconds = 0.02});
   const double largest = std::ranges::max(values_at(size, points));
   std::erase_if(humps, [&](const Mode& hump) {
-    return !hump.converged || hump.factor.empty() || !(values_at(free_size, {{space.free}, 1, hump.point})[0] > largest);
+    return !hump.converged || hump.factor.empty() ||
+           !(values_at(free_size, {{space.free}, 1, hump.point})[0] > largest);
   });
   if (humps.empty()) return 0;
 

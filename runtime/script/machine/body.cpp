@@ -48,6 +48,7 @@ Error no_return_in(const ir::Routine& routine) {
 Value Body::result_of(const ir::Routine& routine) {
   count_step(context_);
   if (run({routine.code.data(), &routine.code.back()}) != Flow::returned) throw no_return_in(routine);
+  context_.calls.steps += calls_unchecked_;
   if (!earlier_.empty()) join_results();
   return std::move(last_);
 }

@@ -1,11 +1,11 @@
 // One run of a function's statements. Where the condition of an `if` is unknown both sides run, and selects join them.
 #pragma once
 
+#include <array>
+
 #include "runtime/script/context.hpp"
 
 namespace bmod {
-
-class Closure;
 
 class Body {
  public:
@@ -23,9 +23,29 @@ class Body {
     Value condition, value;
   };
 
+  struct Caller {
+    At call;
+    const ir::Routine* callee;
+  };
+  // Where a block stands, with the plain calls that it has entered.
+  struct Cursor {
+    explicit Cursor(At start) : at(start) {}
+
+    At at;
+    Scalar held;  // the accumulator
+    std::array<Caller, 32> callers;
+    Caller* top = callers.data();
+  };
+  static constexpr std::size_t steps_between_checks = 256;
+
+  // quick_steps.cpp
+  void run_quickly(Cursor& cursor, At last) noexcept;
+  bool is_plain_call(At call, const Value* arguments) const;
+
   // instructions.cpp
   Flow run(Block block);
-  const Closure* plain_callee(At call);
+  bool look_up_callee(At call);
+  void return_to_caller(Cursor& cursor);
   Scalar native_number(At call);
 
   // body.cpp: all that is more than single known numbers. `number` is the value of the statement, or NaN.
@@ -50,8 +70,9 @@ class Body {
   std::vector<Result> earlier_;       // returned under a condition
   bool is_called_already_ = false;    // the running statement's value is in `last_`
   bool has_boxes_ = false;            // a register may hold more than a number
-  const Closure* last_callee_ = nullptr;
-  ir::Name last_name_ = 0;
+  const ir::Routine* plain_callee_ = nullptr;
+  ir::Name plain_name_ = 0;
+  std::size_t calls_unchecked_ = 0;  // plain calls that are not yet among the steps
 };
 
 Error no_return_in(const ir::Routine& routine);

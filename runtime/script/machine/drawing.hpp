@@ -16,10 +16,11 @@ class Drawing {
   Value draw(const ir::Step& step, Frame& frame);
   // Quick ways to the same, once `draw` has met the step. The first is for arguments that are all written out.
   bool from_stock(const ir::Step& step, Value& number) {
-    Stock& stock = stock_for(step);
-    if (!stock.is_constant || !stock.is_single || stock.draws.empty()) return false;
-    std::construct_at(&number, Scalar{stock.tally.counted(stock.draws.back()), stock.element});
-    stock.draws.pop_back();
+    Stock* stock = recent_for(step);
+    if (!stock || stock->step != &step || !stock->is_constant || !stock->is_single || stock->draws.empty())
+      return false;
+    std::construct_at(&number, Scalar{stock->tally.counted(stock->draws.back()), stock->element});
+    stock->draws.pop_back();
     return true;
   }
   Scalar draw_on(const ir::Step& step, std::span<const Value> arguments);  // or NaN
@@ -57,8 +58,11 @@ class Drawing {
     Tally tally;
   };
 
+  Stock*& recent_for(const ir::Step& step) {
+    return recent_[std::bit_cast<std::uintptr_t>(&step) / sizeof step % recent_.size()];
+  }
   Stock& stock_for(const ir::Step& step) {
-    Stock*& stock = recent_[std::bit_cast<std::uintptr_t>(&step) / sizeof step % recent_.size()];
+    Stock*& stock = recent_for(step);
     if (!stock || stock->step != &step) stock = &stocks_.try_emplace(&step, Stock{&step}).first->second;
     return *stock;
   }

@@ -32,7 +32,8 @@ bool list_inputs(const ir::Node& node, Frame& frame, std::vector<const ir::Node*
     case list: return all_of(node.operands);
     case call: {
       const ir::Node& callee = node.operands[0];
-      const Native* native = callee.code == name && callee.operands.empty() ? callee_named(callee, frame).native : nullptr;
+      const Native* native =
+          callee.code == name && callee.operands.empty() ? callee_named(callee, frame).native : nullptr;
       return native && native->builtin && all_of(node.arguments());
     }
     default: return false;

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+#include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "lang/values/shape.hpp"
 
@@ -35,6 +36,16 @@ std::string rounded_at(double value, int place, bool keep_zeros) {
   return text;
 }
 
+// The digits of a number below 10^8, a byte each, the first lowest. Each step halves all the groups at once.
+std::uint64_t eight_digits(std::uint64_t number) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t fours = number / 10'000 | number % 10'000 << 32;
+  const std::uint64_t hundreds = fours * 10'486 >> 20 & 0x0000007F'0000007F;
+  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+  const std::uint64_t tens = twos * 103 >> 10 & 0x000F000F'000F000F;
+  return tens | (twos - 10 * tens) << 8;
+}
+
 }  // namespace
 
 int magnitude_of(double x) { return x == 0 ? 0 : static_cast<int>(std::floor(std::log10(std::abs(x)))); }
@@ -52,17 +63,26 @@ void append_decimals(std::string& out, double value, int place) {
   if (place > 0) value = std::round(value / std::pow(10.0, place)) * std::pow(10.0, place);
   const int decimals = std::max(0, -place);
   const double scaled = decimals < std::ssize(powers) ? std::abs(value) * powers[decimals] : 1e15;
-  if (!(scaled < 1e15) || scaled - std::floor(scaled) == 0.5) {
+  const auto whole = static_cast<std::int64_t>(scaled < 1e15 ? scaled : 0);
+  const double fraction = scaled - static_cast<double>(whole);
+  if (!(scaled < 1e15) || fraction == 0.5) {
     out += fmt::format("{:.{}f}", value, decimals);
     return;
   }
-  const auto digits = static_cast<std::uint64_t>(std::llround(scaled)),
-             unit = static_cast<std::uint64_t>(powers[decimals]);
-  char text[48] = "-";
-  char* const point = std::to_chars(text + (value < 0 ? 1 : 0), text + 24, digits / unit).ptr;
-  char* const end = std::to_chars(point, point + 24, unit + digits % unit).ptr;  // its leading 1 keeps the zeros
-  *point = '.';
-  out.append(text, (decimals > 0 ? end : point) - text);
+  constexpr std::uint64_t zeros = 0x30303030'30303030, group = 100'000'000;
+  constexpr int width = 24;
+  const std::uint64_t digits = whole + (fraction > 0.5 ? 1 : 0);
+  const std::uint64_t high = eight_digits(digits / group), low = eight_digits(digits % group);
+  const std::uint64_t padded[2 * width / 8] = {zeros, high + zeros, low + zeros};
+  const int point = width - decimals;
+  const int first = std::min(high != 0 ? 8 + std::countr_zero(high) / 8 : 16 + std::countr_zero(low) / 8, point - 1);
+  char text[2 * width];
+  std::memcpy(text, padded, width);
+  std::memcpy(text + point + 1, reinterpret_cast<const char*>(padded) + point, width - 1);
+  text[point] = '.';
+  text[first - 1] = '-';
+  const int start = first - (value < 0 ? 1 : 0);
+  out.append(text + start, (decimals > 0 ? width + 1 : width) - start);
 }
 
 std::string in_decimals(double value, int place) {

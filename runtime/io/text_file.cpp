@@ -49,6 +49,8 @@ std::string read_all(const Descriptor& file, std::string_view name) {
   // A device or a pipe may never end.
   static const auto most_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) / 4 * getpagesize());
   std::string bytes;
+  if (struct stat status{}; fstat(file.get(), &status) == 0)
+    bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), most_bytes));
   std::array<char, 1 << 16> block;
   while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
     if (count < 0 && errno != EINTR) throw cannot_read(name, errno == EISDIR ? "it is a folder" : std::strerror(errno));

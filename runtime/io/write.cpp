@@ -92,7 +92,8 @@ FileDraft::FileDraft(const fs::path& path, std::string_view contents)
   if (exists) fchmod(file.get(), existing.st_mode & 0777);
   attach_seal(file, seal_for(contents));
   try {
-    require(write_all(file.get(), contents) && fsync(file.get()) == 0 && file.close(), path);
+    // Only where a file is replaced could a power cut lose more than this run's own output.
+    require(write_all(file.get(), contents) && (!exists || fsync(file.get()) == 0) && file.close(), path);
   } catch (...) {
     unlink(draft_.c_str());
     throw;

@@ -49,12 +49,10 @@ Sampled mean_at_points(const Series& series, std::span<const double> values) {
     const double ess = series.chains > 0 ? SplitChains(values, series.chains).ess() : count;
     return {mean, std::sqrt(variance / ess), ess};
   }
+  const std::vector<double> deviations = mapped(values, [&](double x) { return x - mean; });
   std::vector<double> influences(values.size());
-  double variance = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    influences[i] = series.weights[i] * (values[i] - mean);
-    variance += influences[i] * (values[i] - mean);
-  }
+  std::ranges::transform(deviations, series.weights, influences.begin(), std::multiplies());
+  const double variance = dot(influences, deviations);
   const double efficiency = series.chains > 0 ? SplitChains(influences, series.chains).ess() / count : 1;
   const double squared_error = dot(influences, influences) / efficiency, most = worth(series) * efficiency;
   return {mean, std::sqrt(squared_error), squared_error > 0 ? std::min(variance / squared_error, most) : most};

@@ -30,16 +30,17 @@ double Spectrum::partial_sum_error() const { return std::max(std::pow(at_three, 
 // Sums for each element of an integrand, kept apart by the nodes' positions modulo 6.
 class Lattice::Tally {
  public:
-  explicit Tally(std::size_t width) : width_(width), classes_(class_count * width), sizes_(width), rough_(width) {}
+  explicit Tally(std::size_t width) : width_(width), classes_(class_count * width), smooth_(width), rough_(width) {}
 
   void add(const Node& node, const double* values, bool is_rough) {
     if (node.weight == 0) return;
     double* sums = &classes_[(6 * phase_of(node.cell[0]) + phase_of(node.cell[1])) * width_];
-    for (std::size_t i = 0; i < width_; ++i) {
-      const double term = node.weight * values[i];
+    double* sizes = is_rough ? rough_.data() : smooth_.data();
+    const double weight = node.weight;
+    for (std::size_t i = 0, width = width_; i < width; ++i) {
+      const double term = weight * values[i];
       sums[i] += term;
-      sizes_[i] += std::abs(term);
-      if (is_rough) rough_[i] += std::abs(term);
+      sizes[i] += std::abs(term);
     }
   }
 
@@ -50,7 +51,7 @@ class Lattice::Tally {
       std::array<double, 6> phases{};
       for (int k = 0; k < class_count; ++k)
         phases[phase_of(k / 6 * direction[0] + k % 6 * direction[1])] += classes_[k * width_ + i];
-      const Spectrum found = Spectrum::of(phases, sizes_[i]);
+      const Spectrum found = Spectrum::of(phases, smooth_[i] + rough_[i]);
       largest = {std::max(largest.at_three, found.at_three), std::max(largest.at_two, found.at_two)};
     }
     return largest;
@@ -59,7 +60,8 @@ class Lattice::Tally {
   Sum sum(std::size_t i, std::size_t dimension, bool is_smooth) const {
     constexpr double rough_nodes_beyond = 4;  // what the tail past an edge may add, in units of the edge
     const Spectrum found = spectrum(i, dimension);
-    Sum total{0, sizes_[i], sizes_[i] * (is_smooth ? found.sum_error() : std::max(found.at_three, found.at_two))};
+    const double size = smooth_[i] + rough_[i];
+    Sum total{0, size, size * (is_smooth ? found.sum_error() : std::max(found.at_three, found.at_two))};
     for (int k = 0; k < class_count; ++k) total.value += classes_[k * width_ + i];
     total.error += rough_nodes_beyond * rough_[i];
     return total;
@@ -69,7 +71,7 @@ class Lattice::Tally {
   static constexpr int class_count = 36;
 
   std::size_t width_;
-  std::vector<double> classes_, sizes_, rough_;
+  std::vector<double> classes_, smooth_, rough_;  // the last two sum the sizes of the terms
 };
 
 Lattice::Lattice(Space& space, const Summit& summit, double step)

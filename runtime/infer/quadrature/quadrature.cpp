@@ -50,7 +50,13 @@ class Integrator : public Quadrature {
     return {{rules_.nested().log_mass()}, {rules_.nested().error()}};
   }
 
-  Estimates expect(const Expr& f) override { return judged(rules_.mean(space_.in_coordinates(f)), f.range()); }
+  // A summary asks for the same mean and variance several times.
+  Estimates expect(const Expr& f) override {
+    constexpr std::size_t most_kept = 16;
+    if (const auto kept = means_.find(f.key()); kept != means_.end()) return kept->second;
+    if (means_.size() == most_kept) means_.clear();
+    return means_.emplace(f.key(), judged(rules_.mean(space_.in_coordinates(f)), f.range())).first->second;
+  }
 
   std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) override {
     const auto staged = std::make_shared<StagedMean>(space_, rules_, space_.in_coordinates(f), parameter);
@@ -131,6 +137,7 @@ class Integrator : public Quadrature {
   Space space_;
   Rules rules_;
   WeightedPoints points_;
+  KeyMap<Estimates> means_;
 };
 
 }  // namespace

@@ -15,7 +15,12 @@ namespace {
 // The order of a tail like an Exponential's, which has every moment though its exponential has not. A Normal's is inf.
 constexpr double every_power = 1e9;
 
-double tail_index_of(const Unknown& unknown) { return unknown.prior.is_normalised() ? unknown.prior.tail_index() : 0; }
+// What only orders proper parts has their tails.
+double tail_index_of(const Unknown& unknown) {
+  const Dist& prior = unknown.prior;
+  const bool has_proper_parts = !prior.parts.empty() && std::ranges::all_of(prior.parts, &Dist::is_normalised);
+  return prior.is_normalised() || has_proper_parts ? prior.tail_index() : 0;
+}
 
 bool is_bounded(const Expr& e) { return std::isfinite(e.range().high - e.range().low); }
 

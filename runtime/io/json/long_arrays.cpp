@@ -24,6 +24,7 @@ LongArray cut_up(const TextFile& file, std::size_t& at) {
   std::size_t depth = 0, commas = 0, start = at + 1, i = at;
   for (; i < text.size() && text[i] != '{'; ++i) {
     const char c = text[i];
+    if (c > ',' && c < '[') continue;  // most are digits
     commas += c == ',' ? 1 : 0;
     if (c == '"') i = closing_quote(text, i);
     if (c == '[') ++depth;
@@ -46,7 +47,7 @@ LongArray cut_up(const TextFile& file, std::size_t& at) {
 Outline outline_of(const TextFile& file) {
   const std::string_view text = file.text();
   Outline outline;
-  if (text.size() < piece_bytes) return outline;
+  if (text.size() < 8 * piece_bytes) return outline;
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "lang/graph/scan_node.hpp"
+#include "lang/graph/special.hpp"
 #include "runtime/kernel/rewrite/rules.hpp"
 
 namespace bmod::kernel {
@@ -24,6 +25,11 @@ Expr of_log(const Expr& x) {
   return {};
 }
 
+Expr of_exp(const Expr& x) {
+  if (x.is(Op::log) && is_nonnegative(x.arg(0))) return x.arg(0);
+  return x->kind == Kind::special && x->special->name == "log_normal_cdf" ? normal_cdf(x.arg(0)) : Expr();
+}
+
 // A general power runs a lane at a time, so any other form is quicker.
 Expr of_power(const Expr& base, const Expr& exponent) {
   if (exponent.is_all(2)) return of_square(base);
@@ -43,7 +49,7 @@ Expr of_map(Op op, const Expr& a, const Expr& b) {
     case Op::log: return of_log(a);
     case Op::power: return of_power(a, b);
     case Op::abs: return is_nonnegative(a) ? a : Expr();
-    case Op::exp: return a.is(Op::log) && is_nonnegative(a.arg(0)) ? a.arg(0) : Expr();
+    case Op::exp: return of_exp(a);
     case Op::log1p: return a.is(Op::negate) && a.arg(0).is(Op::inv_logit) ? -softplus(a.arg(0).arg(0)) : Expr();
     case Op::add:
     case Op::subtract: return without_negation(op, a, b);

@@ -79,6 +79,47 @@ HWY_INLINE Vector polynomial(const double (&coefficients)[count], Vector x) {
   return total;
 }
 
+constexpr double log_two_high = 0x1.62e42feep-1, log_two_low = 0x1.a39ef35793c76p-33;
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+
+// 2^k exp(r) for x up to 710, with k in sixteenths, whose powers two registers hold. So r is small, and its series
+// short.
+template <std::size_t count>
+HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
+  alignas(64) static constexpr double powers[] = {1.0,
+                                                  1.0442737824274138,
+                                                  1.0905077326652577,
+                                                  1.1387886347566916,
+                                                  1.189207115002721,
+                                                  1.241857812073484,
+                                                  1.2968395546510096,
+                                                  1.3542555469368927,
+                                                  1.4142135623730951,
+                                                  1.4768261459394993,
+                                                  1.5422108254079407,
+                                                  1.6104903319492543,
+                                                  1.681792830507429,
+                                                  1.7562521603732995,
+                                                  1.8340080864093424,
+                                                  1.9152065613971474};
+  // 1 + r times a Chebyshev fit.
+  static constexpr double series[] = {
+      0.0013889034348599464, 0.008333449701253456, 0.04166666666496045, 0.1666666666530169, 0.5, 1};
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const Vector bounded = at_least(-750, x[i]);
+    const Vector shifted = hn::MulAdd(bounded, all(std::numbers::log2e), all(rounder / 16));
+    const Vector k = hn::Sub(shifted, all(rounder / 16));
+    const Vector r = hn::NegMulAdd(k, all(log_two_low), hn::NegMulAdd(k, all(log_two_high), bounded));
+    const Vector power{
+        _mm512_permutex2var_pd(load(powers).raw, _mm512_castpd_si512(shifted.raw), load(powers + 8).raw)};
+    x[i] = times_power_of_two(hn::MulAdd(hn::Mul(power, r), polynomial(series, r), power), k);
+  }
+}
+
+#else
+
 // 2^k exp(r), with |r| at most log(2) / 2, for x up to 710. It takes half the operations of Highway's.
 // They form one long chain, so it pays to take several vectors through it side by side.
 template <std::size_t count>
@@ -96,7 +137,6 @@ HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
                                       0.5000000000000001,
                                       1,
                                       1};
-  constexpr double log_two_high = 0x1.62e42feep-1, log_two_low = 0x1.a39ef35793c76p-33;
   Vector k[count], r[count];
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
@@ -114,6 +154,8 @@ HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) x[i] = times_power_of_two(x[i], k[i]);
 }
+
+#endif
 
 HWY_INLINE Vector exp_of_bounded(Vector x) {
   Vector one[] = {x};

@@ -39,7 +39,7 @@ constexpr std::array habits{
     Habit{"?", "write `if a then b else c`"},
     Habit{"'", "write a text in double quotes, and transpose(X) for a transpose"},
     Habit{"~", "`~` stands between a name and its distribution, in a statement of its own"},
-    Habit{".", "a decimal point needs a digit after it, as in 2.0"},
+    Habit{".", "a decimal point needs a digit after it, as in 2.0, and any other dot a name, as in d.age"},
     Habit{"“", "write a straight quote, `\"`"},
     Habit{"”", "write a straight quote, `\"`"},
     Habit{"−", "write a plain minus sign, `-`"},

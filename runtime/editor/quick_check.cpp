@@ -25,7 +25,8 @@ std::string reason_for(const Allowance& allowance) {
       return fmt::format("{} is over {} MB", allowance.refused_file.filename().string(),
                          Allowance::most_file_bytes / 1'000'000);
     case Allowance::Excess::stream: return fmt::format("{} is a pipe or a device", allowance.refused_file.string());
-    default: return "it takes too long";
+    case Allowance::Excess::time: return "it takes too long";
+    default: return "it needs the form of a posterior, and so a fit";
   }
 }
 
@@ -97,10 +98,11 @@ void QuickCheck::attempt(const Statement& statement, const std::function<void()>
   };
   const auto first_line = static_cast<std::uint32_t>(std::min(text.find_first_of("\r\n"), text.size()));
   const Span opening{statement.span.source, statement.span.begin, statement.span.begin + first_line};
+  const bool is_given_up = failure && (allowance.excess != Allowance::Excess::none || failure->is_interrupt());
   if (seconds_left_ <= 0) {
     note("from here on only names and syntax are checked while typing, since the rest takes too long", full_check_hint,
          Remark::Severity::unchecked, opening);
-  } else if (failure && allowance.excess != Allowance::Excess::none) {
+  } else if (is_given_up) {
     note("here, and in what depends on this, only names and syntax are checked while typing: " + reason_for(allowance),
          full_check_hint, Remark::Severity::unchecked, opening);
   }
@@ -108,7 +110,7 @@ void QuickCheck::attempt(const Statement& statement, const std::function<void()>
   if (allowance.excess == Allowance::Excess::time) slow_.insert(text);
   if (allowance.excess == Allowance::Excess::large_file)
     failure_of([&] { name_columns(statement, allowance.refused_file); });
-  if (allowance.excess != Allowance::Excess::none || failure->is_interrupt()) throw NotChecked();
+  if (is_given_up) throw NotChecked();
 
   const Diagnostic& fault = failure->diagnostic;
   if (fault.message != context_->inputs.not_supplied(std::string(fault.span.text())).diagnostic.message)

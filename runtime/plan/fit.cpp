@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/unfitted.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
@@ -254,6 +255,12 @@ Estimates Fit::log_evidence() const {
 }
 
 Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_count, Depth depth) {
+  if (fits_nothing()) {
+    Fit untouched;
+    untouched.declared = untouched.core = part;
+    untouched.method = Method::conjugate;
+    return untouched;
+  }
   return Solver(part, settings, gradient_count).solve(depth);
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "lang/base/unfitted.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
@@ -61,8 +62,10 @@ Value function_of_points(const Belief& belief, std::string signature,
       [belief, signature = std::move(signature), formula = std::move(formula)](const Arguments& arguments) -> Value {
         const Bound bound = arguments.bind(signature);
         const Array x = bound.array("x");
-        if (!x.data.known())
+        if (!x.data.known()) {
+          give_up_if_unfitted();
           throw Error("{} must be known, since this distribution has no closed form", bound.what("x"));
+        }
         const Shape shape = broadcast_shapes(belief.quantity.shape, x.shape);
         const Array& e = belief.quantity;
         return Array{formula({belief.posterior, {stretch(e.data, e.shape, shape), shape, e.element}},
@@ -130,7 +133,9 @@ std::vector<std::string> Belief::field_names() const {
 }
 
 std::optional<Value> Belief::field(std::string_view name) const {
-  return in_time(posterior.inference(), [&] { return found_field(name); });
+  std::optional<Value> found = in_time(posterior.inference(), [&] { return found_field(name); });
+  if (!found) give_up_if_unfitted();
+  return found;
 }
 
 std::optional<Value> Belief::found_field(std::string_view name) const {

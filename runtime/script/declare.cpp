@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lang/base/unfitted.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/script/gaps.hpp"
 #include "runtime/script/machine/evaluate.hpp"
@@ -249,6 +250,7 @@ std::optional<Link> declared_link(const ir::Step& step, const Passes& loops, Fra
 const Distribution& distribution_in(const Value& value) {
   if (const auto* distribution = value.object<Distribution>()) return *distribution;
   if (value.object() && value.describe() == "a distribution") {
+    give_up_if_unfitted();
     throw Error("this posterior has no closed form, so nothing can be drawn from it with `~`")
         .hint("go on with the unknown itself, and `observe` the new data");
   }

@@ -94,6 +94,12 @@ class Diagnostics(ServerTest):
         self.assertEqual(self.check(script + "assert E(p) > 2\n"), [])
         self.assertEqual(os.listdir(self.folder), ["farms.csv"])
 
+    def test_what_needs_a_fit_is_no_error(self):
+        for line in ["query posterior(p).alpha", "q ~ posterior(p)", "q ~ Truncated(posterior(p), 0.5)",
+                     "q ~ Uniform(0, 1); query posterior(p).cdf(q)"]:
+            self.assertEqual(self.remarks(COIN + line), [(2, UNCHECKED)], line)
+        self.assertEqual(self.remarks(COIN + "query posterior(p).quantile([0.1, 0.9])[3]"), [(2, ERROR)])
+
     def test_heavy_statements_are_passed_over(self):
         spin = "fn spin(n) { var s = 0; for i in 1..n { for j in 1..n { s = s + sin(s + j) } }; return s }; "
         deep = "fn down(k) = if k == 0 then spin(9000) else 1 + sum([down(k - 1) for i in 1..1]); "

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "lang/base/unfitted.hpp"
 #include "lang/values/list.hpp"
 #include "stdlib/distributions/numerics/search.hpp"
 
@@ -51,6 +52,7 @@ Distribution distribution_in(const Value& value, const std::string& what, Span s
         .at(span);
   }
   if (value.describe() == "a distribution") {
+    give_up_if_unfitted();
     throw Error("{} needs a closed form, which this posterior does not have", what)
         .hint("go on with the unknown itself, and state conditions on it with `observe`")
         .at(span);

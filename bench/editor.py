@@ -50,7 +50,8 @@ class Server:
 def main() -> None:
     lines = ['data d = read("rows.csv")', *"".join(PART.format(k=k) for k in range(50)).splitlines()[:498], HALF_TYPED]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "rows.csv").write_text("x,y,group\n" + "".join(f"{k},{k % 7 / 2},g{k % 10}\n" for k in range(1000)))
+        rows = "".join(f"{k},{k % 7 / 2},g{k % 10}\n" for k in range(1000))
+        Path(folder, "rows.csv").write_text("x,y,group\n" + rows)
         document = {"uri": Path(folder, "model.bmod").as_uri()}
         server = Server()
         server.exchange({"id": 1, "method": "initialize"})

@@ -54,6 +54,9 @@ bmod_status bmod_session::call(const std::function<void()>& work, bool keeps_res
   } catch (...) {
     status = BMOD_ERROR;  // there is no memory even to say so
   }
+  // No thread is left waiting between calls, so the process may fork.
+  std::destroy_at(&run.pool);
+  std::construct_at(&run.pool);
   is_running = false;
   return status;
 }

@@ -8,6 +8,7 @@
 namespace bmod {
 namespace {
 
+// The order rides with the column, as its deleter.
 struct OrderKeeper {
   LevelOrder order;
   void operator()(const TextColumn* column) const { delete column; }

@@ -67,8 +67,7 @@ class Session:
         self._handle = library().bmod_open()
         if not self._handle:
             raise MemoryError
-        self._process = os.getpid()
-        weakref.finalize(self, _close, self._handle, self._process).atexit = False
+        weakref.finalize(self, library().bmod_close, self._handle).atexit = False
         self._progress = progress
         self._is_running = False
         self.lock = threading.RLock()
@@ -124,9 +123,3 @@ class Session:
 
     def cancel(self) -> None:
         library().bmod_cancel(self._handle)
-
-
-def _close(handle: int, process: int) -> None:
-    """A forked child would wait for threads that it does not have."""
-    if process == os.getpid():
-        library().bmod_close(handle)

@@ -1,25 +1,23 @@
 // The library's calls, for .Call.
 #include <setjmp.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "values.h"
 
 // After R's own headers.
 #include <R_ext/Rdynload.h>
 
-// A forked child would wait for threads that it does not have.
 static void close_session(SEXP handle) {
-  if (Rf_asInteger(R_ExternalPtrTag(handle)) == getpid()) bmod_close(R_ExternalPtrAddr(handle));
+  bmod_close(R_ExternalPtrAddr(handle));
   R_ClearExternalPtr(handle);
 }
 
 static SEXP open_session(void) {
-  SEXP process = PROTECT(Rf_ScalarInteger(getpid())), handle = PROTECT(R_MakeExternalPtr(NULL, process, R_NilValue));
+  SEXP handle = PROTECT(R_MakeExternalPtr(NULL, R_NilValue, R_NilValue));
   R_RegisterCFinalizer(handle, close_session);
   R_SetExternalPtrAddr(handle, bmod_open());
   if (R_ExternalPtrAddr(handle) == NULL) Rf_error("there is no memory for a session");
-  UNPROTECT(2);
+  UNPROTECT(1);
   return handle;
 }
 

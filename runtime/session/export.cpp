@@ -17,6 +17,8 @@
 namespace bmod {
 namespace {
 
+constexpr double most_exported_numbers = 3e8;  // they are held three times on their way out
+
 struct DrawnTogether {
   Value arrays;
   Record statistics;
@@ -28,7 +30,11 @@ DrawnTogether drawn_together(const Value& wanted, std::optional<std::size_t> cou
   std::vector<Expr> pieces;
   for_each_leaf(wanted, [&](const Value& leaf) { pieces.push_back(leaf.array("what is drawn").data); });
   const Expr all = concat(std::move(pieces));
-  limits::check_array_size(static_cast<double>(count.value_or(0)) * static_cast<double>(all.size()));
+  const std::size_t rows = count.value_or(inference.settings.draws.value_or(default_draws));
+  if (static_cast<double>(rows) * static_cast<double>(all.size()) > most_exported_numbers) {
+    throw Error("{} draws of {} numbers are too many to hand over: the limit is 3 * 10^8 in all", rows, all.size())
+        .hint("set fewer draws, or leave out the definitions, the log likelihood or the replicates");
+  }
   const Draws draws =
       in_time(inference, [&] { return (given != nullptr ? *given : Posterior(inference, all)).draws(all, count); });
   const ChainLayout layout(draws, count ? Settings{.chains = 1} : inference.settings);

@@ -1,0 +1,1 @@
+if (requireNamespace("testthat", quietly = TRUE)) testthat::test_check("bmod")

@@ -6,11 +6,13 @@ from typing import Callable
 import calibration
 import differential
 import editor
+import packages
 import scale
 import speed
 
 BENCHMARKS: dict[str, Callable[[], None]] = {"speed": speed.main, "scale": scale.main, "calibration": calibration.main,
-                                             "differential": differential.main, "editor": editor.main}
+                                             "differential": differential.main, "editor": editor.main,
+                                             "packages": packages.main}
 
 if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)

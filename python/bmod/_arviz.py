@@ -12,7 +12,8 @@ _STATISTICS = {"lp__": ("lp", float), "accept_stat__": ("acceptance_rate", float
 def _dataset(arrays: dict[str, Array], front: list[str]) -> Any:
     """Axes are named after their variable, so observed data share theirs with their replicates and likelihood."""
     import xarray
-    variables, coordinates = {}, {}
+    variables = {}
+    coordinates: dict[str, Any] = {}
     for given, array in arrays.items():
         name = f"{given}_" if given in ("chain", "draw") else given.replace("/", "_over_")
         axes = front + [f"{name}_dim_{k}" for k in range(len(array.shape) - len(front))]

@@ -140,9 +140,13 @@ def _numpy_array(data: Any, name: str) -> Value:
         span = data - numpy.datetime64(0, "s") if kind == "M" else data
         seconds = _doubles(numpy.asanyarray(span / numpy.timedelta64(1, "s")))
         return Array(TIMES if kind == "M" else NUMBERS, data.shape, seconds)
-    if kind in "bf" or (kind in "iu" and not (data.size and max(int(data.max()), -int(data.min())) > _LARGEST_WHOLE)):
+    if kind in "bf" or (kind in "iu" and not _holds_codes(numpy.asarray(data))):
         return Array(BOOLEANS if kind == "b" else NUMBERS, data.shape, _doubles(data))
     return _nested(data.ravel().tolist(), data.shape, name)
+
+
+def _holds_codes(integers: Any) -> bool:
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) > _LARGEST_WHOLE
 
 
 def _doubles(data: Any) -> Any:
@@ -169,7 +173,7 @@ def _column(series: Any, name: str) -> Value:
         return _numpy_array(series.to_numpy(), name)
     if isinstance(dtype, pandas.CategoricalDtype):
         return _categorical(series, name)
-    if dtype.kind in "bf" or (dtype.kind in "iu" and not (series.astype("Float64").abs() >= _LARGEST_WHOLE).any()):
+    if dtype.kind in "bf" or (dtype.kind in "iu" and not _holds_codes(series.dropna().to_numpy(f"{dtype.kind}8"))):
         doubles = _doubles(series.to_numpy(dtype=float, na_value=math.nan))
         return Array(BOOLEANS if dtype.kind == "b" else NUMBERS, series.shape, doubles)
     try:

@@ -27,7 +27,7 @@ def paired_series(data: dict[str, Any]) -> dict[str, tuple[Any, bool]]:
 
     Unless it is labelled by texts, it takes the order of the first frame, or else series, that has the same rows.
     """
-    distinct = {name: item.index for name, item in sorted(data.items(), key=lambda pair: -pair[1].ndim)
+    distinct = {name: item.index for name, item in sorted(data.items(), key=lambda pair: -int(pair[1].ndim))
                 if len(item) > 0 and item.index.is_unique and item.index.nlevels == 1 and not item.index.hasnans}
     indexes: list[Any] = []
     for index in distinct.values():

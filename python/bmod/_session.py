@@ -32,10 +32,10 @@ class Outcome:
         return tuple(map(answer_from, self.of_kind("answer")))
 
     def result(self) -> Result:
-        shown = tuple(Plot(plain(entry["svg"])) if "svg" in entry else answer_from(entry)
-                      for entry in self.of_kind("answer", "plot"))
+        shown: list[Answer | Plot] = [Plot(plain(entry["svg"])) if "svg" in entry else answer_from(entry)
+                                      for entry in self.of_kind("answer", "plot")]
         return Result(tuple(item for item in shown if isinstance(item, Answer)),
-                      tuple(item for item in shown if isinstance(item, Plot)), {}, {}, shown)
+                      tuple(item for item in shown if isinstance(item, Plot)), {}, {}, tuple(shown))
 
     def raise_any_error(self, kind: type[BmodError] = BmodError) -> None:
         if self.status == OK:
@@ -89,7 +89,7 @@ class Session:
                     encoded(argument) if isinstance(argument, str) else argument for argument in arguments))
             finally:
                 self._is_running = False
-                c.bmod_watch(self._handle, Watcher(), None)
+                c.bmod_watch(self._handle, Watcher(0), None)
                 watch.close()
             if watch.raised:
                 raise watch.raised

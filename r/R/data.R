@@ -34,7 +34,8 @@ list_node <- function(x, name, is_column) {
     return(node("list", items = lapply(unname(x), as_node, name, TRUE)))
   }
   if (anyNA(names(x)) || !all(nzchar(names(x)))) fail(sprintf("every item of `%s` needs a name", name))
-  node("record", items = Map(as_node, as.list(x), paste0(name, "$", names(x), recycle0 = TRUE), MoreArgs = list(is_table)))
+  places <- paste0(name, "$", names(x), recycle0 = TRUE)
+  node("record", items = Map(as_node, as.list(x), places, MoreArgs = list(is_table)))
 }
 
 elements_node <- function(x, name) {

@@ -39,7 +39,9 @@ as.array.bmod_fit <- function(x, model = x$model, definitions = TRUE, ...) {
 
 as.matrix.bmod_fit <- function(x, ...) chains_joined(as.array(x, ...))
 
-as.data.frame.bmod_fit <- function(x, row.names = NULL, optional = FALSE, ...) as.data.frame(as.matrix(x, ...))
+as.data.frame.bmod_fit <- function(x, row.names = NULL, optional = FALSE, ...) {  # nolint: object_name_linter.
+  as.data.frame(as.matrix(x, ...))
+}
 
 log_lik <- function(fit, model = fit$model) {
   side_by_side(exported(fit, model, "log_likelihood")$log_likelihood, "observations with a density")

@@ -58,7 +58,7 @@ knitted_plot <- function(plot, options, number) {
   knitr::include_graphics(file, error = FALSE)
 }
 
-knit_print.bmod_plot <- function(x, options = knitr::opts_current$get(), ...) {
+knit_print.bmod_plot <- function(x, options = knitr::opts_current$get(), ...) {  # nolint: object_name_linter.
   number <- max(knitr::opts_knit$get("bmod.plots"), 0) + 1
   knitr::opts_knit$set(bmod.plots = number)
   shown <- knitted_plot(x, options, number)

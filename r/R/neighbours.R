@@ -1,4 +1,5 @@
 # Methods for the generics of posterior, loo and bayesplot.
+# nolint start: object_name_linter.
 
 as_draws.bmod_fit <- function(x, ...) posterior::as_draws_array(as.array(x, ...))
 
@@ -48,6 +49,8 @@ rhat.bmod_fit <- function(object, pars = NULL, ...) for_each_variable(object, pa
 neff_ratio.bmod_fit <- function(object, pars = NULL, ...) {
   for_each_variable(object, pars, function(x) posterior::ess_bulk(x) / length(x), ...)
 }
+
+# nolint end
 
 for_each_variable <- function(fit, pars, statistic, ...) {
   all <- as.array(fit, ...)

@@ -56,6 +56,7 @@ quoted <- function(x) {
 }
 
 priors_code <- function(priors) {
-  if (is.null(names(priors))) return(if (is.numeric(priors)) format(priors, digits = 17) else one_text(priors, "priors"))
+  if (is.null(names(priors)) && is.numeric(priors)) return(format(priors, digits = 17))
+  if (is.null(names(priors))) return(one_text(priors, "priors"))
   sprintf("{%s}", toString(paste0(vapply(names(priors), quoted, ""), ": ", vapply(as.list(priors), priors_code, ""))))
 }

@@ -8,9 +8,9 @@ what it prints. Marks may follow the language of a fenced block:
 
     continued          a script that goes on from the one before it on the page
     error, unreliable  it must exit with status 1, or 3
-    from=FILE          its lines must be in that file, in order; C++ and CMake are built there, by test_install.py
+    from=FILE          its lines must be in that file, in order; C, C++ and CMake are built there, by test_install.py
     install            shell commands that build or install, as test_install*.py do; here they are only parsed
-    needs=A,B          Python or R that is skipped where those packages are absent
+    needs=A,B          Python or R that is skipped where those packages are absent; test_install_packages.py has them
 
 Blocks of Stan, JAGS, Lua and plain text are not checked. Any other language is refused.
 """
@@ -31,7 +31,7 @@ ROOT = Path(__file__).resolve().parents[2]
 STATUS_OF_MARK = {"error": 1, "unreliable": 3}
 MARKS = {"continued", "from", "install", "needs", *STATUS_OF_MARK}
 NOT_OURS = {"stan", "jags", "lua", "text"}
-EXCERPTS = {"cmake", "cpp"}
+EXCERPTS = {"c", "cmake", "cpp"}
 
 SNIPPET = re.compile(r"^```(?P<language>\w*)(?P<marks>[^\n]*)\n(?P<source>.*?)^```$"
                      r"(?:\s*^```output\n(?P<shown>.*?)^```$)?", re.M | re.S)
@@ -92,21 +92,24 @@ class Reader:
             raise RuntimeError("set BMOD to the path of the bmod program")
         (temporary / "bmod").symlink_to(os.path.abspath(binary))
         self.folder = shutil.copytree(ROOT / "examples", temporary / "examples")
-        modules = filter(None, [str(ROOT / "python"), os.environ.get("PYTHONPATH")])
+        modules = filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "python")])
         self.environment = {**os.environ, "BMOD": "bmod", "PATH": f"{temporary}:{os.environ['PATH']}",
                             "PYTHONPATH": ":".join(modules), "IPYTHONDIR": str(temporary / "ipython")}
         self.source_above = self.out_above = self.err_above = ""
         self.cells = []
+        self.python = os.environ.get("BMOD_PYTHON", sys.executable)
 
     def call(self, *command):
         return subprocess.run(command, cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL,
                               capture_output=True, encoding="utf-8", timeout=300)
 
     def lacks_packages(self, snippet):
+        if snippet.language.endswith("python") and os.environ.get("BMOD_SANITIZED"):
+            return True  # Python cannot load a sanitized library
         if not (names := snippet.marks.get("needs")):
             return False
         if snippet.language == "python":
-            return self.call(sys.executable, "-B", "-c", f"import {names}").returncode != 0
+            return self.call(self.python, "-B", "-c", f"import {names}").returncode != 0
         loading = "; ".join(f"library({name})" for name in names.split(","))
         return not shutil.which("Rscript") or self.call("Rscript", "-e", loading).returncode != 0
 
@@ -118,8 +121,8 @@ class Reader:
             self.cells.append(snippet.source)
         done = self.call(*{
             "sh": ["bash", "-n" if "install" in snippet.marks else "-eu", "-c", CLUSTER + snippet.source],
-            "python": [sys.executable, "-B", "-c", snippet.source],
-            "ipython": [sys.executable, "-B", "-c", NOTEBOOK, *self.cells],
+            "python": [self.python, "-B", "-c", snippet.source],
+            "ipython": [self.python, "-B", "-c", NOTEBOOK, *self.cells],
             "r": ["Rscript", "-e", snippet.source],
         }[snippet.language])
         return done.returncode, done.stdout + done.stderr
@@ -143,11 +146,12 @@ def new_reader():
         yield Reader(Path(temporary))
 
 
-def run_page(text):
+def run_page(text, languages=None):
     """Yields each snippet that can be run here, with its exit status and what it printed."""
     with new_reader() as reader:
         for snippet in snippets_in(text):
-            if snippet.language not in NOT_OURS | EXCERPTS and not reader.lacks_packages(snippet):
+            is_wanted = languages is None or snippet.language in languages
+            if is_wanted and snippet.language not in NOT_OURS | EXCERPTS and not reader.lacks_packages(snippet):
                 yield snippet, *reader.run(snippet)
 
 
@@ -200,6 +204,18 @@ def update(page):
     return all_ran
 
 
+def check_page(test, page, languages=None):
+    """Gives the snippets that have run."""
+    ran = []
+    for snippet, status, printed in run_page(page.read_text(encoding="utf-8"), languages):
+        with test.subTest(f"{page.name}:{snippet.line}"):
+            ran.append(snippet)
+            test.assertEqual(status, snippet.expected_status, printed)
+            if snippet.shown is not None and not outputs_agree(snippet.shown, printed):
+                test.assertEqual(snippet.shown, printed)
+    return ran
+
+
 class Manual(unittest.TestCase):
     maxDiff = None
 
@@ -216,11 +232,7 @@ class Manual(unittest.TestCase):
 
     def test_pages_show_what_their_snippets_print(self):
         for page in pages():
-            for snippet, status, printed in run_page(page.read_text(encoding="utf-8")):
-                with self.subTest(f"{page.name}:{snippet.line}"):
-                    self.assertEqual(status, snippet.expected_status, printed)
-                    if snippet.shown is not None and not outputs_agree(snippet.shown, printed):
-                        self.assertEqual(snippet.shown, printed)
+            check_page(self, page)
 
     def test_marks_are_known_and_excerpts_are_in_their_files(self):
         for page in pages():

@@ -32,6 +32,7 @@ class Install(ProgramTest):
         self.call("cmake", "-S", prefix / "share/bmod/examples/embedding", "-B", "b", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.call("cmake", "--build", "b")
         self.assertRegex(self.call("b/visits"), r"mean 5.14286 by conjugate\n1000 draws\n[\s\S]*did you mean `rate`")
+        self.assertEqual(self.call("b/visits_in_c"), "mean 5.14286\n")
 
     def test_the_package(self):
         self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)

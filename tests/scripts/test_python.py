@@ -138,6 +138,7 @@ class Data(PackageTest):
     def test_numpy_values(self):
         self.assert_seen((np.float32(0.5), 0.5), (np.bool_(True), True), (np.array(3), 3), (np.str_("a"), "a"),
                          (np.arange(4, dtype=np.uint8).reshape(2, 2).T, [[0, 2], [1, 3]]),
+                         (np.ma.array([1], mask=[1]), [None]),
                          (np.array([0.5], dtype=np.longdouble), [0.5]), (np.ma.array([1, 2], mask=[0, 1]), [1, None]),
                          (np.array(["2024-03-01T12", "NaT"], dtype="datetime64[ns]"), ["2024-03-01T12:00:00", None]),
                          (np.array([2, "NaT"], dtype="timedelta64[m]"), [120, None]),

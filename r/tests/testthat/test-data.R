@@ -1,7 +1,8 @@
 test_that("values come back as they went in", {
   cube <- array(as.double(1:24), 2:4)
   named <- matrix(c(1, 2, 3, 4), 2, dimnames = list(c("a", "b"), c("2021", "2024")))
-  for (x in list(2.5, c(1, NA, -Inf), c(TRUE, NA), c("NA", NA, "\u00e9\"\\"), c(b = 1, a = 2), cube, named, numeric())) {
+  for (x in list(2.5, c(1, NA, -Inf), c(TRUE, NA), c("NA", NA, "\u00e9\"\\"), c(b = 1, a = 2), cube, named,
+                 numeric())) {
     expect_identical(seen(x), x)
   }
   expect_identical(seen(cube, "x[1, 2, 3]"), cube[1, 2, 3])

@@ -4,7 +4,8 @@ test_that("a fit is asked, and goes on", {
   expect_output(print(query(fitted, "p")), "Beta(alpha=8, beta=4)", fixed = TRUE)
   run(fitted, "data k; observe k ~ Binomial(4, p)", list(k = 0))
   expect_equal(summary(fitted, level = 0.5),
-               data.frame(name = "p", mean = 0.5, sd = sqrt(0.25 / 17), low = qbeta(0.25, 8, 8), high = qbeta(0.75, 8, 8)))
+               data.frame(name = "p", mean = 0.5, sd = sqrt(0.25 / 17),
+                          low = qbeta(0.25, 8, 8), high = qbeta(0.75, 8, 8)))
   expect_match(plot(fitted, "p")$svg, "^<svg")
 })
 

@@ -118,9 +118,23 @@ TermChoice chosen_data(const QuestionCall& call) {
   return {named ? model_in(*named).scope : call.inference.scope};
 }
 
-// Labels pair with the observations only if these are the named data's rows, each once and in order, but for gaps.
+// For each observation, its place once the repeats that whole weights make are left out.
+Index places_without_repeats(const Model& model, const TermChoice& choice) {
+  Index places;
+  std::uint32_t count = 0;
+  for (const Term& term : model.terms()) {
+    if (term.kind != Term::Kind::observation || !choice.takes(term)) continue;
+    for (std::size_t k = 0; k < term.dist.count; ++k) {
+      const bool repeats = k > 0 && k < term.members.size() && term.members[k] == term.members[k - 1];
+      places.push_back(repeats ? count - 1 : count++);
+    }
+  }
+  return places;
+}
+
+// Labels pair with the observations only if these are the named data's rows, in order, but for gaps.
 std::pair<Index, Axis> groups_of_rows(const QuestionCall& call, const TermChoice& choice) {
-  const std::size_t count = count_to_leave_out(call.inference.model, choice);
+  count_to_leave_out(call.inference.model, choice);
   const auto* data = call.arguments.has("y") ? call.arguments["y"].object<ObservedData>() : nullptr;
   if (!data)
     throw Error("`by` needs the data that it labels")
@@ -136,9 +150,11 @@ std::pair<Index, Axis> groups_of_rows(const QuestionCall& call, const TermChoice
     values.push_back(y.data.value(i));
     labels.push_back(by_row.value(i / (y.data.size() / by.data.size())));
   }
-  if (values != observed_values(call.inference.model, choice) || values.size() != count)
-    throw Error("`by` needs each number of `{}` to be observed once, in order and without weights", data->name);
-  return grouped_by({Expr(std::move(labels)), {}, by.element});
+  const Index places = places_without_repeats(call.inference.model, choice);
+  if (places.back() + 1 != values.size() || !std::ranges::equal(gather(Expr(std::move(values)), places).values(),
+                                                                observed_values(call.inference.model, choice)))
+    throw Error("`by` needs each number of `{}` to be observed once, in order, and with no weight of 0", data->name);
+  return grouped_by({gather(Expr(std::move(labels)), places), {}, by.element});
 }
 
 // Refits share their draws or their evidence among the scores, so their errors simply add.

@@ -66,8 +66,10 @@ class Likelihood {
     if (!context_.redraw || context_.redraw->takes_all)
       check_parameters_present(dists_, context_.redraw ? Expr() : values_.data, shown_name(), shown_shape(), context_);
     const Index gaps = has_gaps_filled ? Index() : gaps_in(values_.data);
-    if (frame_.home.is_model && !context_.redraw) elements_ = element_keys(data_, passes_, values_.data.size(), frame_);
-    if (step_.parts.size() > 2 && !context_.redraw) read_weights();
+    const bool has_weights = step_.parts.size() > 2;
+    if ((frame_.home.is_model || has_weights) && !context_.redraw)
+      elements_ = element_keys(data_, passes_, values_.data.size(), frame_);
+    if (has_weights && !context_.redraw) read_weights();
     std::size_t first = 0;
     std::vector<Expr> filled;
     for (const Dist& dist : dists_) {

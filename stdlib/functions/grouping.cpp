@@ -52,6 +52,10 @@ Groups::Groups(const Bound& call) : weights(1.0) {
   if (!call.has("by")) return;
   require_known(call, "by");
   const Array by = call.array("by");
+  if (by.shape.size() > x.shape.size())
+    throw Error("{} must be one label for each element", call.what("by"))
+        .hint("for several groupings, write by=interaction(a, b)")
+        .at(call.find("by")->span);
   const Expr labels = laid_over(call, "by", by, x.shape);
   if (has_nan(labels)) throw argument_error(call, "by", "holds nan, which has no order");
   std::tie(group_of, shape.emplace_back()) = grouped_by({labels, {}, by.element});

@@ -35,9 +35,9 @@ std::string write_spline(const Curve& curve, const std::string& label, const Pre
     return fmt::format("S{0} @ u{0}", s);
   }
   const Array groups = workings.values_of(*curve.by);
-  if (groups.element == Element::number) {
+  if (groups.element == Element::number && !curve.by->is_factor) {
     throw Error("`by` of a spline must hold labels, but `{}` holds numbers", curve.by->label)
-        .hint("for a curve at each number, write by=text({})", curve.by->label)
+        .hint("for a curve at each number, write by=factor({})", curve.by->label)
         .at(curve.by->span);
   }
   std::vector<std::string> addends;
@@ -99,7 +99,8 @@ std::string write_monotonic(const Curve& curve, const std::string& label, const 
   Fields ranks;
   for (const double level : levels)
     ranks.emplace_back(x.element == Element::text ? text_of(level) : written(level), std::to_string(ranks.size() + 1));
-  script.line("rank{} = {}[text({})]", s, record_code(ranks), code_for(curve.x, workings.scope));
+  script.line("levels{} = {}", s, record_code(ranks));
+  script.line("rank{0} = levels{0}[text({1})]", s, code_for(curve.x, workings.scope));
   script.members.push_back("shares" + s);
   coefficients.emplace_back(fmt::format("mo({})", curve.x.label), "step" + s);
   return fmt::format("{1} * step{0} * concat(0, cumsum(shares{0}))[rank{0}]", s, steps);

@@ -102,7 +102,8 @@ class Expander {
     if (has_labels && levels_.size() != 2)
       throw Error("`{}` must have two levels, but it has {}", response.label, levels_.size()).at(response.span);
     if (has_labels) code += " == " + literal(levels_[1], y_.element);
-    if (family_.values == unordered && y_.element != Element::text) code = "text(" + code + ")";
+    const bool is_categorical = family_.values >= ordered && (family_.values == unordered || link_.name != "logit");
+    if (is_categorical && y_.element != Element::text) code = "text(" + code + ")";
     script_.line("y = {}", code);
     if (call_.has("trials")) script_.line("n = {}", request_.columns.at("trials"));
   }
@@ -156,10 +157,10 @@ class Expander {
   Predictor predictor_of_mean() {
     const Expr y = response_for_priors(), offset = total_offset(formula_);
     if (link_.name == "identity") return {formula_, "", workings_.mean_of(y - offset), spread_of(y - offset)};
-    const double mean = workings_.mean_of(y), linked = link_.of(mean > 0 ? mean : 1);
-    Predictor predictor{formula_, "", linked - workings_.mean_of(offset)};
-    if (link_.name == "inverse" || link_.name == "sqrt") predictor.spread = linked;
-    if (link_.name == "log") predictor.centre = linked - std::log(workings_.mean_of(exp(offset)));
+    const double mean = workings_.mean_of(y), centre = link_.of(mean > 0 ? mean : 1);
+    Predictor predictor{formula_, "", centre - workings_.mean_of(offset)};
+    if (link_.name == "inverse" || link_.name == "sqrt") predictor.spread = centre;
+    if (link_.name == "log") predictor.centre = centre - std::log(workings_.mean_of(exp(offset)));
     if (!std::isfinite(predictor.centre)) throw Error("the offset is too large for a log link").at(formula_.text);
     return predictor;
   }
@@ -205,6 +206,11 @@ class Expander {
     return family_.is_zero_inflated ? "ZeroInflated(zero, " + distribution + ")" : distribution;
   }
 
+  std::string linked(const std::string& predictor) const {
+    std::string code(link_.inverse);
+    return code.replace(code.find("eta"), 3, predictor);
+  }
+
   // The default prior is on the cutpoints at the average row.
   std::string write_ordinal() {
     if (!formula_.has_intercept)
@@ -222,12 +228,14 @@ class Expander {
     script_.members.emplace_back("cutpoints");
     Fields chances;
     for (std::size_t k = 0; k < levels_.size(); ++k) {
-      const std::string below = k == 0 ? "" : fmt::format(" - inv_logit(cuts[{}] - eta)", k);
-      chances.emplace_back(level_label(k), k + 1 == levels_.size()
-                                               ? fmt::format("inv_logit(eta - cuts[{}])", k)
-                                               : fmt::format("inv_logit(cuts[{}] - eta){}", k + 1, below));
+      const auto up_to = [&](std::size_t cut) { return linked(fmt::format("cuts[{}] - eta", cut)); };
+      const std::string last = link_.name == "cloglog" ? fmt::format("exp(-exp(cuts[{}] - eta))", k)
+                                                       : linked(fmt::format("eta - cuts[{}]", k));
+      chances.emplace_back(level_label(k),
+                           k + 1 == levels_.size() ? last : up_to(k + 1) + (k == 0 ? "" : " - " + up_to(k)));
     }
     script_.line("mean = transpose({})", record_code(chances));
+    if (link_.name != "logit") return "Categorical(mean)";
     return fmt::format("OrderedLogistic(eta, cuts, levels={})", literals(levels_, y_.element));
   }
 

@@ -40,7 +40,7 @@ constexpr std::array families{
     ResponseFamily{"poisson", count, "log identity sqrt", "Poisson(mu)", "Poisson(log_rate=eta)"},
     ResponseFamily{"negative_binomial", count, "log identity sqrt", "NegativeBinomial(mean=mu, dispersion=dispersion)",
                    "NegativeBinomial(log_mean=eta, dispersion=dispersion)", "dispersion", "LogNormal(1, 1.5)"},
-    ResponseFamily{"ordinal", ordered, "logit"},
+    ResponseFamily{"ordinal", ordered, "logit probit cloglog"},
     ResponseFamily{"categorical", unordered, "logit"},
 };
 

@@ -32,7 +32,9 @@ std::vector<std::optional<Variable>> arguments_in(const Clause& call, const std:
     const bool is_named = tokens.size() > 2 && tokens[1].is("=");
     const std::size_t k = is_named ? std::ranges::find(names, tokens[0].text) - names.begin() + 1 : 0;
     if (tokens.empty() || k == found.size() || found[k] || (is_named && !found[0])) {
-      throw Error("`{}` takes one variable{}", callee, names.empty() ? "" : ", and by name " + listed(names))
+      std::vector<std::string> options;
+      for (const std::string& name : names) options.push_back("`" + name + "=`");
+      throw Error("`{}` takes one variable{}", callee, names.empty() ? "" : ", and perhaps " + listed(options))
           .at(tokens.empty() ? call.span : tokens[0].span);
     }
     found[k].emplace(Tokens(tokens.begin() + (is_named ? 2 : 0), tokens.end()));
@@ -168,6 +170,7 @@ class TermReader {
   Products variable(const Clause& clause, Standing standing) {
     const std::string callee = clause.parts.size() == 2 ? clause.parts[0].token.text : "";
     if (callee == "factor" || callee == "as.factor") return {{position(factor(clause, callee))}};
+    if (callee == "relevel") throw Error("there is no function `relevel`").hint("write factor(x, base='level')");
     if (callee == "s" || callee == "gp" || callee == "mo")
       return require_added(clause, standing), curve(clause, callee);
     if (callee != "offset") return {{position(Variable(tokens_in(clause)))}};
@@ -186,11 +189,21 @@ class TermReader {
     return made;
   }
 
+  static Variable perhaps_factor(const Variable& written) {
+    if (written.tokens[0].text != "factor" && written.tokens[0].text != "as.factor") return written;
+    const Clause whole = read_clauses(written.span);
+    const Clause* call = &whole;
+    while (call->kind != Clause::Kind::variable && call->parts.size() == 1) call = call->parts.data();
+    const bool is_call = call->kind == Clause::Kind::variable && call->parts.size() == 2;
+    return is_call ? factor(*call, written.tokens[0].text) : written;
+  }
+
   // The straight part of a spline is a fixed term, and only its bends are penalised.
   Products curve(const Clause& call, const std::string& callee) {
     using Names = std::vector<std::string>;
     auto given = arguments_in(call, callee == "mo" ? Names{"levels"} : callee == "s" ? Names{"k", "by"} : Names{"k"});
     given.resize(3);
+    if (given[2]) given[2] = perhaps_factor(*given[2]);
     Curve& made = formula_.curves.emplace_back(Curve{callee, *given[0], given[2], {}, {}, call.span});
     (callee == "mo" ? made.levels : made.k) = given[1];
     if (callee != "s") return {};
@@ -230,6 +243,19 @@ Variable response_in(const Clause& clause) {
   return Variable(tokens_in(clause));
 }
 
+// In `x + s(x)` the slope of the spline is there already.
+void drop_repeated_slopes(Formula& formula) {
+  const auto position = [&](const std::string& label) -> std::size_t {
+    return std::ranges::find(formula.variables, label, &Variable::label) - formula.variables.begin();
+  };
+  for (const Curve& curve : formula.curves) {
+    if (curve.function != "s") continue;
+    const Product by = curve.by ? Product{position(curve.by->label)} : Product();
+    if (std::ranges::count(formula.terms, merged({by, {position(curve.x.label)}})) > 0)
+      std::erase(formula.terms, merged({by, {position(fmt::format("s({})", curve.x.label))}}));
+  }
+}
+
 }  // namespace
 
 Formula read_formula(Span text, const Record& table) {
@@ -237,6 +263,7 @@ Formula read_formula(Span text, const Record& table) {
   Formula formula{text};
   if (whole.parts.size() == 2) formula.response = response_in(whole.parts[0]);
   formula.terms = TermReader(formula, table).read(whole.parts.back(), {});
+  drop_repeated_slopes(formula);
   std::ranges::stable_sort(formula.terms, {}, [](const Product& term) { return term.size(); });
   for (const std::size_t k : merged(formula.terms)) {
     const Variable& variable = formula.variables[k];

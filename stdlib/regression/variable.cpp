@@ -69,6 +69,8 @@ std::string name_code(const Tokens& tokens, std::size_t k, Scope& scope) {
   if (is_plain && (precedes("=") || (is_keyword(name) && tokens.size() > 1))) return name.text;
   if (precedes("(")) {
     if (const auto function = synonym(r_functions, name.text)) return *function;
+    if (name.text == "as.numeric" || name.text == "as.integer")
+      throw Error("there is no function `{}`", name.text).hint("I(1 * x) is 1 where x is true, and else 0");
     if (!is_plain) throw Error("there is no function `{}`", name.text);
     scope.borrow(name, true);
     return name.text;

@@ -6,13 +6,13 @@ from typing import Callable
 import calibration
 import differential
 import editor
+import multilevel
 import packages
 import scale
 import speed
 
-BENCHMARKS: dict[str, Callable[[], None]] = {"speed": speed.main, "scale": scale.main, "calibration": calibration.main,
-                                             "differential": differential.main, "editor": editor.main,
-                                             "packages": packages.main}
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    module.__name__: module.main for module in (speed, multilevel, scale, calibration, differential, editor, packages)}
 
 if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)

@@ -37,6 +37,22 @@ def groups(n: int, rng: np.random.Generator) -> Data:
     return {"g": group + 1, "y": rng.poisson(np.exp(rng.normal(1, 0.5, n))[group])}
 
 
+def wandering(n: int, rng: np.random.Generator) -> Data:
+    return {"y": rng.normal(np.cumsum(rng.normal(0, 0.2, n))).round(3)}
+
+
+def crossed(n: int, rng: np.random.Generator) -> Data:
+    g, h = rng.integers(n // 100, size=n), rng.integers(n // 1000, size=n)
+    y = rng.normal(rng.normal(0, 0.5, n // 100)[g] + rng.normal(0, 0.3, n // 1000)[h])
+    return {"g": g + 1, "h": h + 1, "y": y.round(3)}
+
+
+def seasonal(n: int, rng: np.random.Generator) -> Data:
+    """Like monthly readings of carbon dioxide."""
+    level = 315 + np.cumsum(0.1 + np.cumsum(rng.normal(0, 0.003, n)) + rng.normal(0, 0.2, n))
+    return {"y": rng.normal(level + 3 * np.sin(np.arange(n) * np.pi / 6), 0.15).round(2)}
+
+
 def two_states(n: int, rng: np.random.Generator) -> Data:
     return {"y": (3 * (np.cumsum(rng.random(n) < 0.1) % 2) + rng.normal(size=n)).round(3)}
 
@@ -56,9 +72,24 @@ WORKLOADS = [
              lambda n: SLOPES + "s ~ HalfNormal(2); observe y ~ Normal(a + X @ b, s); query b", regression),
     Workload("logistic regression, rows", 10**6,
              lambda n: SLOPES + "observe y > 0 ~ Bernoulli(logit=a + X @ b); query b", regression),
-    Workload("Poisson hierarchy, groups", 10**4,
+    Workload("Poisson hierarchy, groups", 10**5,
              lambda n: f"""data g, y; mu ~ Normal(0, 2); tau ~ HalfNormal(1); u[1..{n}] ~ Normal(mu, tau)
-                 observe y ~ Poisson(log_rate=u[g]); query tau""", groups),
+                 observe y ~ Poisson(log_rate=u[g]); query tau; query u""", groups),
+    Workload("crossed effects, rows", 10**6,
+             lambda n: f"""data g, h, y; mu ~ Normal(0, 2); s[1..3] ~ HalfNormal(1)
+                 a[1..{n // 100}] ~ Normal(0, s[1]); b[1..{n // 1000}] ~ Normal(0, s[2])
+                 observe y ~ Normal(mu + a[g] + b[h], s[3]); query s; query a; query b""", crossed),
+    Workload("local level, steps", 10**6,
+             lambda n: f"""data y; s[1..2] ~ HalfNormal(1); level[1] ~ Normal(0, 10)
+                 for t in 2..{n} {{ level[t] ~ Normal(level[t - 1], s[1]) }}
+                 observe y ~ Normal(level, s[2]); query s; query level""", wandering),
+    Workload("local trend and season, months", 4680,
+             lambda n: f"""data y; s[1..4] ~ HalfNormal(1)
+                 level[1] ~ Normal(300, 50); slope[1] ~ Normal(0, 1); season[1..11] ~ Normal(0, 5)
+                 for t in 2..{n} {{ slope[t] ~ Normal(slope[t - 1], s[1]) }}
+                 for t in 2..{n} {{ level[t] ~ Normal(level[t - 1] + slope[t - 1], s[2]) }}
+                 for t in 12..{n} {{ season[t] ~ Normal(-sum(season[t - 11..t - 1]), s[3]) }}
+                 observe y ~ Normal(level + season, s[4]); query s; query level""", seasonal),
     Workload("recurrence, steps", 10**6,
              lambda n: f"""data y; k ~ Beta(2, 2); level[1] = y[1]
                  for t in 2..{n} {{ level[t] = level[t - 1] + k * (y[t - 1] - level[t - 1]) }}

@@ -9,6 +9,8 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan.hpp"
 #include "lang/graph/unfold.hpp"
+#include "runtime/model/waves.hpp"
+#include "stdlib/distributions/built/autoregression.hpp"
 #include "stdlib/distributions/built/point_mass.hpp"
 
 namespace bmod {
@@ -132,9 +134,7 @@ class StepReader {
   AffineReader reader_;
 };
 
-}  // namespace
-
-std::optional<Expr> add_chain(Model& model, const Unknown& chain) {
+std::optional<Expr> as_waves(const Unknown& chain, const std::function<Expr(const Unknown&)>& add) {
   Unfolder unfolder(chain.prior.expressions(), chain.node);
   const Dist prior = chain.prior.rewritten([&](const Expr& e) { return unfolder.opened(e); });
   const std::optional<std::vector<Index>> waves = waves_of(prior, unfolder);
@@ -145,10 +145,6 @@ std::optional<Expr> add_chain(Model& model, const Unknown& chain) {
     unknown.node = Expr::unknown(combine(chain.node.key(), added++), dist.size(), dist.support().range());
     unknown.prior = dist;
     return unknown;
-  };
-  const auto add = [&](const Unknown& unknown) {
-    if (!model.position_of(unknown.node)) model.add(unknown);
-    return unknown.node;
   };
   // A step of a long forecast that reads a running total must not mention all that went into it.
   const bool is_long_forecast = chain.role == Unknown::Role::future && waves->size() > most_waves_without_stand_ins;
@@ -176,6 +172,43 @@ std::optional<Expr> add_chain(Model& model, const Unknown& chain) {
     for (const std::uint32_t element : elements) order[element] = next++;
   }
   return gather(concat(std::move(nodes)), std::move(order));
+}
+
+}  // namespace
+
+std::optional<Expr> add_chain(Model& model, const Unknown& chain) {
+  constexpr std::size_t fewest_waves_to_spare = 400;
+  const auto add = [&](const Unknown& unknown) {
+    if (!model.position_of(unknown.node)) model.add(unknown);
+    return unknown.node;
+  };
+  const std::optional<Dist> series = chain.role == Unknown::Role::declared
+                                         ? as_autoregression(chain.prior, chain.node, fewest_waves_to_spare)
+                                         : std::nullopt;
+  if (!series) return as_waves(chain, add);
+  Unknown whole = chain;
+  whole.prior = *series;
+  return add(whole);
+}
+
+bool cut_into_waves(std::vector<Unknown>& unknowns, std::span<Term> terms,
+                    std::vector<std::pair<Expr, Expr>>& definitions) {
+  if (std::ranges::none_of(unknowns, is_autoregression, &Unknown::prior)) return false;
+  const std::size_t earlier = definitions.size();
+  Substitution in_waves;
+  const auto add = [&](const Unknown& unknown) { return unknowns.emplace_back(unknown).node; };
+  for (Unknown& unknown : std::exchange(unknowns, {})) {
+    unknown.prior = unknown.prior.rewritten(std::cref(in_waves));
+    if (!is_autoregression(unknown.prior)) {
+      add(unknown);
+      continue;
+    }
+    unknown.prior = steps_given(unknown.prior, unknown.node);
+    in_waves.set(unknown.node, definitions.emplace_back(unknown.node, as_waves(unknown, add).value()).second);
+  }
+  for (Term& term : terms) term = term.rewritten(std::cref(in_waves));
+  for (auto& [node, value] : std::span(definitions).first(earlier)) value = in_waves(value);
+  return true;
 }
 
 std::optional<WholeChain> chain_at_start(std::span<const Unknown> unknowns) {

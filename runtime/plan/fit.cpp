@@ -8,6 +8,7 @@
 #include "lang/graph/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
+#include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/propriety.hpp"
 
@@ -60,7 +61,8 @@ class Solver {
   }
 
   Fit solve(Depth depth) && {
-    if (depth == Depth::answers && !forced_ && !no_density_) offer_unreduced();
+    if (depth == Depth::answers && !no_density_) offer_unreduced();
+    if (depth == Depth::answers && !fit_.sampler) take_chains_apart();
     if (!no_density_ && !fit_.sampler) {
       const std::size_t given_up_before = known_solves_given_up();
       reduce();
@@ -142,9 +144,17 @@ class Solver {
 
   void offer_unreduced() {
     for (const MethodRow& row : method_table()) {
-      if (row.goes_first && offer(row, request(row, fit_.core), fit_)) return;
+      const bool is_allowed =
+          !forced_ || (forced_ == row.method() && std::ranges::none_of(bounded_.unknowns, has_discrete_prior));
+      if (row.goes_first && is_allowed && offer(row, request(row, fit_.core), fit_)) return;
     }
     before_reductions_ = fit_.steps;
+  }
+
+  void take_chains_apart() {
+    if (!cut_into_waves(valued_.rest.unknowns, valued_.rest.terms, valued_.definitions)) return;
+    bounded_ = absorb_bounds(valued_.rest);
+    start_from(bounded_);
   }
 
   // The first row to claim the core gets it.

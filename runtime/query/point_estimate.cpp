@@ -7,18 +7,20 @@
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/sample/latent/marginal_maximum.hpp"
+#include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/plan/selection.hpp"
 #include "runtime/query/inherited.hpp"
 #include "runtime/query/joint_mode.hpp"
+#include "stdlib/distributions/built/autoregression.hpp"
 
 namespace bmod {
 namespace {
 
-// Integrates out what it can of `unwanted`. Those that are `required` must all go.
-Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& required) {
-  if (unwanted.empty()) return part;
+// Integrates out what it can of `unwanted`, and says why not the rest.
+Reduction without(Part part, const std::vector<Expr>& unwanted) {
   const UnknownSet unwanted_set(unwanted);
   std::vector<Refusal> refusals;
   for (const bool by_conjugacy : {false, true, false}) {
@@ -27,15 +29,14 @@ Part without(Part part, const std::vector<Expr>& unwanted, const UnknownSet& req
     if (by_conjugacy) refusals = reduction.refusals;
     if (reduction.removed_any()) part = std::move(reduction.rest);
   }
-  for (const Unknown& unknown : part.unknowns) {
-    if (!required.contains(unknown.node)) continue;
-    throw Error("`{}` cannot be integrated out exactly{}", unknown.name,
-                refusals.empty() ? "" : ": " + refusals[0].reason)
-        .hint(
-            "only discrete and conjugate unknowns can be; bayes(e, loss=\"zero_one\") gives the marginal mode of any "
-            "e");
-  }
-  return part;
+  return {.rest = std::move(part), .refusals = std::move(refusals)};
+}
+
+Error not_integrable(const Unknown& unknown, std::span<const Refusal> refusals) {
+  return Error("`{}` cannot be integrated out{}", unknown.name, refusals.empty() ? "" : ": " + refusals[0].reason)
+      .hint(
+          "only discrete and conjugate unknowns, and Normal effects in a linear predictor, can be; bayes(e, "
+          "loss=\"zero_one\") gives the marginal mode of any e");
 }
 
 // The likelihood alone, over the supports of the unknowns that it depends on.
@@ -75,6 +76,12 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
         .hint("ask for E(e), or bayes(e)");
   }
   Reduction valued = absorb_values(declared);
+  // The mode of a wholly Normal model has a formula, which needs the steps of a chain.
+  const auto is_normal = [&](const Unknown& u) {
+    return !integrated.contains(u.node) && (u.prior.traits().is_gaussian || is_autoregression(u.prior));
+  };
+  if (std::ranges::all_of(valued.rest.unknowns, is_normal))
+    cut_into_waves(valued.rest.unknowns, valued.rest.terms, valued.definitions);
   Part part = absorb_bounds(with_masses_first(valued.rest));
   const bool names_labels =
       std::ranges::any_of(part.unknowns, [&](const Unknown& u) { return is_label_array(u) && named.contains(u.node); });
@@ -86,7 +93,19 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     if (is_nuisance) required.insert(unknown.node);
     if (required.contains(unknown.node)) unwanted.push_back(unknown.node);
   }
-  part = with_priors_unmixed(without(std::move(part), unwanted, required), what == Maximise::likelihood);
+  Reduction exact = without(part, unwanted);
+  const auto left =
+      std::ranges::find_if(exact.rest.unknowns, [&](const Unknown& u) { return required.contains(u.node); });
+  if (left != exact.rest.unknowns.end()) {
+    const auto found = maximise_over_scales(part, required, what, inference.settings, inference.gradient_count);
+    if (!found) throw not_integrable(*left, exact.refusals);
+    PartEstimate estimate{{}, std::move(valued.definitions), Method::optimization, found->doubt};
+    for (std::size_t next = 0; const Unknown& unknown : part.unknowns) {
+      if (!required.contains(unknown.node)) estimate.values.emplace_back(unknown.node, found->values[next++]);
+    }
+    return estimate;
+  }
+  part = with_priors_unmixed(std::move(exact.rest), what == Maximise::likelihood);
   if (what == Maximise::likelihood) {
     // The density of a gap in the data is part of the likelihood.
     for (const Unknown& gap : part.unknowns) {

@@ -5,6 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/branches.hpp"
+#include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/inherited.hpp"
@@ -116,8 +117,12 @@ void Posterior::fit_parts(Selection selection) {
     forms.insert(forms.end(), fit->conditionals.begin(), fit->conditionals.end());
     for (const auto& [node, value] : fit->definitions) definitions_.set(node, value);
   }
+  const Substitution fitted = definitions_;
+  for (Unknown& leaf : selection.leaves) leaf.prior = leaf.prior.rewritten(std::cref(fitted));
+  std::vector<std::pair<Expr, Expr>> chains;
+  cut_into_waves(selection.leaves, {}, chains);
+  for (const auto& [node, value] : chains) definitions_.set(node, value);
   for (Unknown& leaf : selection.leaves) {
-    leaf.prior = leaf.prior.rewritten(std::cref(definitions_));
     forms.push_back(std::move(leaf));
     base_.merge({Method::conjugate});
   }

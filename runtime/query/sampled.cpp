@@ -10,6 +10,7 @@
 #include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
+#include "runtime/query/replayed.hpp"
 
 namespace bmod {
 namespace {
@@ -119,6 +120,11 @@ std::optional<Posterior> Posterior::by_second_fits() const {
 
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
   const Expr all = weight ? concat({e, weight}) : e;
+  if (const std::optional<Narrowed> less = narrowed(*this, {e, weight}, forms_.needed_by({&all, 1}))) {
+    Posterior changed = *this;
+    std::tie(changed.fits_, changed.forms_) = std::pair(less->fits, ClosedForms(less->forms));
+    return changed.sampled(less->change(e), weight ? less->change(weight) : weight, statistic, purpose);
+  }
   std::shared_ptr<JointDraws> draws = joint_draws(all);
   Expr factor = weight;
   if (const auto often = statistic.averages ? tilted(forms_.needed_by({&all, 1}), draws->points()) : std::nullopt) {
@@ -164,7 +170,12 @@ Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
   const Expr whole = given_ ? concat({statistic.of_probability ? both(f, given_) : select(given_, f, 0.0), given_}) : f;
   const Integrand left = forms_.integrate(whole, must_sample());
   const Expr averaged = must_sample() ? left.f : summed_over_branches(left);
-  if (!given_) return sampled(averaged, {}, statistic, purpose);
+  if (!given_) {
+    const auto by_draws = [&](const Expr& some) { return sampled(some, {}, statistic, purpose); };
+    const std::optional<Expr> table = tabulated(*this, averaged, Tabled::means, {}, by_draws);
+    if (table) report(Method::simulation);
+    return table ? *table : by_draws(averaged);
+  }
   if (averaged.key() == whole.key()) return sampled(f, given_, statistic, purpose);
   const Expr weight = element(averaged, f.size());
   return sampled(slice(averaged, 0, f.size()) / weight, weight, statistic, purpose);
@@ -172,7 +183,12 @@ Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
 
 Expr Posterior::sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
   const auto quantiles_of = [&](const Series& series) { return sample_quantiles(series, levels); };
-  return sampled(e, given_, {.of = quantiles_of, .judges_all = true}, purpose);
+  const auto by_draws = [&](const Expr& some) {
+    return sampled(some, given_, {.of = quantiles_of, .judges_all = true}, purpose);
+  };
+  const std::optional<Expr> table = given_ ? std::nullopt : tabulated(*this, e, Tabled::quantiles, levels, by_draws);
+  if (table) report(Method::simulation);
+  return table ? *table : by_draws(e);
 }
 
 Description Posterior::sampled_description(const Expr& e, std::span<const double> levels) const {
@@ -182,8 +198,13 @@ Description Posterior::sampled_description(const Expr& e, std::span<const double
     return results;
   };
   const bool is_unbounded = !std::isfinite(e.range().high - e.range().low);
-  const Expr table =
-      sampled(e, given_, {.of = describe_series, .averages = true, .is_mean = is_unbounded}, Purpose::answer);
+  const auto by_draws = [&](const Expr& some) {
+    return sampled(some, given_, {.of = describe_series, .averages = true, .is_mean = is_unbounded}, Purpose::answer);
+  };
+  const std::optional<Expr> summed =
+      given_ ? std::nullopt : tabulated(*this, e, Tabled::descriptions, levels, by_draws);
+  if (summed) report(Method::simulation);
+  const Expr table = summed ? *summed : by_draws(e);
   const std::size_t n = e.size();
   const Expr by_statistic = transpose(table, n, 2 + levels.size());
   return {slice(by_statistic, 0, n), slice(by_statistic, n, n),
@@ -193,6 +214,14 @@ Description Posterior::sampled_description(const Expr& e, std::span<const double
 Points Posterior::sample(const Expr& e) const {
   if (is_stand_in()) return {{e}};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
+  if (const std::optional<Narrowed> less = narrowed(*this, {quantity, given_}, forms_.needed_by({&all, 1}))) {
+    Posterior changed = *this;
+    std::tie(changed.fits_, changed.forms_) = std::pair(less->fits, ClosedForms(less->forms));
+    if (given_) changed.given_ = less->change(given_);
+    Points points = changed.sample(less->change(quantity));
+    points.nodes = {e};
+    return points;
+  }
   const std::shared_ptr<JointDraws> run = joint_draws(all);
   std::vector<double> weights = weights_of(*run, given_, given_span_);
   const Points& points = run->points();
@@ -203,6 +232,12 @@ Points Posterior::sample(const Expr& e) const {
 Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
   if (is_stand_in()) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
+  if (const std::optional<Narrowed> less = narrowed(*this, {quantity, given_}, forms_.needed_by({&all, 1}))) {
+    Posterior changed = *this;
+    std::tie(changed.fits_, changed.forms_) = std::pair(less->fits, ClosedForms(less->forms));
+    if (given_) changed.given_ = less->change(given_);
+    return changed.draws(less->change(quantity), count);
+  }
   std::shared_ptr<JointDraws> run = joint_draws(all);
   if (count && *count > run->points().count) {
     // So many draws are the point of the question, whatever `draws` says of the others.

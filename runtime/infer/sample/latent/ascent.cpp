@@ -4,20 +4,33 @@
 #include <cmath>
 
 #include "lang/numeric/dense.hpp"
+#include "runtime/infer/prior_draws.hpp"
 
 namespace bmod::latent {
+
+std::vector<double> far_starts(const Structure& structure, Rng& rng) {
+  constexpr double farthest_start = 12;
+  std::vector<double> starts(lanes * structure.scales.size());
+  for (double& x : starts) x = 4 * (rng.uniform() - 0.5);
+  const Unconstrained space(structure.scale_priors);
+  const std::vector<double> drawn = PriorDraws(structure.scale_priors, space).draw(lanes / 2, rng);
+  for (std::size_t i = 0; i < drawn.size(); ++i) {
+    if (std::abs(drawn[i]) < farthest_start) starts[i] = drawn[i];
+  }
+  return starts;
+}
 
 Ascent::Ascent(std::size_t dimension)
     : d_(dimension), spacings_(lanes * d_, 0.01), slopes_(lanes * d_), curvatures_(lanes * d_ * d_), shapes_(lanes) {}
 
-void Ascent::differentiate(Walkers& walkers) {
-  const Cell here = walkers.height();
+void Ascent::differentiate(Climbers& climbers) {
+  const Cell here = climbers.height();
   const auto rise = [&](std::initializer_list<std::size_t> axes, double sign) {
-    std::vector<double> moved = walkers.scales();
+    std::vector<double> moved = climbers.scales();
     for (const std::size_t axis : axes) {
       for (std::size_t i = axis; i < moved.size(); i += d_) moved[i] += sign * spacings_[i];
     }
-    Cell change = walkers.try_scales(moved);
+    Cell change = climbers.try_scales(moved);
     for (std::size_t lane = 0; lane < lanes; ++lane)
       change[lane] = std::isfinite(change[lane] - here[lane]) ? change[lane] - here[lane] : -1;
     return change;
@@ -67,10 +80,10 @@ std::vector<double> Ascent::direction(std::size_t lane) {
   return step;
 }
 
-Cell Ascent::step(Walkers& walkers) {
+Cell Ascent::step(Climbers& climbers) {
   constexpr int most_trials = 5;
-  differentiate(walkers);
-  const std::vector<double> from = walkers.scales();
+  differentiate(climbers);
+  const std::vector<double> from = climbers.scales();
   std::vector<double> steps, moved(from.size());
   for (std::size_t lane = 0; lane < lanes; ++lane) append_row(steps, direction(lane));
 
@@ -78,7 +91,7 @@ Cell Ascent::step(Walkers& walkers) {
   Cell lengths = in_all_lanes(1), gains{}, taken{};
   for (int trial = 0; trial < most_trials && std::ranges::count(lengths, 0) < std::ssize(lengths); ++trial) {
     for (std::size_t i = 0; i < moved.size(); ++i) moved[i] = from[i] + lengths[i / d_] * steps[i];
-    const Cell now = walkers.height(), then = walkers.try_scales(moved);
+    const Cell now = climbers.height(), then = climbers.try_scales(moved);
     Cell is_better{};
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       if (lengths[lane] > 0 && then[lane] > now[lane]) {
@@ -90,10 +103,10 @@ Cell Ascent::step(Walkers& walkers) {
         lengths[lane] *= taken[lane] > 0 || then[lane] > now[lane] - 0.01 ? 0 : 0.25;
       }
     }
-    walkers.accept(is_better);
+    climbers.accept(is_better);
   }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const std::span<const double> now = row_of(walkers.scales(), d_, lane);
+    const std::span<const double> now = row_of(climbers.scales(), d_, lane);
     shapes_[lane].centre.assign(now.begin(), now.end());
     double farthest = 0;
     for (const double x : row_of(steps, d_, lane)) farthest = std::max(farthest, taken[lane] * std::abs(x));

@@ -11,8 +11,6 @@
 namespace bmod::latent {
 namespace {
 
-constexpr std::uint32_t nowhere = ~0U;
-
 // `visit(add)` calls add(list, place) for each place, and does the same both times. Gives each list in that order.
 template <typename Visit>
 Lists listed_by(std::size_t count, Visit visit) {
@@ -68,6 +66,39 @@ Index by_minimum_degree(const Precision& precision, const Index& members) {
   return order;
 }
 
+// The columns list their rows by position. False if there would be too many meetings.
+bool find_meetings(Triangle& triangle) {
+  constexpr std::size_t most_meetings = 40'000'000, least_panel_rows = 3;
+  const Lists& columns = triangle.columns;
+  triangle.opens_panel.resize(triangle.size());
+  for (std::size_t j = 0, alike = 0; j < triangle.size(); ++j) {
+    const auto own = list_at(columns, j), rows = own.subspan(1);
+    const auto earlier = j > 0 ? list_at(columns, j - 1).subspan(1) : own.first(0);
+    const bool is_twin = j > 0 && std::ranges::equal(earlier, rows), follows = std::ranges::equal(earlier, own);
+    alike = is_twin || follows ? alike + 1 : 1;
+    if (alike >= Triangle::panel && rows.size() >= least_panel_rows) {
+      triangle.opens_panel[j + 1 - Triangle::panel] = 1;
+      alike = 0;
+    }
+    if (is_twin || follows) {
+      triangle.first_meetings.push_back(triangle.first_meetings.back() + (follows ? earlier.size() : 0));
+      continue;
+    }
+    poll_interrupt();
+    triangle.first_meetings.push_back(triangle.meetings.size());
+    for (std::size_t a = 0; a < rows.size(); ++a) {
+      const auto column = list_at(columns, rows[a]);
+      auto found = column.begin();
+      for (const std::uint32_t row : rows.subspan(a)) {
+        if (*found != row) found = std::lower_bound(found, column.end(), row);
+        triangle.meetings.push_back(columns.starts[rows[a]] + (found++ - column.begin()));
+      }
+    }
+    if (triangle.meetings.size() > most_meetings) return false;
+  }
+  return true;
+}
+
 // Row k of L holds the paths in the elimination tree from k's earlier neighbours up to k.
 std::optional<Triangle> triangle_over(const Precision& precision, const Index& members, double most_work) {
   const double most_entries = 3e6 + 4.0 * members.size();
@@ -76,7 +107,7 @@ std::optional<Triangle> triangle_over(const Precision& precision, const Index& m
   const auto count = static_cast<std::uint32_t>(order.size());
   Index parents(count, nowhere), seen(count, nowhere), heights(count, 1);
   Triangle triangle;
-  Lists& rows = triangle.rows;
+  Lists rows;
   double work = 0;
   for (std::uint32_t k = 0; k < count; ++k) {
     poll_interrupt();
@@ -97,14 +128,11 @@ std::optional<Triangle> triangle_over(const Precision& precision, const Index& m
   columns.places.resize(columns.starts.back());
   Index next = columns.starts;
   for (std::uint32_t k = 0; k < count; ++k) {
-    columns.places[next[k]++] = order[k];
-    for (std::size_t use = rows.starts[k]; use < rows.starts[k + 1]; ++use) {
-      const std::uint32_t j = rows.places[use];
-      triangle.row_ends.push_back(columns.starts[j + 1]);
-      rows.places[use] = next[j];
-      columns.places[next[j]++] = order[k];
-    }
+    columns.places[next[k]++] = k;
+    for (const std::uint32_t j : list_at(rows, k)) columns.places[next[j]++] = k;
   }
+  if (!find_meetings(triangle)) return std::nullopt;
+  for (std::uint32_t& row : columns.places) row = order[row];
   return triangle;
 }
 
@@ -135,8 +163,6 @@ std::vector<Triangle> by_groups(const Precision& precision, const Index& groups,
   return triangles;
 }
 
-}  // namespace
-
 std::vector<Triangle> plan_triangles(const Precision& precision, const Index& groups, double pass) {
   // NUTS takes tens of gradients for a draw, and hundreds on a field, which cannot be split.
   constexpr double cheap = 30, bearable = 150;
@@ -147,23 +173,43 @@ std::vector<Triangle> plan_triangles(const Precision& precision, const Index& gr
     if (!several.empty()) return several;
     whole = triangle_over(precision, all, bearable * pass);
   }
-  return whole ? std::vector{std::move(*whole)} : std::vector<Triangle>();
+  std::vector<Triangle> one;
+  if (whole) one.push_back(std::move(*whole));
+  return one;
+}
+
+}  // namespace
+
+Index Triangle::positions(std::size_t effects) const {
+  Index found(effects + 1, nowhere);
+  for (std::uint32_t j = 0; j < size(); ++j) found[effect(j)] = j;
+  return found;
+}
+
+std::optional<std::uint32_t> Triangle::entry_of(const Index& positions, std::uint32_t effect,
+                                                std::uint32_t other) const {
+  const auto [low, high] = std::minmax(positions[effect], positions[other]);
+  if (high == nowhere) return std::nullopt;
+  const auto column = list_at(columns, low);
+  const auto found = std::ranges::lower_bound(column, high, {}, [&](std::uint32_t row) { return positions[row]; });
+  if (found == column.end() || positions[*found] != high) return std::nullopt;
+  return columns.starts[low] + (found - column.begin());
+}
+
+std::vector<Block> plan_blocks(const Precision& precision, const Index& groups, double pass) {
+  std::vector<Block> blocks;
+  for (Triangle& triangle : plan_triangles(precision, groups, pass))
+    blocks.emplace_back(precision, std::move(triangle));
+  return blocks;
 }
 
 Block::Block(const Precision& precision, Triangle triangle) : triangle_(std::move(triangle)) {
-  Index order(size());
-  for (std::size_t j = 0; j < size(); ++j) order[j] = triangle_.effect(j);
-  const Index positions = positions_in(order, precision.size);
+  const Index positions = triangle_.positions(precision.size);
   const std::vector<Precision::Place>& places = precision.places;
 
-  Index entry_of(places.size(), nowhere);
-  for (std::size_t k = 0; k < places.size(); ++k) {
-    const auto [low, high] = std::minmax(positions[places[k].row], positions[places[k].column]);
-    if (high == nowhere) continue;
-    const auto column = list_at(triangle_.columns, low);
-    const auto found = std::ranges::lower_bound(column, high, {}, [&](std::uint32_t row) { return positions[row]; });
-    entry_of[k] = triangle_.columns.starts[low] + (found - column.begin());
-  }
+  Index entry_of(places.size());
+  for (std::size_t k = 0; k < places.size(); ++k)
+    entry_of[k] = triangle_.entry_of(positions, places[k].row, places[k].column).value_or(nowhere);
   inside_.lists = listed_by(triangle_.entries(), [&](auto add) {
     for (std::uint32_t k = 0; k < places.size(); ++k) {
       if (entry_of[k] != nowhere) add(entry_of[k], k);
@@ -183,7 +229,7 @@ Block::Block(const Precision& precision, Triangle triangle) : triangle_(std::mov
   for (std::uint32_t effect = 0; effect < precision.size; ++effect) {
     const auto first = outside_.cells.begin() + crossing.starts[effect],
                end = outside_.cells.begin() + crossing.starts[effect + 1];
-    std::ranges::stable_sort(first, end, {}, multiplier_of);
+    std::ranges::sort(first, end, {}, [&](std::uint32_t k) { return std::pair(multiplier_of(k), k); });
     for (auto k = first; k != end; ++k) {
       outside_.lists.places.push_back(places[*k].row == effect ? places[*k].column : places[*k].row);
       if (k + 1 != end && multiplier_of(k[1]) == multiplier_of(*k)) continue;
@@ -192,10 +238,12 @@ Block::Block(const Precision& precision, Triangle triangle) : triangle_(std::mov
     }
     pulls_.starts.push_back(pulls_.places.size());
   }
-  held_.resize(pulls_.places.size() * lanes);
-  work_ = inside_.cells.size() + pulls_.places.size() + 4 * triangle_.entries() + 30 * size();
-  for (std::size_t use = 0; use < triangle_.row_ends.size(); ++use)
-    work_ += triangle_.row_ends[use] - triangle_.rows.places[use];
+  if (size() < precision.size) held_.resize(pulls_.places.size() * lanes);
+  work_ = inside_.cells.size() + pulls_.places.size() + 4 * triangle_.entries() + 20 * size();
+  for (std::size_t j = 0; j < size(); ++j) {
+    const std::uint64_t height = list_at(triangle_.columns, j).size();
+    work_ += height * (height - 1) / 2;
+  }
   take_numbers(precision);
 }
 
@@ -208,6 +256,7 @@ void Block::take_numbers(const Precision& precision) {
 }
 
 void Block::hold_others(const double* effects) {
+  if (held_.empty()) return;
   count_work(outside_.cells.size());
   algebra_->weighted_sums(outside_.lists, outside_.numbers.data(), effects, held_.data());
 }
@@ -217,9 +266,12 @@ void Block::factorise(const double* multipliers, double* work, Factor& factor) c
   factor.entries.resize(std::max(factor.entries.size(), triangle_.entries() * lanes));
   factor.centre.resize(std::max(factor.centre.size(), size() * lanes));
   algebra_->weighted_sums(inside_.lists, inside_.numbers.data(), multipliers, factor.entries.data());
-  algebra_->factorise(triangle_, factor.entries.data(), work, factor.pivots);
-  algebra_->product_sums(pulls_, held_.data(), multipliers, work);
-  algebra_->solve_lower(triangle_, factor.entries.data(), work, factor.centre.data());
+  if (held_.empty()) {
+    algebra_->weighted_sums(pulls_, outside_.numbers.data(), multipliers, work);
+  } else {
+    algebra_->product_sums(pulls_, held_.data(), multipliers, work);
+  }
+  algebra_->factorise(triangle_, factor.entries.data(), work, factor.centre.data(), factor.pivots);
 }
 
 }  // namespace bmod::latent

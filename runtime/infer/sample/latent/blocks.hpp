@@ -6,10 +6,6 @@
 
 namespace bmod::latent {
 
-// One triangle over all the effects if that is cheap. Crossed groupings fill it in, so then each large one gets a
-// triangle that leaves out others. None if that is too costly as well. `pass` is the work of one gradient.
-std::vector<Triangle> plan_triangles(const Precision& precision, const Index& groups, double pass);
-
 // Given the scales and the other effects, a block's effects are L⁻ᵀ (centre + noise).
 struct Factor {
   Cells entries, centre;
@@ -22,6 +18,7 @@ class Block {
 
   const Triangle& triangle() const { return triangle_; }
   std::size_t size() const { return triangle_.size(); }
+  std::uint64_t work() const { return work_; }
 
   void take_numbers(const Precision& precision);  // whenever they have changed
   void hold_others(const double* effects);        // after that, and whenever they have moved. The last effect is 1.
@@ -41,7 +38,11 @@ class Block {
   Sums inside_;   // an entry of the triangle from the multipliers
   Sums outside_;  // the pull on an effect for each multiplier, from the other effects
   Lists pulls_;   // those multipliers, by effect
-  Cells held_;
+  Cells held_;    // what `outside_` sums to, unless there are no other effects
 };
+
+// One block of all the effects if that is cheap. Crossed groupings fill it in, so then each large one gets a block that
+// leaves out others. None if that is too costly as well. `pass` is the work of one gradient.
+std::vector<Block> plan_blocks(const Precision& precision, const Index& groups, double pass);
 
 }  // namespace bmod::latent

@@ -1,8 +1,11 @@
 // Highway compiles this file once for each instruction set, as it does the kernel's routines.
 #include "runtime/infer/sample/latent/cells.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <numbers>
 
+#include "lang/base/run.hpp"
 #include "runtime/kernel/instruction.hpp"
 
 #ifndef HWY_DISABLED_TARGETS
@@ -48,30 +51,101 @@ void sums(const Lists& lists, const double* weights, const double* in, double* o
   }
 }
 
-void factorise(const Triangle& triangle, double* entries, double* work, latent::Pivots& pivots) {
-  const std::uint32_t *const starts = triangle.columns.starts.data(), *const rows = triangle.columns.places.data();
-  for (std::size_t lane = 0, count = triangle.size(); lane < lanes; lane += vector_lanes) {
-    const Out lower{entries + lane}, column{work + lane};
-    Vector logs = all(0), least = all(1);
-    for (std::size_t j = 0; j < count; ++j) {
-      const std::size_t first = starts[j], end = starts[j + 1];
-      for (std::size_t k = first; k < end; ++k) column.set(rows[k], lower[k]);
-      for (std::size_t use = triangle.rows.starts[j], last = triangle.rows.starts[j + 1]; use < last; ++use) {
-        const std::size_t top = triangle.rows.places[use], bottom = triangle.row_ends[use];
-        const Vector factor = lower[top];
-        for (std::size_t k = top; k < bottom; ++k) {
-          const std::size_t row = rows[k];
-          column.set(row, hn::NegMulAdd(factor, lower[k], column[row]));
-        }
+void add_terms(const latent::Terms& sums, std::size_t first, std::size_t count, const double* in, const double* atoms,
+               Cell* out) {
+  for (std::size_t lane = 0; lane < lanes; lane += vector_lanes) {
+    for (std::size_t i = 0; i < count; ++i) {
+      Vector total = load(out[i].data() + lane);
+      for (std::size_t k = sums.starts[first + i], end = sums.starts[first + i + 1]; k < end; ++k) {
+        const auto [place, atom, number] = sums.terms[k];
+        total = hn::MulAdd(hn::Mul(all(number), In{atoms + lane}[atom]), In{in + lane}[place], total);
       }
-      const Vector pivot = column[rows[first]], inverse = hn::Div(all(1), hn::Sqrt(pivot));
-      for (std::size_t k = first + 1; k < end; ++k) lower.set(k, hn::Mul(column[rows[k]], inverse));
-      least = smaller(least, hn::Div(pivot, lower[first]));
-      logs = hn::Add(logs, log(pivot));
-      lower.set(first, inverse);
+      store(total, out[i].data() + lane);
     }
-    store(hn::Mul(logs, all(0.5)), pivots.log_determinant.data() + lane);
-    store(least, pivots.least_share.data() + lane);
+  }
+}
+
+// What the panel that starts at column j takes from the entries where its last rows meet.
+HWY_INLINE void update_from_panel(const Triangle& triangle, std::size_t j, std::size_t rows, Out lower) {
+  const std::uint32_t* meeting = triangle.meetings.data() + triangle.first_meetings[j + Triangle::panel - 1];
+  const auto tail = [&](std::size_t k) {
+    return In{lower.first + (triangle.columns.starts[j + k + 1] - rows) * lanes};
+  };
+  const In p = tail(0), q = tail(1), r = tail(2), s = tail(3);
+  for (std::size_t a = 0; a < rows; ++a) {
+    const Vector pa = p[a], qa = q[a], ra = r[a], sa = s[a];
+    for (std::size_t b = a; b < rows; ++b) {
+      const std::size_t entry = *meeting++;
+      const Vector left = hn::NegMulAdd(qa, q[b], hn::NegMulAdd(pa, p[b], lower[entry]));
+      lower.set(entry, hn::Sub(left, hn::MulAdd(sa, s[b], hn::Mul(ra, r[b]))));
+    }
+  }
+}
+
+// In a series each pivot waits for the one before, so the square root is kept off that path.
+void factorise(const Triangle& triangle, double* entries, double* pulls, double* centre, latent::Pivots& pivots) {
+  constexpr std::size_t pivots_a_log = 4;
+  const std::uint32_t *const starts = triangle.columns.starts.data(), *const rows = triangle.columns.places.data();
+  const std::uint32_t *const meetings = triangle.meetings.data(), *const firsts = triangle.first_meetings.data();
+  const std::uint8_t* const opens_panel = triangle.opens_panel.data();
+  for (std::size_t lane = 0, count = triangle.size(); lane < lanes; lane += vector_lanes) {
+    const Out lower{entries + lane}, left{pulls + lane}, solved{centre + lane};
+    for (std::size_t j = 0; j < count; ++j) solved.set(j, lower[starts[j]]);
+    Vector logs = all(0), product = all(1), most = all(1);
+    for (std::size_t j = 0, waiting = 0, panel_end = 0; j < count; ++j) {
+      if (opens_panel[j] != 0) {
+        panel_end = j + Triangle::panel;
+        waiting = starts[panel_end] - starts[panel_end - 1] - 1;
+      }
+      const std::size_t first = starts[j], end = starts[j + 1];
+      const Vector inverse = hn::Div(all(1), lower[first]), root = hn::Sqrt(inverse);
+      const Vector own = hn::Mul(left[rows[first]], root);
+      most = larger(most, hn::Mul(solved[j], inverse));
+      solved.set(j, own);
+      lower.set(first, root);
+      const std::uint32_t* meeting = meetings + firsts[j];
+      for (std::size_t a = first + 1; a < end; ++a) {
+        const Vector factor = hn::Mul(lower[a], inverse), scaled = hn::Mul(lower[a], root);
+        for (std::size_t b = a + waiting < end ? a : end; b < end; ++b) {
+          const std::size_t entry = *meeting++;
+          lower.set(entry, hn::NegMulAdd(factor, lower[b], lower[entry]));
+        }
+        lower.set(a, scaled);
+        left.set(rows[a], hn::NegMulAdd(scaled, own, left[rows[a]]));
+      }
+      if (j + 1 == panel_end)
+        update_from_panel(triangle, panel_end - Triangle::panel, std::exchange(waiting, 0), lower);
+      product = hn::Mul(product, root);
+      if (j % pivots_a_log == pivots_a_log - 1) logs = hn::Sub(logs, log(product)), product = all(1);
+    }
+    store(hn::Sub(logs, log(product)), pivots.log_determinant.data() + lane);
+    store(hn::Div(all(1), most), pivots.least_share.data() + lane);
+  }
+}
+
+void invert(const Triangle& triangle, double* entries, double* work) {
+  const std::uint32_t* const starts = triangle.columns.starts.data();
+  for (std::size_t lane = 0; lane < lanes; lane += vector_lanes) {
+    const Out lower{entries + lane}, sums{work + lane};
+    for (std::size_t j = triangle.size(); j-- > 0;) {
+      const std::size_t rows = starts[j + 1] - starts[j] - 1;
+      const Out column{lower.first + (starts[j] + 1) * lanes};
+      const Vector root = lower[starts[j]];
+      const std::uint32_t* meeting = triangle.meetings.data() + triangle.first_meetings[j];
+      Vector diagonal = all(1);
+      for (std::size_t a = 0; a < rows; ++a) {
+        const Vector own = column[a];
+        Vector total = hn::MulAdd(own, lower[*meeting++], a == 0 ? all(0) : sums[a]);
+        for (std::size_t b = a + 1; b < rows; ++b) {
+          const Vector shared = lower[*meeting++];
+          total = hn::MulAdd(column[b], shared, total);
+          sums.set(b, hn::MulAdd(own, shared, a == 0 ? all(0) : sums[b]));
+        }
+        diagonal = hn::MulAdd(own, total, diagonal);
+        column.set(a, hn::Neg(hn::Mul(total, root)));
+      }
+      lower.set(starts[j], hn::Mul(diagonal, hn::Mul(root, root)));
+    }
   }
 }
 
@@ -97,7 +171,7 @@ void to_effects(const Triangle& triangle, const double* entries, const double* c
     const Out solved{effects + lane};
     for (std::size_t j = triangle.size(); j-- > 0;) {
       const std::size_t first = starts[j];
-      Vector left = hn::Add(In{centre + lane}[j], In{noise + lane}[j]);
+      Vector left = noise != nullptr ? hn::Add(In{centre + lane}[j], In{noise + lane}[j]) : In{centre + lane}[j];
       for (std::size_t k = starts[j + 1] - 1; k > first; --k) left = hn::NegMulAdd(lower[k], solved[rows[k]], left);
       solved.set(rows[first], hn::Mul(left, lower[first]));
     }
@@ -148,14 +222,77 @@ void copy_lanes(std::size_t count, const Cell& is_copied, const double* from, do
   }
 }
 
-[[maybe_unused]] constexpr latent::Algebra table{sums<true>, sums<false>,   factorise,   solve_lower, to_effects,
-                                                 to_noise,   kick_and_turn, sum_squares, copy_lanes};
+// Blackman and Vigna's xoshiro256+ in each lane, and the transform of Box and Muller.
+void fill_normal(std::size_t count, const latent::Algebra::Seeds& seeds, double* cells) {
+  const hn::RebindToUnsigned<Tag> bits;
+  for (std::size_t lane = 0; lane < lanes; lane += vector_lanes) {
+    auto a = hn::LoadU(bits, &seeds[lane]), b = hn::LoadU(bits, &seeds[lanes + lane]);
+    auto c = hn::LoadU(bits, &seeds[2 * lanes + lane]), d = hn::LoadU(bits, &seeds[3 * lanes + lane]);
+    const auto one_to_two = [&]() HWY_ATTR {
+      const auto drawn = hn::Add(a, d), shifted = hn::ShiftLeft<17>(b);
+      c = hn::Xor(c, a), d = hn::Xor(d, b), b = hn::Xor(b, c), a = hn::Xor(a, d);
+      c = hn::Xor(c, shifted);
+      d = hn::Or(hn::ShiftLeft<45>(d), hn::ShiftRight<19>(d));
+      return hn::Or(hn::BitCast(tag, hn::ShiftRight<12>(drawn)), all(1));
+    };
+    for (std::size_t i = 0; i < count; i += 2) {
+      const Vector radius = hn::Sqrt(hn::Mul(all(-2), hn::Log(tag, hn::Sub(all(2), one_to_two()))));
+      const Vector angle = hn::Mul(one_to_two(), all(2 * std::numbers::pi));
+      Out{cells + lane}.set(i, hn::Mul(radius, hn::Cos(tag, angle)));
+      if (i + 1 < count) Out{cells + lane}.set(i + 1, hn::Mul(radius, hn::Sin(tag, angle)));
+    }
+  }
+}
+
+// The tail is by formula 26.2.17 of Abramowitz and Stegun, which is good to 1e-7.
+void add_cdfs(const Cell& means, const Cell& variances, const Cell& weights, std::span<const double> levels,
+              const double* places, latent::CdfSums* sums) {
+  static constexpr double series[] = {1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530, 0};
+  const auto total = [](Vector x) HWY_ATTR { return hn::GetLane(hn::SumOfLanes(tag, x)); };
+  for (std::size_t lane = 0; lane < lanes; lane += vector_lanes) {
+    const Vector weight = load(weights.data() + lane);
+    const Vector per_sd = hn::Div(all(1), hn::Sqrt(load(variances.data() + lane)));
+    for (std::size_t k = 0; k < levels.size(); ++k) {
+      const Vector z = hn::Mul(hn::Sub(all(places[k]), load(means.data() + lane)), per_sd);
+      const Vector density = hn::Mul(exp(hn::Mul(all(-0.5), hn::Mul(z, z))), all(0.3989422804014327));
+      const Vector t = hn::Div(all(1), hn::MulAdd(all(0.2316419), hn::Abs(z), all(1)));
+      const Vector tail = hn::Mul(density, polynomial(series, t));
+      const Vector cdf = hn::IfThenElse(hn::Lt(z, all(0)), tail, hn::Sub(all(1), tail));
+      const Vector excess = hn::Mul(weight, hn::Sub(cdf, all(levels[k])));
+      sums[k].excess += total(excess);
+      sums[k].squares += total(hn::Mul(excess, excess));
+      sums[k].density += total(hn::Mul(weight, hn::Mul(density, per_sd)));
+    }
+  }
+}
+
+[[maybe_unused]] constexpr latent::Algebra table{sums<true>,  sums<false>, add_terms, factorise,     invert,
+                                                 solve_lower, to_effects,  to_noise,  kick_and_turn, sum_squares,
+                                                 copy_lanes,  fill_normal, add_cdfs};
 
 }  // namespace bmod::kernel::HWY_NAMESPACE::sparse
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bmod::latent {
+
+Cell where_finite(Cell values) {
+  for (double& value : values) value = std::isfinite(value);
+  return values;
+}
+
+void load_rows(std::span<const double> rows, std::size_t width, double* cells) {
+  for (std::size_t i = 0; i < width * lanes; ++i)
+    cells[i] = rows[std::min(i % lanes * width, rows.size() - width) + i / lanes];
+}
+
+void draw_normal_cells(std::size_t count, Rng& rng, double* cells) {
+  constexpr std::size_t work_per_cell = 10;
+  count_work(work_per_cell * count);
+  Algebra::Seeds seeds;
+  for (std::uint64_t& seed : seeds) seed = rng.bits();
+  algebra().fill_normal(count, seeds, cells);
+}
 
 const Algebra& algebra() {
   using namespace kernel;

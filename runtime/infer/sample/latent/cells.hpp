@@ -5,6 +5,7 @@
 #include <boost/align/aligned_allocator.hpp>
 
 #include "runtime/kernel/program.hpp"
+#include "stdlib/random.hpp"
 
 namespace bmod::latent {
 
@@ -18,6 +19,12 @@ constexpr Cell in_all_lanes(double value) {
   return cell;
 }
 
+Cell where_finite(Cell values);
+
+// Up to a row for each lane. Spare lanes repeat the last.
+void load_rows(std::span<const double> rows, std::size_t width, double* cells);
+void draw_normal_cells(std::size_t count, Rng& rng, double* cells);
+
 // List i is the places from starts[i] up to starts[i + 1].
 struct Lists {
   Index starts{0}, places;
@@ -28,13 +35,37 @@ struct Lists {
 // The pattern of a Cholesky factor L over some of the effects. Its entries are stored column by column, and each column
 // starts with the reciprocal of its diagonal.
 struct Triangle {
-  Lists columns;   // the effect of each entry's row
-  Lists rows;      // the entries left of the diagonal
-  Index row_ends;  // for each of those, where its column ends
+  static constexpr std::size_t panel = 4;
+
+  Lists columns;  // the effect of each entry's row
+  // For each pair of a column's entries below the diagonal, in order, the entry where their rows meet. Columns that end
+  // alike share these.
+  Index meetings, first_meetings;
+  // Whether the rows of the last of `panel` columns from here end them all, so that one pass serves for their meetings.
+  std::vector<std::uint8_t> opens_panel;
 
   std::size_t size() const { return columns.size(); }
   std::size_t entries() const { return columns.places.size(); }
   std::uint32_t effect(std::size_t column) const { return columns.places[columns.starts[column]]; }
+  Index positions(std::size_t effects) const;  // the column of each effect, or `nowhere`; and that for one more
+  std::optional<std::uint32_t> entry_of(const Index& positions, std::uint32_t effect, std::uint32_t other) const;
+};
+constexpr std::uint32_t nowhere = ~0U;
+
+// Sum i has the terms from starts[i] up to starts[i + 1]. Each is a number times two cells.
+struct Terms {
+  struct Term {
+    std::uint32_t place, atom;
+    double number;
+  };
+  Index starts{0};
+  std::vector<Term> terms;
+};
+
+// Over the components of a mixture, at one place: their weighted cdfs less a level, the squares of those, and
+// densities.
+struct CdfSums {
+  double excess = 0, squares = 0, density = 0;
 };
 
 struct Pivots {
@@ -48,10 +79,16 @@ struct Algebra {
   void (*weighted_sums)(const Lists& lists, const double* weights, const double* in, double* out);
   void (*product_sums)(const Lists& lists, const double* weights, const double* in, double* out);
 
-  void (*factorise)(const Triangle& triangle, double* entries, double* work, Pivots& pivots);  // in place
+  void (*add_terms)(const Terms& sums, std::size_t first, std::size_t count, const double* in, const double* atoms,
+                    Cell* out);
+
+  // In place, and with centre = L⁻¹ pulls, which are used up.
+  void (*factorise)(const Triangle& triangle, double* entries, double* pulls, double* centre, Pivots& pivots);
+  // Turns a factor into the inverse of its matrix, at the same entries, by Takahashi's recursion.
+  void (*invert)(const Triangle& triangle, double* entries, double* work);
   // noise = L⁻¹ pulls, which are used up.
   void (*solve_lower)(const Triangle& triangle, const double* entries, double* pulls, double* noise);
-  // Lᵀ effects = centre + noise, solved for the effects and for the noise.
+  // Lᵀ effects = centre + noise, solved for the effects and for the noise. The first takes null as no noise.
   void (*to_effects)(const Triangle& triangle, const double* entries, const double* centre, const double* noise,
                      double* effects);
   void (*to_noise)(const Triangle& triangle, const double* entries, const double* centre, const double* effects,
@@ -62,6 +99,12 @@ struct Algebra {
                         double* noise, double* momentum);
   void (*sum_squares)(std::size_t count, const double* cells, Cell& total);
   void (*copy_lanes)(std::size_t count, const Cell& is_copied, const double* from, double* to);
+
+  using Seeds = std::array<std::uint64_t, 4 * lanes>;
+  void (*fill_normal)(std::size_t count, const Seeds& seeds, double* cells);
+  // A mixture has a Normal component in each lane, and a place and sums for each level.
+  void (*add_cdfs)(const Cell& means, const Cell& variances, const Cell& weights, std::span<const double> levels,
+                   const double* places, CdfSums* sums);
 };
 
 const Algebra& algebra();  // for the kernel's instruction set

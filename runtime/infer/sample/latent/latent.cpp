@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "lang/graph/elements.hpp"
-#include "runtime/infer/sample/latent/engine.hpp"
+#include "runtime/infer/sample/latent/thinned.hpp"
+#include "runtime/infer/sample/latent/weighted.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "stdlib/distributions/spatial/flows.hpp"
 
@@ -43,6 +44,32 @@ bool suits_other_chains(const Part& part, const Structure& structure) {
   });
 }
 
+double work_of_a_gradient(const Structure& structure, Program& density) {
+  constexpr double work_per_effect = 20;  // of a sampler's own, beside the density
+  const std::uint64_t before = work_done();
+  std::fill_n(density.input(), density.input_size() * lanes, 0);
+  density.run();
+  return (structure.curves.empty() ? 2.0 : 1.0) * (work_done() - before) + work_per_effect * structure.effects.size();
+}
+
+SamplerClaim run_engine(const SamplerRequest& request, const Structure& structure, Precision precision,
+                        bool tries_weights) {
+  const std::size_t threads = request.settings.threads;
+  Program density = density_program(structure, threads);
+  std::vector<Block> blocks = plan_blocks(precision, structure.groups, work_of_a_gradient(structure, density));
+  if (blocks.empty())
+    return Refusal{"the algebra for the effects would cost more than other chains", request.part.unknowns.back().span};
+  if (!tries_weights || !structure.curves.empty() || blocks.size() > 1) {
+    return thinned_chains(request, structure,
+                          std::make_unique<Walkers>(structure, std::move(precision), std::move(blocks),
+                                                    std::move(density), threads, request.gradient_count));
+  }
+  auto marginal = std::make_unique<Marginal>(structure, std::exchange(precision, {}).multipliers, std::move(blocks[0]),
+                                             std::move(density), threads);
+  if (std::shared_ptr<Sampler> weighted = weighted_draws(request, std::move(marginal))) return weighted;
+  return run_engine(request, structure, Precision::of(structure).value(), false);
+}
+
 SamplerClaim claim(const SamplerRequest& request, bool is_core) {
   // Independent proposals fail in many dimensions, and sooner if the noise has a say.
   constexpr std::size_t least_effects = 16, many_effects = 200, most_scales = 12, most_scales_if_curved = 8;
@@ -65,45 +92,10 @@ SamplerClaim claim(const SamplerRequest& request, bool is_core) {
   if (!request.forced && suits_other_chains(request.part, structure)) return Refusal{};
   std::optional<Precision> precision = Precision::of(structure);
   if (!precision) return pass_over("each row holds too many of the effects");
-
-  const auto engine = std::make_shared<Engine>(request, structure, std::move(*precision));
-  if (!engine->walkers.plan_blocks(structure.groups))
-    return Refusal{"the algebra for the effects would cost more than other chains", place};
-  const auto timer = engine->budget.start();
-  const std::optional<double> slowness = engine->sweeps.warm_up(structure, request.settings.warmup, timer);
-  if (!slowness) return Refusal{"given the other unknowns, the effects are too unlike a Normal distribution", place};
-  if (engine->walkers.is_collapsed() && !request.settings.chains) {
-    if (std::shared_ptr<Sampler> weighted = weighted_draws(engine, request.seed, timer)) return weighted;
-  }
-  return thinned_chains(engine, *slowness, request.forced, timer);
+  return run_engine(request, structure, std::move(*precision), !request.settings.chains);
 }
 
 }  // namespace
-
-Diagnostic lost_to_rounding(const Part& part) {
-  return {fmt::format("rounding hides some combination of {}", part.names()),
-          "centre and scale the predictors, or firm up the priors", part.unknowns.back().span};
-}
-
-Engine::Engine(const SamplerRequest& request, const Structure& structure, Precision precision)
-    : part(request.part),
-      settings(request.settings),
-      walkers(structure, std::move(precision), settings.threads, request.gradient_count),
-      sweeps(walkers, request.seed),
-      values(std::array{structure.effects, structure.scales}, {&structure.values, 1}) {}
-
-void Engine::append_values(void (Walkers::*copy)(double*) const, const Index& from_lanes, Points& points) {
-  (walkers.*copy)(values.input());
-  values.run();
-  const std::size_t width = values.output_size();
-  points.values.resize((points.count + from_lanes.size()) * width);
-  for (const std::size_t lane : from_lanes) {
-    double* const row = &points.values[points.count++ * width];
-    const double* const cells = values.output() + lane;
-    for (std::size_t i = 0; i < width; ++i) row[i] = cells[i * lanes];
-  }
-}
-
 }  // namespace latent
 
 SamplerClaim claim_latent(const SamplerRequest& request) { return latent::claim(request, false); }

@@ -8,6 +8,7 @@
 #include "runtime/infer/sample/latent/pieces.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/model/chain.hpp"
+#include "stdlib/distributions/built/autoregression.hpp"
 #include "stdlib/distributions/family.hpp"
 #include "stdlib/distributions/spatial/flows.hpp"
 
@@ -25,7 +26,7 @@ bool may_be_effect(const Unknown& unknown) {
 }
 
 // Each Gaussian chain becomes one unknown, whose prior mentions itself.
-Part with_whole_chains(const Part& part, std::size_t& steps) {
+Part with_whole_chains(const Part& part, Structure& structure) {
   Part whole{.terms = part.terms};
   Substitution joined;
   for (std::span<const Unknown> left = part.unknowns; !left.empty();) {
@@ -35,9 +36,14 @@ Part with_whole_chains(const Part& part, std::size_t& steps) {
     whole.unknowns.back().chain.reset();
     for (std::size_t k = 0, first = 0; chain && k < waves; first += left[k++].node.size())
       joined.set(left[k].node, slice(node, first, left[k].node.size()));
-    steps += chain ? waves : 0;
+    structure.series_steps += chain ? waves : 0;
+    if (Dist& prior = whole.unknowns.back().prior; is_autoregression(prior)) {
+      structure.series_steps += prior.width;
+      prior = steps_given(prior, node);
+    }
     left = left.subspan(waves);
   }
+  structure.changes.push_back(joined);
   return joined.empty() ? whole : whole.rewritten(std::cref(joined));
 }
 
@@ -56,11 +62,16 @@ bool may_have_many_modes(const Term& term) {
 
 class StructureFinder {
  public:
-  explicit StructureFinder(const Part& part) : part_(with_whole_chains(part, found_.series_steps)) {
+  StructureFinder(const Part& part, const UnknownSet* chosen)
+      : part_(with_whole_chains(part, found_)), needs_proper_scales_(chosen == nullptr) {
+    const UnknownSet declared(part.nodes());
+    const auto is_allowed = [&](const Expr& node) {
+      return chosen == nullptr || chosen->contains(node) || !declared.contains(node);
+    };
     std::map<std::string, std::size_t> by_name;
     for (const Unknown& unknown : part_.unknowns) {
       densities_.push_back(term_about(unknown, Term::Kind::observation, unknown.node));
-      if (!may_be_effect(unknown)) continue;
+      if (!may_be_effect(unknown) || !is_allowed(unknown.node)) continue;
       const auto [place, is_new] = by_name.try_emplace(unknown.name.substr(0, unknown.name.find('[')), groups_.size());
       Group& group = is_new ? groups_.emplace_back() : groups_[place->second];
       group.nodes.push_back(unknown.node);
@@ -83,7 +94,8 @@ class StructureFinder {
     }
     if (!is_layered && part_.size() - found_.scale_priors.size() < sizes.least_plain_effects) return Refusal{};
     for (const Unknown& scale : found_.scale_priors.unknowns) {
-      if (scale.prior.is_improper()) return Refusal{fmt::format("`{}` has an improper prior", scale.name), scale.span};
+      if (needs_proper_scales_ && scale.prior.is_improper())
+        return Refusal{fmt::format("`{}` has an improper prior", scale.name), scale.span};
     }
     const auto rough = std::ranges::find_if(densities_, may_have_many_modes);
     if (rough != densities_.end()) return Refusal{"a wave, a step or a mixture may make many modes", rough->span};
@@ -145,6 +157,7 @@ class StructureFinder {
   }
 
   void rewrite(const Substitution& change) {
+    found_.changes.push_back(change);
     for (Expr* e : {&found_.log_density, &found_.values}) *e = change(*e);
     for (Quadratic& piece : found_.quadratics) piece = {change(piece.left), change(piece.right), change(piece.weight)};
     for (Curved& piece : found_.curves) piece = {change(piece.predictor), change(piece.slope), change(piece.curvature)};
@@ -187,11 +200,13 @@ class StructureFinder {
     for (std::size_t k = 0, first = 0; k < effects_.size(); first += effects_[k++].size())
       joined.set(effects_[k], slice(found_.effects, first, effects_[k].size()));
     rewrite(joined);
+    found_.log_jacobian_of_scales = space.log_jacobian;
     found_.log_density = found_.log_density + space.log_jacobian;
   }
 
   Structure found_;
   Part part_;
+  bool needs_proper_scales_;
   std::vector<Term> densities_;  // the priors and the terms
   std::vector<Group> groups_;    // of the unknowns that may be effects, by name
   std::vector<Expr> effects_;
@@ -201,13 +216,24 @@ class StructureFinder {
 
 }  // namespace
 
-Claim<Structure> find_structure(const Part& part, const Sizes& sizes) {
+Expr Structure::in_effects(Expr e) const {
+  // Copies, so that what each remembers is let go.
+  for (const Substitution& change : changes) e = Substitution(change)(e);
+  return e;
+}
+
+Diagnostic lost_to_rounding(const Part& part) {
+  return {fmt::format("rounding hides some combination of {}", part.names()),
+          "centre and scale the predictors, or firm up the priors", part.unknowns.back().span};
+}
+
+Claim<Structure> find_structure(const Part& part, const Sizes& sizes, const UnknownSet* chosen) {
   const auto is_smooth = [](const Unknown& unknown) {
     return unknown.prior.traits().is_gaussian ||
            (unknown.prior.has_density() && unknown.prior.support().is_continuous());
   };
   if (part.size() < sizes.least_effects || !std::ranges::all_of(part.unknowns, is_smooth)) return Refusal{};
-  return StructureFinder(part).find(sizes);
+  return StructureFinder(part, chosen).find(sizes);
 }
 
 }  // namespace bmod::latent

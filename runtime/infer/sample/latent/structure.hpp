@@ -21,7 +21,8 @@ struct Structure {
   Expr effects, scales;  // two unknowns, which range over all the reals
   Index groups;          // for each effect, a number for the name that declared it
   Expr log_density;      // with every constant and Jacobian
-  Expr values;           // of the part's unknowns, end to end
+  Expr log_jacobian_of_scales;
+  Expr values;  // of the part's unknowns, end to end
 
   // These only shape the sampler's moves. What it samples is `log_density`.
   std::vector<Quadratic> quadratics;
@@ -29,7 +30,13 @@ struct Structure {
 
   Part scale_priors;
   std::size_t series_steps = 0;  // in all its chains and running sums
+
+  std::vector<Substitution> changes;  // that lead from the part's unknowns to the effects and the scales
+  Expr in_effects(Expr e) const;
 };
+
+constexpr double lost_in_rounding = 1e-13;  // a pivot's share of its diagonal entry
+Diagnostic lost_to_rounding(const Part& part);
 
 struct Sizes {
   std::size_t least_effects;
@@ -37,8 +44,9 @@ struct Sizes {
   std::size_t most_scales;
 };
 
-// The reason is empty if the part is nothing like such a model.
-Claim<Structure> find_structure(const Part& part, const Sizes& sizes);
+// The reason is empty if the part is nothing like such a model. Given `chosen`, no others are effects, and the scales
+// need no proper priors.
+Claim<Structure> find_structure(const Part& part, const Sizes& sizes, const UnknownSet* chosen = nullptr);
 
 // Unknowns whose running sum is taken give way to the sums, in which the precision is sparse.
 struct RunningSums {

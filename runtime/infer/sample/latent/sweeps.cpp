@@ -6,8 +6,6 @@
 #include <numeric>
 
 #include "runtime/infer/diagnose/split_chains.hpp"
-#include "runtime/infer/prior_draws.hpp"
-#include "runtime/infer/sample/latent/ascent.hpp"
 
 namespace bmod::latent {
 namespace {
@@ -15,11 +13,6 @@ namespace {
 constexpr double most_steps = 48;
 
 double mean_of(const Cell& cell) { return std::reduce(cell.begin(), cell.end()) / lanes; }
-
-Cell where_finite(Cell heights) {
-  for (double& height : heights) height = std::isfinite(height);
-  return heights;
-}
 
 }  // namespace
 
@@ -85,6 +78,12 @@ void Sweeps::stroll(std::size_t block) {
   length *= std::exp(gain_ * (mean_of(decide(ratios)) - wanted_acceptance));
 }
 
+void Sweeps::glide() {
+  glide_->look(walkers_);
+  if (glide_->is_fitted()) glide_chances_ += mean_of(decide(glide_->try_move(walkers_, rng_)));
+  if (gain_ > 0) glide_->note(walkers_);
+}
+
 // Where the stand-in is exact and whole, the scales take no notice of the noise, so it is drawn only at the end.
 Sweeps::Record Sweeps::run(std::size_t sweeps) {
   constexpr double steps_worth_a_jump = 3;
@@ -93,9 +92,12 @@ Sweeps::Record Sweeps::run(std::size_t sweeps) {
   for (std::size_t sweep = 1; sweep <= sweeps; ++sweep) {
     for (std::size_t block = 0; block < walkers_.block_count(); ++block) {
       walkers_.enter(block);
-      if (proposal_) jump();
-      if (proposal_ && !walkers_.is_gaussian() && steps_ > steps_worth_a_jump) jump();
+      // A jump now and then reaches what glides do not. One in each sweep would undo the good of their over-relaxation.
+      const bool is_gliding = glide_ && glide_->is_fitted();
+      if (proposal_ && (!is_gliding || sweep == sweeps)) jump();
+      if (proposal_ && !is_gliding && !walkers_.is_gaussian() && steps_ > steps_worth_a_jump) jump();
       if (proposal_ && is_strolling_) stroll(block);
+      if (glide_) glide();
       if (!is_collapsed || (sweep == sweeps && gain_ == 0)) move_effects(record);
     }
   }
@@ -120,7 +122,7 @@ Cell Sweeps::weigh_draws(Rng& rng) {
 bool Sweeps::find_mode_of_effects() {
   constexpr int most_rounds = 50;
   constexpr Cell left_over{{0, 0.5, 0.75, 0.9, 0.97, 0.995, 0.9995, 0.99999}};
-  walkers_.start(std::vector<double>(lanes * walkers_.dimension()));
+  walkers_.start({.scales = std::vector<double>(lanes * walkers_.dimension())});
   for (int round = 0; round < (walkers_.is_gaussian() ? 1 : most_rounds); ++round) {
     const double before = walkers_.log_density()[0];
     if (!std::isfinite(before)) return false;
@@ -137,20 +139,12 @@ bool Sweeps::find_mode_of_effects() {
   return std::isfinite(walkers_.height()[0]);
 }
 
-// Walkers that start apart can show a second mode. Sites suit only scales near those that they were fitted at, and
-// blocks are slow to leave a tiny scale, so only an exact and whole stand-in starts from the priors.
+// Sites suit only scales near those that they were fitted at, and blocks are slow to leave a tiny scale, so only an
+// exact and whole stand-in starts far out.
 void Sweeps::scatter(const Structure& structure) {
-  constexpr double farthest_start = 12;
-  const bool is_collapsed = walkers_.is_collapsed();
   std::vector<double> starts = walkers_.scales();
-  for (double& x : starts) x = (is_collapsed ? 4 : 2) * (rng_.uniform() - 0.5);
-  if (is_collapsed) {
-    const Unconstrained space(structure.scale_priors);
-    const std::vector<double> drawn = PriorDraws(structure.scale_priors, space).draw(lanes / 2, rng_);
-    for (std::size_t i = 0; i < drawn.size(); ++i) {
-      if (std::abs(drawn[i]) < farthest_start) starts[i] = drawn[i];
-    }
-  }
+  for (double& x : starts) x = 2 * (rng_.uniform() - 0.5);
+  if (walkers_.is_collapsed()) starts = far_starts(structure, rng_);
   walkers_.accept(where_finite(walkers_.try_scales(starts)));
 }
 
@@ -187,30 +181,73 @@ bool Sweeps::settle(const TimeBudget::Timer& timer) {
 }
 
 // Gives the scales after each sweep.
-std::vector<double> Sweeps::adapt(std::size_t sweeps, const TimeBudget::Timer& timer) {
-  constexpr std::size_t notes = 8;
+std::vector<double> Sweeps::adapt(std::size_t sweeps, bool refits_sites, const TimeBudget::Timer& timer) {
+  constexpr std::size_t notes = 16;
   std::vector<double> visited;
-  jumps_ = jump_chances_ = 0;
+  jumps_ = jump_chances_ = glide_chances_ = 0;
   for (std::size_t sweep = 0; sweep < sweeps && !timer.expired(); ++sweep) {
     run(1);
     append_row(visited, walkers_.scales());
-    if (sweep % std::max<std::size_t>(sweeps / notes, 1) == 0) walkers_.note_for_sites();
+    if (refits_sites && sweep % std::max<std::size_t>(sweeps / notes, 1) == 0) walkers_.note_for_sites();
   }
   walkers_.refit_sites();
   return visited;
 }
 
-std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<std::size_t> sweeps,
-                                      const TimeBudget::Timer& timer) {
-  constexpr double seldom = 0.15;
+double Sweeps::slowness(std::span<const double> visited) const {
   const std::size_t d = walkers_.dimension();
-  if (!find_mode_of_effects()) return std::nullopt;
+  double slowest = 1;
+  std::vector<double> column(d > 0 ? visited.size() / d : 0);
+  for (std::size_t k = 0; k < d && !column.empty(); ++k) {
+    for (std::size_t i = 0; i < column.size(); ++i) column[i] = visited[i * d + k];
+    slowest = std::max(slowest, column.size() / SplitChains(column, lanes).ess());
+  }
+  return slowest;
+}
+
+// Gives the scales of its last window. Glides are kept only if they pay for their further passes.
+std::vector<double> Sweeps::learn_to_glide(std::vector<double> visited, std::size_t sweeps,
+                                           const TimeBudget::Timer& timer) {
+  constexpr double often = 0.5;
+  const std::size_t d = walkers_.dimension();
+  const std::optional<Ellipse> posterior = Ellipse::fit(visited, d);
+  if (!posterior) return visited;
+  glide_.emplace(*posterior);
+  std::vector<double> last;
+  for (const std::size_t window : {sweeps / 3, sweeps / 3, sweeps}) {
+    last = adapt(window, false, timer);
+    const bool is_taken = glide_chances_ > often * static_cast<double>(window);
+    if (glide_->is_fitted() && !is_taken) {
+      glide_.reset();
+      is_strolling_ = true;
+      last = adapt(sweeps, false, timer);
+    }
+    append_row(visited, last);
+    if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
+    if (!glide_) break;
+    glide_->fit();
+    is_strolling_ = !glide_->is_fitted();
+  }
+  if (glide_ && !glide_->is_fitted()) glide_.reset();
+  return last;
+}
+
+bool Sweeps::start_effects() {
+  if (!find_mode_of_effects()) return false;
   gain_ = 0.6;
   for (std::size_t block = 0; block < walkers_.block_count() && !walkers_.is_gaussian(); ++block) {
     walkers_.enter(block);
     walkers_.accept(where_finite(walkers_.try_fresh_noise(rng_)));
     walkers_.accept(where_finite(walkers_.try_shrunk_noise(in_all_lanes(0.7))));
   }
+  return true;
+}
+
+std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<std::size_t> sweeps,
+                                      const TimeBudget::Timer& timer) {
+  constexpr double seldom = 0.3, slow = 5;
+  const std::size_t d = walkers_.dimension();
+  if (!start_effects()) return std::nullopt;
   if (d > 0) {
     scatter(structure);
     if (!settle(timer)) return std::nullopt;
@@ -221,7 +258,7 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
   std::vector<double> visited, last;
   for (std::size_t window = 0; window < 3; ++window) {
     gain_ = 0.4 / (window + 1);
-    last = adapt(first_window << window, timer);
+    last = adapt(first_window << window, true, timer);
     if (steps_ > 0.9 * most_steps) return std::nullopt;
     if (d == 0) continue;
     if (window == 1) visited.clear();
@@ -229,16 +266,52 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
     if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
     is_strolling_ = jump_chances_ < (window == 0 ? 2 : 1) * seldom * jumps_;
   }
+  if (getenv("DBG"))
+    fprintf(stderr, "steps %g jumps %g stroll %d slow %g\n", steps_, jump_chances_ / jumps_, is_strolling_,
+            slowness(last));
+  if (slowness(last) > (getenv("SLOW") ? atof(getenv("SLOW")) : slow) && !walkers_.is_collapsed() &&
+      walkers_.block_count() == 1 && !timer.expired()) {
+    is_strolling_ = true;
+    last = learn_to_glide(visited, 4 * first_window, timer);
+    if (getenv("DBG"))
+      fprintf(stderr, "steps %g jumps %g glides %g slow %g\n", steps_, jump_chances_ / jumps_, glide_chances_ / jumps_,
+              slowness(last));
+  }
   gain_ = 0;
   caution_ = in_all_lanes(1);
+  walkers_.enter(0);
+  return slowness(last);
+}
 
-  double slowest = 1;
-  std::vector<double> column(d > 0 ? last.size() / d : 0);
-  for (std::size_t k = 0; k < d && !column.empty(); ++k) {
-    for (std::size_t i = 0; i < column.size(); ++i) column[i] = last[i * d + k];
-    slowest = std::max(slowest, column.size() / SplitChains(column, lanes).ess());
+void Sweeps::retune_scales(std::span<const double> visited) {
+  if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
+  is_strolling_ = true;
+}
+
+bool Sweeps::climb(const TimeBudget::Timer& timer) {
+  if (!start_effects() || !settle(timer)) return false;
+  walkers_.enter(0);
+  return true;
+}
+
+void Sweeps::stir() {
+  Record record;
+  for (int move = 0; move < 2; ++move) move_effects(record);
+}
+
+void Sweeps::retune_effects() {
+  constexpr int rounds = 2, notes = 6;
+  gain_ = 0.15;
+  for (int round = 0; round < rounds; ++round) {
+    for (int note = 0; note < notes; ++note) {
+      stir();
+      walkers_.note_for_sites();
+    }
+    walkers_.refit_sites();
+    walkers_.enter(0);
   }
-  return slowest;
+  gain_ = 0;
+  caution_ = in_all_lanes(1);
 }
 
 }  // namespace bmod::latent

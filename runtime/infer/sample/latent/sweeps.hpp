@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/infer/budget.hpp"
+#include "runtime/infer/sample/latent/glide.hpp"
 #include "runtime/infer/sample/latent/scale_proposal.hpp"
 #include "runtime/infer/sample/latent/walkers.hpp"
 
@@ -15,11 +16,20 @@ class Sweeps {
   std::optional<double> warm_up(const Structure& structure, std::optional<std::size_t> sweeps,
                                 const TimeBudget::Timer& timer);
 
+  // Fits the proposals again, to scales that the walkers have visited, and trusts them less.
+  void retune_scales(std::span<const double> visited);
+
+  // For a search that moves the scales itself. The first brings them near their peak, and is false if it cannot.
+  bool climb(const TimeBudget::Timer& timer);
+  void retune_effects();
+  void stir();
+
   struct Record {
     Cell acceptance{}, divergences{};  // of the moves of the effects
     unsigned moves = 0, gradients = 0;
   };
   Record run(std::size_t sweeps);
+  void reseed(Key seed) { rng_ = Rng(seed); }
   void shorten_steps() { steps_ *= 1.5; }
 
   // Tries independent draws of the scales and the noise, and gives their log importance weights.
@@ -32,11 +42,15 @@ class Sweeps {
   void move_effects(Record& record);
   void jump();
   void stroll(std::size_t block);
+  void glide();
 
   bool find_mode_of_effects();
+  bool start_effects();
   void scatter(const Structure& structure);
   bool settle(const TimeBudget::Timer& timer);
-  std::vector<double> adapt(std::size_t sweeps, const TimeBudget::Timer& timer);
+  std::vector<double> adapt(std::size_t sweeps, bool refits_sites, const TimeBudget::Timer& timer);
+  double slowness(std::span<const double> visited) const;
+  std::vector<double> learn_to_glide(std::vector<double> visited, std::size_t sweeps, const TimeBudget::Timer& timer);
 
   Walkers& walkers_;
   Rng rng_;
@@ -56,6 +70,9 @@ class Sweeps {
   };
   std::vector<Stroll> strolls_;
   bool is_strolling_ = true;
+
+  std::optional<Glide> glide_;
+  double glide_chances_ = 0;
 };
 
 }  // namespace bmod::latent

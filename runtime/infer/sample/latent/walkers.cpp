@@ -10,12 +10,6 @@
 namespace bmod::latent {
 namespace {
 
-Program density_program(const Structure& structure, std::size_t threads) {
-  const std::array inputs{structure.effects, structure.scales};
-  return structure.curves.empty() ? Program(inputs, {&structure.log_density, 1}, threads)
-                                  : Program::with_gradient(inputs, structure.log_density, threads);
-}
-
 Cell less_determinant(const double* log_density, const Factor& factor) {
   Cell height;
   for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -27,13 +21,21 @@ Cell less_determinant(const double* log_density, const Factor& factor) {
 
 }  // namespace
 
-Walkers::Walkers(const Structure& structure, Precision precision, std::size_t threads, std::size_t& gradient_count)
+Program density_program(const Structure& structure, std::size_t threads) {
+  const std::array inputs{structure.effects, structure.scales};
+  return structure.curves.empty() ? Program(inputs, {&structure.log_density, 1}, threads)
+                                  : Program::with_gradient(inputs, structure.log_density, threads);
+}
+
+Walkers::Walkers(const Structure& structure, Precision precision, std::vector<Block> blocks, Program density,
+                 std::size_t threads, std::size_t& gradient_count)
     : size_(structure.effects.size()),
       dimension_(structure.scales.size()),
       gradient_count_(gradient_count),
       precision_(std::move(precision)),
-      density_(density_program(structure, threads)),
+      density_(std::move(density)),
       multipliers_({&structure.scales, 1}, {&precision_.multipliers, 1}),
+      blocks_(std::move(blocks)),
       effects_((size_ + 1) * lanes, 1) {
   for (Cells* cells : {&noise_, &trial_noise_, &work_}) cells->resize(size_ * lanes);
   if (structure.curves.empty()) return;
@@ -46,17 +48,6 @@ Walkers::Walkers(const Structure& structure, Precision precision, std::size_t th
   site_sums_.resize(site_program_->output_size());
 }
 
-bool Walkers::plan_blocks(const Index& groups) {
-  constexpr double work_per_effect = 20;  // of a sampler's own, beside the density
-  const std::uint64_t before = work_done();
-  std::fill_n(trial_, density_.input_size() * lanes, 0);
-  density_.run();
-  const double pass = (is_gaussian() ? 2.0 : 1.0) * (work_done() - before) + work_per_effect * size_;
-  for (Triangle& triangle : plan_triangles(precision_, groups, pass))
-    blocks_.emplace_back(precision_, std::move(triangle));
-  return !blocks_.empty();
-}
-
 Cell Walkers::height() const { return less_determinant(log_density_.data(), factor_); }
 
 Cell Walkers::log_noise_density(const Cells& noise) const {
@@ -67,19 +58,14 @@ Cell Walkers::log_noise_density(const Cells& noise) const {
   return total;
 }
 
-void Walkers::load_scales(std::span<const double> scales, double* cells) const {
-  for (std::size_t i = 0; i < dimension_ * lanes; ++i) cells[i] = scales[i % lanes * dimension_ + i / lanes];
-}
-
 void Walkers::copy_point(double* inputs) const {
-  load_scales(scales_, std::copy_n(effects_.data(), size_ * lanes, inputs));
+  load_rows(scales_, dimension_, std::copy_n(effects_.data(), size_ * lanes, inputs));
 }
 
-void Walkers::copy_trial(double* inputs) const { std::copy_n(trial_, (size_ + dimension_) * lanes, inputs); }
-
-void Walkers::start(std::vector<double> scales) {
-  scales_ = std::move(scales);
+void Walkers::start(const State& state) {
+  scales_ = state.scales;
   std::fill_n(effects_.data(), size_ * lanes, 0);
+  std::ranges::copy(state.effects, effects_.begin());
   copy_point(trial_);
   density_.run();
   std::copy_n(density_.output(), lanes, log_density_.data());
@@ -88,7 +74,7 @@ void Walkers::start(std::vector<double> scales) {
 }
 
 void Walkers::factorise_at(std::span<const double> scales, Factor& factor) {
-  load_scales(scales, multipliers_.input());
+  load_rows(scales, dimension_, multipliers_.input());
   multipliers_.run();
   block().factorise(multipliers_.output(), work_.data(), factor);
 }
@@ -116,20 +102,14 @@ Cell Walkers::try_scales(std::span<const double> scales) {
   trial_moves_scales_ = true;
   trial_scales_.assign(scales.begin(), scales.end());
   factorise_at(scales, trial_factor_);
-  load_scales(scales, trial_ + size_ * lanes);
+  load_rows(scales, dimension_, trial_ + size_ * lanes);
   return evaluate(trial_factor_, noise_);
 }
 
 Cell Walkers::try_noise() {
   trial_moves_scales_ = false;
-  load_scales(scales_, trial_ + size_ * lanes);
+  load_rows(scales_, dimension_, trial_ + size_ * lanes);
   return evaluate(factor_, trial_noise_);
-}
-
-void Walkers::draw_normals(Cells& cells, Rng& rng) {
-  constexpr std::size_t work_per_draw = 5;
-  count_work(work_per_draw * block().size() * lanes);
-  rng.fill_normal({cells.data(), block().size() * lanes});
 }
 
 Cell Walkers::try_shrunk_noise(const Cell& shares) {
@@ -138,7 +118,7 @@ Cell Walkers::try_shrunk_noise(const Cell& shares) {
 }
 
 Cell Walkers::try_fresh_noise(Rng& rng) {
-  draw_normals(trial_noise_, rng);
+  draw_normal_cells(block().size(), rng, trial_noise_.data());
   return try_noise();
 }
 
@@ -150,9 +130,9 @@ Cell Walkers::try_redraw(Rng& rng) {
 }
 
 Cell Walkers::log_weight(std::span<const double> scales, Rng& rng) {
-  draw_normals(trial_noise_, rng);
+  draw_normal_cells(block().size(), rng, trial_noise_.data());
   factorise_at(scales, trial_factor_);
-  load_scales(scales, trial_ + size_ * lanes);
+  load_rows(scales, dimension_, trial_ + size_ * lanes);
   Cell weight = evaluate(trial_factor_, trial_noise_);
   const Cell of_noise = log_noise_density(trial_noise_);
   for (std::size_t lane = 0; lane < lanes; ++lane) weight[lane] -= of_noise[lane];
@@ -166,7 +146,7 @@ void Walkers::whiten(const double* gradient) {
 
 Cell Walkers::try_turn(unsigned steps, const Cell& angles, Rng& rng) {
   const std::size_t count = block().size();
-  draw_normals(momentum_, rng);
+  draw_normal_cells(block().size(), rng, momentum_.data());
   const Cell now = height(), old_momentum = log_noise_density(momentum_);
   Cell whole, half, cosine, sine, ratio{};
   for (std::size_t lane = 0; lane < lanes; ++lane) {

@@ -3,16 +3,18 @@
 // density, so a poor stand-in slows the chains but does not bias them.
 #pragma once
 
+#include "runtime/infer/sample/latent/ascent.hpp"
 #include "runtime/infer/sample/latent/blocks.hpp"
-#include "stdlib/random.hpp"
 
 namespace bmod::latent {
 
-class Walkers {
- public:
-  Walkers(const Structure& structure, Precision precision, std::size_t threads, std::size_t& gradient_count);
+// Of the effects and the scales, with its gradient by the effects unless all the rows are Normal.
+Program density_program(const Structure& structure, std::size_t threads);
 
-  bool plan_blocks(const Index& groups);  // false if they would cost too much
+class Walkers final : public Climbers {
+ public:
+  Walkers(const Structure& structure, Precision precision, std::vector<Block> blocks, Program density,
+          std::size_t threads, std::size_t& gradient_count);
 
   std::size_t dimension() const { return dimension_; }  // of the scales
   std::size_t block_count() const { return blocks_.size(); }
@@ -20,27 +22,30 @@ class Walkers {
   bool is_collapsed() const { return is_gaussian() && block_count() == 1; }  // the stand-in is exact and whole
 
   // The state, as cells. Scales are a row for each lane.
-  const std::vector<double>& scales() const { return scales_; }
+  const std::vector<double>& scales() const override { return scales_; }
   const Cell& log_density() const { return log_density_; }
   const Cell& least_pivot_share() const { return factor_.pivots.least_share; }
-  Cell height() const;  // the log density of the scales and the noise
+  Cell height() const override;  // the log density of the scales and the noise
   Cell log_noise_density() const { return log_noise_density(noise_); }
   void copy_point(double* inputs) const;  // the effects and then the scales
-  void copy_trial(double* inputs) const;
-  const Cell& trial_pivot_share() const { return trial_factor_.pivots.least_share; }
 
-  void start(std::vector<double> scales);  // with all effects at 0
-  void enter(std::size_t block);           // whose noise the moves that follow are in
+  struct State {
+    std::vector<double> scales;
+    Cells effects;  // all 0 if there are none
+  };
+  State state() const { return {scales_, effects_}; }
+  void start(const State& state);
+  void enter(std::size_t block);  // whose noise the moves that follow are in
 
   // Each gives the height of a trial, which `accept` makes the state in some lanes.
-  Cell try_scales(std::span<const double> scales);
+  Cell try_scales(std::span<const double> scales) override;
   Cell try_shrunk_noise(const Cell& shares);
   Cell try_fresh_noise(Rng& rng);
   // These give the log of the Metropolis ratio. The first is for a Gaussian model, and keeps the stand-in's draws
   // unless rounding has spoilt it. The second turns the noise exactly, and kicks it by what the stand-in lacks.
   Cell try_redraw(Rng& rng);
   Cell try_turn(unsigned steps, const Cell& angles, Rng& rng);
-  void accept(const Cell& is_accepted);
+  void accept(const Cell& is_accepted) override;
 
   // Of the height over the standard Normal density of fresh noise, at these scales. It cannot be accepted.
   Cell log_weight(std::span<const double> scales, Rng& rng);
@@ -54,10 +59,8 @@ class Walkers {
   Block& block() { return blocks_[entered_]; }
   Cell log_noise_density(const Cells& noise) const;
   void factorise_at(std::span<const double> scales, Factor& factor);
-  void load_scales(std::span<const double> scales, double* cells) const;
   Cell evaluate(const Factor& factor, const Cells& noise);
   Cell try_noise();
-  void draw_normals(Cells& cells, Rng& rng);
   void whiten(const double* gradient);
 
   const Algebra& algebra_ = algebra();

@@ -135,6 +135,7 @@ class Runner {
     options.extras = {.working = page_.has_value(), .picture = page_.has_value()};
     if (options.depth == Depth::answers) options.on_answer = [this](const Answer& answer) { show(answer); };
     options.on_warning = [this](const Diagnostic& warning) { warn(warning); };
+    if (page_) options.on_use = [this](const Span& use, const Source& file) { page_->add_used(use, file); };
     options.files = files_;
     return options;
   }

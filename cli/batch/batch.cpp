@@ -1,5 +1,6 @@
 // One fit for each data set. Each has a session of its own, so its answer depends on nothing else.
 #include "cli/batch/journal.hpp"
+#include "cli/batch/outputs.hpp"
 #include "cli/batch/ranks.hpp"
 #include "cli/progress.hpp"
 #include "runtime/render/json_output.hpp"
@@ -15,7 +16,6 @@ class Batch {
   Batch(const Command& command, Ranks& ranks) : command_(command), ranks_(ranks), options_(command.session) {
     options_.data_files.clear();
     options_.threads = 1;
-    options_.may_write_files = false;
   }
 
   ExitStatus run() {
@@ -56,6 +56,7 @@ class Batch {
     std::vector<Diagnostic> warnings;
     datasets_.emplace(std::span(command_.files).subspan(1), command_.group_column, command_.session, shared_files_,
                       warnings);
+    outputs_.emplace(command_, *datasets_, shared_files_);
     if (ranks_.rank() == 0) complain_of(warnings);
     if (ranks_.size() > 1 || !command_.out_file.empty()) origins_.emplace(command_, parsed_->source, *datasets_);
     if (ranks_.size() > 1 && !ranks_.all_have(origins_->of_whole_batch()))
@@ -83,6 +84,7 @@ class Batch {
       InterpreterOptions options = options_;
       options.depth = only_checks ? Depth::shapes : Depth::answers;
       options.files = files;
+      options.batch_member = outputs_->member(k);
       options.data = datasets_->data(k, data_file, warnings);
       if (origins_) line.data = Datasets::checksum(options.data.back());
       for (const Diagnostic& warning : warnings) report.add_warning(warning);
@@ -90,7 +92,9 @@ class Batch {
       if (!only_checks) options.on_answer = [&](const Answer& answer) { report.add_answer(answer); };
       session.emplace(std::move(options)).run(*parsed_, directory_);
       session->finish();
+      files->end_run(true, nullptr);
     });
+    files->end_run(false, [&](const Diagnostic& warning) { report.add_warning(warning); });
     if (failure && failure->is_interrupt()) return {};
     if (failure) report.add_error(failure->diagnostic);
     if (session)
@@ -143,6 +147,7 @@ class Batch {
   std::optional<ParsedScript> parsed_;
   std::optional<Datasets> datasets_;
   Files shared_files_;
+  std::optional<Outputs> outputs_;
   std::optional<Origins> origins_;  // only where they are needed
   Journal journal_;
 };

@@ -113,6 +113,10 @@ Array moments_of(const Array& dates, std::string_view how) {
   return {Expr(std::move(moments)), dates.shape};
 }
 
+bool is_written_text(const Value& value) {
+  return value.scalar() && value.scalar()->element == Element::text && !is_missing(value.scalar()->value);
+}
+
 bool holds_texts(const Value& value) {
   if (const Scalar* single = value.scalar()) return single->element == Element::text || is_missing(single->value);
   return value.boxed_array() &&
@@ -150,6 +154,9 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   const std::string what = fmt::format("each side of `{}`", spelling(op));
   const bool orders_texts = is_comparison(row.op) && !takes_text && holds_texts(left) && holds_texts(right);
   const LevelOrder* ranks = orders_texts ? common_ranks(left.array(what), right.array(what)) : nullptr;
+  if (op == Operator::add && (is_written_text(left) || is_written_text(right)))
+    throw Error("`+` adds numbers, but one side is a text")
+        .hint("join(a, b) joins texts, and number(x) reads one as a number");
   const auto side = [&](const Value& value) {
     if (ranks != nullptr) return ranks_in(*ranks, value.array(what));
     if (orders_texts) return moments_of(value.array(what), spelling(op));

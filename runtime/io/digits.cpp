@@ -12,15 +12,17 @@
 namespace bmod {
 namespace {
 
-int last_exact_place(double value, double spread) {
+int last_exact_place(double value, double spread, std::optional<int> digits) {
+  if (digits) return std::min(magnitude_of(value) + 1 - *digits, std::abs(value) < 1e15 ? 0 : magnitude_of(value));
   int place = magnitude_of(value) - 5;
   if (std::abs(value) >= 1e4 && std::abs(value) < 1e15) place = std::min(place, -2);
   if (spread > 0 && std::isfinite(spread)) place = std::min(place, magnitude_of(spread) - 2);
   return std::max(place, magnitude_of(value) - 15);
 }
 
-bool error_shows(double value, double error, double spread) {
-  return error > 0 && std::isfinite(error) && (value == 0 || magnitude_of(error) >= last_exact_place(value, spread));
+bool error_shows(double value, double error, double spread, std::optional<int> digits) {
+  return error > 0 && std::isfinite(error) &&
+         (value == 0 || magnitude_of(error) >= last_exact_place(value, spread, digits));
 }
 
 // An error of 0.097 is shown as 0.1.
@@ -95,16 +97,17 @@ std::string in_powers(double value, int place) {
   return fmt::format("{:.{}g}", value, std::max(1, magnitude_of(value) - place + 1));
 }
 
-std::string digits_that_hold(double value, double error, double spread) {
+std::string digits_that_hold(double value, double error, double spread, std::optional<int> digits) {
   if (!std::isfinite(value)) return written(value);
-  if (error_shows(value, error, spread)) return rounded_at(value, place_of_error(error), true);
-  return value == 0 ? "0" : rounded_at(value, last_exact_place(value, spread), false);
+  if (error_shows(value, error, spread, digits)) return rounded_at(value, place_of_error(error), true);
+  return value == 0 ? "0"
+                    : rounded_at(value, last_exact_place(value, spread, digits), digits && value != std::floor(value));
 }
 
-std::string with_error(double value, double error, double spread) {
-  const std::string digits = digits_that_hold(value, error, spread);
-  if (!std::isfinite(value) || !error_shows(value, error, spread)) return digits;
-  return fmt::format("{} ± {}", digits, rounded_at(error, place_of_error(error), true));
+std::string with_error(double value, double error, double spread, std::optional<int> digits) {
+  const std::string text = digits_that_hold(value, error, spread, digits);
+  if (!std::isfinite(value) || !error_shows(value, error, spread, digits)) return text;
+  return fmt::format("{} ± {}", text, rounded_at(error, place_of_error(error), true));
 }
 
 }  // namespace bmod

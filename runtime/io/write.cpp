@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <random>
@@ -11,9 +12,11 @@
 #include "lang/base/interrupt.hpp"
 #include "runtime/io/csv/writer.hpp"
 #include "runtime/io/descriptor.hpp"
+#include "runtime/io/digits.hpp"
 #include "runtime/io/json.hpp"
 #include "runtime/io/read.hpp"
 #include "runtime/io/text_file.hpp"
+#include "runtime/io/typeset_table.hpp"
 
 namespace bmod {
 namespace {
@@ -67,6 +70,23 @@ bool read_seal(const fs::path& path, std::string& seal) {
 
 std::string seal_for(std::string_view contents) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(contents));
+}
+
+Value with_digits(const Value& value, int digits) {
+  if (const Record* record = value.record()) {
+    Record rounded = *record;
+    for (Value& field : rounded.values) field = with_digits(field, digits);
+    return rounded;
+  }
+  if (value.object()) return value;
+  Array array = value.array("");
+  std::vector<double> numbers = array.data->values;
+  for (double& x : numbers) {
+    if (array.element == Element::number && std::isfinite(x))
+      x = std::strtod(digits_that_hold(x, 0, 0, digits).c_str(), nullptr);
+  }
+  array.data = Expr(std::move(numbers));
+  return array;
 }
 
 }  // namespace
@@ -128,13 +148,16 @@ void write_file(const fs::path& path, std::string_view contents) {
   }
 }
 
-std::string text_of_data(const fs::path& path, const Value& value) {
+std::string text_of_data(const fs::path& path, const Value& value, std::optional<int> digits) {
   const std::string extension = extension_of(path);
+  if (extension == ".md") return markdown_table(value, digits);
+  if (extension == ".tex") return latex_table(value, digits);
+  if (digits) return text_of_data(path, with_digits(value, *digits));
   if (extension == ".json") return json_of(value) + "\n";
   if (extension == ".tsv") return csv::text_of_table(value, '\t');
   if (extension == ".csv" || extension == ".txt" || extension.empty()) return csv::text_of_table(value, ',');
-  throw Error("cannot write \"{}\": data is written as CSV, TSV or JSON", path.string())
-      .hint("end the name in .csv, .tsv or .json");
+  throw Error("cannot write \"{}\": data is written as CSV, TSV, JSON, Markdown or LaTeX", path.string())
+      .hint("end the name in .csv, .tsv, .json, .md or .tex");
 }
 
 }  // namespace bmod

@@ -34,7 +34,7 @@ Seal seal_of(const std::filesystem::path& path);
 // A link is written through, not replaced, even one whose target does not exist yet.
 std::filesystem::path behind_links(std::filesystem::path path);
 
-// A known table, array or record, as CSV, TSV or JSON by the path's ending.
-std::string text_of_data(const std::filesystem::path& path, const Value& value);
+// A known table, array or record, as CSV, TSV, JSON, Markdown or LaTeX by the path's ending.
+std::string text_of_data(const std::filesystem::path& path, const Value& value, std::optional<int> digits = {});
 
 }  // namespace bmod

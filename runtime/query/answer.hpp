@@ -50,9 +50,11 @@ struct Answer {
   Span span;
   Value value;  // known values, summaries, and records of them; errors are in the arrays' constants
   Provenance provenance;
-  bool is_prose = false;                  // the text of an `explain`
-  std::string working;                    // what `explain` would say of it, unless it is a constant
-  std::shared_ptr<const Figure> picture;  // of an unknown or a distribution
+  bool is_prose = false;                    // the text of an `explain`
+  std::string working;                      // in the notation of stdlib/notation.hpp, for `worked_solution` to set
+  std::shared_ptr<const Figure> picture;    // of an unknown or a distribution
+  std::shared_ptr<const Answer> explained;  // of an `explain`: the answer that its text works out
+  std::optional<int> digits;                // the significant digits to show
 };
 
 }  // namespace bmod

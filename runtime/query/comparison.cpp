@@ -7,6 +7,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/query/questions.hpp"
 #include "runtime/query/scores.hpp"
+#include "runtime/query/solution/worksheet.hpp"
 #include "stdlib/functions/grouping.hpp"
 #include "stdlib/functions/operands.hpp"
 
@@ -166,12 +167,18 @@ Value refitted_score(const Expr& scores, const Axis& axis) {
   return record;
 }
 
+Expr noted_log_evidence(Inference& inference, ScopeId scope) {
+  Expr found = bmod::log_evidence(inference, {scope});
+  if (inference.worksheet) note_evidence(inference, scope, found);
+  return found;
+}
+
 }  // namespace
 
-Value log_evidence(const QuestionCall& call) { return Array{bmod::log_evidence(call.inference, {scope_of(call)})}; }
+Value log_evidence(const QuestionCall& call) { return Array{noted_log_evidence(call.inference, scope_of(call))}; }
 
 Value evidence(const QuestionCall& call) {
-  const Expr logarithm = bmod::log_evidence(call.inference, {scope_of(call)});
+  const Expr logarithm = noted_log_evidence(call.inference, scope_of(call));
   if (std::isfinite(logarithm.value()) && !std::isnormal(std::exp(logarithm.value()))) {
     warn(call.inference, {fmt::format("the evidence {}: it is exp({:.6g})",
                                       logarithm.value() < 0 ? "underflows" : "overflows", logarithm.value()),
@@ -184,8 +191,8 @@ Value bayes_factor(const QuestionCall& call) {
   const std::vector models{&model_in(*call.arguments.find("a")), &model_in(*call.arguments.find("b"))};
   check_same_data(call.inference.model, models, "");
   check_same_units(call.inference, models, "");
-  return Array{exp(bmod::log_evidence(call.inference, {models[0]->scope}) -
-                   bmod::log_evidence(call.inference, {models[1]->scope}))};
+  const Expr first = noted_log_evidence(call.inference, models[0]->scope);
+  return Array{exp(first - noted_log_evidence(call.inference, models[1]->scope))};
 }
 
 Value kfold(const QuestionCall& call) {

@@ -12,6 +12,7 @@
 #include "runtime/query/inherited.hpp"
 #include "runtime/query/point_masses.hpp"
 #include "runtime/query/questions.hpp"
+#include "runtime/query/solution/worksheet.hpp"
 
 namespace bmod::questions {
 namespace {
@@ -100,6 +101,11 @@ Value best_of_listed(const QuestionCall& call, const Risks& risks) {
   for (std::size_t k = 0; k < actions.size(); ++k) costs.push_back(risks.cost(actions[k]));
   const Array all = stack(costs, Axis(costs.size()));
   const Expr means = risks.mean(all.data, Purpose::search);
+  if (call.inference.worksheet) {
+    std::vector<Value> listed_actions;
+    for (std::size_t k = 0; k < actions.size(); ++k) listed_actions.push_back(actions[k]);
+    note_risks(call, listed_actions, costs, means);
+  }
   const std::size_t width = costs[0].data.size();
   std::vector<Value> chosen_actions;
   for (std::size_t i = 0; i < width; ++i) {

@@ -68,7 +68,6 @@ std::optional<Posterior::Route> Posterior::route_by_numbers(Integrand integrand)
     const std::optional<Expr> summed = sum_over_discrete(integrand.f, part);
     if (!summed) return std::nullopt;
     found = {*summed, nullptr, Method::enumeration};
-    inference_->planner->remark("The answer is a sum over the values of the discrete unknowns.");
   }
   if (part.unknowns.empty()) return found;
   found.method = Method::quadrature;

@@ -10,6 +10,7 @@
 namespace bmod {
 
 class Planner;
+struct Worksheet;
 
 // What the evaluator and the questions share.
 struct Inference {
@@ -36,6 +37,7 @@ struct Inference {
   std::size_t gradient_count = 0;
 
   std::unique_ptr<Planner> planner;  // with the fits so far, which stay valid when the model is rebuilt
+  Worksheet* worksheet = nullptr;    // while a worked solution is being written
 };
 
 // Asked before any work on numbers. If it is true, a stand-in of the right size will do, and the answer is marked as
@@ -94,9 +96,6 @@ const Question* find_question(std::string_view name);
 
 // The value of a `query`: each unknown or distribution in it becomes its Summary.
 Value present(Inference& inference, const Value& value);
-
-// Runs `evaluate`, and says which methods its value took and why.
-std::string explain(Inference& inference, std::string_view source_text, const std::function<Value()>& evaluate);
 
 // Call after adding an event to the model. Throws if it can be seen at once to be impossible or ill defined.
 void check_event(Inference& inference, const Term& event);

@@ -14,6 +14,7 @@
 #include "runtime/plan/selection.hpp"
 #include "runtime/query/inherited.hpp"
 #include "runtime/query/joint_mode.hpp"
+#include "runtime/query/solution/worksheet.hpp"
 #include "stdlib/distributions/built/autoregression.hpp"
 
 namespace bmod {
@@ -60,6 +61,8 @@ struct PartEstimate {
   std::vector<std::pair<Expr, Expr>> definitions;  // of unknowns that were given values, in terms of the others
   Method method;
   std::optional<Diagnostic> doubt;
+  Part maximised;
+  bool is_whole;
 
   Expr joined() const {
     std::vector<Expr> all;
@@ -116,7 +119,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   }
 
   const JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
-  PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt};
+  PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt, part, unwanted.empty()};
   if (auto doubt = moving_mass_doubt(valued.rest)) estimate.doubt = std::move(doubt);
   for (std::size_t k = 0; k < part.unknowns.size(); ++k)
     estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
@@ -168,12 +171,9 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
       values.set(node, slice(found, std::exchange(first, first + value.size()), value.size()));
     inference.provenance.merge({estimate->method});
     if (estimate->doubt) cast_doubt(inference, *estimate->doubt);
-    inference.planner->remark(fmt::format(
-        "The maximum of the {} over {} is found {}.", what == Maximise::posterior ? "posterior density" : "likelihood",
-        part.names(),
-        estimate->method == Method::conjugate     ? "by formula, as the mode of a closed form"
-        : estimate->method == Method::enumeration ? "by comparing all values"
-                                                  : "by climbing from several starts, and polished by Newton steps"));
+    if (inference.worksheet)
+      note_maximum(inference,
+                   {part, estimate->maximised, estimate->is_whole, what, estimate->method, estimate->values});
   }
   Expr result = values(definitions(e));
   if (result.known()) return result;

@@ -4,6 +4,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/query/named_rows.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {
@@ -65,7 +66,10 @@ Expr estimated(const Points& points, std::size_t value_column, std::size_t densi
 
 // In a hierarchy only the priors at the top are scaled: the layers below are the model's structure.
 Value sensitivity(const QuestionCall& call) {
-  const Array e = quantity(call, "e");
+  const std::vector<const Argument*> asked = expressions_asked(call.arguments);
+  const NamedRows rows = named_rows(call, asked);
+  const bool keeps_shape = asked.size() == 1 && asked[0]->value.is_array_like();
+  const Array e = keeps_shape ? quantity(call, "e") : Array{concat(rows.groups), {Axis(rows.names.size())}};
   Expr log_prior = 0.0, log_likelihood = 0.0;
   for (Part part : select(call.inference.model, {&e.data, 1}, Knowledge::posterior, true).parts) {
     log_likelihood = log_likelihood + part.log_likelihood();
@@ -78,6 +82,8 @@ Value sensitivity(const QuestionCall& call) {
   const Posterior fitted(call.inference, all);
   const Points points = fitted.sample(all);
   Record answer;
+  if (e.shape.size() == 1 && rows.names.size() == e.data.size())
+    answer.add("name", shaped_like(e, Value::texts(rows.names).array("").data, Element::text));
   for (const std::size_t scaled : {0, 1}) {
     std::vector<Expr> cells;
     for (std::size_t i = 0; i < e.data.size(); ++i)

@@ -2,57 +2,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "lang/graph/math.hpp"
-#include "lang/syntax/parser.hpp"
-#include "lang/values/index_set.hpp"
 #include "runtime/query/directions.hpp"
+#include "runtime/query/named_rows.hpp"
 #include "runtime/query/questions.hpp"
 
 namespace bmod::questions {
 namespace {
 
-struct Rows {
-  std::vector<std::string> names;
-  std::vector<Expr> groups;  // a variable each
-};
-
-// `[a, b]` as it was written gives its items their own names.
-std::vector<Variable> items_of(const Argument& list) {
-  const std::string_view text = list.span.text();
-  if (!text.starts_with('[') || !text.ends_with(']')) return {};
-  const Source source{"", std::string(text)};
-  const Expression written_list = parse_whole(source)[0].parts[0];
-  if (written_list.kind != Expression::Kind::list) return {};
-  std::vector<Variable> items;
-  const IndexSet values(list.value);
-  for (const Expression& item : written_list.operands)
-    items.push_back({std::string(item.span.text()), values[items.size()]});
-  return items;
-}
-
-Rows rows_asked(const QuestionCall& call) {
-  const Argument* e = call.arguments.find("e");
-  const auto* model = e ? e->value.object<ModelFit>() : nullptr;
-  std::vector<Variable> variables;
-  if (!e || model) {
-    variables = call.inference.variables(model ? model->scope : call.inference.scope);
-  } else if (const Record* fields = e->value.record()) {
-    for (std::size_t k = 0; k < fields->names.size(); ++k) variables.push_back({fields->names[k], fields->values[k]});
-  } else if (variables = items_of(*e); variables.empty()) {
-    variables.push_back({std::string(e->span.text()), quantity(call, "e")});
-  }
-  Rows rows;
-  for (const Variable& variable : variables) {
-    const Array array = variable.value.array(fmt::format("`{}`", variable.name));
-    if (array.element == Element::text || array.data.size() == 0) continue;
-    rows.groups.push_back(array.data);
-    for (std::size_t i = 0; i < array.data.size(); ++i) rows.names.push_back(variable.name + subscript(array.shape, i));
-  }
-  return rows;
-}
-
-Record table_of(const Rows& rows, std::span<const std::string_view> titles, std::span<std::vector<Expr>> columns) {
+Record table_of(const NamedRows& rows, std::span<const std::string_view> titles, std::span<std::vector<Expr>> columns) {
   Record table;
   table.add("name", Value::texts(rows.names));
   for (std::size_t k = 0; k < titles.size(); ++k)
@@ -60,10 +20,7 @@ Record table_of(const Rows& rows, std::span<const std::string_view> titles, std:
   return table;
 }
 
-}  // namespace
-
-Value summary(const QuestionCall& call) {
-  const Rows rows = rows_asked(call);
+Record summary_table(const QuestionCall& call, const NamedRows& rows) {
   const double tail = (1 - level_of(call)) / 2;
   std::array<std::vector<Expr>, 4> columns;
   for (const Expr& e : rows.groups) {
@@ -79,9 +36,75 @@ Value summary(const QuestionCall& call) {
   return table_of(rows, std::array<std::string_view, 4>{"mean", "sd", "low", "high"}, columns);
 }
 
+// A row for each name that any of them has, and the columns of each in turn.
+Record side_by_side(const QuestionCall& call, std::span<const Argument* const> models) {
+  std::vector<NamedRows> each;
+  std::vector<std::string> names;
+  std::map<std::string, std::uint32_t> places;
+  for (const Argument* const& model : models) {
+    for (const std::string& name : each.emplace_back(named_rows(call, {&model, 1})).names) {
+      if (places.emplace(name, names.size()).second) names.push_back(name);
+    }
+  }
+  Record table;
+  table.add("name", Value::texts(names));
+  for (std::size_t k = 0; k < models.size(); ++k) {
+    const Record own = summary_table(call, each[k]);
+    Index sources(names.size(), each[k].names.size());
+    for (std::uint32_t i = 0; i < each[k].names.size(); ++i) sources[places[each[k].names[i]]] = i;
+    for (std::size_t j = 1; j < own.names.size(); ++j) {
+      const std::string title = fmt::format("{}_{}", models[k]->span.text(), own.names[j]);
+      if (table.find(title)) throw Error("`summary` is given this model twice").at(models[k]->span);
+      table.add(title, Array{gather(concat({own.values[j].array("").data, missing}), sources), {Axis(names.size())}});
+    }
+  }
+  return table;
+}
+
+// A known number in second place is the level, and a text after it is `using`.
+Arguments with_options_named(const Bound& given) {
+  Arguments arguments;
+  for (const Argument* argument : expressions_asked(given))
+    arguments.list.push_back({argument->value, "", argument->span});
+  const auto is_single = [&](std::size_t k, Element element) {
+    if (k >= arguments.list.size()) return false;
+    const Value& value = arguments.list[k].value;
+    return value.is_array_like() && value.known() && value.array("").shape.empty() &&
+           value.array("").element == element;
+  };
+  const bool has_level = is_single(1, Element::number);
+  if (has_level) arguments.list[1].name = "level";
+  if (const std::size_t k = has_level ? 2 : 1; is_single(k, Element::text)) arguments.list[k].name = "using";
+  for (std::size_t k = 2; k < arguments.list.size(); ++k) {
+    const Argument& argument = arguments.list[k];
+    if (!is_single(k, Element::number) || !argument.span ||
+        std::isdigit(static_cast<unsigned char>(argument.span.text().back())) == 0)
+      continue;
+    throw Error("`summary` takes a level only in second place, or by name")
+        .hint("write level={}", argument.span.text())
+        .at(argument.span);
+  }
+  for (const std::string_view option : {"level", "using"}) {
+    if (given.has(option)) arguments.list.push_back(*given.find(option));
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Value summary(const QuestionCall& given) {
+  const Arguments arguments = with_options_named(given.arguments);
+  const Bound bound = arguments.bind(find_question("summary")->signature);
+  const QuestionCall call{given.inference, bound, given.given};
+  const std::vector<const Argument*> asked = expressions_asked(bound);
+  const auto is_model = [](const Argument* argument) { return argument->value.object<ModelFit>() != nullptr; };
+  if (asked.size() > 1 && std::ranges::all_of(asked, is_model)) return side_by_side(call, asked);
+  return summary_table(call, named_rows(call, asked));
+}
+
 // What was not sampled has nothing to diagnose, and its cells are missing.
 Value diagnostics(const QuestionCall& call) {
-  const Rows rows = rows_asked(call);
+  const NamedRows rows = named_rows(call, expressions_asked(call.arguments));
   std::array<std::vector<Expr>, 4> columns;
   for (const Expr& e : rows.groups) {
     const Posterior fitted(call.inference, e);

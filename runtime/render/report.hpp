@@ -1,16 +1,17 @@
-// The page that --report writes: the answers with their working and plots, and the script. It needs no other file.
+// The page that --report writes: the script as prose and code, with each answer below its statement. It needs no other
+// file.
 #pragma once
 
-#include <set>
-
-#include "runtime/query/answer.hpp"
+#include "runtime/render/script_html.hpp"
+#include "runtime/render/solution.hpp"
 
 namespace bmod {
 
 // Each entry is written out when it is added, so the report outlives the sessions that it tells of.
 class HtmlReport {
  public:
-  void add_script(const Source& source);
+  void add_script(const Source& source);  // as it starts to run
+  void add_used(const Span& use, const Source& file);
   void add_answer(const Answer& answer);
   void add_warning(const Diagnostic& warning);
   void add_error(const Diagnostic& error);
@@ -21,14 +22,21 @@ class HtmlReport {
   std::string text() const;
 
  private:
-  std::size_t number_of(const Source& source);
-  std::string heading_of(const Span& span);
-  std::string working_html(std::string_view working);
+  struct Entry {
+    HtmlPiece piece;
+    bool is_open = false;  // in an `explain`, and so not folded
+  };
+
+  ScriptHtml& open(const Source& source);
+  ScriptHtml* script_at(const Span& span);
+  void show_up_to(const Span& span);
+  std::string entries_html() const;
   std::string verdict() const;
 
-  std::vector<Source> scripts_;
-  std::string entries_, facts_;
-  std::set<std::string> working_shown_;  // its lines
+  std::vector<ScriptHtml> scripts_;
+  std::optional<std::size_t> running_;  // among them; the others have been shown whole
+  std::vector<Entry> entries_;
+  std::string facts_;
   std::size_t unreliable_answers_ = 0, warnings_ = 0, errors_ = 0;
 };
 

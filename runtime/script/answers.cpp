@@ -2,6 +2,8 @@
 
 #include "runtime/io/write.hpp"
 #include "runtime/plot/plot.hpp"
+#include "runtime/query/solution/worksheet.hpp"
+#include "runtime/render/solution.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/predict/futures.hpp"
@@ -16,23 +18,63 @@ void give_answer(const Statement& statement, std::string name, Value value, Cont
                      statement.kind == Statement::Kind::explain});
 }
 
-std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
-  if (!context.may_write_files) {
-    throw Error("`to=` cannot be used in a batch, where every data set would write the same file")
-        .hint("the answers are in the batch's JSON lines");
+// Outside a batch, the data set is the last --data file.
+std::string with_dataset_named(std::string path, const Context& context) {
+  constexpr std::string_view slot = "{dataset}";
+  if (path.find(slot) == path.npos) {
+    if (!context.batch_member) return path;
+    const std::filesystem::path file(path);
+    throw Error("in a batch, every data set would write the same file \"{}\"", path)
+        .hint("put {} in its name, as in to=\"{}\"", slot,
+              (file.parent_path() / fmt::format("{}-{}", slot, file.filename().string())).string());
   }
-  std::filesystem::path resolved = context.resolve(path, statement.span);
+  if (!context.batch_member && context.inputs.sources.empty() && !context.is_dry_run) {
+    throw Error("{} stands for the name of a data set, but this run has none", slot)
+        .hint("give --data FILE, or use `bmod batch`");
+  }
+  const std::string name = context.batch_member ? context.batch_member->name
+                           : context.inputs.sources.empty()
+                               ? std::string(slot)
+                               : std::filesystem::path(context.inputs.sources.back().shown_as).stem().string();
+  for (std::size_t at = 0; (at = path.find(slot, at)) != path.npos; at += name.size())
+    path.replace(at, slot.size(), name);
+  return path;
+}
+
+std::filesystem::path output_path(const std::string& path, const Statement& statement, const Context& context) {
+  if (!context.may_write_files) throw Error("`to=` cannot be used here, where no files are written");
+  std::filesystem::path resolved = context.resolve(with_dataset_named(path, context), statement.span);
   context.files->check_output(resolved);
+  if (context.batch_member) context.batch_member->check_output(resolved);
   return resolved;
 }
 
-void write_answer(const Value& value, const std::filesystem::path& path, Span question, Context& context) {
+std::optional<int> digits_asked(const Bound& options) {
+  constexpr std::size_t most = 15;
+  if (!options.has("digits")) return std::nullopt;
+  const std::size_t digits = options.count("digits");
+  if (digits >= 1 && digits <= most) return static_cast<int>(digits);
+  throw Error("`digits` is the number of significant digits, from 1 to {}, but it is {}", most, digits)
+      .hint("round(x, n) rounds to n decimals")
+      .at(options.find("digits")->span);
+}
+
+std::string working_for(const Span& question, Context& context, const std::function<Value()>& answer) {
+  const auto model_name = [&](ScopeId scope) {
+    const auto fit = context.fits.find(scope);
+    return fit == context.fits.end() ? "" : fit->second.object<ModelFit>()->name;
+  };
+  return working_of(context.inference, question, model_name, answer);
+}
+
+void write_answer(const Value& value, const std::filesystem::path& path, std::optional<int> digits, Span question,
+                  Context& context) {
   if (!value.known() || value.object()) {
     throw Error("only known values can be written to a file")
         .hint("write summary(e), E(e) or draws(e, n)")
         .at(question);
   }
-  if (!context.is_dry_run) context.files->write(path, text_of_data(path, value), context.inference.warnings);
+  if (!context.is_dry_run) context.files->write(path, text_of_data(path, value, digits), context.inference.warnings);
 }
 
 }  // namespace
@@ -48,21 +90,22 @@ void query_statement(const ir::Step& step, Frame& frame) {
         .at(statement.parts[1].span);
   }
   const Arguments options = options_of(step, 1, frame);
-  const Bound bound = options.bind("query(to=)");
+  const Bound bound = options.bind("query(to=, digits=)");
   Value value;
   Answer answer{statement.name.empty() ? std::string(question.span.text()) : statement.name, statement.span};
+  answer.digits = digits_asked(bound);
   const auto ask = [&] {
     value = evaluate(step.parts[0], frame);
     if (!step.targets.empty()) bind_new(step.targets[0], Binding::Role::definition, value, step, statement.span, frame);
     if (!context.on_answer) return value;
     if (bound.has("to"))
-      write_answer(value, output_path(bound.string("to"), statement, context), question.span, context);
+      write_answer(value, output_path(bound.string("to"), statement, context), answer.digits, question.span, context);
     answer.value = present(context.inference, value);
     answer.provenance = context.inference.provenance;
-    return answer.value;
+    return value;
   };
   if (context.on_answer && context.extras.working) {
-    std::string working = explain(context.inference, question.span.text(), ask);
+    std::string working = working_for(question.span, context, ask);
     if (answer.provenance.method != Method::constant) answer.working = std::move(working);
   } else {
     ask();
@@ -74,13 +117,27 @@ void query_statement(const ir::Step& step, Frame& frame) {
 
 void explain_statement(const ir::Step& step, Frame& frame) {
   const Statement& statement = *step.source;
-  if (statement.parts.size() > 1) throw Error("`explain` takes one expression").at(statement.parts[1].span);
-  const Expression& question = statement.parts[0];
-  const std::optional<std::string> script = script_of_regression(step.parts[0], frame);
-  const std::string text =
-      script ? *script
-             : explain(frame.context.inference, question.span.text(), [&] { return evaluate(step.parts[0], frame); });
-  give_answer(statement, std::string(statement.span.text()), Value::text(text), frame.context);
+  Context& context = frame.context;
+  if (statement.parts.size() > 1 && statement.parts[1].label.empty())
+    throw Error("`explain` takes one expression").at(statement.parts[1].span);
+  const Arguments options = options_of(step, 1, frame);
+  const Span question = statement.parts[0].span;
+  const auto solved = std::make_shared<Answer>(Answer{std::string(question.text()), statement.span});
+  solved->digits = digits_asked(options.bind("explain(digits=)"));
+  if (const std::optional<std::string> script = script_of_regression(step.parts[0], frame))
+    return give_answer(statement, std::string(statement.span.text()), Value::text(*script), context);
+  solved->working = working_for(question, context, [&] {
+    Value value = evaluate(step.parts[0], frame);
+    solved->value = present(context.inference, value);
+    return value;
+  });
+  solved->provenance = context.inference.provenance;
+  context.on_answer({.name = std::string(statement.span.text()),
+                     .span = statement.span,
+                     .value = Value::text(worked_solution(*solved)),
+                     .provenance = solved->provenance,
+                     .is_prose = true,
+                     .explained = solved});
 }
 
 void plot_statement(const ir::Step& step, Frame& frame) {

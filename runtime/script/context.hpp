@@ -11,6 +11,7 @@
 #include "lang/values/operators.hpp"
 #include "runtime/io/files.hpp"
 #include "runtime/query/inference.hpp"
+#include "runtime/script/batch_member.hpp"
 #include "runtime/script/inputs.hpp"
 #include "runtime/script/natives.hpp"
 #include "runtime/script/observe.hpp"
@@ -67,7 +68,9 @@ struct Context : Progress {
   Natives natives;
   std::function<void(Answer)> on_answer;  // empty while statements run only to rebuild the state
   std::function<void(const Diagnostic&)> on_warning;
+  std::function<void(const Span& use, const Source& file)> on_use;
   AnswerExtras extras;
+  std::optional<BatchMember> batch_member;
   bool may_write_files = true;
   bool is_observing = false;
   bool sees_gaps = false;  // data are read as they were given, and not with their gaps as unknowns

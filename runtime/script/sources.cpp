@@ -28,7 +28,9 @@ void use_file(const ir::Step& step, Frame& frame) {
   if (&frame.home != context.script || &step != frame.home.history.back()->body.data())
     throw Error("`use` belongs at the top level of a script");
   const std::string shown = evaluate(step.parts[0], frame).string("what follows `use`");
+  const std::size_t sources = context.sources.size();
   const std::span<const Statement> statements = used_statements(shown, step.span(), context.files_used, context);
+  if (context.on_use && context.sources.size() > sources) context.on_use(step.span(), context.sources.back());
   std::vector<std::filesystem::path> running = context.files_running;
   running.push_back(std::filesystem::weakly_canonical(context.resolve(shown, step.span())));
   if (std::ranges::count(running, running.back()) > 1)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lang/base/text.hpp"
 #include "lang/values/indexing.hpp"
 #include "runtime/io/json.hpp"
 #include "stdlib/functions/operands.hpp"
@@ -44,6 +45,12 @@ void Datasets::group_rows(const Array& column) {
 
 std::string Datasets::name_as_json(std::size_t k) const {
   return table_ ? json_of(Value(labels_[k])) : json_quoted(files_[k]);
+}
+
+std::string Datasets::short_name(std::size_t k) const {
+  if (!table_) return std::filesystem::path(files_[k]).stem().string();
+  const auto [value, element] = labels_[k];
+  return element == Element::text && !is_missing(value) ? text_of(value) : written(value, element);
 }
 
 std::vector<DataValue> Datasets::data(std::size_t k, Files& files, std::vector<Diagnostic>& warnings) const {

@@ -12,6 +12,7 @@ class Datasets {
 
   std::size_t size() const { return table_ ? labels_.size() : files_.size(); }
   std::string name_as_json(std::size_t k) const;
+  std::string short_name(std::size_t k) const;  // its label, or its file's name with no folder or ending
   // Those that all share, and then its own. Several threads may call this, and `checksum`, at once.
   std::vector<DataValue> data(std::size_t k, Files& files, std::vector<Diagnostic>& warnings) const;
 

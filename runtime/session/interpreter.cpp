@@ -232,6 +232,8 @@ Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<S
   context.inference.settings.threads = options.threads;
   context.takes_shortcuts = options.takes_shortcuts;
   context.may_write_files = options.may_write_files;
+  context.batch_member = options.batch_member;
+  context.on_use = options.on_use;
   context.extras = options.extras;
   if (options.files) context.files = options.files;
   context.on_answer = [&context, show = options.on_answer](const Answer& answer) {

@@ -8,6 +8,7 @@
 #include "runtime/io/files.hpp"
 #include "runtime/query/answer.hpp"
 #include "runtime/query/draws_csv.hpp"
+#include "runtime/script/batch_member.hpp"
 #include "runtime/script/inputs.hpp"
 #include "runtime/session/export.hpp"
 #include "runtime/session/outline.hpp"
@@ -23,6 +24,7 @@ struct InterpreterOptions {
   std::size_t threads = 1;
   Depth depth = Depth::answers;
   bool may_write_files = true;
+  std::optional<BatchMember> batch_member;
   // Sessions that make up one run share this. The caller tells it of the scripts that it reads, and of the run's end.
   std::shared_ptr<Files> files;
   AnswerExtras extras;
@@ -31,6 +33,7 @@ struct InterpreterOptions {
   // Called as soon as there is one. Spans stay valid while the session lives.
   std::function<void(const Answer&)> on_answer;
   std::function<void(const Diagnostic&)> on_warning;
+  std::function<void(const Span& use, const Source& file)> on_use;  // before the file's statements run
 };
 
 // A setting or assignment in the options that cannot be used: the caller's fault, and not the script's.

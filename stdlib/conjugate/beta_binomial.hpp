@@ -20,6 +20,7 @@ constexpr Rule beta_bernoulli{
     .statistics = bernoulli_statistics,
     .predictive = bernoulli_predictive,
     .meanings = {"the number of successes", "the number of failures"},
+    .predicts = {"first / (first + second)"},
 };
 
 inline Statistics binomial_statistics(const Dist& likelihood, const Expr& y, const Expr& /*c*/) {
@@ -38,6 +39,7 @@ constexpr Rule beta_binomial{
     .statistics = binomial_statistics,
     .predictive = binomial_predictive,
     .meanings = {"the number of successes", "the number of failures"},
+    .predicts = {"", "first", "second"},
 };
 
 }  // namespace bmod::conjugate

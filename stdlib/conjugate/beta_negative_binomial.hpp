@@ -23,6 +23,7 @@ constexpr Rule beta_negative_binomial{
     .statistics = negative_binomial_statistics,
     .predictive = negative_binomial_predictive,
     .meanings = {"the number of successes", "the number of failures"},
+    .predicts = {"", "first", "second"},
 };
 
 inline Statistics geometric_statistics(const Dist& likelihood, const Expr& y, const Expr& /*c*/) {
@@ -42,6 +43,7 @@ constexpr Rule beta_geometric{
     .statistics = geometric_statistics,
     .predictive = geometric_predictive,
     .meanings = {"the number of successes", "the number of failures"},
+    .predicts = {"", "first", "second"},
 };
 
 }  // namespace bmod::conjugate

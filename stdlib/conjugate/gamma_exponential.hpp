@@ -21,6 +21,7 @@ constexpr Rule gamma_exponential{
     .statistics = exponential_statistics,
     .predictive = exponential_predictive,
     .meanings = {"the number of events", "the total time"},
+    .predicts = {"first", "second / c"},
     .survives = true,
 };
 

@@ -28,6 +28,7 @@ constexpr Rule gamma_normal{
     .statistics = normal_statistics,
     .predictive = normal_predictive,
     .meanings = {"half the number of observations", "half the sum of squared deviations"},
+    .predicts = {"2 first", "", "c sqrt(second / first)"},
 };
 
 inline Statistics half_normal_statistics(const Dist& /*likelihood*/, const Expr& y, const Expr& c) {
@@ -46,6 +47,7 @@ constexpr Rule gamma_half_normal{
     .statistics = half_normal_statistics,
     .predictive = half_normal_predictive,
     .meanings = {"half the number of observations", "half the sum of squares"},
+    .predicts = {"2 first", "c sqrt(second / first)"},
 };
 
 inline Statistics log_normal_statistics(const Dist& likelihood, const Expr& y, const Expr& c) {

@@ -20,6 +20,8 @@ constexpr Rule gamma_poisson{
     .statistics = poisson_statistics,
     .predictive = poisson_predictive,
     .meanings = {"the sum of the counts", "the total exposure"},
+    .unscaled_meaning = "the number of observations",
+    .predicts = {"first", "second / (second + c)"},
 };
 
 }  // namespace bmod::conjugate

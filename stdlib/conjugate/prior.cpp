@@ -47,6 +47,40 @@ std::optional<Pair> pareto_from_terms(const LogTerms& terms) {
   return Pair{-terms.of_log, 0.0};
 }
 
+constexpr KernelFormulas beta_formulas{
+    .prior = "x^(first - 1) (1 - x)^(second - 1)",
+    .likelihood = "x^first (1 - x)^second",
+    .mass = "B(first, second)",
+    .log_likelihood = "first log(x) + second log(1 - x)",
+    .slope = "first / x - second / (1 - x)",
+    .maximum = "first / (first + second)",
+};
+
+constexpr KernelFormulas gamma_formulas{
+    .prior = "x^(first - 1) exp(-second x)",
+    .likelihood = "x^first exp(-second x)",
+    .mass = "Γ(first) / second^first",
+    .log_likelihood = "first log(x) - second x",
+    .slope = "first / x - second",
+    .maximum = "first / second",
+};
+
+constexpr KernelFormulas inverse_gamma_formulas{
+    .prior = "x^(-first - 1) exp(-second / x)",
+    .likelihood = "x^(-first) exp(-second / x)",
+    .mass = gamma_formulas.mass,
+    .log_likelihood = "-first log(x) - second / x",
+    .slope = "-first / x + second / x^2",
+    .maximum = "second / first",
+};
+
+constexpr KernelFormulas pareto_formulas{
+    .prior = "x^(-first - 1) I(x ≥ second)",
+    .likelihood = "x^(-first) I(x ≥ second)",
+    .mass = "1 / (first second^first)",
+    .maximum = "second",
+};
+
 constexpr std::array families{
     PriorFamily{FamilyId::beta,
                 "Beta",
@@ -57,7 +91,8 @@ constexpr std::array families{
                 {1, 1},
                 beta_log_mass,
                 beta_log_mass_gain,
-                beta_from_terms},
+                beta_from_terms,
+                beta_formulas},
     PriorFamily{FamilyId::gamma,
                 "Gamma",
                 {"shape", "rate"},
@@ -67,7 +102,8 @@ constexpr std::array families{
                 {1, 0},
                 gamma_log_mass,
                 gamma_log_mass_gain,
-                gamma_from_terms},
+                gamma_from_terms,
+                gamma_formulas},
     PriorFamily{FamilyId::inverse_gamma,
                 "InverseGamma",
                 {"shape", "scale"},
@@ -77,7 +113,8 @@ constexpr std::array families{
                 {-1, 0},
                 gamma_log_mass,
                 gamma_log_mass_gain,
-                inverse_gamma_from_terms},
+                inverse_gamma_from_terms,
+                inverse_gamma_formulas},
     PriorFamily{FamilyId::pareto,
                 "Pareto",
                 {"shape", "minimum"},
@@ -87,7 +124,8 @@ constexpr std::array families{
                 {-1, 0},
                 pareto_log_mass,
                 pareto_log_mass_gain,
-                pareto_from_terms},
+                pareto_from_terms,
+                pareto_formulas},
 };
 
 std::optional<Pair> parameters_in(const Dist& dist, const PriorFamily& family) {

@@ -24,6 +24,15 @@ enum class Kernel : std::uint8_t {
   upper_end,    // θ^−A, for θ ≥ B
 };
 
+// A family's algebra in the notation of stdlib/notation.hpp: x is the unknown, and `first` and `second` are the
+// parameters, or in a likelihood the statistics.
+struct KernelFormulas {
+  std::string_view prior, likelihood;  // without their constants
+  std::string_view mass;               // the integral of the prior
+  std::string_view log_likelihood, slope;
+  std::string_view maximum;  // of the likelihood
+};
+
 struct PriorFamily {
   FamilyId id;
   std::string_view name;
@@ -35,6 +44,7 @@ struct PriorFamily {
   Expr (*log_mass)(const Pair& parameters);                          // of the density without its constant
   Expr (*log_mass_gain)(const Pair& prior, const Pair& statistics);  // what the update adds to that, without cancelling
   std::optional<Pair> (*statistics_of)(const LogTerms& terms);
+  KernelFormulas formulas;
 
   Pair updated(const Pair& prior, const Pair& statistics) const;
   Dist member(const Pair& values, std::size_t count) const;

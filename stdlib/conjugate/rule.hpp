@@ -24,7 +24,10 @@ struct Rule {
   Statistics (*statistics)(const Dist& likelihood, const Expr& y, const Expr& c);
   std::optional<Dist> (*predictive)(const Dist& likelihood, const Pair& prior, const Expr& c) = nullptr;
   std::array<std::string_view, 2> meanings;  // of the two statistics, summed over the observations
-  bool survives = false;                     // P(Y > y) is exp(−second · φ), so right-censoring keeps conjugacy
+  std::string_view unscaled_meaning = {};    // of the second, if it has a plainer one where c is 1
+  std::array<std::string_view, 3> predicts =
+      {};                 // the predictive's parameters, from `first`, `second` and c: see notation.hpp
+  bool survives = false;  // P(Y > y) is exp(−second · φ), so right-censoring keeps conjugacy
   double (*exponent_in)(const Dist& likelihood) = nullptr;  // where another parameter sets it; NaN if that is unknown
 };
 

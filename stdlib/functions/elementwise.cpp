@@ -36,6 +36,35 @@ Expr log_base_10(const Expr& x) { return x.known() ? call(log10_function, {x}) :
 
 Expr logit(const Expr& p) { return log(p) - log1p(-p); }
 
+// A power of ten below 1 is no exact double, so it is only ever divided by. Past 2^52 there is no fraction to round.
+Expr rounded_to(const Expr& x, double digits) {
+  if (digits == 0) return map(Op::round, {x});
+  const double unit = std::pow(10.0, std::min(std::abs(digits), 308.0));
+  if (digits < 0) return map(Op::round, {x / unit}) * unit;
+  return select(less(abs(x * unit), 0x1p52), map(Op::round, {x * unit}) / unit, x);
+}
+
+Value rounded_fields(const Value& value, double digits) {
+  if (const Record* record = value.record()) {
+    Record fields = *record;
+    for (Value& field : fields.values) field = rounded_fields(field, digits);
+    return fields;
+  }
+  if (!value.is_array_like() || value.array("").element != Element::number) return value;
+  const Array x = value.array("");
+  return Array{rounded_to(x.data, digits), x.shape};
+}
+
+Value round_to_digits(const Bound& call) {
+  if (call.has("digits")) require_known(call, "digits");
+  const double digits = call.number("digits", 0);
+  if (!whole_number(digits)) throw wrong_argument(call, "digits", "a whole number");
+  if (call["x"].record() && (is_table(call["x"]) || !call["x"].is_array_like()))
+    return rounded_fields(call["x"], digits);
+  const Array x = call.numbers("x");
+  return Array{rounded_to(x.data, digits), x.shape};
+}
+
 // n (n - 1) ... (n - k + 1) / k!, for a negative or fractional n below k, so that some factors are negative.
 double coefficient_past_n(double n, double k) {
   const double size = std::exp(special::lgamma(k - n) - special::lgamma(-n) - special::lgamma(k + 1));
@@ -90,7 +119,9 @@ constexpr std::array elementwise_builtins{
     operation_row<Op::tanh>("tanh(x)", "The hyperbolic tangent.", "tanh(0.5)"),
     operation_row<Op::floor>("floor(x)", "The greatest whole number not above x.", "floor(2.7)"),
     operation_row<Op::ceil>("ceil(x)", "The least whole number not below x.", "ceil(2.1)"),
-    operation_row<Op::round>("round(x)", "The nearest whole number; halves go to the even one.", "round([2.5, 2.6])"),
+    Builtin{"round(x, digits=0)", "Elementwise",
+            "To so many decimals; halves go to the even neighbour. A table keeps its texts.", "round([2.5, 2.678], 1)",
+            round_to_digits, Op::round},
     operation_row<Op::sign>("sign(x)", "-1, 0 or 1.", "sign([-3, 0, 2])"),
     Builtin{"lgamma(x)", "Elementwise", "The log of the gamma function.", "lgamma(5)", unary<lgamma>},
     Builtin{"digamma(x)", "Elementwise", "The derivative of lgamma.", "digamma(1)", unary<digamma>},

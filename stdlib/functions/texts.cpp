@@ -1,9 +1,12 @@
 // Between numbers and texts, and from a text to its pieces.
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "lang/base/decimal.hpp"
+#include "lang/base/interrupt.hpp"
 #include "lang/base/text.hpp"
+#include "lang/values/operators.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
 
@@ -42,12 +45,54 @@ Value to_number(const Bound& call) {
   return Array{numbers, x.shape};
 }
 
-Value to_text(const Bound& call) {
-  const Array x = call.array("x");
+Array as_texts(const Array& x) {
   if (x.element == Element::text) return Array{x.data, x.shape, Element::text};
   const Expr codes = x.element == Element::boolean ? select(x.data, code_of("true"), code_of("false"))
                                                    : bmod::call(text_of_number, {x.data});
   return Array{codes, x.shape, Element::text};
+}
+
+Value to_text(const Bound& call) { return as_texts(call.array("x")); }
+
+// `missing` if any piece is.
+double joined_code(std::span<const double> pieces, std::string_view separator) {
+  constexpr std::size_t longest = 1 << 20;
+  std::string text;
+  for (std::size_t k = 0; k < pieces.size(); ++k) {
+    if (is_missing(pieces[k])) return missing;
+    text.append(k > 0 ? separator : "").append(text_of(pieces[k]));
+    if (text.size() > longest)
+      throw Error("`join` would make a text of more than {} bytes, which is the limit", longest);
+  }
+  return code_of(text);
+}
+
+Value join_texts(const Bound& call) {
+  std::vector arguments{call.find("x")};
+  arguments.insert(arguments.end(), call.rest().begin(), call.rest().end());
+  std::vector<Array> pieces;
+  for (const Argument* argument : arguments) {
+    const Array piece = argument->value.array("an argument of `join`");
+    if (!piece.data.known()) {
+      throw NeedsKnownValue(Diagnostic{"`join` needs known values, but this depends on an unknown",
+                                       "join an answer, such as round(E(x), 2)", argument->span});
+    }
+    pieces.push_back(as_texts(piece));
+  }
+  const std::string separator = call.string("sep");
+  if (pieces.size() == 1) return Scalar{joined_code(pieces[0].data.values(), separator), Element::text};
+  const auto by_element = [&](const std::vector<Expr>& columns) {
+    std::size_t count = 1;
+    for (const Expr& column : columns) count = column.size() == 1 ? count : column.size();
+    std::vector<double> codes, row(columns.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      poll_interrupt();
+      std::ranges::transform(columns, row.begin(), [&](const Expr& column) { return column.value(i); });
+      codes.push_back(joined_code(row, separator));
+    }
+    return Expr(std::move(codes));
+  };
+  return elementwise(pieces, by_element, Element::text);
 }
 
 std::vector<double> words_of(std::string_view text) {
@@ -91,6 +136,9 @@ constexpr std::array text_builtins{
     Builtin{"number(x)", "Elementwise", "The number that a text spells; 1 or 0 for true or false.", "number(\"007\")",
             to_number},
     Builtin{"text(x)", "Elementwise", "A number as a text, to 15 digits.", "text([1, 2.5])", to_text},
+    Builtin{R"(join(x, ..., sep=""))", "Arrays",
+            "Texts and numbers as one text, element by element; or all the elements of one array.",
+            R"(join("week ", 1..2))", join_texts},
     Builtin{"split(text, sep=)", "Arrays",
             "The words between blanks, or the pieces between `sep`; with sep=\"\", the characters.",
             "split(\"a,b\", sep=\",\")", split},

@@ -37,14 +37,14 @@ std::vector<double> totals_of_dice(std::size_t n) {
 
 }  // namespace
 
-TEST_CASE("two hypotheses give Bayes' rule, and its table") {
+TEST_CASE("two hypotheses give Bayes' rule") {
   Part part;
   const Expr theta = declare(part, "theta", make_choice({0.5, 1}, Expr({0.0, 0.0}, {})));
   observe(part, {1, 1}, make_dist("Bernoulli", {theta}, 2));
   const Reduction reduction = enumerate(part);
   CHECK(log_evidence(reduction).value() == exactly(std::log(0.625)));
   CHECK(mean_of(equal(theta, 0.5), reduction).value() == exactly(0.2));
-  CHECK_THAT(reduction.working[0]()[2], Catch::Matches(" +0.5 +0.5 +0.25 +0.125 +0.2"));
+  CHECK(reduction.working[0]().back() == "The sum is $0.625$.");
   CHECK(std::get<DiscreteMode>(most_probable(part)).values[0].value() == 1);
 }
 

@@ -190,7 +190,7 @@ TEST_CASE("users' texts stay text") {
 TEST_CASE("extras show the working and a picture, and change no answer") {
   const std::string script = coin + "query p; set method = \"mcmc\"; query p^2; query E(p^3)";
   const Ran plain(script), full(script, {.extras = {true, true}});
-  CHECK_THAT(full.answers[0].working, Contains("Beta(alpha=3, beta=2)"));
+  CHECK_THAT(worked_solution(full.answers[0]), Contains("Beta(alpha=3, beta=2)"));
   CHECK_THAT(density_sketch(*full.answers[0].picture),
              Catch::StartsWith("0 ▁") && Contains("█") && Catch::EndsWith(" 1"));
   CHECK(full.answers[2].value.number("") == plain.answers[2].value.number(""));

@@ -5,8 +5,6 @@
 
 namespace bmod::csv {
 
-// A table as it is, and a record of single values as one row. A vector is the column `value`, and a matrix has a
-// column for each of its own; labels of rows come first, as the column `index`.
 std::string text_of_table(const Value& value, char separator);
 
 }  // namespace bmod::csv

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/query/solution/worksheet.hpp"
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
 #include "runtime/script/machine/evaluate.hpp"
@@ -54,12 +55,16 @@ Value ask(const Question& question, Arguments arguments, std::optional<Argument>
         .hint("give the answer a name outside the function");
   }
   context.calls.timed_from.reset();  // inference has a time limit of its own
-  return lifted_call(
-      context, {}, arguments, given ? given->value : Value(), [&](const Arguments& asked, const Value& event) {
-        const AsFitted as_fitted(context);
-        if (given) given->value = event;
-        return question.ask({context.inference, asked.bind(question.signature), given ? &*given : nullptr});
-      });
+  return lifted_call(context, {}, arguments, given ? given->value : Value(),
+                     [&](const Arguments& asked, const Value& event) {
+                       const AsFitted as_fitted(context);
+                       if (given) given->value = event;
+                       const Bound bound = asked.bind(question.signature);
+                       const QuestionCall call{context.inference, bound, given ? &*given : nullptr};
+                       Value answer = question.ask(call);
+                       if (context.inference.worksheet) note_question(question, call, asked.span, answer);
+                       return answer;
+                     });
 }
 
 Value ask(const Question& question, const ir::Node& call, Frame& frame) {

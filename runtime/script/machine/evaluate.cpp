@@ -6,6 +6,7 @@
 
 #include "lang/values/absent_labels.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/query/solution/worksheet.hpp"
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
 #include "runtime/script/machine/numbers.hpp"
@@ -163,6 +164,8 @@ std::vector<Value> values_of(std::span<const ir::Node> nodes, Frame& frame) {
     frame.context.inference.provenance.depends_on_seed = true;
   if (owner.record()) return owner.record()->at(name);
   if (!frame.context.may_sample && name == "sample") throw Untraceable{};
+  if (frame.context.inference.worksheet && frame.context.calls.depth == 0)
+    note_field(frame.context.inference, owner, name, field.span());
   return lifted(frame.context, {.node = &field}, {&owner, 1}, [&](std::span<const Value> values) {
     return field_of(values[0], name, field.operands[0].span().text());
   });

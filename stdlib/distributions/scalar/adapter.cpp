@@ -37,4 +37,9 @@ Expr ScalarFamily::quantile(const Dist& dist, const Expr& q) const {
   return select(equal(q, 0), values.lower, select(equal(q, 1), values.upper, inside));
 }
 
+Textbook textbook_of(const Dist& dist) {
+  const auto* family = dynamic_cast<const ScalarFamily*>(dist.family.get());
+  return family ? family->textbook() : Textbook();
+}
+
 }  // namespace bmod

@@ -7,7 +7,7 @@
 //   log_tail(x, tail)      log P(X <= x) or log P(X > x), for x inside the support, and whole if that is discrete
 //   moments()
 //   draw(rng, numbers...)  static
-// and, if it needs them, traits, quantile(q), spread(), requirement(), allows_bounds(), is_periodic and
+// and, if it needs them, traits, textbook, quantile(q), spread(), requirement(), allows_bounds(), is_periodic and
 // other_parameter(name).
 // Another parameterisation derives from it, names it as `Positional`, and has its own parameters and constructor.
 #pragma once
@@ -17,6 +17,7 @@
 #include <numbers>
 
 #include "stdlib/distributions/parametric.hpp"
+#include "stdlib/distributions/textbook.hpp"
 
 namespace bmod {
 
@@ -42,6 +43,7 @@ class ScalarFamily : public ParametricFamily {
   Expr mean(const Dist& dist) const final { return moments(dist).mean; }
   Expr variance(const Dist& dist) const final { return moments(dist).variance; }
   Expr mode(const Dist& dist) const final { return moments(dist).mode; }
+  virtual Textbook textbook() const { return {}; }
   // For a simulator's loops: one draw, given a number for each of Dist::args. NaN where only `draw` can.
   virtual double draw_one(std::span<const double> /*given*/, Rng& /*rng*/) const { return not_a_number; }
 
@@ -77,6 +79,10 @@ class Adapter<F, std::index_sequence<K...>> final : public ScalarFamily {
 
   Traits traits() const override {
     if constexpr (requires { F::traits; }) return F::traits;
+    return {};
+  }
+  Textbook textbook() const override {
+    if constexpr (requires { F::textbook; }) return F::textbook;
     return {};
   }
   std::optional<Spread> spread(const Dist& dist) const override {

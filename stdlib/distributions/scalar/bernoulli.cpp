@@ -10,6 +10,11 @@ struct Bernoulli {
   static constexpr std::string_view name = "Bernoulli";
   static constexpr Traits traits{.id = FamilyId::bernoulli};
   static constexpr std::array parameters{Parameter{"p", Domain::probability}};
+  static constexpr Textbook textbook{
+      .density = "p^x (1 - p)^(1 - x)",
+      .mean = "p",
+      .variance = "p (1 - p)",
+  };
 
   explicit Bernoulli(const Expr& p) : chance(Chance::of(p)) {}
   explicit Bernoulli(Chance chance) : chance(std::move(chance)) {}

@@ -1,4 +1,4 @@
-// p(x) = x^(alpha - 1) (1 - x)^(beta - 1) / B(alpha, beta)
+// A probability, or any share of a whole.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
@@ -13,6 +13,12 @@ struct Beta {
   static constexpr std::string_view name = "Beta";
   static constexpr Traits traits{.id = FamilyId::beta, .may_dip = true};
   static constexpr std::array parameters{Parameter{"alpha", Domain::positive}, Parameter{"beta", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "x^(alpha - 1) (1 - x)^(beta - 1) / B(alpha, beta)",
+      .mean = "alpha / (alpha + beta)",
+      .variance = "alpha beta / ((alpha + beta)^2 (alpha + beta + 1))",
+      .mode = "(alpha - 1) / (alpha + beta - 2)",
+  };
 
   static Support support() { return reals_between(0, 1); }
   bool allows_bounds() const { return alpha.is_all(1) || beta.is_all(1); }

@@ -1,4 +1,4 @@
-// P(X = x) = choose(n, x) B(alpha + x, beta + n - x) / B(alpha, beta)
+// A Binomial whose chance has a Beta distribution.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
@@ -27,6 +27,11 @@ struct BetaBinomial {
   static constexpr Traits traits{.id = FamilyId::beta_binomial, .may_dip = true};
   static constexpr std::array parameters{Parameter{"n", Domain::count}, Parameter{"alpha", Domain::positive},
                                          Parameter{"beta", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "choose(n, x) B(alpha + x, beta + n - x) / B(alpha, beta)",
+      .mean = "n alpha / (alpha + beta)",
+      .variance = "n alpha beta (alpha + beta + n) / ((alpha + beta)^2 (alpha + beta + 1))",
+  };
 
   Support support() const { return integers_between(0, n); }
   Expr log_density(const Expr& x) const {

@@ -28,6 +28,11 @@ struct BetaNegativeBinomial {
       .id = FamilyId::beta_negative_binomial, .may_dip = true, .has_power_tail = true, .tail_index = "alpha"};
   static constexpr std::array parameters{Parameter{"r", Domain::positive}, Parameter{"alpha", Domain::positive},
                                          Parameter{"beta", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "choose(x + r - 1, x) B(alpha + r, beta + x) / B(alpha, beta)",
+      .mean = "r beta / (alpha - 1)",
+      .variance = "r beta (r + alpha - 1) (alpha + beta - 1) / ((alpha - 2) (alpha - 1)^2)",
+  };
 
   static Support support() { return integers_between(0, infinity); }
   Expr log_density(const Expr& x) const { return call(beta_negative_binomial_specials.log_mass, {x, r, alpha, beta}); }

@@ -1,4 +1,4 @@
-// P(X = x) = choose(n, x) p^x (1 - p)^(n - x)
+// The successes in n independent trials.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
@@ -12,6 +12,11 @@ struct Binomial {
   static constexpr std::string_view name = "Binomial";
   static constexpr Traits traits{.id = FamilyId::binomial};
   static constexpr std::array parameters{Parameter{"n", Domain::count}, Parameter{"p", Domain::probability}};
+  static constexpr Textbook textbook{
+      .density = "choose(n, x) p^x (1 - p)^(n - x)",
+      .mean = "n p",
+      .variance = "n p (1 - p)",
+  };
 
   Binomial(Expr n, const Expr& p) : Binomial(std::move(n), Chance::of(p)) {}
   Binomial(Expr n, Chance chance) : n(std::move(n)), chance(std::move(chance)) {}

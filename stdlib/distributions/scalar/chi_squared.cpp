@@ -11,6 +11,11 @@ struct ChiSquared {
   static constexpr std::string_view name = "ChiSquared";
   static constexpr Traits traits{.id = FamilyId::chi_squared};
   static constexpr std::array parameters{Parameter{"df", Domain::positive}};
+  static constexpr Textbook textbook{
+      .mean = "df",
+      .variance = "2 df",
+      .mode = "df - 2",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   bool allows_bounds() const { return df.is_all(2); }

@@ -9,6 +9,11 @@ struct DiscreteUniform {
   Expr lower, upper;
   static constexpr std::string_view name = "DiscreteUniform";
   static constexpr std::array parameters{Parameter{"lower", Domain::integer}, Parameter{"upper", Domain::integer}};
+  static constexpr Textbook textbook{
+      .density = "1 / (upper - lower + 1)",
+      .mean = "(lower + upper) / 2",
+      .variance = "((upper - lower + 1)^2 - 1) / 12",
+  };
 
   Requirement requirement() const { return {surely_ordered(lower, upper), "`lower` must be at most `upper`"}; }
   Support support() const { return integers_between(lower, upper); }

@@ -1,4 +1,4 @@
-// p(x) = rate exp(-rate x)
+// The wait for an event that has a constant rate.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -10,6 +10,12 @@ struct Exponential {
   static constexpr std::string_view name = "Exponential";
   static constexpr Traits traits{.id = FamilyId::exponential};
   static constexpr std::array parameters{Parameter{"rate", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "rate exp(-rate x)",
+      .mean = "1 / rate",
+      .variance = "1 / rate^2",
+      .cdf = "1 - exp(-rate x)",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   Expr log_density(const Expr& x) const { return log_of(rate) - rate * x; }

@@ -1,4 +1,4 @@
-// p(x) = rate^shape x^(shape - 1) exp(-rate x) / Gamma(shape)
+// A positive, right-skewed quantity.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/numerics/intervals.hpp"
@@ -13,6 +13,12 @@ struct Gamma {
   static constexpr Traits traits{.id = FamilyId::gamma};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive},
                                          Parameter{"rate", Domain::positive, {}, true}};
+  static constexpr Textbook textbook{
+      .density = "rate^shape x^(shape - 1) exp(-rate x) / Γ(shape)",
+      .mean = "shape / rate",
+      .variance = "shape / rate^2",
+      .mode = "(shape - 1) / rate",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   bool allows_bounds() const { return shape.is_all(1); }

@@ -1,4 +1,4 @@
-// P(X = x) = p (1 - p)^(x - start): failures before the first success, or with start = 1 the trials.
+// The failures before the first success, or with start = 1 the trials.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -11,6 +11,12 @@ struct Geometric {
   static constexpr Traits traits{.id = FamilyId::geometric};
   static constexpr std::array parameters{Parameter{"p", Domain::positive_probability},
                                          Parameter{"start", Domain::zero_or_one, 0}};
+  static constexpr Textbook textbook{
+      .density = "p (1 - p)^(x - start)",
+      .mean = "start + (1 - p) / p",
+      .variance = "(1 - p) / p^2",
+      .cdf = "1 - (1 - p)^(x - start + 1)",
+  };
 
   Support support() const { return integers_between(start, infinity); }
   Expr log_density(const Expr& x) const { return Chance::of(p).log_weight(1, x - start); }

@@ -11,6 +11,12 @@ struct HalfNormal {
   static constexpr std::string_view name = "HalfNormal";
   static constexpr Traits traits{.id = FamilyId::half_normal};
   static constexpr std::array parameters{Parameter{"scale", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "2 exp(-x^2 / (2 scale^2)) / (scale sqrt(2 π))",
+      .mean = "scale sqrt(2 / π)",
+      .variance = "scale^2 (1 - 2 / π)",
+      .cdf = "2 Φ(x / scale) - 1",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   Expr log_density(const Expr& x) const {

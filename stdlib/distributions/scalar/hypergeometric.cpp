@@ -1,5 +1,4 @@
-// The successes among draws without replacement:
-// P(X = x) = choose(successes, x) choose(population - successes, draws - x) / choose(population, draws)
+// The successes among draws without replacement.
 #include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
@@ -33,6 +32,10 @@ struct Hypergeometric {
   static constexpr std::string_view name = "Hypergeometric";
   static constexpr std::array parameters{Parameter{"population", Domain::count}, Parameter{"successes", Domain::count},
                                          Parameter{"draws", Domain::count}};
+  static constexpr Textbook textbook{
+      .density = "choose(successes, x) choose(population - successes, draws - x) / choose(population, draws)",
+      .mean = "draws successes / population",
+  };
 
   Requirement requirement() const {
     return {both(surely_ordered(successes, population), surely_ordered(draws, population)),

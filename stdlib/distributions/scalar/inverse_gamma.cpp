@@ -1,4 +1,4 @@
-// p(x) = scale^shape x^(-shape - 1) exp(-scale / x) / Gamma(shape)
+// The reciprocal of a Gamma.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
@@ -11,6 +11,12 @@ struct InverseGamma {
   static constexpr std::string_view name = "InverseGamma";
   static constexpr Traits traits{.id = FamilyId::inverse_gamma, .has_power_tail = true, .tail_index = "shape"};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "scale^shape x^(-shape - 1) exp(-scale / x) / Γ(shape)",
+      .mean = "scale / (shape - 1)",
+      .variance = "scale^2 / ((shape - 1)^2 (shape - 2))",
+      .mode = "scale / (shape + 1)",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   static bool allows_bounds() { return false; }

@@ -1,4 +1,4 @@
-// p(x) = exp(-|x - loc| / scale) / (2 scale)
+// A sharp peak with exponential tails.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -10,6 +10,12 @@ struct Laplace {
   static constexpr std::string_view name = "Laplace";
   static constexpr Traits traits{.id = FamilyId::laplace, .location = "loc", .scale = "scale"};
   static constexpr std::array parameters{Parameter{"loc", Domain::real}, Parameter{"scale", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "exp(-abs(x - loc) / scale) / (2 scale)",
+      .mean = "loc",
+      .variance = "2 scale^2",
+      .mode = "loc",
+  };
 
   static Support support() { return {}; }
   Expr log_density(const Expr& x) const { return (-std::numbers::ln2 - log_of(scale)) - over(abs(x - loc), scale); }

@@ -12,6 +12,13 @@ struct LogNormal {
   static constexpr Traits traits{
       .id = FamilyId::log_normal, .location = "meanlog", .scale = "sdlog", .on_log_scale = true, .is_gaussian = true};
   static constexpr std::array parameters{Parameter{"meanlog", Domain::real}, Parameter{"sdlog", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "exp(-(log(x) - meanlog)^2 / (2 sdlog^2)) / (x sdlog sqrt(2 π))",
+      .mean = "exp(meanlog + sdlog^2 / 2)",
+      .variance = "(exp(sdlog^2) - 1) exp(2 meanlog + sdlog^2)",
+      .mode = "exp(meanlog - sdlog^2)",
+      .cdf = "Φ((log(x) - meanlog) / sdlog)",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   static bool allows_bounds() { return false; }

@@ -1,4 +1,4 @@
-// P(X > x) = (1 + x / scale)^-shape: an Exponential whose rate has a Gamma distribution.
+// An Exponential whose rate has a Gamma distribution.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -10,6 +10,12 @@ struct Lomax {
   static constexpr std::string_view name = "Lomax";
   static constexpr Traits traits{.id = FamilyId::lomax, .has_power_tail = true, .tail_index = "shape"};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "(shape / scale) (1 + x / scale)^(-shape - 1)",
+      .mean = "scale / (shape - 1)",
+      .variance = "shape scale^2 / ((shape - 1)^2 (shape - 2))",
+      .cdf = "1 - (1 + x / scale)^(-shape)",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   Expr log_density(const Expr& x) const {

@@ -1,4 +1,4 @@
-// P(X = x) = choose(x + r - 1, x) p^r (1 - p)^x: the failures before the r-th success.
+// The failures before the r-th success.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
@@ -13,6 +13,11 @@ struct NegativeBinomial {
   static constexpr Traits traits{.id = FamilyId::negative_binomial};
   static constexpr std::array parameters{Parameter{"r", Domain::positive},
                                          Parameter{"p", Domain::positive_probability}};
+  static constexpr Textbook textbook{
+      .density = "choose(x + r - 1, x) p^r (1 - p)^x",
+      .mean = "r (1 - p) / p",
+      .variance = "r (1 - p) / p^2",
+  };
 
   NegativeBinomial(Expr r, const Expr& p) : NegativeBinomial(std::move(r), Chance::of(p).reversed()) {}
   NegativeBinomial(Expr r, Chance failure) : r(std::move(r)), failure(std::move(failure)) {}

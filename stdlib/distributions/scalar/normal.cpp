@@ -1,4 +1,4 @@
-// p(x) = exp(-(x - mean)^2 / (2 sd^2)) / (sd sqrt(2 pi))
+// The bell curve.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/intervals.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
@@ -11,6 +11,13 @@ struct Normal {
   static constexpr std::string_view name = "Normal";
   static constexpr Traits traits{.id = FamilyId::normal, .location = "mean", .scale = "sd", .is_gaussian = true};
   static constexpr std::array parameters{Parameter{"mean", Domain::real}, Parameter{"sd", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "exp(-(x - mean)^2 / (2 sd^2)) / (sd sqrt(2 π))",
+      .mean = "mean",
+      .variance = "sd^2",
+      .mode = "mean",
+      .cdf = "Φ((x - mean) / sd)",
+  };
 
   static Support support() { return {}; }
   Expr log_density(const Expr& x) const {

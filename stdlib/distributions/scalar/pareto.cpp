@@ -1,4 +1,4 @@
-// P(X > x) = (minimum / x)^shape, from the minimum on
+// A power law from a minimum on.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -10,6 +10,12 @@ struct Pareto {
   static constexpr std::string_view name = "Pareto";
   static constexpr Traits traits{.id = FamilyId::pareto, .has_power_tail = true, .tail_index = "shape"};
   static constexpr std::array parameters{Parameter{"minimum", Domain::positive}, Parameter{"shape", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "shape minimum^shape / x^(shape + 1)",
+      .mean = "shape minimum / (shape - 1)",
+      .variance = "shape minimum^2 / ((shape - 1)^2 (shape - 2))",
+      .cdf = "1 - (minimum / x)^shape",
+  };
 
   Support support() const { return reals_between(minimum, infinity); }
   Expr log_density(const Expr& x) const { return (log_of(shape) + shape * log_of(minimum)) - (shape + 1) * log_of(x); }

@@ -1,4 +1,4 @@
-// P(X = x) = rate^x exp(-rate) / x!
+// A count of independent events.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
@@ -11,6 +11,11 @@ struct Poisson {
   static constexpr std::string_view name = "Poisson";
   static constexpr Traits traits{.id = FamilyId::poisson};
   static constexpr std::array parameters{Parameter{"rate", Domain::nonnegative}};
+  static constexpr Textbook textbook{
+      .density = "rate^x exp(-rate) / x!",
+      .mean = "rate",
+      .variance = "rate",
+  };
 
   explicit Poisson(const Expr& rate) : Poisson(rate, log_of(rate)) {}
   Poisson(Expr rate, Expr log_rate) : rate(std::move(rate)), log_rate(std::move(log_rate)) {}

@@ -13,6 +13,12 @@ struct StudentT {
       .id = FamilyId::student_t, .location = "loc", .scale = "scale", .has_power_tail = true, .tail_index = "df"};
   static constexpr std::array parameters{Parameter{"df", Domain::positive}, Parameter{"loc", Domain::real, 0},
                                          Parameter{"scale", Domain::positive, 1}};
+  static constexpr Textbook textbook{
+      .mean = "loc",
+      .variance = "scale^2 df / (df - 2)",
+      .mode = "loc",
+      .cdf = "T((x - loc) / scale, df)",
+  };
 
   static Support support() { return {}; }
   Expr log_density(const Expr& x) const { return log_student_density(df, over(x - loc, scale)) - log_of(scale); }

@@ -1,4 +1,4 @@
-// p(x) = 1 / (upper - lower), between the bounds
+// Every value between the bounds is as likely.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -10,6 +10,12 @@ struct Uniform {
   static constexpr std::string_view name = "Uniform";
   static constexpr Traits traits{.id = FamilyId::uniform, .is_flat = true};
   static constexpr std::array parameters{Parameter{"lower", Domain::real}, Parameter{"upper", Domain::real}};
+  static constexpr Textbook textbook{
+      .density = "1 / (upper - lower)",
+      .mean = "(lower + upper) / 2",
+      .variance = "(upper - lower)^2 / 12",
+      .cdf = "(x - lower) / (upper - lower)",
+  };
 
   Requirement requirement() const {
     return {lower.known() && upper.known() ? less(lower, upper) : surely_ordered(lower, upper),

@@ -1,4 +1,4 @@
-// P(X > x) = exp(-(x / scale)^shape)
+// A lifetime whose hazard is a power of its age.
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -10,6 +10,13 @@ struct Weibull {
   static constexpr std::string_view name = "Weibull";
   static constexpr Traits traits{.id = FamilyId::weibull};
   static constexpr std::array parameters{Parameter{"shape", Domain::positive}, Parameter{"scale", Domain::positive}};
+  static constexpr Textbook textbook{
+      .density = "(shape / scale) (x / scale)^(shape - 1) exp(-(x / scale)^shape)",
+      .mean = "scale Γ(1 + 1 / shape)",
+      .variance = "scale^2 (Γ(1 + 2 / shape) - Γ(1 + 1 / shape)^2)",
+      .mode = "scale (1 - 1 / shape)^(1 / shape)",
+      .cdf = "1 - exp(-(x / scale)^shape)",
+  };
 
   static Support support() { return reals_between(0, infinity); }
   bool allows_bounds() const { return shape.is_all(1); }

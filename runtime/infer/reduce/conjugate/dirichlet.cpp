@@ -59,6 +59,46 @@ Outcome count(const Unknown& unknown, const Use& use, Counts& counts) {
   return std::nullopt;
 }
 
+struct DirichletWorking {
+  Unknown unknown;
+  Expr alpha, counts, log_constant, log_gain;
+
+  void operator()(Sections& out) const {
+    using notation::math;
+    const auto formula = [&](std::string_view what, std::string_view text) {
+      return math(out.density_of(what) + " ∝ " + notation::filled(text, {{"x", out.x}}));
+    };
+    out.prior.push_back(formula("x", "Π x_k^(alpha_k - 1)"));
+    out.likelihood.push_back(
+        fmt::format("{}, where {} counts the outcome {}.", formula("y | x", "Π x_k^(n_k)"), math("n_k"), math("k")));
+    out.update = {
+        formula("x | y", "Π x_k^(alpha_k + n_k - 1)"),
+        fmt::format("This is the form of the Dirichlet density, with the counts added to {}.", math("alpha"))};
+    if (!counts.known() || !alpha.known()) return;
+    std::ranges::move(element_table(unknown.name, unknown.shape,
+                                    {{"prior alpha", alpha}, {"count", counts}, {"posterior alpha", alpha + counts}}),
+                      std::back_inserter(out.update));
+    if (unknown.prior.count > 1 || !log_constant.known()) return;
+    if (sum(counts).value() > 0) {
+      out.maximum = element_table(unknown.name, unknown.shape, {{"count", counts}, {"share", counts / sum(counts)}});
+      out.maximum.insert(out.maximum.begin(), fmt::format("The likelihood is greatest at the observed shares, {}.",
+                                                          math("n_k / " + show(sum(counts)))));
+    }
+    const auto beta = [](const Expr& values) {
+      const std::string list = show(values);
+      return fmt::format("B({})", list.substr(1, list.size() - 2));
+    };
+    if (alpha.size() < 2) return;
+    const std::string orders = notation::from_log(log_constant.value());
+    out.evidence = {
+        fmt::format("The factors that were left out of the likelihood come to {}.", math(orders)),
+        fmt::format("The integral of {} is {}.", math(notation::filled("Π x_k^(a_k - 1)", {{"x", out.x}})),
+                    math("B(a) = (Π Γ(a_k)) / Γ(Σ a_k)")),
+        math(notation::equation({out.integral(), fmt::format("{} * {} / {}", orders, beta(alpha + counts), beta(alpha)),
+                                 notation::from_log((log_constant + log_gain).value())}))};
+  }
+};
+
 }  // namespace
 
 std::optional<Index> simplex_elements(const Expr& p, const Expr& unknown, std::size_t width) {
@@ -91,11 +131,7 @@ Outcome collapse_dirichlet(Ledger& ledger, std::size_t k) {
                         sum(log_rising(sum(alpha, members), sum(added, members)));
 
   conclude(ledger, k, std::move(uses), posterior, counts.log_constant + log_gain,
-           [=](std::vector<std::string>& lines, bool is_conditional) {
-             lines.push_back("sufficient statistics: the counts = " + show(added, width));
-             lines.push_back(is_conditional ? "update: the counts are added to alpha"
-                                            : "update: alpha " + show_sum(alpha, added, width));
-           });
+           DirichletWorking{unknown, alpha, added, counts.log_constant, log_gain});
   return std::nullopt;
 }
 

@@ -56,13 +56,21 @@ Claim<UpdatedMixture> update_mixture(const Part& part) {
   return UpdatedMixture{std::move(components), each, exp(log_masses - log_evidence), log_evidence};
 }
 
-void add_update_lines(const Dist& prior, const UpdatedMixture& updated, std::vector<std::string>& lines) {
+void derive_mixture(const Dist& prior, const UpdatedMixture& updated, Sections& out) {
+  using notation::from_log;
+  const Expr log_weights = log(prior.parameter("p"));
+  out.update = {"Each component is updated by itself, and its weight is multiplied by its evidence.",
+                notation::row(Lines{"prior", "posterior", "weight", "evidence", "product", "new weight"})};
+  Lines terms;
   for (std::size_t j = 0; j < updated.components.size(); ++j) {
-    lines.push_back(fmt::format("component {}: {} becomes {}, with log evidence {}", j + 1, show(prior.parts[j]),
-                                show(updated.components[j]), show(element(updated.log_evidences, j))));
+    const double weight = log_weights.value(j), evidence = updated.log_evidences.value(j);
+    out.update.push_back(notation::row(
+        Lines{notation::math(show(prior.parts[j])), notation::math(show(updated.components[j])), from_log(weight),
+              from_log(evidence), from_log(weight + evidence), show(updated.weights.value(j))}));
+    terms.push_back(fmt::format("{} * {}", from_log(weight), from_log(evidence)));
   }
-  lines.push_back(fmt::format("update: each weight is multiplied by its evidence, so {} becomes {}",
-                              show(prior.parameter("p")), show(updated.weights)));
+  out.evidence = {notation::math(
+      notation::equation({out.integral(), notation::sum_of_terms(terms), from_log(updated.log_evidence.value())}))};
 }
 
 }  // namespace
@@ -88,7 +96,7 @@ Outcome collapse_mixture(Ledger& ledger, std::size_t k) {
       make_mixture({updated.weights / sum(updated.weights), updated.components.size()}, updated.components, 1);
 
   conclude(ledger, k, std::move(uses), posterior, updated.log_evidence,
-           [=](std::vector<std::string>& lines, bool) { add_update_lines(unknown.prior, updated, lines); });
+           [=](Sections& out) { derive_mixture(unknown.prior, updated, out); });
   return std::nullopt;
 }
 

@@ -57,13 +57,81 @@ struct Readings {
   }
 };
 
-std::vector<std::string> update_lines(const Belief& prior, const Belief& data, const Belief& updated) {
-  return {fmt::format("sufficient statistics: the data alone say {}, with precision (1 / variance) {}", show(data.mean),
-                      show(data.precision)),
-          fmt::format("update: precision {} and mean ({} * {} + {} * {}) / {} = {}",
-                      show_sum(prior.precision, data.precision), show(prior.precision), show(prior.mean),
-                      show(data.precision), show(data.mean), show(updated.precision), show(updated.mean))};
-}
+struct NormalMeanWorking {
+  Unknown unknown;
+  Belief prior, data, updated;
+  Term first;  // of the observations
+  bool is_only_term;
+  Expr log_evidence;
+
+  void operator()(Sections& out) const {
+    using notation::math;
+    const bool is_single = unknown.node.size() == 1, is_flat = prior.precision.is_all(0);
+    notation::Values values{{"x", out.x}};
+    if (is_single) {
+      values.insert(values.end(), {{"m", show(prior.mean)},
+                                   {"P", show(prior.precision)},
+                                   {"a", show(data.mean)},
+                                   {"Q", show(data.precision)},
+                                   {"R", show(updated.precision)},
+                                   {"u", show(updated.mean)}});
+    }
+    const auto formula = [&](std::string_view text) { return notation::filled(text, values); };
+    const auto result = [&](std::string_view name, std::string_view text, const Expr& value) {
+      return math(
+          notation::equation({std::string(name), is_single ? notation::in_numbers(text, values) : std::string(text),
+                              is_single ? show(value) : ""}));
+    };
+    if (is_single && !is_flat) values.emplace_back("s", show(1 / sqrt(prior.precision)));
+    out.prior.push_back(is_flat ? "A flat prior has precision 0."
+                                : fmt::format("{}, with {}.",
+                                              math(out.density_of("x") + " ∝ " + formula("exp(-P (x - m)^2 / 2)")),
+                                              result(is_single ? "precision" : "P", "1 / s^2", prior.precision)));
+    out.likelihood.push_back(math(out.density_of("y | x") + " ∝ " + formula("exp(-Q (x - a)^2 / 2)")) + ",");
+    if (is_plain())
+      values.insert(values.end(),
+                    {{"n", show(static_cast<double>(first.dist.count))}, {"σ", show(first.dist.scale())}});
+    out.likelihood.push_back(
+        fmt::format("where {} is {}, with {}.", math(formula("a")),
+                    !is_plain()            ? "the estimate from the data alone"
+                    : first.dist.count > 1 ? "the mean of the data"
+                                           : "the observation",
+                    is_plain() ? result("precision", "n / σ^2", data.precision) : "precision " + math(formula("Q"))));
+    out.update = {math(out.density_of("x | y") + " ∝ " + formula("exp(-P (x - m)^2 / 2 - Q (x - a)^2 / 2)")),
+                  fmt::format("Completing the square, the precisions add: {}, so {}.",
+                              result(is_single ? "precision" : "R", "P + Q", updated.precision),
+                              result("sd", "1 / sqrt(R)", 1 / sqrt(updated.precision))),
+                  fmt::format("They weigh the two means: {}.", result("mean", "(P m + Q a) / R", updated.mean))};
+    if (!is_single) {
+      std::ranges::move(element_table(unknown.name, unknown.shape,
+                                      {{"m", prior.mean},
+                                       {"P", prior.precision},
+                                       {"a", data.mean},
+                                       {"Q", data.precision},
+                                       {"mean", updated.mean},
+                                       {"sd", 1 / sqrt(updated.precision)}}),
+                        std::back_inserter(out.update));
+    }
+    out.maximum = {fmt::format("The square is least, and so the likelihood greatest, at {}.", math(formula("x = a")))};
+    if (unknown.prior.support().lower.range().high > -infinity || unknown.prior.support().upper.range().low < infinity)
+      out.maximum.emplace_back(
+          "Where the prior does not allow that, the maximum is at the nearest value that it allows.");
+    if (!is_plain() || first.dist.count > 1 || !unknown.prior.is(FamilyId::normal)) return;
+    const Expr variance = 1 / prior.precision + 1 / data.precision;
+    values.emplace_back("v", show(variance));
+    out.evidence = {
+        fmt::format("Under the prior the observation is Normal, with mean {} and {}.", math(formula("m")),
+                    result("variance", "s^2 + σ^2", variance)),
+        math(notation::equation({out.integral(), notation::in_numbers("exp(-(a - m)^2 / (2 v)) / sqrt(2 π v)", values),
+                                 notation::from_log(log_evidence.value())}))};
+  }
+
+  // The data are one sample whose mean is the unknown itself.
+  bool is_plain() const {
+    return is_only_term && first.dist.is(FamilyId::normal) && first.dist.location().key() == unknown.node.key() &&
+           unknown.node.size() == 1 && first.dist.scale().size() == 1;
+  }
+};
 
 }  // namespace
 
@@ -93,9 +161,8 @@ bool collapse_normal_mean(Ledger& ledger, std::size_t k) {
   if (!std::isfinite(log_evidence.value())) return false;
   for (const Use& use : uses) log_evidence = log_evidence + sum(use.term.rewritten(std::cref(at_mode)).log_density());
 
-  conclude(ledger, k, std::move(uses), posterior, log_evidence, [=](std::vector<std::string>& lines, bool) {
-    std::ranges::move(update_lines(*prior, data, updated), std::back_inserter(lines));
-  });
+  NormalMeanWorking working{unknown, *prior, data, updated, uses[0].term, uses.size() == 1, log_evidence};
+  conclude(ledger, k, std::move(uses), posterior, log_evidence, std::move(working));
   return true;
 }
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "runtime/infer/reduce/conjugate/branches.hpp"
+#include "runtime/infer/reduce/conjugate/pair_working.hpp"
 #include "runtime/infer/reduce/conjugate/steps.hpp"
-#include "runtime/infer/reduce/conjugate/working.hpp"
 #include "stdlib/conjugate/log_terms.hpp"
 #include "stdlib/conjugate/rule.hpp"
 
@@ -58,15 +58,6 @@ Expr right_censored(const Dist& censored, const Expr& y) {
 
 bool is_positive(const Expr& x) { return !x.known() || both(less(0.0, x), less(x, infinity)).is_all(1); }
 
-std::string update_line(const PriorFamily& family, const Pair& prior, const Pair& added) {
-  const std::string second = family.kernel != Kernel::upper_end
-                                 ? show_sum(prior.second, added.second)
-                                 : fmt::format("max({}, {}) = {}", show(prior.second), show(added.second),
-                                               show(max(prior.second, added.second)));
-  return fmt::format("update: {} {} and {} {}", family.parameters[0], show_sum(prior.first, added.first),
-                     family.parameters[1], second);
-}
-
 class Update {
  public:
   Update(const Unknown& unknown, const Prior& prior)
@@ -77,6 +68,7 @@ class Update {
         tally_(unknown.node.size(), family_.kernel) {}
 
   Outcome absorb(const Use& use) {
+    has_only_data_ = has_only_data_ && use.is_observation() && !use.owner;
     if (use.is_observation() && !depends_on(use.weight, unknown_.node)) return absorb_observation(use);
     return use.term.kind == Term::Kind::event || use.is_observation() ? refusal_in_formula(unknown_, use)
                                                                       : absorb_formula(use);
@@ -130,25 +122,9 @@ class Update {
     return total.known() && std::isfinite(total.value()) ? total : log_marginal_;
   }
 
-  UpdateLines working() const {
-    return [unknown = unknown_, prior = prior_, added = added_, meanings = meanings_](std::vector<std::string>& lines,
-                                                                                      bool is_conditional) {
-      const PriorFamily& family = *prior.family;
-      if (!unknown.prior.is(family.id) && !unknown.prior.is(FamilyId::truncated)) {
-        lines[0] += fmt::format(
-            ", {} {}",
-            unknown.prior.is(FamilyId::log_density) ? "which is its formula times the flat" : "which has the form of",
-            show(family.member(prior.parameters, unknown.prior.count)));
-      }
-      const auto statistic = [&](std::size_t k, const Expr& value) {
-        return value.known() ? fmt::format("{} = {}", meanings[k], show(value)) : std::string(meanings[k]);
-      };
-      lines.push_back(
-          fmt::format("sufficient statistics: {}, {}", statistic(0, added.first), statistic(1, added.second)));
-      lines.push_back(!is_conditional ? update_line(family, prior.parameters, added)
-                                      : fmt::format("update: the first goes into {} and the second into {}",
-                                                    family.parameters[0], family.parameters[1]));
-    };
+  PairWorking working() const {
+    return {unknown_,       prior_, rule_uses_,           meanings_.value_or(Meanings()),
+            has_only_data_, added_, tally_.log_constant()};
   }
 
  private:
@@ -191,7 +167,9 @@ class Update {
     const auto weighted = [&](const Expr& x) { return use.weight.is_all(1) ? x : times_or_zero(use.weight, x); };
     tally_.add({weighted(each.first), weighted(each.second), weighted(each.log_constant)}, declared.count,
                match.columns);
-    name_statistics(match.flipped.is_all(0) ? match.rule->meanings : general_meanings());
+    if (rule_uses_.size() < most_described)
+      rule_uses_.push_back({likelihood, match.rule, match.multiplier, match.flipped, is_censored});
+    name_statistics(match.flipped.is_all(0) ? match.rule->meanings : Meanings());
     return std::nullopt;
   }
 
@@ -207,23 +185,17 @@ class Update {
     const std::size_t size = unknown_.node.size();
     tally_.add({added->first, added->second}, size, consecutive(size));
     tally_.add_constant(formula->constant);
-    name_statistics(use.is_marginal && family_.kernel == Kernel::rate ? residual_meanings : general_meanings());
+    name_statistics(use.is_marginal && family_.kernel == Kernel::rate ? residual_meanings : Meanings());
     return std::nullopt;
   }
 
   using Meanings = std::array<std::string_view, 2>;
-  static constexpr Meanings residual_meanings{"half the degrees of freedom", "half the residual sum of squares"};
+  static constexpr Meanings residual_meanings{"half the degrees of freedom", "half the sum of squares"};
 
-  // What the statistics are when they come from several kinds of use.
-  Meanings general_meanings() const {
-    if (family_.kernel == Kernel::probability) return {"the power of p in the likelihood", "the power of 1 - p"};
-    if (family_.kernel == Kernel::upper_end) return {"the power of 1/x in the likelihood", "its lower bound"};
-    if (family_.power < 0) return {"the power of 1/x in the likelihood", "the multiple of -1/x in its exponent"};
-    return {"the power of x in the likelihood", "the multiple of -x in its exponent"};
-  }
+  static constexpr std::size_t most_described = 4;
 
   void name_statistics(const Meanings& meanings) {
-    meanings_ = meanings_[0].empty() || meanings_ == meanings ? meanings : general_meanings();
+    meanings_ = !meanings_ || meanings_ == meanings ? meanings : Meanings();
   }
 
   const Unknown& unknown_;
@@ -231,7 +203,9 @@ class Update {
   const PriorFamily& family_;
   Matcher matcher_;
   Tally tally_;
-  Meanings meanings_;
+  std::optional<Meanings> meanings_;
+  std::vector<RuleUse> rule_uses_;
+  bool has_only_data_ = true;
   bool may_subtract_ = false;  // a formula may take a parameter below 0
   Pair added_;
   Dist posterior_;

@@ -163,11 +163,16 @@ bool collapse_process(Ledger& ledger, std::size_t k) {
   const Process whole(process.prior, std::move(sightings));
   ledger.retire(ids);
   ledger.settle(k, whole.has_few_rows() ? whole.by_rows(ledger) : whole.by_points(ledger, process));
-  ledger.explain([name = process.name, uses] {
-    return std::vector<std::string>{
-        fmt::format("prior: {} ~ MvNormal(m, K)", name), likelihood_line(uses),
-        fmt::format("every mean is A {} + b, so the data are MvNormal(A m + b, S), with S = A K A' + noise", name),
-        "update: mean = m + K A' inverse(S) (y - A m - b), and cov = K - K A' inverse(S) A K"};
+  ledger.explain([process, uses] {
+    using notation::math;
+    Sections out({&process, 1}, uses, "");
+    out.prior.push_back(fmt::format("Call its mean {} and its covariance {}.", math("m"), math("K")));
+    out.likelihood.push_back(
+        fmt::format("The means are {}, so under the prior the data are Normal with mean {} and covariance {}.",
+                    math(fmt::format("A {} + b", out.x)), math("A m + b"), math("S = A K A' + noise")));
+    out.update = {fmt::format("The posterior is Normal, with {} and {}.", math("mean = m + K A' S^(-1) (y - A m - b)"),
+                              math("cov = K - K A' S^(-1) A K"))};
+    return out.lines();
   });
   return true;
 }

@@ -103,11 +103,25 @@ Outcome collapse_wishart(Ledger& ledger, std::size_t k) {
       d * d);
 
   const Expr log_marginal = scatter.log_constant + log_mass(df + scatter.count, updated, d) - log_mass(df, scale, d);
-  conclude(ledger, k, std::move(uses), posterior, log_marginal, [=](std::vector<std::string>& lines, bool) {
-    lines.push_back(fmt::format("sufficient statistics: n = {}, the scatter matrix = {}", show(scatter.count),
-                                show(scatter.matrix, d)));
-    lines.push_back(fmt::format("update: df {} and {} {}", show_sum(df, scatter.count),
-                                is_precision ? "inverse scale" : "scale", show_sum(scale, scatter.matrix, d)));
+  conclude(ledger, k, std::move(uses), posterior, log_marginal, [=](Sections& out) {
+    using notation::math;
+    const auto formula = [&](std::string_view what, std::string_view of_precision, std::string_view of_covariance) {
+      return math(out.density_of(what) + " ∝ " +
+                  notation::filled(is_precision ? of_precision : of_covariance,
+                                   {{"x", out.x}, {"d", show(static_cast<double>(d))}}));
+    };
+    out.prior.push_back(formula("x", "det(x)^((df - d - 1) / 2) exp(-trace(scale^(-1) x) / 2)",
+                                "det(x)^(-(df + d + 1) / 2) exp(-trace(scale x^(-1)) / 2)"));
+    out.likelihood.push_back(
+        formula("y | x", "det(x)^(n / 2) exp(-trace(S x) / 2)", "det(x)^(-n / 2) exp(-trace(S x^(-1)) / 2)") + ",");
+    out.likelihood.push_back(fmt::format(
+        "where {}, and {} sums the products of the deviations.", math(notation::equation({"n", show(scatter.count)})),
+        math(notation::equation({"S", scatter.matrix.known() ? show(scatter.matrix, d) : ""}))));
+    const std::string_view matrix = is_precision ? "scale^(-1)" : "scale";
+    out.update = {fmt::format("The powers add, and so do the traces: {},", math("df = " + show_sum(df, scatter.count))),
+                  updated.known()
+                      ? fmt::format("and {}.", math(fmt::format("{} = {}", matrix, show_sum(scale, scatter.matrix, d))))
+                      : fmt::format("and {} is added to {}.", math("S"), math(matrix))};
   });
   return std::nullopt;
 }
@@ -145,9 +159,11 @@ bool collapse_shared_covariance_mean(Ledger& ledger, std::size_t k) {
   ledger.add(at_centre({term_about(unknown, Term::Kind::observation, broadcast(prior.parameter("mean"), d))}));
   ledger.add(
       {.term = {.value = centre, .dist = posterior, .name = unknown.name, .span = unknown.span}, .weight = -1.0});
-  conclude(ledger, k, std::move(uses), posterior, {}, [=](std::vector<std::string>& lines, bool) {
-    lines.push_back(fmt::format("update: the prior is worth {} observations, and the mean moves to {}",
-                                show_sum(weight, added), show(centre)));
+  conclude(ledger, k, std::move(uses), posterior, {}, [=](Sections& out) {
+    out.update = {fmt::format("The prior is worth {} of the observations, so there are {} in all.",
+                              notation::math(show(weight)), notation::math(show_sum(weight, added))),
+                  fmt::format("The mean of them all is {}, and its covariance is that of one over {}.",
+                              notation::math(show(centre)), notation::math(show(weight + added)))};
   });
   return true;
 }

@@ -1,4 +1,4 @@
-// An enumeration as a teacher would show it.
+// The outline of an enumeration, for where it is too large for a table of prior times likelihood.
 #pragma once
 
 #include "runtime/infer/part.hpp"
@@ -6,8 +6,7 @@
 
 namespace bmod::enumeration {
 
-// The table of prior times likelihood where that is small and holds plain numbers, and otherwise an outline.
-// `summed` has the unknowns that were summed out, and the terms that mention them.
+// `summed` has the unknowns that were summed out.
 std::function<std::vector<std::string>()> working(Part summed, const Elimination& elimination);
 
 }  // namespace bmod::enumeration

@@ -5,8 +5,8 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
-#include "runtime/infer/reduce/conjugate/working.hpp"
 #include "runtime/infer/reduce/gaussian/system.hpp"
+#include "runtime/infer/reduce/gaussian/working.hpp"
 #include "stdlib/distributions/parametric.hpp"
 
 namespace bmod::conjugate {
@@ -29,64 +29,6 @@ Expr ordinary_value(const Unknown& unknown) {
                                                               : std::min(range.high - 0.618, 0.618);
   return broadcast(range.whole ? std::round(inside) : inside, unknown.node.size());
 }
-
-// X'WX and X'Wy of the observations, in units of their unknown scale if they share one.
-std::string statistics_line(std::span<const Unknown> unknowns, std::span<const Use> likelihoods, std::size_t size) {
-  constexpr std::size_t most_columns = 6;
-  const std::string general =
-      "sufficient statistics: X'WX and X'Wy, where X holds the multipliers and W the precisions of the observations";
-  if (size > most_columns || likelihoods.empty()) return general;
-  AffineReader reader(Part{{unknowns.begin(), unknowns.end()}}.nodes());
-  Expr gram = 0.0, pull = 0.0, base;
-  for (const Use& use : likelihoods) {
-    const Residuals residuals = residuals_of(use.term);
-    const ScaleFactors scale = factor_scale(residuals.sd);
-    if (scale.base.size() > 1 || (base && base.key() != scale.base.key())) return general;
-    base = scale.base;
-    std::optional<Affine> line = reader.read(residuals.values / scale.multipliers);
-    if (!line) return general;
-    const std::size_t rows = line->offset.size();
-    for (std::size_t k = 0; k < line->rows.size(); ++k) line->columns[k] += line->rows[k] * size;
-    const Expr design = scatter_add(line->coefficients, line->columns, rows * size);
-    gram = gram + matmul(design, design, {.rows = size, .inner = rows, .columns = size, .transpose_left = true});
-    pull = pull - matmul(design, line->offset, {.rows = size, .inner = rows, .columns = 1, .transpose_left = true});
-  }
-  if (!gram.known() || !pull.known()) return general;
-  return fmt::format("{}: {} and {}{}", general, show(gram, size), show(pull),
-                     base.known() ? "" : ", each over the unknown variance");
-}
-
-struct Derivation {
-  std::vector<Unknown> unknowns;
-  std::vector<Use> likelihoods;
-  std::string names, given;
-  Expr values, noise;
-
-  std::vector<std::string> operator()() const {
-    constexpr std::size_t most_listed = 8, most_computed = 2000;
-    std::vector<std::string> lines;
-    for (const Unknown& unknown : std::span(unknowns).first(std::min(unknowns.size(), most_listed))) {
-      lines.push_back(fmt::format("prior: {} ~ {}", unknown.name, show(unknown.prior)));
-    }
-    if (!likelihoods.empty()) lines.push_back(likelihood_line(likelihoods));
-    lines.push_back(fmt::format("every mean is linear in {}, so{} the posterior is Normal", names,
-                                given.empty() ? "" : " given " + given));
-    lines.push_back(statistics_line(unknowns, likelihoods, values.size()));
-    lines.emplace_back(
-        "update: precision = prior precision + X'WX, and precision * mean = prior precision * prior mean + X'Wy");
-    const std::optional<Affine> line =
-        values.size() <= most_computed ? AffineReader({&noise, 1}).read(values) : std::nullopt;
-    if (!line || !line->offset.known()) return lines;
-    const Expr sd = sqrt(scatter_add(square(line->coefficients), line->rows, values.size()));
-    for (std::size_t k = 0, first = 0; k < std::min(unknowns.size(), most_listed); first += unknowns[k++].node.size()) {
-      const std::size_t size = unknowns[k].node.size();
-      lines.push_back(fmt::format("posterior: {} has mean {}{}", unknowns[k].name,
-                                  show(slice(line->offset, first, size)),
-                                  sd.known() ? " and sd " + show(slice(sd, first, size)) : ""));
-    }
-    return lines;
-  }
-};
 
 class Collapse {
  public:
@@ -141,10 +83,10 @@ class Collapse {
   }
 
   void record(const Solution& solution, const Unknown& noise) {
-    Derivation derivation{.names = ledger_.names_of(block_.unknowns),
-                          .given = ledger_.names_in({&solution.values, 1}),
-                          .values = solution.values,
-                          .noise = noise.node};
+    BlockWorking derivation{.names = ledger_.names_of(block_.unknowns),
+                            .given = ledger_.names_in({&solution.values, 1}),
+                            .values = solution.values,
+                            .noise = noise.node};
     for (const std::size_t id : block_.uses) {
       if (!std::ranges::binary_search(block_.unknowns, id)) derivation.likelihoods.push_back(ledger_.use(id));
     }

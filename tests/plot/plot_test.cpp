@@ -9,6 +9,7 @@
 #include "runtime/render/plot/labels.hpp"
 #include "runtime/render/plot/painter.hpp"
 #include "runtime/render/report.hpp"
+#include "runtime/render/solution.hpp"
 #include "runtime/session/interpreter.hpp"
 
 using namespace bmod;

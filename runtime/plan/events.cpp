@@ -8,6 +8,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
+#include "stdlib/distributions/multivariate/lumping.hpp"
 
 namespace bmod {
 namespace {
@@ -120,6 +121,8 @@ std::vector<Term> terms_left(const Part& part, const UnknownsByKey& wanted, Abso
   return terms;
 }
 
+bool has_counts(const Unknown& unknown) { return unknown.prior.support().kind == Support::Kind::counts; }
+
 bool has_events(const Part& part) { return std::ranges::count(part.terms, Term::Kind::event, &Term::kind) > 0; }
 
 struct Given {
@@ -161,7 +164,43 @@ Expr split(const Unknown& unknown, const Given& given, Part& part) {
   return whole;
 }
 
-// A discrete unknown is given only values that it can take, and a vector of counts only as a whole.
+// The same for vectors of counts. The cells of one that are not given share what the others leave of its total.
+Expr split_counts(const Unknown& unknown, const Given& given, Part& part) {
+  const std::size_t width = unknown.prior.width;
+  std::vector<Expr> members;
+  for (std::uint32_t member = 0; member < unknown.prior.count; ++member) {
+    Index seen, gaps, order(width);
+    std::vector<double> values;
+    for (std::uint32_t i = 0; i < width; ++i) {
+      const auto found = given.values.find(member * width + i);
+      (found == given.values.end() ? gaps : seen).push_back(i);
+      if (found != given.values.end()) values.push_back(found->second);
+    }
+    for (std::size_t k = 0; k < width; ++k) order[k < seen.size() ? seen[k] : gaps[k - seen.size()]] = k;
+    const Dist prior = unknown.prior.take({member});
+    const Term term{Term::Kind::observation, Expr(values), prior, unknown.name, given.event->span, given.event->scope};
+    if (!seen.empty()) part.terms.push_back(term);
+    if (gaps.empty()) {
+      members.push_back(term.value);
+      continue;
+    }
+    CountsInPart counts{.gaps = prior};
+    if (!seen.empty()) {
+      counts = counts_in_part(prior, seen, term.value, gaps);
+      part.terms.back() = {Term::Kind::factor, counts.log_mass, {}, term.name, term.span, term.scope};
+    }
+    if (counts.gaps) {
+      Unknown& rest = part.unknowns.emplace_back(unknown);
+      rest.node = counts.left = Expr::unknown(combine(unknown.node.key(), member), gaps.size(), unknown.node.range());
+      rest.prior = *counts.gaps;
+      rest.shape = {Axis(gaps.size())};
+    }
+    members.push_back(gather(concat({term.value, counts.left}), order));
+  }
+  return concat(std::move(members));
+}
+
+// A discrete unknown is given only values that it can take, and a sequence only as a whole.
 bool are_plain_values(const Comparison& c, const UnknownsByKey& unknowns) {
   std::unordered_map<Key, std::vector<double>> given;
   for (std::size_t i = 0; i < c.sites.size(); ++i) given[c.sites[i].unknown].push_back(c.numbers.value(i));
@@ -169,6 +208,8 @@ bool are_plain_values(const Comparison& c, const UnknownsByKey& unknowns) {
     const Unknown& unknown = *unknowns.at(entry.first);
     const Support own = unknown.prior.support();
     if (!own.is_discrete()) return true;
+    if (own.kind == Support::Kind::counts)
+      return Support{Support::Kind::integer, 0.0, own.range().high}.contains(Expr(entry.second)).is_all(1);
     const Support widest{own.kind, own.range().low, own.range().high, own.values};
     return (unknown.prior.width == 1 || entry.second.size() == unknown.node.size()) &&
            widest.contains(Expr(entry.second), unknown.prior.width).is_all(1);
@@ -194,7 +235,9 @@ Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
   Substitution substitution;
   for (const Unknown& unknown : part.unknowns) {
     if (const auto found = given.find(unknown.node.key()); found != given.end()) {
-      reduction.definitions.emplace_back(unknown.node, split(unknown, found->second, rest));
+      const bool is_in_part = found->second.values.size() < unknown.node.size() && has_counts(unknown);
+      reduction.definitions.emplace_back(unknown.node,
+                                         (is_in_part ? split_counts : split)(unknown, found->second, rest));
       substitution.set(unknown.node, reduction.definitions.back().second);
     } else {
       rest.unknowns.push_back(unknown);
@@ -262,7 +305,12 @@ Expr without_impossible_events(const Expr& e) {
 }
 
 Reduction absorb_values(const Part& part) {
-  return has_events(part) ? with_values_given(part, continuous_unknowns(part, false)) : Reduction{part};
+  if (!has_events(part)) return {part};
+  UnknownsByKey wanted = continuous_unknowns(part, false);
+  for (const Unknown& unknown : part.unknowns) {
+    if (has_counts(unknown)) wanted[unknown.node.key()] = &unknown;
+  }
+  return with_values_given(part, wanted);
 }
 
 Reduction absorb_counts(const Part& part) {

@@ -8,9 +8,11 @@
 #include "lang/graph/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
+#include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/propriety.hpp"
+#include "runtime/plan/remedies.hpp"
 
 namespace bmod {
 namespace {
@@ -42,6 +44,17 @@ bool offer(const MethodRow& row, const SamplerRequest& request, Fit& fit) {
   if (!sample || !take((*sample)(request), fit.sampler)) return false;
   if (row.is_audited) fit.lost_mode = find_lost_mode(request, *fit.sampler);
   return true;
+}
+
+// Why chains should give way to another method, if one does better. Modes that they have not seen are no such fault:
+// another method would see no more.
+std::optional<Diagnostic> fault_of(const Sampler& chains) {
+  if (std::optional<Diagnostic> unsettled = unsettled_in(&chains)) return unsettled;
+  const Diagnostics found = chains.diagnostics();
+  if (found.ess >= least_ess && found.r_hat.value_or(1) <= most_r_hat && found.divergences.value_or(0) == 0)
+    return std::nullopt;
+  return chains.doubt().value_or(
+      Diagnostic{fmt::format("the draws were worth only {:.0f} independent ones", found.ess)});
 }
 
 class Solver {
@@ -167,6 +180,10 @@ class Solver {
     for (const MethodRow& row : method_table()) {
       if (row.goes_first) continue;
       if ((forced_ ? row.method() != forced_ : row.only_when_forced) || (no_density_ && row.needs_density)) continue;
+      if (row.is_general && !forced_) {
+        if (offer_with_remedies(row)) return;
+        continue;
+      }
       if (row.from_priors ? offer_priors(row) : offer(row, request(row, fit_.core), fit_)) return retry_if_needed(row);
     }
     if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
@@ -176,6 +193,36 @@ class Solver {
     throw Error("no method can fit {}: {}{}", fit_.core.names(), no_density_ ? no_density_->reason + ", and " : "",
                 refusal.reason)
         .at(refusal.span);
+  }
+
+  // While the chains are slow, a remedy may cost a few times what they have cost so far.
+  bool offer_with_remedies(const MethodRow& row) {
+    const SamplerRequest asked = request(row, fit_.core);
+    const double most_work = 1e9 * settings_.time_limit / 2;
+    Remedies remedies(asked);
+    const SamplerClaim claim = claim_relieved_mcmc(
+        asked, [&](double work) { return remedies.find_within(std::min(most_retry_cost * work, most_work)); });
+    if (const auto* refusal = std::get_if<Refusal>(&claim)) {
+      fit_.steps.push_back({row.method(), {}, {*refusal}});
+      return false;
+    }
+    fit_.method = row.method();
+    fit_.sampler = std::get<0>(claim);
+    const std::optional<Diagnostic> fault =
+        remedies.cure ? Diagnostic{"the chains were too slow"} : fault_of(*fit_.sampler);
+    if (fault) remedies.find_within(most_work);
+    if (remedies.cure) fit_.steps.push_back({row.method(), {}, {{fault->message, fault->span}}});
+    std::ranges::move(remedies.failures, std::back_inserter(fit_.steps));
+    remedies.cure ? adopt(std::move(*remedies.cure)) : retry_if_needed(row);
+    return true;
+  }
+
+  void adopt(Cure cure) {
+    std::tie(fit_.method, fit_.quadrature, fit_.sampler) = std::tie(cure.method, cure.quadrature, cure.sampler);
+    if (!cure.reduction.removed_any()) return;
+    fit_.steps.push_back({Method::quadrature, std::move(cure.reduction.working)});
+    fit_.core = std::move(cure.reduction.rest);
+    reductions_.push_back(std::move(cure.reduction));
   }
 
   bool offer_priors(const MethodRow& row) {
@@ -191,7 +238,7 @@ class Solver {
   void retry_if_needed(const MethodRow& row) {
     const std::optional<Method> next = find_method(row.after_doubt.method);
     if (forced_ || !next || row_of(*next).cost_of(fit_.core) > most_retry_cost * row.cost_of(fit_.core)) return;
-    const std::optional<Diagnostic> doubt = fit_.doubt();
+    const std::optional<Diagnostic> doubt = fit_.doubt() ? fit_.doubt() : unsettled_in(fit_.sampler.get());
     if (doubt && retry(row.after_doubt, fit_, settings_, seed_of(*next), gradient_count_))
       fit_.steps.push_back({row.method(), {}, {{doubt->message, doubt->span}}});
   }

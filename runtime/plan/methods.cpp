@@ -5,7 +5,12 @@
 
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/reduce/enumeration/convolution.hpp"
+#include "runtime/infer/reduce/factors.hpp"
+#include "runtime/infer/reduce/unmixing.hpp"
 #include "runtime/infer/sample/latent/latent.hpp"
+#include "runtime/infer/sample/mcmc/mcmc.hpp"
+#include "runtime/infer/sample/shrinkage/shrinkage.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/fit.hpp"
 
@@ -27,6 +32,16 @@ Reduction by_conjugacy(const SamplerRequest& request) {
   return collapse_conjugate(request.part, {}, request.settings.threads);
 }
 
+Reduction of_factors(const SamplerRequest& request) { return collapse_factor_scores(request.part); }
+
+Reduction of_point_masses(const SamplerRequest& request) { return unmix_priors(request.part); }
+
+Reduction of_slabs(const SamplerRequest& request) {
+  return has_unmixed_priors(request.part) ? by_conjugacy(request) : Reduction();
+}
+
+Reduction by_convolution(const SamplerRequest& request) { return convolve_sums(request.part); }
+
 Reduction by_elimination(const SamplerRequest& request) { return enumerate(request.part); }
 
 Claim<std::shared_ptr<Quadrature>> claim_quadrature(const SamplerRequest& request) {
@@ -46,7 +61,7 @@ double tempering_cost(std::size_t dimensions) { return 2.0 * default_draws * std
 // Chains that sit in different modes cannot weigh them. Under an improper prior they may instead be drifting for ever.
 bool sit_in_different_modes(const Fit& fit) {
   constexpr double far_apart = 1.1;  // in R-hat
-  return fit.sampler->diagnostics().r_hat.value_or(1) >= far_apart &&
+  return (fit.sampler->diagnostics().r_hat.value_or(1) >= far_apart || unsettled_in(fit.sampler.get())) &&
          std::ranges::none_of(fit.core.unknowns, &Dist::is_improper, &Unknown::prior);
 }
 
@@ -54,10 +69,15 @@ bool sit_in_different_modes(const Fit& fit) {
 constexpr auto rows = std::to_array<MethodRow>({
     {.name = "constant", .words = "It is known, so it is simply computed."},
     {.name = "latent", .run = claim_latent, .goes_first = true},
+    {.name = "mcmc", .run = claim_shrinkage, .goes_first = true},
     {.name = "conjugate", .run = of_counts},
     // Labels go early: integrating out the weights of a mixture would tie all its labels together.
     {.name = "enumeration", .run = of_labels, .serves_others = true},
+    {.name = "conjugate", .run = of_factors},
     {.name = "conjugate", .words = "It is exact: the distribution has a closed form.", .run = by_conjugacy},
+    {.name = "enumeration", .run = of_point_masses, .serves_others = true},
+    {.name = "conjugate", .run = of_slabs},
+    {.name = "enumeration", .run = by_convolution, .serves_others = true},
     {.name = "enumeration",
      .words = "It is exact: it is a sum over the values of the discrete unknowns.",
      .run = by_elimination,

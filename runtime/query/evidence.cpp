@@ -20,6 +20,28 @@ Dist normalised_if_bounded(const Unknown& unknown) {
   return make_dist(FamilyId::uniform, {support.lower, support.upper}, prior.count);
 }
 
+// Chains give no evidence beside discrete unknowns, and a poor one far from a Normal shape. Tempering may, so it is
+// tried on a small core, and then takes the place of the fit.
+Estimates evidence_of(std::shared_ptr<const Fit>& fit, Inference& inference) {
+  constexpr std::size_t most_tempered = 24;
+  if (inference.settings.method || fit->method != find_method("mcmc") || fit->core.size() > most_tempered ||
+      fit->doubt())
+    return fit->log_evidence();
+  const bool has_discrete = std::ranges::any_of(fit->core.unknowns, has_discrete_prior);
+  const std::optional<Estimates> first = has_discrete ? std::nullopt : std::optional(fit->log_evidence());
+  if (first && !first->doubt) return *first;
+  const Key key = combine(fit->key, key_of("evidence by tempering"));
+  const auto second = inference.planner->remembered<const Fit>(key, [&] {
+    Fit changed = *fit;
+    retry({"smc"}, changed, inference.settings, key, inference.gradient_count);
+    return changed;
+  });
+  if (second->method == fit->method) return first ? *first : fit->log_evidence();
+  inference.planner->remark("The chains could not give the evidence, so it was found by tempering.");
+  fit = second;
+  return fit->log_evidence();
+}
+
 }  // namespace
 
 std::vector<Part> parts_with(const Model& model, const TermChoice& choice, Knowledge knowledge) {
@@ -45,8 +67,8 @@ Expr log_mass(Inference& inference, const Part& part) {
   if (takes_stand_in(inference)) return 0.0;
   if (part.unknowns.empty() && std::ranges::all_of(part.terms, has_density))
     return part.log_prior() + part.log_likelihood();
-  const auto fit = inference.planner->fit(part, inference.settings);
-  Estimates estimate = fit->log_evidence();
+  auto fit = inference.planner->fit(part, inference.settings);
+  Estimates estimate = evidence_of(fit, inference);
   inference.provenance.merge(
       {fit->method, true, fit->sampler ? std::optional(fit->sampler->diagnostics()) : std::nullopt});
   if (const auto doubt = fit->doubt() ? fit->doubt() : estimate.doubt) cast_doubt(inference, *doubt);

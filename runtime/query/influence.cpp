@@ -5,9 +5,12 @@
 #include <ranges>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/differentiate.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/plan/planner.hpp"
 
 namespace bmod {
 namespace {
@@ -23,10 +26,9 @@ std::vector<double> values_of(const Support& support) {
   return values;
 }
 
-// The element of the label that each member of the observation sees, if no two see the same and nothing else sees any.
+// The element of an array that each member of the observation sees, if no two see the same and nothing else sees any.
 std::optional<Index> private_elements(const Part& part, const Term& observed, const Unknown& label) {
-  if (!has_discrete_prior(label) || label.node.size() < observed.dist.count || values_of(label.prior.support()).empty())
-    return std::nullopt;
+  if (label.node.size() < observed.dist.count) return std::nullopt;
   const UnknownSet own(label.node);
   const auto sees = [&](const Term& term) {
     return std::ranges::any_of(term.expressions(), [&](const Expr& e) { return depends_on(e, own); });
@@ -123,6 +125,7 @@ void mark_nearest_to_bounds(const Term& term, const Points& draws, std::size_t f
 Expr log_densities_without_labels(const Part& part, const Term& observed) {
   Expr densities = observed.log_density();
   for (const Unknown& label : part.unknowns) {
+    if (!has_discrete_prior(label) || values_of(label.prior.support()).empty()) continue;
     const std::optional<Index> elements = private_elements(part, observed, label);
     if (!elements) continue;
     Expr total = -infinity;
@@ -131,6 +134,25 @@ Expr log_densities_without_labels(const Part& part, const Term& observed) {
       total = logaddexp(total, select(less(-infinity, prior), prior + Substitution(label.node, all)(densities), prior));
     }
     densities = total;
+  }
+  return densities;
+}
+
+Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior) {
+  constexpr std::size_t least_rows = 4, checked_draws = 32;
+  constexpr double most_error = 0.05;
+  const Expr densities = log_densities_without_labels(part, observed);
+  for (const Unknown& effect : part.unknowns) {
+    if (observed.dist.count < least_rows || !OwnIntegrals::suits(effect) || !effect.prior.is_normalised()) continue;
+    const std::optional<Index> elements = private_elements(part, observed, effect);
+    if (!elements || !has_gradient(densities, {&effect.node, 1})) continue;
+    const OwnIntegrals integrals(effect, scatter_add(densities, *elements, effect.node.size()));
+    Points draws{unknowns_in(integrals.log_means()), checked_draws};
+    if (!draws.nodes.empty()) draws.values = posterior.draws(concat(draws.nodes), checked_draws).values;
+    if (!(integrals.error_at(draws) < most_error)) continue;
+    posterior.inference().planner->remark(
+        fmt::format("Each row has an element of `{}` to itself, which is integrated out of its score.", effect.name));
+    return gather(integrals.log_means(), *elements);
   }
   return densities;
 }

@@ -174,7 +174,7 @@ class PartScorer {
   void score(const Units& units) {
     constexpr std::size_t most_at_once = 512;
     const Term& observed = units.observed;
-    const Expr all = posterior_ ? log_densities_without_labels(part_, observed) : observed.log_density();
+    const Expr all = posterior_ ? log_densities_without_effects(part_, observed, *posterior_) : observed.log_density();
     std::vector<Expr>& scores = found_.scores.emplace_back();
     for (std::size_t first = 0; first < observed.dist.count; first += most_at_once) {
       const Index members = consecutive(std::min(most_at_once, observed.dist.count - first), first);

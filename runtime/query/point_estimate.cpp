@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/optimise/ties.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
@@ -63,6 +65,7 @@ struct PartEstimate {
   std::optional<Diagnostic> doubt;
   Part maximised;
   bool is_whole;
+  Points ties;  // other maxima, if the doubt is only that there are such
 
   Expr joined() const {
     std::vector<Expr> all;
@@ -120,10 +123,31 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
 
   const JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
   PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt, part, unwanted.empty()};
-  if (auto doubt = moving_mass_doubt(valued.rest)) estimate.doubt = std::move(doubt);
+  if (auto doubt = moving_mass_doubt(valued.rest)) {
+    estimate.doubt = std::move(doubt);
+  } else if (is_tied(mode) && std::ranges::none_of(part.unknowns, has_discrete_prior)) {
+    estimate.ties = tied_maxima(part, what, mode.log_density, inference.settings, inference.gradient_count);
+  }
   for (std::size_t k = 0; k < part.unknowns.size(); ++k)
     estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
   return estimate;
+}
+
+// Whether e, which is `found` at one maximum of a part, is the same at the others. It is a function of that part alone.
+// A climb ends only within about the root of the rounding.
+bool is_same_at_ties(const Expr& e, const Expr& found, const Points& ties) {
+  constexpr double relative = 1e-4, of_zero = 1e-7;
+  const UnknownSet own(ties.nodes);
+  if (ties.count == 0 || !found.known() ||
+      !std::ranges::all_of(unknowns_in(e), [&](const Expr& node) { return own.contains(node); }))
+    return false;
+  const std::vector<double> values = values_at(e, ties);
+  const double largest = abs(found).range().high;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double wanted = found.value(i % e.size());
+    if (!(std::abs(values[i] - wanted) <= relative * std::abs(wanted) + of_zero * largest)) return false;
+  }
+  return true;
 }
 
 Key key_of_nodes(const Part& part, const UnknownSet& set) {
@@ -156,6 +180,7 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
   if (takes_stand_in(inference)) return broadcast(1.0, e.size());
 
   Substitution definitions, values;
+  std::vector<std::shared_ptr<PartEstimate>> doubted;
   for (const Part& part : select(inference.model, {&e, 1}, Knowledge::posterior, true).parts) {
     const UnknownSet kept = named_nuisances(part, named);
     const Key key = combine(
@@ -170,12 +195,20 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
     for (std::size_t first = 0; const auto& [node, value] : estimate->values)
       values.set(node, slice(found, std::exchange(first, first + value.size()), value.size()));
     inference.provenance.merge({estimate->method});
-    if (estimate->doubt) cast_doubt(inference, *estimate->doubt);
+    if (estimate->doubt) doubted.push_back(estimate);
     if (inference.worksheet)
       note_maximum(inference,
                    {part, estimate->maximised, estimate->is_whole, what, estimate->method, estimate->values});
   }
   Expr result = values(definitions(e));
+  for (const auto& estimate : doubted) {
+    if (is_same_at_ties(definitions(e), result, estimate->ties)) {
+      inference.planner->remark(
+          fmt::format("That maximum is not unique, but the answer is the same at {} others.", estimate->ties.count));
+    } else {
+      cast_doubt(inference, *estimate->doubt);
+    }
+  }
   if (result.known()) return result;
   const std::vector<Expr> unseen = unknowns_in(result);
   cast_doubt(inference,

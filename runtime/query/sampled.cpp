@@ -8,6 +8,7 @@
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/branches.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
+#include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior.hpp"
 #include "runtime/query/replayed.hpp"
@@ -82,6 +83,22 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
   return findings;
 }
 
+// What chains have left unsettled, if e may be part of it. Draws that never vary cannot show that it is not.
+std::optional<Diagnostic> unsettled_for(std::span<const std::shared_ptr<const Fit>> fits, const Expr& e,
+                                        const Points& points) {
+  constexpr double split_r_hat = 1.05;
+  for (const auto& fit : fits) {
+    std::optional<Diagnostic> unsettled = unsettled_in(fit->sampler.get());
+    if (!unsettled || points.chains == 0) continue;
+    bool is_split = false;
+    for_each_column(e, points, [&](std::size_t, std::span<double> column) {
+      is_split = is_split || !(r_hat_of({column, {}, points.chains}).value_or(infinity) < split_r_hat);
+    });
+    if (is_split) return unsettled;
+  }
+  return std::nullopt;
+}
+
 std::vector<double> rows_at(std::span<const double> values, std::size_t width, std::span<const std::size_t> rows) {
   std::vector<double> taken;
   taken.reserve(rows.size() * width);
@@ -134,7 +151,10 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
   const bool seeks_branches = statistic.averages && !statistic.of_probability && purpose == Purpose::answer;
   Part under = seeks_branches ? part_under(all) : Part();
   if (seeks_branches && weight) under.terms.push_back({Term::Kind::factor, log(weight)});
-  const bool is_hopeless = std::ranges::any_of(fits_, [](const auto& fit) { return fit->doubt().has_value(); });
+  const std::optional<Diagnostic> unsettled = unsettled_for(fits_, all, draws->points());
+  if (unsettled && purpose == Purpose::answer) cast_doubt(*inference_, *unsettled);
+  const bool is_hopeless =
+      unsettled || std::ranges::any_of(fits_, [](const auto& fit) { return fit->doubt().has_value(); });
   const auto drew_more = [&](const Findings& last) {
     const double wanted = last.verdict.growth * static_cast<double>(last.diagnostics.draws);
     return last.verdict.growth > 1 && !is_hopeless && draws->grow(static_cast<std::size_t>(wanted));
@@ -226,6 +246,7 @@ Points Posterior::sample(const Expr& e) const {
   std::vector<double> weights = weights_of(*run, given_, given_span_);
   const Points& points = run->points();
   report(Method::simulation);
+  if (const auto unsettled = unsettled_for(fits_, all, points)) cast_doubt(*inference_, *unsettled);
   return {{e}, points.count, values_at(quantity, points), std::move(weights), points.chains};
 }
 
@@ -250,6 +271,7 @@ Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
   const std::vector<double> weights = weights_of(*run, given_, given_span_);
   const Points& points = run->points();
   report(Method::simulation);
+  if (const auto unsettled = unsettled_for(fits_, all, points)) cast_doubt(*inference_, *unsettled);
   if (count && *count > points.count) {
     warn(*inference_,
          {fmt::format("the run has only {} draws, so some of these {} are repeats", points.count, *count)});

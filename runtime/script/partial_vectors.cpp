@@ -2,9 +2,20 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/script/declare.hpp"
+#include "stdlib/distributions/multivariate/lumping.hpp"
 
 namespace bmod {
 namespace {
+
+struct Entries {
+  explicit Entries(const Expr& values) : order(values.size()) {
+    for (std::uint32_t i = 0; i < values.size(); ++i) (is_missing(values.value(i)) ? gaps : seen).push_back(i);
+    for (std::uint32_t k = 0; k < order.size(); ++k) order[k < seen.size() ? seen[k] : gaps[k - seen.size()]] = k;
+  }
+
+  Index seen, gaps;
+  Index order;  // puts those, end to end, back in their places
+};
 
 // For one MvNormal: the marginal of the entries `seen`, and the entries `gaps` given that those are `data`.
 std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const Expr& data, const Index& gaps) {
@@ -32,14 +43,23 @@ std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const 
 // The known entries are observed by their marginal, and the gaps are unknowns given those.
 Expr observe_normal_in_part(const Term& whole, Unknown pattern, Key key, Context& context) {
   const Expr& values = whole.value;
-  Index seen, gaps, order(values.size());
-  for (std::uint32_t i = 0; i < values.size(); ++i) (is_missing(values.value(i)) ? gaps : seen).push_back(i);
-  for (std::uint32_t k = 0; k < order.size(); ++k) order[k < seen.size() ? seen[k] : gaps[k - seen.size()]] = k;
+  auto [seen, gaps, order] = Entries(values);
   const Expr data = gather(values, seen);
   const auto [marginal, conditional] = split_normal(whole.dist, seen, data, gaps);
   context.inference.model.add(Term{Term::Kind::observation, data, marginal, whole.name, whole.span, whole.scope});
   pattern.shape = {Axis(gaps.size())};
   return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context)}), std::move(order));
+}
+
+// The gaps share what the known counts leave of the total.
+Expr observe_counts_in_part(const Term& whole, Unknown pattern, Key key, Context& context) {
+  auto [seen, gaps, order] = Entries(whole.value);
+  const Expr data = gather(whole.value, seen);
+  const CountsInPart counts = counts_in_part(whole.dist, seen, data, gaps);
+  context.inference.model.add(Term{Term::Kind::factor, counts.log_mass, {}, whole.name, whole.span, whole.scope});
+  pattern.shape = {Axis(gaps.size())};
+  const Expr unseen = counts.gaps ? add_unknowns({&*counts.gaps, 1}, pattern, key, context) : counts.left;
+  return gather(concat({data, unseen}), std::move(order));
 }
 
 // The gaps get no prior of their own: the vector's density is a factor.
@@ -62,6 +82,7 @@ Expr observe_as_factor(const Term& whole, Unknown pattern, Key key, Context& con
 Expr observe_in_part(const Term& whole, const Unknown& pattern, Key key, Span data, Context& context) {
   if (whole.dist.is(FamilyId::mv_normal)) return observe_normal_in_part(whole, pattern, key, context);
   const Support::Kind kind = whole.dist.support().kind;
+  if (kind == Support::Kind::counts) return observe_counts_in_part(whole, pattern, key, context);
   if (!whole.dist.has_density() ||
       (kind != Support::Kind::real && kind != Support::Kind::integer && kind != Support::Kind::listed)) {
     throw Error("a value from `{}` must be known whole or missing whole, but one of `{}` is missing in part",

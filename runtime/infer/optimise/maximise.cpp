@@ -9,6 +9,7 @@
 #include "runtime/infer/optimise/explore.hpp"
 #include "runtime/infer/optimise/modes.hpp"
 #include "runtime/infer/optimise/polish.hpp"
+#include "runtime/infer/optimise/ties.hpp"
 
 namespace bmod {
 namespace {
@@ -201,7 +202,7 @@ class Maximiser {
               place};
     }
     return {
-        fmt::format("the maximum is not unique: the {} is as high at other values of {}", subject(), names_of(moved)),
+        fmt::format("{}: the {} is as high at other values of {}", tie_words, subject(), names_of(moved)),
         "look for collinear predictors, labels that can be swapped, or unknowns that enter only as a sum or a product",
         place};
   }

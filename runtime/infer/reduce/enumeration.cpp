@@ -5,6 +5,7 @@
 #include "lang/graph/affine.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
+#include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/enumeration/network.hpp"
 #include "runtime/infer/reduce/enumeration/pointwise.hpp"
 #include "runtime/infer/reduce/enumeration/reach.hpp"
@@ -140,8 +141,10 @@ Reduction enumerate(const Part& part, std::span<const Expr> only) {
 
 Claim<Expr> expect_by_enumeration(const Expr& quantity, std::span<const Unknown> discrete) {
   using namespace enumeration;
-  const Expr f = with_scans_unrolled({quantity}, set_of(discrete))[0];
-  const KeySet dependent = dependent_nodes({&f, 1}, set_of(discrete));
+  Expr f = with_scans_unrolled({quantity}, set_of(discrete))[0];
+  Network network{.unknowns = {discrete.begin(), discrete.end()}};
+  convolve_sums(f, network.unknowns);
+  const KeySet dependent = dependent_nodes({&f, 1}, set_of(network.unknowns));
   if (dependent.empty()) return f;
   // A mean passes through what is linear: E[a + b] = E[a] + E[b], and E[c a] = c E[a].
   const auto passes = [&](const Expr& node) {
@@ -149,7 +152,6 @@ Claim<Expr> expect_by_enumeration(const Expr& quantity, std::span<const Unknown>
            is_linear_in(node, [&](std::size_t k) { return dependent.contains(node.arg(k).key()); });
   };
   const std::vector<Expr> order = topological({&f, 1}, passes);
-  Network network{.unknowns = {discrete.begin(), discrete.end()}};
   std::ranges::copy_if(order, std::back_inserter(network.wanted),
                        [&](const Expr& node) { return dependent.contains(node.key()) && !passes(node); });
   const Claim<std::vector<Expr>> claim = means_in(network);

@@ -61,7 +61,7 @@ Estimates judged(Estimates result) {
   constexpr double most_error = 0.25;
   if (!(result.errors[0] <= most_error)) {
     result.doubt = {"the draws are too few, or too unlike a Normal distribution, to estimate the evidence from",
-                    "raise `draws`, try `set method = \"smc\"`, or compare the models by `loo`"};
+                    "raise `draws`, or compare the models by `loo`"};
   }
   return result;
 }

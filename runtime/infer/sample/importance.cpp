@@ -59,7 +59,7 @@ class ImportanceSampler : public NormalFitSampler {
     if (!fit_.is_complete) {
       return Diagnostic{fmt::format("the posterior of {} has at least {} modes, and others may have been missed",
                                     part_.names(), fit_.shapes.size()),
-                        "`set method = \"smc\"` weighs many modes"};
+                        "`set method = \"auto\"` lets bmod choose"};
     }
     if (misses_mass_) {
       return Diagnostic{

@@ -76,7 +76,7 @@ Centring::Centring(const Part& declared) {
   std::vector<bool> is_scored;
   for (std::size_t offset = 0; const Unknown& unknown : part.unknowns) {
     is_scored.push_back(needs_score(unknown.prior));
-    if (is_scored.back()) std::ranges::copy(consecutive(unknown.node.size(), offset), std::back_inserter(coordinates));
+    if (is_scored.back()) std::ranges::copy(consecutive(free_size(unknown), offset), std::back_inserter(coordinates));
     offset += free_size(unknown);
   }
   size = coordinates.size();
@@ -95,7 +95,7 @@ Centring::Centring(const Part& declared) {
     unknown.prior = chains.contains(unknown.node.key()) ? unknown.prior.rewritten(Substitution(in_scores))
                                                         : unknown.prior.rewritten(std::cref(in_scores));
     if (!is_scored[k]) continue;
-    const std::size_t count = unknown.node.size();
+    const std::size_t count = free_size(unknown);
     const Expr node = Expr::unknown(combine(unknown.node.key(), key_of("score")), count);
     const Guide own = stretch_of(guide, first, count);
     const Expr nudge = slice(nudge_, first, count);

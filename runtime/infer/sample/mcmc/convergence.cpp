@@ -58,7 +58,7 @@ Diagnostic disagreement(const Named& split, double r_hat, std::span<const double
                         bool is_cut_short) {
   const char* hint = is_cut_short ? "the run was cut short: raise `draws` or `time_limit`"
                                   : "the posterior may have several modes: rule some out, as `Ordered` does for the "
-                                    "components of a mixture, or try `set method = \"smc\"`";
+                                    "components of a mixture";
   if (chains == 1) {
     return {fmt::format("the two halves of the chain disagree about `{}` (R-hat is {:.3g})", split.name, r_hat), hint,
             split.unknown.span};
@@ -110,7 +110,7 @@ std::optional<std::size_t> frozen_column(const Density& density, const States& d
     return false;
   };
   const std::vector<std::size_t>& offsets = density.space().offsets;
-  for (std::size_t k = 0, column = 0; k + 1 < offsets.size(); column += density.space().values[k++].size()) {
+  for (std::size_t k = 0, column = 0; k + 1 < offsets.size(); column += density.centring().values[k++].size()) {
     for (std::size_t i = offsets[k]; i < offsets[k + 1]; ++i) {
       if (!moves(i)) return column + i - offsets[k];
     }

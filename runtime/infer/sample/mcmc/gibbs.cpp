@@ -6,7 +6,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "runtime/infer/sample/mcmc/owners.hpp"
+#include "runtime/infer/owners.hpp"
 
 namespace bmod::mcmc {
 namespace {

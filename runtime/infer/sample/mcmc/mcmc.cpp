@@ -6,6 +6,8 @@
 #include "runtime/infer/sample/bridge.hpp"
 #include "runtime/infer/sample/fold.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
+#include "runtime/infer/sample/mcmc/identified.hpp"
+#include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/infer/sample/mcmc/warmup.hpp"
 #include "runtime/infer/sample/sampler.hpp"
 
@@ -18,7 +20,31 @@ constexpr std::size_t most_hills = 12;                 // each costs a gradient 
 constexpr double far_apart = 2;                        // an R-hat
 constexpr std::size_t block_numbers = 1 << 21;         // drawn at a time, before they become values
 
-class ChainSampler : public Sampler {
+// Asks for relief once a run has taken far more gradients than an easy one, and again whenever its work has doubled.
+class Patience {
+ public:
+  Patience(const std::size_t& gradient_count, Relief relief)
+      : gradient_count_(gradient_count), first_gradient_(gradient_count), relief_(std::move(relief)) {}
+
+  bool has_run_out() {
+    constexpr std::size_t many_gradients = 250'000;
+    if (!relief_ || is_relieved_ || gradient_count_ - first_gradient_ < many_gradients) return is_relieved_;
+    const auto work = static_cast<double>(work_done() - first_work_);
+    if (work < next_work_) return false;
+    next_work_ = 2 * work;
+    return is_relieved_ = relief_(work);
+  }
+
+ private:
+  const std::size_t& gradient_count_;
+  std::size_t first_gradient_;
+  std::uint64_t first_work_ = work_done();
+  double next_work_ = 5e8;
+  Relief relief_;
+  bool is_relieved_ = false;
+};
+
+class ChainSampler : public Sampler, public PartlySettled {
  public:
   explicit ChainSampler(const SamplerRequest& request)
       : part_(request.part),
@@ -36,22 +62,30 @@ class ChainSampler : public Sampler {
 
   const Hills& hills() const { return plan_.start.hills; }
 
-  void run() {
+  void run(const Relief& relief, bool may_be_partly_settled) {
     const auto timer = budget_.start();
+    may_be_partly_settled_ = may_be_partly_settled;
+    patience_.emplace(density_.gradient_count(), relief);
     warm_up_and_draw(timer);
-    while (!timer.expired() && (cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
+    while (!must_stop(timer) && (cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
     }
+    patience_.reset();
     judge(timer);
   }
 
   const Points& points() const override { return points_; }
   std::optional<Diagnostic> doubt() const override { return doubt_; }
+  std::optional<Diagnostic> unsettled() const override { return unsettled_; }
 
   Diagnostics diagnostics() const override {
-    return {.draws = points_.count,
-            .ess = convergence_.ess,
-            .r_hat = convergence_.r_hat,
-            .divergences = convergence_.divergences};
+    const Convergence& judged = fit_to_data_.value_or(convergence_);
+    return {.draws = points_.count, .ess = judged.ess, .r_hat = judged.r_hat, .divergences = convergence_.divergences};
+  }
+
+  std::string remark() const override {
+    if (!fit_to_data_) return {};
+    return "The chains agree on all that the data see, but not on every coordinate. So each answer is judged by "
+           "itself.";
   }
 
   bool extend(std::size_t count) override {
@@ -68,13 +102,13 @@ class ChainSampler : public Sampler {
       throw Error("the evidence of {} cannot be estimated from Markov chains: {}", part_.names(),
                   density_.discrete_size() > 0 ? "discrete unknowns remain that could not be summed out"
                                                : "there are too many unknowns")
-          .hint("try `set method = \"smc\"`, or compare the models by `loo`");
+          .hint("compare the models by `loo`");
     }
     const Unconstrained& space = density_.space();
     Rng rng(combine(part_.key(), settings_.seed));
     Estimates evidence = bridge_log_evidence(density_.with_guide_known(space.log_density()),
                                              {{space.free}, points_.count, free_, {}, points_.chains}, rng);
-    if (doubt_) evidence.doubt = doubt_;
+    if (doubt_ || unsettled_) evidence.doubt = doubt_ ? doubt_ : unsettled_;
     return evidence;
   }
 
@@ -84,6 +118,8 @@ class ChainSampler : public Sampler {
 
  private:
   using Timer = TimeBudget::Timer;
+
+  bool must_stop(const Timer& timer) { return timer.expired() || (patience_ && patience_->has_run_out()); }
 
   void keep_first(std::size_t count) {
     points_.count = count;
@@ -98,19 +134,36 @@ class ChainSampler : public Sampler {
     points_.values.reserve((count + chains) * points_.width());
     std::optional<std::size_t> frozen = convergence_.frozen;
     do {
-      const Trace trace = ensemble_->run(std::min(block, (count - points_.count + chains - 1) / chains), moves_,
-                                         std::bind_front(&Timer::expired_at, &timer));
+      const Trace trace = ensemble_->run(
+          std::min(block, (count - points_.count + chains - 1) / chains), moves_,
+          [&](std::size_t done, std::size_t all) { return timer.expired_at(done, all) || must_stop(timer); });
       if (points_.count == 0) frozen = frozen_column(density_, trace.states, chains);
       density_.append_values(trace.states, points_.values);
       transitions_.insert(transitions_.end(), trace.transitions.begin(), trace.transitions.end());
       if (density_.dimension() <= most_bridged_dimensions)
         free_.insert(free_.end(), trace.states.free.begin(), trace.states.free.end());
       points_.count += trace.states.count;
-    } while (points_.count < count && !timer.expired());
+    } while (points_.count < count && !must_stop(timer));
     Run::current().deadline.allow_summing_up();
     if (settings_.draws && points_.count > count) keep_first(count);
     convergence_ = assess(part_, points_, transitions_);
     convergence_.frozen = frozen;
+    assess_what_is_seen();
+  }
+
+  // Only where some coordinate hardly mixes at all. One that is merely slow gets more draws.
+  void assess_what_is_seen() {
+    constexpr double stuck_efficiency = 0.03;
+    const bool was_settled = std::exchange(fit_to_data_, std::nullopt).has_value();
+    may_settle_ = false;
+    if (!may_be_partly_settled_ || points_.count < default_draws || convergence_.divergences > 0 ||
+        convergence_.frozen || convergence_.has_mixed() ||
+        (!was_settled && convergence_.ess > stuck_efficiency * points_.count) ||
+        !std::ranges::all_of(part_.unknowns, &Dist::is_normalised, &Unknown::prior))
+      return;
+    const Convergence seen = assess_fit_to_data(part_, points_);
+    may_settle_ = seen.r_hat < 1.05 && seen.ess > stuck_efficiency * points_.count;
+    if (seen.has_mixed()) fit_to_data_ = seen;
   }
 
   // Chains that have no hope take the longest trajectories, so a short look comes first.
@@ -119,14 +172,15 @@ class ChainSampler : public Sampler {
     keep_first(0);
     if (!settings_.draws && moves_.arc_steps == 0 && 2 * first_look * points_.chains <= default_draws) {
       draw_until(first_look * points_.chains, timer);
-      if (convergence_.r_hat > far_apart || timer.expired()) return;
+      if (convergence_.r_hat > far_apart || must_stop(timer)) return;
     }
     draw_until(settings_.draws.value_or(default_draws), timer);
   }
 
   void warm_up_and_draw(const Timer& timer) {
     const WorkBudget budget(settings_.time_limit / (plan_.thorough ? 4 : 2));
-    moves_ = warm_up(*ensemble_, plan_, [&](std::size_t, std::size_t) { return budget.is_spent() || timer.expired(); });
+    moves_ =
+        warm_up(*ensemble_, plan_, [&](std::size_t, std::size_t) { return budget.is_spent() || must_stop(timer); });
     draw_afresh(timer);
   }
 
@@ -145,7 +199,7 @@ class ChainSampler : public Sampler {
 
   bool cure_slow_mixing(const Timer& timer) {
     constexpr double poor_efficiency = 0.03;
-    const bool is_poor = convergence_.ess < poor_efficiency * points_.count;
+    const bool is_poor = !may_settle_ && convergence_.ess < poor_efficiency * points_.count;
     if (!is_poor || plan_.thorough || plan_.iterations || are_modes_apart() || !may_start_again()) return false;
     plan_.thorough = true;
     warm_up_and_draw(timer);
@@ -157,6 +211,7 @@ class ChainSampler : public Sampler {
   // An R-hat that stays high as the run grows means an ESS of about the number of chains, which tells of no progress.
   bool is_hopeless() const {
     const double growth = 1.0 * points_.count / default_draws, r_hat = convergence_.r_hat.value_or(1);
+    if (may_settle_) return growth >= 16;
     return convergence_.runaway || convergence_.frozen || are_modes_apart() ||
            (convergence_.divergences > 0 && cures_ > 0) || (plan_.thorough && r_hat > far_apart) ||
            (growth >= 4 && r_hat > 1.4) || (growth >= 16 && r_hat > 1.15);
@@ -165,9 +220,10 @@ class ChainSampler : public Sampler {
   bool draw_more(const Timer& timer) {
     constexpr double least_arc_efficiency = 0.15;
     const std::size_t most = most_points(points_.width());
-    if (convergence_.has_mixed() || settings_.draws || points_.count >= most || is_hopeless()) return false;
+    if (convergence_.has_mixed() || fit_to_data_ || settings_.draws || points_.count >= most || is_hopeless())
+      return false;
     if (convergence_.ess < least_arc_efficiency * points_.count) moves_.arc_steps = 0;
-    const double growth = std::clamp(1.2 * least_ess / convergence_.ess, 1.5, 4.0);
+    const double growth = may_settle_ ? 2 : std::clamp(1.2 * least_ess / convergence_.ess, 1.5, 4.0);
     draw_until(std::clamp(static_cast<std::size_t>(growth * points_.count), default_draws, most), timer);
     return true;
   }
@@ -175,6 +231,7 @@ class ChainSampler : public Sampler {
   void judge(const Timer& timer) {
     const bool is_cut_short = timer.expired() || settings_.draws.value_or(default_draws) < default_draws;
     doubt_ = doubt_about(convergence_, part_, points_, transitions_, is_cut_short && !are_modes_apart());
+    unsettled_ = fit_to_data_ ? std::exchange(doubt_, std::nullopt) : std::nullopt;
     if (!doubt_ && !plan_.start.has_every_mode) {
       doubt_ = {fmt::format("the posterior of {} may have modes that the chains did not visit", part_.names()),
                 "narrower priors or bounds leave less to search"};
@@ -198,11 +255,13 @@ class ChainSampler : public Sampler {
   std::vector<double> free_;  // a row for each point
   std::vector<Transition> transitions_;
   Convergence convergence_;
-  std::optional<Diagnostic> doubt_;
+  std::optional<Convergence> fit_to_data_;  // if that has mixed where the coordinates have not
+  bool may_be_partly_settled_ = false, may_settle_ = false;
+  std::optional<Diagnostic> doubt_, unsettled_;
+  std::optional<Patience> patience_;  // of the first run
 };
 
-template <bool may_fold>
-SamplerClaim claim_chains(const SamplerRequest& request) {
+SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, bool may_fold) {
   const Part& part = request.part;
   for (const Unknown& unknown : part.unknowns) {
     if (unknown.prior.has_density() && unknown.prior.support().kind != Support::Kind::other) continue;
@@ -217,15 +276,20 @@ SamplerClaim claim_chains(const SamplerRequest& request) {
   }
   sampler->start();
   if (const Hills& hills = sampler->hills(); may_fold && hills.modes.size() > 1 && hills.modes.size() <= most_hills) {
-    if (auto folded = sample_folded(request, hills, claim_chains<false>)) return folded;
+    const auto in_one_piece = [](const SamplerRequest& folded) { return claim_chains(folded, nullptr, false); };
+    if (auto folded = sample_folded(request, hills, in_one_piece)) return folded;
   }
-  sampler->run();
+  sampler->run(relief, may_fold);
   return sampler;
 }
 
 }  // namespace
 }  // namespace mcmc
 
-SamplerClaim claim_mcmc(const SamplerRequest& request) { return mcmc::claim_chains<true>(request); }
+SamplerClaim claim_mcmc(const SamplerRequest& request) { return mcmc::claim_chains(request, nullptr, true); }
+
+SamplerClaim claim_relieved_mcmc(const SamplerRequest& request, const Relief& relief) {
+  return mcmc::claim_chains(request, relief, true);
+}
 
 }  // namespace bmod

@@ -18,13 +18,14 @@ std::optional<Ellipse> Population::shape_of(std::size_t first, std::size_t count
   return Ellipse::fit(coordinates, dimension_);
 }
 
-// Gives the share that were accepted.
-double Population::accept(std::size_t first, std::span<const double> proposed,
-                          std::span<const double> log_corrections) {
+// Gives the share that were accepted. `heights` gets the log posterior density at each proposal.
+double Population::accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections,
+                          std::vector<double>* heights) {
   const std::vector<double> logs = path_.evaluate(proposed);
   const std::size_t count = logs.size() / 2;
   double accepted = 0;
   for (std::size_t k = 0; k < count; ++k) {
+    if (heights != nullptr) heights->push_back(logs[2 * k] + logs[2 * k + 1]);
     double* current = &logs_[2 * (first + k)];
     const double gain = logs[2 * k] - current[0] + power_ * (logs[2 * k + 1] - current[1]) +
                         (log_corrections.empty() ? 0 : log_corrections[k]);
@@ -67,6 +68,31 @@ void Population::step_by_differences(std::size_t first, std::size_t count, std::
     }
   }
   reach_ = std::clamp(reach_ * std::exp(accept(first, proposed, {}) - 0.2), 1e-3, 1.0);
+}
+
+double Population::move_among(Patches& patches, std::vector<double>* log_ratios) {
+  std::vector<double> proposed(rows_.size()), log_corrections(size()), log_proposals(size()), heights;
+  const auto proposal = [&](std::size_t k) { return std::span(proposed).subspan(k * width_, width_); };
+  for (std::size_t k = 0; k < size(); ++k) {
+    patches.draw(rng_, proposal(k));
+    log_proposals[k] = patches.log_density(proposal(k));
+    log_corrections[k] = patches.log_density(particles(k, 1)) - log_proposals[k];
+  }
+  const double accepted = accept(0, proposed, log_corrections, &heights);
+  for (std::size_t k = 0; log_ratios != nullptr && k < size(); ++k)
+    log_ratios->push_back(heights[k] - log_proposals[k]);
+
+  proposed = rows_;
+  for (std::size_t k = 0; k < size(); ++k) {
+    patches.log_density(proposal(k));
+    const std::size_t patch = patches.pick_owner(rng_);
+    const double before = patches.log_share(patch);
+    patches.step(patch, 1.5 * std::exp(0.8 * rng_.normal()) / std::sqrt(dimension_), rng_, proposal(k));
+    patches.log_density(proposal(k));
+    log_corrections[k] = patches.log_share(patch) - before;
+  }
+  accept(0, proposed, log_corrections);
+  return accepted;
 }
 
 // Every proposal here is symmetric.

@@ -137,6 +137,16 @@ void Population::resample(std::span<const double> weights) {
   logs_ = std::move(logs);
 }
 
+void Population::thin_to(std::size_t count) {
+  std::vector<double> rows, logs;
+  for (std::size_t k = 0; k < count; ++k) {
+    append_row(rows, row_of(rows_, width_, k * size() / count));
+    append_row(logs, row_of(logs_, 2, k * size() / count));
+  }
+  rows_ = std::move(rows);
+  logs_ = std::move(logs);
+}
+
 // Each half is moved with what is learnt from the other, since a proposal fitted to a particle itself would bias it.
 void Population::move(const std::function<bool()>& must_stop) {
   const std::size_t half = size() / 2, rest = size() - half, most_sweeps = 30 + 10 * dimension_;

@@ -3,6 +3,7 @@
 
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/prior_draws.hpp"
+#include "runtime/infer/sample/smc/patches.hpp"
 #include "runtime/kernel/program.hpp"
 
 namespace bmod {
@@ -43,6 +44,7 @@ class Population {
   const std::vector<double>& rows() const { return rows_; }
   double log_evidence() const { return log_evidence_; }
   double lost_share() const { return lost_share_; }  // of the draws from the priors, which no double could hold
+  double power() const { return power_; }
   bool has_arrived() const { return power_ == 1; }
 
   // Some were drawn onto a bound by rounding, and need a move before they follow the priors.
@@ -53,11 +55,18 @@ class Population {
   // Moves the particles until they have forgotten where they were, no longer seem to be forgetting it, or `must_stop`.
   void move(const std::function<bool()>& must_stop);
 
+  // A leap to a draw from the patches, and a step within one. Gives the share of the leaps that were accepted, and may
+  // append the log ratio of the posterior to the patches at each draw. There must be no discrete unknown.
+  double move_among(Patches& patches, std::vector<double>* log_ratios = nullptr);
+
+  void thin_to(std::size_t count);
+
  private:
   std::size_t step_off_bounds(std::span<double> rows);
   std::vector<double> log_weights(double step) const;
   void resample(std::span<const double> weights);
-  double accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections);
+  double accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections,
+                std::vector<double>* heights = nullptr);
   void step_by_differences(std::size_t first, std::size_t count, std::size_t first_other, std::size_t others);
   void step_around(const Ellipse& shape, std::size_t first, std::size_t count);
   void step_discrete(const Tempering::Site& site);

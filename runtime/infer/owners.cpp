@@ -1,11 +1,11 @@
-#include "runtime/infer/sample/mcmc/owners.hpp"
+#include "runtime/infer/owners.hpp"
 
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
 
-namespace bmod::mcmc {
+namespace bmod {
 namespace {
 
 class OwnerSearch {
@@ -66,4 +66,4 @@ std::optional<Index> owners(const Expr& e, const Expr& unknown) {
   return OwnerSearch(unknown).search(e, UnknownSet(unknown));
 }
 
-}  // namespace bmod::mcmc
+}  // namespace bmod

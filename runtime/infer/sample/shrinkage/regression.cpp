@@ -1,0 +1,253 @@
+#include "runtime/infer/sample/shrinkage/regression.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "lang/graph/affine.hpp"
+#include "lang/graph/differentiate.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/numeric/dense.hpp"
+#include "runtime/infer/owners.hpp"
+#include "runtime/infer/reduce/gaussian/residuals.hpp"
+#include "runtime/infer/reduce/unmixing.hpp"
+#include "runtime/infer/unconstrained.hpp"
+#include "runtime/kernel/program.hpp"
+
+namespace bmod::shrinkage {
+namespace {
+
+// Fewer switches can be enumerated, and with few coefficients to a row the exact steps or the gradient do well.
+constexpr std::size_t least_columns = 12, least_in_a_row = 6, most_shared = 8;
+constexpr double most_sweep_cost = 1e7, most_cells = 2e7;
+
+bool is_normal_rows(const Term& term) {
+  return term.kind == Term::Kind::observation && term.dist.is(FamilyId::normal) && term.value.known();
+}
+
+bool may_have_locals(const Part& part) {
+  std::size_t arrays = 0;
+  for (const Unknown& unknown : part.unknowns)
+    arrays += unknown.node.size() < least_columns ? 0 : unknown.prior.parts.empty() ? 1 : 2;
+  return arrays > 1 && std::ranges::count_if(part.terms, is_normal_rows) > 0;
+}
+
+// The nodes at which e stops being linear with known coefficients.
+std::vector<Expr> linear_inputs(const Expr& e) {
+  const auto passes = [](const Expr& node) {
+    return !node.known() && node->kind != Kind::unknown && node->kind != Kind::custom &&
+           is_linear_in(node, [&](std::size_t k) { return !node.arg(k).known(); });
+  };
+  std::vector<Expr> nodes = topological({&e, 1}, passes);
+  std::erase_if(nodes, [&](const Expr& node) { return node.known() || passes(node); });
+  return nodes;
+}
+
+bool has_no_repeat(Index index) {
+  std::ranges::sort(index);
+  return std::ranges::adjacent_find(index) == index.end();
+}
+
+std::vector<double> few_values_of(const Support& support) {
+  const Range range = support.range();
+  if (support.kind == Support::Kind::listed && support.values.size() <= lanes) return support.values;
+  if (support.kind != Support::Kind::integer || !(range.high - range.low < lanes)) return {};
+  std::vector<double> values(static_cast<std::size_t>(range.high - range.low) + 1);
+  std::iota(values.begin(), values.end(), range.low);
+  return values;
+}
+
+class Reader {
+ public:
+  explicit Reader(const Part& part) : part_(part) {}
+
+  // `declared` are the values to report, in terms of the part's unknowns.
+  std::optional<Regression> read(const Expr& declared) && {
+    if (!find_rows() || !find_coefficients() || !find_locals() || !find_design()) return std::nullopt;
+    const Unconstrained space(shared_);
+    if (space.free.size() > most_shared) return std::nullopt;
+    found_.shared = space.free;
+    integrate_out(declared);
+    for (Expr* e : {&found_.means, &found_.variances, &found_.log_priors, &found_.log_density, &found_.precision,
+                    &found_.pull, &found_.values})
+      *e = space.in_free(in_scores_(*e));
+    found_.log_density = found_.log_density + space.log_density();
+    return std::move(found_);
+  }
+
+ private:
+  bool find_rows() {
+    for (const Term& term : part_.terms) {
+      if (is_normal_rows(term) && (rows_ == nullptr || term.value.size() > rows_->value.size())) rows_ = &term;
+    }
+    for (const Term& term : part_.terms) {
+      if (&term != rows_) shared_.terms.push_back(term);
+    }
+    const conjugate::ScaleFactors scale = conjugate::factor_scale(rows_->dist.scale());
+    sd_ = scale.base;
+    multipliers_ = scale.multipliers;
+    return sd_.size() == 1 && multipliers_.known() && multipliers_.range().low > 0;
+  }
+
+  // They are Normal and childless, and each enters one column, linearly.
+  bool find_coefficients() {
+    std::vector<Expr> elsewhere = Part{part_.unknowns, shared_.terms}.expressions(), means, sds;
+    elsewhere.push_back(sd_);
+    const UnknownSet tied(unknowns_in(elsewhere));
+    for (const Unknown& unknown : part_.unknowns) {
+      if (!unknown.prior.is(FamilyId::normal) || tied.contains(unknown.node)) {
+        others_.push_back(unknown);
+        continue;
+      }
+      coefficients_.push_back(unknown.node);
+      means.push_back(broadcast(unknown.prior.location(), unknown.node.size()));
+      sds.push_back(broadcast(unknown.prior.scale(), unknown.node.size()));
+    }
+    inputs_ = linear_inputs(rows_->dist.location());
+    if (coefficients_.empty() || inputs_.empty()) return false;
+    const Expr all = concat(inputs_);
+    const std::size_t p = found_.columns = all.size();
+    const auto m = static_cast<double>(std::min(rows_->value.size(), p + 1));
+    if (m * m * static_cast<double>(p) > most_sweep_cost || 1.0 * rows_->value.size() * p > most_cells) return false;
+    std::optional<Affine> entries = AffineReader(coefficients_).read(all);
+    if (!entries || entries->rows.empty() || !has_no_repeat(entries->columns)) return false;
+    entries_ = std::move(*entries);
+    prior_means_ = concat(std::move(means));
+    prior_sds_ = concat(std::move(sds));
+    found_.means = entries_.offset + by_column(prior_means_);
+    found_.variances =
+        scatter_add(square(entries_.coefficients * gather(prior_sds_, entries_.columns)), entries_.rows, p);
+    return true;
+  }
+
+  Expr by_column(const Expr& coefficients) const {
+    return scatter_add(entries_.coefficients * gather(coefficients, entries_.columns), entries_.rows, found_.columns);
+  }
+
+  // The column of each element, if no two share one and each has one.
+  std::optional<Index> own_columns(const Unknown& unknown) const {
+    const std::size_t n = unknown.node.size();
+    const std::optional<Index> owner = owners(found_.means + found_.variances, unknown.node);
+    if (!owner) return std::nullopt;
+    Index columns(n), elements;
+    for (std::uint32_t j = 0; j < owner->size(); ++j) {
+      if ((*owner)[j] < n) columns[elements.emplace_back((*owner)[j])] = j;
+    }
+    return elements.size() == n && has_no_repeat(elements) ? std::optional(columns) : std::nullopt;
+  }
+
+  bool find_locals() {
+    std::vector<Expr> elsewhere = Part{others_, shared_.terms}.expressions();
+    elsewhere.push_back(sd_);
+    const UnknownSet tied(unknowns_in(elsewhere));
+    found_.log_priors = broadcast(0.0, found_.columns);
+    for (const Unknown& unknown : others_) {
+      const Support support = unknown.prior.support();
+      if (!unknown.prior.has_density() || unknown.prior.is_improper()) return false;
+      const std::vector<double> values = few_values_of(support);
+      const bool may_be_local = unknown.prior.width == 1 && !tied.contains(unknown.node) &&
+                                depends_on(found_.variances, unknown.node) &&
+                                (support.kind == Support::Kind::real || !values.empty());
+      if (const std::optional<Index> columns = may_be_local ? own_columns(unknown) : std::nullopt) {
+        add_local(unknown, {unknown.node, *columns, values});
+      } else if (support.is_continuous()) {
+        shared_.unknowns.push_back(unknown);
+      } else {
+        return false;
+      }
+    }
+    return std::ranges::any_of(found_.locals, [](const Local& local) { return local.node.size() >= least_columns; });
+  }
+
+  void add_local(const Unknown& unknown, Local local) {
+    Expr log_prior = unknown.prior.log_density(unknown.node);
+    if (local.values.empty()) {
+      local.node = Expr::unknown(combine(unknown.node.key(), key_of("local score")), unknown.node.size());
+      const Spread spread = unknown.prior.spread().value_or(Spread{0.0, 1.0});
+      const Expr value = constrain(unknown, spread.location + spread.scale * local.node).value;
+      log_prior = log_prior + log(abs(gradient(value, {&local.node, 1})[0]));
+      in_scores_.set(unknown.node, value);
+    }
+    found_.log_priors = found_.log_priors + scatter_add(log_prior, local.columns, found_.columns);
+    found_.locals.push_back(std::move(local));
+  }
+
+  bool find_design() {
+    const std::size_t n = rows_->value.size(), p = found_.columns;
+    const Expr b = Expr::unknown(key_of("columns of a regression"), p);
+    Substitution as_columns;
+    for (std::size_t first = 0; const Expr& input : inputs_)
+      as_columns.set(input, slice(b, std::exchange(first, first + input.size()), input.size()));
+    const std::optional<Affine> line =
+        AffineReader({&b, 1}).read((as_columns(rows_->dist.location()) - rows_->value) / multipliers_);
+    if (!line || !line->coefficients.known() || !line->offset.known()) return false;
+    std::vector<double> table(n * (p + 1));  // the data are its last column
+    for (std::size_t k = 0; k < line->rows.size(); ++k)
+      table[line->rows[k] * (p + 1) + line->columns[k]] = line->coefficients.value(k);
+    if (static_cast<std::size_t>(std::ranges::count_if(table, [](double x) { return x != 0; })) < least_in_a_row * n)
+      return false;
+    for (std::size_t i = 0; i < n; ++i) table[i * (p + 1) + p] = -line->offset.value(i);
+    if (n > p + 1) table = dense::upper_factor(table, p + 1);
+    const std::size_t m = found_.rows = table.size() / (p + 1);
+    const Expr by_columns = transpose(Expr(std::move(table)), m, p + 1);
+    found_.design = slice(by_columns, 0, p * m)->values;
+    data_ = slice(by_columns, p * m, m);
+    return true;
+  }
+
+  // The coefficients come back as a draw from their prior, moved by what that leaves of the data (Bhattacharya,
+  // Chakraborty and Mallick 2016).
+  void integrate_out(const Expr& declared) {
+    const std::size_t m = found_.rows, p = found_.columns, count = prior_means_.size();
+    const Expr design(found_.design), identity = diagonal_matrix(broadcast(1.0, m));
+    const auto fitted = [&](const Expr& b) { return matmul(design, b, {m, p, 1, true, false}); };
+    const Expr root = cholesky(
+        matmul(design * repeat_each(found_.variances, m), design, {m, p, m, true, false}) + square(sd_) * identity, m);
+    const Expr residuals = data_ - fitted(found_.means), inverse = trisolve(root, identity, m);
+    const auto solved = [&](const Expr& x) { return trisolve(root, trisolve(root, x, m), m, true); };
+    const auto dropped = static_cast<double>(rows_->value.size() - m);
+    const Expr is_valid = both(less(0.0, sd_), less_equal(0.0, reduce(Op::min, prior_sds_)));
+    found_.log_density = sum(found_.log_priors) - 0.5 * sum(square(trisolve(root, residuals, m))) -
+                         sum(log(diagonal(root, m))) + select(is_valid, -dropped * log(sd_), -infinity);
+    found_.precision = matmul(inverse, inverse, {m, m, m, true, false});
+    found_.pull = solved(residuals);
+
+    found_.noise = Expr::unknown(key_of("noise of a regression"), count + m);
+    const Expr deviations = prior_sds_ * slice(found_.noise, 0, count);
+    const Expr left = residuals - fitted(by_column(deviations)) - sd_ * slice(found_.noise, count, m);
+    const Expr pulls = entries_.coefficients * gather(matmul(design, solved(left), {p, m, 1}), entries_.rows);
+    const Expr drawn = prior_means_ + deviations + square(prior_sds_) * scatter_add(pulls, entries_.columns, count);
+    Substitution as_drawn;
+    for (std::size_t first = 0; const Expr& node : coefficients_)
+      as_drawn.set(node, slice(drawn, std::exchange(first, first + node.size()), node.size()));
+    found_.values = as_drawn(declared);
+  }
+
+  const Part& part_;
+  const Term* rows_ = nullptr;
+  Expr sd_, multipliers_, data_;
+  std::vector<Expr> coefficients_, inputs_;  // the Normal unknowns, and the nodes that the columns multiply
+  Affine entries_;                           // the second in terms of the first
+  Expr prior_means_, prior_sds_;
+  std::vector<Unknown> others_;
+  Part shared_;
+  Substitution in_scores_;
+  Regression found_;
+};
+
+}  // namespace
+
+std::vector<Expr> Regression::state() const {
+  std::vector<Expr> nodes;
+  if (shared.size() > 0) nodes.push_back(shared);
+  for (const Local& local : locals) nodes.push_back(local.node);
+  return nodes;
+}
+
+std::optional<Regression> find_regression(const Part& declared) {
+  if (!may_have_locals(declared)) return std::nullopt;
+  const Reduction unmixed = unmix_priors(declared, Unmix::normals_too);
+  return Reader(unmixed.removed_any() ? unmixed.rest : declared).read(unmixed.defined()(concat(declared.nodes())));
+}
+
+}  // namespace bmod::shrinkage

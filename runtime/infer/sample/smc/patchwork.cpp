@@ -1,0 +1,168 @@
+#include "runtime/infer/sample/smc/patchwork.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/budget.hpp"
+#include "runtime/infer/sample/mcmc/convergence.hpp"
+#include "runtime/infer/sample/proposal.hpp"
+#include "runtime/infer/sample/smc/population.hpp"
+
+namespace bmod {
+namespace {
+
+// Half of Gamma(0.001, 0.001) lies below the least double. Tempering starts from a stand-in for such a prior, which
+// becomes a factor.
+Part with_drawable_priors(Part part, Rng& rng) {
+  constexpr std::size_t count = 256;
+  constexpr double farthest = 100;  // on a log or logit scale
+  for (std::size_t k = 0; k < part.unknowns.size(); ++k) {
+    Unknown& unknown = part.unknowns[k];
+    const Unconstrained space(part);
+    if (!unknown.prior.is_normalised() || space.values[k].key() == space.coordinates(k).key()) continue;
+    const std::vector<double> rows = PriorDraws(part, space).draw(count, rng);
+    bool is_wild = false;
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t i = space.offsets[k]; i < space.offsets[k + 1]; ++i)
+        is_wild = is_wild || !(std::abs(rows[row * space.free.size() + i]) < farthest);
+    }
+    if (!is_wild) continue;
+    part.terms.push_back(term_about(unknown, Term::Kind::prior_factor, unknown.prior.log_density(unknown.node)));
+    unknown = with_flat_prior(unknown, [](const Expr&) { return true; });
+  }
+  return part;
+}
+
+class PatchworkSampler : public Sampler {
+ public:
+  explicit PatchworkSampler(const SamplerRequest& request)
+      : settings_(request.settings),
+        rng_(request.seed),
+        path_(with_drawable_priors(request.part, rng_), settings_.threads),
+        dimension_(path_.width()),
+        population_(path_, particles(), 100 * particles(), rng_.bits()),
+        points_{.nodes = request.part.nodes(), .chains = mcmc::chain_count(settings_)} {}
+
+  bool run() {
+    constexpr std::size_t most_growth = 32;
+    const auto timer = budget_.start();
+    const WorkBudget budget(settings_.time_limit / 2);
+    const auto must_stop = [&] { return budget.is_spent() || timer.expired(); };
+    if (population_.size() == 0 || !temper(must_stop) || !settle_patches(must_stop)) return false;
+    population_.thin_to(points_.chains);
+    draw_until(settings_.draws.value_or(default_draws), timer);
+    while (!convergence_.has_mixed() && !settings_.draws && points_.count < most_growth * default_draws && !must_stop())
+      draw_until(2 * points_.count, timer);
+    const auto is_extreme = [](double x) { return !(std::abs(x) > 1e-100 && std::abs(x) < 1e100); };
+    return convergence_.has_mixed() && std::ranges::none_of(points_.values, is_extreme);
+  }
+
+  const Points& points() const override { return points_; }
+  std::optional<Diagnostic> doubt() const override { return std::nullopt; }
+
+  Diagnostics diagnostics() const override {
+    return {.draws = points_.count, .ess = convergence_.ess, .r_hat = convergence_.r_hat};
+  }
+
+  bool extend(std::size_t count) override {
+    count = std::min(count, most_points(points_.width()));
+    const auto timer = budget_.start();
+    if (settings_.draws || count <= points_.count || timer.expired()) return false;
+    draw_until(count, timer);
+    return true;
+  }
+
+  // The proposals of the leaps are an importance sample.
+  Estimates log_evidence() override {
+    const WeightedDraws leaps{{}, log_ratios_, smooth_weights(log_ratios_)};
+    Estimates evidence = leaps.log_evidence();
+    if (!(leaps.smoothed.pareto_k < most_pareto_k)) {
+      evidence.doubt = {fmt::format("a few draws of {} carry most of the evidence", path_.part.names()),
+                        "compare the models by `loo`"};
+    }
+    return evidence;
+  }
+
+  std::string remark() const override {
+    return fmt::format("Tempering found the shape of the posterior, and chains leap among {} patches that cover it.",
+                       patches_->size());
+  }
+
+ private:
+  std::size_t particles() const { return std::max<std::size_t>(1024, 256 * dimension_); }
+
+  bool temper(const std::function<bool()>& must_stop) {
+    constexpr std::size_t most_stages = 300, most_patches = 16;
+    constexpr int sweeps = 3;
+    for (std::size_t stage = 0; !population_.has_arrived(); ++stage) {
+      if (stage == most_stages || must_stop()) return false;
+      population_.temper();
+      patches_.emplace(population_.rows(), dimension_, most_patches, rng_);
+      if (patches_->size() == 0) return false;
+      if (population_.power() < 0.5 || !wider_) wider_ = patches_;
+      for (int sweep = 0; sweep < sweeps; ++sweep) population_.move_among(*patches_);
+    }
+    return true;
+  }
+
+  // Each round fits more patches to more points. Those of a flatter density keep the tails covered.
+  bool settle_patches(const std::function<bool()>& must_stop) {
+    constexpr std::size_t most_patches = 40;
+    constexpr int rounds = 3, sweeps = 6;
+    constexpr double wider_share = 0.15;
+    double acceptance = 0;
+    for (int round = 0; round < rounds; ++round) {
+      std::vector<double> rows;
+      for (int sweep = 0; sweep < sweeps; ++sweep) {
+        acceptance = population_.move_among(*patches_);
+        append_row(rows, population_.rows());
+      }
+      patches_.emplace(rows, dimension_, most_patches, rng_);
+      if (patches_->size() == 0 || must_stop()) return false;
+      patches_->blend(*wider_, wider_share);
+    }
+    moves_a_draw_ = static_cast<int>(std::clamp(std::ceil(1.2 / acceptance), 2.0, 16.0));
+    return true;
+  }
+
+  void draw_until(std::size_t count, const TimeBudget::Timer& timer) {
+    std::vector<double> rows;
+    std::size_t drawn = points_.count;
+    do {
+      for (int move = 0; move < moves_a_draw_; ++move) population_.move_among(*patches_, &log_ratios_);
+      append_row(rows, population_.rows());
+    } while ((drawn += points_.chains) < count && !timer.expired_at(drawn, count));
+    append_row(points_.values, constrained_points(path_.part, path_.space, rows).values);
+    points_.count = settings_.draws ? std::min(drawn, count) : drawn;
+    points_.values.resize(points_.count * points_.width());
+    convergence_ = mcmc::assess(path_.part, points_, {});
+  }
+
+  Settings settings_;
+  Rng rng_;
+  Tempering path_;
+  std::size_t dimension_;
+  Population population_;
+  std::optional<Patches> patches_, wider_;
+  int moves_a_draw_ = 1;
+  TimeBudget budget_;
+  Points points_;
+  std::vector<double> log_ratios_;
+  mcmc::Convergence convergence_;
+};
+
+}  // namespace
+
+SamplerClaim claim_patchwork(const SamplerRequest& request) {
+  const Part& part = request.part;
+  const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
+  if (!std::ranges::all_of(part.unknowns, is_smooth)) return Refusal{};
+  const std::size_t dimension = Unconstrained(part).free.size();
+  if (dimension == 0 || dimension > most_patchwork_dimensions) return Refusal{};
+  auto sampler = std::make_shared<PatchworkSampler>(request);
+  if (!sampler->run()) return Refusal{"chains that leap among patches of the posterior did not mix either", {}};
+  if (const std::optional<Diagnostic> lost = find_lost_mode(request, *sampler)) return Refusal{lost->message, {}};
+  return sampler;
+}
+
+}  // namespace bmod

@@ -1,0 +1,105 @@
+#include "runtime/plan/remedies.hpp"
+
+#include <algorithm>
+
+#include "lang/base/run.hpp"
+#include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/infer/sample/smc/patchwork.hpp"
+#include "runtime/infer/unconstrained.hpp"
+#include "runtime/kernel/program.hpp"
+
+namespace bmod {
+namespace {
+
+double work_of_one_point(const Part& part, const Unconstrained& space) {
+  Program program(point_nodes(part, space), std::array{space.log_density()});
+  std::fill_n(program.input(), program.input_size() * lanes, 0.0);
+  const std::uint64_t before = work_done();
+  program.run();
+  return static_cast<double>(work_done() - before) / lanes;
+}
+
+// The sampler of a claim, if nothing is wrong with it.
+std::shared_ptr<Sampler> if_sound(const SamplerClaim& claim) {
+  const auto* sampler = std::get_if<std::shared_ptr<Sampler>>(&claim);
+  return sampler != nullptr && !(*sampler)->doubt() ? *sampler : nullptr;
+}
+
+}  // namespace
+
+Remedies::Remedies(const SamplerRequest& request) : request_(request) {}
+
+// Chains may drift for ever under an improper prior, and a user who has set a short run wants no long one.
+void Remedies::list() {
+  constexpr double evaluations_if_easy = 30'000, work_of_patches = 1e9;
+  const Part& part = request_.part;
+  const Settings& settings = request_.settings;
+  untried_.emplace();
+  if (std::ranges::any_of(part.unknowns, &Dist::is_improper, &Unknown::prior) || settings.warmup ||
+      settings.draws.value_or(default_draws) < default_draws)
+    return;
+  const Unconstrained space(part);
+  const double work = work_of_one_point(part, space);
+  if (const std::optional<OwnEffect> own = find_own_effect(part)) {
+    const std::size_t left = Unconstrained(Part{own->rest.unknowns}).free.size();
+    const bool is_easy = left <= most_quadrature_dimensions || has_discrete_prior(own->effect);
+    if (left > 0 && (is_easy || left <= most_patchwork_dimensions) &&
+        std::ranges::none_of(own->rest.unknowns, has_discrete_prior)) {
+      untried_->push_back({(is_easy ? evaluations_if_easy : patchwork_evaluations) * OwnIntegrals::evaluations * work,
+                           &Remedies::by_own_integrals});
+    }
+  }
+  if (space.free.size() <= most_patchwork_dimensions)
+    untried_->push_back({patchwork_evaluations * work + work_of_patches, &Remedies::by_patchwork});
+}
+
+bool Remedies::find_within(double work) {
+  if (!untried_) list();
+  for (Remedy& remedy : *untried_) {
+    if (cure || remedy.apply == nullptr || remedy.cost > work || Run::current().deadline.is_up()) continue;
+    cure = (this->*std::exchange(remedy.apply, nullptr))();
+  }
+  return cure.has_value();
+}
+
+std::optional<Cure> Remedies::by_patchwork() {
+  const Method method = find_method("smc").value();
+  const SamplerClaim claim = claim_patchwork(request_);
+  if (const auto sampler = if_sound(claim)) return Cure{.method = method, .sampler = sampler};
+  const Refusal& refusal = std::get<Refusal>(claim);
+  if (!refusal.reason.empty()) failures.push_back({method, {}, {refusal}});
+  return std::nullopt;
+}
+
+// What is left is costly to evaluate, so the methods that need fewest points go first. The error of the integrals must
+// be lost in that of the method.
+std::optional<Cure> Remedies::by_own_integrals() {
+  constexpr double most_error_if_exact = 1e-6, most_error_if_sampled = 0.02;
+  const OwnEffect own = find_own_effect(request_.part).value();
+  const OwnIntegrals integrals(own.effect, own.log_likelihoods);
+  Cure found{own.reduced(integrals)};
+  const SamplerRequest rest{found.reduction.rest, request_.settings, request_.seed, request_.gradient_count};
+  const auto claim = Quadrature::claim(rest.part, rest.settings);
+  if (const auto* quadrature = std::get_if<std::shared_ptr<Quadrature>>(&claim)) {
+    Rng rng(rest.seed);
+    if (integrals.error_at((*quadrature)->draw(4 * lanes, rng)) < most_error_if_exact) {
+      found.quadrature = *quadrature;
+      return found;
+    }
+  }
+  using Next = std::pair<std::string_view, MethodRow::Sample>;
+  const Next chains{"mcmc", claim_mcmc}, patches{"smc", claim_patchwork};
+  const bool is_count = has_discrete_prior(own.effect);  // then the fault was in the Gibbs steps, not in the shape
+  for (const auto& [name, sample] :
+       {Next{"importance", claim_importance}, is_count ? chains : patches, is_count ? patches : chains}) {
+    if (Run::current().deadline.is_up() || !(found.sampler = if_sound(sample(rest)))) continue;
+    found.method = find_method(name).value();
+    if (integrals.error_at(found.sampler->points()) < most_error_if_sampled) return found;
+    const std::string reason = fmt::format("no short rule integrates `{}` out closely enough", own.effect.name);
+    failures.push_back({Method::quadrature, {}, {{reason, own.effect.span}}});
+    break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace bmod

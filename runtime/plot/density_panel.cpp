@@ -1,6 +1,7 @@
 // Densities, mass functions and histograms on one pair of axes.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/plot/profile.hpp"
 
@@ -13,14 +14,9 @@ bool is_bars(const Profile& profile) {
          profile.values.size() > (profile.view.whole || profile.data ? 0 : 1);
 }
 
-// Bins of a round width, near that of the Freedman-Diaconis rule.
-Mark histogram(const Sample& data, Ink ink) {
-  const double low = data.values().front(), span = data.values().back() - low;
-  const double wanted =
-      std::clamp(2.7 * data.spread() / std::cbrt(static_cast<double>(data.size())), span / 60, span / 5);
-  if (!std::isnormal(wanted)) throw Error("these values span too wide or too narrow a range for a histogram");
-  const double unit = std::pow(10.0, std::floor(std::log10(wanted)));
-  const double width = unit * (wanted < 1.5 * unit ? 1 : wanted < 3.5 * unit ? 2 : wanted < 7.5 * unit ? 5 : 10);
+Mark histogram(const Profile& profile, Ink ink) {
+  const Sample& data = *profile.data;
+  const double width = profile.bin_width > 0 ? profile.bin_width : bin_width_for(data);
   const auto bin_of = [&](double value) { return std::floor(value / width + 1e-9); };
   Mark bars{.kind = Mark::Kind::bars, .ink = ink, .bar_width = width};
   for (std::size_t i = 0; i < data.values().size(); ++i) {
@@ -40,10 +36,28 @@ void end_at_top(Mark& mark, double top) {
   }
 }
 
+// Adds a point close on either side of each place where the shade starts or ends.
+std::vector<double> with_edges(const std::vector<double>& x, const std::function<bool(double)>& is_shaded) {
+  std::vector<double> all{x[0]};
+  for (std::size_t i = 1; i < x.size(); ++i) {
+    double before = x[i - 1], after = x[i];
+    if (const bool was_shaded = is_shaded(before); was_shaded != is_shaded(after)) {
+      for (int halving = 0; halving < 20; ++halving) {
+        const double middle = std::midpoint(before, after);
+        (is_shaded(middle) == was_shaded ? before : after) = middle;
+      }
+      all.insert(all.end(), {before, after});
+    }
+    all.push_back(x[i]);
+  }
+  return all;
+}
+
 class DensityPanel {
  public:
   DensityPanel(std::span<const Profile> profiles, Range view) : profiles_(profiles), view_(view) {
     panel_.x = {.low = view.low, .high = view.high, .whole = view.whole};
+    if (profiles[0].is_log) panel_.x.ruling = Scale::Ruling::log;
     for (const Profile& profile : profiles) {
       if (!is_bars(profile)) continue;
       ++bar_series_;
@@ -60,7 +74,7 @@ class DensityPanel {
       const Profile& profile = profiles_[k];
       if (is_bars(profile)) add_masses(profile, inks[k]);
       if (profile.density) add_curve(profile, inks[k]);
-      if (profile.data && profile.values.empty()) add_bars(histogram(*profile.data, inks[k]), profile);
+      if (profile.data && profile.values.empty()) add_bars(histogram(profile, inks[k]), profile);
     }
     panel_.y = {.title = y_title(), .low = 0, .high = top_ > 0 ? 1.08 * top_ : 1, .whole = shows_counts()};
     panel_.y.is_labelled = top_ > 0;
@@ -84,6 +98,7 @@ class DensityPanel {
       if (!is_constant(profile))
         (is_bars(profile) || (profile.density && profile.view.whole) ? has_masses : has_densities) = true;
     }
+    if (!has_masses && profiles_[0].is_log) return "density of the log";
     return !has_masses ? "density" : has_densities ? "density or probability" : "probability";
   }
 
@@ -108,14 +123,21 @@ class DensityPanel {
     const double shift = is_crowded_ ? 0 : (static_cast<double>(bars_drawn_++) + 0.5) * width - 0.4 * gap_;
     if (!is_crowded_ && ink.is_dashed) ink.opacity = 0.45;
     Mark bars{.kind = is_crowded_ ? Mark::Kind::line : Mark::Kind::bars, .ink = ink, .bar_width = width};
+    std::vector<double> values;
     for (std::size_t i = 0; i < profile.values.size(); ++i) {
       if (profile.values[i] >= view_.low && profile.values[i] <= view_.high)
-        bars.add(profile.values[i] + shift, profile.masses[i]);
+        bars.add(values.emplace_back(profile.values[i]) + shift, profile.masses[i]);
     }
+    Mark shaded{.kind = Mark::Kind::bars, .ink = {ink.series}, .label = profile.shade_label, .bar_width = width};
+    for (std::size_t i = 0; profile.is_shaded && i < bars.x.size(); ++i) {
+      if (profile.is_shaded(values[i])) shaded.add(bars.x[i], bars.y[i]);
+    }
+    if (profile.is_shaded && !is_crowded_) bars.ink.opacity = 0.35;
     ink.weight = 0.6;
     if (is_crowded_)
       panel_.marks.push_back({.kind = Mark::Kind::points, .ink = ink, .x = bars.x, .y = bars.y, .is_detail = true});
     add_bars(std::move(bars), profile);
+    if (profile.is_shaded) panel_.marks.push_back(std::move(shaded));
   }
 
   // Points over the whole view, and more of them where this profile lies.
@@ -131,19 +153,25 @@ class DensityPanel {
     for (double& place : x)
       place = profile.view.whole ? std::round(place) : std::clamp(place, low + inside, high - inside);
     std::ranges::sort(x);
-    return x;
+    return profile.is_shaded && !profile.view.whole ? with_edges(x, profile.is_shaded) : x;
   }
 
   void add_curve(const Profile& profile, Ink ink) {
     const std::vector<double> x = places_for(profile);
     if (x.empty()) return;
     std::vector<double> y = profile.density(x);
-    std::ranges::replace_if(
-        y, [](double height) { return std::isnan(height); }, 0.0);
+    if (profile.role != Profile::Role::likelihood)
+      std::ranges::replace_if(
+          y, [](double height) { return std::isnan(height); }, 0.0);
     // A density that is infinite at a bound runs off the top, and does not set the scale.
     const std::size_t first = y[0] > 2 * y[1] ? 3 : 0, last = y.size() - (y.back() > 2 * y[y.size() - 2] ? 3 : 0);
     for (std::size_t i = first; i < last; ++i) top_ = std::isfinite(y[i]) ? std::max(top_, y[i]) : top_;
-    if (!ink.is_dashed && profiles_.size() <= 4) {
+    if (profile.is_shaded) {
+      std::vector<double> heights = y;
+      for (std::size_t i = 0; i < x.size(); ++i) heights[i] = profile.is_shaded(x[i]) ? y[i] : not_a_number;
+      panel_.marks.push_back(band_between(x, std::vector<double>(x.size()), heights, {ink.series, 0.35}));
+      panel_.marks.back().label = profile.shade_label;
+    } else if (!ink.is_dashed && profile.role != Profile::Role::likelihood && profiles_.size() <= 4) {
       Mark& shade = panel_.marks.emplace_back(band_between(x, std::vector<double>(x.size()), y, {ink.series, 0.14}));
       shade.is_detail = true;
     }
@@ -153,19 +181,23 @@ class DensityPanel {
   // A known number, or a point mass beside a density, has no height on this scale.
   void add_uprights(const Profile& profile, Ink ink) {
     if (is_bars(profile) || profile.values.empty()) return;
-    ink.is_dashed = true;
-    Mark uprights{.ink = ink};
+    Mark uprights{Mark::Kind::uprights, ink};
+    const auto stated = [&](double value) { return profile.is_log ? std::pow(10.0, value) : value; };
     for (std::size_t i = 0; i < profile.values.size(); ++i) {
       const double value = profile.values[i];
       if (value < view_.low || value > view_.high) continue;
-      uprights.add_segment(value, 0, value, panel_.y.high);
+      uprights.add(value, not_a_number);
       if (profile.data) continue;
       const auto anchor = panel_.x.fraction(value) < 0.7 ? Annotation::Anchor::start : Annotation::Anchor::end;
       const double height = panel_.y.high * (0.96 - 0.08 * static_cast<double>(panel_.annotations.size() % 6));
       panel_.annotations.push_back(
-          {value, height, fmt::format("P({:.4g}) = {:.2g}", value, profile.masses[i]), anchor});
+          {value, height, fmt::format("P({:.4g}) = {:.2g}", stated(value), profile.masses[i]), anchor});
     }
-    add(std::move(uprights), profile);
+    if (profile.data) {
+      const bool is_literal = profile.name.find_first_not_of("-.0123456789") == std::string::npos;
+      uprights.label = is_literal ? profile.name : fmt::format("{} = {:.4g}", profile.name, stated(profile.values[0]));
+    }
+    panel_.marks.push_back(std::move(uprights));
   }
 
   std::span<const Profile> profiles_;
@@ -200,6 +232,15 @@ Panel label_panel(std::span<const Profile> profiles, std::span<const Ink> inks) 
 }
 
 }  // namespace
+
+double bin_width_for(const Sample& data) {
+  const double span = data.values().back() - data.values().front();
+  const double wanted =
+      std::clamp(2.7 * data.spread() / std::cbrt(static_cast<double>(data.size())), span / 60, span / 5);
+  if (!std::isnormal(wanted)) throw Error("these values span too wide or too narrow a range for a histogram");
+  const double unit = std::pow(10.0, std::floor(std::log10(wanted)));
+  return unit * (wanted < 1.5 * unit ? 1 : wanted < 3.5 * unit ? 2 : wanted < 7.5 * unit ? 5 : 10);
+}
 
 Panel density_panel(std::span<const Profile> profiles, std::span<const Ink> inks, Range view) {
   const auto is_like_first = [&](const Profile& profile) { return profile.element == profiles[0].element; };

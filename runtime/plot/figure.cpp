@@ -40,6 +40,16 @@ void Mark::add_segment(double from_x, double from_y, double to_x, double to_y) {
   lift_pen();
 }
 
+void make_steps(std::vector<double>& x, std::vector<double>& y) {
+  Mark steps;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (i > 0) steps.add(x[i], y[i - 1]);
+    steps.add(x[i], y[i]);
+  }
+  x = std::move(steps.x);
+  y = std::move(steps.y);
+}
+
 Mark band_between(std::span<const double> x, std::span<const double> low, std::span<const double> high, Ink ink) {
   Mark band{Mark::Kind::region, ink};
   const auto is_drawn = [&](std::size_t i) { return i < x.size() && !std::isnan(low[i]) && !std::isnan(high[i]); };

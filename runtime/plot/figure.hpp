@@ -8,15 +8,21 @@
 namespace bmod {
 
 struct Scale {
+  // How ticks are numbered. The limits and the marks are in the units that lie evenly: logs to base 10, square roots,
+  // or days since 1970.
+  enum class Ruling : std::uint8_t { plain, log, root, dates };
+
   std::string title;
   double low = infinity, high = -infinity;  // empty until something is included
   bool whole = false;                       // ticks fall on whole numbers
   bool is_labelled = true;                  // false where the numbers would say nothing, or a neighbour says them
   std::vector<std::string> rows;            // a vertical axis of names: row i lies at i, counted from the top
+  Ruling ruling = Ruling::plain;
 
   void include(std::span<const double> values);  // the finite ones
   void pad(double share = 0.04);                 // on both sides, and so that it has some width
   double fraction(double value) const;           // of the way from the left or the bottom, kept within 0 and 1
+  double base() const { return ruling == Ruling::log ? low : 0; }  // where bars start
 };
 
 struct Ink {
@@ -33,7 +39,8 @@ struct Mark {
     line,
     region,  // what the outlines enclose, by the even-odd rule
     points,
-    bars,  // from 0, and sideways where the vertical axis has rows
+    bars,      // from the base, and sideways where the vertical axis has rows
+    uprights,  // from the bottom to the top, at each x
   };
   Kind kind = Kind::line;
   Ink ink;
@@ -46,6 +53,9 @@ struct Mark {
   void lift_pen() { add(not_a_number, not_a_number); }
   void add_segment(double from_x, double from_y, double to_x, double to_y);
 };
+
+// Makes a curve hold each value until the next x.
+void make_steps(std::vector<double>& x, std::vector<double>& y);
 
 // The region between two curves.
 Mark band_between(std::span<const double> x, std::span<const double> low, std::span<const double> high, Ink ink);
@@ -64,6 +74,7 @@ struct Panel {
   std::vector<Mark> marks;  // the last is on top. A panel with none is a gap in the grid.
   std::vector<Annotation> annotations;
   bool has_axes = true;
+  std::string remark;  // a finding, under the title
 
   void cover_marks();  // makes both scales include them
 };
@@ -78,15 +89,25 @@ struct Figure : Object {
   std::string title;
   std::vector<Panel> panels;  // row by row
   std::size_t columns = 1;
-  double aspect = 0.5;             // the height of a panel over its width, unless it has rows
+  double aspect = 0.55;            // the height of a panel over its width, unless it has rows
   std::vector<std::string> notes;  // how it was found, and what it leaves out
-  std::filesystem::path file;      // from `to=`
+  bool is_reliable = true;
+  std::filesystem::path file;  // from `to=`
   std::string file_as_written;
 };
+
+constexpr std::string_view unreliable_figure = "UNRELIABLE: the fit failed its diagnostics.";
 
 std::vector<double> evenly_spaced(double low, double high, std::size_t count);
 
 std::vector<double> column_of(std::span<const double> rows, std::size_t width, std::size_t k);
+
+template <typename T>
+std::vector<T> picked(const std::vector<T>& all, const Index& positions) {
+  std::vector<T> some;
+  for (const std::uint32_t i : positions) some.push_back(all[i]);
+  return some;
+}
 
 // At most `most` of the positions below `count`, evenly spread, with the first and the last.
 Index thinned(std::size_t count, std::size_t most);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "runtime/io/text_file.hpp"
 #include "runtime/plot/subject.hpp"
@@ -15,19 +16,43 @@ namespace {
 struct PlotKind {
   std::string_view name;
   PendingFigure (*prepare)(const PlotCall& call);
+  std::string_view options;  // beyond those that all kinds take
+
+  bool takes(std::string_view option) const {
+    std::istringstream words{std::string(options)};
+    return std::find(std::istream_iterator<std::string>(words), {}, option) != std::istream_iterator<std::string>();
+  }
 };
 
 constexpr std::array kinds{
-    PlotKind{"density", density_plot}, PlotKind{"cdf", cdf_plot},       PlotKind{"trace", trace_plot},
-    PlotKind{"pairs", pairs_plot},     PlotKind{"forest", forest_plot}, PlotKind{"simplex", simplex_plot},
-    PlotKind{"updates", updates_plot}, PlotKind{"check", check_plot},   PlotKind{"band", band_plot},
+    PlotKind{"density", density_plot, "xlabel ylabel xlim ylim log by panels shade likelihood"},
+    PlotKind{"cdf", cdf_plot, "xlabel ylabel xlim ylim log by panels"},
+    PlotKind{"trace", trace_plot, "xlabel ylabel xlim ylim log"},
+    PlotKind{"rank", rank_plot, "xlabel ylabel ylim level"},
+    PlotKind{"pairs", pairs_plot, ""},
+    PlotKind{"forest", forest_plot, "xlabel ylabel xlim log by level"},
+    PlotKind{"simplex", simplex_plot, ""},
+    PlotKind{"updates", updates_plot, "xlabel ylabel xlim ylim"},
+    PlotKind{"check", check_plot, "xlabel ylabel xlim ylim log by level stat"},
+    PlotKind{"survival", survival_plot, "xlabel ylabel xlim ylim log by panels level"},
+    PlotKind{"loo_pit", loo_pit_plot, "xlabel ylabel ylim by level"},
+    PlotKind{"band", band_plot, "xlabel ylabel xlim ylim log by panels level x points step"},
 };
+
+constexpr std::string_view plot_signature =
+    "plot(..., kind=, x=, points=, by=, stat=, shade=, likelihood=, level=, step=, panels=, using=, title=, xlabel=, "
+    "ylabel=, labels=, xlim=, ylim=, log=, aspect=, caption=, to=)";
 
 // More densities than this on one pair of axes are easier to read as a forest.
 constexpr std::size_t most_overlaid = 4;
 
 std::string_view usual_kind(const PlotCall& call) {
-  if (call.options.has("x") || call.options.has("points")) return "band";
+  const Bound& options = call.options;
+  const auto is_function = [](const Argument* argument) { return argument->value.object<Function>() != nullptr; };
+  if (options.has("stat")) return "check";
+  if (options.has("x") || options.has("points") || options.has("step") ||
+      std::ranges::any_of(options.rest(), is_function))
+    return "band";
   const auto is_long = [](const Subject& subject) {
     return subject.posterior && subject.size() > most_overlaid && subject.values.element != Element::text;
   };
@@ -47,9 +72,13 @@ const PlotKind& kind_of(const PlotCall& call) {
               fmt::join(names, ", "))
         .at(options.find("kind")->span);
   }
-  for (const std::string_view option : {"x", "points"}) {
-    if (name == "band" || !options.has(option)) continue;
-    throw Error("`{}=` goes with kind=\"band\", not with \"{}\"", option, name).at(options.find(option)->span);
+  for (const Argument& option : call.request.arguments.list) {
+    std::vector<std::string> takers;
+    for (const PlotKind& kind : kinds) {
+      if (kind.takes(option.name)) takers.push_back(fmt::format("\"{}\"", kind.name));
+    }
+    if (takers.empty() || found->takes(option.name)) continue;
+    throw Error("`{}=` goes with kind={}, not with \"{}\"", option.name, listed(takers, "or"), name).at(option.span);
   }
   return *found;
 }
@@ -60,6 +89,13 @@ std::string file_named(const Bound& options) {
   throw Error("a plot is written as SVG, so its file's name must end in .svg")
       .hint("write to=\"{}.svg\"", file.empty() ? "plot" : std::filesystem::path(file).replace_extension().string())
       .at(options.find("to")->span);
+}
+
+double aspect_of(const Bound& options) {
+  const double aspect = options.number("aspect", 1);
+  if (aspect >= 0.1 && aspect <= 3) return aspect;
+  throw Error("`aspect` is a panel's height over its width, from 0.1 to 3, but it is {}", written(aspect))
+      .at(options.find("aspect")->span);
 }
 
 std::string basis_note(Basis basis) {
@@ -73,21 +109,30 @@ std::string basis_note(Basis basis) {
 }  // namespace
 
 Value make_plot(const PlotRequest& request) {
-  const Bound options = request.arguments.bind("plot(..., kind=, x=, points=, using=, title=, to=)");
+  const Bound options = request.arguments.bind(plot_signature);
   if (options.rest().empty()) throw Error("`plot` needs something to draw").hint("write plot theta");
-  const PlotCall call{
-      request, options, {options.has("using") ? basis_named(options.string("using")) : Basis::posterior}};
+  const bool is_dry = request.inference.provenance.is_stand_in;
+  const PlotCall call{request,
+                      options,
+                      {basis_named(options.string("using", "posterior"))},
+                      axis_choice(options, 'x', is_dry),
+                      axis_choice(options, 'y', is_dry)};
+  const double aspect = aspect_of(options);
+  const bool has_caption = call.flag("caption", true);
   const std::string file = file_named(options), title = options.string("title");
 
   const auto figure = in_time(request.inference, [&] {
     const PendingFigure draw = kind_of(call).prepare(call);
     return std::make_shared<Figure>(request.inference.provenance.is_stand_in ? Figure() : draw());
   });
+  apply_axes(call.x_axis, call.y_axis, *figure);
   figure->title = title;
+  if (options.has("aspect")) figure->aspect = aspect;
   figure->file_as_written = file;
   if (!file.empty()) figure->file = request.resolve(file);
   if (call.viewpoint.basis != Basis::posterior) figure->notes.push_back(basis_note(call.viewpoint.basis));
-  if (!request.inference.provenance.reliable) figure->notes.emplace_back("UNRELIABLE: the fit failed its diagnostics.");
+  if (!has_caption) figure->notes.clear();
+  figure->is_reliable = request.inference.provenance.reliable;
   return figure;
 }
 

@@ -8,10 +8,19 @@
 
 namespace bmod {
 
+// Data that an `observe` names.
+struct DataPlace {
+  ScopeId scope = script_scope;
+  std::string name;           // as in Term
+  std::vector<Key> elements;  // likewise
+};
+
 struct PlotRequest {
   Inference& inference;
   Arguments arguments;                          // the expressions, then the options; a span gives each one's text
   std::function<Value(std::size_t)> replicate;  // `predict` of the argument at this position
+  std::function<DataPlace(std::size_t)> place_of;
+  std::function<std::string(const Value&)> parameter_of;             // the name of a function's first, if it has one
   std::function<std::filesystem::path(const std::string&)> resolve;  // a path as the script means it
 };
 

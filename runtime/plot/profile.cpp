@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "lang/graph/math.hpp"
 
@@ -18,32 +19,65 @@ Profile::Curve at_each(std::function<double(double)> f) {
   };
 }
 
+// What `xlim=` shows must be computed too, as far as there is anything there.
+void reach_limits(Range limits, double least, double greatest, Range& view) {
+  if (std::isfinite(limits.low)) view.low = std::min(view.low, std::max(std::floor(limits.low), least));
+  if (std::isfinite(limits.high)) view.high = std::max(view.high, std::min(std::ceil(limits.high), greatest));
+}
+
+Error not_positive(const Profile& profile) {
+  return Error("`{}` can be 0 or less, which has no place on a log axis", profile.name).hint("leave out `log=`");
+}
+
+std::vector<double> in_axis_units(std::vector<double> values, const Profile& profile) {
+  if (!profile.is_log) return values;
+  if (std::ranges::any_of(values, [](double value) { return value <= 0; })) throw not_positive(profile);
+  for (double& value : values) value = std::log10(value);
+  return values;
+}
+
+Range log_range(Range range) { return {std::log10(std::max(range.low, 0.0)), std::log10(std::max(range.high, 0.0))}; }
+
 void describe_by(const Sample& sample, Profile& profile) {
   if (sample.empty()) throw Error("`{}` has no finite value to plot", profile.name);
   profile.view = view_of([&](double level) { return sample.quantile(level); }, profile.support);
-  profile.view.whole = sample.is_whole();
+  profile.view.whole = sample.is_whole() && !profile.is_log;
   profile.cdf = at_each([sample](double x) { return sample.cdf(x); });
 }
 
 void take_masses(const Sample& sample, Profile& profile) {
   profile.values = sample.values();
   profile.masses = sample.masses();
-  if (sample.values().size() <= 12) profile.view = {sample.values().front(), sample.values().back(), sample.is_whole()};
+  if (sample.values().size() <= 12)
+    profile.view = {sample.values().front(), sample.values().back(), profile.view.whole};
 }
 
 void from_data(const Expr& data, Profile& profile) {
-  const Sample& sample = profile.data.emplace(data.values());
+  const Sample& sample = profile.data.emplace(in_axis_units(data->values, profile));
   describe_by(sample, profile);
-  profile.view = {sample.values().front(), sample.values().back(), sample.is_whole()};
-  const bool is_few_counts = sample.is_whole() && profile.view.high - profile.view.low <= 30;
+  profile.view = {sample.values().front(), sample.values().back(), profile.view.whole};
+  const bool is_few_counts = profile.view.whole && profile.view.high - profile.view.low <= 30;
   if (is_few_counts || profile.element != Element::number || sample.values().size() == 1) take_masses(sample, profile);
 }
 
-bool from_formula(const Dist& dist, Profile& profile) {
+// The density of the log, so that areas are still probabilities.
+void take_logs(const Dist& dist, Profile& profile) {
+  if (profile.support.low < 0 && profile.cdf({0.0})[0] > 1e-4) throw not_positive(profile);
+  const auto powers = [](const std::vector<double>& x) { return pow(10.0, Expr(x)); };
+  profile.support = log_range(profile.support);
+  profile.view = view_of([&](double level) { return std::log10(std::max(dist.quantile(level).value(), 1e-300)); },
+                         profile.support);
+  profile.cdf = [powers, cdf = profile.cdf](const std::vector<double>& x) { return cdf(powers(x)->values); };
+  profile.density = [powers, density = profile.density](const std::vector<double>& x) {
+    return (Expr(density(powers(x)->values)) * powers(x) * std::numbers::ln10)->values;
+  };
+}
+
+bool from_formula(const Dist& dist, Range limits, Profile& profile) {
   const Support support = dist.support();
   const bool whole = support.kind == Support::Kind::integer;
-  if (!dist.is_normalised() || !dist.has_density() || !(whole || support.kind == Support::Kind::real) ||
-      !dist.quantile(0.5))
+  if (!dist.is_normalised() || !dist.has_density() ||
+      !((whole && !profile.is_log) || support.kind == Support::Kind::real) || !dist.quantile(0.5))
     return false;
   profile.support = support.range();
   profile.view = view_of([&](double level) { return dist.quantile(level).value(); }, profile.support);
@@ -54,6 +88,8 @@ bool from_formula(const Dist& dist, Profile& profile) {
   profile.density = [=](const std::vector<double>& x) {
     return broadcast(exp(dist.take(Index(x.size(), 0)).log_density(places(x))), x.size())->values;
   };
+  if (profile.is_log) take_logs(dist, profile);
+  if (whole) reach_limits(limits, profile.support.low, profile.support.high, profile.view);
   if (whole && profile.view.high - profile.view.low <= most_bars) {
     const auto count = static_cast<std::size_t>(profile.view.high - profile.view.low) + 1;
     profile.values = evenly_spaced(profile.view.low, profile.view.high, count);
@@ -65,7 +101,7 @@ bool from_formula(const Dist& dist, Profile& profile) {
 bool from_masses(const Belief& belief, Profile& profile) {
   const auto listed = belief.is_discrete() ? belief.masses(most_listed_values) : std::nullopt;
   if (!listed) return false;
-  const Sample sample(listed->values.data.values(), listed->masses.data.values());
+  const Sample sample(in_axis_units(listed->values.data->values, profile), listed->masses.data.values());
   describe_by(sample, profile);
   take_masses(sample, profile);
   const Expr& e = belief.quantity.data;
@@ -102,11 +138,13 @@ void smooth(const Sample& sample, double worth, Profile& profile) {
   });
 }
 
-void from_draws(const Points& points, Profile& profile) {
+void from_draws(Points points, Range limits, Profile& profile) {
+  points.values = in_axis_units(std::move(points.values), profile);
   const Sample sample(points.values, points.weights);
   describe_by(sample, profile);
+  reach_limits(limits, sample.values().front(), sample.values().back(), profile.view);
   profile.draws = sample.values().size() > 1 ? points.count : 0;
-  const bool is_few_counts = sample.is_whole() && profile.view.high - profile.view.low <= most_bars;
+  const bool is_few_counts = profile.view.whole && profile.view.high - profile.view.low <= most_bars;
   if (is_few_counts || profile.element != Element::number ||
       sample.values().size() <= std::max<std::size_t>(1, sample.size() / 100)) {
     return take_masses(sample, profile);
@@ -147,17 +185,20 @@ Range view_of(const std::function<double(double)>& quantile, Range support) {
   return view;
 }
 
-Profile profile_of(const Subject& subject) try {
+Profile profile_of(const Subject& subject, const AxisChoice& axis) try {
   const Expr& e = subject.values.data;
-  Profile profile{subject.name, subject.values.element};
+  Profile profile{subject.shown(), subject.values.element};
+  profile.is_log = axis.is_log && profile.element == Element::number;
+  if (subject.name.starts_with("prior(")) profile.role = Profile::Role::prior;
   if (!subject.posterior) {
     from_data(e, profile);
     return profile;
   }
   const std::optional<Dist> dist = subject.posterior->marginals(e);
-  if (dist && from_formula(*dist, profile)) return profile;
-  profile.support = e.range();
-  if (!from_masses({*subject.posterior, subject.values}, profile)) from_draws(draws_of(*subject.posterior, e), profile);
+  if (dist && from_formula(*dist, axis.limits, profile)) return profile;
+  profile.support = profile.is_log ? log_range(e.range()) : e.range();
+  if (!from_masses({*subject.posterior, subject.values}, profile))
+    from_draws(draws_of(*subject.posterior, e), axis.limits, profile);
   return profile;
 } catch (Error& error) {
   throw std::move(error).at(subject.span);
@@ -186,6 +227,7 @@ void add_notes(std::span<const Profile> profiles, Range view, Figure& figure) {
   std::size_t fewest_draws = SIZE_MAX;
   std::vector<std::string> estimated;
   for (const Profile& profile : profiles) {
+    if (profile.role == Profile::Role::likelihood) continue;
     if (profile.draws > 0) {
       estimated.push_back(profile.name);
       fewest_draws = std::min(fewest_draws, profile.draws);
@@ -198,12 +240,12 @@ void add_notes(std::span<const Profile> profiles, Range view, Figure& figure) {
     const std::vector<double> below = profile.cdf({std::nextafter(view.low, -infinity), view.high});
     const double beyond = 1 - (below[1] - below[0]);
     if (beyond >= 0.01)
-      figure.notes.push_back(
+      figure.note_once(
           fmt::format("{:.3g}% of {} lies beyond the axis.", std::round(1000 * beyond) / 10, profile.name));
   }
   if (estimated.empty()) return;
   const std::string which = estimated.size() == profiles.size() ? "Estimated" : listed(estimated) + ": estimated";
-  figure.notes.push_back(fmt::format("{} from {} draws.", which, fewest_draws));
+  figure.note_once(fmt::format("{} from {} draws.", which, fewest_draws));
 }
 
 }  // namespace bmod

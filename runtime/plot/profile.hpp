@@ -18,6 +18,12 @@ struct Profile {
   Curve cdf;
   std::size_t draws = 0;       // that it is estimated from; 0 if it is exact
   std::optional<Sample> data;  // for known values, which are counted and not smoothed
+  double bin_width = 0;        // of their histogram, if it must match others
+  bool is_log = false;         // all this is of the log to base 10
+  enum class Role : std::uint8_t { posterior, prior, likelihood };
+  Role role = Role::posterior;
+  std::function<bool(double)> is_shaded;
+  std::string shade_label;
 
   double mass_at(double value) const;
 };
@@ -26,7 +32,22 @@ struct Profile {
 constexpr double most_bars = 120;
 
 // Of a single unknown, or of all the elements of known data.
-Profile profile_of(const Subject& subject);
+Profile profile_of(const Subject& subject, const AxisChoice& axis = {});
+
+// Of a single unknown whose profile is `posterior`, with any others integrated out. It is scaled to a total of 1.
+Profile likelihood_of(const Subject& subject, const Profile& posterior, const AxisChoice& axis, Figure& figure);
+
+// What `shade=` asks for, as an event of a single unknown. Nothing if it is an event of some other quantity.
+struct Shade {
+  Expr event;
+  std::string name;
+  double level = 0;  // of an interval that was asked for by its probability
+};
+std::optional<Shade> shade_for(const Argument& shade, const Subject& subject);
+void add_shade(const Shade& shade, const Subject& subject, Profile& profile);
+
+// A round width, near that of the Freedman-Diaconis rule.
+double bin_width_for(const Sample& data);
 
 // Where nearly all of a distribution lies, short of a heavy tail, and up to a bound of its support that is near.
 Range view_of(const std::function<double(double)>& quantile, Range support);

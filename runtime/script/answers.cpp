@@ -5,6 +5,8 @@
 #include "runtime/query/solution/worksheet.hpp"
 #include "runtime/render/solution.hpp"
 #include "runtime/script/declare.hpp"
+#include "runtime/script/gaps.hpp"
+#include "runtime/script/machine/closure.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/predict/futures.hpp"
 #include "runtime/script/regression.hpp"
@@ -77,6 +79,15 @@ void write_answer(const Value& value, const std::filesystem::path& path, std::op
   if (!context.is_dry_run) context.files->write(path, text_of_data(path, value, digits), context.inference.warnings);
 }
 
+// A model's data are named as the model names them.
+std::vector<Key> keys_of_data(const DataMention& data, std::size_t size, Frame& frame) {
+  if (data.home == &frame.home) return element_keys(data.path, {}, size, frame);
+  const ir::Node* whole = data.observations[0].step->parts.data();
+  while (whole->code == ir::Node::Code::index) whole = whole->operands.data();
+  Frame inside(frame.context, *data.home, data.observations[0].outermost->slots);
+  return element_keys(*whole, {}, size, inside);
+}
+
 }  // namespace
 
 void query_statement(const ir::Step& step, Frame& frame) {
@@ -145,7 +156,18 @@ void plot_statement(const ir::Step& step, Frame& frame) {
   Context& context = frame.context;
   const auto replicate = [&](std::size_t k) { return predicted(step.parts[k], {}, step.parts[k].span(), frame); };
   const auto resolve = [&](const std::string& path) { return output_path(path, statement, context); };
-  const Value figure = make_plot({context.inference, options_of(step, 0, frame), replicate, resolve});
+  const auto place_of = [&](std::size_t k) {
+    const DataMention data = find_data(step.parts[k], frame);
+    const std::size_t size = evaluate(step.parts[k], frame).array("the data").data.size();
+    return DataPlace{data.home->key, data.name,
+                     data.observations.empty() ? std::vector<Key>() : keys_of_data(data, size, frame)};
+  };
+  const auto parameter_of = [](const Value& function) {
+    const auto* closure = function.object<Closure>();
+    return closure && !closure->routine->parameters.empty() ? closure->routine->parameters[0].label() : "";
+  };
+  const Value figure =
+      make_plot({context.inference, options_of(step, 0, frame), replicate, place_of, parameter_of, resolve});
   give_answer(statement, std::string(statement.span.text()), figure, context);
 }
 

@@ -66,8 +66,9 @@ class Likelihood {
     if (!context_.redraw || context_.redraw->takes_all)
       check_parameters_present(dists_, context_.redraw ? Expr() : values_.data, shown_name(), shown_shape(), context_);
     const Index gaps = has_gaps_filled ? Index() : gaps_in(values_.data);
-    const bool has_weights = step_.parts.size() > 2;
-    if ((frame_.home.is_model || has_weights) && !context_.redraw)
+    // Comparisons and checks need to know which element each member is.
+    const bool has_weights = step_.parts.size() > 2, is_in_order = data_.code != ir::Node::Code::index && !has_weights;
+    if ((frame_.home.is_model || !is_in_order) && !context_.redraw)
       elements_ = element_keys(data_, passes_, values_.data.size(), frame_);
     if (has_weights && !context_.redraw) read_weights();
     std::size_t first = 0;

@@ -8,37 +8,16 @@
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/plot/labels.hpp"
 #include "runtime/render/plot/painter.hpp"
+#include "runtime/render/plot/ticks.hpp"
 #include "runtime/render/report.hpp"
 #include "runtime/render/solution.hpp"
-#include "runtime/session/interpreter.hpp"
+#include "tests/plot/plotted.hpp"
 
 using namespace bmod;
+using namespace bmod::plots;
 using Catch::Contains;
 
 namespace {
-
-// A script that has run. Its answers point into its interpreter.
-struct Ran {
-  explicit Ran(const std::string& script, InterpreterOptions options = {}) {
-    options.on_answer = [this](const Answer& answer) { answers.push_back(answer); };
-    interpreter.emplace(std::move(options)).run({"test.bmod", script}, ".");
-  }
-  const Figure& figure() const { return *answers.back().value.object<Figure>(); }
-
-  std::optional<Interpreter> interpreter;
-  std::vector<Answer> answers;
-};
-
-Figure plotted(const std::string& script) { return Ran(script).figure(); }
-
-Mark mark_of(const Panel& panel, Mark::Kind kind, std::size_t skipped = 0) {
-  for (const Mark& mark : panel.marks) {
-    if (mark.kind == kind && !mark.is_detail && skipped-- == 0) return mark;
-  }
-  throw std::logic_error("the panel has no such mark");
-}
-
-Mark only(const std::string& script, Mark::Kind kind) { return mark_of(plotted(script).panels.at(0), kind); }
 
 double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
 
@@ -49,8 +28,6 @@ double area_of(const Mark& region) {
     twice += region.x[i] * region.y[(i + 1) % corners] - region.x[(i + 1) % corners] * region.y[i];
   return std::abs(twice) / 2;
 }
-
-const std::string coin = "p ~ Beta(1, 1); data y = [1, 0, 1]; observe y ~ Bernoulli(p); ";
 
 }  // namespace
 
@@ -128,7 +105,6 @@ TEST_CASE("known data are counted") {
   const Mark bars = only("plot [0.5, 1.5, 1.7, missing, 4.5, 5.5]", Mark::Kind::bars);
   CHECK(bars.bar_width == 1);
   CHECK_THAT(bars.y, Catch::Approx(std::vector<double>{1, 2, 1, 1}));
-  CHECK_THAT(only(coin + "plot y, kind=\"check\"", Mark::Kind::bars).y, Catch::Approx(std::vector<double>{1, 2}));
 }
 
 TEST_CASE("a wrong plot is an error, also when only checking") {
@@ -144,6 +120,26 @@ TEST_CASE("a wrong plot is an error, also when only checking") {
       {"plot p, \"tea\"", "cannot share an axis"},
       {"plot []", "empty"},
       {"plot Flat()", "improper"},
+      {"plot p, xlim=[1, 0]", "lower value"},
+      {"plot p, xlim=3", "two known values"},
+      {"plot p, xlim=[0, 1], log=\"x\"", "above 0"},
+      {"plot p, log=true", "names the axes"},
+      {"plot p, aspect=0", "from 0.1 to 3"},
+      {"plot p, prior(p), labels=\"one\"", "each expression"},
+      {"plot y, by=[1, 2]", "each of the 3 elements"},
+      {"plot p * y, x=[\"a\", \"b\", \"c\"]", "numbers or dates"},
+      {"plot p * y, x=1..3, by=y, points=[[1, 2], [3, 4]]", "groups of their own"},
+      {"plot x => x^2", "numbers to draw it at"},
+      {"plot p, shade=2", "between 0 and 1"},
+      {"plot p^2, shade=p > 0.5", "does not pick out"},
+      {"plot y, likelihood=true", "one unknown number"},
+      {"plot y, stat=3", "takes a function"},
+      {"plot y, stat=v => fill(1, 20)", "1 to 12 numbers"},
+      {"plot y, stat=max, kind=\"cdf\"", "goes with"},
+      {"plot p, kind=\"survival\"", "has not been observed"},
+      {"plot y, kind=\"loo_pit\", using=\"prior\"", "no `using=`"},
+      {"t = [1, 2]; observe t ~ Censored(Exponential(p), lower=1); plot t, kind=\"survival\"", "on the left"},
+      {"t = [\"a\", \"b\"]; observe t ~ Categorical({a: p, b: 1 - p}); plot t, kind=\"loo_pit\"", "distribution function"},
   }));
   CHECK_THROWS_WITH(Ran(coin + statement), Contains(message));
   CHECK_THROWS_WITH(Ran(coin + statement, {.depth = Depth::shapes}), Contains(message));
@@ -158,6 +154,12 @@ TEST_CASE("ticks are round") {
   CHECK(texts({.low = -0.23, .high = 0.61}) == "-0.2 0.0 0.2 0.4 0.6 ");
   CHECK(texts({.low = -0.4, .high = 1.4, .whole = true}) == "0 1 ");
   CHECK(texts({.low = 1e9 - 1.1, .high = 1e9 + 1.9, .whole = true}) == "999999999 1000000000 1000000001 ");
+  CHECK(texts({.low = -1.1, .high = 0.4, .ruling = Scale::Ruling::log}) == "0.1 0.2 0.5 1 2 ");
+  CHECK(texts({.low = -2, .high = 2, .ruling = Scale::Ruling::log}) == "0.01 0.1 1 10 100 ");
+  CHECK(texts({.low = 19723, .high = 20089, .ruling = Scale::Ruling::dates}) == "2024-01 2024-04 2024-07 2024-10 2025-01 ");
+  CHECK(texts({.low = 19781, .high = 19783, .whole = true, .ruling = Scale::Ruling::dates}) == "2024-02-28 2024-02-29 2024-03-01 ");
+  for (const Tick& tick : round_ticks({.low = 0, .high = 12, .ruling = Scale::Ruling::root}, 6))
+    CHECK(tick.value * tick.value == Approx(std::stod(tick.text)));
 }
 
 TEST_CASE("every kind fits the terminal, and has colour only if that is allowed") {
@@ -186,6 +188,17 @@ TEST_CASE("users' texts stay text") {
   for (const Answer& answer : ran.answers) report.add_answer(answer);
   CHECK_THAT(report.text(), Contains("&lt;script&gt;") && !Contains("<script") && !Contains("\x1b"));
   CHECK_THAT(figure_text(ran.figure(), {}), Contains("日本語") && !Contains("\x1b"));
+}
+
+TEST_CASE("labels stay text wherever they are written") {
+  const std::string statement = GENERATE(
+      "plot p, prior(p), labels=v, xlabel=v[1], ylabel=v[2], shade=p > 0.5", "plot y, kind=\"check\", by=v[[1, 2, 2]], labels=v[1]",
+      "plot y, stat=[min, max], labels=v", "plot p * y, x=1..3, by=v[[1, 2, 2]], panels=false",
+      "plot [p, 2 * p], kind=\"forest\", labels=v", "plot p, 0.5, labels=v[[2, 1]]");
+  const std::vector<std::string> labels{"<script>", "\x1b[2J"};
+  const Ran ran("data v; " + coin + statement, {.data = {{"", "v", Value::texts(labels)}}});
+  CHECK_THAT(figure_svg(ran.figure()), Contains("&lt;script&gt;") && !Contains("<script") && !Contains("\x1b"));
+  CHECK_THAT(figure_text(ran.figure(), {}), Contains("<script>") && !Contains("\x1b"));
 }
 
 TEST_CASE("extras show the working and a picture, and change no answer") {

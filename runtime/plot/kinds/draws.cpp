@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "lang/graph/math.hpp"
+#include "runtime/plot/chains.hpp"
 #include "runtime/plot/profile.hpp"
 
 namespace bmod {
@@ -24,18 +25,13 @@ Index divergent_rows(const Draws& draws) {
 
 Panel trace_panel(const Subject& subject, const Draws& draws) {
   const std::size_t chains = std::max<std::size_t>(1, draws.chains), length = draws.count / chains;
-  Panel panel{.title = subject.name, .x = {.title = draws.chains > 0 ? "iteration" : "draw", .whole = true}};
+  Panel panel{.title = subject.shown(), .x = {.title = draws.chains > 0 ? "iteration" : "draw", .whole = true}};
   for (std::size_t chain = 0; chain < chains; ++chain) {
-    Mark& line = panel.marks.emplace_back(Mark{.ink = {chain, 0.75, 0.4}});
-    if (chains > 1 && chains <= most_series) line.label = fmt::format("chain {}", chain + 1);
+    Mark& line = panel.marks.emplace_back(chain_line(chain, chains));
     for (const std::uint32_t i : thinned(length, std::clamp<std::size_t>(most_trace_points / chains, 2, 1000)))
       line.add(i + 1, draws.values[i * chains + chain]);
   }
-  if (draws.chains > 0) {
-    const Mixing found = mixing({draws.values, {}, draws.chains});
-    panel.title += fmt::format(": ESS {:.0f}", found.bulk_ess);
-    if (found.r_hat) panel.title += fmt::format(", R-hat {:.3f}", *found.r_hat);
-  }
+  panel.remark = mixing_remark(draws);
   Mark divergent{Mark::Kind::points, {.weight = 0.7}, "divergent"};
   for (const std::size_t row : divergent_rows(draws)) {
     const std::size_t iteration = row / chains + 1;
@@ -67,7 +63,7 @@ Panel scatter_panel(std::span<const double> x, std::span<const double> y, Scale 
                     const Index& divergent) {
   Panel panel{.x = std::move(across), .y = std::move(up)};
   if (const double r = correlation(x, y); std::isfinite(r))
-    panel.title = fmt::format("r = {:.2f}", std::abs(r) < 0.005 ? 0 : r);
+    panel.remark = fmt::format("r = {:.2f}", std::abs(r) < 0.005 ? 0 : r);
   const auto scatter = [&](const Index& rows, Mark points) {
     for (const std::uint32_t i : rows) {
       if (x[i] >= panel.x.low && x[i] <= panel.x.high && y[i] >= panel.y.low && y[i] <= panel.y.high)
@@ -108,7 +104,7 @@ PendingFigure trace_plot(const PlotCall& call) {
       has_chains = has_chains || draws.chains > 0;
       figure.panels.push_back(trace_panel(element, draws));
     }
-    figure.aspect = elements.size() == 1 ? 0.35 : 0.18;
+    figure.aspect = elements.size() == 1 ? 0.4 : 0.2;
     figure.notes.emplace_back(has_chains
                                   ? "Draws after warm-up. If the chains have mixed, they overlap and none drifts."
                                   : "These draws come from no Markov chain. For chains, set method = \"mcmc\".");
@@ -130,7 +126,7 @@ PendingFigure pairs_plot(const PlotCall& call) {
       Profile profile = profile_of(elements[row]);
       profile.element = Element::number;  // a truth value lies at 0 or 1, as in the scatter
       Panel& own = figure.panels[row * n + row] = density_panel({&profile, 1}, std::array{Ink{0}}, profile.view);
-      own.title = own.x.title = elements[row].name;
+      own.title = own.x.title = elements[row].shown();
       own.y.is_labelled = false;
       for (std::size_t k = 0; k < row; ++k) {
         Panel& panel = figure.panels[row * n + k] =

@@ -36,10 +36,7 @@ Panel triangle(const Subject& subject) {
     panel.annotations.push_back({1 - p / 2, apex * p, number, Annotation::Anchor::start, true});
   }
   panel.marks = {grid, sides};
-  const Axis& axis = subject.values.shape[0];
-  const auto name = [&](std::size_t k) {
-    return axis.is_text() ? label_of(axis.label(k), Element::text) : subject.element(k).name;
-  };
+  const auto name = [&](std::size_t k) { return subject.short_label(k); };
   panel.annotations.push_back({-0.06, -0.08, name(0), Annotation::Anchor::start});
   panel.annotations.push_back({1.06, -0.08, name(1), Annotation::Anchor::end});
   panel.annotations.push_back({0.5, apex + 0.05, name(2)});
@@ -87,15 +84,15 @@ struct DirichletGrid {
 void add_dirichlet(const Subject& subject, const Expr& alpha, std::size_t series, Figure& figure) {
   std::vector<Mark>& marks = figure.panels[0].marks;
   if (alpha.is_all(1)) {
-    marks.push_back({Mark::Kind::region, {series, 0.12}, subject.name, {0, 1, 0.5}, {0, 0, apex}});
-    return figure.notes.push_back(fmt::format("{} is uniform over the triangle.", subject.name));
+    marks.push_back({Mark::Kind::region, {series, 0.12}, subject.shown(), {0, 1, 0.5}, {0, 0, apex}});
+    return figure.notes.push_back(fmt::format("{} is uniform over the triangle.", subject.shown()));
   }
   const DirichletGrid grid(alpha);
   for (const auto& [probability, opacity] : {std::pair{0.95, 0.2}, {0.8, 0.3}, {0.5, 0.55}}) {
     marks.push_back(grid.region_holding(probability));
     marks.back().ink = {series, opacity};
   }
-  marks.back().label = subject.name;
+  marks.back().label = subject.shown();
   Mark& mean = marks.emplace_back(Mark{Mark::Kind::points, {.weight = 0.8}, "mean"});
   const Expr proportions = alpha / sum(alpha);
   add_proportions(mean, proportions.value(1), proportions.value(2));
@@ -105,7 +102,7 @@ void add_dirichlet(const Subject& subject, const Expr& alpha, std::size_t series
 void add_points(const Subject& subject, std::size_t series, Figure& figure) {
   const std::vector<double> rows =
       subject.posterior ? subject.posterior->draws(subject.values.data).values : subject.values.data->values;
-  Mark points{Mark::Kind::points, subject.posterior ? Ink{series, 0.3, 0.5} : Ink{series, 1, 1.3}, subject.name};
+  Mark points{Mark::Kind::points, subject.posterior ? Ink{series, 0.3, 0.5} : Ink{series, 1, 1.3}, subject.shown()};
   for (const std::size_t row : thinned(rows.size() / 3, 1500)) {
     const double a = rows[3 * row], b = rows[3 * row + 1], c = rows[3 * row + 2];
     if (!(std::min({a, b, c}) >= 0 && std::abs(a + b + c - 1) < 1e-6)) {
@@ -115,7 +112,7 @@ void add_points(const Subject& subject, std::size_t series, Figure& figure) {
     }
     add_proportions(points, b, c);
   }
-  if (subject.posterior) figure.notes.push_back(fmt::format("{} draws of {}.", points.x.size(), subject.name));
+  if (subject.posterior) figure.notes.push_back(fmt::format("{} draws of {}.", points.x.size(), subject.shown()));
   figure.panels[0].marks.push_back(std::move(points));
 }
 

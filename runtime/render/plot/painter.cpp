@@ -15,7 +15,7 @@ std::string_view fill_of(const Mark& mark) {
   constexpr std::array<std::string_view, 4> for_bars{"█", "▒", "▓", "░"};
   const Ink& ink = mark.ink;
   if (mark.kind == Mark::Kind::bars)
-    return ink.opacity < 1 && ink.series == 0 ? "░" : for_bars[ink.series % for_bars.size()];
+    return ink.opacity < 1 && (ink.series == 0 || ink.opacity < 0.4) ? "░" : for_bars[ink.series % for_bars.size()];
   return ink.opacity < 0.15 ? "·" : ink.opacity < 0.25 ? "░" : ink.opacity < 0.5 ? "▒" : "▓";
 }
 
@@ -108,6 +108,12 @@ void Painter::bar(const Mark& mark, double x, double height) {
 void Painter::paint(const Mark& mark) {
   if (mark.kind == Mark::Kind::line) return line(mark);
   if (mark.kind == Mark::Kind::region) return region(mark);
+  if (mark.kind == Mark::Kind::uprights) {
+    for (const double x : mark.x) {
+      for (int k = 0; std::isfinite(x) && k < box_.height; ++k) canvas_.put(column(x), box_.top + k, "┊", mark.ink);
+    }
+    return;
+  }
   for (std::size_t i = 0; i < mark.x.size(); ++i) {
     const double x = mark.x[i], y = mark.y[i];
     if (!std::isfinite(x) || !std::isfinite(y)) continue;
@@ -116,8 +122,8 @@ void Painter::paint(const Mark& mark) {
                               : canvas_.put(column(x), row(y), symbol_of(mark), mark.ink);
     } else if (panel_.y.rows.empty()) {
       bar(mark, x, y);
-    } else if (dot_x(x) != dot_x(0)) {
-      run(row(y), 0, x, fill_of(mark), mark.ink);
+    } else if (dot_x(x) != dot_x(panel_.x.base())) {
+      run(row(y), panel_.x.base(), x, fill_of(mark), mark.ink);
     }
   }
 }
@@ -138,7 +144,14 @@ void Painter::tag(const Mark& line, std::string_view key) {
   if (best >= 0) canvas_.write(column(line.x[place]), row(line.y[place]), key, line.ink);
 }
 
+void Painter::flag(const Mark& uprights, std::string_view key, int rows_down) {
+  for (const double x : uprights.x) {
+    if (std::isfinite(x)) canvas_.write(column(x), box_.top + rows_down % box_.height, key, uprights.ink);
+  }
+}
+
 std::string swatch_of(const Mark& mark) {
+  if (mark.kind == Mark::Kind::uprights) return "  ┊";
   if (mark.kind == Mark::Kind::line) return mark.ink.is_dashed ? "⠂⠂⠂" : "⠒⠒⠒";
   if (mark.kind == Mark::Kind::points) return symbol_of(mark).empty() ? "⠢⠡⠌" : fmt::format("  {}", symbol_of(mark));
   return fmt::format("{0}{0}{0}", fill_of(mark));

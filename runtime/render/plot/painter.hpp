@@ -16,6 +16,7 @@ class Painter {
 
   void paint(const Mark& mark);
   void tag(const Mark& line, std::string_view key);  // where the line stands clearest of the others
+  void flag(const Mark& uprights, std::string_view key, int rows_down);
 
   int column(double x) const { return dot_x(x) / 2; }
   int row(double y) const;

@@ -5,6 +5,7 @@
 #include "runtime/render/plot/draw.hpp"
 #include "runtime/render/plot/labels.hpp"
 #include "runtime/render/plot/painter.hpp"
+#include "runtime/render/plot/ticks.hpp"
 
 namespace bmod {
 namespace {
@@ -24,12 +25,17 @@ class Sheet {
         width_(static_cast<int>(std::min<std::size_t>(terminal.width, widest_sheet))),
         columns_(figure.columns) {
     const bool may_reflow = std::ranges::none_of(figure.panels, [](const Panel& panel) { return panel.marks.empty(); });
-    while (may_reflow && columns_ > 1 && panel_width() < 3 * narrowest_panel / 2) --columns_;
+    while (may_reflow && columns_ > 1 && panel_width() < least_width()) --columns_;
     for (const Mark* entry : figure.legend()) {
       if (entry->kind == Mark::Kind::line && !entry->ink.is_dashed && !is_tangled(entry))
         tagged_.push_back(entry->label);
     }
     if (terminal.colour || tagged_.size() < 2) tagged_.clear();
+    const auto is_upright = [](const Mark* entry) { return entry->kind == Mark::Kind::uprights; };
+    const std::vector<const Mark*> entries = figure.legend();
+    for (const Mark* entry : entries) {
+      if (is_upright(entry) && std::ranges::count_if(entries, is_upright) > 1) tagged_.push_back(entry->label);
+    }
   }
 
   std::string text() const {
@@ -40,17 +46,29 @@ class Sheet {
     text += legend();
     for (std::size_t first = 0; first < figure_.panels.size(); first += columns_) text += row_text(first);
     for (const std::string& note : figure_.notes) text += paragraph(note, Tone::faint);
-    return text;
+    return text + paragraph(figure_.is_reliable ? "" : unreliable_figure, Tone::warning);
   }
 
  private:
+  int least_width() const {
+    int least = 3 * narrowest_panel / 2;
+    for (const Panel& panel : figure_.panels) least = std::max(least, width_of(panel.remark));
+    return least;
+  }
+
+  // A title and its remark share a line where there is room.
+  int heading_lines(const Panel& panel) const {
+    if (panel.title.empty() || panel.remark.empty()) return panel.title.empty() && panel.remark.empty() ? 0 : 1;
+    return width_of(panel.title) + 2 + width_of(panel.remark) <= panel_width() ? 1 : 2;
+  }
+
   std::string paragraph(std::string_view words, Tone tone) const {
     std::string text;
     for (const std::string& line : wrapped(words, width_)) text += terminal_.styled(line, tone) + '\n';
     return text;
   }
 
-  // Without colour, solid lines are told apart by a letter on each.
+  // Without colour, solid lines are told apart by a letter on each. Uprights always are, since one may hide another.
   std::string key_of(const Mark& mark) const {
     const auto position = std::ranges::find(tagged_, mark.label) - tagged_.begin();
     return position < std::ssize(tagged_) ? std::string(1, static_cast<char>('A' + position % 26)) : "";
@@ -111,10 +129,12 @@ class Sheet {
     const bool is_last = first + columns_ >= figure_.panels.size();
     const bool names_side =
         row[0].y.is_labelled && !row[0].y.title.empty() && (first == 0 || row[0].y.title != figure_.panels[0].y.title);
-    const bool has_titles = std::ranges::any_of(row, [](const Panel& panel) { return !panel.title.empty(); });
-    CellBox box{0, int{names_side} + int{has_titles}, panel_width(), 0};
+    int heading = 0;
+    for (const Panel& panel : row) heading = std::max(heading, heading_lines(panel));
+    const bool names_bottom = is_last || figure_.panels[first + columns_].x.title != row[0].x.title;
+    CellBox box{0, int{names_side} + heading, panel_width(), 0};
     for (const Panel& panel : row) box.height = std::max(box.height, height_of(panel));
-    const int below = !row[0].has_axes ? 0 : !row[0].x.is_labelled ? 1 : is_last ? 3 : 2;
+    const int below = !row[0].has_axes ? 0 : !row[0].x.is_labelled ? 1 : names_bottom ? 3 : 2;
     Canvas canvas(width_, box.top + box.height + below);
     if (names_side) canvas.write(0, 0, fitted(row[0].y.title, width_));
     for (std::size_t k = 0; k < row.size(); ++k) {
@@ -127,7 +147,10 @@ class Sheet {
 
   void draw_panel(const Panel& panel, CellBox box, Canvas& canvas) const {
     Painter painter(canvas, panel, box);
-    canvas.write(box.left, box.top - 1, fitted(panel.title, box.width));
+    const std::string remark = fitted(panel.remark, box.width);
+    canvas.write(box.left, box.top - heading_lines(panel), fitted(panel.title, box.width));
+    canvas.write(box.left + (heading_lines(panel) == 1 && !panel.title.empty() ? box.width - width_of(remark) : 0),
+                 box.top - 1, remark);
     if (panel.has_axes) draw_axes(panel, box, painter, canvas);
     for (const bool is_fill : {true, false}) {  // a fill takes whole cells, so it would hide a line beneath it
       for (const Mark& mark : panel.marks) {
@@ -135,8 +158,9 @@ class Sheet {
           painter.paint(mark);
       }
     }
-    for (const Mark& mark : panel.marks) {
-      if (!key_of(mark).empty()) painter.tag(mark, key_of(mark));
+    for (int flags = 0; const Mark& mark : panel.marks) {
+      if (key_of(mark).empty()) continue;
+      mark.kind == Mark::Kind::uprights ? painter.flag(mark, key_of(mark), flags++) : painter.tag(mark, key_of(mark));
     }
     for (const Annotation& note : panel.annotations) {
       const std::string text = fitted(note.text, box.width * 2 / 5);

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(bmod VERSION 0.1.0 DESCRIPTION "An interpreter for small Bayesian models" LANGUAGES CXX)
+project(bmod VERSION 0.2.0 DESCRIPTION "An interpreter for small Bayesian models" LANGUAGES CXX)
 
 option(BMOD_TESTS "Build the tests" OFF)
 option(BMOD_FUZZ "Build the libFuzzer targets, with Clang" OFF)
@@ -31,26 +31,29 @@ if(BMOD_SANITIZE)
   add_link_options(-fsanitize=${BMOD_SANITIZE})
 endif()
 
-find_package(Boost 1.74 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(FastFloat REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(pegtl REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(tsl-robin-map REQUIRED)
-find_package(Threads REQUIRED)
-find_library(EDIT_LIBRARY edit REQUIRED)
-find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)  # the archive first: each shared library slows the start
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
-
 add_library(bmod_dependencies INTERFACE)
 target_include_directories(bmod_dependencies INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt
-                      hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map
-                      ${UTF8PROC_LIBRARY})
+if(EMSCRIPTEN)
+  include(web/cmake/dependencies.cmake)
+else()
+  find_package(Boost 1.74 REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+  find_package(FastFloat REQUIRED)
+  find_package(fmt REQUIRED)
+  find_package(hwy REQUIRED)
+  find_package(pegtl REQUIRED)
+  find_package(simdjson REQUIRED)
+  find_package(tsl-robin-map REQUIRED)
+  find_package(Threads REQUIRED)
+  find_library(EDIT_LIBRARY edit REQUIRED)
+  find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)  # the archive first: each shared library slows the start
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+  target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt
+                        hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map
+                        ${UTF8PROC_LIBRARY})
+endif()
 
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.
@@ -82,6 +85,11 @@ set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp 
 # Hot files in cold folders.
 set_source_files_properties(stdlib/random.cpp runtime/infer/ellipse.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
+if(EMSCRIPTEN)
+  include(web/cmake/module.cmake)
+  return()
+endif()
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")

@@ -8,8 +8,13 @@ bmod_session::bmod_session() {
   const RunScope scope(run);
   run.board().is_watched = true;
   interpreter.emplace(InterpreterOptions{.data = {{"", "", Record()}},
-                                         .on_answer = [this](const Answer& answer) { entries.emplace_back(answer); },
+                                         .on_answer = [this](const Answer& answer) { add_answer(answer); },
                                          .on_warning = [this](const Diagnostic& warning) { warn(warning); }});
+}
+
+void bmod_session::add_answer(const Answer& answer) {
+  entries.emplace_back(answer);
+  if (answer_listener != nullptr) answer_listener();
 }
 
 void bmod_session::warn(const Diagnostic& warning) { entries.emplace_back(api::Complaint{warning, Tone::warning}); }

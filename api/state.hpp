@@ -29,6 +29,7 @@ struct bmod_session {
   bmod_status call(const std::function<void()>& work, bool keeps_result = false) noexcept;
   // The files that the statements write are put in place if they all succeed.
   void run_statements(const std::function<void()>& work);
+  void add_answer(const bmod::Answer& answer);
   void warn(const bmod::Diagnostic& warning);
 
   bmod::Run run;  // first, since all the rest hold its texts
@@ -38,6 +39,7 @@ struct bmod_session {
   std::string draws_directory, report_file;  // for bmod_finish
   int (*watcher)(const bmod_progress*) = nullptr;
   void* watcher_context = nullptr;
+  void (*answer_listener)() = nullptr;  // see page.hpp
   std::atomic<bool> is_running{false};
 
   // The last result, and its forms for C, which are made when they are asked for.

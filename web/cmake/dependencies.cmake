@@ -1,0 +1,31 @@
+# What the library needs under Emscripten, in place of the packages that a native build finds.
+set(BMOD_TOOLCHAIN "" CACHE PATH "The folder that web/toolchain.sh fills")
+enable_language(C)
+
+# MEMORY64=2 keeps size_t at 64 bits, so that no count wraps round where it would not natively, and then lowers the
+# module to the 32-bit memory that every browser has.
+set(target_options -sMEMORY64=2 -fwasm-exceptions -msimd128 -Wno-experimental -Wno-version-check)
+add_compile_options(${target_options})
+add_link_options(${target_options})
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")
+
+# Links to just these, since the rest of /usr/include is glibc's.
+set(headers ${PROJECT_BINARY_DIR}/include)
+set(library_sources ${BMOD_TOOLCHAIN}/sources)
+file(MAKE_DIRECTORY ${headers})
+foreach(path /usr/include/boost /usr/include/eigen3/Eigen /usr/include/eigen3/unsupported /usr/include/fast_float
+        /usr/include/tao /usr/include/tsl ${BMOD_TOOLCHAIN}/compiler/include/hwy ${library_sources}/fmtlib/include/fmt
+        ${library_sources}/simdjson/singleheader/simdjson.h ${library_sources}/utf8proc/utf8proc.h)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${headers}/${name} SYMBOLIC)
+endforeach()
+
+add_library(third_party STATIC ${library_sources}/fmtlib/src/format.cc ${library_sources}/simdjson/singleheader/simdjson.cpp
+            ${library_sources}/utf8proc/utf8proc.c)
+target_include_directories(third_party SYSTEM PUBLIC ${headers})
+target_compile_options(third_party PRIVATE -w -O2)
+# Boost does not know this platform's threads, and there are none.
+target_compile_definitions(third_party PUBLIC BOOST_DISABLE_THREADS SIMDJSON_NO_PORTABILITY_WARNING)
+set_target_properties(third_party PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(bmod_dependencies INTERFACE third_party)

@@ -46,19 +46,21 @@ else()
   find_package(simdjson REQUIRED)
   find_package(tsl-robin-map REQUIRED)
   find_package(Threads REQUIRED)
-  find_library(EDIT_LIBRARY edit REQUIRED)
-  find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)  # the archive first: each shared library slows the start
+  # Archives first: each shared library slows the start.
+  foreach(name edit tinfo bsd md utf8proc)
+    find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
+  endforeach()
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI QUIET COMPONENTS CXX)
   target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt
                         hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map
-                        ${UTF8PROC_LIBRARY})
+                        ${utf8proc_library})
 endif()
 
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.
 set(hot_units runtime/script/machine lang/values runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
-              runtime/kernel runtime/io lang/graph lang/numeric)
+              runtime/infer/quadrature runtime/kernel runtime/io lang/graph lang/numeric)
 set(other_units runtime/infer/reduce runtime/infer runtime/script/predict runtime/script runtime/query stdlib/distributions runtime/plot
                 runtime/render runtime/editor stdlib/regression stdlib runtime lang)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lang/*.cpp runtime/*.cpp stdlib/*.cpp)
@@ -94,7 +96,7 @@ endif()
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(cli STATIC ${cli_sources})
-target_link_libraries(cli PUBLIC bmod_layers PRIVATE CLI11::CLI11 ${EDIT_LIBRARY})
+target_link_libraries(cli PUBLIC bmod_layers PRIVATE CLI11::CLI11 ${edit_library} ${tinfo_library} ${bsd_library} ${md_library})
 target_compile_definitions(cli PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 set_target_properties(cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 

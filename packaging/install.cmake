@@ -12,8 +12,10 @@ install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/bmod)
 install(FILES editors/vscode/bmod.tmLanguage.json DESTINATION ${CMAKE_INSTALL_DATADIR}/bmod/editors/vscode)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-# utf8proc is linked in, so its notice goes with the program.
-install(FILES /usr/share/doc/libutf8proc-dev/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME utf8proc.copyright OPTIONAL)
+# These are linked in, so their notices go with the program.
+foreach(name bsd edit md ncurses utf8proc)
+  install(FILES /usr/share/doc/lib${name}-dev/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME ${name}.copyright OPTIONAL)
+endforeach()
 
 install(TARGETS bmod_api EXPORT bmod)
 install(DIRECTORY api/include/ TYPE INCLUDE)

@@ -1,15 +1,17 @@
 find_package(Catch2 2 REQUIRED)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
-# The Catch2 units are one program, with a test for each file. Their time is spent in the layers, so optimising them
-# would only slow the build.
+# The Catch2 units are one program, with a test for each file; a folder compiles as one. Their time is spent in the
+# layers, so optimising them would only slow the build.
 file(GLOB units CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 add_executable(unit_tests catch_main.cpp ${units})
 target_link_libraries(unit_tests PRIVATE Catch2::Catch2 cli bmod_api)
 target_compile_definitions(unit_tests PRIVATE CATCH_CONFIG_FAST_COMPILE BMOD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(unit_tests PRIVATE -O0)
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD OFF)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(unit IN LISTS units)
+  cmake_path(GET unit PARENT_PATH folder)
+  set_source_files_properties(${unit} PROPERTIES UNITY_GROUP ${folder})
   cmake_path(GET unit STEM stem)
   add_test(NAME units/${stem} COMMAND unit_tests --filenames-as-tags --warn NoTests "[#${stem}]")
 endforeach()

@@ -82,7 +82,8 @@ std::string answer_json(const Answer& answer) {
   object.add("value", value_json(answer.value)).add("error", json_of(errors_in(answer.value)));
   object.add("reliable", provenance.reliable ? "true" : "false");
   if (answer.explained)
-    object.add("answer", value_json(answer.explained->value)).add("answer_error", error_json(answer.explained->value));
+    object.add("answer", value_json(answer.explained->value))
+        .add("answer_error", json_of(errors_in(answer.explained->value)));
   if (provenance.depends_on_seed) object.add("depends_on_seed", "true");
   if (provenance.diagnostics) object.add("diagnostics", diagnostics_json(*provenance.diagnostics));
   return object.text();

@@ -14,7 +14,7 @@ namespace bmod {
 namespace {
 
 // What stands left of `=` or `~`.
-struct Target {
+struct LeftSide {
   ir::Name name;
   std::string text;
   Span span;
@@ -27,7 +27,7 @@ struct Target {
   std::string shown() const { return text + (set_axes.empty() ? subscript(axes, 0) : ""); }
 };
 
-void add_subscript(Target& target, const ir::Node& subscript, Frame& frame) {
+void add_subscript(LeftSide& target, const ir::Node& subscript, Frame& frame) {
   if (subscript.code == ir::Node::Code::clause) {
     target.passes.add(new_dimension(subscript, frame));
   } else {
@@ -44,9 +44,9 @@ void add_subscript(Target& target, const ir::Node& subscript, Frame& frame) {
   target.set_axes.push_back(target.axes.emplace_back(target.passes.dimensions.back().set.axis()));
 }
 
-Target read_target(const ir::Step& step, const Passes& loops, Frame& frame) {
+LeftSide read_target(const ir::Step& step, const Passes& loops, Frame& frame) {
   const Expression& left = step.source->parts[0];
-  Target target{step.targets[0].name, root_name(left), left.span, loops};
+  LeftSide target{step.targets[0].name, root_name(left), left.span, loops};
   if (step.subscripts.empty()) return target;
   for (const Passes::Dimension& loop : loops.dimensions)
     target.set_axes.push_back(target.axes.emplace_back(located(loop.node->span(), [&] { return loop.set.axis(); })));
@@ -82,14 +82,14 @@ Binding::Role role_of(const ir::Step& step) {
 }
 
 // The target's axes in place of those of its passes.
-Shape with_all_axes(const Target& target, Shape shape) {
+Shape with_all_axes(const LeftSide& target, Shape shape) {
   shape.erase(shape.begin(), shape.begin() + std::ssize(target.set_axes));
   shape.insert(shape.begin(), target.axes.begin(), target.axes.end());
   check_axis_count(shape.size());
   return shape;
 }
 
-void add_piece(const Target& target, Array value, Binding::Role role, Frame& frame) {
+void add_piece(const LeftSide& target, Array value, Binding::Role role, Frame& frame) {
   Binding* binding = frame.home.find_here(target.name);
   if (!binding) binding = &frame.home.bind({target.name, role, std::make_shared<Pieces>(target.text), target.span});
   if (const auto* fault = binding->value.object<Fault>()) throw Error(fault->diagnostic);  // of an earlier piece
@@ -101,7 +101,7 @@ void add_piece(const Target& target, Array value, Binding::Role role, Frame& fra
   });
 }
 
-Array defined_values(const Target& target, const ir::Node& source, Frame& frame) {
+Array defined_values(const LeftSide& target, const ir::Node& source, Frame& frame) {
   if (target.passes.vary(source) || target.keeps_members) return evaluate_over(source, target.passes, frame);
   const Array value =
       settled(evaluate(source, frame), identities_of(target.axes), frame.context).array("the value of an element");
@@ -118,7 +118,7 @@ struct Declaration {
   Key key;
 };
 
-Declaration declaration_of(const Target& target, const ir::Step& step, Frame& frame) {
+Declaration declaration_of(const LeftSide& target, const ir::Step& step, Frame& frame) {
   Context& context = frame.context;
   const ir::Node& source = step.parts[0];
   Declaration made{first_distribution(source, target.passes, identities_of(target.axes), frame)};
@@ -143,7 +143,7 @@ Declaration declaration_of(const Target& target, const ir::Step& step, Frame& fr
   return made;
 }
 
-Value declared_values(const Target& target, const ir::Step& step, Frame& frame) {
+Value declared_values(const LeftSide& target, const ir::Step& step, Frame& frame) {
   if (target.passes.count() == 0) return Array{Expr(std::vector<double>()), target.set_axes};
   const Declaration made = declaration_of(target, step, frame);
   Prediction* prediction = frame.context.prediction;
@@ -184,7 +184,7 @@ void bind_new(const ir::Node& target, Binding::Role role, Value value, const ir:
 
 void define(const ir::Step& step, const Passes& loops, Frame& frame) {
   check_is_new(step.targets[0].name, step, frame);
-  const Target target = read_target(step, loops, frame);
+  const LeftSide target = read_target(step, loops, frame);
   const OwnRow row(frame.context, target.set_axes.empty() ? step.subscripts : std::span<const ir::Node>(),
                    identities_of(target.axes), frame);
   const Value value = step.kind == Statement::Kind::prior ? declared_values(target, step, frame)

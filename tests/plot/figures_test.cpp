@@ -38,7 +38,8 @@ TEST_CASE("axes and curves take the user's names") {
   CHECK(titles("plot cost, xlim=[0, 1]") == "n | cost(n)");
   CHECK(titles("plot a => risk(p, a), x=[0, 1]") == "a | risk(p, a)");
   CHECK(titles("plot p, xlabel=\"chance\", ylabel=\"\"") == "chance | ");
-  CHECK(plotted("t ~ Normal({a: 0, b: 1}, 1); plot t, kind=\"forest\"").panels.at(0).y.rows == std::vector<std::string>{"a", "b"});
+  CHECK(plotted("t ~ Normal({a: 0, b: 1}, 1); plot t, kind=\"forest\"").panels.at(0).y.rows ==
+        std::vector<std::string>{"a", "b"});
 }
 
 TEST_CASE("limits cut a curve where it crosses them") {
@@ -66,7 +67,8 @@ TEST_CASE("a shade covers its event, and states its probability") {
   CHECK(extent_of(tail.x).high == Approx(1).margin(1e-6));
   const Mark middle = only("plot Normal(0, 1), shade=0.9", Mark::Kind::region);
   CHECK(extent_of(middle.x).high == Approx(1.644854));
-  CHECK(mark_labelled(plotted("k ~ Poisson(3); plot k, shade=[2, 4]"), "P(2 ≤ k ≤ 4) = 0.616").x == std::vector<double>{2, 3, 4});
+  CHECK(mark_labelled(plotted("k ~ Poisson(3); plot k, shade=[2, 4]"), "P(2 ≤ k ≤ 4) = 0.616").x ==
+        std::vector<double>{2, 3, 4});
 }
 
 TEST_CASE("the likelihood is free of the prior") {
@@ -74,7 +76,8 @@ TEST_CASE("the likelihood is free of the prior") {
   const Figure alone = plotted("p ~ " + prior + "; observe 1 ~ Binomial(4, p); plot p, likelihood=true");
   CHECK(height_at(mark_labelled(alone, "likelihood"), 0.3) == Approx(20 * 0.3 * std::pow(0.7, 3)).epsilon(0.01));
   // With t integrated out, it is Normal about 3 with variance 2.
-  const Figure nested = plotted("m ~ Normal(0, 1); t ~ Normal(m, 1); observe 3 ~ Normal(t, 1); plot m, likelihood=true");
+  const Figure nested =
+      plotted("m ~ Normal(0, 1); t ~ Normal(m, 1); observe 3 ~ Normal(t, 1); plot m, likelihood=true");
   CHECK(height_at(mark_labelled(nested, "likelihood"), 3) == Approx(1 / std::sqrt(4 * std::numbers::pi)).epsilon(0.01));
 }
 
@@ -95,19 +98,22 @@ TEST_CASE("steps hold their value, and dates count as days") {
 }
 
 TEST_CASE("groups get panels on one scale, or colours") {
-  const std::string plot = R"(g = ["b", "a", "b", "a"]; x = [1, 1, 2, 2]; plot [10, 1, 20, 2], x=x, by=g, points=[x, [5, 6, 7, 8]])";
+  const std::string plot =
+      R"(g = ["b", "a", "b", "a"]; x = [1, 1, 2, 2]; plot [10, 1, 20, 2], x=x, by=g, points=[x, [5, 6, 7, 8]])";
   const Figure panels = plotted(plot);
   REQUIRE(panels.panels.size() == 2);
   CHECK(panels.panels[0].title == "a");
   CHECK(panels.panels[0].y.high == panels.panels[1].y.high);
   CHECK(mark_of(panels.panels[0], Mark::Kind::points).y == std::vector<double>{6, 8});
   CHECK(mark_labelled(plotted(plot + ", panels=false"), "b").y == std::vector<double>{10, 20});
-  CHECK(mark_labelled(plotted("plot {up: [1, 2, 3], down: [3, 2, 1]}, x=1..3"), "down").y == std::vector<double>{3, 2, 1});
+  CHECK(mark_labelled(plotted("plot {up: [1, 2, 3], down: [3, 2, 1]}, x=1..3"), "down").y ==
+        std::vector<double>{3, 2, 1});
 }
 
 TEST_CASE("estimates that coincide can be told apart in a terminal") {
   const std::string text = figure_text(plotted(coin + "plot p, mle(p), map(p), E(p)"), {});
-  CHECK_THAT(text, Catch::Contains("A┊ mle(p) = 0.6667") && Catch::Contains("B┊ map(p) = 0.6667") && Catch::Contains("C┊ E(p) = 0.6"));
+  CHECK_THAT(text, Catch::Contains("A┊ mle(p) = 0.6667") && Catch::Contains("B┊ map(p) = 0.6667") &&
+                       Catch::Contains("C┊ E(p) = 0.6"));
   for (const char key : {'A', 'B', 'C'}) CHECK(std::ranges::count(text, key) == 2);
 }
 

@@ -139,7 +139,8 @@ TEST_CASE("a wrong plot is an error, also when only checking") {
       {"plot p, kind=\"survival\"", "has not been observed"},
       {"plot y, kind=\"loo_pit\", using=\"prior\"", "no `using=`"},
       {"t = [1, 2]; observe t ~ Censored(Exponential(p), lower=1); plot t, kind=\"survival\"", "on the left"},
-      {"t = [\"a\", \"b\"]; observe t ~ Categorical({a: p, b: 1 - p}); plot t, kind=\"loo_pit\"", "distribution function"},
+      {"t = [\"a\", \"b\"]; observe t ~ Categorical({a: p, b: 1 - p}); plot t, kind=\"loo_pit\"",
+       "distribution function"},
   }));
   CHECK_THROWS_WITH(Ran(coin + statement), Contains(message));
   CHECK_THROWS_WITH(Ran(coin + statement, {.depth = Depth::shapes}), Contains(message));
@@ -156,8 +157,10 @@ TEST_CASE("ticks are round") {
   CHECK(texts({.low = 1e9 - 1.1, .high = 1e9 + 1.9, .whole = true}) == "999999999 1000000000 1000000001 ");
   CHECK(texts({.low = -1.1, .high = 0.4, .ruling = Scale::Ruling::log}) == "0.1 0.2 0.5 1 2 ");
   CHECK(texts({.low = -2, .high = 2, .ruling = Scale::Ruling::log}) == "0.01 0.1 1 10 100 ");
-  CHECK(texts({.low = 19723, .high = 20089, .ruling = Scale::Ruling::dates}) == "2024-01 2024-04 2024-07 2024-10 2025-01 ");
-  CHECK(texts({.low = 19781, .high = 19783, .whole = true, .ruling = Scale::Ruling::dates}) == "2024-02-28 2024-02-29 2024-03-01 ");
+  CHECK(texts({.low = 19723, .high = 20089, .ruling = Scale::Ruling::dates}) ==
+        "2024-01 2024-04 2024-07 2024-10 2025-01 ");
+  CHECK(texts({.low = 19781, .high = 19783, .whole = true, .ruling = Scale::Ruling::dates}) ==
+        "2024-02-28 2024-02-29 2024-03-01 ");
   for (const Tick& tick : round_ticks({.low = 0, .high = 12, .ruling = Scale::Ruling::root}, 6))
     CHECK(tick.value * tick.value == Approx(std::stod(tick.text)));
 }
@@ -191,10 +194,11 @@ TEST_CASE("users' texts stay text") {
 }
 
 TEST_CASE("labels stay text wherever they are written") {
-  const std::string statement = GENERATE(
-      "plot p, prior(p), labels=v, xlabel=v[1], ylabel=v[2], shade=p > 0.5", "plot y, kind=\"check\", by=v[[1, 2, 2]], labels=v[1]",
-      "plot y, stat=[min, max], labels=v", "plot p * y, x=1..3, by=v[[1, 2, 2]], panels=false",
-      "plot [p, 2 * p], kind=\"forest\", labels=v", "plot p, 0.5, labels=v[[2, 1]]");
+  const std::string statement =
+      GENERATE("plot p, prior(p), labels=v, xlabel=v[1], ylabel=v[2], shade=p > 0.5",
+               "plot y, kind=\"check\", by=v[[1, 2, 2]], labels=v[1]", "plot y, stat=[min, max], labels=v",
+               "plot p * y, x=1..3, by=v[[1, 2, 2]], panels=false", "plot [p, 2 * p], kind=\"forest\", labels=v",
+               "plot p, 0.5, labels=v[[2, 1]]");
   const std::vector<std::string> labels{"<script>", "\x1b[2J"};
   const Ran ran("data v; " + coin + statement, {.data = {{"", "v", Value::texts(labels)}}});
   CHECK_THAT(figure_svg(ran.figure()), Contains("&lt;script&gt;") && !Contains("<script") && !Contains("\x1b"));

@@ -1,6 +1,7 @@
 """bmod installed outside the checkout: from the build, from the package, and from a clone."""
 
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -42,8 +43,11 @@ class Install(ProgramTest):
     @unittest.skipUnless((ROOT / ".git").exists(), "needs a git checkout")
     def test_a_clone(self):
         self.call("git", "-c", "safe.directory=*", "clone", "--quiet", ROOT.as_uri(), "clone")
-        # Without optimisation, which would only double the wait.
-        self.call("cmake", "-S", "clone", "-B", "b", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
-        self.call("cmake", "--build", "b", "-j", str(os.cpu_count()))
-        self.call("cmake", "--install", "b", "--prefix", "prefix")
+        # With the options of this build, ccache has all the objects.
+        options = re.findall(r"^BMOD_WERROR:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)
+        self.call("cmake", "-S", "clone", "-B", "clone/build", f"-D{options[0]}",
+                  "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+        self.call("env", f"CCACHE_BASEDIR={self.folder / 'clone'}", "CCACHE_NOHASHDIR=1",
+                  "cmake", "--build", "clone/build", "-j", str(os.cpu_count()))
+        self.call("cmake", "--install", "clone/build", "--prefix", "prefix")
         self.check_installation(self.folder / "prefix")

@@ -16,7 +16,7 @@ Expr weighted(const Expr& log_weight, const Expr& log_density) {
   return has_constant ? (log_weight + log_density.arg(0)) - log_density.arg(1) : log_weight + log_density;
 }
 
-class Mixture : public BuiltFamily {
+class MixtureFamily : public BuiltFamily {
  public:
   using BuiltFamily::BuiltFamily;
 
@@ -142,9 +142,9 @@ class Mixture : public BuiltFamily {
   }
 };
 
-class ZeroInflated final : public Mixture {
+class ZeroInflated final : public MixtureFamily {
  public:
-  ZeroInflated() : Mixture("ZeroInflated", {"p_zero"}) {}
+  ZeroInflated() : MixtureFamily("ZeroInflated", {"p_zero"}) {}
 
   Traits traits() const override { return {}; }
 
@@ -159,7 +159,7 @@ class ZeroInflated final : public Mixture {
 }  // namespace
 
 Dist make_mixture(DistArgument weights, std::vector<Dist> parts, std::size_t count) {
-  static const auto family = std::make_shared<const Mixture>("Mixture", std::vector<std::string>{"p"});
+  static const auto family = std::make_shared<const MixtureFamily>("Mixture", std::vector<std::string>{"p"});
   const std::size_t width = parts[0].width;
   return {family, {std::move(weights)}, std::move(parts), count, width};
 }

@@ -276,9 +276,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace bmod::latent {
 
-Cell where_finite(Cell values) {
-  for (double& value : values) value = std::isfinite(value);
-  return values;
+Cell where_finite(const Cell& values) {
+  Cell flags = values;
+  for (double& flag : flags) flag = std::isfinite(flag);
+  return flags;
 }
 
 void load_rows(std::span<const double> rows, std::size_t width, double* cells) {

@@ -19,7 +19,7 @@ constexpr Cell in_all_lanes(double value) {
   return cell;
 }
 
-Cell where_finite(Cell values);
+Cell where_finite(const Cell& values);
 
 // Up to a row for each lane. Spare lanes repeat the last.
 void load_rows(std::span<const double> rows, std::size_t width, double* cells);

@@ -104,9 +104,10 @@ Curves curves_of(const PlotCall& call) {
       name = applied_name(name, parameter);
       if (curves.x_title.empty()) curves.x_title = parameter;
     }
+    Value value = is_function ? tabulated(*argument, *x) : argument->value;
+    if (value.record() && value.is_array_like()) value = value.array("");  // its fields are curves
     const Subject& subject =
-        subjects.emplace_back(subject_of(call.inference(), is_function ? tabulated(*argument, *x) : argument->value,
-                                         name, argument->span, call.viewpoint));
+        subjects.emplace_back(subject_of(call.inference(), value, name, argument->span, call.viewpoint));
     const Shape& shape = subject.values.shape;
     if (subject.values.element == Element::text)
       throw Error("a band plot needs numbers, but `{}` is text", subject.name).at(subject.span);

@@ -58,7 +58,7 @@ Groups::Groups(const Bound& call) : weights(1.0) {
         .at(call.find("by")->span);
   const Expr labels = laid_over(call, "by", by, x.shape);
   if (has_nan(labels)) throw argument_error(call, "by", "holds nan, which has no order");
-  std::tie(group_of, shape.emplace_back()) = grouped_by({labels, {}, by.element});
+  std::tie(group_of, shape.emplace_back()) = grouped_by({labels, {}, by.element, by.why_text});
 }
 
 Expr Groups::total_of(const Expr& values) const {

@@ -114,8 +114,13 @@ TEST_CASE("no draw is more likely than the mode") {
     const Expr mode = dist.mode();
     if (!mode) return;
     constexpr std::size_t count = 2'000;
-    CHECK(dist.take(Index(count)).log_density(draws_of(dist, count)).range().high <=
-          dist.log_density(mode).value() + 1e-12);
+    const Dist many = dist.take(Index(count));
+    const Expr draws = draws_of(dist, count);
+    Expr heights = many.log_density(draws);
+    // A point mass outweighs any density.
+    if (dist.support().kind == Support::Kind::other && dist.family->is_atom(dist, mode).value() != 0)
+      heights = select(many.family->is_atom(many, draws), heights, -infinity);
+    CHECK(heights.range().high <= dist.log_density(mode).value() + 1e-12);
   });
 }
 

@@ -175,7 +175,7 @@ TEST_CASE_METHOD(Folder, "what is written reads back the same") {
 TEST_CASE_METHOD(Folder, "arrays are written with their labels, and formulas as text") {
   write_file(path / "out.csv", text_of_data("out.csv", Value(Record{{"@a", "b"}, {-1, 2}}).array("")));
   CHECK(read_file(path / "out.csv", "") == "index,value\n\"'@a\",-1\n\"b\",2\n");
-  CHECK_THROWS_WITH(text_of_data(path / "out.xlsx", 1), Contains("CSV, TSV or JSON"));
+  CHECK_THROWS_WITH(text_of_data(path / "out.xlsx", 1), Contains("CSV, TSV, JSON"));
 }
 
 TEST_CASE_METHOD(Folder, "a file is replaced whole, through links and with its permissions") {

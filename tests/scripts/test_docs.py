@@ -255,7 +255,7 @@ class Manual(unittest.TestCase):
                         self.assertIn(anchor, anchors_in(target))
 
     def test_the_readme_lists_every_page(self):
-        listed = re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text(encoding="utf-8"))
+        listed = re.findall(r"\]\((docs/[^)#]*\.md)", (ROOT / "README.md").read_text(encoding="utf-8"))
         self.assertEqual({ROOT / path for path in listed}, set(ROOT.glob("docs/**/*.md")))
 
 

@@ -33,8 +33,8 @@ std::vector<std::pair<std::string, Value>> functions_in(const Argument& stat, co
 StatisticReader::StatisticReader(const PlotCall& call, Observed observed)
     : call_(call),
       observed_(std::move(observed)),
-      functions_(functions_in(*call.options.find("stat"), observed_.name)),
-      at_data_(results_at(observed_.set)) {
+      functions_(functions_in(*call.options.find("stat"), observed_.name)) {
+  at_data_ = results_at(observed_.set);  // which reads it, as empty
   std::size_t count = 0;
   for (std::size_t k = 0; k < functions_.size(); ++k) {
     const Array& result = at_data_[k * observed_.groups.size()];

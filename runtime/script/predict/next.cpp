@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/evaluate.hpp"
@@ -79,6 +80,23 @@ Array more_alike(const DataMention& data, const Unit& unit, std::size_t count, S
   return first_rows(blocks, count);
 }
 
+// What the data's length sizes goes on with them, as a hidden series does. Its new elements are the same in every call,
+// and given them the rows must be independent, so that they too can come in blocks.
+std::optional<Array> more_of_a_series(const DataMention& data, std::size_t count, Span span, Frame& frame) try {
+  Context& context = frame.context;
+  const Key key = combine(combine(data.home->key, key_of(data.name)), data.observations.size());
+  std::vector<Array>& blocks = context.futures[key];
+  if (const std::size_t have = rows_in(blocks); have < count) {
+    const Array series = predicted(data.path, {}, span, frame, count).array("");
+    const Expr drawn = last_rows(series, count, data).data;
+    if (!context.inference.model.position_of(narrow(drawn, consecutive(drawn.size())))) return std::nullopt;
+    blocks.push_back(last_rows(series, count - have, data));
+  }
+  return first_rows(blocks, count);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 Array future_rows(const DataMention& data, std::size_t count, Span span, Frame& frame) {
   Context& context = frame.context;
   const Observation& last = data.observations.back();
@@ -95,9 +113,11 @@ Array future_rows(const DataMention& data, std::size_t count, Span span, Frame& 
     throw Error("the elements of `{}` differ in how they are censored, so there is no one next observation", data.name)
         .hint("declare a new value from the distribution itself, as in `life ~ Weibull(k, s)`, or use `predict`");
   }
+  if (const std::optional<Array> rows = more_of_a_series(data, count, span, frame)) return *rows;
   throw Error("the elements of `{}` differ in distribution{}, so there is no one next observation", data.name, why)
       .hint(
-          "say which is meant, as in predict({0}, x=2) or next({0}, 3, x=[2, 4, 6]); predict({0}) draws them all again",
+          "say which is meant, as in predict({0}, x=2) or next({0}, 3, x=[2, 4, 6]); predict({0}) draws them all "
+          "again. A hidden series goes on if its range ends at len({0})",
           data.name);
 }
 

@@ -361,6 +361,7 @@ Value predicted(const ir::Node& path, std::span<const ir::Node> arguments, Span 
       throw Error("`predict` is given `{}` twice", argument.label()).at(argument.span());
     key += combine(key_of(argument.label()), key_of_value(replacements.emplace_back(added).given));
   }
+  if (rows_added > 0 && arguments.empty()) replacements.push_back(longer_data(target));
   const Key whole = combine(combine(key, key_of(target.name)),
                             target.observations.empty() ? key_of_contents(fitted) : target.observations.size());
   try {

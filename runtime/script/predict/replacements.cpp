@@ -144,6 +144,20 @@ Replacement replacement_of(const ir::Node& argument, const DataMention& target, 
   return {place, whole_of(old.value), without_identities(given)};
 }
 
+Replacement longer_data(const DataMention& target) {
+  const ir::Node& observed = target.observations.back().step->parts[0];
+  const ir::Node& root = ir::root_of(observed);
+  const bool is_column = observed.code == ir::Node::Code::field && observed.operands.data() == &root;
+  if (root.code != ir::Node::Code::name || !(is_column || &observed == &root))
+    throw Error("`{}` is not observed whole", target.name);
+  const Place place{target.home->owner(root.name), root.name};
+  const Value fitted = whole_of(place.binding()->value);
+  if (!is_column) return {place, fitted, missing};
+  Record gaps;
+  gaps.add(observed.source->name, missing);
+  return {place, fitted, gaps};
+}
+
 Value with_identities(const Value& value) {
   const Identity table = value.record() && value.record()->rows() ? std::make_shared<AxisIdentity>() : nullptr;
   return with_leaves(value, [&](const Value& leaf) -> Value {

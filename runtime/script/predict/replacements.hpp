@@ -12,6 +12,8 @@ struct Replacement {
 };
 
 Replacement replacement_of(const ir::Node& argument, const DataMention& target, Frame& frame);
+// The observed data themselves, to go on with gaps.
+Replacement longer_data(const DataMention& target);
 
 // Gives each axis an identity of its own; the columns of a table share one.
 Value with_identities(const Value& value);

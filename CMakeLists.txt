@@ -23,7 +23,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises the first two inside std::variant and std::string, and takes a unit's files for headers.
   add_compile_options(-Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
 endif()
-add_link_options(LINKER:--as-needed)  # only Highway's headers are used, and its library is slow to load
 
 if(BMOD_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
@@ -36,6 +35,7 @@ target_include_directories(bmod_dependencies INTERFACE ${PROJECT_SOURCE_DIR})
 if(EMSCRIPTEN)
   include(web/cmake/dependencies.cmake)
 else()
+  add_link_options(LINKER:--as-needed)  # only Highway's headers are used, and its library is slow to load
   find_package(Boost 1.74 REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(Eigen3 3.4 REQUIRED NO_MODULE)

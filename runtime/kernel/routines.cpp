@@ -68,7 +68,8 @@ Routine function_routine(const Node& node) {
   static constexpr std::pair<std::string_view, Routine> by_name[] = {
       {"lgamma", in_lanes<Lgamma>},        {"digamma", in_lanes<Digamma>},
       {"log_rising", in_lanes<LogRising>}, {"digamma_rise", in_lanes<DigammaRise>},
-      {"normal_cdf", in_lanes<NormalCdf>}, {"log_normal_cdf", in_lanes<LogNormalCdf>}};
+      {"normal_cdf", in_lanes<NormalCdf>}, {"log_normal_cdf", in_lanes<LogNormalCdf>},
+      {"lchoose", in_lanes<Lchoose>}};
   for (const auto& [name, routine] : by_name) {
     if (name == node.special->name) return routine;
   }

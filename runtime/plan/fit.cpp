@@ -8,6 +8,7 @@
 #include "lang/graph/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
+#include "runtime/infer/reduce/own_effects.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
@@ -55,6 +56,18 @@ std::optional<Diagnostic> fault_of(const Sampler& chains) {
     return std::nullopt;
   return chains.doubt().value_or(
       Diagnostic{fmt::format("the draws were worth only {:.0f} independent ones", found.ess)});
+}
+
+// Counts that could each be summed out alone are tied together once what they share is integrated out.
+bool ties_counts(const Part& declared, const Part& core) {
+  if (core.unknowns.size() >= declared.unknowns.size() || std::ranges::none_of(core.unknowns, has_discrete_prior))
+    return false;
+  const auto has_own_counts = [](const Part& part) {
+    const std::optional<OwnEffect> own = find_own_effect(part);
+    return own && has_discrete_prior(own->effect) && own->effect.node.size() > 1 &&
+           std::ranges::none_of(own->rest.unknowns, has_discrete_prior);
+  };
+  return has_own_counts(declared) && !has_own_counts(core);
 }
 
 class Solver {
@@ -121,7 +134,11 @@ class Solver {
 
   // A forced method gets help from the more exact ones only where it cannot do without.
   void reduce() {
-    if (!forced_) return reduce_by([](const MethodRow&) { return true; });
+    if (!forced_) {
+      reduce_by([](const MethodRow&) { return true; });
+      if (ties_counts(bounded_, fit_.core)) reduce_by([](const MethodRow& row) { return row.serves_others; });
+      return;
+    }
     const MethodRow& own = row_of(*forced_);
     if (own.from_priors) return;
     reduce_by([&](const MethodRow& row) { return own.is_reduction() ? row.name == own.name : row.serves_others; });

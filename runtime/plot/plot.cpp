@@ -123,7 +123,7 @@ Value make_plot(const PlotRequest& request) {
 
   const auto figure = in_time(request.inference, [&] {
     const PendingFigure draw = kind_of(call).prepare(call);
-    return std::make_shared<Figure>(request.inference.provenance.is_stand_in ? Figure() : draw());
+    return std::make_shared<Figure>(takes_stand_in(request.inference) ? Figure() : draw());
   });
   apply_axes(call.x_axis, call.y_axis, *figure);
   figure->title = title;

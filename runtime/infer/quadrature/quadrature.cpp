@@ -16,8 +16,11 @@ constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
 constexpr double most_operations_for_lines = 100'000;
 
 double operations_in(const Expr& e) {
+  constexpr double in_a_special_function = 30;
   double total = 0;
-  for (const Expr& node : topological({&e, 1})) total += node.known() ? 0 : static_cast<double>(node.size());
+  for (const Expr& node : topological({&e, 1})) {
+    if (!node.known()) total += static_cast<double>(node.size()) * (node->special ? in_a_special_function : 1);
+  }
   return total;
 }
 

@@ -89,6 +89,21 @@ struct LogRising : OfRise {
   }
 };
 
+// Where the lesser of k and n - k is large, the two terms would cancel.
+struct Lchoose {
+  static HWY_INLINE Vector lesser(Vector n, Vector k) { return hn::Min(k, hn::Sub(n, k)); }
+  static HWY_INLINE Mask covers(Vector n, Vector k) {
+    const Vector few = lesser(n, k);
+    return hn::And(hn::And(is_between(n, -1e15, 1e15), is_between(k, -1e15, 1e15)),
+                   hn::Or(hn::Le(few, all(0)), is_between(few, 1e-3, 1e3)));
+  }
+  static HWY_INLINE Vector of(Vector n, Vector k) {
+    const Vector few = hn::Max(lesser(n, k), all(0)), base = hn::Max(hn::Add(hn::Sub(n, few), all(1)), all(1));
+    const Vector value = hn::Sub(LogRising::of(base, few), Lgamma::of(hn::Add(few, all(1)), few));
+    return hn::IfThenElse(hn::Lt(lesser(n, k), all(0)), all(-infinity), value);
+  }
+};
+
 struct DigammaRise : OfRise {
   static HWY_INLINE Vector of(Vector a, Vector n) {
     const Mask is_small = hn::Lt(a, all(stirling_from));

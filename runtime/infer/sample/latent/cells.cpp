@@ -266,9 +266,30 @@ void add_cdfs(const Cell& means, const Cell& variances, const Cell& weights, std
   }
 }
 
+void weigh_rows(std::size_t rows, std::size_t width, const double* x, const double* matrix, double* out) {
+  for (std::size_t column = 0; column < width; column += vector_lanes) {
+    const auto add_row = [&](std::size_t i, Vector to)
+                             HWY_ATTR { return hn::MulAdd(all(x[i]), load(matrix + i * width + column), to); };
+    Vector a = all(0), b = a, c = a, d = a;
+    std::size_t i = 0;
+    for (; i + 4 <= rows; i += 4)
+      a = add_row(i, a), b = add_row(i + 1, b), c = add_row(i + 2, c), d = add_row(i + 3, d);
+    for (; i < rows; ++i) a = add_row(i, a);
+    store(hn::Add(hn::Add(a, b), hn::Add(c, d)), out + column);
+  }
+}
+
+void add_outer(std::size_t rows, std::size_t width, double scale, const double* x, double* matrix) {
+  for (std::size_t column = 0; column < width; column += vector_lanes) {
+    const Vector scaled = hn::Mul(all(scale), load(x + column));
+    double* place = matrix + column;
+    for (std::size_t i = 0; i < rows; ++i, place += width) store(hn::MulAdd(all(x[i]), scaled, load(place)), place);
+  }
+}
+
 [[maybe_unused]] constexpr latent::Algebra table{sums<true>,  sums<false>, add_terms, factorise,     invert,
                                                  solve_lower, to_effects,  to_noise,  kick_and_turn, sum_squares,
-                                                 copy_lanes,  fill_normal, add_cdfs};
+                                                 copy_lanes,  fill_normal, add_cdfs,  weigh_rows,    add_outer};
 
 }  // namespace bmod::kernel::HWY_NAMESPACE::sparse
 HWY_AFTER_NAMESPACE();

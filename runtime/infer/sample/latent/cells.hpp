@@ -105,6 +105,11 @@ struct Algebra {
   // A mixture has a Normal component in each lane, and a place and sums for each level.
   void (*add_cdfs)(const Cell& means, const Cell& variances, const Cell& weights, std::span<const double> levels,
                    const double* places, CdfSums* sums);
+
+  // For one point's square matrix, whose rows are padded to `width`, a multiple of the lanes: out = xᵀ matrix, and
+  // matrix += scale x xᵀ with x padded too.
+  void (*weigh_rows)(std::size_t rows, std::size_t width, const double* x, const double* matrix, double* out);
+  void (*add_outer)(std::size_t rows, std::size_t width, double scale, const double* x, double* matrix);
 };
 
 const Algebra& algebra();  // for the kernel's instruction set

@@ -3,19 +3,28 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "lang/base/run.hpp"
-#include "lang/numeric/dense.hpp"
 #include "runtime/infer/ellipse.hpp"
 
 namespace bmod::shrinkage {
 
 ColumnSweep::ColumnSweep(const Regression& regression)
-    : precision(regression.rows * regression.rows),
-      pull(regression.rows),
-      regression_(regression),
+    : regression_(regression),
       candidates_(regression.state(), std::array{regression.means, regression.variances, regression.log_priors}),
-      turned_(regression.rows) {}
+      width_((regression.rows + lanes - 1) / lanes * lanes),
+      precision_(regression.rows * width_),
+      pull_(regression.rows),
+      turned_(width_) {}
+
+const double* ColumnSweep::load(const double* cell) {
+  for (std::size_t i = 0; i < regression_.rows; ++i) {
+    for (std::size_t j = 0; j < regression_.rows; ++j, cell += lanes) precision_[i * width_ + j] = *cell;
+  }
+  for (double& x : pull_) x = *std::exchange(cell, cell + lanes);
+  return cell;
+}
 
 // A continuous element chooses among evenly spaced values, with its own at a random place among them. Each of those
 // would have been as likely to propose the same set.
@@ -40,8 +49,8 @@ std::size_t ColumnSweep::choose(std::size_t column, std::size_t current, std::si
   const double *means = candidates_.output() + column * lanes, *variances = means + stride,
                *priors = variances + stride;
   const std::span<const double> x = row_of(regression_.design, m, column);
-  for (std::size_t i = 0; i < m; ++i) turned_[i] = dot(x, row_of(precision, m, i));
-  const double weight = dot(x, turned_), slope = dot(x, pull);
+  algebra_.weigh_rows(m, width_, x.data(), precision_.data(), turned_.data());
+  const double weight = dot(x, turned_), slope = dot(x, pull_);
 
   std::array<double, lanes> logs{}, chances{};
   for (std::size_t k = 0; k < count; ++k) {
@@ -62,8 +71,8 @@ std::size_t ColumnSweep::choose(std::size_t column, std::size_t current, std::si
   gain_ += logs[chosen];
   const double shift = means[chosen] - means[current], growth = variances[chosen] - variances[current];
   const double share = growth / (1 + growth * weight);
-  add_scaled(pull, -shift - share * (slope - shift * weight), turned_);
-  for (std::size_t i = 0; i < m; ++i) add_scaled({&precision[i * m], m}, -share * turned_[i], turned_);
+  add_scaled(pull_, -shift - share * (slope - shift * weight), turned_);
+  algebra_.add_outer(m, width_, -share, turned_.data(), precision_.data());
   return chosen;
 }
 
@@ -76,7 +85,7 @@ double ColumnSweep::run(std::span<double> state, Rng& rng) {
           choose(local.columns[i], currents_[i], local.values.empty() ? lanes : local.values.size(), rng);
       state[first] = candidates_.input()[first * lanes + lane];
     }
-    count_work(local.columns.size() * (200 + precision.size() / 2));
+    count_work(local.columns.size() * (200 + precision_.size() / 4));
   }
   return gain_;
 }

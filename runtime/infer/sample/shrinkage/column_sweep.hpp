@@ -2,6 +2,7 @@
 // inverse is kept up to date at the cost of one pass over it.
 #pragma once
 
+#include "runtime/infer/sample/latent/cells.hpp"
 #include "runtime/infer/sample/shrinkage/regression.hpp"
 #include "runtime/kernel/program.hpp"
 #include "stdlib/random.hpp"
@@ -12,8 +13,8 @@ class ColumnSweep {
  public:
   explicit ColumnSweep(const Regression& regression);
 
-  // To be filled with those of the state before a run.
-  std::vector<double> precision, pull;
+  // Before a run, takes the precision and the pull of its state from one lane of cells. Gives the cell after them.
+  const double* load(const double* cell);
 
   // Moves every local element of the state, and gives the change in its log density.
   double run(std::span<double> state, Rng& rng);
@@ -25,7 +26,9 @@ class ColumnSweep {
   const Regression& regression_;
   Program candidates_;  // one to a lane, for all columns at once
   Index currents_;      // the lane of each element's present value
-  std::vector<double> turned_;
+  const latent::Algebra& algebra_ = latent::algebra();
+  std::size_t width_;  // of a row of the precision, with its padding
+  latent::Cells precision_, pull_, turned_;
   double gain_ = 0;
 };
 

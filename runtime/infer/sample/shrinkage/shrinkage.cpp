@@ -59,11 +59,9 @@ class Chains {
     solve_.run();
     std::vector<double> state(width_);
     for (std::size_t lane = 0; lane < count_; ++lane) {
-      const double* cell = solve_.output() + lane;
-      for (double& x : sweep_.precision) x = *(cell += lanes);
-      for (double& x : sweep_.pull) x = *(cell += lanes);
+      const double* drawn = sweep_.load(solve_.output() + lanes + lane);
       for (std::size_t i = 0; values != nullptr && i < regression_.values.size(); ++i)
-        values->push_back(*(cell += lanes));
+        values->push_back(drawn[i * lanes]);
       for (std::size_t i = 0; i < width_; ++i) state[i] = at(i, lane);
       heights_[lane] = solve_.output()[lane] + sweep_.run(state, rng_);
       for (std::size_t i = 0; i < width_; ++i) at(i, lane) = state[i];

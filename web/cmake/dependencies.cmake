@@ -2,9 +2,7 @@
 set(BMOD_TOOLCHAIN "" CACHE PATH "The folder that web/toolchain.sh fills")
 enable_language(C)
 
-# MEMORY64=2 keeps size_t at 64 bits, so that no count wraps round where it would not natively, and then lowers the
-# module to the 32-bit memory that every browser has.
-set(target_options -sMEMORY64=2 -fwasm-exceptions -msimd128 -Wno-experimental -Wno-version-check)
+set(target_options -fwasm-exceptions -msimd128 -Wno-version-check)
 add_compile_options(${target_options})
 add_link_options(${target_options})
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)

@@ -5,7 +5,7 @@
 
 // clang-format off
 EM_JS(void, tell_of_answer, (), { Module['onAnswer'](); })
-EM_JS(void, tell_of_progress, (const char* task, double done), { Module['onProgress'](UTF8ToString(Number(task)), done); })
+EM_JS(void, tell_of_progress, (const char* task, double done), { Module['onProgress'](UTF8ToString(task), done); })
 // clang-format on
 
 extern "C" void bmod_page_connect(bmod_session* session) {

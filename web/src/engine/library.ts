@@ -12,27 +12,27 @@ export function instantiate(compiled: WebAssembly.Module): Promise<Bmod> {
   });
 }
 
-function allocated(pointer: bigint): bigint {
-  if (pointer === 0n) throw new Error("out of memory");
+function allocated(pointer: number): number {
+  if (pointer === 0) throw new Error("out of memory");
   return pointer;
 }
 
-function withText<T>(bmod: Bmod, text: string, use: (pointer: bigint) => T): T {
+function withText<T>(bmod: Bmod, text: string, use: (pointer: number) => T): T {
   // C would take a NUL for the end, and run half a script in silence.
   const address = bmod.stringToNewUTF8(text.replaceAll("\0", "\u2400"));
-  const result = use(allocated(BigInt(address)));
+  const result = use(allocated(address));
   bmod._free(address);
   return result;
 }
 
-function takeJson(bmod: Bmod, pointer: bigint): unknown {
-  const text = bmod.UTF8ToString(Number(allocated(pointer)));
-  bmod._free(Number(pointer));
+function takeJson(bmod: Bmod, pointer: number): unknown {
+  const text = bmod.UTF8ToString(allocated(pointer));
+  bmod._free(pointer);
   return JSON.parse(text);
 }
 
 export function answerStyle(bmod: Bmod): string {
-  return bmod.UTF8ToString(Number(bmod._bmod_page_style()));
+  return bmod.UTF8ToString(bmod._bmod_page_style());
 }
 
 export function tellLanguageServer(bmod: Bmod, message: object): unknown {
@@ -42,7 +42,7 @@ export function tellLanguageServer(bmod: Bmod, message: object): unknown {
 
 export class Session {
   readonly #bmod: Bmod;
-  readonly #handle: bigint;
+  readonly #handle: number;
   readonly #tell?: (news: News) => void;
   #entriesTold = 0;
 
@@ -91,10 +91,10 @@ export class Session {
 
   /** The last result, as `bmod run --json` prints it. */
   json(): string {
-    return this.#bmod.UTF8ToString(Number(allocated(this.#bmod._bmod_result_json(this.#handle))));
+    return this.#bmod.UTF8ToString(allocated(this.#bmod._bmod_result_json(this.#handle)));
   }
 
-  #withTexts(first: string, second: string, use: (first: bigint, second: bigint) => number): number {
+  #withTexts(first: string, second: string, use: (first: number, second: number) => number): number {
     return withText(this.#bmod, first, (one) => withText(this.#bmod, second, (two) => use(one, two)));
   }
 
@@ -109,7 +109,7 @@ export class Session {
 
   #tellEntries(): void {
     if (!this.#tell) return;
-    const json = this.#bmod._bmod_page_entries(this.#handle, BigInt(this.#entriesTold));
+    const json = this.#bmod._bmod_page_entries(this.#handle, this.#entriesTold);
     const entries = takeJson(this.#bmod, json) as Entry[];
     this.#entriesTold += entries.length;
     if (entries.length > 0) this.#tell({ entries });

@@ -1,4 +1,4 @@
-// What Emscripten makes of the C interface. A pointer or a size is a bigint.
+// What Emscripten makes of the C interface.
 declare module "#bmod" {
   export interface FileSystem {
     chdir(path: string): void;
@@ -20,19 +20,19 @@ declare module "#bmod" {
     onProgress: (task: string, done: number) => void;
 
     _free(address: number): void;
-    _bmod_open(): bigint;
-    _bmod_close(session: bigint): void;
-    _bmod_set(session: bigint, option: bigint, value: bigint): number;
-    _bmod_run(session: bigint, text: bigint, file: bigint): number;
-    _bmod_enter(session: bigint, text: bigint, file: bigint): number;
-    _bmod_finish(session: bigint): number;
-    _bmod_result_json(session: bigint): bigint;
-    _bmod_page_connect(session: bigint): void;
-    _bmod_page_entries(session: bigint, first: bigint): bigint;
-    _bmod_page_style(): bigint;
-    _bmod_page_command(session: bigint, command: bigint): number;
-    _bmod_page_preview(session: bigint, file: bigint): bigint;
-    _bmod_page_serve(message: bigint): bigint;
+    _bmod_open(): number;
+    _bmod_close(session: number): void;
+    _bmod_set(session: number, option: number, value: number): number;
+    _bmod_run(session: number, text: number, file: number): number;
+    _bmod_enter(session: number, text: number, file: number): number;
+    _bmod_finish(session: number): number;
+    _bmod_result_json(session: number): number;
+    _bmod_page_connect(session: number): void;
+    _bmod_page_entries(session: number, first: number): number;
+    _bmod_page_style(): number;
+    _bmod_page_command(session: number, command: number): number;
+    _bmod_page_preview(session: number, file: number): number;
+    _bmod_page_serve(message: number): number;
   }
 
   export default function create(options: {

@@ -100,7 +100,6 @@ class NormalMixture {
       if (is_last || found_.unsettled.empty()) break;
       count = static_cast<std::size_t>(std::clamp(1.3 * shortfall_, 1.5, 32.0) * static_cast<double>(taken_));
     }
-    if (getenv("DBG")) fprintf(stderr, "mixture %zu taken %zu unsettled %zu\n", size_, taken_, found_.unsettled.size());
     std::ranges::sort(found_.unsettled);
     found_.unsettled.erase(std::ranges::unique(found_.unsettled).begin(), found_.unsettled.end());
     return std::move(found_);
@@ -249,7 +248,6 @@ class NormalMixture {
     bool is_far = true;
     for (int round = 0; round < most_rounds && std::exchange(is_far, false); ++round) {
       sums.assign(places.size(), {});
-      if (getenv("DBG")) fprintf(stderr, "cdfs %zu of %zu at %zu\n", elements.size(), size_, taken_);
       for_each_component(0, taken_, add);
       for (std::size_t k = 0; k < places.size(); ++k) {
         const double level = levels_[k % count], excess = sums[k].excess / total_, density = sums[k].density / total_;

@@ -4,6 +4,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/affine.hpp"
+#include "lang/graph/math.hpp"
 #include "runtime/infer/sample/latent/monomials.hpp"
 
 namespace bmod::latent {
@@ -61,6 +62,7 @@ class PrecisionBuilder {
       if (is_new) used.push_back(place.multiplier);
       place.multiplier = found->second;
     }
+    built_.sites = sites_;
     built_.multipliers = atoms_.values(used);
     built_.numbers = built_.without_sites;
     return std::move(built_);
@@ -181,10 +183,33 @@ class PrecisionBuilder {
 
 std::optional<Precision> Precision::of(const Structure& structure) { return PrecisionBuilder(structure).build(); }
 
-void Precision::set_sites(std::span<const double> weights, std::span<const double> pulls) {
+void Precision::add_drift(const Expr& shifts) {
+  const auto terms = static_cast<std::uint32_t>(shifts.size());
+  Index firsts(multipliers.size()), used;
+  drifting.resize(places.size());
+  for (const Share& share : shares) {
+    if (drifting[share.place] != 0) continue;
+    drifting[share.place] = places.size();
+    Place place = places[share.place];
+    std::uint32_t& first = firsts[place.multiplier];
+    if (first == 0) {
+      first = multipliers.size() + used.size() * terms;
+      used.push_back(place.multiplier);
+    }
+    for (place.multiplier = first; place.multiplier < first + terms; ++place.multiplier) places.push_back(place);
+  }
+  multipliers = concat({multipliers, repeat_each(gather(multipliers, used), terms) * tile(shifts, used.size())});
+  without_sites.resize(places.size());
+  numbers.resize(places.size());
+}
+
+void Precision::set_sites(std::span<const double> terms) {
   numbers = without_sites;
-  for (const auto& [place, site, factor] : shares)
-    numbers[place] += factor * (site < weights.size() ? weights[site] : pulls[site - weights.size()]);
+  for (const auto& [place, site, factor] : shares) {
+    numbers[place] += factor * terms[site];
+    for (std::size_t k = 1; k < terms.size() / (2 * sites); ++k)
+      numbers[drifting[place] + k - 1] += factor * terms[2 * sites * k + site];
+  }
 }
 
 }  // namespace bmod::latent

@@ -17,7 +17,10 @@ struct Precision {
   // Nothing if the rows are too dense.
   static std::optional<Precision> of(const Structure& structure);
 
-  void set_sites(std::span<const double> weights, std::span<const double> pulls);  // of the curved rows, end to end
+  // Lets each site follow the scales: it gains a term for each of these functions of them.
+  void add_drift(const Expr& shifts);
+  // The weights of the curved rows and then their pulls; then the same for each term of the drift.
+  void set_sites(std::span<const double> sites);
 
   std::size_t size = 0;
   std::vector<Place> places;
@@ -30,6 +33,8 @@ struct Precision {
   };
   std::vector<Share> shares;
   std::vector<double> without_sites;
+  std::size_t sites = 0;
+  Index drifting;  // for each place that a site shares in, the first of its places in the drift
 };
 
 }  // namespace bmod::latent

@@ -6,8 +6,6 @@
 namespace bmod::latent {
 namespace {
 
-constexpr double far_share = 0.08;
-
 Proposal evenly(std::vector<Ellipse> shapes, double degrees) {
   const std::vector<double> masses(shapes.size(), 1);
   return {std::move(shapes), masses, {degrees}};
@@ -38,16 +36,19 @@ ScaleProposal::Bend ScaleProposal::without_skew(std::span<const double> values, 
   return {centre, (low + high) / 2};
 }
 
-ScaleProposal::ScaleProposal(std::vector<Bend> bends, std::vector<Ellipse> near, std::vector<Ellipse> far)
-    : bends_(std::move(bends)),
+ScaleProposal::ScaleProposal(std::vector<Bend> bends, std::vector<Ellipse> near, std::vector<Ellipse> far,
+                             double far_share)
+    : far_share_(far_share),
+      bends_(std::move(bends)),
       near_(evenly(std::move(near), 12 + 2.0 * bends_.size())),
       far_(evenly(std::move(far), 3)),
       bent_(bends_.size()) {}
 
-ScaleProposal::ScaleProposal(const std::vector<Ellipse>& summits)
-    : ScaleProposal(std::vector<Bend>(summits[0].dimension()), summits, {widened(summits[0])}) {}
+ScaleProposal::ScaleProposal(const std::vector<Ellipse>& summits, double far_share)
+    : ScaleProposal(std::vector<Bend>(summits[0].dimension()), summits, {widened(summits[0])}, far_share) {}
 
-std::optional<ScaleProposal> ScaleProposal::fit(std::span<const double> rows, const std::vector<Ellipse>& summits) {
+std::optional<ScaleProposal> ScaleProposal::fit(std::span<const double> rows, const std::vector<Ellipse>& summits,
+                                                double far_share) {
   const std::size_t d = summits[0].dimension(), count = rows.size() / d;
   const std::optional<Ellipse> plain = Ellipse::fit(rows, d);
   if (!plain) return std::nullopt;
@@ -66,11 +67,11 @@ std::optional<ScaleProposal> ScaleProposal::fit(std::span<const double> rows, co
     const auto covers = [&](const Ellipse& shape) { return shape.squared_distance(summit.centre) < 2.0 + d; };
     if (std::ranges::none_of(far, covers)) far.push_back(summit);
   }
-  return ScaleProposal(std::move(bends), {std::move(*near)}, std::move(far));
+  return ScaleProposal(std::move(bends), {std::move(*near)}, std::move(far), far_share);
 }
 
 bool ScaleProposal::draw(Rng& rng, std::span<double> point) {
-  if (rng.uniform() < far_share) {
+  if (rng.uniform() < far_share_) {
     far_.draw(rng, point);
     return true;
   }
@@ -90,7 +91,7 @@ double ScaleProposal::log_density(std::span<const double> point) {
     log_slope += bends_[k].rate * (point[k] - bends_[k].centre);
   }
   const double near = std::fmax(near_.log_density(bent_) + log_slope, -infinity);
-  return apply(Op::logaddexp, std::log1p(-far_share) + near, std::log(far_share) + far_.log_density(point));
+  return apply(Op::logaddexp, std::log1p(-far_share_) + near, std::log(far_share_) + far_.log_density(point));
 }
 
 }  // namespace bmod::latent

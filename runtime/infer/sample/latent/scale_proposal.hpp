@@ -9,8 +9,9 @@ namespace bmod::latent {
 // has one long tail. The rest is far wider, and covers summits that the draws may have left.
 class ScaleProposal {
  public:
-  explicit ScaleProposal(const std::vector<Ellipse>& summits);
-  static std::optional<ScaleProposal> fit(std::span<const double> rows, const std::vector<Ellipse>& summits);
+  ScaleProposal(const std::vector<Ellipse>& summits, double far_share);
+  static std::optional<ScaleProposal> fit(std::span<const double> rows, const std::vector<Ellipse>& summits,
+                                          double far_share);
 
   // False if the draw fell beyond the end of a bent axis.
   bool draw(Rng& rng, std::span<double> point);
@@ -24,8 +25,9 @@ class ScaleProposal {
   };
   static Bend without_skew(std::span<const double> values, double centre, double sd);
 
-  ScaleProposal(std::vector<Bend> bends, std::vector<Ellipse> near, std::vector<Ellipse> far);
+  ScaleProposal(std::vector<Bend> bends, std::vector<Ellipse> near, std::vector<Ellipse> far, double far_share);
 
+  double far_share_;
   std::vector<Bend> bends_;
   Proposal near_, far_;
   std::vector<double> bent_;

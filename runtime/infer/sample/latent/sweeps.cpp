@@ -10,7 +10,7 @@
 namespace bmod::latent {
 namespace {
 
-constexpr double most_steps = 48;
+constexpr double most_steps = 48, far_jumps = 0.1;
 
 double mean_of(const Cell& cell) { return std::reduce(cell.begin(), cell.end()) / lanes; }
 
@@ -27,11 +27,11 @@ Cell Sweeps::decide(const Cell& log_ratios) {
 }
 
 void Sweeps::move_effects(Record& record) {
-  constexpr double wanted_acceptance = 0.8, divergent_energy = 1000;
+  constexpr double wanted_acceptance = 0.75, divergent_energy = 1000;
   Cell angles;
   for (std::size_t lane = 0; lane < lanes; ++lane)
     angles[lane] = caution_[lane] * std::numbers::pi / 2 * (0.9 + 0.3 * rng_.uniform());
-  const auto steps = static_cast<unsigned>(walkers_.is_gaussian() ? 0 : std::ceil(steps_));
+  const auto steps = static_cast<unsigned>(walkers_.is_gaussian() ? 0 : std::max(steps_ + rng_.uniform(), 1.0));
   const Cell ratios = walkers_.is_gaussian() ? walkers_.try_redraw(rng_) : walkers_.try_turn(steps, angles, rng_);
   const Cell chances = decide(ratios);
   ++record.moves;
@@ -78,26 +78,17 @@ void Sweeps::stroll(std::size_t block) {
   length *= std::exp(gain_ * (mean_of(decide(ratios)) - wanted_acceptance));
 }
 
-void Sweeps::glide() {
-  glide_->look(walkers_);
-  if (glide_->is_fitted()) glide_chances_ += mean_of(decide(glide_->try_move(walkers_, rng_)));
-  if (gain_ > 0) glide_->note(walkers_);
-}
-
 // Where the stand-in is exact and whole, the scales take no notice of the noise, so it is drawn only at the end.
 Sweeps::Record Sweeps::run(std::size_t sweeps) {
-  constexpr double steps_worth_a_jump = 3;
+  constexpr double steps_worth_a_jump = 2.5;
   const bool is_collapsed = walkers_.is_collapsed();
   Record record;
   for (std::size_t sweep = 1; sweep <= sweeps; ++sweep) {
     for (std::size_t block = 0; block < walkers_.block_count(); ++block) {
       walkers_.enter(block);
-      // A jump now and then reaches what glides do not. One in each sweep would undo the good of their over-relaxation.
-      const bool is_gliding = glide_ && glide_->is_fitted();
-      if (proposal_ && (!is_gliding || sweep == sweeps)) jump();
-      if (proposal_ && !is_gliding && !walkers_.is_gaussian() && steps_ > steps_worth_a_jump) jump();
+      if (proposal_) jump();
+      if (proposal_ && !walkers_.is_gaussian() && steps_ > steps_worth_a_jump) jump();
       if (proposal_ && is_strolling_) stroll(block);
-      if (glide_) glide();
       if (!is_collapsed || (sweep == sweeps && gain_ == 0)) move_effects(record);
     }
   }
@@ -176,20 +167,22 @@ bool Sweeps::settle(const TimeBudget::Timer& timer) {
     strolls_.push_back({ascent.shapes()[best], 2.4 / std::sqrt(d)});
   }
   summits_ = ascents.back().shapes();
-  proposal_.emplace(summits_);
+  proposal_.emplace(summits_, far_jumps);
   return true;
 }
 
 // Gives the scales after each sweep.
-std::vector<double> Sweeps::adapt(std::size_t sweeps, bool refits_sites, const TimeBudget::Timer& timer) {
+std::vector<double> Sweeps::adapt(std::size_t sweeps, const TimeBudget::Timer& timer) {
   constexpr std::size_t notes = 16;
   std::vector<double> visited;
-  jumps_ = jump_chances_ = glide_chances_ = 0;
+  jumps_ = jump_chances_ = 0;
   for (std::size_t sweep = 0; sweep < sweeps && !timer.expired(); ++sweep) {
     run(1);
     append_row(visited, walkers_.scales());
-    if (refits_sites && sweep % std::max<std::size_t>(sweeps / notes, 1) == 0) walkers_.note_for_sites();
+    if (sweep % std::max<std::size_t>(sweeps / notes, 1) != 0) continue;
+    has_drift_ ? walkers_.note_for_drift() : walkers_.note_for_sites();
   }
+  if (has_drift_ && !visited.empty()) walkers_.refit_drift();
   walkers_.refit_sites();
   return visited;
 }
@@ -205,31 +198,19 @@ double Sweeps::slowness(std::span<const double> visited) const {
   return slowest;
 }
 
-// Gives the scales of its last window. Glides are kept only if they pay for their further passes.
-std::vector<double> Sweeps::learn_to_glide(std::vector<double> visited, std::size_t sweeps,
-                                           const TimeBudget::Timer& timer) {
-  constexpr double often = 0.5;
-  const std::size_t d = walkers_.dimension();
-  const std::optional<Ellipse> posterior = Ellipse::fit(visited, d);
-  if (!posterior) return visited;
-  glide_.emplace(*posterior);
-  std::vector<double> last;
-  for (const std::size_t window : {sweeps / 3, sweeps / 3, sweeps}) {
-    last = adapt(window, false, timer);
-    const bool is_taken = glide_chances_ > often * static_cast<double>(window);
-    if (glide_->is_fitted() && !is_taken) {
-      glide_.reset();
-      is_strolling_ = true;
-      last = adapt(sweeps, false, timer);
+// The drift changes how the effects follow the scales, and so what is noted next. It soon settles.
+void Sweeps::learn_drift(std::span<const double> visited, const TimeBudget::Timer& timer) {
+  const std::optional<Ellipse> posterior = Ellipse::fit(visited, walkers_.dimension());
+  if (!posterior) return;
+  walkers_.start_drift(*posterior);
+  has_drift_ = true;
+  for (const int notes : {1, 1, 3}) {
+    for (int note = 0; note < notes && !timer.expired(); ++note) {
+      run(1);
+      walkers_.note_for_drift();
     }
-    append_row(visited, last);
-    if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
-    if (!glide_) break;
-    glide_->fit();
-    is_strolling_ = !glide_->is_fitted();
+    walkers_.refit_drift();
   }
-  if (glide_ && !glide_->is_fitted()) glide_.reset();
-  return last;
 }
 
 bool Sweeps::start_effects() {
@@ -245,7 +226,7 @@ bool Sweeps::start_effects() {
 
 std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<std::size_t> sweeps,
                                       const TimeBudget::Timer& timer) {
-  constexpr double seldom = 0.3, slow = 5;
+  constexpr double seldom = 0.3, often = 0.65;
   const std::size_t d = walkers_.dimension();
   if (!start_effects()) return std::nullopt;
   if (d > 0) {
@@ -253,29 +234,21 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
     if (!settle(timer)) return std::nullopt;
   }
 
-  // The windows double, and the first is forgotten.
+  // The windows double, and the first is forgotten. Chains that were slow before a drift get one more.
   const std::size_t first_window = std::max<std::size_t>(sweeps ? *sweeps / 7 : 8 + 2 * d + d * d / 4, 4);
   std::vector<double> visited, last;
-  for (std::size_t window = 0; window < 3; ++window) {
+  for (std::size_t window = 0; window < (has_drift_ ? 4 : 3); ++window) {
     gain_ = 0.4 / (window + 1);
-    last = adapt(first_window << window, true, timer);
+    last = adapt(first_window << std::min<std::size_t>(window, 2), timer);
     if (steps_ > 0.9 * most_steps) return std::nullopt;
     if (d == 0) continue;
     if (window == 1) visited.clear();
     append_row(visited, last);
-    if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
+    if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_, far_jumps))
+      proposal_ = std::move(fitted);
     is_strolling_ = jump_chances_ < (window == 0 ? 2 : 1) * seldom * jumps_;
-  }
-  if (getenv("DBG"))
-    fprintf(stderr, "steps %g jumps %g stroll %d slow %g\n", steps_, jump_chances_ / jumps_, is_strolling_,
-            slowness(last));
-  if (slowness(last) > (getenv("SLOW") ? atof(getenv("SLOW")) : slow) && !walkers_.is_collapsed() &&
-      walkers_.block_count() == 1 && !timer.expired()) {
-    is_strolling_ = true;
-    last = learn_to_glide(visited, 4 * first_window, timer);
-    if (getenv("DBG"))
-      fprintf(stderr, "steps %g jumps %g glides %g slow %g\n", steps_, jump_chances_ / jumps_, glide_chances_ / jumps_,
-              slowness(last));
+    if (window == 1 && jump_chances_ < often * jumps_ && !walkers_.is_gaussian() && walkers_.block_count() == 1)
+      learn_drift(visited, timer);
   }
   gain_ = 0;
   caution_ = in_all_lanes(1);
@@ -284,7 +257,8 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
 }
 
 void Sweeps::retune_scales(std::span<const double> visited) {
-  if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_)) proposal_ = std::move(fitted);
+  if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_, far_jumps))
+    proposal_ = std::move(fitted);
   is_strolling_ = true;
 }
 

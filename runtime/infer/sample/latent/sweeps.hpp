@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/infer/budget.hpp"
-#include "runtime/infer/sample/latent/glide.hpp"
 #include "runtime/infer/sample/latent/scale_proposal.hpp"
 #include "runtime/infer/sample/latent/walkers.hpp"
 
@@ -42,15 +41,14 @@ class Sweeps {
   void move_effects(Record& record);
   void jump();
   void stroll(std::size_t block);
-  void glide();
 
   bool find_mode_of_effects();
   bool start_effects();
   void scatter(const Structure& structure);
   bool settle(const TimeBudget::Timer& timer);
-  std::vector<double> adapt(std::size_t sweeps, bool refits_sites, const TimeBudget::Timer& timer);
+  std::vector<double> adapt(std::size_t sweeps, const TimeBudget::Timer& timer);
   double slowness(std::span<const double> visited) const;
-  std::vector<double> learn_to_glide(std::vector<double> visited, std::size_t sweeps, const TimeBudget::Timer& timer);
+  void learn_drift(std::span<const double> visited, const TimeBudget::Timer& timer);
 
   Walkers& walkers_;
   Rng rng_;
@@ -69,10 +67,7 @@ class Sweeps {
     double length;
   };
   std::vector<Stroll> strolls_;
-  bool is_strolling_ = true;
-
-  std::optional<Glide> glide_;
-  double glide_chances_ = 0;
+  bool is_strolling_ = true, has_drift_ = false;
 };
 
 }  // namespace bmod::latent

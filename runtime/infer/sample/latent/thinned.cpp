@@ -46,8 +46,7 @@ class ThinnedChains : public Replayable {
     const std::optional<double> slowness = sweeps_.warm_up(structure_, settings_.warmup, timer);
     if (!slowness) return Refusal{"given the other unknowns, the effects are too unlike a Normal distribution", place};
     // A turn that is turned down repeats all the effects, and the more there are, the likelier one fails by chance.
-    thinning_ =
-        std::lround(std::clamp(*slowness / 1.5, walkers_->is_collapsed() ? 1.0 : 2.0, most_sweeps_a_draw / 4.0));
+    thinning_ = std::lround(std::clamp(*slowness / 2, walkers_->is_collapsed() ? 1.0 : 2.0, most_sweeps_a_draw / 4.0));
     begin(timer);
     while (!timer.expired() && (cure_divergences(timer) || draw_more(timer))) {
     }
@@ -219,9 +218,6 @@ class ThinnedChains : public Replayable {
     if (first_count() < thinned_draws || has_diverged()) return false;
     assess();
     const double r_hat = convergence_.r_hat.value_or(1);
-    if (getenv("DBG"))
-      fprintf(stderr, "thin %zu count %zu ess %g %g rhat %g\n", thinning_, count(), of_watched_.ess, convergence_.ess,
-              r_hat);
     if (convergence_.has_mixed() || (r_hat > far_apart && count() * thinning_ > 4 * thinned_draws)) return false;
     // A short warm-up can leave the proposals blind to a tail, where the chains then stick.
     if (of_watched_.ess < least_ess / 2.5 && walkers_->dimension() > 0 && !std::exchange(is_retuned_, true)) {

@@ -35,17 +35,13 @@ Walkers::Walkers(const Structure& structure, Precision precision, std::vector<Bl
       precision_(std::move(precision)),
       density_(std::move(density)),
       multipliers_({&structure.scales, 1}, {&precision_.multipliers, 1}),
+      scales_node_(structure.scales),
       blocks_(std::move(blocks)),
       effects_((size_ + 1) * lanes, 1) {
   for (Cells* cells : {&noise_, &trial_noise_, &work_}) cells->resize(size_ * lanes);
   if (structure.curves.empty()) return;
   for (Cells* cells : {&gradient_, &momentum_, &slope_}) cells->resize(size_ * lanes);
-  std::vector<Expr> outputs;
-  for (const auto part : {&Curved::predictor, &Curved::slope, &Curved::curvature}) {
-    for (const Curved& piece : structure.curves) outputs.push_back(piece.*part);
-  }
-  site_program_.emplace(std::array{structure.effects, structure.scales}, outputs, threads);
-  site_sums_.resize(site_program_->output_size());
+  sites_.emplace(structure, threads);
 }
 
 Cell Walkers::height() const { return less_determinant(log_density_.data(), factor_); }
@@ -190,33 +186,58 @@ void Walkers::accept(const Cell& is_accepted) {
 
 void Walkers::note_for_sites() {
   if (is_gaussian()) return;
-  copy_point(site_program_->input());
-  site_program_->run();
-  const double* cell = site_program_->output();
-  for (double& sum : site_sums_) sum += std::reduce(cell, cell + lanes), cell += lanes;
-  noted_ += lanes;
+  copy_point(sites_->point());
+  sites_->note();
 }
 
-void Walkers::refit_sites() {
-  if (noted_ == 0) return;
-  const std::size_t rows = site_sums_.size() / 3;
-  const std::span<double> sums = site_sums_, pulls = sums.subspan(rows, rows), weights = sums.last(rows);
-  for (std::size_t i = 0; i < rows; ++i) {
-    weights[i] = std::max(weights[i] / noted_, 0.0);
-    pulls[i] = (pulls[i] + weights[i] * sums[i]) / noted_;
-  }
-  precision_.set_sites(weights, pulls);
+void Walkers::take_sites() {
+  precision_.set_sites(sites_->terms());
   for (Block& each : blocks_) each.take_numbers(precision_);
-  std::ranges::fill(site_sums_, 0);
-  noted_ = 0;
   is_stale_ = true;
 }
 
-// Far out in a heavy tail the curvature is negative, and its size gives just the step back.
+void Walkers::refit_sites() {
+  if (is_gaussian() || !sites_->has_notes()) return;
+  sites_->fit(false);
+  take_sites();
+}
+
 void Walkers::fit_sites_here() {
+  if (is_gaussian()) return;
   note_for_sites();
-  for (double& curvature : std::span(site_sums_).last(site_sums_.size() / 3)) curvature = std::abs(curvature);
-  refit_sites();
+  sites_->fit(true);
+  take_sites();
+}
+
+void Walkers::start_drift(const Ellipse& posterior) {
+  std::vector<double> sds;
+  for (std::size_t k = 0; k < dimension_; ++k) {
+    const std::span<const double> row = row_of(posterior.factor, dimension_, k);
+    sds.push_back(std::sqrt(dot(row, row)));
+  }
+  precision_.add_drift(sites_->start_drift(scales_node_, posterior.centre, std::move(sds)));
+  multipliers_ = Program({&scales_node_, 1}, {&precision_.multipliers, 1});
+  blocks_[0] = Block(precision_, blocks_[0].triangle());
+  is_stale_ = true;
+}
+
+void Walkers::note_for_drift() {
+  enter(0);
+  note_for_sites();
+  for (std::size_t k = 0; k < dimension_; ++k) {
+    std::vector<double> moved = scales_;
+    for (std::size_t i = k; i < moved.size(); i += dimension_) moved[i] += sites_->step(k);
+    factorise_at(moved, trial_factor_);
+    algebra_.to_effects(block().triangle(), trial_factor_.entries.data(), trial_factor_.centre.data(), noise_.data(),
+                        sites_->point());
+    load_rows(moved, dimension_, sites_->point() + size_ * lanes);
+    sites_->note_moved(k, scales_, moved);
+  }
+}
+
+void Walkers::refit_drift() {
+  sites_->fit_drift();
+  take_sites();
 }
 
 }  // namespace bmod::latent

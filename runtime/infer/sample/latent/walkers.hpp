@@ -5,6 +5,7 @@
 
 #include "runtime/infer/sample/latent/ascent.hpp"
 #include "runtime/infer/sample/latent/blocks.hpp"
+#include "runtime/infer/sample/latent/sites.hpp"
 
 namespace bmod::latent {
 
@@ -18,7 +19,7 @@ class Walkers final : public Climbers {
 
   std::size_t dimension() const { return dimension_; }  // of the scales
   std::size_t block_count() const { return blocks_.size(); }
-  bool is_gaussian() const { return !site_program_; }
+  bool is_gaussian() const { return !sites_; }
   bool is_collapsed() const { return is_gaussian() && block_count() == 1; }  // the stand-in is exact and whole
 
   // The state, as cells. Scales are a row for each lane.
@@ -54,6 +55,10 @@ class Walkers final : public Climbers {
   void note_for_sites();
   void refit_sites();
   void fit_sites_here();
+  // From here on the sites follow the scales, whose posterior is about this. It needs one block.
+  void start_drift(const Ellipse& posterior);
+  void note_for_drift();  // and for the sites
+  void refit_drift();
 
  private:
   Block& block() { return blocks_[entered_]; }
@@ -61,6 +66,7 @@ class Walkers final : public Climbers {
   void factorise_at(std::span<const double> scales, Factor& factor);
   Cell evaluate(const Factor& factor, const Cells& noise);
   Cell try_noise();
+  void take_sites();
   void whiten(const double* gradient);
 
   const Algebra& algebra_ = algebra();
@@ -69,7 +75,8 @@ class Walkers final : public Climbers {
   Precision precision_;
   Program density_, multipliers_;
   double* trial_ = density_.input();
-  std::optional<Program> site_program_;
+  Expr scales_node_;
+  std::optional<Sites> sites_;
   std::vector<Block> blocks_;
   std::size_t entered_ = 0;
   bool is_stale_ = true;  // the factor is not that of the state
@@ -79,9 +86,6 @@ class Walkers final : public Climbers {
   Cell log_density_{};
   Factor factor_, trial_factor_;
   bool trial_moves_scales_ = false;
-
-  std::vector<double> site_sums_;  // of the predictors, then the slopes, then the curvatures
-  std::size_t noted_ = 0;
 };
 
 }  // namespace bmod::latent

@@ -19,12 +19,10 @@ class MarginalClimbers : public Climbers {
     MarginalClimbers::accept(where_finite(MarginalClimbers::try_scales(far_starts(marginal.structure(), rng))));
   }
 
-  int n = 0;
   const std::vector<double>& scales() const override { return scales_; }
   Cell height() const override { return heights_; }
 
   Cell try_scales(std::span<const double> scales) override {
-    ++n;
     trial_.assign(scales.begin(), scales.end());
     std::ranges::transform(marginal_.at(scales, lanes), trial_heights_.begin(), &Marginal::Height::log_density);
     return trial_heights_;
@@ -53,7 +51,6 @@ std::vector<Ellipse> find_summits(Marginal& marginal, Rng& rng, const TimeBudget
   Ascent ascent(marginal.dimension());
   for (int round = 0; round < most_rounds && std::ranges::max(ascent.step(climbers)) >= 0.1 && !timer.expired();)
     ++round;
-  if (getenv("DBG")) fprintf(stderr, "ascent passes %d\n", climbers.n);
   Cell masses = climbers.height();
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     if (ascent.shapes()[lane].factor.empty()) return {};
@@ -81,7 +78,7 @@ class WeightedScales : public Replayable {
     if (dimension_ > 0) {
       summits_ = find_summits(*marginal_, rng_, timer);
       if (summits_.empty()) return false;
-      proposal_.emplace(summits_);
+      proposal_.emplace(summits_, first_far_share);
     }
     if (!fit_proposal(timer)) return false;
     for (std::size_t attempt = 1; !draw_enough(timer) && attempt < most_attempts && !timer.expired(); ++attempt) {
@@ -161,6 +158,8 @@ class WeightedScales : public Replayable {
 
  private:
   static constexpr double least_efficiency = 0.3;
+  // A posterior that the curvature does not fit has a long tail, where the weights must stay small.
+  static constexpr double first_far_share = 0.08, far_share = 0.3;
 
   double efficiency() const { return outline_.count == 0 ? 0 : smoothed_.ess / static_cast<double>(outline_.count); }
 
@@ -174,8 +173,9 @@ class WeightedScales : public Replayable {
   bool is_even() const { return efficiency() >= least_efficiency && smoothed_.pareto_k < 0.5 && !doubt(); }
 
   bool refit() {
-    std::optional<ScaleProposal> fitted =
-        outline_.count > 0 && proposal_ ? ScaleProposal::fit(resampled(2 * outline_.count), summits_) : std::nullopt;
+    std::optional<ScaleProposal> fitted = outline_.count > 0 && proposal_
+                                              ? ScaleProposal::fit(resampled(2 * outline_.count), summits_, far_share)
+                                              : std::nullopt;
     if (!fitted) return false;
     proposal_ = std::move(fitted);
     forget();
@@ -189,8 +189,7 @@ class WeightedScales : public Replayable {
     constexpr std::size_t most_refits = 3;
     draw_until(pilot(), timer);
     for (std::size_t round = 0; round < most_refits && !timer.expired(); ++round) {
-      if (getenv("DBG")) fprintf(stderr, "pilot %zu eff %g k %g\n", outline_.count, efficiency(), smoothed_.pareto_k);
-      if (efficiency() > 0.72 - 0.12 * static_cast<double>(round)) break;
+      if (efficiency() > 0.72 - 0.15 * static_cast<double>(round)) break;
       draw_until(pilot() << round, timer);
       if (!refit()) return false;
       draw_until(pilot(), timer);
@@ -204,7 +203,6 @@ class WeightedScales : public Replayable {
     draw_until(settings_.draws.value_or(pilot()), timer);
     while (!settings_.draws && efficiency() >= least_efficiency && smoothed_.ess < wanted_ess && !timer.expired())
       draw_until(static_cast<std::size_t>(1.02 * wanted_ess / efficiency()), timer);
-    if (getenv("DBG")) fprintf(stderr, "draws %zu eff %g k %g\n", outline_.count, efficiency(), smoothed_.pareto_k);
     return is_even();
   }
 

@@ -133,8 +133,9 @@ Curves curves_of(const PlotCall& call) {
 
 DataPoints points_of(const Argument& argument) try {
   std::vector<Array> columns;
-  if (const auto* list = argument.value.object<List>()) {
-    for (const Value& item : list->items) columns.push_back(item.array("each of `points`"));
+  const Record* record = argument.value.record();
+  if (const auto* list = argument.value.object<List>(); list || record) {
+    for (const Value& item : list ? list->items : record->values) columns.push_back(item.array("each of `points`"));
   } else if (const Array all = argument.value.array("`points` of `plot`");
              !all.shape.empty() && all.shape[0].length() <= 3) {
     const std::size_t count = all.data.size() / std::max<std::size_t>(1, all.shape[0].length());
@@ -144,8 +145,8 @@ DataPoints points_of(const Argument& argument) try {
   const auto is_as_long = [&](const Array& column) { return column.data.size() == columns[0].data.size(); };
   if (columns.size() < 2 || columns.size() > 3 || !std::ranges::all_of(columns, is_as_long))
     throw Error("`points` takes two arrays of one length")
-        .hint("write points=[x, y], or points=[x, y, group] with `by=`");
-  const std::vector<std::string> names = item_names(argument, columns.size());
+        .hint("write points=[x, y], or points={{x: x, y: y, group: g}} with `by=`");
+  const std::vector<std::string> names = record ? record->names : item_names(argument, columns.size());
   DataPoints points{places_in(columns[0], "the x of `points`", argument.span),
                     observed_values(Value(columns[1]).numbers("the y of `points`").data)};
   points.x_name = unless_written_out(names[0]);

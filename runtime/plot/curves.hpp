@@ -18,7 +18,7 @@ struct Curves {
 // A vector is one curve, and so is a function of a number. A matrix is several.
 Curves curves_of(const PlotCall& call);
 
-// `points=[x, y]`, or `[x, y, group]`.
+// `points=[x, y]` with any group after them, as a list or a record.
 struct DataPoints {
   Places x;
   std::vector<double> y;

@@ -67,7 +67,7 @@ class BandPlot {
     const auto is_same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
     if (!std::ranges::equal(points_->x.values, curves_.all[0].x.values, is_same)) {
       throw Error("these `points` are not at the rows of `by`, so they need groups of their own")
-          .hint("write points=[x, y, group]")
+          .hint("write points={{x: x, y: y, group: g}}")
           .at(call_.options.find("points")->span);
     }
     points_->groups = labels;

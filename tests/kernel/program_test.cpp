@@ -193,7 +193,8 @@ TEST_CASE("functions with a vector form agree with their scalar form") {
       check_against_folding(e, x, points, 1e-15, 1e-320);
     for (const Expr& e : {sin(x), cos(x)}) check_against_folding(e, x, points, 0, 1e-15);
     for (const Expr& e : {normal_cdf(x), log_normal_cdf(x)}) check_against_folding(e, x, points, 1e-12, 1e-300);
-    for (const Expr& e : {lgamma(x), digamma(x), log_rising(x, counts), lchoose(x, counts), slope(log_rising(x, 7.0))}) {
+    for (const Expr& e :
+         {lgamma(x), digamma(x), log_rising(x, counts), lchoose(x, counts), slope(log_rising(x, 7.0))}) {
       check_against_folding(e, x, points, 1e-13, 3e-14);
     }
   });

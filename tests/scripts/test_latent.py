@@ -80,7 +80,8 @@ def crossed(rows, first, second):
     g, h = rng.integers(first, size=rows), rng.integers(second, size=rows)
     y = 1 + rng.normal(0, 0.8, first)[g] + rng.normal(0, 0.4, second)[h] + rng.normal(0, 0.6, rows)
     design = np.hstack([np.ones((rows, 1)), np.eye(first)[g], np.eye(second)[h]])
-    return {"y": y, "g": g + 1, "h": h + 1}, design, lambda s: np.diag(np.repeat([2, *s[:2]], [1, first, second]) ** -2.0)
+    data = {"y": y, "g": g + 1, "h": h + 1}
+    return data, design, lambda s: np.diag(np.repeat([2, *s[:2]], [1, first, second]) ** -2.0)
 
 
 class NormalRows(LatentTest):
@@ -112,7 +113,8 @@ class NormalRows(LatentTest):
             "a precision": "x ~ MvNormal(0, precision=first / 4 + K / s[1]^2)",
             "a quadratic form": "x[1..40] ~ Flat(); factor -x[1]^2 / 8 - (x @ K @ x) / (2 * s[1]^2) - 39 * log(s[1])",
         }
-        spellings = {name: f"s[1..2] ~ HalfNormal(1); {walk}\nobserve y ~ Normal(x, s[2])" for name, walk in walks.items()}
+        spellings = {name: f"s[1..2] ~ HalfNormal(1); {walk}\nobserve y ~ Normal(x, s[2])"
+                     for name, walk in walks.items()}
         data = {"y": y, "first": first, "K": steps.T @ steps}
         self.assert_spellings_give(exact, spellings, data, "s", "x", "--method", "latent")
 
@@ -176,7 +178,8 @@ class OtherRows(LatentTest):
 
     def test_predictions_and_stored_draws(self):
         rng, x = np.random.default_rng(8), np.linspace(-1, 1, 80)
-        data = {"y": rng.poisson(np.exp(1 + x + np.tile(rng.normal(0, 0.5, 40), 2))), "x": x, "g": np.arange(80) % 40 + 1}
+        data = {"y": rng.poisson(np.exp(1 + x + np.tile(rng.normal(0, 0.5, 40), 2))),
+                "x": x, "g": np.arange(80) % 40 + 1}
         script = self.CENTRED + """b ~ Normal(0, 1); observe y ~ Poisson(exp(a[g] + b * x))
             query E(predict(y, x=[0, 1], g=[1, 2]))"""
         self.assert_agrees_with_nuts(script, data)

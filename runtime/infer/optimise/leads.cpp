@@ -127,8 +127,9 @@ void Leads::find_axes() {
   });
   // A feature has one place among many rows. A residual has a value for each.
   for (const Measurement& measurement : measurements_among(nodes)) {
-    if (measurement.varying.size() == 1 || measurement.varying->kind == Kind::gather)
-      features.push_back(measurement.varying);
+    const Expr& place = measurement.varying;
+    if (place.size() == 1 || (place->kind == Kind::gather && place.arg(0).size() < place.size()))
+      features.push_back(place);
     if (measurements.size() < 2 * most_measurements) measurements.push_back(measurement);
   }
   const UnknownSet wavy(unknowns_in(waves)), narrow(unknowns_in(features));

@@ -12,17 +12,6 @@ namespace {
 
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
 constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
-// Nested lines take some 10^5 points. For a density of more operations than this, sampling is quicker.
-constexpr double most_operations_for_lines = 100'000;
-
-double operations_in(const Expr& e) {
-  constexpr double in_a_special_function = 30;
-  double total = 0;
-  for (const Expr& node : topological({&e, 1})) {
-    if (!node.known()) total += static_cast<double>(node.size()) * (node->special ? in_a_special_function : 1);
-  }
-  return total;
-}
 
 class Integrator : public Quadrature {
  public:
@@ -81,7 +70,7 @@ class Integrator : public Quadrature {
 
  private:
   bool affords_lines(double seconds) try {
-    if (operations_in(space_.log_density()) > most_operations_for_lines) return false;
+    if (rules_.is_costly()) return false;
     space_.budget.emplace(seconds);
     rules_.nested();
     space_.budget.reset();

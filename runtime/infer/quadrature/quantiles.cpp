@@ -19,7 +19,7 @@ class Cdf {
   Sum at(double bound, double level) {
     while (!quantity_.empty()) {
       const Sum chance = rules_.cdf(level_).below(quantity_[0], bound);
-      if (is_accurate_chance(chance, level)) return chance;
+      if (rules_.is_accurate_chance(chance, level)) return chance;
       quantity_.clear();
       ++level_;
       if (chance.error < 1e-2) prepare();

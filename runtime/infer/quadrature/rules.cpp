@@ -16,6 +16,18 @@ constexpr double most_rough_weight = 1e-9;
 constexpr std::size_t elements_at_once = 256;
 constexpr Sum unknown_sum{0, 0, infinity};
 
+// Nested lines take some 10^5 points. For a density of more operations than this, sampling is quicker.
+constexpr double most_operations_for_lines = 100'000;
+
+double operations_in(const Expr& e) {
+  constexpr double in_a_special_function = 30;
+  double total = 0;
+  for (const Expr& node : topological({&e, 1})) {
+    if (!node.known()) total += static_cast<double>(node.size()) * (node->special ? in_a_special_function : 1);
+  }
+  return total;
+}
+
 bool is_order(const Expr& f) { return f.is(Op::less) || f.is(Op::less_equal); }
 
 double log_mass_of(const Summit& summit) { return summit.log_density + std::log(summit.scale_x * summit.scale_y); }
@@ -28,13 +40,21 @@ bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough) {
   return weight > 10 * most_rough_weight;
 }
 
-bool is_accurate(const Sum& mean) { return mean.error <= mean_tolerance * mean.size && std::isfinite(mean.size); }
+// A costly density is a sum of many terms, whose rounding no finer rule can get below. The error is reported as it is.
+double Rules::slack() const { return is_costly_ ? 100 : 1; }
 
-bool is_accurate_chance(const Sum& chance, double level) {
-  return chance.error <= chance_tolerance * std::min(level, std::max(1 - level, 1e-3));
+bool Rules::is_accurate(const Sum& mean) const {
+  return mean.error <= slack() * mean_tolerance * mean.size && std::isfinite(mean.size);
 }
 
-Rules::Rules(Space& space) : space_(space), steps_tried_(space.dimension() == 1 ? 1 : 0) {
+bool Rules::is_accurate_chance(const Sum& chance, double level) const {
+  return chance.error <= slack() * chance_tolerance * std::min(level, std::max(1 - level, 1e-3));
+}
+
+Rules::Rules(Space& space)
+    : space_(space),
+      is_costly_(space.dimension() == 2 && operations_in(space.log_density()) > most_operations_for_lines),
+      steps_tried_(space.dimension() == 1 ? 1 : 0) {
   if (space.dimension() == 1) survey_ = survey_of(space);
   summits_ = space.dimension() == 1 ? summits_of(survey_) : find_summits(space, has_every_peak_);
   if (space.dimension() == 1 || summits_.empty()) return;
@@ -52,7 +72,7 @@ const Lattice* Rules::lattice(std::size_t level) {
     };
     if (lattice.rough_weight() > most_rough_weight || std::any_of(summits_.begin() + 1, summits_.end(), is_missed)) {
       steps_tried_ = step_count;
-    } else if (lattice.error() <= mass_tolerance) {
+    } else if (lattice.error() <= slack() * mass_tolerance) {
       lattices_.push_back(std::move(lattice));
     }
   }

@@ -17,6 +17,10 @@ class Rules {
   const LatticeCdf& cdf(std::size_t level);
   bool has_every_peak() const { return has_every_peak_; }  // otherwise no rule can be trusted
   Nested& nested();
+  bool is_costly() const { return is_costly_; }  // too much so for nested lines
+
+  bool is_accurate(const Sum& mean) const;
+  bool is_accurate_chance(const Sum& chance, double level) const;  // for one that is about `level`
 
   // Of each element of f, which is in terms of the coordinates.
   std::vector<Sum> mean(const Expr& f);
@@ -29,7 +33,10 @@ class Rules {
   std::vector<Sum> mean_by_lattice(const Expr& f, bool& is_broken);
   std::vector<Sum> chance_by_lattice(const Expr& comparison);
 
+  double slack() const;
+
   Space& space_;
+  bool is_costly_;
   bool has_every_peak_ = true;
   Survey survey_;  // in one dimension
   std::vector<Summit> summits_;
@@ -41,10 +48,5 @@ class Rules {
 
 // Whether an integrand is rough where the lattice has weight.
 bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough);
-
-bool is_accurate(const Sum& mean);
-
-// Whether a chance from a lattice is good enough, for one that is about `level`.
-bool is_accurate_chance(const Sum& chance, double level);
 
 }  // namespace bmod::quadrature

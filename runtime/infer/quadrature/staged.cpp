@@ -66,7 +66,7 @@ std::vector<Sum> StagedMean::at(const Expr& values) {
     };
     std::vector<Sum> sums = lattice.mean(rows, width, rough, is_smooth_);
     sums.pop_back();
-    if (std::ranges::all_of(sums, is_accurate)) return sums;
+    if (std::ranges::all_of(sums, [&](const Sum& sum) { return rules_.is_accurate(sum); })) return sums;
   }
   return rules_.mean(Substitution(parameter_, values)(f_));
 }

@@ -12,6 +12,7 @@ namespace {
 // One dimension is so cheap that it starts finer.
 constexpr std::array steps{0.42, 0.27, 0.17, 0.11, 0.06};
 constexpr double mass_tolerance = 2e-8, mean_tolerance = 6e-8, chance_tolerance = 3e-7;
+constexpr double costly_chance_tolerance = 1e-3;
 constexpr double most_rough_weight = 1e-9;
 constexpr std::size_t elements_at_once = 256;
 constexpr Sum unknown_sum{0, 0, infinity};
@@ -40,7 +41,8 @@ bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough) {
   return weight > 10 * most_rough_weight;
 }
 
-// A costly density is a sum of many terms, whose rounding no finer rule can get below. The error is reported as it is.
+// A costly density may have too many switches to watch, and then its error is bounded as if it were rough. Nested lines
+// are out of reach, so a wider bound must do. It is reported as it is.
 double Rules::slack() const { return is_costly_ ? 100 : 1; }
 
 bool Rules::is_accurate(const Sum& mean) const {
@@ -48,7 +50,8 @@ bool Rules::is_accurate(const Sum& mean) const {
 }
 
 bool Rules::is_accurate_chance(const Sum& chance, double level) const {
-  return chance.error <= slack() * chance_tolerance * std::min(level, std::max(1 - level, 1e-3));
+  return chance.error <=
+         (is_costly_ ? costly_chance_tolerance : chance_tolerance) * std::min(level, std::max(1 - level, 1e-3));
 }
 
 Rules::Rules(Space& space)
@@ -131,7 +134,7 @@ std::vector<Sum> Rules::mean_by_lattice(const Expr& f, bool& is_broken) {
 std::vector<LatticeCdf::Quantity> Rules::quantities(const Expr& e, std::size_t level) {
   const Lattice& rule = lattices_[level];
   Regime regime(space_, {&e, 1});
-  if (!regime.is_complete || !space_.regime().is_complete) return {};
+  if (!regime.is_complete || (!space_.regime().is_complete && !is_costly_)) return {};
   const std::vector<bool> rough = rule.rough_nodes(regime);
   const std::vector<double> rows = Function(space_, e).at(rule.points());
   std::vector<LatticeCdf::Quantity> all;

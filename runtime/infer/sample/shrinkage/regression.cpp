@@ -195,14 +195,28 @@ class Reader {
     return true;
   }
 
+  // X diag(variances) Xᵀ. The products of the rows are known, and only one triangle of them is needed.
+  Expr covariance_of_fit() const {
+    const std::size_t m = found_.rows, p = found_.columns;
+    std::vector<double> products;
+    Index mirrored(m * m);
+    for (std::size_t a = 0; a < m; ++a) {
+      for (std::size_t b = 0; b <= a; ++b) {
+        mirrored[a * m + b] = mirrored[b * m + a] = products.size() / p;
+        for (std::size_t j = 0; j < p; ++j) products.push_back(found_.design[j * m + a] * found_.design[j * m + b]);
+      }
+    }
+    const Dimensions dimensions{products.size() / p, p, 1};
+    return gather(matmul(Expr(std::move(products)), broadcast(found_.variances, p), dimensions), std::move(mirrored));
+  }
+
   // The coefficients come back as a draw from their prior, moved by what that leaves of the data (Bhattacharya,
   // Chakraborty and Mallick 2016).
   void integrate_out(const Expr& declared) {
     const std::size_t m = found_.rows, p = found_.columns, count = prior_means_.size();
     const Expr design(found_.design), identity = diagonal_matrix(broadcast(1.0, m));
     const auto fitted = [&](const Expr& b) { return matmul(design, b, {m, p, 1, true, false}); };
-    const Expr root = cholesky(
-        matmul(design * repeat_each(found_.variances, m), design, {m, p, m, true, false}) + square(sd_) * identity, m);
+    const Expr root = cholesky(covariance_of_fit() + square(sd_) * identity, m);
     const Expr residuals = data_ - fitted(found_.means), inverse = trisolve(root, identity, m);
     const auto solved = [&](const Expr& x) { return trisolve(root, trisolve(root, x, m), m, true); };
     const auto dropped = static_cast<double>(rows_->value.size() - m);

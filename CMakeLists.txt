@@ -18,6 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+set(hot_option -O2)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno $<$<BOOL:${BMOD_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises the first two inside std::variant and std::string, and takes a unit's files for headers.
@@ -76,7 +77,7 @@ foreach(folder IN LISTS hot_units other_units)
   target_sources(bmod_layers PRIVATE $<TARGET_OBJECTS:${unit}>)
   set_target_properties(${unit} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   if(folder IN_LIST hot_units AND NOT BMOD_SANITIZE)
-    target_compile_options(${unit} PRIVATE $<$<CONFIG:Release>:-O2>)
+    target_compile_options(${unit} PRIVATE $<$<CONFIG:Release>:${hot_option}>)
   endif()
 endforeach()
 target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
@@ -86,7 +87,7 @@ set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp 
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Hot files in cold folders.
 set_source_files_properties(stdlib/random.cpp runtime/infer/ellipse.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${hot_option}>)
 
 if(EMSCRIPTEN)
   include(web/cmake/module.cmake)

@@ -6,7 +6,10 @@ set(target_options -fwasm-exceptions -msimd128 -Wno-version-check)
 add_compile_options(${target_options})
 add_link_options(${target_options})
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
-set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")
+# The page's size counts, so only the kernel's routines are built for speed.
+set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")
+set(hot_option -Os)
+set_source_files_properties(runtime/kernel/routines.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Links to just these, since the rest of /usr/include is glibc's.
 set(headers ${PROJECT_BINARY_DIR}/include)
@@ -22,7 +25,7 @@ endforeach()
 add_library(third_party STATIC ${library_sources}/fmtlib/src/format.cc ${library_sources}/simdjson/singleheader/simdjson.cpp
             ${library_sources}/utf8proc/utf8proc.c)
 target_include_directories(third_party SYSTEM PUBLIC ${headers})
-target_compile_options(third_party PRIVATE -w -O2)
+target_compile_options(third_party PRIVATE -w -Os)
 # Boost does not know this platform's threads, and there are none.
 target_compile_definitions(third_party PUBLIC BOOST_DISABLE_THREADS SIMDJSON_NO_PORTABILITY_WARNING)
 set_target_properties(third_party PROPERTIES UNITY_BUILD OFF)

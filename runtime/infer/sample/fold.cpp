@@ -114,7 +114,7 @@ class FoldedSampler : public Sampler {
 }  // namespace
 
 std::shared_ptr<Sampler> sample_folded(const SamplerRequest& request, const Hills& hills,
-                                       SamplerClaim (*sample)(const SamplerRequest&)) {
+                                       const std::function<SamplerClaim(const SamplerRequest&)>& sample) {
   const std::size_t d = hills.free.size();
   const Unknown z{.node = Expr::unknown(combine(hills.free.key(), key_of("folded")), d),
                   .prior = make_dist(FamilyId::normal, {0.0, 1.0}, d),

@@ -16,6 +16,6 @@ struct Hills {
 
 // `sample` draws from the folded density. Nothing if its run is in doubt.
 std::shared_ptr<Sampler> sample_folded(const SamplerRequest& request, const Hills& hills,
-                                       SamplerClaim (*sample)(const SamplerRequest&));
+                                       const std::function<SamplerClaim(const SamplerRequest&)>& sample);
 
 }  // namespace bmod

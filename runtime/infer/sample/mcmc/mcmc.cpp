@@ -276,7 +276,7 @@ SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, b
   }
   sampler->start();
   if (const Hills& hills = sampler->hills(); may_fold && hills.modes.size() > 1 && hills.modes.size() <= most_hills) {
-    const auto in_one_piece = [](const SamplerRequest& folded) { return claim_chains(folded, nullptr, false); };
+    const auto in_one_piece = [&](const SamplerRequest& folded) { return claim_chains(folded, relief, false); };
     if (auto folded = sample_folded(request, hills, in_one_piece)) return folded;
   }
   sampler->run(relief, may_fold);

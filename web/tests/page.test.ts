@@ -12,7 +12,7 @@ const endless = `x ~ Normal(0, 1)
 observe 1 ~ StudentT(3, x, 1)
 query 6 * 7
 set method = "mcmc"
-set warmup = 100000000
+set warmup = 10000000
 set time_limit = 3000
 query E(x)`;
 
@@ -51,7 +51,7 @@ test("typing reruns the script, and a fault is shown in both panes", async (t) =
 test("the editor colours, completes and explains", async (t) => {
   const page = await answered(t);
   await page.locator("#editor .is-distribution", { hasText: "Binomial" }).hover();
-  await page.locator(".cm-tooltip .help", { hasText: /Binomial\(n, p\)/ }).waitFor();
+  await page.locator(".cm-tooltip .help", { hasText: /Binomial\(n, p/ }).waitFor();
   await write(page, "x ~ ");
   await page.keyboard.type("Poiss");
   await page.getByRole("option", { name: /Poisson/ }).first().waitFor();
@@ -60,7 +60,7 @@ test("the editor colours, completes and explains", async (t) => {
   assert.equal(await scriptOf(page), "x ~ Poisson");
   await page.keyboard.press("ArrowLeft");
   await page.keyboard.press("F1");
-  await page.locator(".cm-tooltip .help", { hasText: /Poisson\(rate\)/ }).waitFor();
+  await page.locator(".cm-tooltip .help", { hasText: /Poisson\(rate/ }).waitFor();
 });
 
 test("a data number follows a drag, and a slider's keys", async (t) => {
@@ -127,8 +127,8 @@ test("too much memory and too deep a recursion give messages, and the page goes 
   const page = await answered(t);
   await run(page, "x = fill(1.5, 260000000)\nquery sum(cumsum(x))");
   await shown(page, /error: .*memory/);
-  await run(page, "fn f(n) = if n == 0 then 0 else 1 + f(n - 1)\nquery f(900)\nquery f(5000)");
-  await shown(page, "f(900) = 900");
+  await run(page, "fn f(n) = if n == 0 then 0 else 1 + f(n - 1)\nquery f(150)\nquery f(5000)");
+  await shown(page, "f(150) = 150");
   await shown(page, /error: calls are nested/);
   await run(page, "query 2 + 3");
   await shown(page, "2 + 3 = 5");

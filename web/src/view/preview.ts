@@ -6,9 +6,9 @@ import { button, byId, counted, make } from "./dom.ts";
 
 const mostColumns = 200;
 
-/** `script` holds the names that are taken. */
+/** `script` defines the names that are taken. */
 export function readStatement(file: string, script: string): string {
-  const taken = new Set(script.match(/[\p{L}\p{N}_]+/gu));
+  const taken = new Set(script.match(/[\p{L}\p{N}_]+(?=\s*[=~[])|(?<=\b(?:data|model)\s+)[\p{L}\p{N}_]+/gu));
   let name = "d";
   for (let number = 2; taken.has(name); ++number) name = `d${String(number)}`;
   const quoted = file.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");

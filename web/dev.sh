@@ -36,6 +36,6 @@ playground() {
 test_playground() {
   need python3 chromium fonts-dejavu-core
   build_playground
-  in_playground /usr/bin/python3 -B ../tests/check_web_cases.py ../tests/cases
+  printf '%s\0' "$root"/tests/cases/* | in_playground xargs -0 -n 1 -P "$jobs" /usr/bin/python3 -B ../tests/check_web_cases.py
   in_playground node --test --test-concurrency=1 'tests/*.test.ts'
 }

@@ -134,6 +134,18 @@ Columns times(const Columns& left, const Coded& right, std::size_t first) {
   return product;
 }
 
+void check_width(double columns, std::size_t rows, const Variable& variable, const Coded& coded) {
+  constexpr int most_columns = 2000;  // the check of rank and the fit both cost their cube
+  if (columns > most_columns) {
+    Error error("with `{}` the design has {} columns, and the limit is {}", variable.label, columns, most_columns);
+    if (!coded.is_factor) throw std::move(error).at(variable.span);
+    throw std::move(error)
+        .at(variable.span)
+        .hint("a factor with many levels can be a grouping: (1 | {})", variable.label);
+  }
+  limits::check_array_size(columns * static_cast<double>(rows));
+}
+
 bool is_used(const Formula& formula, std::size_t variable) {
   return std::ranges::any_of(formula.terms,
                              [&](const Product& term) { return std::ranges::count(term, variable) > 0; });
@@ -206,8 +218,10 @@ Array design_matrix(const Formula& formula, std::span<const Value> inputs, std::
     Columns own{{""}, {ones}};
     for (const std::size_t k : formula.terms[term]) {
       const bool contrasts = coded[k].is_factor && std::exchange(has_constant, true) && has_margin(formula, term, k);
-      limits::check_array_size(static_cast<double>(all.names.size() + own.names.size() * coded[k].names.size()) *
-                               static_cast<double>(rows.length()));
+      const std::size_t each = coded[k].names.size() - (contrasts ? 1 : 0);
+      check_width(
+          static_cast<double>(all.names.size()) + static_cast<double>(own.names.size()) * static_cast<double>(each),
+          rows.length(), formula.variables[k], coded[k]);
       own = times(own, coded[k], contrasts ? 1 : 0);
     }
     std::ranges::move(own.names, std::back_inserter(all.names));

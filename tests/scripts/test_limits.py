@@ -55,6 +55,12 @@ class Limits(ProgramTest):
             self.refused("query len(1..9e8)", "memory")
         self.refused("query " + "[" * 9 + "1" + "]" * 9, "8 axes")
 
+    def test_wide_designs(self):
+        table = "n = 1..100000\nd = {y: sin(n), id: text(n), a: text(n % 50), b: text(n % 47)}\n"
+        self.refused(table + 'm = regression("y ~ id", d)', "100000 columns.*2000")
+        self.refused(table + 'm = regression("y ~ id:a", d)', "2000")
+        self.refused(table + f'm = regression("y ~ {"*".join(f"I(y + {k})" for k in range(13))}", d)', "4096")
+
     def test_a_cycle_of_files(self):
         self.write("other.bmod", 'use "script.bmod"')
         self.refused('use "other.bmod"', "cycle")

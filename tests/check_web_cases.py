@@ -17,6 +17,11 @@ import check_cases
 RUNNER = Path(__file__).resolve().parent.parent / "web/tests/run-scripts.ts"
 
 
+def needs_command_line(path: Path) -> bool:
+    """The page has no flags, so its errors name none."""
+    return any(word.startswith("--") for words in check_cases.parse_case(path).errors.values() for word in words)
+
+
 def main(places: list[str]) -> int:
     with subprocess.Popen(["node", RUNNER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as node:
 
@@ -28,7 +33,8 @@ def main(places: list[str]) -> int:
                 raise OSError(reply["crash"])
             return reply["status"], json.loads(reply["output"])
 
-        return check_cases.check(run, places)
+        cases = check_cases.cases_in(places)
+        return check_cases.check(run, [path for path in cases if not needs_command_line(path)])
 
 
 if __name__ == "__main__":

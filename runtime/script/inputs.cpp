@@ -45,8 +45,7 @@ Error Inputs::not_supplied(const std::string& name) const {
         .hint("{}--data {}={} binds the whole file", near ? fmt::format("did you mean `{}`? Or else ", *near) : "",
               name, source.shown_as);
   }
-  if (std::ranges::any_of(sources, is_handed_over))
-    return Error("`{}` has no value", name).hint("{}; on the command line it comes from --data or --set", hint);
+  if (std::ranges::any_of(sources, is_handed_over)) return Error("`{}` has no value", name).hint("{}", hint);
   return Error("`{}` has no value", name)
       .hint("supply it with --data FILE or --set {0}=VALUE, or write `data {0} = ...`", name);
 }

@@ -191,8 +191,9 @@ class OtherRows(LatentTest):
 
     def test_an_autoregression_of_counts_and_its_forecast(self):
         rng = np.random.default_rng(7)
+        # The forecast has a mean only if the prior of tau falls faster than exp(-tau^2 / 2).
         y = rng.poisson(np.exp(1.5 + np.sin(np.arange(30) / 3) + rng.normal(0, 0.2, 30)))
-        self.assert_agrees_with_nuts("""mu ~ StudentT(5, 1, 1); rho ~ Beta(4, 3); tau ~ Gamma(shape=4, rate=10)
+        self.assert_agrees_with_nuts("""mu ~ StudentT(5, 1, 1); rho ~ Beta(4, 3); tau ~ HalfNormal(0.5)
             x[1] ~ Normal(mu, 1); for t in 2..len(y) { x[t] ~ Normal(mu + rho * (x[t - 1] - mu), tau) }
             observe y ~ Poisson(exp(x))
             query E(concat(mu, rho, tau, x)); query E(next(y)); query loo().elpd""", {"y": y})

@@ -30,7 +30,7 @@ Index groups(std::size_t count, std::size_t levels, Key seed) {
 
 Dist dist(std::string_view family, std::vector<Expr> args, std::size_t count = 1) {
   for (const Expr& arg : args) count = std::max(count, arg.size());
-  return make_dist(family, std::move(args), count);
+  return make_dist(family, args, count);
 }
 
 Dist mv_normal(const Expr& mean, const Expr& covariance, std::size_t count = 1) {

@@ -35,7 +35,7 @@ struct Problem {
   }
   Expr flat(const std::string& name, Support support = {}) { return add(name, make_flat(support, 1)); }
   void observe(const Expr& y, std::string_view family, std::vector<Expr> args) {
-    part.terms.push_back({Term::Kind::observation, y, make_dist(family, std::move(args), y.size()), "y"});
+    part.terms.push_back({Term::Kind::observation, y, make_dist(family, args, y.size()), "y"});
   }
   void factor(const Expr& e) { part.terms.push_back({Term::Kind::factor, e}); }
 

@@ -10,6 +10,6 @@ set_target_properties(bmod_web PROPERTIES OUTPUT_NAME bmod SUFFIX .mjs UNITY_BUI
 set(calls open close set run enter finish result_json page_connect page_entries page_style page_command page_preview page_serve)
 list(TRANSFORM calls PREPEND _bmod_)
 list(JOIN calls , calls)
-target_link_options(bmod_web PRIVATE -O1 --no-entry -sENVIRONMENT=worker -sDYNAMIC_EXECUTION=0 -sFORCE_FILESYSTEM
+target_link_options(bmod_web PRIVATE -Os --no-entry -sENVIRONMENT=worker -sDYNAMIC_EXECUTION=0 -sFORCE_FILESYSTEM
                     -sEXPORTED_FUNCTIONS=_free,${calls} -sEXPORTED_RUNTIME_METHODS=FS,HEAPU8,UTF8ToString,stringToNewUTF8
                     -sSTACK_SIZE=16MB -sINITIAL_MEMORY=32MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=2GB)

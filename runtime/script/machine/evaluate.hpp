@@ -17,7 +17,7 @@ std::optional<Value> value_named(ir::Name name, Home& home, Context& context);
 
 // What a local of a script's loop holds beside its value.
 struct HowFound final : Object {
-  explicit HowFound(Provenance provenance) : provenance(std::move(provenance)) {}
+  explicit HowFound(const Provenance& provenance) : provenance(provenance) {}
   std::string describe() const override { return "the way that a value was found"; }
   Provenance provenance;
 };

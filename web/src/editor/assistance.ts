@@ -2,7 +2,7 @@
 import { acceptCompletion, autocompletion, type CompletionContext, type CompletionResult, moveCompletionSelection } from "@codemirror/autocomplete";
 import { type Diagnostic, linter } from "@codemirror/lint";
 import { type Extension, StateEffect, type Text } from "@codemirror/state";
-import { activateHover, closeHoverTooltips, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
+import { activateHover, closeHoverTooltips, type EditorView, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
 import type { Engine } from "../engine/engine.ts";
 import { make } from "../view/dom.ts";
 
@@ -72,13 +72,22 @@ export function assistance(services: Engine, uri: string, before = () => ""): Ex
     return { pos: offsetAt(range.start), end: offsetAt(range.end), create: () => ({ dom }) };
   }
 
+  // CodeMirror drops a promised tooltip at any update and asks again at the mouse, so a key's help is fetched first.
+  let fetched: Tooltip | null = null;
+  async function explainAtCursor(view: EditorView): Promise<void> {
+    const { doc, selection } = view.state;
+    fetched = await explain(doc, selection.main.head);
+    if (view.state.doc === doc) activateHover(view, selection.main.head, 1);
+    fetched = null;
+  }
+
   return [
     // Enter ends a line, as in any script, unless a suggestion has been chosen with the arrows.
     autocompletion({ override: [complete], icons: false, selectOnOpen: false }),
-    hoverTooltip((view, offset) => explain(view.state.doc, offset), { hideOnChange: true }),
+    hoverTooltip((view, offset) => fetched ?? explain(view.state.doc, offset), { hideOnChange: true }),
     keymap.of([
       { key: "Tab", run: (view) => acceptCompletion(view) || (moveCompletionSelection(true)(view) && acceptCompletion(view)) },
-      { key: "F1", run: (view) => (activateHover(view, view.state.selection.main.head, 1), true) },
+      { key: "F1", run: (view) => (void explainAtCursor(view), true) },
       { key: "Escape", run: (view) => (view.dispatch({ effects: closeHoverTooltips }), false) },
     ]),
   ];

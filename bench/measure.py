@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Mapping, Optional, Sequence, Union
 
 BMOD = str(Path(os.environ.get("BMOD", Path(__file__).parent.parent / "build" / "bmod")).resolve())
+UNRELIABLE = 3  # bmod's exit status
 
 
 @dataclass
@@ -16,9 +17,11 @@ class Cost:
     wall_s: float
     peak_mb: float
     output: str
+    is_reliable: bool
 
 
-def measure(command: Sequence[Union[str, Path]], folder: Path, env: Optional[Mapping[str, str]] = None) -> Cost:
+def measure(command: Sequence[Union[str, Path]], folder: Path, env: Optional[Mapping[str, str]] = None,
+            allows_unreliable: bool = False) -> Cost:
     """GNU time gives the peak, since a child's own figure starts from the size of this process."""
     peak = folder / "peak"
     with open(folder / "output", "w+") as output:
@@ -30,9 +33,9 @@ def measure(command: Sequence[Union[str, Path]], folder: Path, env: Optional[Map
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         text = output.read()
-    if child.returncode != 0:
+    if child.returncode != 0 and not (allows_unreliable and child.returncode == UNRELIABLE):
         raise RuntimeError(f"{command[0]} ended with status {child.returncode}: {text[-400:]}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall_s, int(peak.read_text()) / 1024, text)
+    return Cost(usage.ru_utime + usage.ru_stime, wall_s, int(peak.read_text()) / 1024, text, child.returncode == 0)
 
 
 def print_row(*cells: object) -> None:

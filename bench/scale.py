@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from dataclasses import dataclass
+from math import isqrt
 from pathlib import Path
 from typing import Any, Callable
 
@@ -53,6 +54,19 @@ def seasonal(n: int, rng: np.random.Generator) -> Data:
     return {"y": rng.normal(level + 3 * np.sin(np.arange(n) * np.pi / 6), 0.15).round(2)}
 
 
+def lattice(n: int, rng: np.random.Generator) -> Data:
+    """Counts in the cells of the largest square that n allows."""
+    side = isqrt(n)
+    cells, wave = np.arange(1, side * side + 1).reshape(side, side), np.sin(np.arange(side) / 8)
+    return {"i": np.append(cells[1:], cells[:, 1:]), "j": np.append(cells[:-1], cells[:, :-1]),
+            "y": rng.poisson(np.exp(1 + np.outer(wave, wave) + rng.normal(0, 0.2, cells.shape))).ravel()}
+
+
+def smooth_curve(n: int, rng: np.random.Generator) -> Data:
+    x = np.sort(rng.uniform(0, 10, n)).round(4)
+    return {"x": x, "y": rng.normal(np.sin(x), 0.3).round(3)}
+
+
 def two_states(n: int, rng: np.random.Generator) -> Data:
     return {"y": (3 * (np.cumsum(rng.random(n) < 0.1) % 2) + rng.normal(size=n)).round(3)}
 
@@ -90,6 +104,13 @@ WORKLOADS = [
                  for t in 2..{n} {{ level[t] ~ Normal(level[t - 1] + slope[t - 1], s[2]) }}
                  for t in 12..{n} {{ season[t] ~ Normal(-sum(season[t - 11..t - 1]), s[3]) }}
                  observe y ~ Normal(level + season, s[4]); query s; query level""", seasonal),
+    Workload("Poisson field, cells", 150**2,
+             lambda n: """data i, j, y; mu ~ Normal(0, 2); s ~ HalfNormal(1); u ~ ICAR(len(y), i, j, sd=s)
+                 observe y ~ Poisson(log_rate=mu + u); query s; query u""", lattice),
+    Workload("Gaussian process, points", 1000,
+             lambda n: """data x, y; s[1..2] ~ HalfNormal(1); l ~ LogNormal(0, 1)
+                 f ~ MvNormal(0, rbf_kernel(x, s[1], l))
+                 observe y ~ Normal(f, s[2]); query s; query l""", smooth_curve),
     Workload("recurrence, steps", 10**6,
              lambda n: f"""data y; k ~ Beta(2, 2); level[1] = y[1]
                  for t in 2..{n} {{ level[t] = level[t - 1] + k * (y[t - 1] - level[t - 1]) }}
@@ -112,7 +133,8 @@ def prepare(workload: Workload, size: int, folder: Path) -> tuple[list[str], flo
     data = workload.data(size, np.random.default_rng(1))
     (folder / "model.bmod").write_text(workload.script(size))
     (folder / "data.json").write_text(json.dumps({name: values.tolist() for name, values in data.items()}))
-    return [BMOD, "model.bmod", *["--data", "data.json"] * bool(data)], sum(8e-6 * v.size for v in data.values())
+    command = [BMOD, "model.bmod", "--time-limit", "600", *["--data", "data.json"] * bool(data)]
+    return command, sum(8e-6 * v.size for v in data.values())
 
 
 def compare_runs(title: str, first: Cost, second: Cost) -> None:
@@ -126,9 +148,9 @@ def main() -> None:
         for workload in WORKLOADS:
             small = measure([*prepare(workload, workload.size // 10, folder)[0], "--threads", "1"], folder)
             command, data_mb = prepare(workload, workload.size, folder)
-            large = measure([*command, "--threads", "1"], folder)
-            print_row(workload.name, f"{workload.size:,}", float(data_mb), large.wall_s, small.wall_s,
-                      round(large.peak_mb), round(small.peak_mb))
+            large = measure([*command, "--threads", "1"], folder, allows_unreliable=True)
+            print_row(workload.name + " (unreliable)" * (not large.is_reliable), f"{workload.size:,}", float(data_mb),
+                      large.wall_s, small.wall_s, round(large.peak_mb), round(small.peak_mb))
             if workload.data is regression:
                 threads[workload.name] = large, measure([*command, "--threads", "2"], folder)
         print()

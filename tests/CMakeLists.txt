@@ -24,8 +24,13 @@ set_target_properties(not_run PROPERTIES UNITY_BUILD OFF)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cases/*)
 foreach(folder IN LISTS folders)
-  add_test(NAME ${folder} COMMAND ${PYTHON} -B check_cases.py $<TARGET_FILE:bmod> ${folder}
+  set(flags)
+  if(BMOD_SANITIZE AND folder MATCHES "hard|gaussian")
+    set(flags -- --time-limit 1000)  # the sanitizers slow these by tens of times
+  endif()
+  add_test(NAME ${folder} COMMAND ${PYTHON} -B check_cases.py $<TARGET_FILE:bmod> ${folder} ${flags}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT BMOD_SANITIZED=${BMOD_SANITIZE})
 endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS scripts/test_*.py)

@@ -81,6 +81,7 @@ struct recovering {
     in.phrases.erase(in.phrases.begin() + phrases, in.phrases.end());
     in.open_brackets.clear();
     in.depth = depth;
+    if (start == in.script.text.size()) return false;  // nothing is left to pass over
     in.bump(std::max(end_of_faulty_statement(in.script.text, start, is_in_block), start + 1) - in.offset());
     return true;
   }

@@ -4,8 +4,9 @@ import json
 import os
 import random
 
-from support import ProgramTest
+from support import IS_SANITIZED, ProgramTest
 
+TIME_LIMIT_S = 60 if IS_SANITIZED else 5
 SEEDS = range(int(os.environ.get("FIRST_SEED", 0)), int(os.environ.get("LAST_SEED", 40)))
 METHODS = ("auto", "conjugate", "enumeration", "quadrature", "simulation", "importance", "mcmc", "smc")
 
@@ -49,7 +50,7 @@ class Model:
 
     def script(self, questions):
         asked = [f"query {self.filled(questions)}" for _ in range(3)]
-        return "\n".join(["set time_limit = 5", *self.lines, *asked, "query log_evidence()"])
+        return "\n".join([f"set time_limit = {TIME_LIMIT_S}", *self.lines, *asked, "query log_evidence()"])
 
 
 class RandomModels(ProgramTest):

@@ -78,7 +78,10 @@ def candidates(model: Model, reference: Reference) -> list[tuple[Question, Solve
     a, b, axis, fine = model.unknowns[i].name, model.unknowns[j].name, reference.axes[i], reference.fine
 
     def spread_of(place: int) -> float:
-        return float(np.ptp(fine.quantile(place, [0.16, 0.84])) / 2 or 1)
+        spread = float(np.ptp(fine.quantile(place, [0.16, 0.84])) / 2 or 1)
+        if not np.isfinite(spread):
+            raise Untrusted("no quantiles")
+        return spread
 
     def point(place: int, chance: float) -> float:
         return rounded(fine.quantile(place, [chance])[0], spread_of(place) / 100)

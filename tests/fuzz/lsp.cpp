@@ -13,10 +13,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string_view text(data, size);
   // Files are the business of the other targets.
   if (text.find("read") != text.npos || text.find("use") != text.npos) return -1;
+  constexpr std::string_view own_fault = "bmod went wrong";
+  if (text.find(own_fault) != text.npos) return -1;  // a reply may quote the script
   LanguageServer server;
   const auto send = [&](std::string_view message) {
     for (const std::string& reply : server.receive(message)) {
-      if (!editor::Message(reply).has("/jsonrpc") || reply.find("bmod went wrong") != reply.npos) std::abort();
+      if (!editor::Message(reply).has("/jsonrpc") || reply.find(own_fault) != reply.npos) std::abort();
     }
   };
   send(R"({"id": 1, "method": "initialize"})");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
@@ -15,8 +16,28 @@ using dense::Numbers;
 
 double at(Numbers x, std::size_t i) { return x[x.size() == 1 ? 0 : i]; }
 
+// The commonest operations, without a choice among them at each element. False for any other.
+bool fold_plainly(Op op, Numbers a, Numbers b, std::span<double> out) {
+  const auto each = [&](auto f) {
+    const std::size_t a_step = a.size() > 1 ? 1 : 0, b_step = b.size() > 1 ? 1 : 0;
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = f(a[i * a_step], b[i * b_step]);
+    return true;
+  };
+  switch (op) {
+    case Op::add: return each(std::plus());
+    case Op::subtract: return each(std::minus());
+    case Op::multiply: return each(std::multiplies());
+    case Op::divide: return each(std::divides());
+    case Op::square: return each([](double x, double) { return x * x; });
+    case Op::exp: return each([](double x, double) { return std::exp(x); });
+    default: return false;
+  }
+}
+
 void fold_map(Op op, std::span<const Numbers> args, std::span<double> out) {
+  const bool is_done = fold_plainly(op, args[0], args.back(), out);
   for (std::size_t i = 0; i < out.size(); ++i) {
+    if (is_done && !std::isnan(out[i])) continue;  // a NaN may have to be `missing`
     out[i] = apply(op, at(args[0], i), args.size() > 1 ? at(args[1], i) : 0, args.size() > 2 ? at(args[2], i) : 0);
   }
 }

@@ -126,6 +126,23 @@ class NormalRows(LatentTest):
         self.assert_near(means, covariance @ (4 * y))
         self.assert_near(sds, np.sqrt(np.diag(covariance)))
 
+    def test_a_walk_so_long_that_most_heights_are_interpolated(self):
+        rng, n = np.random.default_rng(11), 4000
+        y = np.cumsum(rng.normal(0, 0.3, n)) + rng.normal(0, 0.5, n)
+        points, log_volume = grid((0.24, 0.36, 40), (0.45, 0.55, 40))
+        mean, variance, log_masses = 0, 4, stats.halfnorm.logpdf(points).sum(axis=1) + log_volume
+        for seen in y:
+            total = variance + points[:, 1] ** 2
+            log_masses -= (np.log(2 * np.pi * total) + (seen - mean) ** 2 / total) / 2
+            mean += variance / total * (seen - mean)
+            variance = variance * (1 - variance / total) + points[:, 0] ** 2
+        exact = averaged(points, log_masses, points, points ** 2)
+        answers = self.answers("""s[1..2] ~ HalfNormal(1); x[1] ~ Normal(0, 2)
+            for t in 2..4000 { x[t] ~ Normal(x[t - 1], s[1]) }
+            observe y ~ Normal(x, s[2]); query E(s); query SD(s); query log_evidence()""", {"y": y}, "--draws", "40000")
+        for answer, key in zip(answers, ["means", "sds", "evidence"]):
+            self.assert_near(answer, exact[key])
+
     def test_groupings_too_large_to_factor_together(self):
         data, design, _ = crossed(2500, 260, 260)
         exact = normal_rows(design, data["y"], lambda s: np.diag(np.repeat([2, 0.8, s[0]], [1, 260, 260]) ** -2.0),
@@ -175,6 +192,27 @@ class OtherRows(LatentTest):
         y = rng.normal(0, 1, (40, 1)) + rng.standard_t(4, (40, 3))
         self.assert_rows_give(lambda y, a: stats.t.logpdf(y - a, 4), y,
                               {"centred": self.CENTRED + "observe y ~ StudentT(4, a[g], 1)"})
+
+    def test_so_many_groups_that_the_scale_is_nearly_known(self):
+        rng = np.random.default_rng(9)
+        y = rng.poisson(np.exp(rng.normal(0, 1, (400, 1))), (400, 3))
+        exact = one_grouping(lambda y, a: y * a - np.exp(a) - special.gammaln(y + 1), y,
+                             (-0.4, 0.4, 30), (0.7, 1.4, 30))
+        rows = "; observe y ~ Poisson(log_rate=a[g])"
+        self.assert_spellings_give(exact, {
+            "centred": self.START + "a[1..400] ~ Normal(mu, tau)" + rows,
+            "not centred": self.START + "z[1..400] ~ Normal(0, 1); a = mu + tau * z" + rows,
+            "with no branches": self.START + """a[1..400] ~ Flat()
+                factor -sum((a - mu)^2) / (2 * tau^2) - 400 * log(tau)""" + rows,
+        }, {"y": y.ravel(), "g": np.repeat(np.arange(1, 401), 3)}, "[mu, tau]", "a")
+
+    def test_nested_groups_with_a_scale_that_may_be_near_zero(self):
+        rng, g = np.random.default_rng(10), np.repeat(np.arange(120), 2)
+        y = rng.poisson(np.exp(1 + rng.normal(0, 0.8, 120)[g] + rng.normal(0, 0.25, 30)[g // 4]))
+        self.assert_agrees_with_nuts("""mu ~ Normal(0, 2); s[1..2] ~ HalfNormal(1)
+            a[1..120] ~ Normal(0, 1); b[1..30] ~ Normal(0, 1)
+            observe y ~ Poisson(log_rate=mu + s[1] * a[g] + s[2] * b[h])
+            query E(concat(mu, s, s[1] * a, s[2] * b)); query P(s[2] < 0.05)""", {"y": y, "g": g + 1, "h": g // 4 + 1})
 
     def test_predictions_and_stored_draws(self):
         rng, x = np.random.default_rng(8), np.linspace(-1, 1, 80)

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "lang/graph/differentiate.hpp"
+#include "runtime/infer/sample/interpolation.hpp"
+
 namespace bmod {
 namespace {
 
@@ -65,6 +68,14 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   for (Mode& mode : modes) {
     fit.log_masses.push_back(log_mass(mode));
     fit.shapes.push_back({std::move(mode.point), std::move(mode.factor)});
+  }
+  // Guesses could miss a narrow spike that draws would meet, so they are only for where the draws would take seconds.
+  constexpr double costly_work = 2e6;
+  if (has_gradient(log_density, {&fit.space.free, 1})) {
+    fit.surface.heights = [exact = fit.surface.heights, guesses = std::make_shared<Interpolation>(
+                                                            fit.shapes[0], costly_work)](std::span<const double> rows) {
+      return guesses->heights(rows, [&](std::span<const double> some, const Index&) { return exact(some); });
+    };
   }
   return fit;
 }

@@ -25,7 +25,7 @@ struct Scaled {
   Expr applied_to(const Expr& other_array) const;
 };
 
-// sums.cpp: sum(s u + v + c) becomes s sum(u) + sum(v) + n c.
+// sums.cpp: sum(s u + v + c) becomes s sum(u) + sum(v) + n c; and likewise for the sums in groups.
 Expr with_sum_split(const Rewriter& graph, const Expr& node);
 
 // linear.cpp: a + b x + c z, with x and z known, becomes one matrix product.

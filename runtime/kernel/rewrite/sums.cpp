@@ -75,9 +75,51 @@ class Summer {
   double count_;
 };
 
+// The sums of x in each group of `sums`, if each of its parts is a known multiple of one number for each group.
+class GroupSummer {
+ public:
+  GroupSummer(const Rewriter& graph, const Expr& sums) : graph_(graph), sums_(sums) {}
+
+  Expr totals(const Expr& x, int depth) const {
+    const Expr& now = graph_.now(x);
+    if (now.known()) return is_large(now) ? Expr() : added(now);
+    if (x.size() == 1) return times_or_zero(added(1.0), now);
+    if (now->kind == Kind::gather) return spread(1.0, now);
+    if (x->kind != Kind::map || depth == deepest) return {};
+    const Expr &a = x.arg(0), &b = x->args.back();
+    if (x.is(Op::add) || x.is(Op::subtract)) {
+      const Expr left = totals(a, depth + 1), right = left ? totals(b, depth + 1) : Expr();
+      return right ? map(x->op, {left, right}) : Expr();
+    }
+    if (!x.is(Op::multiply) && !x.is(Op::times_or_zero)) return {};
+    return a.known() ? spread(a, graph_.now(b)) : b.known() ? spread(b, graph_.now(a)) : Expr();
+  }
+
+ private:
+  Expr added(const Expr& weights) const {
+    return scatter_add(broadcast(weights, sums_->index->size()), sums_->index, sums_.size());
+  }
+
+  Expr spread(const Expr& weights, const Expr& x) const {
+    if (x->kind != Kind::gather || !is_finite(weights)) return {};
+    const Index &groups = *sums_->index, &places = *x->index;
+    Index sources(sums_.size());
+    for (std::size_t i = 0; i < groups.size(); ++i) sources[groups[i]] = places[i];
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      if (sources[groups[i]] != places[i]) return {};
+    }
+    return times_or_zero(added(weights), gather(x.arg(0), std::move(sources)));
+  }
+
+  const Rewriter& graph_;
+  const Expr& sums_;
+};
+
 }  // namespace
 
 Expr with_sum_split(const Rewriter& graph, const Expr& node) {
+  if (node->kind == Kind::scatter_add && node.arg(0).size() >= std::max(2 * node.size(), shortest_to_split))
+    return GroupSummer(graph, node).totals(node.arg(0), 0);
   if (node->kind != Kind::reduce || node->op != Op::add || node.size() != 1) return {};
   const Expr& terms = node.arg(0);
   return terms.size() < shortest_to_split ? Expr() : Summer(graph, terms.size()).total(terms, 0);

@@ -41,7 +41,7 @@ constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest whole numb
 
 HWY_INLINE Vector times_power_of_two(Vector x, Vector power) { return {_mm512_scalef_pd(x.raw, power.raw)}; }
 
-// Of a number between 1 and 2. Two steps of Newton's method take a quarter of the time of a division.
+// Of a finite number that is not near 0. Two steps of Newton's method take a quarter of the time of a division.
 HWY_INLINE Vector reciprocal(Vector x) {
   Vector guess{_mm512_rcp14_pd(x.raw)};
   guess = hn::MulAdd(hn::NegMulAdd(x, guess, all(1)), guess, guess);
@@ -173,6 +173,46 @@ HWY_INLINE Vector expm1(Vector x) {
   return hn::IfThenElse(is_small, hn::Expm1(tag, hn::IfThenElseZero(is_small, x)), hn::Sub(exp(x), all(1)));
 }
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+
+// x is 2^k m with m from 0.75 to 1.5, and the nearest sixteenth to m picks a reciprocal and its log from two registers.
+// So there is no division. Zero, infinity and NaN come through the exponent.
+HWY_INLINE Vector log(Vector x) {
+  alignas(64) static constexpr double reciprocals[] = {1,        16. / 17, 16. / 18, 16. / 19, 16. / 20, 16. / 21,
+                                                       16. / 22, 16. / 23, 16. / 24, 1,        1,        1,
+                                                       16. / 12, 16. / 13, 16. / 14, 16. / 15};
+  alignas(64) static constexpr double logs[] = {0,
+                                                0.060624621816434854,
+                                                0.11778303565638351,
+                                                0.17185025692665928,
+                                                0.2231435513142097,
+                                                0.2719337154836418,
+                                                0.3184537311185346,
+                                                0.3629054936893685,
+                                                0.40546510810816444,
+                                                0,
+                                                0,
+                                                0,
+                                                -0.28768207245178085,
+                                                -0.20763936477824455,
+                                                -0.13353139262452257,
+                                                -0.06453852113757116};
+  static constexpr double series[] = {1. / 11, -1. / 10, 1. / 9,  -1. / 8, 1. / 7,
+                                      -1. / 6, 1. / 5,   -1. / 4, 1. / 3,  -1. / 2};
+  const Vector m{_mm512_mask_getmant_pd(x.raw, 0xFF, x.raw, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_zero)};
+  const Vector k = hn::Add(Vector{_mm512_mask_getexp_pd(x.raw, 0xFF, x.raw)}, one_if(hn::Lt(m, all(1))));
+  const auto nearest = _mm512_castpd_si512(hn::Add(m, all(rounder / 16)).raw);
+  const auto picked = [&](const double* table) HWY_ATTR {
+    return Vector{_mm512_permutex2var_pd(load(table).raw, nearest, load(table + 8).raw)};
+  };
+  const Vector r = hn::MulSub(m, picked(reciprocals), all(1));
+  const Vector rest = hn::MulAdd(hn::Mul(r, r), polynomial(series, r), hn::MulAdd(k, all(log_two_low), r));
+  return hn::IfThenElse(hn::Lt(x, all(0)), all(not_a_number),
+                        hn::Add(hn::MulAdd(k, all(log_two_high), picked(logs)), rest));
+}
+
+#else
+
 HWY_INLINE Vector log(Vector x) {
   const Mask regular = hn::And(hn::Gt(x, all(0)), hn::Lt(x, all(infinity)));
   const Vector edge =
@@ -180,10 +220,12 @@ HWY_INLINE Vector log(Vector x) {
   return hn::IfThenElse(regular, hn::Log(tag, hn::IfThenElse(regular, x, all(1))), edge);
 }
 
+#endif
+
 // The second term puts back what rounding 1 + x lost.
 HWY_INLINE Vector log1p(Vector x) {
   const Vector sum = hn::Add(x, all(1));
-  const Vector lost = hn::Div(hn::Sub(x, hn::Sub(sum, all(1))), sum);
+  const Vector lost = hn::Mul(hn::Sub(x, hn::Sub(sum, all(1))), reciprocal(sum));
   return hn::Add(log(sum), hn::IfThenElseZero(is_number(lost), lost));
 }
 

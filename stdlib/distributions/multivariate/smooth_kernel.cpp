@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/base/run.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
@@ -138,6 +139,7 @@ class KernelDensity final : public Custom {
     std::ranges::copy(point, columns.input(0));
     vectors.run();
     const auto column = [&](std::size_t j) {
+      count_work(20 * n);
       for (std::size_t k = 0; k < formula_.tables.size(); ++k)
         std::ranges::copy(formula_.tables[k].values().subspan(j * n, n), columns.input(unknowns_.size() + k));
       columns.run();

@@ -11,6 +11,7 @@ struct Flows {
   Expr unknown;
   Substitution in_flows;
   double log_jacobian = 0;
+  std::vector<Expr> fields;  // of each member, in the coordinates
 };
 
 // For an unknown that holds the coordinates of an ICAR.

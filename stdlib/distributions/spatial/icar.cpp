@@ -59,7 +59,7 @@ class IntrinsicField {
   }
 
   // Gives the coordinates `w` in terms of as many flows, and tells `change` how their field comes from those.
-  Expr from_flows(const Expr& w, const Expr& flows, Substitution& change) const {
+  Expr from_flows(const Expr& w, const Expr& flows, Flows& change) const {
     Index place_in_order(map.size()), children, parents;
     for (const Index& part : map.parts) {
       for (std::uint32_t k = 0; k < part.size(); ++k) place_in_order[part[k]] = k;
@@ -70,7 +70,7 @@ class IntrinsicField {
       parents.push_back(std::ranges::min(map.adjacent[child], {}, [&](std::uint32_t p) { return place_in_order[p]; }));
     const Expr along = slice(flows, 0, children.size());
     const Expr field = scatter_add(along, children, map.size()) - scatter_add(along, parents, map.size());
-    change.set(contrasts_.field(w), field);
+    change.in_flows.set(change.fields.emplace_back(contrasts_.field(w)), field);
     return concat({contrasts_.coordinates(field), slice(flows, children.size(), islands_.size())});
   }
 
@@ -182,7 +182,7 @@ std::optional<Flows> flows_of(const Dist& prior, const Expr& coordinates) {
   const IntrinsicField& field = family->field();
   Flows flows{Expr::unknown(combine(coordinates.key(), key_of("flows")), coordinates.size())};
   const auto of_member = [&](std::size_t i) {
-    return field.from_flows(row(coordinates, prior.width, i), row(flows.unknown, prior.width, i), flows.in_flows);
+    return field.from_flows(row(coordinates, prior.width, i), row(flows.unknown, prior.width, i), flows);
   };
   flows.in_flows.set(coordinates, for_each_member(prior.count, of_member));
   // The Gram matrix of a tree's edges has the number of its places for its determinant.

@@ -23,10 +23,6 @@ Lists listed_by(std::size_t count, Visit visit) {
   return lists;
 }
 
-std::span<const std::uint32_t> list_at(const Lists& lists, std::size_t i) {
-  return std::span(lists.places).subspan(lists.starts[i], lists.starts[i + 1] - lists.starts[i]);
-}
-
 Index positions_in(const Index& order, std::size_t effects) {
   Index positions(effects + 1, nowhere);
   for (std::uint32_t k = 0; k < order.size(); ++k) positions[order[k]] = k;
@@ -49,7 +45,7 @@ Index by_minimum_degree(const Precision& precision, const Index& members) {
   const auto count = static_cast<int>(members.size());
   std::vector<int> starts{0}, rows;
   for (int k = 0; k < count; ++k) {
-    const auto earlier = list_at(neighbours, k);
+    const auto earlier = neighbours[k];
     const auto first = rows.insert(rows.end(), earlier.begin(), earlier.end());
     std::sort(first, rows.end());
     rows.erase(std::unique(first, rows.end()), rows.end());
@@ -72,8 +68,8 @@ bool find_meetings(Triangle& triangle) {
   const Lists& columns = triangle.columns;
   triangle.opens_panel.resize(triangle.size());
   for (std::size_t j = 0, alike = 0; j < triangle.size(); ++j) {
-    const auto own = list_at(columns, j), rows = own.subspan(1);
-    const auto earlier = j > 0 ? list_at(columns, j - 1).subspan(1) : own.first(0);
+    const auto own = columns[j], rows = own.subspan(1);
+    const auto earlier = j > 0 ? columns[j - 1].subspan(1) : own.first(0);
     const bool is_twin = j > 0 && std::ranges::equal(earlier, rows), follows = std::ranges::equal(earlier, own);
     alike = is_twin || follows ? alike + 1 : 1;
     if (alike >= Triangle::panel && rows.size() >= least_panel_rows) {
@@ -87,7 +83,7 @@ bool find_meetings(Triangle& triangle) {
     poll_interrupt();
     triangle.first_meetings.push_back(triangle.meetings.size());
     for (std::size_t a = 0; a < rows.size(); ++a) {
-      const auto column = list_at(columns, rows[a]);
+      const auto column = columns[rows[a]];
       auto found = column.begin();
       for (const std::uint32_t row : rows.subspan(a)) {
         if (*found != row) found = std::lower_bound(found, column.end(), row);
@@ -112,7 +108,7 @@ std::optional<Triangle> triangle_over(const Precision& precision, const Index& m
   for (std::uint32_t k = 0; k < count; ++k) {
     poll_interrupt();
     seen[k] = k;
-    for (std::uint32_t j : list_at(neighbours, k)) {
+    for (std::uint32_t j : neighbours[k]) {
       for (; seen[j] != k; j = parents[j]) {
         if (parents[j] == nowhere) parents[j] = k;
         seen[j] = k;
@@ -129,7 +125,7 @@ std::optional<Triangle> triangle_over(const Precision& precision, const Index& m
   Index next = columns.starts;
   for (std::uint32_t k = 0; k < count; ++k) {
     columns.places[next[k]++] = k;
-    for (const std::uint32_t j : list_at(rows, k)) columns.places[next[j]++] = k;
+    for (const std::uint32_t j : rows[k]) columns.places[next[j]++] = k;
   }
   if (!find_meetings(triangle)) return std::nullopt;
   for (std::uint32_t& row : columns.places) row = order[row];
@@ -190,7 +186,7 @@ std::optional<std::uint32_t> Triangle::entry_of(const Index& positions, std::uin
                                                 std::uint32_t other) const {
   const auto [low, high] = std::minmax(positions[effect], positions[other]);
   if (high == nowhere) return std::nullopt;
-  const auto column = list_at(columns, low);
+  const auto column = columns[low];
   const auto found = std::ranges::lower_bound(column, high, {}, [&](std::uint32_t row) { return positions[row]; });
   if (found == column.end() || positions[*found] != high) return std::nullopt;
   return columns.starts[low] + (found - column.begin());
@@ -241,7 +237,7 @@ Block::Block(const Precision& precision, Triangle triangle) : triangle_(std::mov
   if (size() < precision.size) held_.resize(pulls_.places.size() * lanes);
   work_ = inside_.cells.size() + pulls_.places.size() + 4 * triangle_.entries() + 20 * size();
   for (std::size_t j = 0; j < size(); ++j) {
-    const std::uint64_t height = list_at(triangle_.columns, j).size();
+    const std::uint64_t height = triangle_.columns[j].size();
     work_ += height * (height - 1) / 2;
   }
   take_numbers(precision);

@@ -9,6 +9,7 @@ namespace bmod::latent {
 // Given the scales and the other effects, a block's effects are L⁻ᵀ (centre + noise).
 struct Factor {
   Cells entries, centre;
+  Cells shifts;  // in place of those, for a LinearFactor
   Pivots pivots;
 };
 

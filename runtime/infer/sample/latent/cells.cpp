@@ -222,28 +222,6 @@ void copy_lanes(std::size_t count, const Cell& is_copied, const double* from, do
   }
 }
 
-// Blackman and Vigna's xoshiro256+ in each lane, and the transform of Box and Muller.
-void fill_normal(std::size_t count, const latent::Algebra::Seeds& seeds, double* cells) {
-  const hn::RebindToUnsigned<Tag> bits;
-  for (std::size_t lane = 0; lane < lanes; lane += vector_lanes) {
-    auto a = hn::LoadU(bits, &seeds[lane]), b = hn::LoadU(bits, &seeds[lanes + lane]);
-    auto c = hn::LoadU(bits, &seeds[2 * lanes + lane]), d = hn::LoadU(bits, &seeds[3 * lanes + lane]);
-    const auto one_to_two = [&]() HWY_ATTR {
-      const auto drawn = hn::Add(a, d), shifted = hn::ShiftLeft<17>(b);
-      c = hn::Xor(c, a), d = hn::Xor(d, b), b = hn::Xor(b, c), a = hn::Xor(a, d);
-      c = hn::Xor(c, shifted);
-      d = hn::Or(hn::ShiftLeft<45>(d), hn::ShiftRight<19>(d));
-      return hn::Or(hn::BitCast(tag, hn::ShiftRight<12>(drawn)), all(1));
-    };
-    for (std::size_t i = 0; i < count; i += 2) {
-      const Vector radius = hn::Sqrt(hn::Mul(all(-2), hn::Log(tag, hn::Sub(all(2), one_to_two()))));
-      const Vector angle = hn::Mul(one_to_two(), all(2 * std::numbers::pi));
-      Out{cells + lane}.set(i, hn::Mul(radius, hn::Cos(tag, angle)));
-      if (i + 1 < count) Out{cells + lane}.set(i + 1, hn::Mul(radius, hn::Sin(tag, angle)));
-    }
-  }
-}
-
 // The tail is by formula 26.2.17 of Abramowitz and Stegun, which is good to 1e-7.
 void add_cdfs(const Cell& means, const Cell& variances, const Cell& weights, std::span<const double> levels,
               const double* places, latent::CdfSums* sums) {
@@ -287,12 +265,23 @@ void add_outer(std::size_t rows, std::size_t width, double scale, const double* 
   }
 }
 
-[[maybe_unused]] constexpr latent::Algebra table{sums<true>,  sums<false>, add_terms, factorise,     invert,
-                                                 solve_lower, to_effects,  to_noise,  kick_and_turn, sum_squares,
-                                                 copy_lanes,  fill_normal, add_cdfs,  weigh_rows,    add_outer};
-
 }  // namespace bmod::kernel::HWY_NAMESPACE::sparse
 HWY_AFTER_NAMESPACE();
+
+#include "runtime/infer/sample/latent/linear_factor-inl.hpp"
+#include "runtime/infer/sample/latent/noise-inl.hpp"
+
+namespace bmod::kernel::HWY_NAMESPACE::sparse {
+
+[[maybe_unused]] constexpr latent::Algebra table{
+    sums<true>,  sums<false>, add_terms,
+    factorise,   invert,      solve_lower,
+    to_effects,  to_noise,    kick_and_turn,
+    sum_squares, copy_lanes,  fill_normal,
+    redraw,      judge,       add_cdfs,
+    weigh_rows,  add_outer,   {Linear<0>::table, Linear<1>::table, Linear<2>::table, Linear<3>::table}};
+
+}  // namespace bmod::kernel::HWY_NAMESPACE::sparse
 
 #if HWY_ONCE
 namespace bmod::latent {
@@ -308,12 +297,16 @@ void load_rows(std::span<const double> rows, std::size_t width, double* cells) {
     cells[i] = rows[std::min(i % lanes * width, rows.size() - width) + i / lanes];
 }
 
+Algebra::Seeds draw_seeds(Rng& rng) {
+  Algebra::Seeds seeds;
+  for (std::uint64_t& seed : seeds) seed = rng.bits();
+  return seeds;
+}
+
 void draw_normal_cells(std::size_t count, Rng& rng, double* cells) {
   constexpr std::size_t work_per_cell = 10;
   count_work(work_per_cell * count);
-  Algebra::Seeds seeds;
-  for (std::uint64_t& seed : seeds) seed = rng.bits();
-  algebra().fill_normal(count, seeds, cells);
+  algebra().fill_normal(count, draw_seeds(rng), cells);
 }
 
 const Algebra& algebra() {

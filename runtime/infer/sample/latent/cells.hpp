@@ -30,6 +30,9 @@ struct Lists {
   Index starts{0}, places;
 
   std::size_t size() const { return starts.size() - 1; }
+  std::span<const std::uint32_t> operator[](std::size_t i) const {
+    return {places.data() + starts[i], starts[i + 1] - starts[i]};
+  }
 };
 
 // The pattern of a Cholesky factor L over some of the effects. Its entries are stored column by column, and each column
@@ -73,6 +76,34 @@ struct Pivots {
   Cell least_share;      // of a diagonal entry that elimination left: rounding has eaten a pivot if it is tiny
 };
 
+// An effect is centre + sd * noise, less a slope times each later one in its column. Each of those numbers is followed
+// by its change with each shift of the scales; for an sd that is the change of its log.
+struct Expansion {
+  std::vector<double> entries, centres;
+};
+
+// Shifts are a cell for each scale.
+struct LinearAlgebra {
+  using Map = void (*)(const Triangle& triangle, const Expansion& expansion, const double* shifts, const double* from,
+                       double* to);
+  void (*log_stretch)(const Triangle& triangle, const Expansion& expansion, const double* shifts, Cell& total);
+  Map to_effects, to_noise;
+  void (*solve_lower)(const Triangle& triangle, const Expansion& expansion, const double* shifts, double* pulls,
+                      double* noise);
+};
+constexpr std::size_t most_linear_scales = (lanes - 1) / 2;
+
+// Units that share no row. For each, the columns whose noise is drawn afresh, and the effects that move with them.
+struct Tier {
+  Lists redrawn, moved;
+};
+
+// The noise is already the new one, and `former` holds what was redrawn. Shares are of the log density, by effect.
+struct TierTrial {
+  double *noise, *effects, *shares;
+  const double *former, *new_effects, *new_shares;
+};
+
 // Noise has a cell for each column of a triangle. Effects, pulls and work have one for each effect of the model.
 struct Algebra {
   // out[i] is the sum, over list i, of weights[k] * in[places[k]]. The first takes plain numbers as weights.
@@ -102,6 +133,9 @@ struct Algebra {
 
   using Seeds = std::array<std::uint64_t, 4 * lanes>;
   void (*fill_normal)(std::size_t count, const Seeds& seeds, double* cells);
+  void (*redraw)(const Tier& tier, const Seeds& seeds, double* noise, double* former);
+  // Takes or undoes each unit's move. Gives the share taken, and what the log density has gained.
+  double (*judge)(const Tier& tier, const Seeds& seeds, const TierTrial& trial, Cell& gains);
   // A mixture has a Normal component in each lane, and a place and sums for each level.
   void (*add_cdfs)(const Cell& means, const Cell& variances, const Cell& weights, std::span<const double> levels,
                    const double* places, CdfSums* sums);
@@ -110,7 +144,11 @@ struct Algebra {
   // matrix += scale x xᵀ with x padded too.
   void (*weigh_rows)(std::size_t rows, std::size_t width, const double* x, const double* matrix, double* out);
   void (*add_outer)(std::size_t rows, std::size_t width, double scale, const double* x, double* matrix);
+
+  std::array<LinearAlgebra, most_linear_scales + 1> linear;  // by the number of scales
 };
+
+Algebra::Seeds draw_seeds(Rng& rng);
 
 const Algebra& algebra();  // for the kernel's instruction set
 

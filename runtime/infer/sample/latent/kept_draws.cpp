@@ -28,7 +28,8 @@ KeptDraws::KeptDraws(const Part& part, const Structure& structure, std::size_t c
     first += size;
   }
   of_watched_ = {.nodes = watched_.nodes(), .chains = chains};
-  if (watched_columns_.size() < width_) summary_.emplace(width_, std::max<std::size_t>(planned / chains / 2, 1));
+  for (const Expr& field : structure.fields) first += field.size();
+  if (watched_columns_.size() < width_) summary_.emplace(first, std::max<std::size_t>(planned / chains / 2, 1));
   if (keeps_all_) whole_.values.reserve(std::min(2 * (planned + lanes) * width_, Replayable::most_kept));
 }
 

@@ -11,7 +11,8 @@ class KeptDraws {
   // `planned` is about how many draws there will be.
   KeptDraws(const Part& part, const Structure& structure, std::size_t chains, std::size_t planned);
 
-  // Cells of the part's unknowns, end to end. Once `keeps_all` has been relied on, it must hold however many there are.
+  // Cells of the part's unknowns and then its fields. Once `keeps_all` has been relied on, it must hold however many
+  // there are.
   void add(const double* cells, std::size_t used, bool may_let_go);
 
   bool keeps_all() const { return keeps_all_; }

@@ -6,7 +6,6 @@
 #include "runtime/infer/sample/latent/thinned.hpp"
 #include "runtime/infer/sample/latent/weighted.hpp"
 #include "runtime/infer/unconstrained.hpp"
-#include "stdlib/distributions/spatial/flows.hpp"
 
 namespace bmod {
 namespace latent {
@@ -33,15 +32,6 @@ bool suits_exact_methods(const Structure& structure) {
   std::size_t numbers = 0;
   for (const Expr& node : topological(rows)) numbers += node.size();
   return scales <= most_quadrature_dimensions || numbers > many_numbers_an_effect * structure.effects.size();
-}
-
-// The factor of a map grows faster than the map. NUTS moves an ICAR by its contrasts, in steps that do not, and it is
-// slowed only by further scales.
-bool suits_other_chains(const Part& part, const Structure& structure) {
-  const std::size_t scales = structure.scales.size(), most_places = 1000 * scales * scales;
-  return !structure.curves.empty() && std::ranges::any_of(part.unknowns, [&](const Unknown& unknown) {
-    return unknown.prior.width > most_places && flows_of(unknown.prior, unknown.node);
-  });
 }
 
 double work_of_a_gradient(const Structure& structure, Program& density) {
@@ -89,7 +79,6 @@ SamplerClaim claim(const SamplerRequest& request, bool is_core) {
                           (!structure.curves.empty() && structure.scales.size() > most_scales_if_curved))) {
     return Refusal{};
   }
-  if (!request.forced && suits_other_chains(request.part, structure)) return Refusal{};
   std::optional<Precision> precision = Precision::of(structure);
   if (!precision) return pass_over("each row holds too many of the effects");
   return run_engine(request, structure, std::move(*precision), !request.settings.chains);

@@ -55,13 +55,27 @@ PieceReader::Degree PieceReader::degree(const Expr& e) {
 }
 
 bool PieceReader::read(const Term& term) {
-  if (std::ranges::none_of(term.expressions(), [&](const Expr& e) { return varies(e); })) return true;
+  if (std::ranges::none_of(term.expressions(), [&](const Expr& e) { return varies(e); })) {
+    free_.push_back(term);
+    return true;
+  }
   if (term.kind == Term::Kind::event) return false;
   if (term.kind != Term::Kind::observation) return read_factor(term.value);
   if (!term.dist.has_density()) return false;
   const Support support = term.dist.support();
   if (varies(support.lower) || varies(support.upper)) return false;
-  return term.dist.traits().is_flat || read_gaussian(term) || read_curved(term);
+  if (term.dist.traits().is_flat) return true;
+  if (!read_gaussian(term)) return read_curved(term);
+  residuals_.emplace_back(term, quadratics.back().left);
+  return true;
+}
+
+void PieceReader::list_rows(Structure& structure) const {
+  if (has_factor_ || predicted_.empty()) return;
+  for (const auto* terms : {&residuals_, &predicted_}) {
+    for (const auto& [term, through] : *terms) structure.rows.push_back({term.log_density(), through});
+  }
+  for (const Term& term : free_) structure.free_of_effects = structure.free_of_effects + sum(term.log_density());
 }
 
 bool PieceReader::read_gaussian(const Term& term) {
@@ -92,6 +106,7 @@ bool PieceReader::read_gaussian(const Term& term) {
 }
 
 bool PieceReader::read_factor(const Expr& factor) {
+  has_factor_ = true;
   std::vector<Expr> mentioned = unknowns_in(factor);
   std::erase_if(mentioned, [&](const Expr& unknown) { return !effects_.contains(unknown); });
   if (!has_gradient(factor, mentioned)) return false;

@@ -17,6 +17,9 @@ class PieceReader {
   std::vector<Curved> curved() const;
   bool has_unknown_coefficients = false;
 
+  // Sorts the terms that were read into the structure's rows and the rest, unless one was a factor.
+  void list_rows(Structure& structure) const;
+
  private:
   enum class Degree : std::uint8_t { free, affine, other };
 
@@ -29,7 +32,9 @@ class PieceReader {
 
   UnknownSet effects_;
   KeyMap<Degree> degrees_;
-  std::vector<std::pair<Term, Expr>> predicted_;
+  std::vector<std::pair<Term, Expr>> predicted_, residuals_;
+  std::vector<Term> free_;
+  bool has_factor_ = false;
 };
 
 }  // namespace bmod::latent

@@ -102,6 +102,7 @@ class StructureFinder {
 
     found_.quadratics = std::move(reader_->quadratics);
     found_.curves = reader_->curved();
+    reader_->list_rows(found_);
     found_.log_density = part_.log_prior() + part_.log_likelihood();
     found_.values = concat(part_.nodes());
     take_flows_of_fields();
@@ -158,9 +159,14 @@ class StructureFinder {
 
   void rewrite(const Substitution& change) {
     found_.changes.push_back(change);
-    for (Expr* e : {&found_.log_density, &found_.values}) *e = change(*e);
+    for (Expr* e : {&found_.log_density, &found_.free_of_effects, &found_.values}) *e = change(*e);
+    for (TermRows& rows : found_.rows) rows = {change(rows.log_densities), change(rows.through)};
     for (Quadratic& piece : found_.quadratics) piece = {change(piece.left), change(piece.right), change(piece.weight)};
     for (Curved& piece : found_.curves) piece = {change(piece.predictor), change(piece.slope), change(piece.curvature)};
+  }
+
+  void add_jacobian(const Expr& log_jacobian) {
+    for (Expr* e : {&found_.log_density, &found_.free_of_effects}) *e = *e + log_jacobian;
   }
 
   void take_flows_of_fields() {
@@ -169,15 +175,16 @@ class StructureFinder {
       const auto effect = flows ? std::ranges::find(effects_, unknown.node.key(), &Expr::key) : effects_.end();
       if (effect == effects_.end()) continue;
       rewrite(flows->in_flows);
-      found_.log_density = found_.log_density + flows->log_jacobian;
+      add_jacobian(flows->log_jacobian);
       *effect = flows->unknown;
+      found_.fields.insert(found_.fields.end(), flows->fields.begin(), flows->fields.end());
     }
   }
 
   void sum_effects() {
     while (const std::optional<RunningSums> change = running_sums({&found_.log_density, 1}, effects_)) {
       rewrite(change->in_sums);
-      found_.log_density = found_.log_density + change->log_jacobian;
+      add_jacobian(change->log_jacobian);
       found_.series_steps += change->sums.size();
       effects_.push_back(change->sums);
       labels_.push_back(labels_[change->replaced.front()]);
@@ -201,7 +208,7 @@ class StructureFinder {
       joined.set(effects_[k], slice(found_.effects, first, effects_[k].size()));
     rewrite(joined);
     found_.log_jacobian_of_scales = space.log_jacobian;
-    found_.log_density = found_.log_density + space.log_jacobian;
+    add_jacobian(space.log_jacobian);
   }
 
   Structure found_;

@@ -17,16 +17,26 @@ struct Curved {
   Expr predictor, slope, curvature;  // the first derivative, and minus the second
 };
 
+// The log densities of a term's members. Each depends on the effects only through its own part of an affine array.
+struct TermRows {
+  Expr log_densities, through;
+};
+
 struct Structure {
   Expr effects, scales;  // two unknowns, which range over all the reals
   Index groups;          // for each effect, a number for the name that declared it
   Expr log_density;      // with every constant and Jacobian
   Expr log_jacobian_of_scales;
-  Expr values;  // of the part's unknowns, end to end
+  Expr values;               // of the part's unknowns, end to end
+  std::vector<Expr> fields;  // what is asked for in place of some of those, and in terms of them
 
   // These only shape the sampler's moves. What it samples is `log_density`.
   std::vector<Quadratic> quadratics;
   std::vector<Curved> curves;
+
+  // With curves and no factor, `log_density` again: these, and what is free of the effects.
+  std::vector<TermRows> rows;
+  Expr free_of_effects = 0.0;
 
   Part scale_priors;
   std::size_t series_steps = 0;  // in all its chains and running sums

@@ -45,19 +45,37 @@ void Sweeps::move_effects(Record& record) {
     steps_ = std::clamp(steps_ * std::exp(gain_ * (wanted_acceptance - mean_of(chances))), 0.8, most_steps);
 }
 
-void Sweeps::jump() {
+void Sweeps::move_branches(Record& record) {
+  double share = 1;
+  for (const Tier& tier : walkers_.branches()->tiers) share = std::min(share, walkers_.redraw(tier, rng_));
+  least_tier_share_ = share;
+  ++record.moves;
+  for (double& acceptance : record.acceptance) acceptance += (share - acceptance) / record.moves;
+  if (!for_trunk_ || !moves_trunk_alone_) return;
+  trunk_chances_ += mean_of(jump(false, true));
+  ++trunk_moves_;
+}
+
+Cell Sweeps::jump(bool moves_scales, bool moves_trunk) {
   const std::size_t d = walkers_.dimension();
-  std::vector<double> moved = walkers_.scales();
+  std::vector<double> scales = walkers_.scales(), trunk = moves_trunk ? walkers_.trunk() : std::vector<double>();
   Cell ratios = walkers_.height();
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const std::span<double> point = std::span(moved).subspan(lane * d, d);
-    const double log_weight = ratios[lane] - proposal_->log_density(point);
-    ratios[lane] = proposal_->draw(rng_, point) ? -proposal_->log_density(point) - log_weight : -infinity;
+  for (std::size_t lane = 0, width = trunk.size() / lanes; lane < lanes; ++lane) {
+    double& ratio = ratios[lane] *= -1;
+    if (moves_trunk) {
+      const std::span<double> noise = std::span(trunk).subspan(lane * width, width);
+      ratio += for_trunk_->log_density(noise);
+      ratio -= for_trunk_->draw(rng_, noise);
+    }
+    if (!moves_scales) continue;
+    const std::span<double> point = std::span(scales).subspan(lane * d, d);
+    ratio += proposal_->log_density(point);
+    ratio -= proposal_->draw(rng_, point) ? proposal_->log_density(point) : infinity;
   }
-  const Cell heights = walkers_.try_scales(moved);
-  for (std::size_t lane = 0; lane < lanes; ++lane) ratios[lane] += heights[lane];
-  jump_chances_ += mean_of(decide(ratios));
-  ++jumps_;
+  add_scaled(ratios, 1, moves_trunk ? walkers_.try_trunk(trunk, scales) : walkers_.try_scales(scales));
+  const Cell chances = decide(ratios);
+  if (moves_scales) jump_chances_ += mean_of(chances), ++jumps_;
+  return chances;
 }
 
 void Sweeps::stroll(std::size_t block) {
@@ -81,15 +99,20 @@ void Sweeps::stroll(std::size_t block) {
 // Where the stand-in is exact and whole, the scales take no notice of the noise, so it is drawn only at the end.
 Sweeps::Record Sweeps::run(std::size_t sweeps) {
   constexpr double steps_worth_a_jump = 2.5;
+  const bool jumps_twice =
+      walkers_.branches() != nullptr ? are_jumps_hard_ : !walkers_.is_gaussian() && steps_ > steps_worth_a_jump;
   const bool is_collapsed = walkers_.is_collapsed();
   Record record;
   for (std::size_t sweep = 1; sweep <= sweeps; ++sweep) {
     for (std::size_t block = 0; block < walkers_.block_count(); ++block) {
       walkers_.enter(block);
-      if (proposal_) jump();
-      if (proposal_ && !walkers_.is_gaussian() && steps_ > steps_worth_a_jump) jump();
+      if (proposal_) jump(true, for_trunk_ && !moves_trunk_alone_);
+      if (proposal_ && jumps_twice) jump(true, false);
       if (proposal_ && is_strolling_) stroll(block);
-      if (!is_collapsed || (sweep == sweeps && gain_ == 0)) move_effects(record);
+      if (walkers_.branches() != nullptr) {
+        move_branches(record);
+      } else if (!is_collapsed || (sweep == sweeps && gain_ == 0))
+        move_effects(record);
     }
   }
   return record;
@@ -187,6 +210,47 @@ std::vector<double> Sweeps::adapt(std::size_t sweeps, const TimeBudget::Timer& t
   return visited;
 }
 
+// The summits' own curvature bounds it from below, while the walkers have seen little.
+Neighbourhood Sweeps::neighbourhood(std::span<const double> visited) const {
+  const std::size_t d = walkers_.dimension();
+  Neighbourhood around{std::vector<double>(d), std::vector<double>(d)};
+  const double share = static_cast<double>(d) / static_cast<double>(visited.size());
+  for (std::size_t i = 0; i < visited.size(); ++i) around.centre[i % d] += share * visited[i];
+  for (std::size_t i = 0; i < visited.size(); ++i)
+    around.sds[i % d] += share * std::pow(visited[i] - around.centre[i % d], 2);
+  for (std::size_t k = 0; k < d; ++k) {
+    const std::span<const double> row = row_of(strolls_.back().shape.factor, d, k);
+    around.sds[k] =
+        std::sqrt(visited.size() > lanes * d && around.sds[k] > 0 ? around.sds[k] : around.sds[k] + dot(row, row));
+  }
+  return around;
+}
+
+void Sweeps::start_branches(const Structure& structure) {
+  walkers_.start_branches(structure);
+  const std::size_t width = walkers_.branches() != nullptr ? walkers_.branches()->trunk.size() : 0;
+  if (width == 0) return;
+  Ellipse standard{std::vector<double>(width), std::vector<double>(width * width)};
+  for (std::size_t k = 0; k < width; ++k) standard.factor[k * (width + 1)] = 1;
+  for_trunk_.emplace(std::vector{standard}, std::array{1.0}, Proposal::Tails{.degrees = 20 + 4.0 * width});
+}
+
+void Sweeps::give_up_branches(const Structure& structure) {
+  walkers_.give_up_branches(structure);
+  for_trunk_.reset();
+}
+
+// Where both the trunk and the scales jump readily, one trial serves for the two.
+void Sweeps::review_branches(const Structure& structure) {
+  constexpr double least_share = 0.5, least_chance = 0.3, ready = 0.75, hard = 0.6;
+  if (walkers_.branches() == nullptr) return;
+  const double trunk_chance = trunk_moves_ > 0 ? trunk_chances_ / trunk_moves_ : 1;
+  if (least_tier_share_ < least_share || trunk_chance < least_chance) return give_up_branches(structure);
+  trunk_chances_ /= 4, trunk_moves_ /= 4;
+  are_jumps_hard_ = jump_chances_ < hard * jumps_;
+  moves_trunk_alone_ = !proposal_ || trunk_chance < ready || are_jumps_hard_;
+}
+
 double Sweeps::slowness(std::span<const double> visited) const {
   const std::size_t d = walkers_.dimension();
   double slowest = 1;
@@ -200,9 +264,7 @@ double Sweeps::slowness(std::span<const double> visited) const {
 
 // The drift changes how the effects follow the scales, and so what is noted next. It soon settles.
 void Sweeps::learn_drift(std::span<const double> visited, const TimeBudget::Timer& timer) {
-  const std::optional<Ellipse> posterior = Ellipse::fit(visited, walkers_.dimension());
-  if (!posterior) return;
-  walkers_.start_drift(*posterior);
+  walkers_.start_drift(neighbourhood(visited));
   has_drift_ = true;
   for (const int notes : {1, 1, 3}) {
     for (int note = 0; note < notes && !timer.expired(); ++note) {
@@ -234,6 +296,9 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
     if (!settle(timer)) return std::nullopt;
   }
 
+  start_branches(structure);
+  walkers_.fit_factor_to(neighbourhood(walkers_.scales()));
+
   // The windows double, and the first is forgotten. Chains that were slow before a drift get one more.
   const std::size_t first_window = std::max<std::size_t>(sweeps ? *sweeps / 7 : 8 + 2 * d + d * d / 4, 4);
   std::vector<double> visited, last;
@@ -241,11 +306,13 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
     gain_ = 0.4 / (window + 1);
     last = adapt(first_window << std::min<std::size_t>(window, 2), timer);
     if (steps_ > 0.9 * most_steps) return std::nullopt;
-    if (d == 0) continue;
+    review_branches(structure);
+    if (d == 0 || last.empty()) continue;
     if (window == 1) visited.clear();
     append_row(visited, last);
     if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_, far_jumps))
       proposal_ = std::move(fitted);
+    walkers_.fit_factor_to(neighbourhood(visited));
     is_strolling_ = jump_chances_ < (window == 0 ? 2 : 1) * seldom * jumps_;
     if (window == 1 && jump_chances_ < often * jumps_ && !walkers_.is_gaussian() && walkers_.block_count() == 1)
       learn_drift(visited, timer);

@@ -18,6 +18,8 @@ class Sweeps {
   // Fits the proposals again, to scales that the walkers have visited, and trusts them less.
   void retune_scales(std::span<const double> visited);
 
+  Neighbourhood neighbourhood(std::span<const double> visited) const;
+
   // For a search that moves the scales itself. The first brings them near their peak, and is false if it cannot.
   bool climb(const TimeBudget::Timer& timer);
   void retune_effects();
@@ -29,6 +31,7 @@ class Sweeps {
   };
   Record run(std::size_t sweeps);
   void reseed(Key seed) { rng_ = Rng(seed); }
+  void give_up_branches(const Structure& structure);
   void shorten_steps() { steps_ *= 1.5; }
 
   // Tries independent draws of the scales and the noise, and gives their log importance weights.
@@ -39,7 +42,8 @@ class Sweeps {
  private:
   Cell decide(const Cell& log_ratios);  // gives the chance that each had
   void move_effects(Record& record);
-  void jump();
+  void move_branches(Record& record);
+  Cell jump(bool moves_scales, bool moves_trunk);  // gives the chance that each had
   void stroll(std::size_t block);
 
   bool find_mode_of_effects();
@@ -47,6 +51,8 @@ class Sweeps {
   void scatter(const Structure& structure);
   bool settle(const TimeBudget::Timer& timer);
   std::vector<double> adapt(std::size_t sweeps, const TimeBudget::Timer& timer);
+  void start_branches(const Structure& structure);
+  void review_branches(const Structure& structure);
   double slowness(std::span<const double> visited) const;
   void learn_drift(std::span<const double> visited, const TimeBudget::Timer& timer);
 
@@ -56,6 +62,10 @@ class Sweeps {
 
   double steps_ = 2;                // in a quarter turn
   Cell caution_ = in_all_lanes(1);  // shortens the turns of a walker that is stuck in warm-up
+
+  std::optional<Proposal> for_trunk_;  // with branches, and a trunk
+  double least_tier_share_ = 1, trunk_chances_ = 0, trunk_moves_ = 0;
+  bool moves_trunk_alone_ = true;
 
   std::vector<Ellipse> summits_;
   std::optional<ScaleProposal> proposal_;
@@ -67,7 +77,7 @@ class Sweeps {
     double length;
   };
   std::vector<Stroll> strolls_;
-  bool is_strolling_ = true, has_drift_ = false;
+  bool is_strolling_ = true, has_drift_ = false, are_jumps_hard_ = false;
 };
 
 }  // namespace bmod::latent

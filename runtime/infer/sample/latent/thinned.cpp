@@ -28,6 +28,12 @@ bool is_smooth_function(const Expr& e) {
   });
 }
 
+std::vector<Expr> values_and_fields(const Structure& structure) {
+  std::vector<Expr> all{structure.values};
+  for (const Expr& field : structure.fields) all.push_back(structure.in_effects(field));
+  return all;
+}
+
 class ThinnedChains : public Replayable {
  public:
   ThinnedChains(const SamplerRequest& request, Structure structure, std::unique_ptr<Walkers> walkers)
@@ -37,7 +43,7 @@ class ThinnedChains : public Replayable {
         structure_(std::move(structure)),
         walkers_(std::move(walkers)),
         sweeps_(*walkers_, seed_),
-        values_(std::array{structure_.effects, structure_.scales}, {&structure_.values, 1}) {}
+        values_(std::array{structure_.effects, structure_.scales}, values_and_fields(structure_)) {}
 
   // Gives the reason why the next method should take over.
   std::optional<Refusal> run(bool insists) {
@@ -46,7 +52,8 @@ class ThinnedChains : public Replayable {
     const std::optional<double> slowness = sweeps_.warm_up(structure_, settings_.warmup, timer);
     if (!slowness) return Refusal{"given the other unknowns, the effects are too unlike a Normal distribution", place};
     // A turn that is turned down repeats all the effects, and the more there are, the likelier one fails by chance.
-    thinning_ = std::lround(std::clamp(*slowness / 2, walkers_->is_collapsed() ? 1.0 : 2.0, most_sweeps_a_draw / 4.0));
+    thinning_ =
+        std::lround(std::clamp(*slowness / 2.5, walkers_->is_collapsed() ? 1.0 : 2.0, most_sweeps_a_draw / 4.0));
     begin(timer);
     while (!timer.expired() && (cure_divergences(timer) || draw_more(timer))) {
     }
@@ -76,7 +83,7 @@ class ThinnedChains : public Replayable {
     constexpr std::size_t least_size = 32;
     if (!kept_->summary() || (chains_ != lanes && keeps_all()) || (e.size() < least_size && is_at_hand(e))) return {};
     Marginals found;
-    const std::optional<SparseAffine> form = AffineReader(points().nodes).read_sparse(e);
+    const std::optional<SparseAffine> form = in_summed_numbers(e);
     if (form && form->linear->starts == consecutive(e.size() + 1)) {
       for (std::size_t i = 0; i < e.size(); ++i) {
         kept_->summary()->describe(form->linear->columns[i], form->offset.value(i), form->linear->values.value(i),
@@ -132,6 +139,14 @@ class ThinnedChains : public Replayable {
 
   std::size_t count() const { return outline().count; }
   std::size_t first_count() const { return settings_.draws.value_or(thinned_draws); }
+
+  std::optional<SparseAffine> in_summed_numbers(const Expr& e) const {
+    std::vector<Expr> numbers = points().nodes;
+    Substitution whole;
+    for (const Expr& field : structure_.fields)
+      whole.set(field, numbers.emplace_back(Expr::unknown(combine(field.key(), key_of("whole")), field.size())));
+    return AffineReader(numbers).read_sparse(whole(e));
+  }
 
   // From the same state and seed the chains take the same path again.
   void rewind() {
@@ -216,12 +231,25 @@ class ThinnedChains : public Replayable {
   bool draw_more(const Timer& timer) {
     constexpr double far_apart = 1.5;
     if (first_count() < thinned_draws || has_diverged()) return false;
+    if (walkers_->has_linear_factor() && !sweeps_.neighbourhood(scales_).is_narrow()) {
+      walkers_->drop_linear_factor();
+      sweeps_.retune_scales(scales_);
+      begin(timer);
+      return true;
+    }
     assess();
     const double r_hat = convergence_.r_hat.value_or(1);
     if (convergence_.has_mixed() || (r_hat > far_apart && count() * thinning_ > 4 * thinned_draws)) return false;
     // A short warm-up can leave the proposals blind to a tail, where the chains then stick.
     if (of_watched_.ess < least_ess / 2.5 && walkers_->dimension() > 0 && !std::exchange(is_retuned_, true)) {
       sweeps_.retune_scales(scales_);
+      begin(timer);
+      return true;
+    }
+    // One branch among many may be far from its stand-in, and that shows only now.
+    if (convergence_.ess < of_watched_.ess / 4 && walkers_->branches() != nullptr) {
+      sweeps_.give_up_branches(structure_);
+      sweeps_.retune_effects();
       begin(timer);
       return true;
     }

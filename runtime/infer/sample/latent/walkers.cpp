@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "lang/base/run.hpp"
+#include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
 
 namespace bmod::latent {
@@ -31,6 +32,7 @@ Walkers::Walkers(const Structure& structure, Precision precision, std::vector<Bl
                  std::size_t threads, std::size_t& gradient_count)
     : size_(structure.effects.size()),
       dimension_(structure.scales.size()),
+      threads_(threads),
       gradient_count_(gradient_count),
       precision_(std::move(precision)),
       density_(std::move(density)),
@@ -40,7 +42,7 @@ Walkers::Walkers(const Structure& structure, Precision precision, std::vector<Bl
       effects_((size_ + 1) * lanes, 1) {
   for (Cells* cells : {&noise_, &trial_noise_, &work_}) cells->resize(size_ * lanes);
   if (structure.curves.empty()) return;
-  for (Cells* cells : {&gradient_, &momentum_, &slope_}) cells->resize(size_ * lanes);
+  for (Cells* cells : {&by_effect_, &momentum_, &slope_}) cells->resize(size_ * lanes);
   sites_.emplace(structure, threads);
 }
 
@@ -65,14 +67,59 @@ void Walkers::start(const State& state) {
   copy_point(trial_);
   density_.run();
   std::copy_n(density_.output(), lanes, log_density_.data());
-  std::copy_n(density_.output() + lanes, gradient_.size(), gradient_.data());
+  std::copy_n(density_.output() + lanes, by_effect_.size(), by_effect_.data());
   is_stale_ = true;
 }
 
-void Walkers::factorise_at(std::span<const double> scales, Factor& factor) {
+void Walkers::factorise_exactly(std::span<const double> scales, Factor& factor) {
   load_rows(scales, dimension_, multipliers_.input());
   multipliers_.run();
   block().factorise(multipliers_.output(), work_.data(), factor);
+}
+
+void Walkers::factorise_at(std::span<const double> scales, Factor& factor) {
+  if (!linear_around_) return factorise_exactly(scales, factor);
+  if (!linear_) {
+    Factor at_stencil;
+    factorise_exactly(LinearFactor::stencil(*linear_around_), at_stencil);
+    linear_.emplace(block().triangle(), *linear_around_, at_stencil);
+  }
+  linear_->move_to(scales, factor);
+}
+
+void Walkers::to_effects(const Factor& factor, const Cells& noise, double* effects) {
+  if (linear_) return linear_->to_effects(factor, noise.data(), effects);
+  algebra_.to_effects(block().triangle(), factor.entries.data(), factor.centre.data(), noise.data(), effects);
+}
+
+void Walkers::fit_factor_to(const Neighbourhood& around) {
+  constexpr double tried_at = 2.5, most_loss = 3;  // in sds, and in log density
+  if (is_gaussian() || block_count() > 1 || dimension_ > most_linear_scales) return;
+  if (!around.is_narrow()) return drop_linear_factor();
+  std::vector<double> corners;
+  for (std::size_t i = 0; i < lanes * dimension_; ++i) {
+    const std::size_t k = i % dimension_;
+    const double side = (i / dimension_ >> k) % 2 == 0 ? 1 : -1;
+    corners.push_back(around.centre[k] + side * tried_at * around.sds[k] / std::sqrt(dimension_));
+  }
+  const auto heights_by = [&](std::optional<Neighbourhood> linear_around) {
+    linear_around_ = std::move(linear_around);
+    linear_.reset();
+    factor_ = trial_factor_ = Factor();
+    return try_scales(corners);
+  };
+  enter(0);
+  const Cell exact = heights_by(std::nullopt), linear = heights_by(around);
+  double squares = 0;
+  for (std::size_t lane = 0; lane < lanes; ++lane) squares += std::pow(exact[lane] - linear[lane], 2) / lanes;
+  if (!(squares <= most_loss * most_loss)) drop_linear_factor();
+  is_stale_ = true;
+}
+
+void Walkers::drop_linear_factor() {
+  is_stale_ = is_stale_ || has_linear_factor();
+  linear_around_.reset();
+  linear_.reset();
 }
 
 void Walkers::enter(std::size_t index) {
@@ -82,20 +129,22 @@ void Walkers::enter(std::size_t index) {
   copy_point(trial_);
   block().hold_others(effects_.data());
   factorise_at(scales_, factor_);
+  if (linear_) return linear_->to_noise(factor_, effects_.data(), noise_.data());
   algebra_.to_noise(block().triangle(), factor_.entries.data(), factor_.centre.data(), effects_.data(), noise_.data());
 }
 
 Cell Walkers::evaluate(const Factor& factor, const Cells& noise) {
   poll_interrupt();
   count_work(2 * block().triangle().entries() + 8 * size_);
-  if (!is_gaussian()) gradient_count_ += lanes;
-  algebra_.to_effects(block().triangle(), factor.entries.data(), factor.centre.data(), noise.data(), trial_);
+  if (!is_gaussian() && !branches_) gradient_count_ += lanes;
+  to_effects(factor, noise, trial_);
   density_.run();
   return less_determinant(density_.output(), factor);
 }
 
 Cell Walkers::try_scales(std::span<const double> scales) {
   trial_moves_scales_ = true;
+  trial_trunk_.clear();
   trial_scales_.assign(scales.begin(), scales.end());
   factorise_at(scales, trial_factor_);
   load_rows(scales, dimension_, trial_ + size_ * lanes);
@@ -104,6 +153,7 @@ Cell Walkers::try_scales(std::span<const double> scales) {
 
 Cell Walkers::try_noise() {
   trial_moves_scales_ = false;
+  trial_trunk_.clear();
   load_rows(scales_, dimension_, trial_ + size_ * lanes);
   return evaluate(factor_, trial_noise_);
 }
@@ -137,6 +187,7 @@ Cell Walkers::log_weight(std::span<const double> scales, Rng& rng) {
 
 void Walkers::whiten(const double* gradient) {
   std::copy_n(gradient, size_ * lanes, work_.data());
+  if (linear_) return linear_->solve_lower(factor_, work_.data(), slope_.data());
   algebra_.solve_lower(block().triangle(), factor_.entries.data(), work_.data(), slope_.data());
 }
 
@@ -152,7 +203,7 @@ Cell Walkers::try_turn(unsigned steps, const Cell& angles, Rng& rng) {
     sine[lane] = std::sin(whole[lane]);
   }
   std::copy_n(noise_.data(), count * lanes, trial_noise_.data());
-  whiten(gradient_.data());
+  whiten(by_effect_.data());
   for (unsigned step = 0; step < steps; ++step) {
     algebra_.kick_and_turn(count, step == 0 ? half : whole, cosine, sine, slope_.data(), trial_noise_.data(),
                            momentum_.data());
@@ -173,15 +224,86 @@ void Walkers::accept(const Cell& is_accepted) {
   };
   copy(size_, trial_, effects_);
   copy(1, density_.output(), log_density_);
-  copy(gradient_.size() / lanes, density_.output() + lanes, gradient_);
-  if (!trial_moves_scales_) return copy(block().size(), trial_noise_.data(), noise_);
-  copy(block().triangle().entries(), trial_factor_.entries.data(), factor_.entries);
-  copy(block().size(), trial_factor_.centre.data(), factor_.centre);
+  copy(by_effect_.size() / lanes, density_.output() + lanes, by_effect_);
+  for (std::size_t i = 0; i < trial_trunk_.size(); ++i) {
+    if (is_accepted[i % lanes] != 0) noise_[branches_->trunk[i / lanes] * lanes + i % lanes] = trial_trunk_[i];
+  }
+  if (!trial_moves_scales_) return copy(trial_trunk_.empty() ? block().size() : 0, trial_noise_.data(), noise_);
+  if (linear_) {
+    copy(dimension_, trial_factor_.shifts.data(), factor_.shifts);
+  } else {
+    copy(block().triangle().entries(), trial_factor_.entries.data(), factor_.entries);
+    copy(block().size(), trial_factor_.centre.data(), factor_.centre);
+  }
   copy(1, trial_factor_.pivots.log_determinant.data(), factor_.pivots.log_determinant);
   copy(1, trial_factor_.pivots.least_share.data(), factor_.pivots.least_share);
   for (std::size_t i = 0; i < scales_.size(); ++i) {
     if (is_accepted[i / dimension_] != 0) scales_[i] = trial_scales_[i];
   }
+}
+
+void Walkers::use_density(Program density) {
+  density_ = std::move(density);
+  trial_ = density_.input();
+  start(state());
+}
+
+void Walkers::start_branches(const Structure& structure) {
+  branches_ = Branches::of(structure, blocks_[0].triangle());
+  if (!branches_) return;
+  const Cell before = log_density_;
+  const Expr& shares = branches_->shares;
+  use_density(Program(std::array{structure.effects, structure.scales},
+                      std::array{sum(shares) + structure.free_of_effects, shares}, threads_));
+  momentum_ = slope_ = Cells();
+  // The rows are all of the density, unless a prior has a constant of its own or rounding tells the two apart.
+  const auto agree = [](double a, double b) { return std::abs(a - b) < 1e-3; };
+  if (!std::ranges::equal(before, log_density_, agree)) give_up_branches(structure);
+}
+
+void Walkers::give_up_branches(const Structure& structure) {
+  branches_.reset();
+  for (Cells* cells : {&momentum_, &slope_}) cells->resize(size_ * lanes);
+  use_density(density_program(structure, threads_));
+}
+
+double Walkers::redraw(const Tier& tier, Rng& rng) {
+  count_work(30 * tier.redrawn.places.size());
+  algebra_.redraw(tier, draw_seeds(rng), noise_.data(), work_.data());
+  load_rows(scales_, dimension_, trial_ + size_ * lanes);
+  evaluate(factor_, noise_);
+  const TierTrial trial{noise_.data(), effects_.data(), by_effect_.data(),
+                        work_.data(),  trial_,          density_.output() + lanes};
+  Cell gains;
+  const double share = algebra_.judge(tier, draw_seeds(rng), trial, gains);
+  add_scaled(log_density_, 1, gains);
+  return share;
+}
+
+std::vector<double> Walkers::trunk() const {
+  std::vector<double> rows;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    for (const std::uint32_t j : branches_->trunk) rows.push_back(noise_[j * lanes + lane]);
+  }
+  return rows;
+}
+
+void Walkers::swap_trunk() {
+  for (std::size_t k = 0; k < branches_->trunk.size(); ++k)
+    std::swap_ranges(&trial_trunk_[k * lanes], &trial_trunk_[k * lanes] + lanes, &noise_[branches_->trunk[k] * lanes]);
+}
+
+Cell Walkers::try_trunk(std::span<const double> trunk, std::span<const double> scales) {
+  trial_moves_scales_ = !std::ranges::equal(scales, scales_);
+  trial_scales_.assign(scales.begin(), scales.end());
+  if (trial_moves_scales_) factorise_at(scales, trial_factor_);
+  load_rows(scales, dimension_, trial_ + size_ * lanes);
+  trial_trunk_.resize(trunk.size());
+  load_rows(trunk, branches_->trunk.size(), trial_trunk_.data());
+  swap_trunk();
+  const Cell height = evaluate(trial_moves_scales_ ? trial_factor_ : factor_, noise_);
+  swap_trunk();
+  return height;
 }
 
 void Walkers::note_for_sites() {
@@ -193,6 +315,7 @@ void Walkers::note_for_sites() {
 void Walkers::take_sites() {
   precision_.set_sites(sites_->terms());
   for (Block& each : blocks_) each.take_numbers(precision_);
+  linear_.reset();
   is_stale_ = true;
 }
 
@@ -209,15 +332,11 @@ void Walkers::fit_sites_here() {
   take_sites();
 }
 
-void Walkers::start_drift(const Ellipse& posterior) {
-  std::vector<double> sds;
-  for (std::size_t k = 0; k < dimension_; ++k) {
-    const std::span<const double> row = row_of(posterior.factor, dimension_, k);
-    sds.push_back(std::sqrt(dot(row, row)));
-  }
-  precision_.add_drift(sites_->start_drift(scales_node_, posterior.centre, std::move(sds)));
+void Walkers::start_drift(const Neighbourhood& around) {
+  precision_.add_drift(sites_->start_drift(scales_node_, around.centre, around.sds));
   multipliers_ = Program({&scales_node_, 1}, {&precision_.multipliers, 1});
   blocks_[0] = Block(precision_, blocks_[0].triangle());
+  linear_.reset();
   is_stale_ = true;
 }
 
@@ -228,8 +347,7 @@ void Walkers::note_for_drift() {
     std::vector<double> moved = scales_;
     for (std::size_t i = k; i < moved.size(); i += dimension_) moved[i] += sites_->step(k);
     factorise_at(moved, trial_factor_);
-    algebra_.to_effects(block().triangle(), trial_factor_.entries.data(), trial_factor_.centre.data(), noise_.data(),
-                        sites_->point());
+    to_effects(trial_factor_, noise_, sites_->point());
     load_rows(moved, dimension_, sites_->point() + size_ * lanes);
     sites_->note_moved(k, scales_, moved);
   }

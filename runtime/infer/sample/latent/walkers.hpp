@@ -4,7 +4,8 @@
 #pragma once
 
 #include "runtime/infer/sample/latent/ascent.hpp"
-#include "runtime/infer/sample/latent/blocks.hpp"
+#include "runtime/infer/sample/latent/branches.hpp"
+#include "runtime/infer/sample/latent/linear_factor.hpp"
 #include "runtime/infer/sample/latent/sites.hpp"
 
 namespace bmod::latent {
@@ -48,6 +49,19 @@ class Walkers final : public Climbers {
   Cell try_turn(unsigned steps, const Cell& angles, Rng& rng);
   void accept(const Cell& is_accepted) override;
 
+  // Takes the factor to first order if that serves nearly as well in this neighbourhood, and otherwise the exact one.
+  void fit_factor_to(const Neighbourhood& around);
+  bool has_linear_factor() const { return linear_around_.has_value(); }
+  void drop_linear_factor();
+
+  // Moves by branch take the place of turns, if the model has branches, until they are given up.
+  void start_branches(const Structure& structure);
+  void give_up_branches(const Structure& structure);
+  const Branches* branches() const { return branches_ ? &*branches_ : nullptr; }
+  double redraw(const Tier& tier, Rng& rng);  // gives the share of its units that moved
+  std::vector<double> trunk() const;          // its noise, a row for each lane
+  Cell try_trunk(std::span<const double> trunk, std::span<const double> scales);
+
   // Of the height over the standard Normal density of fresh noise, at these scales. It cannot be accepted.
   Cell log_weight(std::span<const double> scales, Rng& rng);
 
@@ -55,22 +69,26 @@ class Walkers final : public Climbers {
   void note_for_sites();
   void refit_sites();
   void fit_sites_here();
-  // From here on the sites follow the scales, whose posterior is about this. It needs one block.
-  void start_drift(const Ellipse& posterior);
+  // From here on the sites follow the scales. It needs one block.
+  void start_drift(const Neighbourhood& around);
   void note_for_drift();  // and for the sites
   void refit_drift();
 
  private:
   Block& block() { return blocks_[entered_]; }
   Cell log_noise_density(const Cells& noise) const;
+  void factorise_exactly(std::span<const double> scales, Factor& factor);
   void factorise_at(std::span<const double> scales, Factor& factor);
+  void to_effects(const Factor& factor, const Cells& noise, double* effects);
+  void use_density(Program density);
+  void swap_trunk();
   Cell evaluate(const Factor& factor, const Cells& noise);
   Cell try_noise();
   void take_sites();
   void whiten(const double* gradient);
 
   const Algebra& algebra_ = algebra();
-  std::size_t size_, dimension_;
+  std::size_t size_, dimension_, threads_;
   std::size_t& gradient_count_;
   Precision precision_;
   Program density_, multipliers_;
@@ -80,9 +98,13 @@ class Walkers final : public Climbers {
   std::vector<Block> blocks_;
   std::size_t entered_ = 0;
   bool is_stale_ = true;  // the factor is not that of the state
+  std::optional<Neighbourhood> linear_around_;
+  std::optional<LinearFactor> linear_;  // made when it is first needed
+  std::optional<Branches> branches_;
 
   std::vector<double> scales_, trial_scales_;
-  Cells effects_, gradient_, noise_, trial_noise_, momentum_, slope_, work_;
+  Cells effects_, noise_, trial_noise_, trial_trunk_, momentum_, slope_, work_;
+  Cells by_effect_;  // what follows the log density in its program: the gradient, or the shares of the branches
   Cell log_density_{};
   Factor factor_, trial_factor_;
   bool trial_moves_scales_ = false;

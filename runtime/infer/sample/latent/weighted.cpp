@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/sample/interpolation.hpp"
 #include "runtime/infer/sample/latent/ascent.hpp"
 #include "runtime/infer/sample/latent/mixture.hpp"
 #include "runtime/infer/sample/latent/scale_proposal.hpp"
@@ -79,6 +80,7 @@ class WeightedScales : public Replayable {
       summits_ = find_summits(*marginal_, rng_, timer);
       if (summits_.empty()) return false;
       proposal_.emplace(summits_, first_far_share);
+      interpolation_.emplace(summits_[0], costly_work);
     }
     if (!fit_proposal(timer)) return false;
     for (std::size_t attempt = 1; !draw_enough(timer) && attempt < most_attempts && !timer.expired(); ++attempt) {
@@ -158,6 +160,7 @@ class WeightedScales : public Replayable {
 
  private:
   static constexpr double least_efficiency = 0.3;
+  static constexpr double costly_work = 6e4;  // below it, the knots that would pay are too few
   // A posterior that the curvature does not fit has a long tail, where the weights must stay small.
   static constexpr double first_far_share = 0.08, far_share = 0.3;
 
@@ -221,11 +224,35 @@ class WeightedScales : public Replayable {
     outline_.count = dropped_ = 0;
   }
 
+  // Once rounding has spoilt a height that counts, each must be looked at.
+  std::vector<Marginal::Height> heights_at(std::span<const double> rows) {
+    constexpr double negligible = 15;
+    const std::size_t count = rows.size() / dimension_;
+    if (!interpolation_) return marginal_->at(rows, count);
+    std::vector<Marginal::Height> heights(count, {.least_pivot_share = 1});
+    const std::vector<double> found =
+        interpolation_->heights(rows, [&](std::span<const double> some, const Index& which) {
+          std::vector<double> exact;
+          for (const Marginal::Height& height : marginal_->at(some, which.size())) {
+            heights[which[exact.size()]] = height;
+            exact.push_back(height.log_density);
+          }
+          return exact;
+        });
+    const double top = std::ranges::max(found);
+    for (std::size_t k = 0; k < count; ++k) {
+      heights[k].log_density = found[k];
+      if (heights[k].least_pivot_share < lost_in_rounding && found[k] > top - negligible) interpolation_.reset();
+    }
+    return interpolation_ ? heights : marginal_->at(rows, count);
+  }
+
   // A draw without weight may hold anything, so it is only counted.
   void draw_until(std::size_t count, const TimeBudget::Timer& timer) {
-    constexpr std::size_t most_at_once = 8 * lanes, most_dropped_for_one = 20;
+    constexpr std::size_t most_dropped_for_one = 20;
     while (outline_.count < count && dropped_ < most_dropped_for_one * count &&
            (outline_.count == 0 || !timer.expired_at(outline_.count, count))) {
+      const std::size_t most_at_once = (interpolation_ && interpolation_->is_serving() ? 128 : 16) * lanes;
       const std::size_t wanted = std::min(count - outline_.count, most_at_once);
       std::vector<double> rows, densities, point(dimension_);
       while (densities.size() < wanted) {
@@ -236,7 +263,7 @@ class WeightedScales : public Replayable {
         densities.push_back(proposal_ ? proposal_->log_density(point) : 0);
         append_row(rows, point);
       }
-      const std::vector<Marginal::Height> heights = marginal_->at(rows, proposal_ ? wanted : 1);
+      const std::vector<Marginal::Height> heights = proposal_ ? heights_at(rows) : marginal_->at(rows, 1);
       for (std::size_t k = 0; k < wanted; ++k) {
         const Marginal::Height& height = heights[proposal_ ? k : 0];
         dropped_ += height.log_density == -infinity;
@@ -283,6 +310,7 @@ class WeightedScales : public Replayable {
   TimeBudget budget_;
   std::vector<Ellipse> summits_;
   std::optional<ScaleProposal> proposal_;  // none without scales
+  std::optional<Interpolation> interpolation_;
 
   Points outline_;
   std::vector<double> scales_, log_ratios_, is_lost_;

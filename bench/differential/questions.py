@@ -129,9 +129,9 @@ def candidates(model: Model, reference: Reference) -> list[tuple[Question, Solve
     return [(Question(kind, text, scale), solver) for applies, kind, text, scale, solver in rows if applies]
 
 
-def ask(model: Model) -> list[Question]:
+def ask(model: Model, parts: int = 1) -> list[Question]:
     """The mean, and others by lot. Raises Untrusted if the reference cannot do the model at all."""
-    reference = Reference(model)
+    reference = Reference(model, parts=parts)
     first, *rest = candidates(model, reference)
     chosen = [first, *(rest[k] for k in model.rng.permutation(len(rest))[:ASKED - 1])]
     for question, solver in chosen:

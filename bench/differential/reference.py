@@ -220,7 +220,8 @@ class Posterior:
 
 
 class Reference:
-    def __init__(self, model: Model, without: Optional[int] = None) -> None:
+    def __init__(self, model: Model, without: Optional[int] = None, parts: int = 1) -> None:
+        """In the end each panel is cut into so many `parts`."""
         self.model, self.without = model, without
         self.axes = [Axis(unknown) for unknown in model.unknowns]
         self.effort = EFFORTS[max(sum(not axis.is_discrete for axis in self.axes) - 1, 0)]
@@ -233,6 +234,12 @@ class Reference:
             self.coarse = Posterior(self, coarse)
         else:
             raise Untrusted("the panels have not settled")
+        if parts > 1:
+            for axis in self.axes:
+                places = np.arange(len(axis.edges))
+                cuts = np.arange(places[-1] * parts + 1) / parts
+                axis.edges = axis.edges if axis.is_discrete else np.interp(cuts, places, axis.edges)
+            self.coarse = Posterior(self, coarse)
         self.fine = Posterior(self, fine)
         if self.fine.mean(1) == np.inf or abs(self.fine.log_evidence - self.coarse.log_evidence) > 1e-4:
             raise Untrusted("the evidence has not settled")

@@ -353,6 +353,29 @@ Part absorb_bounds(const Part& part) {
   return bounded;
 }
 
+Part absorb_bounds_of_data(const Part& part) {
+  Part with_events = part;
+  const UnknownsByKey continuous = continuous_unknowns(part, true);
+  const auto is_free = [&](const Expr& bound) {
+    return bound.size() == 1 && continuous.contains(bound.key()) && continuous.at(bound.key())->prior.known();
+  };
+  for (const Term& term : part.terms) {
+    if (term.kind != Term::Kind::observation || !term.value.known() || term.value.size() == 0) continue;
+    const Support support = term.dist.support();
+    if (support.kind != Support::Kind::real) continue;
+    const auto add = [&](const Expr& event) {
+      with_events.terms.push_back(
+          {.kind = Term::Kind::event, .value = event, .name = term.name, .span = term.span, .scope = term.scope});
+    };
+    const Range seen = term.value.range();
+    if (is_free(support.lower) && support.lower.range().low < seen.low && support.lower.range().high > seen.low)
+      add(less(support.lower, seen.low));
+    if (is_free(support.upper) && support.upper.range().high > seen.high && support.upper.range().low < seen.high)
+      add(less(seen.high, support.upper));
+  }
+  return with_events.terms.size() > part.terms.size() ? absorb_bounds(with_events) : part;
+}
+
 Part match_simulators(const Part& part) {
   Part matched = part;
   for (Term& term : matched.terms) {

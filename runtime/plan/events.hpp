@@ -20,6 +20,10 @@ Reduction absorb_counts(const Part& part);
 // Turns `x < 2` into a narrower prior, with a factor that keeps the evidence as it was.
 Part absorb_bounds(const Part& part);
 
+// The same where data bound an unknown, as they do the minimum of a Pareto or the end of a Uniform. The density then
+// has no wall.
+Part absorb_bounds_of_data(const Part& part);
+
 // A simulator has no density, so an observation of it becomes an unknown, and the event that it equals the data.
 Part match_simulators(const Part& part);
 

@@ -70,6 +70,12 @@ bool ties_counts(const Part& declared, const Part& core) {
   return has_own_counts(declared) && !has_own_counts(core);
 }
 
+// Chains search such a part in coordinates that hide where its data lie.
+bool is_small_hierarchy(const Part& part) {
+  constexpr std::size_t few = 4;
+  return part.size() <= few && !std::ranges::all_of(part.unknowns, &Dist::known, &Unknown::prior);
+}
+
 class Solver {
  public:
   Solver(const Part& part, const Settings& settings, std::size_t& gradient_count)
@@ -193,6 +199,8 @@ class Solver {
     if (no_density_) {
       fit_.steps.push_back({Method::conjugate, {}, {*no_density_}});
       start_from(valued_.rest);
+    } else {
+      fit_.core = absorb_bounds_of_data(fit_.core);
     }
     for (const MethodRow& row : method_table()) {
       if (row.goes_first) continue;
@@ -231,6 +239,8 @@ class Solver {
     if (remedies.cure) fit_.steps.push_back({row.method(), {}, {{fault->message, fault->span}}});
     std::ranges::move(remedies.failures, std::back_inserter(fit_.steps));
     remedies.cure ? adopt(std::move(*remedies.cure)) : retry_if_needed(row);
+    if (fit_.method == row.method() && is_small_hierarchy(fit_.core))
+      fit_.lost_mode = find_lost_mode(request(row, fit_.core), *fit_.sampler);
     return true;
   }
 

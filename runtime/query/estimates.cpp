@@ -53,6 +53,10 @@ Value of_pairs(const QuestionCall& call, bool is_scaled) {
     // The variance of the product less its linear part is far smaller than the sum of three errors.
     const Expr scale_a = sqrt(fitted.variance(e[0])), scale_b = sqrt(fitted.variance(e[1])),
                r = moment / (scale_a * scale_b);
+    if (const Expr exists(less(scale_a + scale_b, infinity)->values);
+        !exists.is_all(1) && moment.range().high < infinity)
+      return checked_moment(call, select(exists, r, select(equal(scale_a + scale_b, infinity), not_a_number, r)),
+                            "correlation");
     if (!is_sampled(call.inference.provenance.method)) return r;
     const Expr a = (e[0] - Expr(fitted.mean(e[0])->values)) / Expr(scale_a->values),
                b = (e[1] - Expr(fitted.mean(e[1])->values)) / Expr(scale_b->values);

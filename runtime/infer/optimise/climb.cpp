@@ -146,8 +146,9 @@ class Climb {
     here_ = std::move(spot);
     std::vector<double> diagonal(trial_.size(), 1.0);
     for (std::size_t i = 0; i < diagonal.size() && is_usable; ++i) {
-      diagonal[i] =
-          options_->scales.empty() ? 1 / std::max(std::abs(here_.gradient[i]), 1.0) : std::pow(options_->scales[i], 2);
+      const double unit = options_->units.empty() ? 1 : options_->units[i];
+      diagonal[i] = options_->scales.empty() ? unit / std::max(std::abs(here_.gradient[i]), 1 / unit)
+                                             : std::pow(options_->scales[i], 2);
     }
     curvature_.emplace(std::move(diagonal), options_->remembers_all);
     is_done_ = !is_usable;

@@ -20,6 +20,7 @@ struct ClimbOptions {
   bool remembers_all = false;      // full BFGS, which also finds its way along kinks
   double seconds = infinity;       // of a WorkBudget for all the climbs
   bool only_for_a_start = false;   // then points that are very costly to evaluate may be passed over
+  std::vector<double> units;       // without scales: of each coordinate, if a step of 1 would be lost in some
 };
 
 // Sets Run::is_impatient until the end of the block.

@@ -20,6 +20,14 @@ class Explorer {
     const auto before = work_done();
     add(climb(landscape_.surface, starts, options_), true);
     if (peaks_.empty() || peaks_[0].summit.height == infinity) return std::move(found_);
+    options_.units = leads_.wide_units(peaks_[0].summit);
+    if (!options_.units.empty()) {
+      found_ = {};
+      peaks_.clear();
+      has_twins_ = false;
+      add(climb(landscape_.surface, starts, options_), true);
+      if (peaks_.empty() || peaks_[0].summit.height == infinity) return std::move(found_);
+    }
     const WorkBudget in_proportion(std::max(1.0, 30e-9 * static_cast<double>(work_done() - before)));
     const auto is_spent = [&] { return allowed.is_spent() || in_proportion.is_spent(); };
     std::size_t count = found_.summits.size();
@@ -38,7 +46,7 @@ class Explorer {
     for (int round = 0, quiet = 0; round < most_rounds && quiet < (peaks_.size() > 2 * lanes ? 2 : 1); ++round) {
       has_news_ = false;
       scan();
-      if (is_rugged()) scatter(count = std::min(3 * count, most_starts));
+      if (is_rugged() || leads_.has_waves()) scatter(count = std::min(3 * count, most_starts));
       glance();
       quiet = has_news_ ? 0 : quiet + 1;
       if (is_spent()) break;
@@ -120,6 +128,9 @@ class Explorer {
     for (int round = 0; round < most_rounds && !std::exchange(peaks_[0].is_glanced_from, true); ++round) {
       const Summit base = peaks_[0].summit;
       follow(base, leads_.at_a_glance(base));
+      if (const std::vector<double> row = round == 0 ? leads_.as_noise(base, options_) : std::vector<double>();
+          !row.empty())
+        add(climb(landscape_.surface, row, options_), false);
     }
   }
 
@@ -140,7 +151,14 @@ class Explorer {
 
   void scatter(std::size_t count) {
     const auto& [part, space, surface, has_jacobian] = landscape_;
-    add(climb(surface, scattered_starts(part, space, surface, count, rng_), options_), false);
+    std::vector<double> rows = scattered_starts(part, space, surface, count, rng_);
+    // From far out in a vague prior a climb lands anywhere, so some starts differ from the best peak in one place.
+    const std::size_t d = surface.dimension;
+    for (std::size_t row = 1; row <= count / 2 && leads_.has_narrow_features() && d > 1; ++row) {
+      append_row(rows, peaks_[0].summit.point);
+      rows[rows.size() - d + row % d] = rows[row * d + row % d];
+    }
+    add(climb(surface, rows, options_), false);
   }
 
   Landscape landscape_;

@@ -27,15 +27,20 @@ bool is_standard_array(const Dist& prior) {
          prior.location().is_all(0) && prior.scale().is_all(1);
 }
 
+// The prior of many effects holds their hierarchy together. That of one or two is a prior like any other.
 Expr top_priors(const Landscape& landscape) {
+  constexpr std::size_t few_effects = 3;
   const UnknownSet scaled = scaled_arrays(landscape.part);
+  std::size_t effects = 0;
+  for (const Unknown& unknown : landscape.part.unknowns) effects += unknown.prior.known() ? 0 : unknown.node.size();
   Expr total = 0.0;
   for (std::size_t k = 0; k < landscape.part.unknowns.size(); ++k) {
     const Unknown& unknown = landscape.part.unknowns[k];
-    if (!unknown.prior.known() || free_size(unknown) == 0) continue;
+    if ((!unknown.prior.known() && effects > few_effects) || free_size(unknown) == 0) continue;
     if (is_standard_array(unknown.prior) && scaled.contains(unknown.node)) continue;
-    total = total + sum(unknown.prior.log_density(landscape.space.values[k]));
-    if (landscape.has_jacobian) total = total + constrain(unknown, landscape.space.coordinates(k)).log_jacobian;
+    total = total + landscape.space.in_free(sum(unknown.prior.log_density(unknown.node)));
+    if (landscape.has_jacobian)
+      total = total + landscape.space.in_free(constrain(unknown, landscape.space.coordinates(k)).log_jacobian);
   }
   return total;
 }
@@ -146,6 +151,7 @@ void Leads::find_axes() {
     const Support support = unknown.prior.support();
     Axis axis{.is_bounded = !support.lower.is_all(-infinity) || !support.upper.is_all(infinity) ||
                             support.kind != Support::Kind::real,
+              .may_be_scale = support.lower.is_all(0) && support.upper.is_all(infinity),
               .is_wavy = wavy.contains(unknown.node),
               .is_narrow = wavy.contains(unknown.node) || narrow.contains(unknown.node)};
     const auto is_plain = [](const Expr& bound) { return bound.known() && bound.size() == 1; };
@@ -166,6 +172,7 @@ void Leads::find_axes() {
   }
 }
 
+bool Leads::has_waves() const { return std::ranges::any_of(axes_, &Axis::is_wavy); }
 bool Leads::has_narrow_features() const { return std::ranges::any_of(axes_, &Axis::is_narrow); }
 
 // Each location in turn is moved from the origin to a few places among its data.
@@ -184,6 +191,31 @@ bool Leads::has_conflict() const {
     if (fits[k] > fits[0] + surprising && whole[k] - fits[k] < whole[0] - fits[0] - surprising) return true;
   }
   return false;
+}
+
+std::vector<double> Leads::wide_units(const Summit& summit) const {
+  constexpr double wide = 1e3, widest = 1e60;
+  std::vector<double> units;
+  Index open;
+  for (const Axis& axis : axes_) {
+    if (!axis.is_bounded) open.push_back(axis.coordinate);
+  }
+  for (double step = wide; !open.empty() && step < widest; step *= step < 1e20 ? 10 : 1e3) {
+    std::vector<double> rows;
+    for (const std::uint32_t i : open) append_moved(summit.point, i, summit.point[i] + step, rows);
+    const std::vector<double> heights = landscape_.surface.heights(rows);
+    Index still_open;
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      if (std::abs(heights[k] - summit.height) < 0.5) {
+        still_open.push_back(open[k]);
+      } else if (step > wide) {
+        units.resize(summit.point.size(), 1);
+        units[open[k]] = step / 3;
+      }
+    }
+    open = std::move(still_open);
+  }
+  return units;
 }
 
 std::vector<double> Leads::rises_along(const Axis& axis, const Summit& summit, double likelihood) const {
@@ -259,10 +291,22 @@ std::vector<double> Leads::at_a_glance(const Summit& summit) const {
     append_row(rows, rises_along(axis, summit, likelihood));
     for (const double hump : axis.humps) {
       if (std::abs(hump - summit.point[axis.coordinate]) > 2 * summit.scales[axis.coordinate])
-        append_moved(summit.point, axis.coordinate, hump, rows);
+        append_row(rows, best_at(summit, axis.coordinate, hump));
     }
   }
   return rows;
+}
+
+// Until the others have made room for it, the data would pull that coordinate straight back.
+std::vector<double> Leads::best_at(const Summit& summit, std::uint32_t coordinate, double place) const {
+  std::vector<double> point;
+  append_moved(summit.point, coordinate, place, point);
+  Index others = consecutive(point.size());
+  std::erase(others, coordinate);
+  if (others.empty()) return point;
+  const Section section(landscape_.surface, point, others);
+  const ClimbOptions options{.evaluations = 50, .tolerance = 1e-2, .only_for_a_start = true};
+  return section.widened(climb(section.surface(), section.narrowed(point), options)[0].point);
 }
 
 std::vector<double> Leads::by_scans(const Summit& summit, bool every_axis) const {
@@ -298,6 +342,23 @@ std::optional<Summit> Leads::revived(Summit summit) const {
     summit.scales[i] = 1;
   }
   return has_sunk ? std::optional(std::move(summit)) : std::nullopt;
+}
+
+std::vector<double> Leads::as_noise(const Summit& summit, ClimbOptions options) const {
+  constexpr double surprising = 10;
+  const std::size_t d = summit.point.size();
+  Index scales;
+  for (const Axis& axis : axes_) {
+    if (axis.may_be_scale) scales.push_back(axis.coordinate);
+  }
+  if (!priors_.slopes || scales.empty() || scales.size() == d) return {};
+  options.evaluations = 60;
+  options.tolerance = 0.1;
+  const Summit top = climb(priors_, summit.point, options)[0];
+  if (!(top.height > priors_.slopes(summit.point)[0] + surprising + static_cast<double>(d))) return {};
+  const Section section(landscape_.surface, top.point, scales);
+  options.units.clear();
+  return section.widened(climb(section.surface(), section.narrowed(top.point), options)[0].point);
 }
 
 std::vector<double> Leads::without_priors(const Summit& summit, std::span<const double> leads,

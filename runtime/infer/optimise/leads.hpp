@@ -23,8 +23,12 @@ class Leads {
 
   // The model has a wave, a bump or a threshold that an unknown moves, so a peak may be narrow.
   bool has_narrow_features() const;
+  bool has_waves() const;
   // Some data lie where the prior of a location all but rules them out.
   bool has_conflict() const;
+
+  // A unit for each coordinate, if some are so wide that a climb would stall in them.
+  std::vector<double> wide_units(const Summit& summit) const;
 
   // A few points on each axis at which the likelihood rises again or the prior has a hump, and mirror images.
   std::vector<double> at_a_glance(const Summit& summit) const;
@@ -33,19 +37,22 @@ class Leads {
   // The summit with every amplitude or share that has sunk to its bound put back, if there is one. It hides its
   // feature.
   std::optional<Summit> revived(Summit summit) const;
+  // If the data have pulled the summit far from the priors: their own peak, with the scales grown to excuse the misfit.
+  std::vector<double> as_noise(const Summit& summit, ClimbOptions options) const;
   // Where the likelihood alone leads from the summit and from other leads, if that is well above the summit.
   std::vector<double> without_priors(const Summit& summit, std::span<const double> leads, ClimbOptions options) const;
 
  private:
   struct Axis {
     std::uint32_t coordinate = 0;
-    bool is_bounded = false, is_wavy = false, is_narrow = false;
+    bool is_bounded = false, may_be_scale = false, is_wavy = false, is_narrow = false;
     std::vector<double> landmarks;  // data that the unknown is measured against, as coordinates
     std::vector<double> humps;      // of a prior that is a mixture, likewise
   };
 
   void find_axes();
   std::vector<double> rises_along(const Axis& axis, const Summit& summit, double likelihood) const;
+  std::vector<double> best_at(const Summit& summit, std::uint32_t coordinate, double place) const;
   std::vector<double> mirror_images(const Summit& summit, double likelihood) const;
 
   Landscape landscape_;

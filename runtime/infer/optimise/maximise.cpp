@@ -225,7 +225,10 @@ class Maximiser {
   }
 
   std::optional<Diagnostic> judge() {
-    const bool is_settled = (best_.is_regular || (is_confirmed_ && !rival_)) && !is_as_narrow_as_rounding();
+    // Further out the square of a scale underflows, and that alone can make a peak.
+    const auto is_far_out = [&](Edge edge) { return edge.side * best_.point[edge.coordinate] > 300; };
+    const bool is_settled = (best_.is_regular || (is_confirmed_ && !rival_)) && !is_as_narrow_as_rounding() &&
+                            std::ranges::none_of(edges_, is_far_out);
     if (const std::optional<Edge> edge = best_.unbounded ? best_.unbounded
                                          : is_settled    ? std::nullopt
                                                          : vanishing_edge()) {

@@ -43,6 +43,7 @@ class Surveyor {
     for (const std::size_t i : maxima()) {
       if (samples_[i].value > top_ + underflow) found_.peaks.push_back(peak_at(i));
     }
+    find_dips();
     const auto is_alive = [&](const Sample& sample) { return sample.value - top_ > underflow; };
     const auto first = std::ranges::find_if(samples_, is_alive);
     const auto last = std::find_if(samples_.rbegin(), samples_.rend(), is_alive);
@@ -169,6 +170,27 @@ class Surveyor {
     const std::optional<Peak> curve = parabola(samples_[left], middle, samples_[right]);
     const bool is_round = curve && curve->scale > wider / 8 && std::abs(curve->place - middle.place) < 2 * curve->scale;
     return {middle.place, is_round ? curve->scale : wider, middle.value};
+  }
+
+  // Only those that matter, and that are too narrow for a rule that is laid out by the peak.
+  void find_dips() {
+    constexpr double least_depth = 1e-7, least_share = 1e-11, narrow = 0.1;
+    const Peak& peak = found_.peaks[0];
+    for (std::size_t i = 1; i + 1 < samples_.size() && found_.dips.size() < effort_.most_peaks; ++i) {
+      const double foot = samples_[i].value;
+      if (!(foot < samples_[i - 1].value && foot <= samples_[i + 1].value)) continue;
+      std::size_t left = i - 1, right = i + 1;
+      while (left > 0 && samples_[left - 1].value > samples_[left].value) --left;
+      while (right + 1 < samples_.size() && samples_[right + 1].value >= samples_[right].value) ++right;
+      const double rim = std::min(samples_[left].value, samples_[right].value), depth = std::min(rim - foot, 1.4);
+      if (!(depth > least_depth + 1e-12 * std::abs(rim))) continue;
+      for (left = i; samples_[left].value < rim - depth / 2;) --left;
+      for (right = i; samples_[right].value < rim - depth / 2;) ++right;
+      const Peak dip{samples_[i].place, (samples_[right].place - samples_[left].place) / 2, rim + std::log(depth)};
+      if (dip.scale < narrow * std::hypot(peak.scale, dip.place - peak.place) &&
+          std::exp(dip.log_density - top_) * dip.scale > least_share * peak.scale)
+        found_.dips.push_back(dip);
+    }
   }
 
   const Curve& curve_;

@@ -36,6 +36,7 @@ struct Peak {
 
 struct Survey {
   std::vector<Peak> peaks;  // highest first; none if the density is 0 wherever it was tried
+  std::vector<Peak> dips;   // each with its half width, and the log of the density that is missing at its foot
   std::vector<double> breaks;
   Reach extent;
 };

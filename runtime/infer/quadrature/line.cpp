@@ -254,6 +254,7 @@ void Line::lay_panels(const Survey& survey) {
   };
   add_rungs(survey.peaks[0], {0, 1.8, 4, 6.5, 10, 18, 40, 150, 1e3, 1e5, 1e9, 1e17, 1e33, 1e65});
   for (const Peak& peak : std::span(survey.peaks).subspan(1)) add_rungs(peak, {0, 4, 12, 1e3});
+  for (const Peak& dip : survey.dips) add_rungs(dip, {0, 3, 30, 1e3});
   std::erase_if(places, [&](double u) { return !(u > survey.extent.low && u < survey.extent.high); });
   places.insert(places.end(), {survey.extent.low, survey.extent.high});
   std::ranges::sort(places);

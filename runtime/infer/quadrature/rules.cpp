@@ -59,7 +59,10 @@ Rules::Rules(Space& space)
       is_costly_(space.dimension() == 2 && operations_in(space.log_density()) > most_operations_for_lines),
       steps_tried_(space.dimension() == 1 ? 1 : 0) {
   if (space.dimension() == 1) survey_ = survey_of(space);
-  summits_ = space.dimension() == 1 ? summits_of(survey_) : find_summits(space, has_every_peak_);
+  Summits found = space.dimension() == 1 ? summits_of(survey_) : find_summits(space);
+  summits_ = std::move(found.all);
+  has_every_peak_ = found.is_complete;
+  if (found.has_dips && !is_costly_) steps_tried_ = steps.size();  // a lattice would step over them
   if (space.dimension() == 1 || summits_.empty()) return;
   const double heaviest = log_mass_of(std::ranges::max(summits_, {}, log_mass_of));
   const auto has_weight = [&](const Summit& summit) { return summit.is_hill && log_mass_of(summit) > heaviest - 16; };

@@ -37,10 +37,11 @@ std::vector<double> starts_from_scan(Space& space) {
 }
 
 // The other peaks on the two lines through a summit, which are searched far more finely than the plane can be.
-std::vector<double> starts_beside(Space& space, const Summit& summit) {
+std::vector<double> starts_beside(Space& space, const Summit& summit, bool& has_dips) {
   std::vector<double> starts;
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const Survey line = survey_of(space, axis, summit.place[1 - axis]);
+    has_dips = has_dips || !line.dips.empty();
     for (const Peak& peak : std::span(line.peaks).first(std::min(line.peaks.size(), lanes))) {
       Point start = summit.place;
       start[axis] = peak.place;
@@ -65,13 +66,13 @@ std::vector<Summit> summits_at(const Space& space, std::span<const Mode> modes) 
 
 }  // namespace
 
-std::vector<Summit> summits_of(const Survey& survey) {
-  std::vector<Summit> summits;
-  for (const Peak& peak : survey.peaks) summits.push_back({{peak.place, 0}, peak.log_density, peak.scale});
+Summits summits_of(const Survey& survey) {
+  Summits summits{.has_dips = !survey.dips.empty()};
+  for (const Peak& peak : survey.peaks) summits.all.push_back({{peak.place, 0}, peak.log_density, peak.scale});
   return summits;
 }
 
-std::vector<Summit> find_summits(Space& space, bool& is_complete) {
+Summits find_summits(Space& space) {
   if (!has_gradient(space.log_density(), {&space.free(), 1})) return {};
   const std::vector<double> starts = starts_from_scan(space);
   if (starts.empty()) return {};
@@ -81,12 +82,13 @@ std::vector<Summit> find_summits(Space& space, bool& is_complete) {
   const SearchLimits limits{.evaluations = 200};
   Rng rng(key_of("summits"));
   const Modes found = find_all_modes({space.part(), space.coordinates(), surface}, starts, limits, rng);
-  is_complete = found.is_complete;
-  const std::vector<Summit> summits = summits_at(space, found.modes);
-  std::vector<double> more = summits.empty() ? std::vector<double>() : starts_beside(space, summits[0]);
+  Summits summits{summits_at(space, found.modes), found.is_complete};
+  if (summits.all.empty()) return summits;
+  std::vector<double> more = starts_beside(space, summits.all[0], summits.has_dips);
   if (more.empty()) return summits;
-  for (const Summit& summit : summits) more.insert(more.end(), summit.place.begin(), summit.place.end());
-  return summits_at(space, find_modes(surface, more, limits));
+  for (const Summit& summit : summits.all) more.insert(more.end(), summit.place.begin(), summit.place.end());
+  summits.all = summits_at(space, find_modes(surface, more, limits));
+  return summits;
 }
 
 }  // namespace bmod::quadrature

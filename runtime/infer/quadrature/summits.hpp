@@ -5,10 +5,15 @@
 
 namespace bmod::quadrature {
 
-std::vector<Summit> summits_of(const Survey& survey);
+struct Summits {
+  std::vector<Summit> all;
+  bool is_complete = true;  // the search had stopped finding new ones
+  bool has_dips = false;    // narrow ones, on a line through the highest
+};
+
+Summits summits_of(const Survey& survey);
 
 // In two dimensions: climbs from the best points of a wide scan. There are none if the density has no gradient.
-// `is_complete` is cleared if the search was still finding new ones when it stopped.
-std::vector<Summit> find_summits(Space& space, bool& is_complete);
+Summits find_summits(Space& space);
 
 }  // namespace bmod::quadrature

@@ -6,13 +6,14 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/differentiate.hpp"
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/scan_node.hpp"
 
 namespace bmod::quadrature {
 namespace {
 
-constexpr std::size_t most_switches = 4096, most_landmarks = 128;
+constexpr std::size_t most_switches = 4096, most_landmarks = 512, most_landmarks_in_array = 48;
 
 // Nothing if the ranges settle it, as they do for most guards on parameters.
 Expr order_of(const Expr& a, const Expr& b) {
@@ -69,11 +70,11 @@ Expr switch_of(const Expr& node) {
   }
 }
 
-// The signs of what is squared under the roots.
+// The signs of what is squared, or loses its sign, under the roots.
 std::vector<Expr> signs_of_squares(std::span<const Expr> roots) {
   std::vector<Expr> signs;
   for (const Expr& node : topological(roots)) {
-    if (node.is(Op::square)) signs.push_back(order_of(node.arg(0), 0.0));
+    if (node.is(Op::square) || node.is(Op::abs)) signs.push_back(order_of(node.arg(0), 0.0));
   }
   return signs;
 }
@@ -172,9 +173,19 @@ Regime::Regime(const Space& space, std::span<const Expr> roots) {
 
 std::optional<Function> landmarks(const Space& space, const Expr& log_density) {
   std::vector<Expr> mixtures = topological({&log_density, 1});
-  std::erase_if(mixtures, [](const Expr& node) { return node->op != Op::logaddexp && !node.is(Op::exp); });
+  std::erase_if(mixtures, [](const Expr& node) {
+    return node->op != Op::logaddexp && !node.is(Op::exp) && !node.is(Op::softplus) && !node.is(Op::inv_logit) &&
+           !node.is(Op::tanh) && node->kind != Kind::special;
+  });
   bool is_complete = true;
-  const Expr total = fingerprint(signs_of_squares(mixtures), most_landmarks, is_complete);
+  std::vector<Expr> signs = signs_of_squares(mixtures);
+  for (Expr& sign : signs) {
+    if (!sign || sign.size() <= most_landmarks_in_array) continue;
+    Index some(most_landmarks_in_array);
+    for (std::size_t k = 0; k < some.size(); ++k) some[k] = (2 * k + 1) * sign.size() / (2 * some.size());
+    sign = narrow(sign, some);
+  }
+  const Expr total = fingerprint(std::move(signs), most_landmarks, is_complete);
   return total.known() ? std::nullopt : std::optional<Function>(std::in_place, space, total);
 }
 

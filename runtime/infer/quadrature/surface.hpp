@@ -51,7 +51,8 @@ struct Regime {
   bool is_complete = true;
 };
 
-// Changes at the centre of each component of a mixture, where there may be a peak too narrow to be seen from outside.
+// Changes where a square vanishes under a function that levels off, as at the centre of each component of a mixture.
+// There may be a peak or a dip there, too narrow to be seen from outside.
 std::optional<Function> landmarks(const Space& space, const Expr& log_density);
 
 class Space {

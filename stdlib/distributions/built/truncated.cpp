@@ -58,7 +58,8 @@ class Truncated final : public BuiltFamily {
     const Expr log_kept = is_normalised(dist) ? log_mass(dist) : 0.0;
     if (!log_kept) throw Error("`{}` has no cdf here, so it cannot be truncated", base(dist).name());
     const Expr possible = log_kept.known() ? both(inside(dist, x), less(-infinity, log_kept)) : inside(dist, x);
-    return where(possible, with_count(base(dist), dist.count).log_density(x) - log_kept);
+    const Expr plain = with_count(base(dist), dist.count).log_density(x) - log_kept;
+    return where(possible, base(dist).is(FamilyId::normal) && !log_kept.known() ? far_out(dist, x, plain) : plain);
   }
 
   // By rejection while that pays, and then by inversion.
@@ -138,6 +139,27 @@ class Truncated final : public BuiltFamily {
     return Support{Support::Kind::real, lower(dist), upper(dist)}.contains(x);
   }
   static Expr log_mass(const Dist& dist) { return log_mass_between(base(dist), start(dist), upper(dist)); }
+
+  // Where a Normal's mean is far outside a bound, its density and the mass kept are both so small that rounding would
+  // rule their ratio. Then that is taken from the bound, by the series for Mills's ratio.
+  static Expr far_out(const Dist& dist, const Expr& x, const Expr& plain) {
+    constexpr double far = 1000;  // in sds
+    const Expr centre = base(dist).parameter("mean"), sd = base(dist).parameter("sd");
+    const Expr below = lower(dist) - centre, above = centre - upper(dist);
+    const bool has_lower = below.range().high > 0, has_upper = above.range().high > 0;
+    if (!has_lower && !has_upper) return plain;
+    const auto by_side = [&](const Expr& at_lower, const Expr& at_upper) {
+      return has_lower && has_upper ? select(less(above, below), at_lower, at_upper) : has_lower ? at_lower : at_upper;
+    };
+    const Expr depth = by_side(below, above) / sd, z = max(depth, far);
+    const Expr t = by_side(x - lower(dist), upper(dist) - x) / sd;
+    Expr steep = log(z / sd) + (1 - 2.5 / square(z)) / square(z) - t * (z + t / 2);
+    if (const Expr width = upper(dist) - lower(dist); !width.is_all(infinity)) {
+      const Expr w = min(width / sd, 1.0);
+      steep = steep - log1mexp(-w * (z + w / 2 + 1 / z));
+    }
+    return select(less(far, depth), steep, plain);
+  }
 
   static Expr log_share(const Dist& dist, const Expr& from, const Expr& to) {
     const Expr part = log_mass_between(base(dist), from, to);

@@ -52,7 +52,11 @@ class SmcSampler : public Sampler {
            add_runs(std::max(count - points_.count, points_.count / 2));
   }
 
-  Estimates log_evidence() override { return {{log_mean_exp(log_evidences_)}, {evidence_error()}, doubt()}; }
+  // Runs over a level likelihood agree exactly, though all may have missed a few draws' worth of mass.
+  Estimates log_evidence() override {
+    const double unseen = 4 / static_cast<double>(points_.count);
+    return {{log_mean_exp(log_evidences_)}, {std::max(evidence_error(), unseen)}, doubt()};
+  }
 
   bool can_start() {
     return Population(path_, least_particles, least_particles * tries_for_each / 2, seed_).size() == least_particles;

@@ -54,13 +54,13 @@ Expr Posterior::with_hidden_factors(const Expr& f, const Expr& found) const {
 }
 
 // Formulas and sums follow a power tail themselves, but nothing reaches as far as an exponential or as close as a pole.
-// Quadrature stops where the density is faint, and a faint power tail can still outweigh all the rest.
 std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) const {
   if (origin_->are_leaves_fitted) return unforced().divergences_of(f, is_drawn);
   std::vector<Expr> roots = Part{origin_->selection.leaves}.expressions();
   roots.push_back(f);
   const bool is_explosive = may_outgrow_tails(roots);
-  if (!is_explosive && !is_drawn && inference_->provenance.method != Method::quadrature) return {};
+  const auto has_heavy_tail = [](const auto& fit) { return fit->quadrature && fit->quadrature->has_heavy_tail(); };
+  if (!is_explosive && !is_drawn && std::ranges::none_of(fits_, has_heavy_tail)) return {};
   const Expr whole = given_ ? select(given_, resolved(f), 0.0) : resolved(f);
   if (std::isfinite(whole.range().high - whole.range().low)) return {};
   const Part under = part_under(whole);

@@ -37,6 +37,26 @@ class Integrator : public Quadrature {
 
   bool is_slow() override { return space_.dimension() == 2 && !rules_.lattice(0); }
 
+  bool has_heavy_tail() override {
+    constexpr double light_power = 6;
+    std::vector<Point> points;
+    std::vector<double> least_falls;
+    for (std::size_t axis = 0; axis < space_.dimension(); ++axis) {
+      for (const double reach : {space_.reach(axis).low, space_.reach(axis).high}) {
+        const bool is_log = std::abs(reach) <= 1e3;
+        if (is_log && reach < 100) continue;  // towards a bound
+        for (const double e_folds : {50, 60})
+          points.emplace_back(rules_.top())[axis] = is_log ? e_folds : std::copysign(std::exp(e_folds), reach);
+        least_falls.push_back(10 * (is_log ? light_power : light_power + 1));
+      }
+    }
+    const std::vector<double> heights = space_.log_density_at(points);
+    for (std::size_t k = 0; k < least_falls.size(); ++k) {
+      if (heights[2 * k] - heights[2 * k + 1] < least_falls[k]) return true;
+    }
+    return false;
+  }
+
   Estimates log_evidence() override {
     if (const Lattice* lattice = rules_.lattice(0)) return {{lattice->log_mass()}, {lattice->error()}};
     return {{rules_.nested().log_mass()}, {rules_.nested().error()}};

@@ -14,6 +14,9 @@ class Quadrature {
   // A rough density in two dimensions takes some 10^5 points for each integral, rather than 10^3.
   virtual bool is_slow() = 0;
 
+  // The rules stop where the density is faint. Beyond that it may fall by so low a power that a moment diverges.
+  virtual bool has_heavy_tail() = 0;
+
   virtual Estimates log_evidence() = 0;
 
   // The posterior mean of each element of f, which may have jumps and kinks. One that diverges comes with a doubt.

@@ -16,6 +16,7 @@ class Rules {
   const Lattice* lattice(std::size_t level);
   const LatticeCdf& cdf(std::size_t level);
   bool has_every_peak() const { return has_every_peak_; }  // otherwise no rule can be trusted
+  Point top() const { return summits_.empty() ? Point{} : summits_[0].place; }
   Nested& nested();
   bool is_costly() const { return is_costly_; }  // too much so for nested lines
 

@@ -28,12 +28,21 @@ Cell Sweeps::decide(const Cell& log_ratios) {
 
 void Sweeps::move_effects(Record& record) {
   constexpr double wanted_acceptance = 0.75, divergent_energy = 1000;
+  constexpr double unseen = 1e-4;
+  constexpr std::size_t enough_checks = 16;
+  if (walkers_.is_gaussian() && exact_redraws_ >= enough_checks) {
+    walkers_.redraw_unchecked(rng_);
+    record = {.acceptance = in_all_lanes(1), .moves = record.moves + 1};
+    return;
+  }
   Cell angles;
   for (std::size_t lane = 0; lane < lanes; ++lane)
     angles[lane] = caution_[lane] * std::numbers::pi / 2 * (0.9 + 0.3 * rng_.uniform());
   const auto steps = static_cast<unsigned>(walkers_.is_gaussian() ? 0 : std::max(steps_ + rng_.uniform(), 1.0));
   const Cell ratios = walkers_.is_gaussian() ? walkers_.try_redraw(rng_) : walkers_.try_turn(steps, angles, rng_);
   const Cell chances = decide(ratios);
+  const auto is_exact = [](double ratio) { return std::abs(ratio) < unseen; };
+  if (proposal_ && gain_ > 0) exact_redraws_ = std::ranges::all_of(ratios, is_exact) ? exact_redraws_ + 1 : 0;
   ++record.moves;
   record.gradients += steps;
   for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -103,10 +112,12 @@ Sweeps::Record Sweeps::run(std::size_t sweeps) {
       walkers_.branches() != nullptr ? are_jumps_hard_ : !walkers_.is_gaussian() && steps_ > steps_worth_a_jump;
   const bool is_collapsed = walkers_.is_collapsed();
   Record record;
-  for (std::size_t sweep = 1; sweep <= sweeps; ++sweep) {
+  for (std::size_t sweep = 1; sweep <= sweeps; ++sweep, ++turn_) {
     for (std::size_t block = 0; block < walkers_.block_count(); ++block) {
       walkers_.enter(block);
-      if (proposal_) jump(true, for_trunk_ && !moves_trunk_alone_);
+      // Each block costs a pass over the rows. If the scales jump as readily in any, the blocks take turns.
+      const bool is_passed_over = takes_turns_ && (turn_ + block) % walkers_.block_count() != 0;
+      if (proposal_ && !is_passed_over) jump(true, for_trunk_ && !moves_trunk_alone_);
       if (proposal_ && jumps_twice) jump(true, false);
       if (proposal_ && is_strolling_) stroll(block);
       if (walkers_.branches() != nullptr) {
@@ -313,6 +324,7 @@ std::optional<double> Sweeps::warm_up(const Structure& structure, std::optional<
     if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_, far_jumps))
       proposal_ = std::move(fitted);
     walkers_.fit_factor_to(neighbourhood(visited));
+    takes_turns_ = walkers_.is_gaussian() && jump_chances_ > often * jumps_;
     is_strolling_ = jump_chances_ < (window == 0 ? 2 : 1) * seldom * jumps_;
     if (window == 1 && jump_chances_ < often * jumps_ && !walkers_.is_gaussian() && walkers_.block_count() == 1)
       learn_drift(visited, timer);
@@ -327,6 +339,7 @@ void Sweeps::retune_scales(std::span<const double> visited) {
   if (std::optional<ScaleProposal> fitted = ScaleProposal::fit(visited, summits_, far_jumps))
     proposal_ = std::move(fitted);
   is_strolling_ = true;
+  takes_turns_ = false;
 }
 
 bool Sweeps::climb(const TimeBudget::Timer& timer) {

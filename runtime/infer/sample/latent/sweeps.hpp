@@ -30,7 +30,7 @@ class Sweeps {
     unsigned moves = 0, gradients = 0;
   };
   Record run(std::size_t sweeps);
-  void reseed(Key seed) { rng_ = Rng(seed); }
+  void reseed(Key seed) { rng_ = Rng(seed), turn_ = 0; }
   void give_up_branches(const Structure& structure);
   void shorten_steps() { steps_ *= 1.5; }
 
@@ -77,7 +77,8 @@ class Sweeps {
     double length;
   };
   std::vector<Stroll> strolls_;
-  bool is_strolling_ = true, has_drift_ = false, are_jumps_hard_ = false;
+  bool is_strolling_ = true, has_drift_ = false, are_jumps_hard_ = false, takes_turns_ = false;
+  std::size_t turn_ = 0, exact_redraws_ = 0;
 };
 
 }  // namespace bmod::latent

@@ -175,6 +175,14 @@ Cell Walkers::try_redraw(Rng& rng) {
   return ratio;
 }
 
+void Walkers::redraw_unchecked(Rng& rng) {
+  add_scaled(log_density_, -1, log_noise_density(noise_));
+  draw_normal_cells(block().size(), rng, noise_.data());
+  add_scaled(log_density_, 1, log_noise_density(noise_));
+  count_work(2 * block().triangle().entries());
+  to_effects(factor_, noise_, effects_.data());
+}
+
 Cell Walkers::log_weight(std::span<const double> scales, Rng& rng) {
   draw_normal_cells(block().size(), rng, trial_noise_.data());
   factorise_at(scales, trial_factor_);

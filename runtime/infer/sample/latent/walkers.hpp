@@ -48,6 +48,7 @@ class Walkers final : public Climbers {
   Cell try_redraw(Rng& rng);
   Cell try_turn(unsigned steps, const Cell& angles, Rng& rng);
   void accept(const Cell& is_accepted) override;
+  void redraw_unchecked(Rng& rng);  // once such trials have shown that rounding spoils none
 
   // Takes the factor to first order if that serves nearly as well in this neighbourhood, and otherwise the exact one.
   void fit_factor_to(const Neighbourhood& around);

@@ -121,7 +121,7 @@ include(packaging/bundle.cmake)
 include(packaging/install.cmake)
 
 if(BMOD_FUZZ)
-  foreach(target script csv json lsp)
+  foreach(target script csv json lsp formula date)
     file(GLOB sources tests/fuzz/*${target}.cpp)
     add_executable(fuzz_${target} ${sources})
     target_link_libraries(fuzz_${target} PRIVATE bmod_layers -fsanitize=fuzzer)

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "lang/graph/sparse.hpp"
 
 namespace bmod {
@@ -165,8 +165,8 @@ class LinearStep {
                     [&](std::size_t cell, Mixture& mixture) {
                       const std::size_t i = cell / d.columns, j = cell % d.columns;
                       for (std::size_t k = 0; k < d.inner; ++k) {
-                        const std::size_t left = d.transpose_left ? k * d.rows + i : i * d.inner + k;
-                        const std::size_t right = d.transpose_right ? j * d.inner + k : k * d.columns + j;
+                        const std::size_t left = d.left_at(i, k);
+                        const std::size_t right = d.right_at(k, j);
                         mixture.push_back(on_left ? Share{left, right} : Share{right, left});
                       }
                     });

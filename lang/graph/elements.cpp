@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 
 namespace bmod {
 namespace {

@@ -8,8 +8,8 @@
 #include "lang/graph/fold.hpp"
 #include "lang/graph/fractions.hpp"
 #include "lang/graph/known_logs.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 
 namespace bmod {
 namespace {

@@ -115,6 +115,17 @@ Expr diagonal_matrix(const Expr& entries) {
   return scatter_add(entries, diagonal_positions(entries.size()), entries.size() * entries.size());
 }
 
+std::pair<Index, Index> terms_of_product(const Dimensions& d) {
+  Index lefts, rights;
+  for (std::size_t cell = 0; cell < d.rows * d.columns; ++cell) {
+    for (std::size_t k = 0; k < d.inner; ++k) {
+      lefts.push_back(d.left_at(cell / d.columns, k));
+      rights.push_back(d.right_at(k, cell % d.columns));
+    }
+  }
+  return {std::move(lefts), std::move(rights)};
+}
+
 Index consecutive(std::size_t count, std::size_t first) {
   Index index(count);
   std::iota(index.begin(), index.end(), static_cast<std::uint32_t>(first));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 
 namespace bmod {
 namespace {

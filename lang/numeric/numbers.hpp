@@ -13,6 +13,10 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 struct Dimensions {
   std::size_t rows = 0, inner = 0, columns = 0;
   bool transpose_left = false, transpose_right = false;
+
+  // Where the two factors of term k in cell (i, j) of the product are stored.
+  std::size_t left_at(std::size_t i, std::size_t k) const { return transpose_left ? k * rows + i : i * inner + k; }
+  std::size_t right_at(std::size_t k, std::size_t j) const { return transpose_right ? j * inner + k : k * columns + j; }
 };
 
 }  // namespace bmod

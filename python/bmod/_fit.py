@@ -4,12 +4,12 @@ import dataclasses
 import itertools
 import os
 import re
-import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _library as c
 from ._arviz import to_arviz
+from ._library import Program
 from ._progress import Progress
 from ._result import Answer, Plot, Result
 from ._session import Session
@@ -116,16 +116,17 @@ def _text_and_file(source: Source) -> tuple[str, str | None]:
 def fit(source: Source, data: Any = None, *, seed: int | None = None, method: str | None = None,
         draws: int | None = None, chains: int | None = None, warmup: int | None = None, tolerance: float | None = None,
         time_limit: float | None = None, level: float | None = None, threads: int | None = None,
-        progress: Progress = None) -> Fit:
+        progress: Progress = None, program: Program = None) -> Fit:
     """Runs a script, as its text or a `pathlib.Path`, and keeps it for more questions.
 
     `data` fills the script's `data` names from a dict's keys or a DataFrame's columns. The arguments from `seed` to
     `threads` are the flags of `bmod run`. Progress shows at a terminal or in a notebook; `progress` may also be True,
-    False, or a function of the task, the share of it that is done, and the seconds so far.
+    False, or a function of the task, the share of it that is done, and the seconds so far. `program` chooses another
+    build of bmod, whose library lies beside it.
 
     An error in the script or its data raises BmodError. Warnings and unreliable answers are issued as BmodWarning.
     """
-    session = Session(progress)
+    session = Session(progress, program)
     session.set({"seed": seed, "method": method, "draws": draws, "chains": chains, "warmup": warmup,
                  "tolerance": tolerance, "time_limit": time_limit, "level": level, "threads": threads})
     if data is not None:
@@ -133,10 +134,8 @@ def fit(source: Source, data: Any = None, *, seed: int | None = None, method: st
     return Fit(session, source)
 
 
-def run(source: Source, data: Any = None, *, posterior: bool = False, program: object = None, **options: Any) -> Result:
+def run(source: Source, data: Any = None, *, posterior: bool = False, **options: Any) -> Result:
     """Runs a script once, with the options of `fit`. `posterior=True` keeps draws of the unknowns as of its end."""
-    if program is not None:
-        warnings.warn("`program` has no effect: the package holds bmod itself", DeprecationWarning, stacklevel=2)
     fitted = fit(source, data, **options)
     if not posterior:
         return fitted.result

@@ -29,20 +29,29 @@ class CProgress(ctypes.Structure):
 Watcher = ctypes.CFUNCTYPE(c_int, POINTER(CProgress))
 
 
-def native_folder() -> Path:
-    """A wheel has its own. In a checkout it is the folder of the program that BMOD names, or else build/."""
+Program = str | os.PathLike[str] | None
+
+
+def native_folder(program: Program = None) -> Path:
+    """The first that has the library: the folder of `program`, a wheel's own, that of what BMOD names, and build/."""
     package = Path(__file__).resolve().parent
-    named = shutil.which(os.environ.get("BMOD", ""))
-    for folder in (package / "_native", Path(named or package).resolve().parent, package.parents[1] / "build"):
+
+    def folder_of(name: Program) -> Path:
+        return Path(shutil.which(name or "") or package).resolve().parent
+
+    if program and not shutil.which(program):
+        raise FileNotFoundError(f"`program` names {program}, which is not a program that can be run")
+    for folder in (folder_of(program), package / "_native", folder_of(os.environ.get("BMOD")),
+                   package.parents[1] / "build"):
         if (folder / "libbmod.so").exists():
             return folder
     raise FileNotFoundError("bmod's library was not found: install the package with pip, or run `./dev build`")
 
 
 @functools.cache
-def library() -> ctypes.CDLL:
+def library(program: Program = None) -> ctypes.CDLL:
     """Each call of it releases the GIL."""
-    c = ctypes.CDLL(str(native_folder() / "libbmod.so"))
+    c = ctypes.CDLL(str(native_folder(program) / "libbmod.so"))
     for name, result, *arguments in [
         ("open", c_void_p),
         ("close", None, c_void_p),

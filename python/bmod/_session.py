@@ -9,7 +9,7 @@ from typing import Any
 
 from ._data import value_of
 from ._errors import BmodError, warn
-from ._library import INTERRUPTED, OK, CValue, Watcher, library
+from ._library import INTERRUPTED, OK, CValue, Program, Watcher, library
 from ._progress import Progress, Watch
 from ._result import Answer, Plot, Result, answer_from
 from ._values import encoded, from_c, plain, to_c
@@ -63,11 +63,12 @@ class Outcome:
 class Session:
     """Threads that share one take turns."""
 
-    def __init__(self, progress: Progress = None) -> None:
-        self._handle = library().bmod_open()
+    def __init__(self, progress: Progress = None, program: Program = None) -> None:
+        self._library = library(program)
+        self._handle = self._library.bmod_open()
         if not self._handle:
             raise MemoryError
-        weakref.finalize(self, library().bmod_close, self._handle).atexit = False
+        weakref.finalize(self, self._library.bmod_close, self._handle).atexit = False
         self._progress = progress
         self._is_running = False
         self.lock = threading.RLock()
@@ -77,7 +78,7 @@ class Session:
         raise TypeError("a fit cannot be copied or pickled: keep its answers, its draws, or its to_arviz()")
 
     def call(self, name: str, *arguments: Any) -> Outcome:
-        c = library()
+        c = self._library
         with self.lock:
             if self._is_running:
                 raise RuntimeError("a fit cannot be asked from its own progress function")
@@ -105,7 +106,7 @@ class Session:
 
     def json(self) -> str:
         """The last outcome."""
-        return str(library().bmod_result_json(self._handle).decode())
+        return str(self._library.bmod_result_json(self._handle).decode())
 
     def set(self, options: Mapping[str, Any]) -> None:
         for option, value in options.items():
@@ -122,4 +123,4 @@ class Session:
         self.call("bind", name, node).checked()
 
     def cancel(self) -> None:
-        library().bmod_cancel(self._handle)
+        self._library.bmod_cancel(self._handle)

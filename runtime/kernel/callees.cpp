@@ -1,8 +1,8 @@
 // The steps that have no vector routine: rare operations, special functions and custom operations.
 #include <algorithm>
 
-#include "lang/graph/ode_integrator.hpp"
-#include "lang/graph/scan_node.hpp"
+#include "lang/graph/loops/scan_node.hpp"
+#include "lang/graph/ode/integrator.hpp"
 #include "runtime/kernel/instruction.hpp"
 
 namespace bmod::kernel {

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "lang/graph/cholesky_adjoint.hpp"
-#include "lang/graph/scan_node.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "runtime/kernel/steps.hpp"
 #include "runtime/kernel/usage.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lang/base/run.hpp"
-#include "lang/graph/scan_node.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "runtime/kernel/assemble.hpp"
 #include "runtime/kernel/simplify.hpp"
 

@@ -2,8 +2,8 @@
 // call does not show, and short enough to stay in the first-level cache.
 #include <algorithm>
 
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "runtime/kernel/instruction.hpp"
 
 namespace bmod::kernel {

@@ -5,7 +5,7 @@
 
 #include "lang/base/unfitted.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/ode.hpp"
+#include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"

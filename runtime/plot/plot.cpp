@@ -8,7 +8,7 @@
 
 #include "runtime/io/text_file.hpp"
 #include "runtime/plot/subject.hpp"
-#include "runtime/query/asking.hpp"
+#include "runtime/query/questions/asking.hpp"
 
 namespace bmod {
 namespace {

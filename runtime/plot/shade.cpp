@@ -4,7 +4,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/io/digits.hpp"
 #include "runtime/plot/profile.hpp"
-#include "runtime/query/asking.hpp"
+#include "runtime/query/questions/asking.hpp"
 
 namespace bmod {
 namespace {

@@ -7,7 +7,7 @@
 #include "lang/base/text.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
-#include "runtime/query/asking.hpp"
+#include "runtime/query/questions/asking.hpp"
 #include "stdlib/distributions/distribution.hpp"
 
 namespace bmod {

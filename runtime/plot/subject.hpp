@@ -3,7 +3,7 @@
 
 #include "runtime/plot/axes.hpp"
 #include "runtime/plot/plot.hpp"
-#include "runtime/query/belief.hpp"
+#include "runtime/query/belief/belief.hpp"
 
 namespace bmod {
 

@@ -1,7 +1,7 @@
 // Draws as they are handed out: in chains of one length, one chain after another.
 #pragma once
 
-#include "runtime/query/posterior.hpp"
+#include "runtime/query/posterior/posterior.hpp"
 
 namespace bmod {
 

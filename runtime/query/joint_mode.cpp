@@ -5,7 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/ode.hpp"
+#include "lang/graph/ode/ode.hpp"
 #include "lang/graph/walk.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"

@@ -14,8 +14,8 @@
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/plan/selection.hpp"
-#include "runtime/query/inherited.hpp"
 #include "runtime/query/joint_mode.hpp"
+#include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/solution/worksheet.hpp"
 #include "stdlib/distributions/built/autoregression.hpp"
 

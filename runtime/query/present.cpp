@@ -4,9 +4,9 @@
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
-#include "runtime/query/asking.hpp"
-#include "runtime/query/belief.hpp"
-#include "runtime/query/directions.hpp"
+#include "runtime/query/belief/belief.hpp"
+#include "runtime/query/belief/directions.hpp"
+#include "runtime/query/questions/asking.hpp"
 #include "stdlib/functions/operands.hpp"
 
 namespace bmod {

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "runtime/plan/methods.hpp"
-#include "runtime/query/asking.hpp"
+#include "runtime/query/questions/asking.hpp"
 
 namespace bmod {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/ir/lower.hpp"
-#include "runtime/query/inherited.hpp"
+#include "runtime/query/posterior/inherited.hpp"
 #include "runtime/script/answers.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/machine/closure.hpp"

@@ -5,10 +5,10 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/syntax/parser.hpp"
-#include "runtime/query/belief.hpp"
+#include "runtime/query/belief/belief.hpp"
 #include "runtime/query/by_chain.hpp"
-#include "runtime/query/influence.hpp"
-#include "runtime/query/scores.hpp"
+#include "runtime/query/scores/influence.hpp"
+#include "runtime/query/scores/scores.hpp"
 #include "runtime/script/machine/contents.hpp"
 #include "runtime/script/models.hpp"
 #include "runtime/script/statements.hpp"

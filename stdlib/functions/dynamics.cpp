@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "lang/base/limits.hpp"
-#include "lang/graph/ode.hpp"
+#include "lang/graph/ode/ode.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
 

@@ -4,8 +4,8 @@
 #include <catch2/catch.hpp>
 #include <cmath>
 
+#include "lang/graph/loops/scan.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/sample/mcmc/centring.hpp"

@@ -1,4 +1,4 @@
-#include "lang/graph/ode.hpp"
+#include "lang/graph/ode/ode.hpp"
 
 #include <catch2/catch.hpp>
 #include <cmath>

@@ -268,11 +268,13 @@ TEST_CASE("linear predictors, repeated rows and recurrences keep their values an
     by_steps = by_steps + (softplus(level) - u.value(t) * level);
   }
   const Expr spread = concat(scales);
+  const Index groups(counts.values().begin(), counts.values().end());
   for (const Expr& e :
        {sum(softplus(sign(v) * (a + b * u / 100.0 - c * v))), sum(log_rising(exp(a), counts) - exp(b + c * counts) * u),
         sum(softplus(sum(tile(x, rows) * Expr(graph.numbers(4 * rows)), rows))),
-        sum(select(less(u, 2.0 + a), log(3.0 + a * u), -infinity)),
-        sum(counts * gather(x, Index(counts.values().begin(), counts.values().end())) - exp(a * u)),
+        sum(select(less(u, 2.0 + a), log(3.0 + a * u), -infinity)), sum(counts * gather(x, groups) - exp(a * u)),
+        sum(square(scatter_add(u * gather(x, groups) - exp(gather(x, groups)) + v + a, groups, 5))),
+        sum(square(scatter_add(u * gather(x, groups), Index(rows), 2))),
         sum(times_or_zero(counts, matmul(Expr(graph.numbers(4 * rows)), x, {rows, 4, 1}))),
         sum(-log(spread) - square((u - c) / spread)), by_steps}) {
     check_target(e, x, graph.numbers(4));

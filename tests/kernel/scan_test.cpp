@@ -1,14 +1,14 @@
 // Batches and scans against the same bodies built once for each pass.
-#include "lang/graph/scan.hpp"
+#include "lang/graph/loops/scan.hpp"
 
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <random>
 
 #include "lang/graph/affine.hpp"
-#include "lang/graph/batch.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/elements.hpp"
+#include "lang/graph/loops/batch.hpp"
 #include "lang/graph/power_law.hpp"
 #include "lang/graph/special.hpp"
 #include "runtime/kernel/program.hpp"

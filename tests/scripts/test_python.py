@@ -113,9 +113,10 @@ class Faults(PackageTest):
         self.assertFalse(answer.reliable)
         self.assertEqual(str(caught[-1].message), "unreliable answers: `m`")
 
-    def test_a_program_may_still_be_named(self):
-        with self.assertWarnsRegex(DeprecationWarning, "no effect"):
-            self.assertEqual(bmod.run("query 1", program=Path(BMOD))[0].value, 1)
+    def test_a_program_may_be_named(self):
+        self.assertEqual(bmod.run("query 1", program=Path(BMOD))[0].value, 1)
+        with self.assertRaisesRegex(FileNotFoundError, "`program` names no/such/bmod"):
+            bmod.run("query 1", program="no/such/bmod")
 
     def test_needs_only_the_standard_library(self):
         code = 'import bmod; print(bmod.run("data x; query sum(x)", {"x": (1, 2)})[0].value)'

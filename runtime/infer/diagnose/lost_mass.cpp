@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
-#include "lang/graph/ode.hpp"
-#include "lang/graph/ode_solver.hpp"
+#include "lang/graph/ode/ode.hpp"
+#include "lang/graph/ode/solver.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/unconstrained.hpp"

@@ -11,7 +11,7 @@
 namespace bmod {
 namespace {
 
-constexpr std::size_t most_axes = 24, most_glanced_axes = 8;
+constexpr std::size_t most_glanced_axes = 8;
 
 // The noise of a hierarchy that is written as scale * noise: without its prior it would replace the level above.
 UnknownSet scaled_arrays(const Part& part) {
@@ -63,38 +63,6 @@ Surface less_priors(const Surface& whole, const Surface& priors) {
   return {whole.dimension, heights, slopes};
 }
 
-// A difference or a comparison of known numbers with something that varies.
-struct Measurement {
-  Expr known, varying;
-};
-
-std::vector<Measurement> measurements_among(std::span<const Expr> nodes) {
-  std::vector<Measurement> found;
-  for (const Expr& node : nodes) {
-    if (!node.is(Op::subtract) && !node.is(Op::less) && !node.is(Op::less_equal)) continue;
-    const std::size_t side = node.arg(0).known() ? 0 : 1;
-    if (node.arg(side).known() && node.arg(side).size() > 1) found.push_back({node.arg(side), node.arg(1 - side)});
-  }
-  return found;
-}
-
-void append_some(std::span<const double> values, std::size_t most, std::vector<double>& to) {
-  const std::size_t count = std::min(values.size(), most);
-  for (std::size_t k = 0; k < count; ++k) to.push_back(values[(2 * k + 1) * values.size() / (2 * count)]);
-}
-
-// The medians of a mixture's parts, as coordinates.
-std::vector<double> humps_of(const Unknown& unknown) {
-  std::vector<double> humps;
-  if (unknown.node.size() != 1 || !unknown.prior.is(FamilyId::mixture)) return humps;
-  for (const Dist& part : unknown.prior.parts) {
-    const Expr median = part.known() && part.is_normalised() ? part.quantile(0.5) : Expr();
-    if (median && median.size() == 1) humps.push_back(unconstrain(unknown, median).value());
-  }
-  std::erase_if(humps, [](double x) { return !std::isfinite(x); });
-  return humps;
-}
-
 void append_moved(std::span<const double> point, std::size_t coordinate, double place, std::vector<double>& rows) {
   append_row(rows, point);
   rows[rows.size() - point.size() + coordinate] = place;
@@ -102,85 +70,23 @@ void append_moved(std::span<const double> point, std::size_t coordinate, double 
 
 }  // namespace
 
-Leads::Leads(const Landscape& landscape) : landscape_(landscape), likelihood_(landscape.surface) {
+Leads::Leads(const Landscape& landscape)
+    : landscape_(landscape), likelihood_(landscape.surface), axes_(search_axes(landscape.part, landscape.space)) {
   if (const Expr priors = top_priors(landscape); !priors.known()) {
     priors_ = surface_of(landscape.space.free, priors, uncounted_, 1);
     likelihood_ = less_priors(landscape.surface, priors_);
   }
-  find_axes();
 }
 
-// Those of the smallest unknowns, and first those with narrow features.
-void Leads::find_axes() {
-  constexpr std::size_t most_measurements = 32;
-  const auto& [part, space, surface, has_jacobian] = landscape_;
-  std::vector<Expr> parameters, waves, features;
-  std::vector<Measurement> measurements;
-  for (const Term& term : part.terms) {
-    const bool is_observation = term.kind == Term::Kind::observation;
-    std::ranges::copy(is_observation ? term.dist.expressions() : term.expressions(), std::back_inserter(parameters));
-    if (!is_observation) continue;
-    for (const Dist& dist : term.dist.parts.empty() ? std::span(&term.dist, 1) : std::span(term.dist.parts)) {
-      const Traits traits = dist.traits();
-      if (!traits.location.empty() && measurements.size() < most_measurements)
-        measurements.push_back({traits.on_log_scale ? log(term.value) : term.value, dist.location()});
-    }
-  }
-  const std::vector<Expr> nodes = topological(parameters);
-  std::ranges::copy_if(nodes, std::back_inserter(waves), [](const Expr& node) {
-    return node.is(Op::sin) || node.is(Op::cos) || node.is(Op::tan) || node.is(Op::modulo);
-  });
-  // A feature has one place among many rows. A residual has a value for each.
-  for (const Measurement& measurement : measurements_among(nodes)) {
-    const Expr& place = measurement.varying;
-    if (place.size() == 1 || (place->kind == Kind::gather && place.arg(0).size() < place.size()))
-      features.push_back(place);
-    if (measurements.size() < 2 * most_measurements) measurements.push_back(measurement);
-  }
-  const UnknownSet wavy(unknowns_in(waves)), narrow(unknowns_in(features));
-
-  Index order = consecutive(part.unknowns.size());
-  std::ranges::stable_sort(order, {}, [&](std::size_t k) {
-    const Expr& node = part.unknowns[k].node;
-    return std::pair(!wavy.contains(node) && !narrow.contains(node), node.size());
-  });
-  for (const std::size_t k : order) {
-    const Unknown& unknown = part.unknowns[k];
-    const std::size_t size = space.offsets[k + 1] - space.offsets[k];
-    if (axes_.size() + size > most_axes) continue;
-    const Support support = unknown.prior.support();
-    Axis axis{.is_bounded = !support.lower.is_all(-infinity) || !support.upper.is_all(infinity) ||
-                            support.kind != Support::Kind::real,
-              .may_be_scale = support.lower.is_all(0) && support.upper.is_all(infinity),
-              .is_wavy = wavy.contains(unknown.node),
-              .is_narrow = wavy.contains(unknown.node) || narrow.contains(unknown.node)};
-    const auto is_plain = [](const Expr& bound) { return bound.known() && bound.size() == 1; };
-    if (support.kind == Support::Kind::real && is_plain(support.lower) && is_plain(support.upper)) {
-      const std::size_t landmarks_in_array = narrow.contains(unknown.node) ? 1024 : 64;
-      std::vector<double> data;
-      for (const auto& [known, varying] : measurements) {
-        if (data.size() < 4 * landmarks_in_array && known.known() && depends_on(varying, unknown.node))
-          append_some(known.values(), landmarks_in_array, data);
-      }
-      if (!data.empty()) axis.landmarks = unconstrain(unknown, Expr(std::move(data)))->values;
-      std::erase_if(axis.landmarks, [](double x) { return !std::isfinite(x); });
-      std::ranges::sort(axis.landmarks);
-      axis.humps = humps_of(unknown);
-    }
-    for (const std::uint32_t coordinate : consecutive(size, space.offsets[k]))
-      axes_.emplace_back(axis).coordinate = coordinate;
-  }
-}
-
-bool Leads::has_waves() const { return std::ranges::any_of(axes_, &Axis::is_wavy); }
-bool Leads::has_narrow_features() const { return std::ranges::any_of(axes_, &Axis::is_narrow); }
+bool Leads::has_waves() const { return std::ranges::any_of(axes_, &SearchAxis::is_wavy); }
+bool Leads::has_narrow_features() const { return std::ranges::any_of(axes_, &SearchAxis::is_narrow); }
 
 // Each location in turn is moved from the origin to a few places among its data.
 bool Leads::has_conflict() const {
   constexpr double surprising = 6;
   const std::vector<double> origin(likelihood_.dimension);
   std::vector<double> rows = origin;
-  for (const Axis& axis : axes_) {
+  for (const SearchAxis& axis : axes_) {
     std::vector<double> places;
     append_some(axis.landmarks, 3, places);
     for (const double place : places) append_moved(origin, axis.coordinate, place, rows);
@@ -197,7 +103,7 @@ std::vector<double> Leads::wide_units(const Summit& summit) const {
   constexpr double wide = 1e3, widest = 1e60;
   std::vector<double> units;
   Index open;
-  for (const Axis& axis : axes_) {
+  for (const SearchAxis& axis : axes_) {
     if (!axis.is_bounded) open.push_back(axis.coordinate);
   }
   for (double step = wide; !open.empty() && step < widest; step *= step < 1e20 ? 10 : 1e3) {
@@ -218,7 +124,7 @@ std::vector<double> Leads::wide_units(const Summit& summit) const {
   return units;
 }
 
-std::vector<double> Leads::rises_along(const Axis& axis, const Summit& summit, double likelihood) const {
+std::vector<double> Leads::rises_along(const SearchAxis& axis, const Summit& summit, double likelihood) const {
   const double here = summit.point[axis.coordinate];
   const double far = axis.is_bounded ? 8 : 3e3 * std::max({1.0, std::abs(here), summit.scales[axis.coordinate]});
   const double near = std::clamp(4 * summit.scales[axis.coordinate], 1e-6 * far, far / 16);
@@ -287,7 +193,7 @@ std::vector<double> Leads::mirror_images(const Summit& summit, double likelihood
 std::vector<double> Leads::at_a_glance(const Summit& summit) const {
   const double likelihood = summit.height - (priors_.slopes ? priors_.slopes(summit.point)[0] : 0);
   std::vector<double> rows = mirror_images(summit, likelihood);
-  for (const Axis& axis : std::span(axes_).first(std::min(axes_.size(), most_glanced_axes))) {
+  for (const SearchAxis& axis : std::span(axes_).first(std::min(axes_.size(), most_glanced_axes))) {
     append_row(rows, rises_along(axis, summit, likelihood));
     for (const double hump : axis.humps) {
       if (std::abs(hump - summit.point[axis.coordinate]) > 2 * summit.scales[axis.coordinate])
@@ -311,7 +217,7 @@ std::vector<double> Leads::best_at(const Summit& summit, std::uint32_t coordinat
 
 std::vector<double> Leads::by_scans(const Summit& summit, bool every_axis) const {
   std::vector<double> rows;
-  for (const Axis& axis : axes_) {
+  for (const SearchAxis& axis : axes_) {
     if (!axis.is_narrow && !every_axis) continue;
     const double here = summit.point[axis.coordinate], scale = summit.scales[axis.coordinate];
     const double reach = axis.is_bounded ? 20 : 1e7;
@@ -334,7 +240,7 @@ std::vector<double> Leads::by_scans(const Summit& summit, bool every_axis) const
 
 std::optional<Summit> Leads::revived(Summit summit) const {
   bool has_sunk = false;
-  for (const Axis& axis : axes_) {
+  for (const SearchAxis& axis : axes_) {
     const std::size_t i = axis.coordinate;
     if (!axis.is_bounded || summit.point[i] > -6 || summit.scales[i] < 0.5) continue;
     has_sunk = true;
@@ -348,7 +254,7 @@ std::vector<double> Leads::as_noise(const Summit& summit, ClimbOptions options) 
   constexpr double surprising = 10;
   const std::size_t d = summit.point.size();
   Index scales;
-  for (const Axis& axis : axes_) {
+  for (const SearchAxis& axis : axes_) {
     if (axis.may_be_scale) scales.push_back(axis.coordinate);
   }
   if (!priors_.slopes || scales.empty() || scales.size() == d) return {};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/infer/optimise/climb.hpp"
-#include "runtime/infer/unconstrained.hpp"
+#include "runtime/infer/optimise/search_axes.hpp"
 
 namespace bmod {
 
@@ -43,22 +43,14 @@ class Leads {
   std::vector<double> without_priors(const Summit& summit, std::span<const double> leads, ClimbOptions options) const;
 
  private:
-  struct Axis {
-    std::uint32_t coordinate = 0;
-    bool is_bounded = false, may_be_scale = false, is_wavy = false, is_narrow = false;
-    std::vector<double> landmarks;  // data that the unknown is measured against, as coordinates
-    std::vector<double> humps;      // of a prior that is a mixture, likewise
-  };
-
-  void find_axes();
-  std::vector<double> rises_along(const Axis& axis, const Summit& summit, double likelihood) const;
+  std::vector<double> rises_along(const SearchAxis& axis, const Summit& summit, double likelihood) const;
   std::vector<double> best_at(const Summit& summit, std::uint32_t coordinate, double place) const;
   std::vector<double> mirror_images(const Summit& summit, double likelihood) const;
 
   Landscape landscape_;
   std::size_t uncounted_ = 0;
   Surface priors_, likelihood_;  // they add up to the surface
-  std::vector<Axis> axes_;
+  std::vector<SearchAxis> axes_;
 };
 
 }  // namespace bmod

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "lang/graph/walk.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/modes.hpp"

@@ -7,8 +7,8 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/elements.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 
 namespace bmod::quadrature {
 namespace {

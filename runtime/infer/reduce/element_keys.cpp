@@ -44,8 +44,7 @@ std::vector<Key> keys_of_elements(const Expr& node, const KeysByNode& found) {
       for (std::size_t cell = 0; cell < keys.size(); ++cell) {
         const std::size_t i = cell / d.columns, j = cell % d.columns;
         for (std::size_t k = 0; k < d.inner; ++k) {
-          mix(cell, combine(left[d.transpose_left ? k * d.rows + i : i * d.inner + k],
-                            right[d.transpose_right ? j * d.inner + k : k * d.columns + j]));
+          mix(cell, combine(left[d.left_at(i, k)], right[d.right_at(k, j)]));
         }
       }
       break;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lang/graph/affine.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/enumeration/network.hpp"
 #include "runtime/infer/reduce/enumeration/pointwise.hpp"

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "lang/graph/affine.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 
 namespace bmod {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lang/graph/scan_node.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/special.hpp"
 #include "runtime/kernel/rewrite/rules.hpp"
 

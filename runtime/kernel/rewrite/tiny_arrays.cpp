@@ -23,8 +23,7 @@ Expr entry(const Expr& x, std::size_t i) {
 Expr entry_of_product(const Expr& left, const Expr& right, const Dimensions& d, std::size_t i, std::size_t j) {
   Expr total = 0.0;
   for (std::size_t k = 0; k < d.inner; ++k) {
-    total = total + entry(left, d.transpose_left ? k * d.rows + i : i * d.inner + k) *
-                        entry(right, d.transpose_right ? j * d.inner + k : k * d.columns + j);
+    total = total + entry(left, d.left_at(i, k)) * entry(right, d.right_at(k, j));
   }
   return total;
 }

@@ -7,7 +7,7 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
-#include "runtime/query/scores.hpp"
+#include "runtime/query/scores/scores.hpp"
 #include "stdlib/distributions/built/entries.hpp"
 #include "stdlib/distributions/family.hpp"
 

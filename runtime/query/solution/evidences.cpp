@@ -4,7 +4,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/plan/planner.hpp"
-#include "runtime/query/scores.hpp"
+#include "runtime/query/scores/scores.hpp"
 #include "runtime/query/solution/hypotheses.hpp"
 #include "stdlib/distributions/textbook.hpp"
 

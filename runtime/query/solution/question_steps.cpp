@@ -8,8 +8,8 @@
 #include "lang/graph/math.hpp"
 #include "lang/values/operators.hpp"
 #include "runtime/plan/planner.hpp"
-#include "runtime/query/belief.hpp"
-#include "runtime/query/questions.hpp"
+#include "runtime/query/belief/belief.hpp"
+#include "runtime/query/questions/questions.hpp"
 #include "runtime/query/solution/hypotheses.hpp"
 
 namespace bmod {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/infer/reduce/conjugate/working.hpp"
-#include "runtime/query/posterior.hpp"
+#include "runtime/query/posterior/posterior.hpp"
 #include "runtime/query/solution/worksheet.hpp"
 
 namespace bmod {

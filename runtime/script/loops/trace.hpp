@@ -2,8 +2,8 @@
 // all the passes: as columns, or as the body of a scan.
 #pragma once
 
-#include "lang/graph/batch.hpp"
-#include "lang/graph/scan.hpp"
+#include "lang/graph/loops/batch.hpp"
+#include "lang/graph/loops/scan.hpp"
 #include "runtime/script/context.hpp"
 
 namespace bmod {

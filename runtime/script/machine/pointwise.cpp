@@ -1,6 +1,6 @@
 #include "runtime/script/machine/pointwise.hpp"
 #include "runtime/model/simulated.hpp"
-#include "runtime/query/inherited.hpp"
+#include "runtime/query/posterior/inherited.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "runtime/infer/reduce/enumeration/window.hpp"
 #include "runtime/model/chain.hpp"
 

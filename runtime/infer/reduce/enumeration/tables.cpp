@@ -256,14 +256,7 @@ Tables Tabulator::accumulated(const Tables& x, std::size_t runs) {
 
 Tables Tabulator::multiplied(const Tables& left, const Tables& right, const Dimensions& d) {
   charge(static_cast<double>(d.rows * d.columns) * static_cast<double>(d.inner));
-  Index lefts, rights;
-  for (std::size_t cell = 0; cell < d.rows * d.columns; ++cell) {
-    const std::size_t i = cell / d.columns, j = cell % d.columns;
-    for (std::size_t k = 0; k < d.inner; ++k) {
-      lefts.push_back(d.transpose_left ? k * d.rows + i : i * d.inner + k);
-      rights.push_back(d.transpose_right ? j * d.inner + k : k * d.columns + j);
-    }
-  }
+  const auto [lefts, rights] = terms_of_product(d);
   return reduced(Op::add, mapped(Op::multiply, taken(left, lefts), taken(right, rights)), d.rows * d.columns);
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "lang/graph/elements.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/power_law.hpp"
-#include "lang/graph/scan_node.hpp"
 #include "lang/numeric/special.hpp"
 #include "stdlib/distributions/family.hpp"
 

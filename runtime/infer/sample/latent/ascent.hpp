@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/infer/ellipse.hpp"
-#include "runtime/infer/sample/latent/cells.hpp"
-#include "runtime/infer/sample/latent/structure.hpp"
+#include "runtime/infer/sample/latent/algebra/cells.hpp"
+#include "runtime/infer/sample/latent/structure/structure.hpp"
 
 namespace bmod::latent {
 

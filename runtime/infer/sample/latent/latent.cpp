@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lang/graph/elements.hpp"
-#include "runtime/infer/sample/latent/thinned.hpp"
+#include "runtime/infer/sample/latent/chains/thinned.hpp"
 #include "runtime/infer/sample/latent/weighted.hpp"
 #include "runtime/infer/unconstrained.hpp"
 

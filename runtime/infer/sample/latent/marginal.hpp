@@ -1,7 +1,7 @@
 // Normal rows under one factor. Given the scales the effects are then exactly Normal, so they can be integrated out.
 #pragma once
 
-#include "runtime/infer/sample/latent/blocks.hpp"
+#include "runtime/infer/sample/latent/algebra/blocks.hpp"
 
 namespace bmod::latent {
 

@@ -10,7 +10,7 @@
 #include "lang/numeric/dense.hpp"
 #include "runtime/infer/diagnose/series.hpp"
 #include "runtime/infer/forward.hpp"
-#include "runtime/infer/sample/latent/sweeps.hpp"
+#include "runtime/infer/sample/latent/chains/sweeps.hpp"
 
 namespace bmod {
 namespace latent {

@@ -6,7 +6,7 @@
 #include "lang/base/task.hpp"
 #include "lang/graph/affine.hpp"
 #include "lang/graph/special.hpp"
-#include "runtime/infer/sample/latent/monomials.hpp"
+#include "runtime/infer/sample/latent/structure/monomials.hpp"
 
 namespace bmod::latent {
 namespace {

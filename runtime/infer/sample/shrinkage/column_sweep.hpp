@@ -2,7 +2,7 @@
 // inverse is kept up to date at the cost of one pass over it.
 #pragma once
 
-#include "runtime/infer/sample/latent/cells.hpp"
+#include "runtime/infer/sample/latent/algebra/cells.hpp"
 #include "runtime/infer/sample/shrinkage/regression.hpp"
 #include "runtime/kernel/program.hpp"
 #include "stdlib/random.hpp"

@@ -1,0 +1,45 @@
+#include "lang/graph/ode/ode.hpp"
+
+#include <array>
+
+#include "lang/base/limits.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/graph/ode/solver.hpp"
+#include "lang/graph/walk.hpp"
+
+namespace bmod {
+namespace {
+
+// The largest parts of the derivative that are unknown or inexact, but do not change along the solution.
+std::vector<Expr> parameters_of(const OdeProblem& problem) {
+  const std::span<const Expr> root(&problem.derivative, 1);
+  const KeySet changing = dependent_nodes(root, UnknownSet(std::array{problem.time, problem.state}));
+  const auto changes = [&](const Expr& node) { return changing.contains(node.key()); };
+  std::vector<Expr> parameters = topological(root, changes);
+  std::erase_if(parameters, [&](const Expr& node) { return (node.known() && node->errors.empty()) || changes(node); });
+  return parameters;
+}
+
+}  // namespace
+
+Expr solve_ode(const OdeProblem& problem) {
+  const std::size_t n = problem.state.size();
+  if (n == 0 || problem.times.empty()) return Expr(std::vector<double>());
+  limits::check_array_size(static_cast<double>(n) * static_cast<double>(problem.times.size()));
+  const std::vector<Expr> pieces = parameters_of(problem);
+  const Expr parameters = concat(pieces);
+
+  const Expr placeholder = Expr::unknown(key_of("ode parameters"), parameters.size());
+  Substitution enclose;
+  std::size_t offset = 0;
+  for (const Expr& piece : pieces) {
+    enclose.set(piece, slice(placeholder, offset, piece.size()));
+    offset += piece.size();
+  }
+  const auto solver = std::make_shared<const OdeSolver>(std::make_shared<const OdeSystem>(
+      OdeSystem{problem.time, problem.state, placeholder, broadcast(enclose(problem.derivative), n), problem.times,
+                problem.start, problem.relative_tolerance, problem.absolute_tolerance}));
+  return call(solver, {broadcast(problem.initial, n), parameters}, solver->size());
+}
+
+}  // namespace bmod

@@ -1,0 +1,104 @@
+// Quantiles with no sampling: from a closed form, from a rule of quadrature, or by solving for the cdf.
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/elements.hpp"
+#include "lang/graph/math.hpp"
+#include "lang/graph/special.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/invert.hpp"
+#include "runtime/query/posterior/posterior.hpp"
+
+namespace bmod {
+namespace {
+
+Expr each_level(std::span<const double> levels, std::size_t elements) {
+  return tile(Expr(std::vector<double>(levels.begin(), levels.end())), elements);
+}
+
+bool all_finite(const Expr& known) {
+  return std::ranges::all_of(known.values(), [](double x) { return std::isfinite(x); });
+}
+
+// Guesses from draws, for a quantity that has no moments to go by.
+void guess_from_draws(const Expr& e, const Points& points, std::span<const double> levels, Inversion& problem) {
+  const std::vector<double> values = values_at(e, points);
+  std::vector<double> column(points.count);
+  for (std::size_t i = 0; i < e.size() && !levels.empty(); ++i) {
+    for (std::size_t row = 0; row < points.count; ++row) column[row] = values[row * e.size() + i];
+    problem.guess_from(column, points.weights, levels);
+  }
+}
+
+}  // namespace
+
+std::optional<Expr> Posterior::exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
+  if (e.known()) return repeat_each(*exact_conditional_mean(e, purpose), levels.size());
+  if (must_sample()) return std::nullopt;
+  if (const auto dist = given_ ? std::nullopt : forms_.marginals(e)) {
+    Index members = consecutive(e.size() * levels.size());
+    for (std::uint32_t& member : members) member /= levels.size();
+    if (const Expr found = dist->take(members).quantile(each_level(levels, e.size()))) {
+      report(Method::conjugate);
+      return found;
+    }
+  }
+  // Each quantile takes several integrals. Where those are slow, an array is better served by draws.
+  const auto is_slow = [](const auto& fit) { return fit->quadrature && fit->quadrature->is_slow(); };
+  if (!settings_.method && e.size() > 2 && std::ranges::any_of(fits_, is_slow)) return std::nullopt;
+  if (auto together = quantiles_by_cdf(e, levels, purpose)) return together;
+  if (e.size() == 1 || e.size() > most_separate_elements) return std::nullopt;
+  std::vector<Expr> pieces;
+  for (std::uint32_t i = 0; i < e.size(); ++i) {
+    const std::optional<Expr> piece = exact_quantiles(narrow(e, {i}), levels, purpose);
+    if (!piece) return std::nullopt;
+    pieces.push_back(*piece);
+  }
+  return concat(std::move(pieces));
+}
+
+std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const {
+  const std::size_t size = e.size() * levels.size();
+  const Expr bounds = Expr::unknown(key_of("the bounds of a cdf"), size);
+  const Expr below = less_equal(repeat_each(e, levels.size()), bounds);
+  const std::optional<Route> found = route(given_ ? both(below, given_) : below);
+  const std::optional<Expr> chance = found && given_ ? exact_mean(given_, purpose) : Expr(1.0);
+  if (!found || !chance) return std::nullopt;
+
+  // Where nothing was integrated by formula, the quadrature knows best how to cut its own rule.
+  const Expr& cdf = found->integrand;
+  if (found->quadrature && !e.range().whole && cdf.is(Op::less_equal) && cdf.arg(1).key() == bounds.key()) {
+    Index firsts = consecutive(e.size());
+    for (std::uint32_t& first : firsts) first *= levels.size();
+    Estimates estimates = found->quadrature->quantiles(narrow(broadcast(cdf.arg(0), size), firsts), levels);
+    report(Method::quadrature);
+    if (estimates.doubt && purpose == Purpose::answer) cast_doubt(*inference_, *estimates.doubt);
+    return Expr(std::move(estimates.values), std::move(estimates.errors));
+  }
+
+  Inversion problem{.levels = each_level(levels, e.size())->values, .whole = e.range().whole};
+  const auto centre = exact_conditional_mean(e, Purpose::search);
+  const auto spread =
+      centre && all_finite(*centre) ? exact_conditional_mean(square(e - *centre), Purpose::search) : std::nullopt;
+  if (spread && all_finite(*spread) && all_finite(errors_of(*spread)) &&
+      less_equal(errors_of(*spread), 1e-3 * *spread).is_all(1)) {
+    const Expr sd = repeat_each(sqrt(*spread), levels.size());
+    problem.scales = sd->values;
+    problem.guesses = (repeat_each(*centre, levels.size()) + sd * normal_quantile(Expr(problem.levels)))->values;
+  } else {
+    guess_from_draws(e, joint_draws(e)->points(), levels, problem);
+  }
+  const auto staged = found->quadrature ? found->quadrature->expect_given(cdf, bounds) : nullptr;
+  const auto cdf_at = [&](std::vector<double> points) {
+    if (staged) {
+      report(Method::quadrature);
+      Estimates reached = staged(Expr(std::move(points)));
+      return broadcast(Expr(std::move(reached.values), std::move(reached.errors)) / *chance, size);
+    }
+    return broadcast(along(*found, Substitution(bounds, Expr(std::move(points)))(cdf), Purpose::search) / *chance,
+                     size);
+  };
+  return invert_cdfs(cdf_at, problem);
+}
+
+}  // namespace bmod

@@ -1,0 +1,159 @@
+#include "runtime/query/posterior/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/model/simulated.hpp"
+#include "stdlib/distributions/family.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr double enough_hits = 25, least_hits = 5;
+
+// Independent draws are cheap, so a search for something rare goes further with them than with chains.
+double rare_growth(std::size_t chains, double growth_so_far) {
+  return growth_so_far < (chains > 0 ? 16 : 1000) ? 4 : 1;
+}
+
+std::string more_draws(const Scrutiny& scrutiny) {
+  return scrutiny.can_grow ? "raise `time_limit`, or simplify the model"
+                           : "raise `draws`, or leave it unset so that bmod draws enough";
+}
+
+// How many draws carry the mean of values that are not negative.
+double contributors(const Series& series) {
+  double total = 0, squares = 0;
+  const double top = *std::max_element(series.values.begin(), series.values.end());
+  for (std::size_t i = 0; i < series.values.size() && top > 0; ++i) {
+    const double share = series.values[i] / top * (series.weights.empty() ? 1 : series.weights[i]);
+    total += share;
+    squares += share * share;
+  }
+  return squares > 0 ? total * total / squares : 0;
+}
+
+Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
+  const double hits = contributors(series);
+  // An event that every draw meets may still fail about as often as one draw in the run.
+  if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
+  // Too few hits also give too small an error, so it is the error at a chance some two errors higher.
+  if (estimate.value > 0 && estimate.value < 0.5) estimate.error *= std::sqrt(1 + 2 * estimate.error / estimate.value);
+  if (hits >= enough_hits) return {};
+  Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
+  if (hits < least_hits) {
+    verdict.doubt = {fmt::format("the event is too rare to estimate: {} of {} draws met it",
+                                 hits == 0 ? "none" : fmt::format("about {:.0f}", hits), series.values.size()),
+                     "its probability is small, but these draws cannot say how small"};
+  }
+  return verdict;
+}
+
+// The most that one draw adds to the mean.
+double largest_term(const Series& series, double mean) {
+  double largest = 0;
+  for (std::size_t i = 0; i < series.values.size(); ++i) {
+    const double weight = series.weights.empty() ? 1 / static_cast<double>(series.values.size()) : series.weights[i];
+    largest = std::max(largest, weight * std::abs(series.values[i] - mean));
+  }
+  return largest;
+}
+
+Verdict judge_tails(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
+  const double shape = tail_shape(series.values, series.weights);
+  // Values with no third moment mostly fall short of their mean, by what their tail holds beyond the largest of them.
+  if (shape > 1.0 / 3 && shape < most_pareto_k)
+    estimate.error += largest_term(series, estimate.value) * shape / (1 - shape);
+  // The shape is itself uncertain, and independent draws are cheap enough for a second look.
+  const bool looks_again = shape > 0.5 && series.chains == 0 && series.weights.empty() && scrutiny.growth_so_far < 16;
+  if (shape < most_pareto_k) return {.growth = looks_again ? 4.0 : 1.0};
+  diagnostics.pareto_k = std::max(diagnostics.pareto_k, std::optional(shape));
+  return {
+      Diagnostic{fmt::format("this mean is ruled by rare, huge draws (Pareto k is {:.2f}), and may not exist", shape),
+                 "ask for a median, an interval or a probability instead"},
+      scrutiny.growth_so_far < 16 ? 4.0 : 1.0};
+}
+
+// What the draws may have left out is part of the error.
+Verdict judge_branches(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
+  const double unmet = scrutiny.unmet_share, allowed = std::max(estimate.error, 1e-3 * std::abs(estimate.value));
+  if (std::isfinite(unmet)) estimate.error = std::hypot(estimate.error, unmet);
+  if (!(unmet > allowed)) return {};
+  return {Diagnostic{fmt::format("a rare branch, which few or none of {} draws took, may move this mean by {:.1g}",
+                                 series.values.size(), unmet),
+                     "ask for its probability, and for the mean given that it is taken"},
+          std::isfinite(unmet) ? rare_growth(series.chains, scrutiny.growth_so_far) : 1};
+}
+
+Verdict judge_mixing(const Series& series, const Sampled& estimate, const Scrutiny& scrutiny,
+                     Diagnostics& diagnostics) {
+  const std::optional<double> r_hat = series.chains > 0 ? r_hat_of(series) : std::nullopt;
+  diagnostics.r_hat = std::max(diagnostics.r_hat, r_hat);
+  diagnostics.ess = std::min(diagnostics.ess, estimate.ess);
+  if (r_hat.value_or(1) > most_r_hat) {
+    return {Diagnostic{fmt::format("the chains disagree about this answer (R-hat is {:.3f})", *r_hat),
+                       more_draws(scrutiny)},
+            scrutiny.growth_so_far < 64 ? 2.0 : 1.0};
+  }
+  if (estimate.ess >= least_ess) return {};
+  return {
+      Diagnostic{fmt::format("the draws are worth only {:.0f} independent ones for this answer, of the {:.0f} needed",
+                             estimate.ess, least_ess),
+                 more_draws(scrutiny)},
+      std::clamp(1.2 * least_ess / estimate.ess, 1.25, 8.0)};
+}
+
+}  // namespace
+
+void Verdict::merge(const Verdict& other) {
+  if (!doubt) doubt = other.doubt;
+  growth = std::max(growth, other.growth);
+}
+
+Verdict judge_simulators(std::span<const Unknown> forms, const Points& points) {
+  const auto count = static_cast<double>(points.count);
+  Verdict verdict;
+  for (const Unknown& form : forms) {
+    const auto* simulated = dynamic_cast<const Simulated*>(form.prior.family.get());
+    const auto branch = simulated != nullptr ? simulated->rarest_branch() : std::nullopt;
+    const double hits = branch ? branch->rate * count * static_cast<double>(form.prior.count) : infinity;
+    if (hits < enough_hits) verdict.merge({.growth = rare_growth(points.chains, count / default_draws)});
+    if (!branch || hits >= least_hits) continue;
+    verdict.merge(
+        {Diagnostic{fmt::format("this draw has a rare value that few or none of {} runs of `{}` met, so a mean may "
+                                "leave it out",
+                                points.count, form.prior.name()),
+                    "declare it outside the simulator, where its values are summed over", branch->span}});
+  }
+  return verdict;
+}
+
+Diagnostic not_finite_at_some_draws() {
+  return {"this is not a finite number at some of the draws",
+          "look for a division by 0, or the log or root of a negative number"};
+}
+
+Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny, Diagnostics& diagnostics) {
+  if (std::isnan(estimate.value) || (scrutiny.statistic.is_mean && std::isinf(estimate.value))) {
+    return {not_finite_at_some_draws()};
+  }
+  Verdict verdict;
+  if (scrutiny.statistic.of_probability) {
+    verdict = judge_probability(series, estimate, scrutiny);
+  } else if (scrutiny.statistic.is_mean) {
+    verdict = judge_tails(series, estimate, scrutiny, diagnostics);
+  }
+  verdict.merge(judge_branches(series, estimate, scrutiny));
+  verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));
+  if (scrutiny.tolerance && estimate.error > *scrutiny.tolerance) {
+    const double ratio = estimate.error / *scrutiny.tolerance;
+    verdict.merge({Diagnostic{fmt::format("the Monte Carlo error is {:.2g}, above the tolerance of {:g}",
+                                          estimate.error, *scrutiny.tolerance),
+                              more_draws(scrutiny)},
+                   std::min(1.1 * ratio * ratio, 100.0)});
+  }
+  return verdict;
+}
+
+}  // namespace bmod

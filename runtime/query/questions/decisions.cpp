@@ -1,0 +1,258 @@
+// Losses, the risk of an action, and the action of least risk.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "lang/numeric/minimise.hpp"
+#include "lang/values/index_set.hpp"
+#include "lang/values/list.hpp"
+#include "runtime/plan/planner.hpp"
+#include "runtime/query/belief/belief.hpp"
+#include "runtime/query/belief/point_masses.hpp"
+#include "runtime/query/posterior/inherited.hpp"
+#include "runtime/query/questions/questions.hpp"
+#include "runtime/query/solution/worksheet.hpp"
+
+namespace bmod::questions {
+namespace {
+
+// A loss that goes by element, and whose best action has a formula.
+class NamedLoss : public Function {
+ public:
+  using Cost = std::function<Expr(const Expr& truth, const Expr& action)>;
+  using Best = std::function<Expr(const Belief&)>;
+  NamedLoss(std::string best_in_words, Cost cost, Best best)
+      : best_in_words(std::move(best_in_words)), cost(std::move(cost)), best(std::move(best)) {}
+
+  Value call(const Arguments& arguments) const override {
+    const Bound bound = arguments.bind("loss(truth, action)");
+    const bool takes_text = best_in_words == "mode";
+    const std::array sides{takes_text ? bound.array("truth") : bound.numbers("truth"),
+                           takes_text ? bound.array("action") : bound.numbers("action")};
+    return elementwise(sides, [&](std::vector<Expr> e) { return cost(e[0], e[1]); });
+  }
+
+  std::string best_in_words;
+  Cost cost;
+  Best best;
+};
+
+// A loss's own parameter may be an earlier answer.
+NamedLoss::Best with_parameter(const Expr& parameter, const std::function<Expr(const Belief&, double)>& best) {
+  return [=](const Belief& belief) {
+    return with_inherited_error(belief.posterior.inference(), best(belief, parameter.value()),
+                                estimates_in({&parameter, 1}),
+                                [&](const Substitution& move) { return best(belief, move(parameter).value()); });
+  };
+}
+
+Value quantile_loss(std::string words, const Expr& level, double weight) {
+  return std::make_shared<NamedLoss>(
+      std::move(words),
+      [=](const Expr& truth, const Expr& action) {
+        return weight * ((truth - action) * level + max(action - truth, 0));
+      },
+      with_parameter(level, [](const Belief& belief, double q) {
+        return belief.posterior.quantiles(belief.quantity.data, std::array{std::clamp(q, 0.0, 1.0)});
+      }));
+}
+
+Value loss_of(const Bound& arguments) {
+  if (arguments.has("loss") && arguments["loss"].object<Function>()) return arguments["loss"];
+  const std::string name = arguments.string("loss", "squared");
+  if (name == "absolute") return quantile_loss("median", 0.5, 2);
+  if (name == "zero_one") return std::make_shared<NamedLoss>("mode", not_equal, likeliest_value);
+  if (name == "squared") {
+    return std::make_shared<NamedLoss>(
+        "mean", [](const Expr& truth, const Expr& action) { return square(truth - action); },
+        [](const Belief& belief) { return belief.posterior.mean(belief.quantity.data); });
+  }
+  throw Error("there is no loss \"{}\"", name)
+      .hint(R"(write "squared", "absolute", "zero_one", pinball(q), linex(a), or a function (truth, action) => cost)")
+      .at(arguments.find("loss")->span);
+}
+
+// The costs of actions. The loss may read unknowns other than the truth, so the posterior is of the costs themselves.
+class Risks {
+ public:
+  explicit Risks(const QuestionCall& call) : call_(call), loss_(loss_of(call.arguments)) { quantity(call, "e", true); }
+
+  const NamedLoss* named() const { return loss_.object<NamedLoss>(); }
+
+  Array cost(const Value& action) const {
+    const Array costs =
+        loss_.object<Function>()->call(Arguments{call_.arguments["e"], action}).numbers("the value of the loss");
+    return named() ? costs : Array{sum(costs.data)};
+  }
+
+  Posterior posterior_of(const Expr& costs) const { return {call_.inference, costs, viewpoint_of(call_)}; }
+  Expr mean(const Expr& costs, Purpose purpose) const { return posterior_of(costs).mean(costs, purpose); }
+
+ private:
+  const QuestionCall& call_;
+  Value loss_;
+};
+
+Value best_of_listed(const QuestionCall& call, const Risks& risks) {
+  const IndexSet actions(call.arguments["over"]);
+  if (actions.size() == 0 || !call.arguments["over"].known()) throw Error("`over` must list one or more known actions");
+  std::vector<Array> costs;
+  for (std::size_t k = 0; k < actions.size(); ++k) costs.push_back(risks.cost(actions[k]));
+  const Array all = stack(costs, Axis(costs.size()));
+  const Expr means = risks.mean(all.data, Purpose::search);
+  if (call.inference.worksheet) {
+    std::vector<Value> listed_actions;
+    for (std::size_t k = 0; k < actions.size(); ++k) listed_actions.push_back(actions[k]);
+    note_risks(call, listed_actions, costs, means);
+  }
+  const std::size_t width = costs[0].data.size();
+  std::vector<Value> chosen_actions;
+  for (std::size_t i = 0; i < width; ++i) {
+    Index order = consecutive(actions.size());
+    const auto risk_of = [&](std::size_t k) {
+      return std::isnan(means.value(k * width + i)) ? infinity : means.value(k * width + i);
+    };
+    std::ranges::stable_sort(order, {}, risk_of);
+    chosen_actions.push_back(actions[order[0]]);
+    if (!std::isfinite(risk_of(order[0]))) cast_doubt(call.inference, {"no action has a finite risk"});
+    if (order.size() == 1 || !std::isfinite(risk_of(order[1]))) continue;
+    const Expr lead = risks.mean(element(costs[order[1]].data, i) - element(costs[order[0]].data, i), Purpose::answer);
+    if (is_sampled(call.inference.provenance.method) && lead.value() < errors_of(lead).value()) {
+      warn(call.inference, {fmt::format("the draws cannot tell the best action from the next best, {}: their risks "
+                                        "differ by less than the error",
+                                        actions[order[1]].describe()),
+                            "either will do about as well; `set tolerance` asks for more draws"});
+    }
+  }
+  if (costs[0].shape.empty()) return chosen_actions[0];
+  const Array flat = collected(std::move(chosen_actions), Axis(width)).array("the actions");
+  return Array{flat.data, costs[0].shape, flat.element};
+}
+
+// One element of the action at a time, until none moves.
+class ActionSearch {
+ public:
+  ActionSearch(const QuestionCall& call, const Risks& risks) : call_(call), risks_(risks), truth_(quantity(call, "e")) {
+    starts_ = risks.posterior_of(truth_.data).quantiles(truth_.data, levels, Purpose::search);
+    for (std::size_t i = 0; i < truth_.data.size(); ++i)
+      action_.push_back(starts_.value(i * levels.size() + levels.size() / 2));
+    errors_.resize(action_.size());
+  }
+
+  Value best() {
+    constexpr int most_sweeps = 50;
+    risks_.cost(action_with(0, action_[0]));
+    if (call_.inference.provenance.is_stand_in) return shaped_like(truth_, Expr(action_));
+    bool settled = false;
+    for (int sweep = 0; sweep < most_sweeps && !settled; ++sweep) {
+      settled = true;
+      for (std::size_t i = 0; i < action_.size(); ++i) settled = (!improve(i) || action_.size() == 1) && settled;
+    }
+    if (!settled) cast_doubt(call_.inference, {"the search for the best action did not settle"});
+    for (std::size_t i = 0; i < action_.size(); ++i) add_sampling_error(i);
+    return shaped_like(truth_, Expr(action_, errors_));
+  }
+
+ private:
+  static constexpr std::array levels{0.001, 0.02, 0.1, 0.16, 0.3, 0.5, 0.7, 0.84, 0.9, 0.98, 0.999};
+
+  Value action_with(std::size_t i, double value) const {
+    std::vector<double> changed = action_;
+    changed[i] = value;
+    return shaped_like(truth_, Expr(std::move(changed)));
+  }
+
+  Expr cost_at(std::size_t i, double value) const { return risks_.cost(action_with(i, value)).data; }
+
+  double scale(std::size_t i) const {
+    const double width = starts_.value(i * levels.size() + 7) - starts_.value(i * levels.size() + 3);
+    return width > 0 ? width / 2 : 1;
+  }
+
+  bool improve(std::size_t i) {
+    std::vector<double> grid = slice(starts_, i * levels.size(), levels.size())->values;
+    grid.erase(std::unique(grid.begin(), grid.end()), grid.end());
+    if (grid.size() < 3) grid = {grid.front() - 1, (grid.front() + grid.back()) / 2, grid.back() + 1};
+    const auto risks_at = [&](const std::vector<double>& values) {
+      std::vector<Expr> costs;
+      for (const double value : values) costs.push_back(cost_at(i, value));
+      const Expr risks = risks_.mean(concat(std::move(costs)), Purpose::search);
+      return Readings{risks->values, risks->errors};
+    };
+    const Minimum found = minimise({risks_at, grid, scale(i), true});
+    if (!found.is_attained)
+      cast_doubt(call_.inference, {"the risk keeps falling as the action grows, so no action is best",
+                                   "is this a gain rather than a loss?"});
+    const double move = std::abs(std::exchange(action_[i], found.place) - found.place);
+    // Sweeps that settle in time shrink by a quarter or more each, so what is left is a few times the last move.
+    errors_[i] = found.error + (action_.size() > 1 ? 4 * move : 0);
+    return move > 2 * found.error + 1e-7 * scale(i) && found.is_attained;
+  }
+
+  // The error of the risk's slope, over its curvature.
+  void add_sampling_error(std::size_t i) {
+    const double x = action_[i], h = 0.1 * scale(i);
+    const Expr here = cost_at(i, x), above = cost_at(i, x + h), below = cost_at(i, x - h);
+    const bool is_drawn = risks_.posterior_of(here).needs_draws(here);
+    const Expr risk = risks_.mean(here, is_drawn ? Purpose::search : Purpose::answer);
+    if (!std::isfinite(risk.value())) cast_doubt(call_.inference, {"no action has a finite risk"});
+    if (!is_drawn && !risks_.posterior_of(here).has_estimates(here)) return;
+    const double slope_error = errors_of(risks_.mean((above - below) / (2 * h), Purpose::answer)).value();
+    errors_[i] += std::fmin(
+        slope_error / std::abs(risks_.mean((above - 2 * here + below) / (h * h), Purpose::search).value()), scale(i));
+  }
+
+  const QuestionCall& call_;
+  const Risks& risks_;
+  Array truth_;
+  Expr starts_;
+  std::vector<double> action_, errors_;
+};
+
+}  // namespace
+
+Value bayes(const QuestionCall& call) {
+  const Risks risks(call);
+  if (call.arguments.has("over")) return best_of_listed(call, risks);
+  const NamedLoss* loss = risks.named();
+  call.inference.planner->remark(
+      loss ? fmt::format("Under this loss the best action is the posterior {}.", loss->best_in_words)
+           : "The best action is found by a search over the posterior risk.");
+  if (!loss) return ActionSearch(call, risks).best();
+  const Array e = quantity(call, "e", loss->best_in_words == "mode");
+  const Expr best = loss->best({risks.posterior_of(e.data), e});
+  if (!less(abs(best), infinity).is_all(1))
+    cast_doubt(call.inference, {"no action has a finite risk: the distribution's tails are too heavy for this loss"});
+  return shaped_like(e, best, loss->best_in_words == "mode" ? e.element : Element::number);
+}
+
+Value risk(const QuestionCall& call) {
+  const Risks risks(call);
+  const Array costs = risks.cost(call.arguments["action"]);
+  return shaped_like(costs, risks.mean(costs.data, Purpose::answer));
+}
+
+Value pinball(const QuestionCall& call) {
+  const double level = probability_level(call.arguments["q"], call.arguments.what("q"));
+  return quantile_loss(fmt::format("{:g}-quantile", level), call.arguments.numbers("q").data, 1);
+}
+
+Value linex(const QuestionCall& call) {
+  const double a = call.arguments.number("a");
+  if (a == 0 || !std::isfinite(a)) throw Error("`a` of `linex` must be finite, and not 0");
+  const Expr slope = call.arguments.numbers("a").data;
+  const auto cost = [slope](const Expr& truth, const Expr& action) {
+    return exp(slope * (action - truth)) - slope * (action - truth) - 1;
+  };
+  // About the median, so that the exponential cannot overflow.
+  const auto best = [](const Belief& belief, double rate) {
+    const Expr& e = belief.quantity.data;
+    const Expr centre(belief.posterior.quantiles(e, std::array{0.5}, Purpose::search)->values);
+    return centre - log(belief.posterior.mean(exp(rate * (centre - e)))) / rate;
+  };
+  return std::make_shared<NamedLoss>(fmt::format("value of -log E(exp({:g} e)) / {:g}", -a, a), cost,
+                                     with_parameter(slope, best));
+}
+
+}  // namespace bmod::questions

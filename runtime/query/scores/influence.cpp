@@ -1,0 +1,201 @@
+#include "runtime/query/scores/influence.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "lang/base/interrupt.hpp"
+#include "lang/graph/differentiate.hpp"
+#include "lang/graph/elements.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/plan/planner.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t most_tried = 32, trial_draws = 8;
+
+std::vector<double> values_of(const Support& support) {
+  if (support.kind == Support::Kind::listed) return support.values;
+  const Range range = support.range();
+  if (support.kind != Support::Kind::integer || !(range.high - range.low < most_tried)) return {};
+  std::vector<double> values(static_cast<std::size_t>(range.high - range.low) + 1);
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = range.low + static_cast<double>(k);
+  return values;
+}
+
+// The element of an array that each member of the observation sees, if no two see the same and nothing else sees any.
+std::optional<Index> private_elements(const Part& part, const Term& observed, const Unknown& label) {
+  if (label.node.size() < observed.dist.count) return std::nullopt;
+  const UnknownSet own(label.node);
+  const auto sees = [&](const Term& term) {
+    return std::ranges::any_of(term.expressions(), [&](const Expr& e) { return depends_on(e, own); });
+  };
+  if (!sees(observed) || std::ranges::count_if(part.terms, sees) > 1 ||
+      std::ranges::any_of(part.unknowns, [&](const Unknown& child) { return has_parent_among(child, own); }))
+    return std::nullopt;
+  const Expr densities = observed.log_density();
+  Index elements;
+  std::vector<bool> is_taken(label.node.size());
+  for (std::uint32_t i = 0; i < densities.size(); ++i) {
+    poll_interrupt();
+    const Expr one = narrow(densities, {i});
+    const Index used = elements_used({&one, 1}, label.node);
+    if (used.size() != 1 || is_taken[used[0]]) return std::nullopt;
+    is_taken[used[0]] = true;
+    elements.push_back(used[0]);
+  }
+  return elements;
+}
+
+std::vector<double> alternatives_to(double value, const Support& support) {
+  std::vector<double> values = values_of(support);
+  for (int k = 0, doublings = values.empty() ? 8 : 0; k < doublings; ++k)
+    values.insert(values.end(), {value - std::ldexp(1, k), value + std::ldexp(1, k)});
+  std::erase(values, value);
+  values.resize(std::min(values.size(), most_tried));
+  return values;
+}
+
+// The change that a move makes to each log density. It marks the one without which the move would not be so unlikely.
+void mark_obstacle(std::span<const double> before, std::span<const double> after, std::vector<bool>& marks) {
+  constexpr double rare = -4, negligible = -10, large = 3;
+  const auto change = [&](std::size_t i) { return std::fmax(after[i] - before[i], -infinity); };
+  const std::size_t worst = std::ranges::min(std::views::iota(std::size_t{0}, before.size()), {}, change);
+  double others = 0;
+  for (std::size_t i = 0; i < before.size(); ++i) others += i == worst ? 0 : change(i);
+  if (others + change(worst) < rare && others > negligible && change(worst) < -large) marks[worst] = true;
+}
+
+// Tries other values of the discrete unknowns at a few draws.
+void mark_obstacles(const Part& part, std::span<const Unknown* const> discrete, const Expr& densities,
+                    const Points& draws, std::vector<bool>& marks) {
+  constexpr std::size_t most_moves = 4096, most_numbers = 50'000'000;
+  const std::size_t width = draws.width(), size = densities.size();
+  const std::vector<double> before = values_at(densities, draws);
+  Points moved{draws.nodes};
+  std::vector<std::size_t> origins;
+  for (std::size_t row = 0; row < draws.count; ++row) {
+    for (std::size_t column = 0; const Unknown& unknown : part.unknowns) {
+      for (std::size_t i = 0; i < unknown.node.size() && std::ranges::count(discrete, &unknown) > 0; ++i) {
+        if (moved.count >= std::min(most_moves, most_numbers / (size + width))) break;
+        const auto values = std::span(draws.values).subspan(row * width, width);
+        for (const double other : alternatives_to(values[column + i], unknown.prior.support())) {
+          moved.values.insert(moved.values.end(), values.begin(), values.end());
+          moved.values[moved.count++ * width + column + i] = other;
+          origins.push_back(row);
+        }
+      }
+      column += unknown.node.size();
+    }
+  }
+  const std::vector<double> after = values_at(densities, moved);
+  for (std::size_t k = 0; k < moved.count; ++k)
+    mark_obstacle(std::span(before).subspan(origins[k] * size, size), std::span(after).subspan(k * size, size), marks);
+}
+
+// The continuous unknowns would adapt to another value too, which no single move shows. So the worst outliers are
+// marked.
+void mark_outliers(std::vector<double> densities, std::size_t first, std::vector<bool>& marks) {
+  constexpr std::size_t most = 3;
+  constexpr double far_below = 8;
+  Index order = consecutive(densities.size());
+  std::ranges::sort(order, {}, [&](std::size_t i) { return densities[i]; });
+  for (std::size_t k = 0; k < std::min(most, order.size()); ++k) {
+    if (densities[order[k]] < densities[order[order.size() / 10]] - far_below) marks[first + order[k]] = true;
+  }
+}
+
+void mark_nearest_to_bounds(const Term& term, const Points& draws, std::size_t first, std::vector<bool>& marks) {
+  const Support support = term.dist.support();
+  for (const Expr& room : {term.value - support.lower, support.upper - term.value}) {
+    if (room.known()) continue;
+    const std::vector<double> rooms = values_at(room, draws);
+    for (std::size_t row = 0; row < draws.count; ++row) {
+      const auto own = std::span(rooms).subspan(row * room.size(), room.size());
+      marks[first + (std::ranges::min_element(own) - own.begin()) / term.dist.width] = true;
+    }
+  }
+}
+
+}  // namespace
+
+Expr log_densities_without_labels(const Part& part, const Term& observed) {
+  Expr densities = observed.log_density();
+  for (const Unknown& label : part.unknowns) {
+    if (!has_discrete_prior(label) || values_of(label.prior.support()).empty()) continue;
+    const std::optional<Index> elements = private_elements(part, observed, label);
+    if (!elements) continue;
+    Expr total = -infinity;
+    for (const double value : values_of(label.prior.support())) {
+      const Expr all = broadcast(value, label.node.size()), prior = gather(label.prior.log_density(all), *elements);
+      total = logaddexp(total, select(less(-infinity, prior), prior + Substitution(label.node, all)(densities), prior));
+    }
+    densities = total;
+  }
+  return densities;
+}
+
+Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior) {
+  constexpr std::size_t least_rows = 4, checked_draws = 32;
+  constexpr double most_error = 0.05;
+  const Expr densities = log_densities_without_labels(part, observed);
+  for (const Unknown& effect : part.unknowns) {
+    if (observed.dist.count < least_rows || !OwnIntegrals::suits(effect) || !effect.prior.is_normalised()) continue;
+    const std::optional<Index> elements = private_elements(part, observed, effect);
+    if (!elements || !has_gradient(densities, {&effect.node, 1})) continue;
+    const OwnIntegrals integrals(effect, scatter_add(densities, *elements, effect.node.size()));
+    Points draws{unknowns_in(integrals.log_means()), checked_draws};
+    if (!draws.nodes.empty()) draws.values = posterior.draws(concat(draws.nodes), checked_draws).values;
+    if (!(integrals.error_at(draws) < most_error)) continue;
+    posterior.inference().planner->remark(
+        fmt::format("Each row has an element of `{}` to itself, which is integrated out of its score.", effect.name));
+    return gather(integrals.log_means(), *elements);
+  }
+  return densities;
+}
+
+std::vector<Index> decisive_members(const Part& part, const Posterior& posterior) {
+  const auto has_moving_bound = [](const Term& term) {
+    return term.kind == Term::Kind::observation &&
+           !(term.dist.support().lower.known() && term.dist.support().upper.known());
+  };
+  std::vector<Index> members(part.terms.size());
+  if (std::ranges::none_of(part.unknowns, has_discrete_prior) && std::ranges::none_of(part.terms, has_moving_bound))
+    return members;
+  std::vector<Expr> densities;
+  for (const Term& term : part.terms) {
+    if (term.kind == Term::Kind::observation && !term.dist.has_density()) return members;
+    densities.push_back(term.kind == Term::Kind::observation ? log_densities_without_labels(part, term)
+                                                             : term.log_density());
+  }
+  const UnknownSet seen(unknowns_in(densities));
+  std::vector<const Unknown*> discrete;
+  Expr log_prior = 0.0;
+  for (const Unknown& unknown : part.unknowns) {
+    const bool is_parent = std::ranges::any_of(
+        part.unknowns, [&](const Unknown& child) { return has_parent_among(child, UnknownSet(unknown.node)); });
+    const bool is_summed = has_discrete_prior(unknown) && !seen.contains(unknown.node) && !is_parent;
+    if (is_summed || !unknown.prior.has_density()) continue;
+    log_prior = log_prior + sum(unknown.prior.log_density(unknown.node));
+    if (has_discrete_prior(unknown)) discrete.push_back(&unknown);
+  }
+  const Points draws{part.nodes(), trial_draws, posterior.draws(concat(part.nodes()), trial_draws).values};
+  const Expr all = concat({concat(densities), log_prior});
+  std::vector<bool> marks(all.size());
+  if (!discrete.empty()) mark_obstacles(part, discrete, all, draws, marks);
+  for (std::size_t k = 0, first = 0; k < part.terms.size(); first += densities[k++].size()) {
+    const Term& term = part.terms[k];
+    if (term.kind != Term::Kind::observation) continue;
+    if (!discrete.empty()) mark_outliers(values_at(densities[k], {draws.nodes, 1, draws.values}), first, marks);
+    if (has_moving_bound(term)) mark_nearest_to_bounds(term, draws, first, marks);
+    for (std::uint32_t i = 0; i < term.dist.count; ++i) {
+      if (marks[first + i]) members[k].push_back(i);
+    }
+  }
+  return members;
+}
+
+}  // namespace bmod

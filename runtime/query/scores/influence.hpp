@@ -1,0 +1,19 @@
+// Reweighting cannot reach what one observation alone rules out: a value of a discrete unknown, or the far side of a
+// bound.
+#pragma once
+
+#include "runtime/query/posterior/posterior.hpp"
+
+namespace bmod {
+
+// The log density of each member of an observation of the part, with the labels that only it sees summed out.
+Expr log_densities_without_labels(const Part& part, const Term& observed);
+
+// The same, with an effect or a count that only it sees integrated out too. That rests on it alone, so no
+// reweighting could take it back to its prior.
+Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior);
+
+// For each term of the part, the members that may settle such a thing. Sorted.
+std::vector<Index> decisive_members(const Part& part, const Posterior& posterior);
+
+}  // namespace bmod

@@ -255,15 +255,11 @@ std::vector<Divergence> divergences(const Part& part, const Points& points, cons
   Reader reader(part, points, f);
   for (const Zero& pole : poles) add_pole(reader, pole, found);
 
-  // A branch may hide the growth from most draws, but not from the one where the quantity is largest.
-  const bool has_branches = std::ranges::any_of(topological({&f, 1}), [](const Expr& e) {
-    return !e.known() && (e.range().whole || e.is(Op::max) || e.is(Op::min));
-  });
-  std::vector<std::size_t> starts{cloud.likely.back()};
-  if (has_branches) {
-    const std::vector<double> sizes = values_at(sum(abs(f)), points);
-    starts.push_back(std::ranges::max(cloud.rows, {}, [&](std::size_t row) { return std::fmax(sizes[row], 0); }));
-  }
+  // A branch, or another unknown, may hide the growth from most draws, but not from the one where the quantity is
+  // largest.
+  const std::vector<double> sizes = values_at(sum(abs(f)), points);
+  const std::array starts{cloud.likely.back(),
+                          std::ranges::max(cloud.rows, {}, [&](std::size_t row) { return std::fmax(sizes[row], 0); })};
   for (const std::size_t row : starts) {
     const Row start = cloud.row(row);
     for (const Coordinate& coordinate : coordinates) {

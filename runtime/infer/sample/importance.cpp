@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "runtime/infer/forward.hpp"
-#include "runtime/infer/prior_draws.hpp"
 #include "runtime/infer/sample/normal_fit.hpp"
 
 namespace bmod {
@@ -61,11 +60,7 @@ class ImportanceSampler : public NormalFitSampler {
                                     part_.names(), fit_.shapes.size()),
                         "`set method = \"auto\"` lets bmod choose"};
     }
-    if (misses_mass_) {
-      return Diagnostic{
-          fmt::format("the posterior of {} has mass far from its peak, where the draws do not reach", part_.names()),
-          "if it is a spike on a slab, write the choice between them as a discrete unknown, or fit each as a model"};
-    }
+    if (misses_mass_) return missed_mass();
     if (pareto_k() < most_pareto_k) return std::nullopt;
     return Diagnostic{
         fmt::format("a few draws of {} carry most of the weight (Pareto k is {:.2f})", part_.names(), pareto_k()),
@@ -106,8 +101,8 @@ class ImportanceSampler : public NormalFitSampler {
     }
     for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
     if (!insists && !works() && count >= default_draws / 4) return false;
-    misses_mass_ =
-        mass_out_of_reach() > 0.005 || (!insists && draws_.efficiency() < nearly_exact && mass_in_thin_tails() > 0.001);
+    misses_mass_ = mass_out_of_reach() > 0.005 || (draws_.efficiency() < nearly_exact &&
+                                                   mass_in_thin_tails() > (insists ? most_missed_if_forced : 0.001));
     publish();
     // Chains that start on so clean a peak would miss the shelf too, and without a word.
     return !misses_mass_ || draws_.efficiency() >= nearly_exact;
@@ -127,47 +122,6 @@ class ImportanceSampler : public NormalFitSampler {
   bool passes() const { return pareto_k() < most_pareto_k && draws_.smoothed.ess >= least_ess; }
   // Stricter than `passes`, since there is another method to turn to.
   bool works() const { return draws_.efficiency() >= least_efficiency && pareto_k() < 0.5; }
-
-  // A broad, low shelf around a peak has no mode for a climb to find, and leaves no trace in the weights. Draws from
-  // the priors estimate the share of the posterior that lies where a single draw would rival all the others in weight.
-  double mass_out_of_reach() {
-    constexpr std::size_t count = 8 * lanes;
-    const PriorDraws priors(part_, fit_.space);
-    const Points drawn{{fit_.space.free}, count, priors.draw(count, rng_)};
-    const std::vector<double> heights = fit_.surface.heights(drawn.values),
-                              log_priors = values_at(priors.log_density(), drawn);
-    const double log_evidence = log_mean_exp(draws_.log_ratios),
-                 log_total = log_evidence + std::log(static_cast<double>(draws_.size()));
-    double share = 0;
-    for (std::size_t row = 0; row < count; ++row) {
-      const double log_ratio = heights[row] - proposal_.log_density(row_of(drawn.values, fit_.surface.dimension, row));
-      if (log_ratio > log_total - 2 && std::isfinite(log_priors[row]))
-        share += std::exp(heights[row] - log_priors[row] - log_evidence) / count;
-    }
-    return share;
-  }
-
-  // The share of the posterior where the proposal is far too thin, by draws from a much wider one. Pareto k can miss a
-  // tail that the draws happen not to visit.
-  double mass_in_thin_tails() {
-    constexpr double most_ratio = 25;
-    std::vector<Ellipse> shapes = proposal_.shapes();
-    for (Ellipse& shape : shapes) {
-      for (double& entry : shape.factor) entry *= 1 + 1 / std::sqrt(dimension());
-    }
-    Proposal wide(shapes, std::vector(shapes.size(), 1.0), {.heavy_share = 1});
-    WeightedDraws far;
-    far.grow(64 * affordable_starts(fit_.space.log_density(), fit_.surface.dimension), wide, fit_.surface, rng_,
-             [] { return false; });
-    const double log_evidence = log_mean_exp(draws_.log_ratios);
-    double total = 0;
-    for (std::size_t row = 0; row < far.size(); ++row) {
-      const std::span<const double> point = row_of(far.points, fit_.surface.dimension, row);
-      const double weight = std::exp(far.log_ratios[row] - log_evidence);
-      if (weight * std::exp(wide.log_density(point) - proposal_.log_density(point)) > most_ratio) total += weight;
-    }
-    return total / static_cast<double>(far.size());
-  }
 
   void widen(bool insists) {
     ++refits_;

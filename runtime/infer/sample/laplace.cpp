@@ -15,6 +15,7 @@ class LaplaceSampler : public NormalFitSampler {
       : NormalFitSampler(request, std::move(fit), std::move(rng), heaviest_normal) {
     draw(wanted_.value_or(default_draws));
     LaplaceSampler::publish();
+    misses_mass_ = std::max(mass_out_of_reach(), mass_in_thin_tails()) > most_missed_if_forced;
   }
 
   const std::vector<double>* correction_weights() const override { return &draws_.smoothed.weights; }
@@ -30,7 +31,7 @@ class LaplaceSampler : public NormalFitSampler {
       return Diagnostic{
           fmt::format("the posterior of {} has several modes, and a Normal covers only one", part_.names()), hint};
     }
-    if (draws_.smoothed.pareto_k < most_pareto_k) return std::nullopt;
+    if (draws_.smoothed.pareto_k < most_pareto_k) return misses_mass_ ? std::optional(missed_mass()) : std::nullopt;
     return Diagnostic{
         fmt::format("the posterior of {} is too unlike a Normal for the error to be measured (Pareto k is {:.2f})",
                     part_.names(), draws_.smoothed.pareto_k),
@@ -44,6 +45,8 @@ class LaplaceSampler : public NormalFitSampler {
 
  private:
   void publish() override { points_ = constrained_points(part_, fit_.space, draws_.points); }
+
+  bool misses_mass_ = false;
 };
 
 }  // namespace

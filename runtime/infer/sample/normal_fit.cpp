@@ -5,6 +5,8 @@
 #include <numbers>
 
 #include "lang/graph/differentiate.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/prior_draws.hpp"
 #include "runtime/infer/sample/interpolation.hpp"
 
 namespace bmod {
@@ -94,6 +96,52 @@ bool NormalFitSampler::extend(std::size_t count) {
   draw(count);
   publish();
   return draws_.size() > before;
+}
+
+// A broad, low shelf around a peak has no mode for a climb to find, and leaves no trace in the weights. Draws from
+// the priors estimate the share of the posterior that lies where a single draw would rival all the others in weight.
+double NormalFitSampler::mass_out_of_reach() {
+  constexpr std::size_t count = 8 * lanes;
+  const PriorDraws priors(part_, fit_.space);
+  const Points drawn{{fit_.space.free}, count, priors.draw(count, rng_)};
+  const std::vector<double> heights = fit_.surface.heights(drawn.values),
+                            log_priors = values_at(priors.log_density(), drawn);
+  const double log_evidence = log_mean_exp(draws_.log_ratios),
+               log_total = log_evidence + std::log(static_cast<double>(draws_.size()));
+  double share = 0;
+  for (std::size_t row = 0; row < count; ++row) {
+    const double log_ratio = heights[row] - proposal_.log_density(row_of(drawn.values, fit_.surface.dimension, row));
+    if (log_ratio > log_total - 2 && std::isfinite(log_priors[row]))
+      share += std::exp(heights[row] - log_priors[row] - log_evidence) / count;
+  }
+  return share;
+}
+
+// The share of the posterior where the proposal is far too thin, by draws from a much wider one. Pareto k can miss a
+// tail that the draws happen not to visit.
+double NormalFitSampler::mass_in_thin_tails() {
+  constexpr double most_ratio = 25;
+  std::vector<Ellipse> shapes = proposal_.shapes();
+  for (Ellipse& shape : shapes) {
+    for (double& entry : shape.factor) entry *= 1 + 1 / std::sqrt(fit_.surface.dimension);
+  }
+  Proposal wide(shapes, std::vector(shapes.size(), 1.0), {.heavy_share = 1});
+  WeightedDraws far;
+  far.grow(64 * affordable_starts(fit_.space.log_density(), fit_.surface.dimension), wide, fit_.surface, rng_,
+           [] { return false; });
+  const double log_evidence = log_mean_exp(draws_.log_ratios);
+  double total = 0;
+  for (std::size_t row = 0; row < far.size(); ++row) {
+    const std::span<const double> point = row_of(far.points, fit_.surface.dimension, row);
+    const double weight = std::exp(far.log_ratios[row] - log_evidence);
+    if (weight * std::exp(wide.log_density(point) - proposal_.log_density(point)) > most_ratio) total += weight;
+  }
+  return total / static_cast<double>(far.size());
+}
+
+Diagnostic NormalFitSampler::missed_mass() const {
+  return {fmt::format("the posterior of {} has mass far from its peak, where the draws do not reach", part_.names()),
+          "if it is a spike on a slab, write the choice between them as a discrete unknown, or fit each as a model"};
 }
 
 void NormalFitSampler::draw(std::size_t count) {

@@ -29,6 +29,12 @@ class NormalFitSampler : public Sampler {
   void draw(std::size_t count);  // until there are so many, or time or memory runs out
   virtual void publish() = 0;    // makes the points from the draws
 
+  // Audits of the draws, each a share of the posterior.
+  double mass_out_of_reach();
+  double mass_in_thin_tails();
+  Diagnostic missed_mass() const;
+  static constexpr double most_missed_if_forced = 0.01;
+
   Part part_;
   NormalFit fit_;
   Rng rng_;

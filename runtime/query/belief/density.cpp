@@ -138,8 +138,9 @@ class DensityFinder {
     return select(both(less_equal(low, e_), less_equal(e_, high)), weight / (2 * half), 0.0);
   }
 
-  // Lepski's choice: a window serves only if every narrower one agrees with it. Its bias is taken to be its gap from
-  // the next wider one. No window reaches past the draws, since the density may end there.
+  // Lepski's choice: a window serves only if every narrower one agrees with it. Its bias is taken to be its greater gap
+  // from a neighbour, since one may vanish by chance. No window reaches past the draws, since the density may end
+  // there.
   Height from_draws(double x) const {
     constexpr std::size_t most_windows = 24;
     const auto is_firm = [](Height height, double share) { return height.error < share * height.value; };
@@ -163,7 +164,8 @@ class DensityFinder {
       fits.push_back(height_of(posterior_.mean(kernels.back(), Purpose::search)));
     }
     if (fits.size() < 4) return {holds(0.8 * spread_, Purpose::search).value / (1.6 * spread_), 0.1 / spread_};
-    const auto bias = [&](std::size_t k) { return std::abs(fits[k].value - fits[k - 1].value); };
+    const auto gap = [&](std::size_t k) { return k < fits.size() ? std::abs(fits[k].value - fits[k - 1].value) : 0; };
+    const auto bias = [&](std::size_t k) { return std::max(gap(k), gap(k + 1)); };
     std::size_t best = fits.size() - 1;
     for (std::size_t k = best; k-- > 1;) {
       const auto agrees = [&](Height finer) { return std::abs(finer.value - fits[k].value) < 3.5 * finer.error; };

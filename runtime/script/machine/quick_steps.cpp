@@ -48,18 +48,8 @@ void Body::run_quickly(Cursor& cursor, At last) noexcept {
       case jump: at += at->jump; continue;
       case branch: {
         const double other = operand();
-        // The hints keep these as jumps, which the processor can guess past. It would have to wait for a choice of
-        // values.
-        if (std::isunordered(number, other)) [[unlikely]] {
-          at += at->bail;
-          continue;
-        }
         const unsigned order = 2U + (number > other ? 2U : 0U) - (number < other ? 1U : 0U);
-        if ((order & at->orders) == 0) [[unlikely]] {
-          ++at;
-          continue;
-        }
-        at += at->jump;
+        at += std::isunordered(number, other) ? at->bail : (order & at->orders) != 0 ? at->jump : 1;
         continue;
       }
       case stocked:

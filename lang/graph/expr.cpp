@@ -34,12 +34,19 @@ Key key_of_array(const std::vector<T>& items, Bits bits) {
 }
 
 Range range_of_values(std::span<const double> values) {
-  Range range{infinity, -infinity, true};
-  for (const double value : values) {
-    if (value < range.low) range.low = value;
-    if (value > range.high) range.high = value;
-    if (range.whole && !std::isnan(value)) range.whole = value == std::floor(value);
+  // Two pairs of bounds, so that each comparison need not wait for the last.
+  Range range{infinity, -infinity}, other = range;
+  const auto widen = [](Range& bounds, double value) {
+    bounds.low = value < bounds.low ? value : bounds.low;
+    bounds.high = value > bounds.high ? value : bounds.high;
+  };
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    widen(range, values[i]);
+    widen(other, values[std::min(i + 1, values.size() - 1)]);
   }
+  range = {std::min(range.low, other.low), std::max(range.high, other.high), std::ranges::all_of(values, [](double x) {
+             return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
+           })};
   return range.low <= range.high ? range : Range{};
 }
 

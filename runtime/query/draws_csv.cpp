@@ -122,7 +122,7 @@ std::vector<Precision> precisions_of(std::span<const double> values, std::size_t
 void add_numbers(const double* row, std::span<const Precision> precisions, std::string& out) {
   for (const auto& [place, least, most] : precisions) {
     const double number = *row++, size = std::abs(number);
-    if (size >= least && size < most && size != std::floor(size)) {
+    if (size >= least && size < most && size != static_cast<double>(static_cast<std::int64_t>(size))) {
       append_decimals(out, number, place);
     } else {
       out += spelling_of(number);
@@ -138,6 +138,8 @@ std::string chain_text(const Columns& columns, const Draws& draws, const ChainLa
       has_statistics ? draws.statistics.names
                      : std::vector<std::string>{"lp__", "accept_stat__", "treedepth__", "divergent__", "energy__"};
   std::string out;
+  constexpr std::size_t usual_length = 13;
+  out.reserve((rows + 4) * (width + statistics.size()) * usual_length);
   const auto to = std::back_inserter(out);
   fmt::format_to(to,
                  "# model = bmod\n# method = sample\n# num_samples = {}\n# num_warmup = 1\n# save_warmup = 0\n"

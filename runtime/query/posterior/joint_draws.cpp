@@ -95,10 +95,11 @@ void JointDraws::append(std::size_t count) {
   constexpr std::size_t largest_batch = 20'000;  // the time limit is looked at between batches
   const auto timer = budget_.start();
   while (points_.count < count && (points_.count == 0 || !timer.expired_at(points_.count, count))) {
-    const Points batch =
+    Points batch =
         drawn({.count = std::min(count - points_.count, largest_batch)}, combine(settings_.seed, points_.count));
     points_.nodes = batch.nodes;
     points_.count += batch.count;
+    if (points_.values.empty()) points_.values.swap(batch.values);
     points_.values.insert(points_.values.end(), batch.values.begin(), batch.values.end());
   }
 }

@@ -99,7 +99,8 @@ std::optional<Diagnostic> unsettled_for(std::span<const std::shared_ptr<const Fi
   return std::nullopt;
 }
 
-std::vector<double> rows_at(std::span<const double> values, std::size_t width, std::span<const std::size_t> rows) {
+std::vector<double> rows_at(std::vector<double> values, std::size_t width, std::span<const std::size_t> rows) {
+  if (rows.size() * width == values.size() && std::ranges::adjacent_find(rows) == rows.end()) return values;
   std::vector<double> taken;
   taken.reserve(rows.size() * width);
   for (const std::size_t row : rows)
@@ -285,7 +286,7 @@ Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
               rows_at(values_at(quantity, points), e.size(), rows)};
   if (found.chains > 0) {
     found.statistics = run->statistics();
-    found.statistics.values = rows_at(found.statistics.values, found.statistics.names.size(), rows);
+    found.statistics.values = rows_at(std::move(found.statistics.values), found.statistics.names.size(), rows);
   }
   return found;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/loops/scan.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/built/entries.hpp"
 #include "stdlib/distributions/families.hpp"
@@ -18,26 +19,39 @@ struct Chain {
   std::size_t step_size() const { return sequences * states; }
 };
 
+// The vector after each pass of a recurrence that takes the next rows of `inputs`, with the first in front.
+template <typename Pass>
+Expr after_each_pass(const Expr& first, const Expr& inputs, std::size_t inputs_a_pass, Pass pass) {
+  if (inputs.size() == 0) return first;
+  const Key key = combine(first.key(), inputs.key());
+  const Expr before = Expr::unknown(combine(key, 0), first.size()),
+             input = Expr::unknown(combine(key, 1), inputs_a_pass);
+  return concat(
+      {first, scan({inputs.size() / inputs_a_pass, {{before, first, pass(before, input)}}, {{input, inputs}}})[0]});
+}
+
 // On the probability scale a step is one product with the matrix, and the vector is rescaled only now and then.
 Expr scaled_forward(const Chain& chain) {
   constexpr std::size_t steps_between_rescalings = 8;
   const std::size_t k = chain.states, size = chain.step_size();
   const Expr peaks = reduce(Op::max, chain.log_emissions, chain.steps * chain.sequences);
   const Expr emissions = exp(chain.log_emissions - along_rows(peaks, k));
-  std::vector<Expr> totals;
-  Expr forward = chain.initial;
-  for (std::size_t t = 0; t < chain.steps; ++t) {
-    poll_interrupt();
-    if (t > 0) forward = matmul(forward, chain.transition, {.rows = chain.sequences, .inner = k, .columns = k});
-    forward = forward * slice(emissions, t * size, size);
-    if ((t + 1) % steps_between_rescalings != 0 && t + 1 != chain.steps) continue;
-    totals.push_back(row_sums(forward, k));
-    forward = forward / along_rows(totals.back(), k);
-  }
+  const auto through = [&](Expr forward, const Expr& seen) {
+    for (std::size_t first = 0; first < seen.size(); first += size) {
+      forward = matmul(forward, chain.transition, {.rows = chain.sequences, .inner = k, .columns = k}) *
+                slice(seen, first, size);
+    }
+    return forward;
+  };
+  const std::size_t head = ((chain.steps - 1) % steps_between_rescalings + 1) * size;
+  const Expr forwards = after_each_pass(
+      through(chain.initial * slice(emissions, 0, size), slice(emissions, size, head - size)),
+      slice(emissions, head, emissions.size() - head), steps_between_rescalings * size,
+      [&](const Expr& before, const Expr& seen) { return through(before / along_rows(row_sums(before, k), k), seen); });
   const auto by_sequence = [&](const Expr& e) {
     return sum(transpose(e, e.size() / chain.sequences, chain.sequences), chain.sequences);
   };
-  return by_sequence(peaks) + by_sequence(log(concat(std::move(totals))));
+  return by_sequence(peaks) + by_sequence(log(row_sums(forwards, k)));
 }
 
 // In logs nothing underflows, even where the only state that can be reached fits an observation very badly.
@@ -46,14 +60,13 @@ Expr logarithmic_forward(const Chain& chain) {
   const Expr log_arrivals = tile(log(transpose(chain.transition, k, k)), chain.sequences);
   Index sources(size * k);
   for (std::size_t i = 0; i < sources.size(); ++i) sources[i] = i / (k * k) * k + i % k;
-  const auto from = std::make_shared<const Index>(std::move(sources));
-  Expr forward = log(chain.initial);
-  for (std::size_t t = 0; t < chain.steps; ++t) {
-    poll_interrupt();
-    if (t > 0) forward = logsumexp(gather(forward, from) + log_arrivals, size);
-    forward = forward + slice(chain.log_emissions, t * size, size);
-  }
-  return logsumexp(forward, chain.sequences);
+  const Expr& seen = chain.log_emissions;
+  const Expr forwards =
+      after_each_pass(log(chain.initial) + slice(seen, 0, size), slice(seen, size, seen.size() - size), size,
+                      [&](const Expr& before, const Expr& own) {
+                        return logsumexp(gather(before, sources) + log_arrivals, size) + own;
+                      });
+  return logsumexp(slice(forwards, forwards.size() - size, size), chain.sequences);
 }
 
 bool has_known_zero(const Expr& e) {

@@ -56,6 +56,7 @@ constexpr std::array habits{
 constexpr std::array statement_habits{
     Habit{"for (", "write `for i in 1..n { ... }`, without parentheses"},
     Habit{"for(", "write `for i in 1..n { ... }`, without parentheses"},
+    Habit{"plot(", "write `plot x, kind=\"cdf\"`, without parentheses"},
     Habit{"def ", "write `fn name(a, b) = ...`, or `fn name(a, b) { ... }`"},
     Habit{"function ", "write `fn name(a, b) = ...`, or `fn name(a, b) { ... }`"},
     Habit{"real", "names need no type: `x ~ Normal(0, 1)` declares an unknown, and `data x` a known value"},
@@ -79,7 +80,8 @@ Error habit_or(Error error, std::string_view rest, Span place) {
   std::string_view line = place.line_text();
   line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
   for (const Habit& habit : statement_habits) {
-    if (line.starts_with(habit.typed) && (habit.typed.ends_with('{') || line.find_first_of("=~") > 12))
+    if (line.starts_with(habit.typed) &&
+        (habit.typed.ends_with('{') || habit.typed == "plot(" || line.find_first_of("=~") > 12))
       return std::move(error).hint("{}", habit.advice).at(place);
   }
   for (const Habit& habit : habits) {

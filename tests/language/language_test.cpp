@@ -163,6 +163,7 @@ TEST_CASE("the parser tells unfinished input from wrong input") {
   CHECK_THAT(error_in("x = (1 + 2\nquery x"), Catch::Contains("never closed"));
   CHECK_THAT(error_in("query 2x"), Catch::Contains("`*`"));
   CHECK_THAT(error_in("for (i in 1:3) {}"), Catch::Contains("without parentheses"));
+  CHECK_THAT(error_in("plot(x, kind=\"cdf\")"), Catch::Contains("without parentheses"));
   CHECK_THAT(error_in("x = \"caf\xE9\""), Catch::Contains("UTF-8"));
 }
 

@@ -101,6 +101,7 @@ class Solver {
   Claim<Solution> solve_unbounded() {
     const Unknown& count = network_.unknowns[open_[0]];
     if (is_closed(densities_)) {
+      if (network_.unknowns.size() == 1 && count.node.size() == 1) cover_prior(count.prior, windows_[0]);
       cut_tails(densities_, network_.op, 1e-16);
     } else if (is_closed(priors_) &&
                std::ranges::all_of(open_, [&](std::size_t k) { return network_.unknowns[k].prior.is_normalised(); })) {
@@ -128,6 +129,20 @@ class Solver {
       if (!less(abs(after), infinity).is_all(1))
         return Refusal{fmt::format("the sum over `{}` does not converge", count.name), count.span};
       if (less_equal(abs(after - before), 1e-11 * abs(after) + 1e-15).is_all(1)) return solution;
+    }
+  }
+
+  // A likelihood may die away and come back, so the sum takes in all that the prior allows, while that is cheap.
+  void cover_prior(const Dist& prior, Window& window) const {
+    constexpr double most_cells = 5e5, negligible_log = -40;
+    double rows = 0;
+    for (const Expr& density : densities_) rows += static_cast<double>(density.size());
+    const auto is_left = [](const Expr& log_tail) { return log_tail && log_tail.value() > negligible_log; };
+    while (prior.known() && prior.is_normalised() && 3 * rows * window.width() < most_cells) {
+      const bool below = window.is_open_below() && is_left(prior.log_cdf(window.low - 1));
+      const bool above = window.is_open_above() && is_left(prior.log_sf(window.high));
+      if (!below && !above) return;
+      window.widen(below, above);
     }
   }
 

@@ -107,11 +107,11 @@ def run_methods(case: Case, time_limit_s: float = TIME_LIMIT_S) -> list[Outcome]
 
 
 def run_and_confirm(case: Case) -> list[Outcome]:
-    """At a kink both grids can err alike, so after a wrong answer a far finer reference has the last word."""
+    """At a kink both grids can err alike, so after a wrong answer a finer reference has the last word."""
     outcomes = run_methods(case)
     if all(outcome.verdict != "wrong" for outcome in outcomes):
         return outcomes
-    finer = make_case(case.seed, parts=5)
+    finer = make_case(case.seed, parts=2)
     return run_methods(finer) if finer.questions else outcomes
 
 

@@ -142,7 +142,7 @@ class Posterior:
     def __init__(self, reference: "Reference", order: int) -> None:
         self.axes, self.order = reference.axes, order
         nodes, weights = zip(*(axis.nodes(order) for axis in self.axes))
-        if np.prod([len(u) for u in nodes]) > MOST_CELLS:
+        if np.prod([len(u) for u in nodes]) > reference.most_cells:
             raise Untrusted("too many cells")
         self.nodes = [along(u, k) for k, u in enumerate(nodes)]
         self.values = [axis.value(u) for axis, u in zip(self.axes, self.nodes)]
@@ -222,7 +222,7 @@ class Posterior:
 class Reference:
     def __init__(self, model: Model, without: Optional[int] = None, parts: int = 1) -> None:
         """In the end each panel is cut into so many `parts`."""
-        self.model, self.without = model, without
+        self.model, self.without, self.most_cells = model, without, MOST_CELLS * parts ** 2
         self.axes = [Axis(unknown) for unknown in model.unknowns]
         self.effort = EFFORTS[max(sum(not axis.is_discrete for axis in self.axes) - 1, 0)]
         coarse, fine = self.effort.orders

@@ -75,6 +75,7 @@ Minimum minimise(Search search) {
   const bool is_attained = !search.may_leave_grid || widen(search);
   std::vector<double> grid = search.grid;
   Minimum found;
+  double least_error = 0;  // once the values' own errors could have chosen the lowest
   for (std::size_t round = 0; round < most_rounds; ++round) {
     poll_interrupt();
     const Readings readings = search.values_at(grid);
@@ -86,6 +87,9 @@ Minimum minimise(Search search) {
     if (!is_attained) return found;
     const double rise = std::max(values[left], values[right]) - values[best];
     const double noise = 1e-13 * std::abs(values[best]) + std::min(readings.error(best), 1e-8 * std::abs(values[best]));
+    // Sampled values have larger errors, but those move together.
+    const bool is_exact = readings.error(best) < 1e-6 * std::abs(values[best]);
+    if (round > 0 && least_error == 0 && is_exact && rise <= 4 * readings.error(best)) least_error = before.error;
     if (round > 0 && rise <= noise) {
       found.error = before.error;  // of the last grid whose values could be told apart
       break;
@@ -99,6 +103,7 @@ Minimum minimise(Search search) {
     }
     std::ranges::sort(grid);
   }
+  found.error = std::max(found.error, least_error);
   return search.may_leave_grid ? polished(search, found, -infinity, infinity)
                                : polished(search, found, search.grid.front(), search.grid.back());
 }

@@ -107,7 +107,7 @@ class Line::Integration {
 
   void open(Panel panel) {
     for (const double cut : cuts_in(panel)) {
-      pieces_.push_back(integrated({panel.from, cut, panel.density_from, 0}));
+      pieces_.push_back(integrated({panel.from, cut, panel.density_from, 0}, true));
       panel = {cut, panel.to, 0, panel.density_to};
     }
     pieces_.push_back(integrated(panel));
@@ -141,7 +141,7 @@ class Line::Integration {
     });
   }
 
-  Piece integrated(Panel panel) const {
+  Piece integrated(Panel panel, bool is_cut = false) const {
     const PanelRule& rule = PanelRule::get();
     const double half = (panel.to - panel.from) / 2;
     PanelRule::Values places{}, values{};
@@ -159,6 +159,9 @@ class Line::Integration {
       }
       piece.sums[i].value = rule.integral(values);
       piece.rule_errors[i] = rule.error(values);
+      // Rounding moves the ends, which matters to a narrow window.
+      const double moved = std::min(2e-16 * std::abs(line_.centre_) / line_.scale_ / half, 1.0);
+      piece.sums[i].error += is_cut ? 2 * moved * std::abs(values.back()) : 0;
     }
     return piece;
   }

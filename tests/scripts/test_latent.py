@@ -214,6 +214,15 @@ class OtherRows(LatentTest):
             observe y ~ Poisson(log_rate=mu + s[1] * a[g] + s[2] * b[h])
             query E(concat(mu, s, s[1] * a, s[2] * b)); query P(s[2] < 0.05)""", {"y": y, "g": g + 1, "h": g // 4 + 1})
 
+    def test_correlated_slopes(self):
+        rng, g = np.random.default_rng(12), np.repeat(np.arange(60), 8)
+        x, u = rng.normal(size=480), rng.multivariate_normal([1, 0], [[0.5, 0.2], [0.2, 0.2]], 60)
+        self.assert_agrees_with_nuts("""m[1..2] ~ Normal(0, 2); s[1..2] ~ HalfNormal(1); R ~ LKJ(2, 2)
+            u[1..60] ~ MvNormal(m, diag(s) @ R @ diag(s))
+            observe y ~ Poisson(exp(u[g, 1] + u[g, 2] * x))
+            query E(concat(m, s, R[1, 2], u[1]))""",
+                                     {"y": rng.poisson(np.exp(u[g, 0] + u[g, 1] * x)), "x": x, "g": g + 1})
+
     def test_predictions_and_stored_draws(self):
         rng, x = np.random.default_rng(8), np.linspace(-1, 1, 80)
         data = {"y": rng.poisson(np.exp(1 + x + np.tile(rng.normal(0, 0.5, 40), 2))),

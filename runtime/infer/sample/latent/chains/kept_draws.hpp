@@ -1,6 +1,8 @@
 // What is kept of the draws of chains: all of them while they are few, and then only the small unknowns and summaries.
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/infer/sample/latent/chains/running_summary.hpp"
 #include "runtime/infer/sample/latent/structure/structure.hpp"
 
@@ -20,6 +22,7 @@ class KeptDraws {
   // The scales, the other small unknowns and one element of each large one, at all the draws.
   const Part& watched() const { return watched_; }
   const Points& of_watched() const { return of_watched_; }
+  bool is_watched(std::size_t column) const { return std::ranges::binary_search(watched_columns_, column); }
   // Of all the numbers, if many are not watched.
   const RunningSummary* summary() const { return summary_ ? &*summary_ : nullptr; }
 

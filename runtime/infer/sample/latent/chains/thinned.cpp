@@ -222,6 +222,8 @@ class ThinnedChains : public Replayable {
     const double time = static_cast<double>(count()) / of_watched_.ess;
     persistence_ = std::max((time - 1) / (time + 1), 0.0);
     for (std::size_t i = 0, width = points().width(); kept_->summary() && i < width; ++i) {
+      if (kept_->is_watched(i))
+        continue;  // it has been judged in full, and may be as constant as a correlation's diagonal
       const RunningSummary::Mixing mixing = kept_->summary()->mixing(i, persistence_);
       convergence_.ess = std::min(convergence_.ess, mixing.ess * static_cast<double>(chains_) / lanes);
       if (mixing.r_hat > convergence_.r_hat) convergence_.r_hat = mixing.r_hat, convergence_.most_split = i;

@@ -121,13 +121,23 @@ class Explorer {
 
   void follow(const Summit& base, std::vector<double> rows) {
     append_row(rows, leads_.without_priors(base, rows, options_));
-    if (!rows.empty()) add(climb(landscape_.surface, rows, options_), false);
+    if (rows.empty()) return;
+    add(climb(landscape_.surface, rows, options_), false);
+    // A first step that is far longer than a lead's peak is wide leaps off it.
+    constexpr double very_narrow = 1e-3;
+    ClimbOptions gently = options_;
+    gently.units.clear();
+    if (std::ranges::min(base.scales) < very_narrow) gently.scales = base.scales;
+    if (gently.scales.empty() && options_.units.empty()) return;
+    add(climb(landscape_.surface, rows, gently), false);
   }
 
   void glance() {
     for (int round = 0; round < most_rounds && !std::exchange(peaks_[0].is_glanced_from, true); ++round) {
       const Summit base = peaks_[0].summit;
       follow(base, leads_.at_a_glance(base));
+      if (const std::optional<Summit> revived = round == 0 ? leads_.revived(base) : std::nullopt)
+        follow(base, leads_.by_scans(*revived, true));
       if (const std::vector<double> row = round == 0 ? leads_.as_noise(base, options_) : std::vector<double>();
           !row.empty())
         add(climb(landscape_.surface, row, options_), false);
@@ -158,6 +168,7 @@ class Explorer {
       append_row(rows, peaks_[0].summit.point);
       rows[rows.size() - d + row % d] = rows[row * d + row % d];
     }
+    append_row(rows, leads_.among_data(std::span(rows).first(count / 2 * d)));
     add(climb(surface, rows, options_), false);
   }
 

@@ -247,7 +247,20 @@ std::optional<Summit> Leads::revived(Summit summit) const {
     summit.point[i] = 0;
     summit.scales[i] = 1;
   }
-  return has_sunk ? std::optional(std::move(summit)) : std::nullopt;
+  if (!has_sunk) return std::nullopt;
+  summit.height = landscape_.surface.height(summit.point);
+  return summit;
+}
+
+std::vector<double> Leads::among_data(std::span<const double> starts) const {
+  const std::size_t d = landscape_.surface.dimension;
+  std::vector<double> rows;
+  const auto axis = std::ranges::find_if(axes_, [](const SearchAxis& one) { return !one.landmarks.empty(); });
+  if (axis == axes_.end()) return rows;
+  std::vector<double> places;
+  append_some(axis->landmarks, starts.size() / d, places);
+  for (std::size_t k = 0; k < places.size(); ++k) append_moved(row_of(starts, d, k), axis->coordinate, places[k], rows);
+  return rows;
 }
 
 std::vector<double> Leads::as_noise(const Summit& summit, ClimbOptions options) const {

@@ -37,6 +37,9 @@ class Leads {
   // The summit with every amplitude or share that has sunk to its bound put back, if there is one. It hides its
   // feature.
   std::optional<Summit> revived(Summit summit) const;
+
+  // Some of the starts, with the first location moved to each of its data in turn.
+  std::vector<double> among_data(std::span<const double> starts) const;
   // If the data have pulled the summit far from the priors: their own peak, with the scales grown to excuse the misfit.
   std::vector<double> as_noise(const Summit& summit, ClimbOptions options) const;
   // Where the likelihood alone leads from the summit and from other leads, if that is well above the summit.

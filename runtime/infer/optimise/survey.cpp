@@ -41,9 +41,9 @@ class Surveyor {
     }
     if (top_ == -infinity) return {};
     for (const std::size_t i : maxima()) {
-      if (samples_[i].value > top_ + underflow) found_.peaks.push_back(peak_at(i));
+      if (samples_[i].value >= top_ + underflow) found_.peaks.push_back(peak_at(i));
     }
-    find_dips();
+    if (!found_.peaks.empty()) find_dips();
     const auto is_alive = [&](const Sample& sample) { return sample.value - top_ > underflow; };
     const auto first = std::ranges::find_if(samples_, is_alive);
     const auto last = std::find_if(samples_.rbegin(), samples_.rend(), is_alive);

@@ -39,8 +39,6 @@ constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest whole numb
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 
-HWY_INLINE Vector times_power_of_two(Vector x, Vector power) { return {_mm512_scalef_pd(x.raw, power.raw)}; }
-
 // Of a finite number that is not near 0. Two steps of Newton's method take a quarter of the time of a division.
 HWY_INLINE Vector reciprocal(Vector x) {
   Vector guess{_mm512_rcp14_pd(x.raw)};
@@ -114,7 +112,9 @@ HWY_INLINE void exp_of_bounded(Vector (&x)[count]) {
     const Vector r = hn::NegMulAdd(k, all(log_two_low), hn::NegMulAdd(k, all(log_two_high), bounded));
     const Vector power{
         _mm512_permutex2var_pd(load(powers).raw, _mm512_castpd_si512(shifted.raw), load(powers + 8).raw)};
-    x[i] = times_power_of_two(hn::MulAdd(hn::Mul(power, r), polynomial(series, r), power), k);
+    // An underflow takes the processor a hundred cycles, so lanes that must give 0 are left out.
+    const __mmask8 is_alive = _mm512_cmp_pd_mask(bounded.raw, all(-750).raw, _CMP_NEQ_UQ);
+    x[i].raw = _mm512_maskz_scalef_pd(is_alive, hn::MulAdd(hn::Mul(power, r), polynomial(series, r), power).raw, k.raw);
   }
 }
 

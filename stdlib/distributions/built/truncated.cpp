@@ -59,7 +59,8 @@ class Truncated final : public BuiltFamily {
     if (!log_kept) throw Error("`{}` has no cdf here, so it cannot be truncated", base(dist).name());
     const Expr possible = log_kept.known() ? both(inside(dist, x), less(-infinity, log_kept)) : inside(dist, x);
     const Expr plain = with_count(base(dist), dist.count).log_density(x) - log_kept;
-    return where(possible, base(dist).is(FamilyId::normal) && !log_kept.known() ? far_out(dist, x, plain) : plain);
+    const bool may_be_far = !log_kept.known() || log_kept.range().low < -1e5;
+    return where(possible, base(dist).is(FamilyId::normal) && may_be_far ? far_out(dist, x, plain) : plain);
   }
 
   // By rejection while that pays, and then by inversion.
@@ -153,7 +154,7 @@ class Truncated final : public BuiltFamily {
     };
     const Expr depth = by_side(below, above) / sd, z = max(depth, far);
     const Expr t = by_side(x - lower(dist), upper(dist) - x) / sd;
-    Expr steep = log(z / sd) + (1 - 2.5 / square(z)) / square(z) - t * (z + t / 2);
+    Expr steep = log(z) - log(sd) + (1 - 2.5 / square(z)) / square(z) - t * (z + t / 2);
     if (const Expr width = upper(dist) - lower(dist); !width.is_all(infinity)) {
       const Expr w = min(width / sd, 1.0);
       steep = steep - log1mexp(-w * (z + w / 2 + 1 / z));

@@ -49,7 +49,7 @@ def native_folder(program: Program = None) -> Path:
 
 
 @functools.cache
-def library(program: Program = None) -> ctypes.CDLL:
+def library(program: str | None = None) -> ctypes.CDLL:
     """Each call of it releases the GIL."""
     c = ctypes.CDLL(str(native_folder(program) / "libbmod.so"))
     for name, result, *arguments in [

@@ -64,7 +64,7 @@ class Session:
     """Threads that share one take turns."""
 
     def __init__(self, progress: Progress = None, program: Program = None) -> None:
-        self._library = library(program)
+        self._library = library(None if program is None else os.fspath(program))
         self._handle = self._library.bmod_open()
         if not self._handle:
             raise MemoryError

@@ -62,6 +62,13 @@ Index by_minimum_degree(const Precision& precision, const Index& members) {
   return order;
 }
 
+Index by_degree(const Precision& precision) {
+  Index degrees(precision.size + 1), order = consecutive(precision.size);
+  for (const Precision::Place& place : precision.places) ++degrees[place.row], ++degrees[place.column];
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t effect) { return degrees[effect]; });
+  return order;
+}
+
 // The columns list their rows by position. False if there would be too many meetings.
 bool find_meetings(Triangle& triangle) {
   constexpr std::size_t most_meetings = 40'000'000, least_panel_rows = 3;
@@ -96,9 +103,8 @@ bool find_meetings(Triangle& triangle) {
 }
 
 // Row k of L holds the paths in the elimination tree from k's earlier neighbours up to k.
-std::optional<Triangle> triangle_over(const Precision& precision, const Index& members, double most_work) {
-  const double most_entries = 3e6 + 4.0 * members.size();
-  const Index order = by_minimum_degree(precision, members);
+std::optional<Triangle> triangle_over(const Precision& precision, const Index& order, double most_work) {
+  const double most_entries = 3e6 + 4.0 * order.size();
   const Lists neighbours = earlier_neighbours(precision, order);
   const auto count = static_cast<std::uint32_t>(order.size());
   Index parents(count, nowhere), seen(count, nowhere), heights(count, 1);
@@ -151,7 +157,7 @@ std::vector<Triangle> by_groups(const Precision& precision, const Index& groups,
       is_out[*other] = true;
       Index members = consecutive(groups.size());
       std::erase_if(members, [&](std::uint32_t effect) { return is_out[groups[effect]]; });
-      triangle = triangle_over(precision, members, most_work);
+      triangle = triangle_over(precision, by_minimum_degree(precision, members), most_work);
     }
     for (std::size_t group = 0; group < sizes.size(); ++group) is_covered[group] = is_covered[group] || !is_out[group];
     triangles.push_back(std::move(*triangle));
@@ -162,12 +168,16 @@ std::vector<Triangle> by_groups(const Precision& precision, const Index& groups,
 std::vector<Triangle> plan_triangles(const Precision& precision, const Index& groups, double pass) {
   // NUTS takes tens of gradients for a draw, and hundreds on a field, which cannot be split.
   constexpr double cheap = 30, bearable = 150;
-  const Index all = consecutive(precision.size);
-  std::optional<Triangle> whole = triangle_over(precision, all, cheap * pass);
+  // Where groupings cross so often, the search for an order is slow, and seldom betters the least connected first.
+  constexpr std::size_t many_places = 48;
+  const bool is_tangled = precision.places.size() > many_places * precision.size;
+  const auto best_order = [&] { return by_minimum_degree(precision, consecutive(precision.size)); };
+  const Index order = is_tangled ? by_degree(precision) : best_order();
+  std::optional<Triangle> whole = triangle_over(precision, order, cheap * pass);
   if (!whole) {
     std::vector<Triangle> several = by_groups(precision, groups, cheap * pass);
     if (!several.empty()) return several;
-    whole = triangle_over(precision, all, bearable * pass);
+    whole = triangle_over(precision, is_tangled ? best_order() : order, bearable * pass);
   }
   std::vector<Triangle> one;
   if (whole) one.push_back(std::move(*whole));

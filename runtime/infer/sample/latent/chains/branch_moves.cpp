@@ -59,7 +59,7 @@ void Walkers::start_branches(const Structure& structure) {
   const Cell before = log_density_;
   const Expr& shares = branches_->shares;
   use_density(Program(std::array{structure.effects, structure.scales},
-                      std::array{sum(shares) + structure.free_of_effects, shares}, threads_));
+                      std::array{sum(shares) + branches_->of_trunk + structure.free_of_effects, shares}, threads_));
   momentum_ = slope_ = Cells();
   // The rows are all of the density, unless a prior has a constant of its own or rounding tells the two apart.
   const auto agree = [](double a, double b) { return std::abs(a - b) < 1e-3; };

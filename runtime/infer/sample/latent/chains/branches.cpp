@@ -98,10 +98,17 @@ std::optional<Branches> Branches::of(const Structure& structure, const Triangle&
 
   AffineReader reader({&structure.effects, 1});
   found.shares = broadcast(0.0, size);
+  found.of_trunk = 0.0;
+  const Index positions = triangle.positions(size);
+  const auto is_in_trunk = [&](std::uint32_t effect) { return tree.roots[positions[effect]] == nowhere; };
   for (const TermRows& rows : structure.rows) {
     std::optional<Index> owners = owners_of(rows, reader, triangle, tree);
     if (!owners) return std::nullopt;
-    found.shares = found.shares + scatter_add(rows.log_densities, std::move(*owners), size);
+    if (std::ranges::all_of(*owners, is_in_trunk)) {
+      found.of_trunk = found.of_trunk + sum(rows.log_densities);
+    } else {
+      found.shares = found.shares + scatter_add(rows.log_densities, std::move(*owners), size);
+    }
   }
   return found;
 }

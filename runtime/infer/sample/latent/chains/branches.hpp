@@ -15,6 +15,7 @@ struct Branches {
   std::vector<Tier> tiers;  // the leaves, and then the rest of each branch if there is more
   // For each effect, the log density of the rows in which it is the lowest in the tree.
   Expr shares;
+  Expr of_trunk;  // the log density of terms that only the trunk is in, which `shares` leaves out
 };
 
 }  // namespace bmod::latent

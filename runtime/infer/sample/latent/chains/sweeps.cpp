@@ -139,12 +139,6 @@ Cell Sweeps::weigh_draws(Rng& rng) {
   return weights;
 }
 
-// Sites suit only scales near those that they were fitted at, and blocks are slow to leave a tiny scale, so only an
-// Steps uphill in the scales alternate with moves of the effects, until the steps gain no more than noise would give.
-// Gives the scales after each sweep.
-// The summits' own curvature bounds it from below, while the walkers have seen little.
-// Where both the trunk and the scales jump readily, one trial serves for the two.
-// The drift changes how the effects follow the scales, and so what is noted next. It soon settles.
 void Sweeps::stir() {
   Record record;
   for (int move = 0; move < 2; ++move) move_effects(record);

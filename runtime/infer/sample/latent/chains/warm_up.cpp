@@ -28,6 +28,7 @@ bool Sweeps::find_mode_of_effects() {
   return std::isfinite(walkers_.height()[0]);
 }
 
+// Sites suit only scales near those that they were fitted at, and blocks are slow to leave a tiny scale, so only an
 // exact and whole stand-in starts far out.
 void Sweeps::scatter(const Structure& structure) {
   std::vector<double> starts = walkers_.scales();
@@ -36,6 +37,7 @@ void Sweeps::scatter(const Structure& structure) {
   walkers_.accept(where_finite(walkers_.try_scales(starts)));
 }
 
+// Steps uphill in the scales alternate with moves of the effects, until the steps gain no more than noise would give.
 bool Sweeps::settle(const TimeBudget::Timer& timer) {
   constexpr int most_rounds = 60;
   const std::size_t d = walkers_.dimension(), blocks = walkers_.block_count();
@@ -67,6 +69,7 @@ bool Sweeps::settle(const TimeBudget::Timer& timer) {
   return true;
 }
 
+// Gives the scales after each sweep.
 std::vector<double> Sweeps::adapt(std::size_t sweeps, const TimeBudget::Timer& timer) {
   constexpr std::size_t notes = 16;
   std::vector<double> visited;
@@ -96,6 +99,7 @@ void Sweeps::start_branches(const Structure& structure) {
   for_trunk_.emplace(std::vector{standard}, std::array{1.0}, Proposal::Tails{.degrees = 20 + 4.0 * width});
 }
 
+// The summits' own curvature bounds it from below, while the walkers have seen little.
 Neighbourhood Sweeps::neighbourhood(std::span<const double> visited) const {
   const std::size_t d = walkers_.dimension();
   Neighbourhood around{std::vector<double>(d), std::vector<double>(d)};
@@ -122,6 +126,7 @@ double Sweeps::slowness(std::span<const double> visited) const {
   return slowest;
 }
 
+// Where both the trunk and the scales jump readily, one trial serves for the two.
 void Sweeps::review_branches(const Structure& structure) {
   constexpr double least_share = 0.5, least_chance = 0.3, ready = 0.75, hard = 0.6;
   if (walkers_.branches() == nullptr) return;
@@ -194,6 +199,7 @@ bool Sweeps::start_effects() {
   return true;
 }
 
+// The drift changes how the effects follow the scales, and so what is noted next. It soon settles.
 void Sweeps::learn_drift(std::span<const double> visited, const TimeBudget::Timer& timer) {
   walkers_.start_drift(neighbourhood(visited));
   has_drift_ = true;

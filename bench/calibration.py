@@ -129,13 +129,15 @@ def calibrate(model: Model, seeds: int, samplers: tuple[str, ...] = SAMPLERS) ->
     tallies = {sampler: Tally() for sampler in samplers}
     with tempfile.TemporaryDirectory() as name:
         folder, exact = Path(name), []
-        (folder / "model.bmod").write_text(f"data x, y, truth\n{model.script}\n{QUESTIONS}")
+        (folder / "model.bmod").write_text(f"data x, y, truth, number\nset seed = number\n{model.script}\n{QUESTIONS}")
         for seed in range(seeds):
-            rng = np.random.default_rng([seed, len(model.script)])
+            rng = np.random.default_rng([seed, *model.name.encode()])
             a, b = (float(prior.rvs(random_state=rng)) for prior in model.priors)
             y = model.simulate(a, b, rng)
             exact.append(exact_means(model, y))
-            (folder / f"{seed}.json").write_text(json.dumps({"x": X.tolist(), "y": y.tolist(), "truth": [a, b]}))
+            # Under one seed for all, the fits of like data would err alike.
+            data = {"x": X.tolist(), "y": y.tolist(), "truth": [a, b], "number": seed + 1}
+            (folder / f"{seed}.json").write_text(json.dumps(data))
         for sampler, tally in tallies.items():
             command = [BMOD, "batch", "model.bmod", *(f"{seed}.json" for seed in range(seeds)), "--method", sampler]
             lines = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.splitlines()

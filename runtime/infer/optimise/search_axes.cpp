@@ -45,7 +45,7 @@ void append_some(std::span<const double> values, std::size_t most, std::vector<d
 std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space) {
   constexpr std::size_t most_axes = 24, most_measurements = 32;
   std::vector<SearchAxis> axes;
-  std::vector<Expr> parameters, waves, features;
+  std::vector<Expr> parameters, waves, features, robust_locations;
   std::vector<Measurement> measurements;
   for (const Term& term : part.terms) {
     const bool is_observation = term.kind == Term::Kind::observation;
@@ -55,6 +55,7 @@ std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space
       const Traits traits = dist.traits();
       if (!traits.location.empty() && measurements.size() < most_measurements)
         measurements.push_back({traits.on_log_scale ? log(term.value) : term.value, dist.location()});
+      if (!traits.location.empty() && traits.has_power_tail) robust_locations.push_back(dist.location());
     }
   }
   const std::vector<Expr> nodes = topological(parameters);
@@ -69,6 +70,10 @@ std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space
     if (measurements.size() < 2 * most_measurements) measurements.push_back(measurement);
   }
   const UnknownSet wavy(unknowns_in(waves)), narrow(unknowns_in(features));
+  // Many rows seldom leave an outlier a peak of its own.
+  constexpr std::size_t few_rows = 30;
+  std::erase_if(robust_locations, [](const Expr& location) { return location.size() > few_rows; });
+  const UnknownSet robust(unknowns_in(robust_locations));
 
   Index order = consecutive(part.unknowns.size());
   std::ranges::stable_sort(order, {}, [&](std::size_t k) {
@@ -97,6 +102,8 @@ std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space
       std::erase_if(axis.landmarks, [](double x) { return !std::isfinite(x); });
       std::ranges::sort(axis.landmarks);
       axis.humps = humps_of(unknown);
+      if (size == 1 && robust.contains(unknown.node) && !axis.landmarks.empty())
+        axis.humps.insert(axis.humps.end(), {axis.landmarks.front(), axis.landmarks.back()});
     }
     for (const std::uint32_t coordinate : consecutive(size, space.offsets[k]))
       axes.emplace_back(axis).coordinate = coordinate;

@@ -9,7 +9,8 @@ struct SearchAxis {
   std::uint32_t coordinate = 0;
   bool is_bounded = false, may_be_scale = false, is_wavy = false, is_narrow = false;
   std::vector<double> landmarks;  // data that the unknown is measured against, as coordinates
-  std::vector<double> humps;      // of a prior that is a mixture, likewise
+  // Where a peak may be once the others make room: a prior's humps, and the outliers of rows with heavy tails.
+  std::vector<double> humps;
 };
 
 // Those of the smallest unknowns, and first those with narrow features.

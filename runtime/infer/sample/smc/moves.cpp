@@ -70,6 +70,22 @@ void Population::step_by_differences(std::size_t first, std::size_t count, std::
   reach_ = std::clamp(reach_ * std::exp(accept(first, proposed, {}) - 0.2), 1e-3, 1.0);
 }
 
+// Goodman and Weare's stretch, toward another particle or away. A tempered heavy tail spans many scales, and no step of
+// one length leads from there to its core.
+void Population::step_by_stretching(std::size_t first, std::size_t count, std::size_t first_other, std::size_t others) {
+  const std::span<const double> current = particles(first, count);
+  std::vector<double> proposed(current.begin(), current.end()), log_corrections(count);
+  const auto dimension = static_cast<double>(dimension_);
+  for (std::size_t k = 0; k < count; ++k) {
+    const double log_stretch = 2 * rng_.normal() / std::sqrt(dimension), stretch = std::exp(log_stretch);
+    const std::span<const double> pivot = particles(first_other + rng_.below(others), 1);
+    for (std::size_t i = 0; i < dimension_; ++i)
+      proposed[k * width_ + i] = pivot[i] + stretch * (current[k * width_ + i] - pivot[i]);
+    log_corrections[k] = dimension * log_stretch;
+  }
+  accept(first, proposed, log_corrections);
+}
+
 double Population::move_among(Patches& patches, std::vector<double>* log_ratios) {
   std::vector<double> proposed(rows_.size()), log_corrections(size()), log_proposals(size()), heights;
   const auto proposal = [&](std::size_t k) { return std::span(proposed).subspan(k * width_, width_); };

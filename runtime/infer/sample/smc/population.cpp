@@ -12,6 +12,7 @@ namespace bmod {
 namespace {
 
 constexpr double past_last_coordinate = 750;
+constexpr std::size_t most_stretched_dimensions = 6;  // in more, few stretches are accepted
 
 bool is_past_doubles(double coordinate) { return std::abs(coordinate) == past_last_coordinate; }
 
@@ -81,6 +82,7 @@ Population::Population(Tempering& path, std::size_t count, std::size_t most_trie
   }
   lost_share_ = static_cast<double>(lost) / static_cast<double>(drawn);
   log_evidence_ = std::log(static_cast<double>(size()) / static_cast<double>(tries));
+  least_variance_ = 1 / static_cast<double>(size()) - 1 / static_cast<double>(tries);
   if (size() == 0 || size() == count) return;
   std::vector<double> weights(count);
   std::fill_n(weights.begin(), size(), 1 / static_cast<double>(size()));
@@ -110,17 +112,22 @@ std::vector<double> Population::log_weights(double step) const {
   return logs;
 }
 
-void Population::temper() {
-  constexpr double kept_share = 0.6;
-  const auto is_gentle = [&](double step) {
-    return effective_size(normalised_weights(log_weights(step))) >= kept_share * static_cast<double>(size());
-  };
-  const bool arrives = is_gentle(1 - power_);
-  const double step = arrives ? 1 - power_ : first_past({1e-300, 1 - power_, 0.02}, std::not_fn(is_gentle));
-  const std::vector<double> logs = log_weights(step);
+void Population::temper(std::optional<double> planned) {
+  constexpr double kept_share = 0.6, least_planned_share = 0.05;
+  const auto count = static_cast<double>(size());
+  const auto share_at = [&](double step) { return effective_size(normalised_weights(log_weights(step))) / count; };
+  const auto is_harsh = [&](double step) { return !(share_at(step) >= kept_share); };
+  double power = 1;
+  if (planned && share_at(*planned - power_) >= least_planned_share) {
+    power = *planned;
+  } else if (is_harsh(1 - power_)) {
+    power = std::min(power_ + first_past({1e-300, 1 - power_, 0.02}, is_harsh), 1.0);
+  }
+  const std::vector<double> logs = log_weights(power - power_), weights = normalised_weights(logs);
   log_evidence_ += log_mean_exp(logs);
-  power_ = arrives ? 1 : power_ + step;
-  resample(normalised_weights(logs));
+  least_variance_ += 1 / effective_size(weights) - 1 / count;
+  power_ = power;
+  resample(weights);
 }
 
 void Population::resample(std::span<const double> weights) {
@@ -148,8 +155,8 @@ void Population::thin_to(std::size_t count) {
 }
 
 // Each half is moved with what is learnt from the other, since a proposal fitted to a particle itself would bias it.
-void Population::move(const std::function<bool()>& must_stop) {
-  const std::size_t half = size() / 2, rest = size() - half, most_sweeps = 30 + 10 * dimension_;
+std::size_t Population::move(const std::function<bool()>& must_stop, std::size_t planned) {
+  const std::size_t half = size() / 2, rest = size() - half, most_sweeps = planned > 0 ? planned : 30 + 10 * dimension_;
   const double forgotten = 0.1 + 2 / std::sqrt(static_cast<double>(size()));
   const std::vector<double> before = rows_, logs_before = logs_;
   std::optional<Ellipse> first_shape, second_shape;
@@ -162,12 +169,18 @@ void Population::move(const std::function<bool()>& must_stop) {
       if (sweep % 4 == 0) first_shape = shape_of(0, half);
       if (first_shape) step_around(*first_shape, half, rest);
       step_by_differences(half, rest, 0, half);
+      if (dimension_ <= most_stretched_dimensions) {
+        step_by_stretching(0, half, half, rest);
+        step_by_stretching(half, rest, 0, half);
+      }
     }
     for (const Tempering::Site& site : path_.sites()) step_discrete(site);
+    if (planned > 0) continue;
     const double left = std::max(persistence(before, rows_, width_), persistence(logs_before, logs_, 2));
-    if (sweep >= 2 && left < forgotten) break;
-    if (sweep % 10 == 9 && std::exchange(checked, left) - left < 0.02) break;
+    if (sweep >= 2 && left < forgotten) return sweep + 1;
+    if (sweep % 10 == 9 && std::exchange(checked, left) - left < 0.02) return sweep + 1;
   }
+  return most_sweeps;
 }
 
 }  // namespace bmod

@@ -43,17 +43,20 @@ class Population {
   std::size_t size() const { return logs_.size() / 2; }
   const std::vector<double>& rows() const { return rows_; }
   double log_evidence() const { return log_evidence_; }
-  double lost_share() const { return lost_share_; }  // of the draws from the priors, which no double could hold
+  double least_variance() const { return least_variance_; }  // of that, had every move forgotten its start
+  double lost_share() const { return lost_share_; }          // of the draws from the priors, which no double could hold
   double power() const { return power_; }
   bool has_arrived() const { return power_ == 1; }
 
   // Some were drawn onto a bound by rounding, and need a move before they follow the priors.
   bool is_heaped() const { return is_heaped_; }
 
-  // Raises the power as far as the weights allow, and resamples. Relatives stay side by side.
-  void temper();
-  // Moves the particles until they have forgotten where they were, no longer seem to be forgetting it, or `must_stop`.
-  void move(const std::function<bool()>& must_stop);
+  // Raises the power to `planned` if the weights can bear it, or else as far as they easily can, and resamples.
+  // Relatives stay side by side.
+  void temper(std::optional<double> planned = {});
+  // Makes `planned` sweeps. With none, it goes on until the particles have forgotten where they were, or no longer seem
+  // to be forgetting it. Gives the number of sweeps.
+  std::size_t move(const std::function<bool()>& must_stop, std::size_t planned = 0);
 
   // A leap to a draw from the patches, and a step within one. Gives the share of the leaps that were accepted, and may
   // append the log ratio of the posterior to the patches at each draw. There must be no discrete unknown.
@@ -68,6 +71,7 @@ class Population {
   double accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections,
                 std::vector<double>* heights = nullptr);
   void step_by_differences(std::size_t first, std::size_t count, std::size_t first_other, std::size_t others);
+  void step_by_stretching(std::size_t first, std::size_t count, std::size_t first_other, std::size_t others);
   void step_around(const Ellipse& shape, std::size_t first, std::size_t count);
   void step_discrete(const Tempering::Site& site);
   std::optional<Ellipse> shape_of(std::size_t first, std::size_t count) const;
@@ -77,7 +81,7 @@ class Population {
   Rng rng_;
   std::size_t width_, dimension_;
   std::vector<double> rows_, logs_;
-  double power_ = 0, log_evidence_ = 0, lost_share_ = 0;
+  double power_ = 0, log_evidence_ = 0, least_variance_ = 0, lost_share_ = 0;
   bool is_heaped_ = false;
   double novelty_ = 1, reach_ = 1;  // the step sizes of the two continuous moves
 };

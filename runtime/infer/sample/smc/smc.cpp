@@ -14,6 +14,26 @@ namespace {
 constexpr std::size_t least_particles = 32;
 constexpr std::size_t tries_for_each = 2000;  // draws from the priors for each particle
 
+struct Stage {
+  double power;
+  std::size_t sweeps;
+};
+
+// Stages that are fitted to the particles themselves bias the evidence, so a run follows those of the run before.
+std::vector<Stage> temper_to_posterior(Population& population, std::span<const Stage> plan,
+                                       const std::function<bool()>& must_stop) {
+  constexpr std::size_t most_stages = 1000;
+  if (population.is_heaped()) population.move(must_stop);
+  std::vector<Stage> taken;
+  while (taken.size() < most_stages && !population.has_arrived() && !must_stop()) {
+    const auto next = std::ranges::upper_bound(plan, population.power(), {}, &Stage::power);
+    population.temper(next == plan.end() ? std::nullopt : std::optional(next->power));
+    const bool is_as_planned = next != plan.end() && next->power == population.power();
+    taken.push_back({population.power(), population.move(must_stop, is_as_planned ? next->sweeps : 0)});
+  }
+  return taken;
+}
+
 class SmcSampler : public Sampler {
  public:
   explicit SmcSampler(const SamplerRequest& request)
@@ -80,29 +100,29 @@ class SmcSampler : public Sampler {
     return lost_share_ > 0 && std::ranges::any_of(points_.values, is_extreme);
   }
 
+  // So few runs may agree by chance: their spread is widened to that of Student's t.
   double evidence_error() const {
     const auto runs = static_cast<double>(runs_);
-    return std::sqrt(std::max(runs / effective_size(normalised_weights(log_evidences_)) - 1, 0.0) / (runs - 1));
+    return std::sqrt(
+        std::max((runs / effective_size(normalised_weights(log_evidences_)) - 1) / (runs - 3), least_variance_));
   }
 
   // Lengthens each chain by a new run. Runs that are cut short are kept only if there are no others.
   bool add_runs(std::size_t count) {
-    constexpr std::size_t most_stages = 1000;
     const std::size_t each = (count + runs_ - 1) / runs_, particles = std::max(each, least_particles),
                       width = path_.width();
     const auto timer = budget_.start();
     std::vector<double> rows(each * runs_ * width), log_evidences;
+    std::vector<Stage> plan;
+    double least_variance = 0;
     for (std::size_t run = 0; run < runs_; ++run) {
       if (timer.expired() && points_.count > 0) return false;
       const std::size_t size = timer.expired() ? least_particles : particles;
       Population population(path_, size, size * tries_for_each, combine(combine(seed_, points_.count), run));
       if (population.size() == 0) return false;
       lost_share_ = std::max(lost_share_, population.lost_share());
-      if (population.is_heaped()) population.move([&] { return timer.expired(); });
-      for (std::size_t stage = 0; stage < most_stages && !population.has_arrived() && !timer.expired(); ++stage) {
-        population.temper();
-        population.move([&] { return timer.expired(); });
-      }
+      plan = temper_to_posterior(population, plan, [&] { return timer.expired(); });
+      least_variance += population.least_variance() / static_cast<double>(runs_ * runs_);
       if (!population.has_arrived() && points_.count > 0) return false;
       has_arrived_ = has_arrived_ && population.has_arrived();
       log_evidences.push_back(population.log_evidence());
@@ -110,13 +130,14 @@ class SmcSampler : public Sampler {
         std::ranges::copy(row_of(population.rows(), width, k * size / each), &rows[(k * runs_ + run) * width]);
       }
     }
-    keep(rows, log_evidences);
+    keep(rows, log_evidences, least_variance);
     return true;
   }
 
-  void keep(std::span<const double> rows, std::span<const double> log_evidences) {
+  void keep(std::span<const double> rows, std::span<const double> log_evidences, double least_variance) {
     const Points added = constrained_points(path_.part, path_.space, rows);
     const double share = static_cast<double>(added.count) / static_cast<double>(added.count + points_.count);
+    least_variance_ = std::pow(1 - share, 2) * least_variance_ + share * share * least_variance;
     log_evidences_.resize(runs_, -infinity);
     for (std::size_t run = 0; run < runs_; ++run) {
       log_evidences_[run] =
@@ -152,6 +173,7 @@ class SmcSampler : public Sampler {
   TimeBudget budget_;
   Points points_;
   std::vector<double> log_evidences_;  // of each chain
+  double least_variance_ = 0;          // of their mean
   Diagnostics diagnostics_;
   std::string worst_;  // the element with the highest R-hat
   double lost_share_ = 0;

@@ -139,7 +139,8 @@ std::vector<Move> moves_to_ends(const Cloud& cloud, const Coordinate& coordinate
   return moves;
 }
 
-std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves) {
+std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves,
+                         double most_doublings) {
   constexpr std::array doublings{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,  11,  12,  14,  16,  18,
                                  21, 24, 28, 32, 36, 40, 48, 64, 80, 96, 128, 160, 200, 256, 340, 440};
   constexpr double deepest = -1e9, least_gap = 1e-11;  // past these, rounding hides a slope
@@ -155,7 +156,7 @@ std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, s
       const double gap = std::abs(row[move.column] - move.origin);
       log_width += gap > least_gap * std::abs(move.origin) ? std::log(gap) - log_spreads[k] : not_a_number;
     }
-    if (!std::isfinite(log_width)) break;
+    if (!std::isfinite(log_width) || power_of_two > most_doublings) break;
     rows.push_back(std::move(row));
     log_widths.push_back(log_width);
   }
@@ -167,7 +168,8 @@ std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, s
     for (std::size_t k = first == 0 ? 1 : 0; k < readings.size(); ++k) {
       const double depth = readings[k].log_density -= at_start;
       if (!(depth > deepest && depth < infinity)) return rungs;
-      rungs.push_back({static_cast<double>(doublings[first + k - 1]), depth + log_widths[first + k], readings[k]});
+      rungs.push_back({static_cast<double>(doublings[first + k - 1]), depth + log_widths[first + k], readings[k],
+                       std::move(rows[first + k])});
     }
   }
   return rungs;

@@ -73,10 +73,12 @@ struct Rung {
   double doublings;  // log2(r)
   double log_mass;   // for a unit of log r, with the start's density over one spread as 1
   Reading reading;   // its log density is relative to the start's
+  Row place;
 };
 
-// It ends where the density is no longer a positive number, or the doubles run out.
-std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves);
+// It ends where the density is no longer a positive number, or the doubles or the doublings run out.
+std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves,
+                         double most_doublings = infinity);
 
 // Where the function changes its sign, from `start` in steps of `direction` or against it.
 struct Crossing {

@@ -14,7 +14,7 @@ namespace bmod {
 namespace lines {
 namespace {
 
-constexpr std::size_t most_axes = 24, most_surfaces = 8;
+constexpr std::size_t most_axes = 24, most_surfaces = 8, most_paired = 4;
 constexpr double telling_hits = 10;
 constexpr double span_of_doubles = 700;  // in logs
 
@@ -28,7 +28,7 @@ void add(Divergence& found, double sign, double size) {
 }
 
 // Either the quantity overflows while its mass is still rising, or the mass holds up to the end of a long ladder.
-void add_far_end(std::span<const Rung> rungs, std::size_t i, Divergence& found) {
+void add_far_end(std::span<const Rung> rungs, std::size_t i, Divergence& found, double log_share) {
   const auto value = [&](const Rung& rung) { return rung.reading.values[i]; };
   const auto mass = [&](std::size_t k) { return rungs[k].log_mass + std::log(std::abs(value(rungs[k]))); };
   const auto end = std::ranges::find_if_not(rungs, [&](const Rung& rung) { return std::isfinite(value(rung)); });
@@ -39,7 +39,37 @@ void add_far_end(std::span<const Rung> rungs, std::size_t i, Divergence& found) 
   for (std::size_t k = count - steps; k < count; ++k) {
     if (!holds_up(mass(k - 1), mass(k), rungs[k].doublings - rungs[k - 1].doublings)) return;
   }
-  add(found, value(rungs[count - 1]), span_of_doubles * std::exp(mass(count - 1)));
+  add(found, value(rungs[count - 1]), span_of_doubles * std::exp(mass(count - 1) + log_share));
+}
+
+// Follows each coordinate to its ends.
+void add_far_ends(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> coordinates,
+                  std::span<Divergence> found, double log_share = 0) {
+  for (const Coordinate& coordinate : coordinates) {
+    for (const Move& move : moves_to_ends(cloud, coordinate, start)) {
+      const std::vector<Rung> rungs = ladder(reader, cloud, start, {&move, 1});
+      for (std::size_t i = 0; i < found.size(); ++i) add_far_end(rungs, i, found[i], log_share);
+    }
+  }
+}
+
+// A tail may grow heavier as another unknown goes out along a heavy tail of its own, as under few degrees of freedom.
+void add_corners(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> coordinates,
+                 std::span<Divergence> found) {
+  constexpr double least_doublings = 4, most_doublings = 16, deepest = -150;
+  const auto all = cloud.coordinates([](const Unknown& u) { return !has_discrete_prior(u); }, most_paired + 1);
+  if (all.size() > most_paired) return;
+  for (const Coordinate& first : all) {
+    std::vector turns(coordinates.begin(), coordinates.end());
+    std::erase_if(turns, [&](const Coordinate& turn) { return turn.column == first.column; });
+    if (turns.empty()) continue;
+    for (const Move& move : moves_to_ends(cloud, first, start)) {
+      std::vector<Rung> rungs = ladder(reader, cloud, start, {&move, 1}, most_doublings);
+      std::erase_if(rungs,
+                    [](const Rung& rung) { return rung.doublings < least_doublings || rung.log_mass < deepest; });
+      if (!rungs.empty()) add_far_ends(reader, cloud, rungs.back().place, turns, found, rungs.back().log_mass);
+    }
+  }
 }
 
 bool may_cross_zero(const Expr& e) { return !e.known() && !e.range().whole && e.range().low < 0 && e.range().high > 0; }
@@ -221,7 +251,6 @@ bool is_endless(std::span<const Rung> rungs) {
 
 // Each alone, and along the ridges where only a ratio or a product is known: in pairs, and all together.
 std::vector<std::vector<Move>> rays_from(const Cloud& cloud, std::span<const Coordinate> axes, const Row& start) {
-  constexpr std::size_t most_paired = 4;
   std::vector<std::vector<Move>> rays;
   std::vector<Move> growing;
   for (const Coordinate& axis : axes) {
@@ -260,15 +289,8 @@ std::vector<Divergence> divergences(const Part& part, const Points& points, cons
   const std::vector<double> sizes = values_at(sum(abs(f)), points);
   const std::array starts{cloud.likely.back(),
                           std::ranges::max(cloud.rows, {}, [&](std::size_t row) { return std::fmax(sizes[row], 0); })};
-  for (const std::size_t row : starts) {
-    const Row start = cloud.row(row);
-    for (const Coordinate& coordinate : coordinates) {
-      for (const Move& move : moves_to_ends(cloud, coordinate, start)) {
-        const std::vector<Rung> rungs = ladder(reader, cloud, start, {&move, 1});
-        for (std::size_t i = 0; i < found.size(); ++i) add_far_end(rungs, i, found[i]);
-      }
-    }
-  }
+  for (const std::size_t row : starts) add_far_ends(reader, cloud, cloud.row(row), coordinates, found);
+  add_corners(reader, cloud, cloud.row(starts[0]), coordinates, found);
   return found;
 }
 

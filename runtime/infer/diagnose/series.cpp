@@ -141,10 +141,11 @@ std::vector<Sampled> sample_quantiles(const Series& series, std::span<const doub
     const double ess = near->ess;
     const double centre = (ess * level + 1) / (ess + 2), spread = std::sqrt(centre * (1 - centre) / (ess + 3));
     const double low = quantile(centre - spread), high = quantile(centre + spread);
-    results.push_back({value, low == high ? 0 : (high - low) / 2, ess});
-    if (low != high || !std::isfinite(value)) continue;
-    // Among ties, another value may lie only a little further off.
-    results.back().error = std::max(quantile(centre + 4 * spread) - value, value - quantile(centre - 4 * spread)) / 4;
+    const double error = low == high ? 0 : (high - low) / 2;
+    // Past a gap between modes, or among ties, a very different value may lie only a little further off.
+    const double far = std::max(quantile(std::min(centre + 4 * spread, (3 + level) / 4)) - value,
+                                value - quantile(std::max(centre - 4 * spread, level / 4)));
+    results.push_back({value, std::isfinite(value) ? std::max(error, far / 4 - error) : error, ess});
   }
   return results;
 }

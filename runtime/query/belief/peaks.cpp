@@ -133,8 +133,9 @@ Expr Belief::shortest_interval(double level) const {
   const Expr ends = ends_at({grid[best]}, Purpose::answer);
   Expr doubt = 0.0;
   for (std::size_t k = 0; k < grid.size(); ++k) {
-    if (width.value(k) - width.value(best) < errors_of(width).value(best) / 4)
-      doubt = max(doubt, abs(slice(all, 2 * k, 2) - ends) / 2);
+    const double excess = (width.value(k) - width.value(best)) / errors_of(width).value(best);
+    if (excess < 2)
+      doubt = max(doubt, abs(slice(all, 2 * k, 2) - ends) / (4 * std::sqrt(std::clamp(excess, 0.25, 1.0))));
   }
   return Expr(ends->values, (errors_of(ends) + doubt)->values);
 }

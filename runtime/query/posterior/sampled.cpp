@@ -77,7 +77,8 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
     const std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
     for (std::size_t k = 0; k < results.size(); ++k) {
       findings.values.push_back(results[k].value);
-      findings.errors.push_back(results[k].error + (correction ? std::abs(better[k].value - results[k].value) : 0));
+      findings.errors.push_back(std::max(results[k].error, better[k].error) +
+                                (correction ? std::abs(better[k].value - results[k].value) : 0));
     }
   });
   return findings;

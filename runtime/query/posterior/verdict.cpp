@@ -34,12 +34,24 @@ double contributors(const Series& series) {
   return squares > 0 ? total * total / squares : 0;
 }
 
+// Draws that meet too few of the values on their long side also give too small an error. So it is the error at a mean
+// some two errors further that way.
+void allow_for_skew(const Series& series, Sampled& estimate) {
+  if (!(estimate.error > 0)) return;
+  double squares = 0, cubes = 0;
+  for (std::size_t i = 0; i < series.values.size(); ++i) {
+    const double weight = series.weights.empty() ? 1 / static_cast<double>(series.values.size()) : series.weights[i];
+    const double term = weight * (series.values[i] - estimate.value) / estimate.error;
+    squares += term * term;
+    cubes += term * term * term;
+  }
+  if (squares > 0) estimate.error *= std::sqrt(1 + 2 * std::min(std::abs(cubes) / (squares * squares), 1.0));
+}
+
 Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
   const double hits = contributors(series);
   // An event that every draw meets may still fail about as often as one draw in the run.
   if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
-  // Too few hits also give too small an error, so it is the error at a chance some two errors higher.
-  if (estimate.value > 0 && estimate.value < 0.5) estimate.error *= std::sqrt(1 + 2 * estimate.error / estimate.value);
   if (hits >= enough_hits) return {};
   Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
   if (hits < least_hits) {
@@ -138,6 +150,7 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   if (std::isnan(estimate.value) || (scrutiny.statistic.is_mean && std::isinf(estimate.value))) {
     return {not_finite_at_some_draws()};
   }
+  if (scrutiny.statistic.averages) allow_for_skew(series, estimate);
   Verdict verdict;
   if (scrutiny.statistic.of_probability) {
     verdict = judge_probability(series, estimate, scrutiny);

@@ -74,7 +74,9 @@ bool find_meetings(Triangle& triangle) {
   constexpr std::size_t most_meetings = 40'000'000, least_panel_rows = 3;
   const Lists& columns = triangle.columns;
   triangle.opens_panel.resize(triangle.size());
-  for (std::size_t j = 0, alike = 0; j < triangle.size(); ++j) {
+  Index unlike;  // the columns that have meetings of their own
+  std::size_t count = 0;
+  for (std::uint32_t j = 0, alike = 0; j < triangle.size(); ++j) {
     const auto own = columns[j], rows = own.subspan(1);
     const auto earlier = j > 0 ? columns[j - 1].subspan(1) : own.first(0);
     const bool is_twin = j > 0 && std::ranges::equal(earlier, rows), follows = std::ranges::equal(earlier, own);
@@ -87,8 +89,15 @@ bool find_meetings(Triangle& triangle) {
       triangle.first_meetings.push_back(triangle.first_meetings.back() + (follows ? earlier.size() : 0));
       continue;
     }
+    triangle.first_meetings.push_back(count);
+    unlike.push_back(j);
+    count += rows.size() * (rows.size() + 1) / 2;
+    if (count > most_meetings) return false;
+  }
+  triangle.meetings.reserve(count);
+  for (const std::uint32_t j : unlike) {
     poll_interrupt();
-    triangle.first_meetings.push_back(triangle.meetings.size());
+    const auto rows = columns[j].subspan(1);
     for (std::size_t a = 0; a < rows.size(); ++a) {
       const auto column = columns[rows[a]];
       auto found = column.begin();
@@ -97,7 +106,6 @@ bool find_meetings(Triangle& triangle) {
         triangle.meetings.push_back(columns.starts[rows[a]] + (found++ - column.begin()));
       }
     }
-    if (triangle.meetings.size() > most_meetings) return false;
   }
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/ellipse.hpp"
@@ -18,49 +19,73 @@ std::optional<Ellipse> shape_of_draws(const Part& part, const Points& points, st
 }
 
 // Along each axis, and each diagonal of two.
-std::vector<double> starts_far_from(const Ellipse& shape) {
-  constexpr double distance = 40;  // in sds
+std::vector<double> rings_round(const Ellipse& shape) {
   const std::size_t d = shape.dimension();
-  std::vector<double> starts, start(d);
-  for (std::size_t first = 0; first < 2 * d; ++first) {
-    for (std::size_t second = first; second < 2 * d; ++second) {
-      if (second != first && second / 2 == first / 2) continue;
-      std::vector<double> direction(d);
-      for (const std::size_t k : {first, second}) direction[k / 2] = k % 2 == 0 ? distance : -distance;
-      shape.place(direction, start);
-      append_row(starts, start);
+  std::vector<double> places, place(d);
+  for (const double sds : {9, 13, 20, 40}) {
+    for (std::size_t first = 0; first < 2 * d; ++first) {
+      for (std::size_t second = first; second < 2 * d; ++second) {
+        if (second != first && second / 2 == first / 2) continue;
+        std::vector<double> direction(d);
+        for (const std::size_t k : {first, second}) direction[k / 2] = k % 2 == 0 ? sds : -sds;
+        shape.place(direction, place);
+        append_row(places, place);
+      }
     }
   }
-  return starts;
+  return places;
 }
 
 }  // namespace
 
-double mean_beyond_draws(const Part& part, const Points& points, const Expr& size) {
-  constexpr std::size_t most_dimensions = 6;  // the starts grow as its square
+Outposts::Outposts(const Part& part, const Points& draws) {
+  constexpr std::size_t most_dimensions = 6;  // the rings grow as its square
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
-  if (part.size() > most_dimensions || !std::ranges::all_of(part.unknowns, is_smooth)) return 0;
-  const Unconstrained space(part);
-  const std::size_t d = space.free.size();
-  const std::optional<Ellipse> shape = d > 0 ? shape_of_draws(part, points, d) : std::nullopt;
-  if (!shape) return 0;
+  if (part.size() > most_dimensions || !std::ranges::all_of(part.unknowns, is_smooth)) return;
+  const std::size_t d = space_.emplace(part).free.size();
+  const std::optional<Ellipse> shape = d > 0 ? shape_of_draws(part, draws, d) : std::nullopt;
+  if (!shape) return;
+  std::vector<double> places = rings_round(*shape);
+  append_row(places, shape->centre);
+  const std::vector<double> heights = values_at(space_->log_density(), {{space_->free}, places.size() / d, places});
+  log_peak_ = heights.back();
+  log_width_ = shape->log_determinant();
+  for (std::size_t k = 0; k + 1 < heights.size() && std::isfinite(log_peak_ + log_width_); ++k) {
+    if (!(heights[k] > -infinity)) continue;
+    append_row(places_, row_of(places, d, k));
+    log_densities_.push_back(heights[k] - log_peak_);
+  }
+}
+
+std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& sizes) const {
+  constexpr double deepest = -30, least_excess = 4;
+  std::vector<double> means(sizes.size());
+  if (places_.empty()) return means;
+  const std::size_t d = space_->free.size();
+  const Expr free_sizes = space_->in_free(sizes), total = sum(free_sizes);
+  const std::vector<double> totals = values_at(total, {{space_->free}, log_densities_.size(), places_});
+  const auto height = [&](std::uint32_t k) { return log_densities_[k] + std::log(totals[k]); };
+  Index best = consecutive(totals.size());
+  std::erase_if(best, [&](std::uint32_t k) { return !(height(k) > deepest && height(k) < infinity); });
+  const double largest = best.empty() ? 0 : std::ranges::max(values_at(sum(sizes), draws));
+  std::erase_if(best, [&](std::uint32_t k) { return totals[k] < least_excess * largest; });
+  if (best.empty()) return means;
+  std::ranges::stable_sort(best, std::greater(), height);
+  std::vector<double> starts;
+  for (const std::uint32_t k : std::span(best).first(std::min(best.size(), 2 * lanes)))
+    append_row(starts, row_of(places_, d, k));
 
   std::size_t gradients = 0;
-  const Expr free_size = space.in_free(size);
-  const Surface tilted = surface_of(space.free, space.log_density() + log(free_size), gradients, 1);
-  std::vector<Mode> humps = find_modes(tilted, starts_far_from(*shape), {.evaluations = 150, .seconds = 0.02});
-  const double largest = std::ranges::max(values_at(size, points));
-  std::erase_if(humps, [&](const Mode& hump) {
-    return !hump.converged || hump.factor.empty() ||
-           !(values_at(free_size, {{space.free}, 1, hump.point})[0] > largest);
-  });
-  if (humps.empty()) return 0;
-
-  const double log_evidence =
-      values_at(space.log_density(), {{space.free}, 1, shape->centre})[0] + shape->log_determinant();
-  double total = 0;
-  for (const Mode& hump : humps) total += std::exp(hump.log_mass() - log_evidence);
-  return std::isfinite(log_evidence) ? total : 0;
+  const Surface tilted = surface_of(space_->free, space_->log_density() + log(total), gradients, 1);
+  for (const Mode& hump : find_modes(tilted, starts, {.evaluations = 150, .seconds = 0.2})) {
+    // One whose top is a kink is taken to be as wide as the draws.
+    const double log_mass =
+        hump.log_density - log_peak_ + (hump.factor.empty() ? 0 : hump.log_determinant - log_width_);
+    const std::vector<double> there = values_at(free_sizes, {{space_->free}, 1, hump.point});
+    const double size = std::reduce(there.begin(), there.end());
+    if (size > largest) add_scaled(means, std::exp(log_mass) / size, there);
+  }
+  return means;
 }
 
 }  // namespace bmod

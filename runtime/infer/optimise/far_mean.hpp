@@ -3,11 +3,23 @@
 #pragma once
 
 #include "runtime/infer/part.hpp"
+#include "runtime/infer/unconstrained.hpp"
 
 namespace bmod {
 
-// About how much of the mean of `size`, a single number that is not negative, comes from such humps. The points are
-// draws of the part's unknowns.
-double mean_beyond_draws(const Part& part, const Points& points, const Expr& size);
+// Points on rings far round the draws of a part's unknowns, from which such humps are climbed.
+class Outposts {
+ public:
+  Outposts(const Part& part, const Points& draws);
+
+  // About how much of the mean of each of `sizes` comes from humps. They are not negative, and are so scaled that a
+  // share far below 1 does not matter.
+  std::vector<double> means_beyond(const Points& draws, const Expr& sizes) const;
+
+ private:
+  std::optional<Unconstrained> space_;
+  std::vector<double> places_, log_densities_;  // the latter less `log_peak_`
+  double log_peak_ = 0, log_width_ = 0;         // of the draws
+};
 
 }  // namespace bmod

@@ -46,7 +46,9 @@ std::optional<Diagnostic> find_lost_mode(const SamplerRequest& request, Sampler&
   for (const Unknown& unknown : part.unknowns) coordinates.push_back(unconstrain(unknown, unknown.node));
   const Points& points = sampler.points();
   const std::vector<double> rows = values_at(concat(std::move(coordinates)), points);
-  const double log_evidence = sampler.log_evidence().values[0], least_share = 30 / sampler.diagnostics().ess;
+  const Estimates evidence = sampler.log_evidence();
+  const double log_evidence = evidence.values[0], ess = sampler.diagnostics().ess;
+  const double least_ratio = std::max(0.85 * std::exp(-3 * evidence.errors[0]), 0.25);
   for (const Mode& mode : std::span(modes).first(std::min(modes.size(), 4 * lanes))) {
     if (mode.factor.empty()) continue;
     const Ellipse shape{mode.point, mode.factor};
@@ -56,7 +58,7 @@ std::optional<Diagnostic> find_lost_mode(const SamplerRequest& request, Sampler&
       if (is_in_heart(shape, row_of(rows, d, row)))
         held += points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[row];
     }
-    if (due > least_share && held < due / 4) {
+    if (held < least_ratio * due - 3 * std::sqrt(least_ratio * due / ess) || (due > 30 / ess && held < due / 4)) {
       return Diagnostic{fmt::format("the draws miss a mode of the posterior of {} that holds real mass", part.names()),
                         "the data may lie far from where the priors expect them"};
     }

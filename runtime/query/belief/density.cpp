@@ -157,13 +157,14 @@ class DensityFinder {
     const Expr ends = posterior_.quantiles(e_, std::array{0.0, 1.0}, Purpose::search);
     std::vector<Expr> kernels;
     std::vector<Height> fits;
-    for (double reach = 6.4 * spread_; fits.size() < most_windows; reach /= 2) {
+    const double widest = std::min(3.2 * spread_, std::max(x - ends.value(0), ends.value(1) - x));
+    for (double reach = widest; fits.size() < most_windows; reach /= 2) {
       const Height held = holds(reach, Purpose::search);
       if (!is_firm(held, 0.25)) break;
       kernels.push_back(kernel(x, std::clamp(ends.value(0), x - reach, x), std::clamp(ends.value(1), x, x + reach)));
       fits.push_back(height_of(posterior_.mean(kernels.back(), Purpose::search)));
     }
-    if (fits.size() < 4) return {holds(0.8 * spread_, Purpose::search).value / (1.6 * spread_), 0.1 / spread_};
+    if (fits.size() < 3) return {holds(0.8 * spread_, Purpose::search).value / (1.6 * spread_), 0.1 / spread_};
     const auto gap = [&](std::size_t k) { return k < fits.size() ? std::abs(fits[k].value - fits[k - 1].value) : 0; };
     const auto bias = [&](std::size_t k) { return std::max(gap(k), gap(k + 1)); };
     std::size_t best = fits.size() - 1;
@@ -173,8 +174,10 @@ class DensityFinder {
           std::hypot(fits[k].error, bias(k)) < std::hypot(fits[best].error, bias(best)))
         best = k;
     }
-    const Height found = height_of(posterior_.mean(kernels[best], purpose_));
-    return {found.value, std::hypot(found.error, bias(best))};
+    // A bias can hide in the noise of those gaps, but little of it is left at half the width.
+    const std::size_t used = std::min(best + 1, fits.size() - 1);
+    const Height found = height_of(posterior_.mean(kernels[used], purpose_));
+    return {found.value, std::hypot(found.error, bias(best) / (used > best ? 2 : 1))};
   }
 
   const Posterior& posterior_;

@@ -20,8 +20,8 @@ Diagnostic no_mean() {
           "ask for a median, an interval or a probability instead"};
 }
 
-Diagnostic far_mean() {
-  return {"much of this mean comes from huge values that are too rare for any draw to meet",
+Diagnostic far_mean(std::string_view kind) {
+  return {fmt::format("much of this {} comes from huge values that are too rare for any draw to meet", kind),
           "ask for a median, an interval or a probability instead"};
 }
 
@@ -94,6 +94,18 @@ std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) 
   return found;
 }
 
+// In units of `errors`, which are known.
+Expr Posterior::means_beyond_draws(const Expr& sizes, const Expr& errors) const {
+  const Expr scaled = select(less(0, errors), sizes / errors, 0.0);
+  if (scaled.known()) return broadcast(0.0, sizes.size());
+  const Part part = part_under(scaled);
+  const std::shared_ptr<JointDraws> draws = joint_draws(scaled);
+  const auto outposts =
+      inference_->planner->remembered<Outposts>(combine(combine(key_of("outposts"), key_of(settings_)), part.key()),
+                                                [&] { return Outposts(part, draws->points()); });
+  return Expr(outposts->means_beyond(draws->points(), scaled));
+}
+
 // More draws are of no use to a mean that does not exist.
 Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const {
   if (exact && finite_count(*exact) == 0) return *exact;
@@ -106,12 +118,27 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
   Expr checked = unless_divergent(found, divergences);
   if (checked.key() != found.key()) {
     cast_doubt(*inference_, no_mean());
-  } else if (!exact && inference_->provenance.reliable && !std::isfinite(f.range().high - f.range().low)) {
+  } else if (!exact && inference_->provenance.reliable && !is_truth(f)) {
     const Expr size = sum(abs(given_ ? select(given_, integrand, 0.0) : integrand));
-    if (mean_beyond_draws(part_under(size), joint_draws(size)->points(), size) > 3 * sum(errors_of(found)).value())
-      cast_doubt(*inference_, far_mean());
+    const double beyond = means_beyond_draws(size, sum(errors_of(found))).value();
+    if (beyond > 3) cast_doubt(*inference_, far_mean("mean"));
+    if (beyond > 0 && beyond <= 3) checked = Expr(found->values, ((1 + beyond) * errors_of(found))->values);
   }
   return checked;
+}
+
+// What the draws leave out is part of the errors.
+Description Posterior::with_far_spread(const Expr& deviation, Description found) const {
+  const Expr distance = given_ ? select(given_, abs(resolved(deviation)), 0.0) : abs(resolved(deviation));
+  const Expr sd(found.sd->values), errors = concat({errors_of(found.mean), 2 * sd * errors_of(found.sd)});
+  const Expr beyond = means_beyond_draws(concat({distance, square(distance)}), errors);
+  if (beyond.is_all(0)) return found;
+  const std::size_t n = distance.size();
+  const Expr added = select(less(0, beyond), beyond * errors, 0.0);
+  if (!less(square(sd) / 4, slice(added, n, n)).is_all(0)) cast_doubt(*inference_, far_mean("sd"));
+  found.mean = Expr(found.mean->values, (errors_of(found.mean) + slice(added, 0, n))->values);
+  found.sd = Expr(sd->values, (errors_of(found.sd) + sqrt(square(sd) + slice(added, n, n)) - sd)->values);
+  return found;
 }
 
 // The spread that draws show is no sd where the squares have no mean.
@@ -119,7 +146,7 @@ Description Posterior::with_tails_checked(const Expr& e, Description found) cons
   const Expr centre(select(less(abs(found.mean), infinity), found.mean, 0.0)->values), variance = square(found.sd);
   const std::vector<Divergence> of_squares = divergences_of(square(e - centre), true);
   const auto is_found = [](const Divergence& divergence) { return divergence.size > 0; };
-  if (std::ranges::none_of(of_squares, is_found)) return found;
+  if (std::ranges::none_of(of_squares, is_found)) return with_far_spread(e - centre, std::move(found));
   const Expr mean = unless_divergent(found.mean, divergences_of(e, true));
   const Expr checked = unless_divergent(variance, of_squares);
   if (mean.key() == found.mean.key() && checked.key() == variance.key()) return found;

@@ -121,6 +121,8 @@ class Posterior {
   std::vector<Divergence> divergences_of(const Expr& f, bool is_drawn) const;
   Expr checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const;
   Description with_tails_checked(const Expr& e, Description found) const;
+  Description with_far_spread(const Expr& deviation, Description found) const;
+  Expr means_beyond_draws(const Expr& sizes, const Expr& errors) const;
 
   std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
   std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;

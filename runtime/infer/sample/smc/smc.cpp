@@ -112,26 +112,52 @@ class SmcSampler : public Sampler {
     const std::size_t each = (count + runs_ - 1) / runs_, particles = std::max(each, least_particles),
                       width = path_.width();
     const auto timer = budget_.start();
-    std::vector<double> rows(each * runs_ * width), log_evidences;
+    std::vector<Population> populations;
     std::vector<Stage> plan;
-    double least_variance = 0;
     for (std::size_t run = 0; run < runs_; ++run) {
       if (timer.expired() && points_.count > 0) return false;
       const std::size_t size = timer.expired() ? least_particles : particles;
-      Population population(path_, size, size * tries_for_each, combine(combine(seed_, points_.count), run));
+      Population& population =
+          populations.emplace_back(path_, size, size * tries_for_each, combine(combine(seed_, points_.count), run));
       if (population.size() == 0) return false;
       lost_share_ = std::max(lost_share_, population.lost_share());
       plan = temper_to_posterior(population, plan, [&] { return timer.expired(); });
-      least_variance += population.least_variance() / static_cast<double>(runs_ * runs_);
       if (!population.has_arrived() && points_.count > 0) return false;
       has_arrived_ = has_arrived_ && population.has_arrived();
+    }
+    if (has_arrived_ && !timer.expired()) share_modes(populations);
+    std::vector<double> rows(each * runs_ * width), log_evidences;
+    double least_variance = 0;
+    for (std::size_t run = 0; run < runs_; ++run) {
+      const Population& population = populations[run];
       log_evidences.push_back(population.log_evidence());
-      for (std::size_t k = 0; k < each; ++k) {
-        std::ranges::copy(row_of(population.rows(), width, k * size / each), &rows[(k * runs_ + run) * width]);
-      }
+      least_variance += population.least_variance() / static_cast<double>(runs_ * runs_);
+      for (std::size_t k = 0; k < each; ++k)
+        std::ranges::copy(row_of(population.rows(), width, k * population.size() / each),
+                          &rows[(k * runs_ + run) * width]);
     }
     keep(rows, log_evidences, least_variance);
     return true;
+  }
+
+  // A mode that appears late in the tempering gets too few particles in most runs, and a great many in some. Leaps
+  // among patches that cover all the runs give it its weight in each.
+  void share_modes(std::span<Population> populations) const {
+    constexpr std::size_t most_dimensions = 12, most_patches = 12, most_rows = 8000;
+    constexpr int rounds = 2, sweeps = 3;
+    const std::size_t d = path_.width(), stride = populations.size() * populations[0].size() / most_rows + 1;
+    if (!path_.sites().empty() || d > most_dimensions) return;
+    Rng rng(combine(combine(seed_, points_.count), key_of("patches")));
+    for (int round = 0; round < rounds; ++round) {
+      std::vector<double> rows;
+      for (const Population& population : populations) {
+        for (std::size_t k = 0; k < population.size(); k += stride) append_row(rows, row_of(population.rows(), d, k));
+      }
+      Patches patches(rows, d, most_patches, rng);
+      for (Population& population : populations) {
+        for (int sweep = 0; sweep < sweeps && patches.size() > 0; ++sweep) population.move_among(patches);
+      }
+    }
   }
 
   void keep(std::span<const double> rows, std::span<const double> log_evidences, double least_variance) {

@@ -54,11 +54,9 @@ void add_far_ends(Reader& reader, const Cloud& cloud, const Row& start, std::spa
 }
 
 // A tail may grow heavier as another unknown goes out along a heavy tail of its own, as under few degrees of freedom.
-void add_corners(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> coordinates,
-                 std::span<Divergence> found) {
+void add_corners(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> all,
+                 std::span<const Coordinate> coordinates, std::span<Divergence> found) {
   constexpr double least_doublings = 4, most_doublings = 16, deepest = -150;
-  const auto all = cloud.coordinates([](const Unknown& u) { return !has_discrete_prior(u); }, most_paired + 1);
-  if (all.size() > most_paired) return;
   for (const Coordinate& first : all) {
     std::vector turns(coordinates.begin(), coordinates.end());
     std::erase_if(turns, [&](const Coordinate& turn) { return turn.column == first.column; });
@@ -270,6 +268,23 @@ std::vector<std::vector<Move>> rays_from(const Cloud& cloud, std::span<const Coo
   return rays;
 }
 
+// What lies along the likeliest of the rays, where the quantity is well above all its draws.
+void add_unmet(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> coordinates,
+               double largest, std::span<Divergence> found) {
+  constexpr double most_doublings = 64;
+  for (const std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
+    const std::vector<Rung> rungs = ladder(reader, cloud, start, ray, most_doublings);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      double total = 0;
+      for (std::size_t k = 1; k < rungs.size(); ++k) {
+        const double size = std::abs(rungs[k].reading.values[i]), step = rungs[k].doublings - rungs[k - 1].doublings;
+        if (size > 2 * largest && size < infinity) total += size * std::exp(rungs[k].log_mass) * step / 3;
+      }
+      found[i].unmet = std::max(found[i].unmet, total);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lines
 
@@ -290,7 +305,10 @@ std::vector<Divergence> divergences(const Part& part, const Points& points, cons
   const std::array starts{cloud.likely.back(),
                           std::ranges::max(cloud.rows, {}, [&](std::size_t row) { return std::fmax(sizes[row], 0); })};
   for (const std::size_t row : starts) add_far_ends(reader, cloud, cloud.row(row), coordinates, found);
-  add_corners(reader, cloud, cloud.row(starts[0]), coordinates, found);
+  const auto all = cloud.coordinates([](const Unknown& u) { return !has_discrete_prior(u); }, most_paired + 1);
+  if (all.size() > most_paired || coordinates.empty()) return found;
+  add_corners(reader, cloud, cloud.row(starts[0]), all, coordinates, found);
+  if (f.size() == 1) add_unmet(reader, cloud, cloud.row(starts[0]), all, sizes[starts[1]], found);
   return found;
 }
 

@@ -12,6 +12,7 @@ namespace bmod {
 struct Divergence {
   double value = 0;  // inf or -inf, or NaN if it goes both ways
   double size = 0;   // how much of it lies within the reach of a double; 0 if none was found
+  double unmet = 0;  // about how much of a mean that exists lies beyond the draws
 };
 
 // Of the mean of each element of f. Only the unknowns of `axes` are followed outwards.

@@ -12,17 +12,17 @@
 namespace bmod {
 namespace {
 
-std::optional<Ellipse> shape_of_draws(const Part& part, const Points& points, std::size_t dimension) {
+std::vector<double> free_rows(const Part& part, const Points& points) {
   std::vector<Expr> coordinates;
   for (const Unknown& unknown : part.unknowns) coordinates.push_back(unconstrain(unknown, unknown.node));
-  return Ellipse::fit(values_at(concat(std::move(coordinates)), points), dimension, points.weights);
+  return values_at(concat(std::move(coordinates)), points);
 }
 
 // Along each axis, and each diagonal of two.
 std::vector<double> rings_round(const Ellipse& shape) {
   const std::size_t d = shape.dimension();
   std::vector<double> places, place(d);
-  for (const double sds : {9, 13, 20, 40}) {
+  for (const double sds : {6, 9, 13, 20, 40}) {
     for (std::size_t first = 0; first < 2 * d; ++first) {
       for (std::size_t second = first; second < 2 * d; ++second) {
         if (second != first && second / 2 == first / 2) continue;
@@ -43,14 +43,20 @@ Outposts::Outposts(const Part& part, const Points& draws) {
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
   if (part.size() > most_dimensions || !std::ranges::all_of(part.unknowns, is_smooth)) return;
   const std::size_t d = space_.emplace(part).free.size();
-  const std::optional<Ellipse> shape = d > 0 ? shape_of_draws(part, draws, d) : std::nullopt;
+  if (d == 0) return;
+  const std::vector<double> rows = free_rows(part, draws);
+  const std::optional<Ellipse> shape = Ellipse::fit(rows, d, draws.weights);
   if (!shape) return;
   std::vector<double> places = rings_round(*shape);
+  const std::size_t count = places.size() / d;
+  // Among several modes the centre may lie in a valley.
+  for (std::size_t k = 0; k < 2 * lanes; ++k) append_row(places, row_of(rows, d, k * draws.count / (2 * lanes)));
   append_row(places, shape->centre);
   const std::vector<double> heights = values_at(space_->log_density(), {{space_->free}, places.size() / d, places});
-  log_peak_ = heights.back();
+  log_peak_ = std::reduce(heights.begin() + static_cast<std::ptrdiff_t>(count), heights.end(), -infinity,
+                          [](double a, double b) { return std::fmax(a, b); });
   log_width_ = shape->log_determinant();
-  for (std::size_t k = 0; k + 1 < heights.size() && std::isfinite(log_peak_ + log_width_); ++k) {
+  for (std::size_t k = 0; k < count && std::isfinite(log_peak_ + log_width_); ++k) {
     if (!(heights[k] > -infinity)) continue;
     append_row(places_, row_of(places, d, k));
     log_densities_.push_back(heights[k] - log_peak_);
@@ -75,16 +81,17 @@ std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& size
   for (const std::uint32_t k : std::span(best).first(std::min(best.size(), 2 * lanes)))
     append_row(starts, row_of(places_, d, k));
 
-  std::size_t gradients = 0;
-  const Surface tilted = surface_of(space_->free, space_->log_density() + log(total), gradients, 1);
-  for (const Mode& hump : find_modes(tilted, starts, {.evaluations = 150, .seconds = 0.2})) {
-    // One whose top is a kink is taken to be as wide as the draws.
-    const double log_mass =
-        hump.log_density - log_peak_ + (hump.factor.empty() ? 0 : hump.log_determinant - log_width_);
-    const std::vector<double> there = values_at(free_sizes, {{space_->free}, 1, hump.point});
+  // What has no width of its own, as a kink or a slope, is taken to be as wide as the draws.
+  const auto add = [&](std::span<const double> place, double log_mass) {
+    const std::vector<double> there = values_at(free_sizes, {{space_->free}, 1, {place.begin(), place.end()}});
     const double size = std::reduce(there.begin(), there.end());
     if (size > largest) add_scaled(means, std::exp(log_mass) / size, there);
-  }
+  };
+  add(row_of(places_, d, best[0]), height(best[0]));
+  std::size_t gradients = 0;
+  const Surface tilted = surface_of(space_->free, space_->log_density() + log(total), gradients, 1);
+  for (const Mode& hump : find_modes(tilted, starts, {.evaluations = 150, .seconds = 0.2}))
+    add(hump.point, hump.log_density - log_peak_ + (hump.factor.empty() ? 0 : hump.log_determinant - log_width_));
   return means;
 }
 

@@ -29,7 +29,10 @@ class DensityFinder {
   Height at(double x) const {
     if (std::isnan(x)) return {x, 0};
     if (std::isinf(x) || x < e_.range().low || x > e_.range().high) return {0, 0};
-    const Height found = is_sampled_ ? from_draws(x) : from_limits(x);
+    Height found = is_sampled_ ? from_draws(x) : from_limits(x);
+    // A window holds few of the draws.
+    const bool is_rough = is_sampled_ && purpose_ == Purpose::answer && found.error > 0.05 * found.value;
+    if (is_rough && posterior_.draw_up_to(e_, 4 * default_draws)) found = from_draws(x);
     // Some values have a mass though the quantity is not known to be discrete, as floor(x) / 2 is not.
     if (found.value == 0) {
       if (const Height mass = height_of(posterior_.mean(equal(e_, x), Purpose::search)); mass.value > 1e-6) return mass;
@@ -174,10 +177,10 @@ class DensityFinder {
           std::hypot(fits[k].error, bias(k)) < std::hypot(fits[best].error, bias(best)))
         best = k;
     }
-    // A bias can hide in the noise of those gaps, but little of it is left at half the width.
-    const std::size_t used = std::min(best + 1, fits.size() - 1);
-    const Height found = height_of(posterior_.mean(kernels[used], purpose_));
-    return {found.value, std::hypot(found.error, bias(best) / (used > best ? 2 : 1))};
+    // A bias can hide in the noise of those gaps, so the error is no less than at half the width.
+    const Height found = height_of(posterior_.mean(kernels[best], purpose_));
+    return {found.value,
+            std::hypot(std::max(found.error, fits[std::min(best + 1, fits.size() - 1)].error), bias(best))};
   }
 
   const Posterior& posterior_;

@@ -207,11 +207,16 @@ class SampledModeSearch {
   }
 
   Top run() const {
-    if (const auto [first, width] = crowded(1); !(width > 0)) return {quantiles_[first]};
+    if (const auto [first, width] = crowded(1); !(width > 0)) {
+      // One heavy draw is no point mass.
+      const Expr mass = belief_.posterior.mean(equal(e_, quantiles_[first]), Purpose::search);
+      if (!(errors_of(mass).value() > mass.value() / 2)) return {quantiles_[first]};
+    }
     double width = widest();
     Top best = peak(width);
     for (const std::size_t span : {steps / 5, steps / 10, steps / 20, steps / 50}) {
       const double finer_width = crowded(span).second / 2;
+      if (!(finer_width > 0)) break;
       const Top finer = peak(finer_width);
       if (finer.height * (1 - 3 * finer.slack) < best.height) continue;
       best = finer;

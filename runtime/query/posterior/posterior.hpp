@@ -65,6 +65,8 @@ class Posterior {
 
   // Without a count, as many as the run is worth.
   Draws draws(const Expr& e, std::optional<std::size_t> count = {}) const;
+  // Lengthens the run that answers about e, unless it has so many draws already or `draws` is set.
+  bool draw_up_to(const Expr& e, std::size_t count) const;
   // The weighted points of the run, with e as their only column.
   // Under an approximation they may be given the weights that correct it.
   Points sample(const Expr& e, bool is_corrected = false) const;

@@ -254,6 +254,11 @@ Points Posterior::sample(const Expr& e, bool is_corrected) const {
   return {{e}, points.count, values_at(quantity, points), std::move(weights), points.chains};
 }
 
+bool Posterior::draw_up_to(const Expr& e, std::size_t count) const {
+  const std::shared_ptr<JointDraws> run = joint_draws(given_ ? concat({resolved(e), given_}) : resolved(e));
+  return run->points().count < count && run->grow(count);
+}
+
 Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
   if (is_stand_in()) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;

@@ -60,8 +60,8 @@ Value of_pairs(const QuestionCall& call, bool is_scaled) {
     if (!is_sampled(call.inference.provenance.method)) return r;
     const Expr a = (e[0] - Expr(fitted.mean(e[0])->values)) / Expr(scale_a->values),
                b = (e[1] - Expr(fitted.mean(e[1])->values)) / Expr(scale_b->values);
-    return Expr(r->values,
-                errors_of(fitted.mean(a * b - Expr(r->values) * (square(a) + square(b)) / 2, Purpose::search))->values);
+    const Expr first(r->values), correction = fitted.mean(a * b - first * (square(a) + square(b)) / 2);
+    return Expr(min(max(first + Expr(correction->values), -1), 1)->values, errors_of(correction)->values);
   });
 }
 

@@ -52,13 +52,13 @@ std::optional<Diagnostic> find_lost_mode(const SamplerRequest& request, Sampler&
   for (const Mode& mode : std::span(modes).first(std::min(modes.size(), 4 * lanes))) {
     if (mode.factor.empty()) continue;
     const Ellipse shape{mode.point, mode.factor};
-    const double due = std::min(std::exp(log_mass_of_heart(shape, surface, rng) - log_evidence), 0.5);
+    const double due = std::min(std::exp(log_mass_of_heart(shape, surface, rng) - log_evidence), 1e3);
     double held = 0;
     for (std::size_t row = 0; row < points.count; ++row) {
       if (is_in_heart(shape, row_of(rows, d, row)))
         held += points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[row];
     }
-    if (held < least_ratio * due - 3 * std::sqrt(least_ratio * due / ess) || (due > 30 / ess && held < due / 4)) {
+    if (const double least = least_ratio * due; held < least - 3 * std::sqrt(least / ess)) {
       return Diagnostic{fmt::format("the draws miss a mode of the posterior of {} that holds real mass", part.names()),
                         "the data may lie far from where the priors expect them"};
     }

@@ -185,15 +185,13 @@ std::vector<Mode> hills_at_data(const Part& part, const Unconstrained& space, st
   return hills;
 }
 
-// Where the data pin the effects down, the modes are weighed in the declared coordinates. Nothing if they do not, or
+// Where the data pin the effects down, the modes are weighed in the declared coordinates. Nothing if there are none, or
 // if there is more mass at `rival`, a mode of the non-centred density.
-std::optional<Start> start_as_declared(Ensemble& ensemble, const Part& declared, const Mode& rival, double seconds,
-                                       Rng& rng) {
+std::optional<Start> start_as_declared(Ensemble& ensemble, const Unconstrained& space, std::vector<Mode> modes,
+                                       const Mode& rival) {
   constexpr double default_precision = 100;
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
-  const Unconstrained space(declared);
-  std::vector<Mode> modes = hills_at_data(declared, space, density.gradient_count(), seconds, rng);
   if (modes.empty()) return std::nullopt;
   drop_negligible(modes, d);
   const Mode& best = modes.front();
@@ -211,6 +209,19 @@ std::optional<Start> start_as_declared(Ensemble& ensemble, const Part& declared,
                .hills = {space.free, space.log_density(), concat(space.values), std::move(hills)}};
 }
 
+// Without centring, a mode at which the data pin an effect down is a thin arc that climbs seldom find. Gives the modes
+// of the declared density, if there are several.
+std::vector<Mode> several_hills(const Part& part, const Unconstrained& space, std::size_t& gradient_count,
+                                double seconds, Rng& rng) {
+  const Surface surface = surface_of(space.free, space.log_density(), gradient_count, 1);
+  std::vector<Mode> modes = find_all_modes({part, space, surface}, scattered_starts(part, space, surface, lanes, rng),
+                                           {.seconds = seconds}, rng)
+                                .modes;
+  std::erase_if(modes, [](const Mode& mode) { return mode.factor.empty() || !mode.converged; });
+  if (!modes.empty()) drop_negligible(modes, surface.dimension);
+  return separate_hills(modes).size() > 1 ? modes : std::vector<Mode>();
+}
+
 Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
@@ -224,9 +235,12 @@ Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, R
   auto [modes, is_complete] = is_small   ? find_all_modes(landscape, starts, {.seconds = seconds}, rng)
                               : is_risky ? Modes{find_all_modes(landscape, starts, {100, 0, seconds}, rng).modes}
                                          : Modes{find_modes(surface, starts, {30, 0, seconds})};
-  if (is_risky) {
-    const Mode rival = find_modes(surface, modes.front().point, {200, 500, seconds})[0];
-    if (auto start = start_as_declared(ensemble, declared, rival, seconds, rng)) return *start;
+  if (is_risky || (is_small && density.centring().guide)) {
+    const Mode rival = is_small ? modes.front() : find_modes(surface, modes.front().point, {200, 500, seconds})[0];
+    const Unconstrained centred(declared);
+    const auto search = is_small ? several_hills : hills_at_data;
+    std::vector<Mode> hills = search(declared, centred, density.gradient_count(), seconds, rng);
+    if (auto start = start_as_declared(ensemble, centred, std::move(hills), rival)) return *start;
   }
   if (const Index held = funnel_coordinates(part, space); !held.empty() && !is_firm(modes.front())) {
     start_below_parents(ensemble, held, starting_points(part, space, chains, rng), seconds);

@@ -139,6 +139,26 @@ std::vector<Move> moves_to_ends(const Cloud& cloud, const Coordinate& coordinate
   return moves;
 }
 
+std::vector<std::vector<Move>> rays_from(const Cloud& cloud, std::span<const Coordinate> axes, const Row& start) {
+  std::vector<std::vector<Move>> rays;
+  std::vector<Move> growing;
+  for (const Coordinate& axis : axes) {
+    for (const Move& move : moves_to_ends(cloud, axis, start)) {
+      rays.push_back({move});
+      if (move.power > 0 && move.offset * start[axis.column] > 0 && !has_discrete_prior(*axis.unknown))
+        growing.push_back({axis.column, 0, start[axis.column], 1});
+    }
+  }
+  for (std::size_t a = 0; a < growing.size() && growing.size() <= most_paired; ++a) {
+    for (std::size_t b = 0; b < growing.size(); ++b) {
+      if (a < b) rays.push_back({growing[a], growing[b]});
+      if (a != b) rays.push_back({growing[a], {growing[b].column, 0, growing[b].offset, -1}});
+    }
+  }
+  if (growing.size() > 2) rays.push_back(growing);
+  return rays;
+}
+
 std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves,
                          double most_doublings) {
   constexpr std::array doublings{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,  11,  12,  14,  16,  18,

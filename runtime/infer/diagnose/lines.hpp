@@ -8,6 +8,8 @@ namespace bmod::lines {
 
 using Row = std::vector<double>;
 
+constexpr std::size_t most_axes = 24, most_paired = 4;  // that are followed alone, and in pairs
+
 // One number of a row.
 struct Coordinate {
   const Unknown* unknown;
@@ -69,6 +71,9 @@ struct Move {
 // To either end of the coordinate's range, unless it is a count that stops there.
 std::vector<Move> moves_to_ends(const Cloud& cloud, const Coordinate& coordinate, const Row& start);
 
+// Each alone, and along the ridges where only a ratio or a product is known: in pairs, and all together.
+std::vector<std::vector<Move>> rays_from(const Cloud& cloud, std::span<const Coordinate> axes, const Row& start);
+
 struct Rung {
   double doublings;  // log2(r)
   double log_mass;   // for a unit of log r, with the start's density over one spread as 1
@@ -79,6 +84,9 @@ struct Rung {
 // It ends where the density is no longer a positive number, or the doubles or the doublings run out.
 std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves,
                          double most_doublings = infinity);
+
+// Whether a log mass holds up from one rung to the next. What falls more slowly than this takes 10^4 logs to halve.
+inline bool holds_up(double before, double after, double doublings) { return after - before > -5e-5 * doublings; }
 
 // Where the function changes its sign, from `start` in steps of `direction` or against it.
 struct Crossing {

@@ -11,8 +11,17 @@ namespace {
 
 // One dimension is so cheap that it starts finer.
 constexpr std::array steps{0.42, 0.27, 0.17, 0.11, 0.06};
-constexpr double mass_tolerance = 2e-8, mean_tolerance = 6e-8, chance_tolerance = 3e-7;
-constexpr double costly_chance_tolerance = 1e-3;
+
+struct Tolerances {
+  double mass, mean, chance;
+};
+
+// A costly density may have too many switches to watch, and then its error is bounded as if it were rough. Nested lines
+// are out of reach, so a wider bound must do. It is reported as it is.
+constexpr Tolerances tolerances(bool is_costly) {
+  return is_costly ? Tolerances{2e-6, 6e-6, 1e-3} : Tolerances{2e-8, 6e-8, 3e-7};
+}
+
 constexpr double most_rough_weight = 1e-9;
 constexpr std::size_t elements_at_once = 256;
 constexpr Sum unknown_sum{0, 0, infinity};
@@ -41,17 +50,12 @@ bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough) {
   return weight > 10 * most_rough_weight;
 }
 
-// A costly density may have too many switches to watch, and then its error is bounded as if it were rough. Nested lines
-// are out of reach, so a wider bound must do. It is reported as it is.
-double Rules::slack() const { return is_costly_ ? 100 : 1; }
-
 bool Rules::is_accurate(const Sum& mean) const {
-  return mean.error <= slack() * mean_tolerance * mean.size && std::isfinite(mean.size);
+  return mean.error <= tolerances(is_costly_).mean * mean.size && std::isfinite(mean.size);
 }
 
 bool Rules::is_accurate_chance(const Sum& chance, double level) const {
-  return chance.error <=
-         (is_costly_ ? costly_chance_tolerance : chance_tolerance) * std::min(level, std::max(1 - level, 1e-3));
+  return chance.error <= tolerances(is_costly_).chance * std::min(level, std::max(1 - level, 1e-3));
 }
 
 Rules::Rules(Space& space)
@@ -78,7 +82,7 @@ const Lattice* Rules::lattice(std::size_t level) {
     };
     if (lattice.rough_weight() > most_rough_weight || std::any_of(summits_.begin() + 1, summits_.end(), is_missed)) {
       steps_tried_ = step_count;
-    } else if (lattice.error() <= slack() * mass_tolerance) {
+    } else if (lattice.error() <= tolerances(is_costly_).mass) {
       lattices_.push_back(std::move(lattice));
     }
   }

@@ -34,8 +34,6 @@ class Rules {
   std::vector<Sum> mean_by_lattice(const Expr& f, bool& is_broken);
   std::vector<Sum> chance_by_lattice(const Expr& comparison);
 
-  double slack() const;
-
   Space& space_;
   bool is_costly_;
   bool has_every_peak_ = true;

@@ -1,0 +1,47 @@
+// Densities that have no finite integral.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/infer/diagnose/lines.hpp"
+#include "runtime/infer/diagnose/outskirts.hpp"
+
+namespace bmod {
+namespace lines {
+namespace {
+
+// Its mass holds up at the end of a long ladder. Or else the density is level until the arithmetic overflows.
+bool is_endless(std::span<const Rung> rungs) {
+  constexpr double far = 24;
+  const std::size_t count = rungs.size();
+  const auto is_level = [&](std::size_t k) {
+    return std::abs(rungs[k].reading.log_density - rungs[k - 1].reading.log_density) < 1e-3;
+  };
+  if (count < 6) return false;
+  if (rungs.back().doublings <= far)
+    return is_level(count - 1) && is_level(count - 2) && rungs.back().log_mass > rungs[count - 2].log_mass;
+  for (std::size_t k = count - 3; k < count; ++k) {
+    if (!holds_up(rungs[k - 1].log_mass, rungs[k].log_mass, rungs[k].doublings - rungs[k - 1].doublings)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+}  // namespace lines
+
+std::optional<std::pair<std::string, Span>> improper_direction(const Part& part, const Points& points,
+                                                               const UnknownSet& axes) {
+  using namespace lines;
+  const Cloud cloud(part, points, points.weights);
+  const auto coordinates = cloud.coordinates([&](const Unknown& u) { return axes.contains(u.node); }, most_axes);
+  if (coordinates.empty() || cloud.likely.empty()) return std::nullopt;
+  Reader reader(part, points, 0.0);
+  const Row start = cloud.row(cloud.likely.back());
+  for (const std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
+    if (!is_endless(ladder(reader, cloud, start, ray))) continue;
+    const Coordinate& blamed = *std::ranges::find(coordinates, ray[0].column, &Coordinate::column);
+    return std::pair(blamed.unknown->element_name(blamed.element), blamed.unknown->span);
+  }
+  return std::nullopt;
+}
+
+}  // namespace bmod

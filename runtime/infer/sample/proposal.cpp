@@ -79,7 +79,8 @@ void WeightedDraws::grow(std::size_t count, Proposal& proposal, const Surface& s
 
 Estimates WeightedDraws::log_evidence() const {
   const double spread = 1 / effective_size(normalised_weights(log_ratios)) - 1 / static_cast<double>(size());
-  return {{log_mean_exp(log_ratios)}, {std::sqrt(std::max(spread, 0.0))}};
+  // Equal weights may still have missed a draw's worth of mass.
+  return {{log_mean_exp(log_ratios)}, {std::max(std::sqrt(std::max(spread, 0.0)), 1 / static_cast<double>(size()))}};
 }
 
 }  // namespace bmod

@@ -42,8 +42,9 @@ Expr likeliest(const Summary::Masses& table, const Belief& belief) {
   const std::size_t best = std::ranges::max_element(masses) - masses.begin();
   double doubt = 0;
   for (std::size_t k = 0; k < masses.size(); ++k) {
-    if (masses[best] - masses[k] < errors.value(best) + errors.value(k))
-      doubt = std::max(doubt, std::abs(values.value(k) - values.value(best)));
+    // A rival that is a few errors behind counts in part.
+    const double behind = (masses[best] - masses[k]) / (errors.value(best) + errors.value(k));
+    if (behind < 4) doubt = std::max(doubt, std::abs(values.value(k) - values.value(best)) / std::max(behind, 1.0));
   }
   return Expr(std::vector{values.value(best)}, {belief.quantity.element == Element::number ? doubt : 0});
 }

@@ -73,6 +73,15 @@ class ChainSampler : public Sampler, public PartlySettled {
     judge(timer);
   }
 
+  // Chains that start at several peaks may all leave for one in warm-up, and then agree.
+  void audit(const SamplerRequest& request) {
+    if (!plan_.start.has_rivals || unsettled_) return;
+    const std::optional<Diagnostic> lost = find_lost_mode(request, *this);
+    if (!lost) return;
+    plan_.start.has_every_mode = false;
+    doubt_ = lost;
+  }
+
   const Points& points() const override { return points_; }
   std::optional<Diagnostic> doubt() const override { return doubt_; }
   std::optional<Diagnostic> unsettled() const override { return unsettled_; }
@@ -280,6 +289,7 @@ SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, b
     if (auto folded = sample_folded(request, hills, in_one_piece)) return folded;
   }
   sampler->run(relief, may_fold);
+  if (may_fold) sampler->audit(request);
   return sampler;
 }
 

@@ -11,7 +11,8 @@ struct Start {
   std::size_t modes = 1;    // of comparable mass, that were given chains
   bool has_funnel = false;  // so that a high density says little of where the mass is
   bool has_every_mode = true;
-  Hills hills;  // all that may move an answer, the heaviest first, or none
+  Hills hills;              // all that may move an answer, the heaviest first, or none
+  bool has_rivals = false;  // other peaks than the first, with a shape or without
 };
 
 // Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.

@@ -38,11 +38,14 @@ std::vector<double> rings_round(const Ellipse& shape) {
 
 }  // namespace
 
-Outposts::Outposts(const Part& part, const Points& draws) {
+bool Outposts::suit(const Part& part) {
   constexpr std::size_t most_dimensions = 6;  // the rings grow as its square
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
-  if (part.size() > most_dimensions || !std::ranges::all_of(part.unknowns, is_smooth)) return;
-  const std::size_t d = space_.emplace(part).free.size();
+  return part.size() <= most_dimensions && std::ranges::all_of(part.unknowns, is_smooth);
+}
+
+Outposts::Outposts(const Part& part, const Points& draws) : space_(part) {
+  const std::size_t d = space_.free.size();
   if (d == 0) return;
   const std::vector<double> rows = free_rows(part, draws);
   const std::optional<Ellipse> shape = Ellipse::fit(rows, d, draws.weights);
@@ -52,7 +55,7 @@ Outposts::Outposts(const Part& part, const Points& draws) {
   // Among several modes the centre may lie in a valley.
   for (std::size_t k = 0; k < 2 * lanes; ++k) append_row(places, row_of(rows, d, k * draws.count / (2 * lanes)));
   append_row(places, shape->centre);
-  const std::vector<double> heights = values_at(space_->log_density(), {{space_->free}, places.size() / d, places});
+  const std::vector<double> heights = values_at(space_.log_density(), {{space_.free}, places.size() / d, places});
   log_peak_ = std::reduce(heights.begin() + static_cast<std::ptrdiff_t>(count), heights.end(), -infinity,
                           [](double a, double b) { return std::fmax(a, b); });
   log_width_ = shape->log_determinant();
@@ -67,9 +70,9 @@ std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& size
   constexpr double deepest = -30, least_excess = 4;
   std::vector<double> means(sizes.size());
   if (places_.empty()) return means;
-  const std::size_t d = space_->free.size();
-  const Expr free_sizes = space_->in_free(sizes), total = sum(free_sizes);
-  const std::vector<double> totals = values_at(total, {{space_->free}, log_densities_.size(), places_});
+  const std::size_t d = space_.free.size();
+  const Expr free_sizes = space_.in_free(sizes), total = sum(free_sizes);
+  const std::vector<double> totals = values_at(total, {{space_.free}, log_densities_.size(), places_});
   const auto height = [&](std::uint32_t k) { return log_densities_[k] + std::log(totals[k]); };
   Index best = consecutive(totals.size());
   std::erase_if(best, [&](std::uint32_t k) { return !(height(k) > deepest && height(k) < infinity); });
@@ -83,13 +86,13 @@ std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& size
 
   // What has no width of its own, as a kink or a slope, is taken to be as wide as the draws.
   const auto add = [&](std::span<const double> place, double log_mass) {
-    const std::vector<double> there = values_at(free_sizes, {{space_->free}, 1, {place.begin(), place.end()}});
+    const std::vector<double> there = values_at(free_sizes, {{space_.free}, 1, {place.begin(), place.end()}});
     const double size = std::reduce(there.begin(), there.end());
     if (size > largest) add_scaled(means, std::exp(log_mass) / size, there);
   };
   add(row_of(places_, d, best[0]), height(best[0]));
   std::size_t gradients = 0;
-  const Surface tilted = surface_of(space_->free, space_->log_density() + log(total), gradients, 1);
+  const Surface tilted = surface_of(space_.free, space_.log_density() + log(total), gradients, 1);
   for (const Mode& hump : find_modes(tilted, starts, {.evaluations = 150, .seconds = 0.2}))
     add(hump.point, hump.log_density - log_peak_ + (hump.factor.empty() ? 0 : hump.log_determinant - log_width_));
   return means;

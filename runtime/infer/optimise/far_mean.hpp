@@ -10,6 +10,7 @@ namespace bmod {
 // Points on rings far round the draws of a part's unknowns, from which such humps are climbed.
 class Outposts {
  public:
+  static bool suit(const Part& part);
   Outposts(const Part& part, const Points& draws);
 
   // About how much of the mean of each of `sizes` comes from humps. They are not negative, and are so scaled that a
@@ -17,7 +18,7 @@ class Outposts {
   std::vector<double> means_beyond(const Points& draws, const Expr& sizes) const;
 
  private:
-  std::optional<Unconstrained> space_;
+  Unconstrained space_;
   std::vector<double> places_, log_densities_;  // the latter less `log_peak_`
   double log_peak_ = 0, log_width_ = 0;         // of the draws
 };

@@ -97,8 +97,8 @@ std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) 
 // In units of `errors`, which are known.
 Expr Posterior::means_beyond_draws(const Expr& sizes, const Expr& errors) const {
   const Expr scaled = select(less(0, errors), sizes / errors, 0.0);
-  if (scaled.known()) return broadcast(0.0, sizes.size());
-  const Part part = part_under(scaled);
+  const Part part = scaled.known() ? Part() : part_under(scaled);
+  if (scaled.known() || !Outposts::suit(part)) return broadcast(0.0, sizes.size());
   const std::shared_ptr<JointDraws> draws = joint_draws(scaled);
   const auto outposts =
       inference_->planner->remembered<Outposts>(combine(combine(key_of("outposts"), key_of(settings_)), part.key()),

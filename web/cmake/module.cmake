@@ -7,6 +7,11 @@ target_compile_definitions(bmod_web PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bmod_web PRIVATE bmod_layers)
 set_target_properties(bmod_web PROPERTIES OUTPUT_NAME bmod SUFFIX .mjs UNITY_BUILD_BATCH_SIZE 0)
 
+# These do little at each draw, so the size of the download comes first.
+foreach(unit lang_graph lang_values runtime_infer_optimise runtime_io)
+  target_compile_options(${unit} PRIVATE -Oz)
+endforeach()
+
 set(calls open close set run enter finish result_json page_connect page_entries page_style page_command page_preview page_serve)
 list(TRANSFORM calls PREPEND _bmod_)
 list(JOIN calls , calls)

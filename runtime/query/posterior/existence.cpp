@@ -123,7 +123,6 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
     const Expr error = sum(errors_of(found));
     const double on_rays = divergences.size() == 1 && error.value() > 0 ? divergences[0].unmet / error.value() : 0;
     const double beyond = std::max(means_beyond_draws(size, error).value(), on_rays);
-    if (getenv("DBG")) fmt::print(stderr, "rays {} beyond {}\n", on_rays, beyond);  // DBG
     if (beyond > 3) cast_doubt(*inference_, far_mean("mean"));
     if (beyond > 0 && beyond <= 3) checked = Expr(found->values, ((1 + beyond) * errors_of(found))->values);
   }

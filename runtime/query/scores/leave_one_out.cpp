@@ -132,7 +132,8 @@ class PartScorer {
       count += all.emplace_back(units_of(term)).observed.dist.count;
       entries += all.back().are_entries ? all.back().observed.dist.count : 0;
     }
-    has_few_ = count <= most_repairs;
+    is_small_ = count <= most_repairs && part_.size() <= most_repairs &&
+                std::ranges::none_of(part_.unknowns, has_discrete_prior);
     const auto is_cheap = [&](const Fit& fit) { return !fit.sampler && (!fit.quadrature || entries <= most_entries); };
     if (!part_.unknowns.empty() &&
         (count > most_exact_refits || !is_cheap(*inference_.planner->fit(part_, inference_.settings)))) {
@@ -247,9 +248,8 @@ class PartScorer {
       const SmoothedWeights smoothed = smooth_weights(ratios, densities.efficiency(points.chains));
       found_.max_k = std::max(found_.max_k, smoothed.pareto_k);
       found_.fitted.push_back(densities.log_mean(points.weights, points.chains));
-      // Weights with no variance mostly fall short of their mean. Among few observations that shows, and refits are
-      // few.
-      const double bearable_k = has_few_ ? 0.45 : most_pareto_k;
+      // Weights with no variance mostly fall short of their mean, which shows among few observations.
+      const double bearable_k = is_small_ ? 0.45 : most_pareto_k;
       const bool is_repaired = (is_decisive || !(smoothed.pareto_k < bearable_k)) && may_repair();
       found_.scores.back().push_back(is_repaired ? refitted(units, members[k])
                                                  : densities.log_mean(smoothed.weights, points.chains));
@@ -271,7 +271,7 @@ class PartScorer {
   PartScores found_;
   Expr whole_;
   std::size_t repairs_ = 0;
-  bool has_few_ = false;  // observations
+  bool is_small_ = false;  // so that refits are few, and each has an evidence
 };
 
 }  // namespace

@@ -45,7 +45,25 @@ def days():
             return n
 print(sum(days() for _ in range(100000)) / 100000)
 """),
-    "a simulator that calls itself": ("""
+    "the comparisons of a quicksort": ("""
+fn cost(n) {
+  if n <= 1 { return 0 }
+  pivot ~ DiscreteUniform(1, n)
+  below ~ cost(pivot - 1)
+  above ~ cost(n - pivot)
+  return n - 1 + below + above
+}
+set draws = 100000; n ~ cost(60); query E(n)
+""", """
+from random import randint
+def cost(n):
+    if n <= 1:
+        return 0
+    pivot = randint(1, n)
+    return n - 1 + cost(pivot - 1) + cost(n - pivot)
+print(sum(cost(60) for _ in range(100000)) / 100000)
+"""),
+    "a simulator that does little but call itself": ("""
 fn size(depth) {
   splits ~ Bernoulli(0.45)
   if splits == 0 or depth == 30 { return 1 }

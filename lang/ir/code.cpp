@@ -44,7 +44,8 @@ std::optional<Instruction::Code> arithmetic(Operator op) {
 
 class Flattening {
  public:
-  explicit Flattening(const Routine& routine) : free_(routine.slots), limit_(routine.slots + scratch_slots) {
+  Flattening(const Routine& routine, std::uint32_t& sites)
+      : free_(routine.slots), limit_(routine.slots + scratch_slots), sites_(sites) {
     block(routine.body);
     emit({.code = Code::end});
   }
@@ -104,7 +105,7 @@ class Flattening {
         {.code = *code}, [&] { chain(operands.first(operands.size() - 1)); }, operands.back());
   }
 
-  void call(const Node& node, Code code) {
+  void call(const Node& node, Code code, std::uint32_t site) {
     const std::span<const Node> arguments = node.arguments();
     if (node.operands[0].code != Node::Code::name || arguments.size() > limit_ - free_) return give_up();
     const Slot first = free_;
@@ -112,7 +113,7 @@ class Flattening {
       number(argument);
       emit({.code = Code::keep, .slot = free_++});
     }
-    emit({.code = code, .slot = free_ = first, .node = &node});
+    emit({.code = code, .slot = free_ = first, .site = site, .node = &node});
   }
 
   // Jumps if the test comes out as `when`.
@@ -161,7 +162,7 @@ class Flattening {
       case Node::Code::local: return emit({.code = Code::load, .from = node.slot});
       case Node::Code::name: return emit({.code = Code::name, .node = &node});
       case Node::Code::chain: return chain(node.operands);
-      case Node::Code::call: return call(node, Code::call);
+      case Node::Code::call: return call(node, Code::call, sites_++);
       case Node::Code::minus: return number(node.operands[0]), emit({.code = Code::minus});
       case Node::Code::conditional:
         return choice(node.operands[0], [&](bool holds) { number(node.operands[holds ? 1 : 2]); });
@@ -180,10 +181,11 @@ class Flattening {
     const Slot target = step.targets.empty() ? no_slot : step.targets[0].slot;
     const bool draws = step.kind == Statement::Kind::prior, is_call = value.code == Node::Code::call;
     const Label after = label();
+    const std::uint32_t site = is_call ? sites_++ : 0;
     if (draws && is_call && target != no_slot && std::ranges::all_of(value.arguments(), is_plain_constant))
-      emit({.code = Code::stocked, .slot = target, .jump = after});
+      emit({.code = Code::stocked, .slot = target, .jump = after, .site = site});
     if (is_call && step.subscripts.empty()) {
-      call(value, Code::call_own);
+      call(value, Code::call_own, site);
     } else {
       draws ? give_up() : number(value);
     }
@@ -193,7 +195,7 @@ class Flattening {
 
   void branch(const Step& step) {
     const Label then = label(), doubt = label(), otherwise = label(), after = label();
-    test(step.parts[0], false, otherwise, doubt);
+    test(step.parts[0], false, step.otherwise.empty() ? after : otherwise, doubt);
     place(then);
     block(step.body);
     emit({.code = Code::jump, .jump = after});
@@ -201,21 +203,34 @@ class Flattening {
     emit({.code = Code::doubt, .jump = after, .bail = then});
     place(otherwise);
     block(step.otherwise);
+    emit({.code = Code::jump, .jump = after});
     place(after);
   }
 
+  // Over a range it keeps the index and the last one. A `while` keeps its passes, and the returns that were in doubt
+  // when it began.
   void loop(const Step& step) {
     const Label retest = label(), leave = label(), pass = label(), body = label(), after = label();
-    emit({.code = Code::loop, .jump = after, .bail = pass});
+    const bool is_while = step.kind == Statement::Kind::repetition;
+    const Node* range = is_while ? nullptr : step.parts[0].operands.data();
+    const bool keeps = limit_ - free_ > scratch_slots / 2 && (is_while || range->source->is_written_range());
+    const Slot before = free_, kept = keeps ? free_ : no_slot;
+    for (std::size_t k = 0; keeps && k < 2; ++k) {
+      is_while ? constant(0) : number(range->operands[k]);
+      emit({.code = Code::keep, .slot = free_++});
+    }
+    emit({.code = Code::loop, .slot = kept, .jump = after, .bail = pass});
     place(retest);
     emit({.code = Code::retest, .jump = body});
     place(leave);
-    emit({.code = Code::leave});
+    emit({.code = Code::leave, .slot = kept, .jump = after});
     place(pass);
-    if (step.kind == Statement::Kind::repetition) test(step.parts[0], false, leave, retest);
+    if (is_while) test(step.parts[0], false, leave, retest);
     place(body);
     block(step.body);
+    emit({.code = Code::next, .slot = kept, .bail = pass, .node = is_while ? nullptr : step.parts.data()});
     place(after);
+    free_ = before;
   }
 
   void block(std::span<const Step> steps) {
@@ -242,10 +257,13 @@ class Flattening {
   std::int32_t last_place_ = 0;
   const Step* step_ = nullptr;
   Slot free_, limit_;  // of the scratch slots
+  std::uint32_t& sites_;
 };
 
 }  // namespace
 
-std::vector<Instruction> flattened(const Routine& routine) { return Flattening(routine).finished(); }
+std::vector<Instruction> flattened(const Routine& routine, std::uint32_t& sites) {
+  return Flattening(routine, sites).finished();
+}
 
 }  // namespace bmod::ir

@@ -40,18 +40,19 @@ struct Instruction {
     call,      // `node`, whose arguments are kept from `slot` on
     call_own,  // likewise, where it is all of the expression, and so may run a function of the script
     // These do not.
-    keep,    // in `slot`
-    branch,  // to `jump` if its order beside the operand is among `orders`; to `bail` if they have none
-    jump,
+    keep,     // in `slot`
+    branch,   // to `jump` if its order beside the operand is among `orders`; to `bail` if they have none
+    jump,     // also closes each block of an `if`
     stocked,  // if the step has draws in stock, puts one in `slot` and jumps
     // These end a statement.
     set,
     give,
     other,
     doubt,   // an `if` whose test is no plain truth: its block runs from `bail`, and the other from here to `jump`
-    loop,    // whose passes run from `bail` to `jump`
+    loop,    // whose passes run from `bail` to the `next` before `jump`. It keeps two numbers from `slot` on, if it can
+    next,    // counts a pass, and begins another at `bail`
     retest,  // a `while` whose test is no plain truth: jumps if it holds
-    leave,
+    leave,   // the `while`, for `jump`
     end,
   };
   enum Order : std::uint8_t { less = 1, equal = 2, greater = 4, any = 7 };
@@ -62,12 +63,13 @@ struct Instruction {
   Slot from = no_slot;  // loaded into the accumulator first
   Slot slot = no_slot;
   std::int32_t jump = 0, bail = 0;  // from here
+  std::uint32_t site = 0;           // of a call: its number in the session
   double number = 0;
   const Node* node = nullptr;
   const Step* step = nullptr;
 };
 
-// The instructions point into the routine's steps.
-std::vector<Instruction> flattened(const Routine& routine);
+// The instructions point into the routine's steps. `sites` counts the calls that have been numbered.
+std::vector<Instruction> flattened(const Routine& routine, std::uint32_t& sites);
 
 }  // namespace bmod::ir

@@ -140,7 +140,7 @@ Node Lowering::function(Routine routine, std::span<const Expression> parameters,
                               static_cast<Slot>(inside.locals_.size()), definition, &parameter.span});
   }
   body(inside);
-  routine.code = flattened(routine);
+  routine.code = flattened(routine, names_.call_sites);
   return {.code = Node::Code::function, .routine = std::make_shared<const Routine>(std::move(routine))};
 }
 

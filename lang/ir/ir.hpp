@@ -20,6 +20,8 @@ class NameTable {
   Name operator[](const std::string& text);
   const std::string& text(Name name) const { return texts_[name / 2]; }
 
+  std::uint32_t call_sites = 0;  // in all the functions whose names these are
+
  private:
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, Name> names_;

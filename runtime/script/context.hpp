@@ -21,6 +21,16 @@ namespace bmod {
 class Drawing;
 class Prediction;
 class Trace;
+struct Stock;
+
+// What a call in a function's body was found to mean. At most one is set. It holds for one era: a stretch of running in
+// which no name can change its meaning.
+struct CallSite {
+  std::uint64_t era = 0;
+  const ir::Routine* routine = nullptr;  // which needs nothing set up but its arguments
+  Stock* stock = nullptr;
+  const Builtin* builtin = nullptr;
+};
 
 // The state of the calls of functions that are running.
 struct Calls {
@@ -85,6 +95,8 @@ struct Context : Progress {
   std::vector<std::vector<Value>> registers;  // for each frame
   std::size_t frames = 0;
   Calls calls;
+  std::vector<CallSite> sites;
+  std::uint64_t eras = 0;
   std::size_t traces = 0;
   bool may_sample = true;            // not where one run stands for many passes
   Trace* trace = nullptr;            // while a loop's body runs once for all its passes
@@ -117,7 +129,9 @@ class Frame {
   Value& operator[](ir::Slot slot) { return slots_[slot]; }
   std::size_t size() const { return size_; }
   // A plain call runs in the registers after its caller's.
-  bool has_room(std::size_t slots) const { return last_ - slots_ >= static_cast<std::ptrdiff_t>(slots); }
+  bool has_room(const Value* first, std::size_t slots) const {
+    return last_ - first >= static_cast<std::ptrdiff_t>(slots);
+  }
   void move_to(Value* slots) { slots_ = slots; }
 
   Context& context;

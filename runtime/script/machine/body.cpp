@@ -45,10 +45,16 @@ Error no_return_in(const ir::Routine& routine) {
   return Error("`{}` can end without a `return`", routine.name).hint("end its body with `return value`");
 }
 
+Body::Body(Frame& frame) : frame_(frame), context_(frame.context) {
+  const Drawing* drawing = context_.calls.drawing;
+  era_ = drawing && &drawing->home == &frame.home ? drawing->era : ++context_.eras;
+  if (context_.sites.size() < context_.names.call_sites) context_.sites.resize(context_.names.call_sites);
+}
+
 Value Body::result_of(const ir::Routine& routine) {
   count_step(context_);
   if (run({routine.code.data(), &routine.code.back()}) != Flow::returned) throw no_return_in(routine);
-  context_.calls.steps += calls_unchecked_;
+  context_.calls.steps += steps_unchecked_;
   if (!earlier_.empty()) join_results();
   return std::move(last_);
 }
@@ -121,7 +127,7 @@ void Body::assign(const ir::Node& target, const Value& value) {
 
 bool Body::run_doubtful_branch(At doubt) {
   const ir::Step& step = *doubt->step;
-  const Block then{doubt + doubt->bail, doubt - 1}, otherwise{doubt + 1, doubt + doubt->jump};
+  const Block then{doubt + doubt->bail, doubt - 1}, otherwise{doubt + 1, doubt + doubt->jump - 1};
   const Value test = evaluate(step.parts[0], frame_);
   const Value agreed = if_agreed(test), typical = side_of(test, Side::kept);
   if (agreed.known() && !agreed.object<Sides>())
@@ -176,18 +182,33 @@ bool Body::goes_on(const ir::Step& loop) {
   return decided(test, loop.parts[0], "the condition of `while`", context_);
 }
 
+void Body::check_pass(const ir::Step& loop, double passes, std::size_t returns_before) {
+  if (earlier_.size() > returns_before) throw NeedsKnownValue("the end of this loop depends on an unknown");
+  if (passes == passes_before_doubt) refuse_if_endless(loop, frame_);
+}
+
 bool Body::run_while(const ir::Step& step, Block pass) {
-  constexpr std::size_t passes_before_doubt = 100;
   const std::size_t returns = earlier_.size();
   for (std::size_t passes = 0;; ++passes) {
     count_step(context_);
     if (const Flow flow = run(pass); flow != Flow::went_on) return flow == Flow::returned;
-    if (earlier_.size() > returns) throw NeedsKnownValue("the end of this loop depends on an unknown");
-    if (passes == passes_before_doubt) refuse_if_endless(step, frame_);
+    check_pass(step, static_cast<double>(passes), returns);
   }
 }
 
-bool Body::run_for(const ir::Step& step, Block pass) {
+// Works out in full the ends of a range that are not yet whole numbers. False if there was nothing to do.
+bool Body::find_ends(At loop) {
+  if (loop->slot == ir::no_slot || is_watched() || loop->step->kind != Statement::Kind::loop) return false;
+  Value &first = frame_[loop->slot], &last = frame_[loop->slot + 1];
+  if (is_whole(first.scalar()->value) && is_whole(last.scalar()->value)) return false;
+  const std::vector<ir::Node>& ends = loop->step->parts[0].operands[0].operands;
+  const auto [from, to] = range_ends(evaluate(ends[0], frame_), evaluate(ends[1], frame_));
+  first = from, last = to;
+  return true;
+}
+
+bool Body::run_for(At loop, Block pass) {
+  const ir::Step& step = *loop->step;
   const ir::Node &clause = step.parts[0], &set = clause.operands[0];
   const auto run_passes = [&](double count, const auto& item) {
     if (count > limits::call_steps && !step.may_return)
@@ -208,7 +229,9 @@ bool Body::run_for(const ir::Step& step, Block pass) {
     const Passes::Dimension items = dimension_of(clause, frame_);
     return run_passes(static_cast<double>(items.set.size()), [&](std::size_t k) { return items.at(k); });
   }
-  const auto ends = range_ends(evaluate(set.operands[0], frame_), evaluate(set.operands[1], frame_));
+  const auto ends = loop->slot != ir::no_slot && !is_watched()
+                        ? range_ends(frame_[loop->slot], frame_[loop->slot + 1])
+                        : range_ends(evaluate(set.operands[0], frame_), evaluate(set.operands[1], frame_));
   return run_passes(ends.second - ends.first + 1,
                     [&](std::size_t k) { return Value(ends.first + static_cast<double>(k)); });
 }
@@ -216,8 +239,8 @@ bool Body::run_for(const ir::Step& step, Block pass) {
 // What a loop over the rows leaves in the variables is to `predict` as the result of an operation on those rows.
 bool Body::run_loop(At loop) {
   const ir::Step& step = *loop->step;
-  const Block pass{loop + loop->bail, loop + loop->jump};
-  const auto once = [&] { return step.kind == Statement::Kind::loop ? run_for(step, pass) : run_while(step, pass); };
+  const Block pass{loop + loop->bail, loop + loop->jump - 1};
+  const auto once = [&] { return step.kind == Statement::Kind::loop ? run_for(loop, pass) : run_while(step, pass); };
   if (!context_.prediction || context_.prediction->side) return once();
   const std::vector<Value> before = variables(step);
   bool returned = false;

@@ -9,7 +9,7 @@ namespace bmod {
 
 class Body {
  public:
-  explicit Body(Frame& frame) : frame_(frame), context_(frame.context) {}
+  explicit Body(Frame& frame);
 
   Value result_of(const ir::Routine& routine);
 
@@ -36,17 +36,18 @@ class Body {
     std::array<Caller, 32> callers;
     Caller* top = callers.data();
   };
-  static constexpr std::size_t steps_between_checks = 256;
+  static constexpr std::size_t steps_between_checks = 256, passes_before_doubt = 100;
 
   // quick_steps.cpp
-  void run_quickly(Cursor& cursor, At last) noexcept;
-  bool is_plain_call(At call, const Value* arguments) const;
+  void run_quickly(Cursor& cursor, At last);
+  // Unless it is, a loop's passes, and plain calls, are only jumps.
+  bool is_watched() const { return context_.trace || context_.prediction; }
 
   // instructions.cpp
   Flow run(Block block);
-  bool look_up_callee(At call);
+  CallSite meaning_of(At call);
+  bool check_steps();
   void return_to_caller(Cursor& cursor);
-  Scalar native_number(At call);
 
   // body.cpp: all that is more than single known numbers. `number` is the value of the statement, or NaN.
   void set(const ir::Step& step, Scalar number);
@@ -58,10 +59,12 @@ class Body {
   bool guess(const Value& test, bool when, Block block);
   std::vector<Value> variables(const ir::Step& step);
   void set_variables(const ir::Step& step, const std::vector<Value>& values);
+  bool find_ends(At loop);
   bool run_loop(At loop);
   bool run_while(const ir::Step& step, Block pass);
+  void check_pass(const ir::Step& loop, double passes, std::size_t returns_before);
   bool goes_on(const ir::Step& loop);
-  bool run_for(const ir::Step& step, Block pass);
+  bool run_for(At loop, Block pass);
 
   Frame& frame_;
   Context& context_;
@@ -70,9 +73,8 @@ class Body {
   std::vector<Result> earlier_;       // returned under a condition
   bool is_called_already_ = false;    // the running statement's value is in `last_`
   bool has_boxes_ = false;            // a register may hold more than a number
-  const ir::Routine* plain_callee_ = nullptr;
-  ir::Name plain_name_ = 0;
-  std::size_t calls_unchecked_ = 0;  // plain calls that are not yet among the steps
+  std::uint64_t era_;
+  std::size_t steps_unchecked_ = 0;  // plain calls and passes that are not yet counted
 };
 
 Error no_return_in(const ir::Routine& routine);

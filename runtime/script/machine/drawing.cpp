@@ -52,8 +52,8 @@ Value made_from(const DistributionEntry& entry, std::span<const ir::Node> nodes,
 }
 
 // Found by building the distribution on stand-ins for numbers that it has already taken.
-bool passes_arguments_on(const DistributionEntry& entry, std::span<const ir::Node> nodes,
-                         std::span<const Value> numbers, Context& context) try {
+const ScalarFamily* plain_family_of(const DistributionEntry& entry, std::span<const ir::Node> nodes,
+                                    std::span<const Value> numbers, Context& context) try {
   std::vector<Value> stand_ins;
   for (std::size_t k = 0; k < nodes.size(); ++k) {
     const double number = numbers[k].number("");
@@ -63,10 +63,10 @@ bool passes_arguments_on(const DistributionEntry& entry, std::span<const ir::Nod
   const auto is_same = [](const DistArgument& parameter, const Value& given) {
     return parameter.value.key() == given.boxed_array()->data.key();
   };
-  return dynamic_cast<const ScalarFamily*>(dist.family.get()) != nullptr &&
-         std::ranges::equal(dist.args, stand_ins, is_same);
+  return std::ranges::equal(dist.args, stand_ins, is_same) ? dynamic_cast<const ScalarFamily*>(dist.family.get())
+                                                           : nullptr;
 } catch (const Error&) {
-  return false;
+  return nullptr;
 }
 
 bool is_alike(const Value& a, const Value& b) {
@@ -79,60 +79,51 @@ bool is_alike(const Value& a, const Value& b) {
 }  // namespace
 
 // `least` counts whole draws of the distribution, with all its members.
-void Drawing::refill(Stock& stock, std::size_t least) {
+[[gnu::noinline]] void Stock::refill(std::size_t least, Rng& rng) {
   constexpr std::size_t most_ahead = 1024;
-  const Dist& dist = stock.distribution.object<Distribution>()->dist;
-  const std::size_t count = std::max(least, stock.batch);
+  const Dist& dist = distribution.object<Distribution>()->dist;
+  const std::size_t count = std::max(least, batch);
   limits::check_array_size(static_cast<double>(count) * static_cast<double>(dist.size()));
   Index members(count * dist.count);
   for (std::size_t k = 0; k < members.size() && dist.count > 1; ++k) members[k] = k % dist.count;
-  stock.draws.resize(count * dist.size());
-  (count == 1 ? dist : dist.take(members)).draw(rng_, stock.draws);
-  if (stock.draws.size() < 2 * most_ahead && count < most_ahead * least) stock.batch = 2 * count;
+  draws.resize(count * dist.size());
+  (count == 1 ? dist : dist.take(members)).draw(rng, draws);
+  if (draws.size() < 2 * most_ahead && count < most_ahead * least) batch = 2 * count;
 }
 
-Scalar Drawing::take_one(Stock& stock) {
-  if (stock.draws.empty()) refill(stock, 1);
-  const Scalar value{stock.tally.counted(stock.draws.back()), stock.element};
-  stock.draws.pop_back();
-  return value;
+Scalar Stock::draw_on(std::span<const Value> numbers, Rng& rng) {
+  if (!is_single) return no_number;
+  std::array<double, most_arguments> given{};
+  bool is_unchanged = true;
+  for (std::size_t k = 0; k < numbers.size(); ++k) {
+    given[k] = number_in(numbers[k]).value;
+    if (std::isnan(given[k])) return no_number;
+    is_unchanged = is_unchanged && given[k] == number_in(arguments[k]).value;
+  }
+  if (is_unchanged) return take_one(rng);
+  if (!plain_family.value_or(nullptr)) return no_number;
+  const double value = (*plain_family)->draw_one(given, rng);
+  return std::isnan(value) ? no_number : Scalar{tally.counted(value), element};
 }
 
 Value Drawing::take(Stock& stock, Frame& frame) {
-  if (stock.is_single) return take_one(stock);
+  if (stock.is_single) return stock.take_one(rng);
   std::vector<double>& draws = stock.draws;
   const Distribution& distribution = *stock.distribution.object<Distribution>();
   Shape shape = shape_drawn(*stock.step, distribution, frame);
   const bool just_repeats = stock.step->subscripts.empty() || distribution.members.empty();
   if (!just_repeats || distribution.dist.traits().is_sequence || size_of(shape) == 0)
-    return drawn_afresh(distribution, std::move(shape), rng_);
+    return drawn_afresh(distribution, std::move(shape), rng);
   const std::size_t size = size_of(shape);
-  if (draws.size() < size) refill(stock, size / distribution.dist.size());
+  if (draws.size() < size) stock.refill(size / distribution.dist.size(), rng);
   Expr taken(std::vector(draws.end() - static_cast<std::ptrdiff_t>(size), draws.end()));
   draws.resize(draws.size() - size);
   return Array{std::move(taken), std::move(shape), stock.element};
 }
 
-Scalar Drawing::draw_on(const ir::Step& step, std::span<const Value> arguments) {
-  Stock& stock = stock_for(step);
-  if (!stock.is_single) return no_number;
-  std::array<double, most_arguments> numbers{};
-  bool is_unchanged = true;
-  for (std::size_t k = 0; k < arguments.size(); ++k) {
-    numbers[k] = number_in(arguments[k]).value;
-    if (std::isnan(numbers[k])) return no_number;
-    is_unchanged = is_unchanged && numbers[k] == number_in(stock.arguments[k]).value;
-  }
-  if (is_unchanged) return take_one(stock);
-  if (!stock.passes_arguments_on.value_or(false)) return no_number;
-  const Family& family = *stock.distribution.object<Distribution>()->dist.family;
-  const double value = static_cast<const ScalarFamily&>(family).draw_one(numbers, rng_);
-  return std::isnan(value) ? no_number : Scalar{stock.tally.counted(value), stock.element};
-}
-
 Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& frame) {
   const std::span<const ir::Node> nodes = stock.step->parts[0].arguments();
-  Values values;
+  Stock::Values values;
   bool is_unchanged = stock.distribution.object() != nullptr, all_numbers = stock.is_single;
   for (std::size_t k = 0; k < nodes.size(); ++k) {
     values[k] = evaluate(nodes[k], frame);
@@ -140,9 +131,9 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
     is_unchanged = is_unchanged && is_alike(values[k], stock.arguments[k]);
   }
   if (is_unchanged) return take(stock, frame);
-  if (all_numbers && !stock.passes_arguments_on)
-    stock.passes_arguments_on = passes_arguments_on(entry, nodes, stock.arguments, frame.context);
-  if (const Scalar value = draw_on(*stock.step, std::span(values).first(nodes.size())); is_number(value)) return value;
+  if (all_numbers && !stock.plain_family)
+    stock.plain_family = plain_family_of(entry, nodes, stock.arguments, frame.context);
+  if (const Scalar value = stock.draw_on(std::span(values).first(nodes.size()), rng); is_number(value)) return value;
   const Value made = made_from(entry, nodes, values, frame.context);
   const Distribution& distribution = drawable(made);
   const bool is_constant =
@@ -153,14 +144,14 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
            distribution.element,
            distribution.shape().empty() && stock.step->subscripts.empty(),
            is_constant && stock.step->parts[0].operands[0].operands.empty(),
-           stock.passes_arguments_on,
+           stock.plain_family,
            {},
            1,
            stock.tally};
   return take(stock, frame);
 }
 
-void Drawing::add_tallies(std::map<const ir::Step*, Tally>& totals) const {
+void Drawing::add_tallies(std::map<const ir::Step*, DrawTally>& totals) const {
   for (const auto& [step, stock] : stocks_) {
     const auto* made = stock.distribution.object<Distribution>();
     const Expr variance =
@@ -179,11 +170,11 @@ Value Drawing::draw(const ir::Step& step, Frame& frame) {
     const auto [function, native] = callee_named(source.operands[0], frame);
     const auto* closure = function ? function->object<Closure>() : nullptr;
     if (closure && closure->routine->draws && step.subscripts.empty()) return closure->run(source, frame);
-    if (native && native->distribution && source.arguments().size() <= most_arguments)
+    if (native && native->distribution && source.arguments().size() <= Stock::most_arguments)
       return from_table(*native->distribution, stock, frame);
   }
   const Value value = evaluate(source, frame);
-  return drawn_afresh(drawable(value), shape_drawn(step, distribution_in(value), frame), rng_);
+  return drawn_afresh(drawable(value), shape_drawn(step, distribution_in(value), frame), rng);
 }
 
 }  // namespace bmod

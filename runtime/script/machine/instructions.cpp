@@ -8,30 +8,33 @@
 
 namespace bmod {
 
-// True if that has changed `plain_callee_`: to a function that needs nothing set up but its arguments.
-bool Body::look_up_callee(At call) {
-  const ir::Node& name = call->node->operands[0];
-  if (!name.operands.empty() || (plain_callee_ && plain_name_ == name.name)) return false;
-  const Binding* binding = frame_.home.find_here(ir::as_function(name.name));
-  const Object* function = binding ? binding->value.object() : nullptr;
-  if (!function || typeid(*function) != typeid(Closure)) return false;
-  const auto& closure = static_cast<const Closure&>(*function);
-  if (&closure.home != &frame_.home || !closure.captures.empty() || closure.routine->is_model) return false;
-  plain_name_ = name.name;
-  plain_callee_ = closure.routine.get();
-  return true;
+CallSite Body::meaning_of(At call) {
+  const ir::Node &node = *call->node, &name = node.operands[0];
+  const std::size_t count = node.arguments().size();
+  const bool is_own = call->code == ir::Instruction::Code::call_own,
+             draws = is_own && call->step->kind == Statement::Kind::prior;
+  CallSite site{era_};
+  if (!name.operands.empty()) return site;  // a variable may hold the callee
+  const auto [function, native] = callee_named(name, frame_);
+  if (const auto* closure = function ? function->object<Closure>() : nullptr) {
+    const ir::Routine& routine = *closure->routine;
+    if (is_own && &closure->home == &frame_.home && closure->captures.empty() && !routine.is_model &&
+        !node.names_arguments && routine.parameters.size() == count && routine.draws == draws)
+      site.routine = &routine;
+  } else if (native && draws) {
+    if (count > 0) site.stock = &context_.calls.drawing->stock_for(*call->step);
+  } else if (native && (count == 1 || count == 2) && !node.names_arguments) {
+    site.builtin = native->builtin;
+  }
+  return site;
 }
 
-Scalar Body::native_number(At call) {
-  const std::span<const ir::Node> nodes = call->node->arguments();
-  const Native* native = callee_named(call->node->operands[0], frame_).native;
-  if (!native || nodes.empty()) return no_number;
-  const std::span<const Value> numbers(&frame_[call->slot], nodes.size());
-  if (call->code == ir::Instruction::Code::call_own && call->step->kind == Statement::Kind::prior)
-    return context_.calls.drawing->draw_on(*call->step, numbers);
-  if (!native->builtin || nodes.size() > 2 || call->node->names_arguments) return no_number;
-  const Value* whole = nodes.size() == 1 ? at_hand(nodes[0], frame_) : nullptr;
-  return builtin_number(*native->builtin, whole ? std::span(whole, 1) : numbers);
+// False if it is not yet time.
+bool Body::check_steps() {
+  if (steps_unchecked_ < steps_between_checks) return false;
+  context_.calls.steps += std::exchange(steps_unchecked_, 0);
+  check_call(context_);
+  return true;
 }
 
 void Body::return_to_caller(Cursor& cursor) {
@@ -52,30 +55,15 @@ Body::Flow Body::run(Block block) {
     for (run_quickly(cursor, block.end); at != block.end || is_in_call(); run_quickly(cursor, block.end)) {
       bool has_returned = false;
       switch (at->code) {
-        case modulo:
-        case power:
-          held = on_numbers(at->code == modulo ? Operator::modulo : Operator::power, held,
-                            at->slot == ir::no_slot ? Scalar{at->number} : number_in(frame_[at->slot]));
-          break;
-        case name:
-        case element:
-        case member: {
-          const Value* whole = at_hand(*at->node, frame_);
-          held = !whole                ? no_number
-                 : at->code == name    ? number_in(*whole)
-                 : at->code == element ? number_in(element_at(*whole, held).value_or(no_number))
-                                       : is_among(held, *whole);
-          break;
-        }
+        case call:
         case call_own:
-          if (calls_unchecked_ == steps_between_checks) {
-            context_.calls.steps += std::exchange(calls_unchecked_, 0);
-            check_call(context_);
+          if (context_.sites[at->site].era != era_) {
+            context_.sites[at->site] = meaning_of(at);
             continue;
           }
-          if (look_up_callee(at)) continue;
-          [[fallthrough]];
-        case call: held = native_number(at); break;
+          if (check_steps()) continue;
+          held = no_number;
+          break;
         case set: this->set(*at->step, held); break;
         case give:
           if (is_number(held) && is_in_call() && earlier_.empty()) {
@@ -89,12 +77,23 @@ Body::Flow Body::run(Block block) {
           if (at->step->kind != Statement::Kind::assertion) std::rethrow_exception(at->step->fault);
           check_assertion(*at->step, frame_);
           break;
-        case doubt:
         case loop:
+          if (find_ends(at)) continue;
+          [[fallthrough]];
+        case doubt:
           has_returned = at->code == doubt ? run_doubtful_branch(at) : run_loop(at);
           if (has_returned) break;
           at += at->jump;
           continue;
+        case next: {
+          if (check_steps()) continue;
+          const double passes = frame_[at->slot].scalar()->value;
+          check_pass(*at->step, passes, static_cast<std::size_t>(frame_[at->slot + 1].scalar()->value));
+          frame_[at->slot] = passes + 1;
+          ++steps_unchecked_;
+          at += at->bail;
+          continue;
+        }
         case retest: at += goes_on(*at->step) ? at->jump : 1; continue;
         case leave: return Flow::left_loop;
         default: throw no_return_in(*cursor.top[-1].callee);

@@ -16,7 +16,7 @@ std::span<const double> exact_numbers(const Value* value) {
 
 }  // namespace
 
-Scalar on_numbers(Operator op, Scalar left, Scalar right) {
+[[gnu::noinline]] Scalar on_numbers(Operator op, Scalar left, Scalar right) {
   const double a = left.value, b = right.value;
   const auto truth = [](bool holds) { return Scalar{holds ? 1.0 : 0.0, Element::boolean}; };
   if (std::isunordered(a, b)) return no_number;

@@ -85,7 +85,7 @@ class FrozenCall {
     for (Argument& argument : arguments_.list) note_inputs(argument.value);
 
     Rng rng(key);
-    Drawing drawing(rng);
+    Drawing drawing(rng, function.home, context_);
     const Substitution point = typical_point(context_.inference.model, inputs, rng);
     const Running running(*this, &drawing);
     std::vector<Expr> typical;
@@ -142,6 +142,8 @@ class FrozenCall {
         .at(arguments_.span);
   }
 
+  const Closure& function() const { return static_cast<const Closure&>(*function_.object()); }
+
   std::string name;
   std::vector<Expr> inputs;
   Key key = 0;
@@ -168,7 +170,7 @@ class FrozenCall {
                         return !is_input(e) ? e : Expr(std::vector(numbers(e).begin(), numbers(e).end()));
                       });
     }
-    return function_.object<Closure>()->run(arguments_);
+    return function().run(arguments_);
   }
 
   Value function_;
@@ -201,7 +203,7 @@ class Simulator : public Family, public Simulated {
     throw Error("`{}` is a simulator: it can be drawn from, but it has no density", call.name);
   }
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
-    Drawing drawing(rng);
+    Drawing drawing(rng, call.function().home, call.function().context);
     const FrozenCall::Running running(call, &drawing);
     for (std::size_t member = 0; member < dist.count; ++member) {
       const auto value_of = [&](std::size_t k) {
@@ -224,7 +226,7 @@ class Simulator : public Family, public Simulated {
   mutable FrozenCall call;
 
  private:
-  mutable std::map<const ir::Step*, Drawing::Tally> tallies_;
+  mutable std::map<const ir::Step*, DrawTally> tallies_;
   mutable std::size_t runs_ = 0;
 };
 

@@ -1,25 +1,45 @@
-// The instructions that need no call of a C++ function, so that the machine's state stays in the processor's registers.
+// The instructions on single known numbers. The machine's state stays in the processor's registers, and is written back
+// only before what may throw, or needs the frame.
+#include "runtime/script/loops/recurrence.hpp"
 #include "runtime/script/machine/body.hpp"
 #include "runtime/script/machine/drawing.hpp"
 #include "runtime/script/machine/numbers.hpp"
 
 namespace bmod {
+namespace {
 
-// Whether the function that was last looked up is the callee, and can run in the registers after the caller's.
-[[gnu::always_inline]] inline bool Body::is_plain_call(At call, const Value* arguments) const {
-  const ir::Node& name = call->node->operands[0];
-  if (!plain_callee_ || plain_name_ != name.name || !name.operands.empty() || call->node->names_arguments) return false;
-  const std::size_t count = plain_callee_->parameters.size();
-  if (count + 1 != call->node->operands.size() || plain_callee_->draws != (call->step->kind == Statement::Kind::prior))
-    return false;
-  for (const Value& argument : std::span(arguments, count)) {
-    if (!is_number(number_in(argument))) return false;
-  }
-  return !condition_ && earlier_.empty() && !context_.trace && !context_.prediction &&
-         frame_.has_room(arguments - &frame_[0] + plain_callee_->slots);
+void put(Value& slot, Scalar number) {
+  slot.release();
+  std::construct_at(&slot, number);
 }
 
-void Body::run_quickly(Cursor& cursor, At last) noexcept {
+// What `keep` has stored is never boxed.
+double kept(const Value* slots, ir::Slot slot) { return slots[slot].scalar()->value; }
+
+bool are_numbers(std::span<const Value> arguments) {
+  for (const Value& argument : arguments) {
+    if (!is_number(number_in(argument))) return false;
+  }
+  return true;
+}
+
+[[gnu::noinline]] Scalar read(const ir::Instruction& at, Scalar held, Frame& frame) {
+  const Value* whole = at_hand(*at.node, frame);
+  if (!whole) return no_number;
+  if (at.code == ir::Instruction::Code::name) return number_in(*whole);
+  return at.code == ir::Instruction::Code::member ? is_among(held, *whole)
+                                                  : number_in(element_at(*whole, held).value_or(no_number));
+}
+
+[[gnu::noinline]] Scalar builtin_result(const Builtin& builtin, const ir::Instruction& call, Frame& frame) {
+  const std::span<const ir::Node> nodes = call.node->arguments();
+  const Value* whole = builtin.reduces && nodes.size() == 1 ? at_hand(nodes[0], frame) : nullptr;
+  return builtin_number(builtin, {whole ? whole : &frame[call.slot], nodes.size()});
+}
+
+}  // namespace
+
+[[gnu::flatten]] void Body::run_quickly(Cursor& cursor, At last) {
   using enum ir::Instruction::Code;
   At at = cursor.at;
   Caller* top = cursor.top;
@@ -27,10 +47,14 @@ void Body::run_quickly(Cursor& cursor, At last) noexcept {
   double number = cursor.held.value;
   Element kind = cursor.held.element;
   Calls& calls = context_.calls;
+  const CallSite* const sites = context_.sites.data();
+  const bool may_jump = !is_watched(), may_call = may_jump && !condition_ && earlier_.empty();
 
   const auto hold = [&](Scalar scalar) { number = scalar.value, kind = scalar.element; };
   const auto operand = [&] { return at->slot == ir::no_slot ? at->number : number_in(slots[at->slot]).value; };
-  while (at != last || top != cursor.callers.data()) {
+  const auto closes_block = [&] { return at == last && top == cursor.callers.data(); };
+  const auto write_back = [&] { cursor.at = at, cursor.top = top, frame_.move_to(slots); };
+  while (true) {
     if (at->from != ir::no_slot) hold(number_in(slots[at->from]));
     switch (at->code) {
       case load: ++at; continue;
@@ -39,49 +63,104 @@ void Body::run_quickly(Cursor& cursor, At last) noexcept {
       case subtract: hold({number - operand()}), ++at; continue;
       case multiply: hold({number * operand()}), ++at; continue;
       case divide: hold({number / operand()}), ++at; continue;
+      case modulo: hold(on_numbers(Operator::modulo, {number}, {operand()})), ++at; continue;
+      case power: hold(on_numbers(Operator::power, {number}, {operand()})), ++at; continue;
       case minus: hold({-number}), ++at; continue;
       case truth:
         if ((number != 0 && number != 1) || (at->element == Element::boolean && kind != at->element)) hold(no_number);
         ++at;
         continue;
+      case name:
+      case element:
+      case member: write_back(), hold(read(*at++, {number, kind}, frame_)); continue;
       case keep: std::construct_at(slots + at++->slot, Scalar{number, kind}); continue;
-      case jump: at += at->jump; continue;
+      case jump:
+        if (closes_block()) break;
+        at += at->jump;
+        continue;
       case branch: {
         const double other = operand();
         const unsigned order = 2U + (number > other ? 2U : 0U) - (number < other ? 1U : 0U);
         at += std::isunordered(number, other) ? at->bail : (order & at->orders) != 0 ? at->jump : 1;
         continue;
       }
-      case stocked:
-        at += slots[at->slot].plain_number() && calls.drawing->from_stock(*at->step, slots[at->slot]) ? at->jump : 1;
+      case stocked: {
+        Stock* const stock = sites[at->site].era == era_ ? sites[at->site].stock : nullptr;
+        const bool is_ready = stock && stock->is_constant && stock->is_single && !stock->draws.empty();
+        if (is_ready) put(slots[at->slot], stock->take_one(calls.drawing->rng));
+        at += is_ready ? at->jump : 1;
         continue;
+      }
       case set:
-        if (std::isnan(number) || at->slot == ir::no_slot || !slots[at->slot].plain_number()) break;
-        std::construct_at(slots + at++->slot, Scalar{number, kind});
+        if (std::isnan(number) || at->slot == ir::no_slot) break;
+        put(slots[at++->slot], {number, kind});
         continue;
-      case call_own:
-        if (top == cursor.callers.data() + cursor.callers.size() || calls.depth >= limits::call_depth ||
-            calls_unchecked_ == steps_between_checks || !is_plain_call(at, slots + at->slot))
+      case call:
+      case call_own: {
+        const CallSite& site = sites[at->site];
+        if (site.era != era_) break;
+        const std::span<const Value> arguments(slots + at->slot, at->node->operands.size() - 1);
+        if (!site.routine) {
+          write_back();
+          hold(site.stock     ? site.stock->draw_on(arguments, calls.drawing->rng)
+               : site.builtin ? builtin_result(*site.builtin, *at, frame_)
+                              : no_number);
+          ++at;
+          continue;
+        }
+        if (!may_call || top == cursor.callers.data() + cursor.callers.size() || calls.depth >= limits::call_depth ||
+            steps_unchecked_ >= steps_between_checks || !frame_.has_room(arguments.data(), site.routine->slots) ||
+            !are_numbers(arguments))
           break;
-        ++calls_unchecked_, ++calls.depth;
-        *top++ = {at, plain_callee_};
+        ++steps_unchecked_, ++calls.depth;
+        *top++ = {at, site.routine};
         slots += at->slot;
-        at = plain_callee_->code.data();
+        at = site.routine->code.data();
         continue;
+      }
       case give:
-        if (std::isnan(number) || top == cursor.callers.data() || has_boxes_ || !earlier_.empty()) break;
-        --calls.depth;
-        at = (--top)->call;
+        if (std::isnan(number) || top == cursor.callers.data() || !may_call) break;
+        --calls.depth, --top;
+        for (ir::Slot k = has_boxes_ ? top->callee->slots : 0; k > 0; --k) slots[k - 1].release();
+        at = top->call;
         slots -= at++->slot;
+        continue;
+      case loop: {
+        if (!may_jump || at->slot == ir::no_slot) break;
+        const ir::Node* const clause = at[at->jump - 1].node;
+        const double first = kept(slots, at->slot), end = kept(slots, at->slot + 1);
+        // A long loop on the graph is left for a scan, and an endless one to be refused.
+        if (!is_whole(first) || !is_whole(end) || end >= 0x1p53 ||
+            end - first >= (calls.is_on_numbers ? limits::call_steps : least_for_a_scan))
+          break;
+        put(slots[clause ? clause->slot : at->slot + 1], {clause ? first : static_cast<double>(earlier_.size())});
+        at += first > end ? at->jump : at->bail;
+        continue;
+      }
+      case next: {
+        if (closes_block() || steps_unchecked_ >= steps_between_checks) break;
+        const double pass = kept(slots, at->slot) + 1;
+        if (!at->node && (pass == passes_before_doubt + 1 || !may_call)) break;
+        ++steps_unchecked_;
+        std::construct_at(slots + at->slot, Scalar{pass});
+        if (at->node && pass > kept(slots, at->slot + 1)) {
+          ++at;
+          continue;
+        }
+        if (at->node) put(slots[at->node->slot], {pass});
+        at += at->bail;
+        continue;
+      }
+      case leave:
+        if (!may_jump || at->slot == ir::no_slot) break;
+        at += at->jump;
         continue;
       default: break;
     }
     break;
   }
-  cursor.at = at;
-  cursor.top = top;
+  write_back();
   cursor.held = {number, kind};
-  frame_.move_to(slots);
 }
 
 }  // namespace bmod

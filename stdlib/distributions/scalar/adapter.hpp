@@ -6,7 +6,7 @@
 //   log_density(x)         for x in the support
 //   log_tail(x, tail)      log P(X <= x) or log P(X > x), for x inside the support, and whole if that is discrete
 //   moments()
-//   draw(rng, numbers...)  static
+//   draw(rng, numbers...)  static; NaN where the numbers fail the requirement
 // and, if it needs them, traits, textbook, quantile(q), spread(), requirement(), allows_bounds(), is_periodic and
 // other_parameter(name).
 // Another parameterisation derives from it, names it as `Positional`, and has its own parameters and constructor.
@@ -114,24 +114,26 @@ class Adapter<F, std::index_sequence<K...>> final : public ScalarFamily {
   }
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
-    const std::array rules{&rule_of(F::parameters[K].domain)...};
-    const Expr met = has_requirement ? requirement(dist).met : Expr();
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      const std::array given{dist.args[K].value.value(i)...};
-      const bool valid = (rules[K]->allows(given[K]) && ...) && (!met || met.value(i) == 1);
-      out[i] = valid ? F::draw(rng, given[K]...) : not_a_number;
+    if (((dist.args[K].value.size() == 1) && ...)) {
+      const std::array given{dist.args[K].value.value(0)...};
+      const bool valid = allows(given);
+      for (double& x : out) x = valid ? F::draw(rng, given[K]...) : not_a_number;
+      return;
     }
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i] = Adapter::draw_one(std::array{dist.args[K].value.value(i)...}, rng);
   }
 
   double draw_one(std::span<const double> given, Rng& rng) const override {
-    bool valid = (rule_of(F::parameters[K].domain).allows(given[K]) && ...);
-    if constexpr (has_requirement) valid = valid && F{given[K]...}.requirement().met.is_all(1);
-    return valid ? F::draw(rng, given[K]...) : not_a_number;
+    return allows(given) ? F::draw(rng, given[K]...) : not_a_number;
   }
 
  private:
   static constexpr bool has_requirement = requires(F family) { family.requirement(); };
 
+  static bool allows(std::span<const double> given) {
+    return (rule_of(F::parameters[K].domain).allows(given[K]) && ...);
+  }
   static F of(const Dist& dist) { return F{dist.args[K].value...}; }
 
   Expr log_density_inside(const Dist& dist, const Expr& x) const override { return of(dist).log_density(x); }

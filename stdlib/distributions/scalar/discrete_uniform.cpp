@@ -25,6 +25,7 @@ struct DiscreteUniform {
   Expr quantile(const Expr& q) const { return lower + max(ceil(q * size() * (1 - 1e-15)) - 1, 0); }
   Moments moments() const { return {(lower + upper) / 2, (square(size()) - 1) / 12, lower}; }
   static double draw(Rng& rng, double lower, double upper) {
+    if (lower > upper) return not_a_number;
     const double size = upper - lower + 1;
     return lower +
            (size < 0x1p63 ? static_cast<double>(rng.below(static_cast<std::uint64_t>(size))) : size * rng.uniform());

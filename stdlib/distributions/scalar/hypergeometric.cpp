@@ -54,6 +54,7 @@ struct Hypergeometric {
             floor((draws + 1) * (successes + 1) / (population + 2))};
   }
   static double draw(Rng& rng, double population, double successes, double draws) {
+    if (successes > population || draws > population) return not_a_number;
     // Inversion, outward from the mode, takes about as many steps as the standard deviation.
     const MassFunction law = hypergeometric_masses(population, successes, draws);
     const auto rise = [&](double k) {

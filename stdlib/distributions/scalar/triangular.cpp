@@ -37,6 +37,7 @@ struct Triangular {
             mode};
   }
   static double draw(Rng& rng, double lower, double mode, double upper) {
+    if (lower >= upper || mode < lower || mode > upper) return not_a_number;
     const double end = (upper - lower) * rng.uniform() < mode - lower ? lower : upper;
     return end + (mode - end) * std::sqrt(rng.uniform());
   }

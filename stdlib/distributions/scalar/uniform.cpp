@@ -31,7 +31,9 @@ struct Uniform {
     const Expr middle = (lower + upper) / 2;
     return {middle, square(upper - lower) / 12, middle};
   }
-  static double draw(Rng& rng, double lower, double upper) { return lower + (upper - lower) * rng.uniform(); }
+  static double draw(Rng& rng, double lower, double upper) {
+    return lower < upper ? lower + (upper - lower) * rng.uniform() : not_a_number;
+  }
 };
 
 }  // namespace

@@ -100,10 +100,10 @@ Routine find_routine(const Step& step, unsigned narrow) {
     case Code::guarded_recur: return whole_cells<recur<Code::times_or_zero_add>>;
     case Code::pick: return pick;
     case Code::place: return place;
-    case Code::matmul: return narrow != 0 ? whole_cells<matmul<true>> : whole_cells<matmul<false>>;
-    case Code::cholesky: return whole_cells<cholesky>;
-    case Code::cholesky_adjoint: return whole_cells<cholesky_adjoint>;
-    case Code::trisolve: return narrow != 0 ? whole_cells<trisolve<true>> : whole_cells<trisolve<false>>;
+    case Code::matmul: return narrow != 0 ? matmul<true> : matmul<false>;
+    case Code::cholesky: return cholesky;
+    case Code::cholesky_adjoint: return cholesky_adjoint;
+    case Code::trisolve: return narrow != 0 ? trisolve<true> : trisolve<false>;
     default:
       return elementwise_routine(static_cast<std::size_t>(step.code) * narrow_patterns + narrow,
                                  std::make_index_sequence<static_cast<std::size_t>(Code::sum) * narrow_patterns>());

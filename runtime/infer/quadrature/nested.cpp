@@ -39,31 +39,35 @@ Along density_along(Space& space, std::size_t axis, double other = 0) {
   return along(axis, other, [&space](std::span<const Point> points) { return space.log_density_at(points); });
 }
 
-Along function_along(Function& f, std::size_t axis, double other = 0) {
-  return along(axis, other, [&f](std::span<const Point> points) { return f.at(points); });
+using Rows = Nested::Integrand::Rows;
+
+Rows rows_of(Function& f) {
+  return [&f](std::span<const Point> points) { return f.at(points); };
 }
 
-Along regime_along(Regime& regime, std::size_t axis, double other = 0) {
-  return regime.function ? function_along(*regime.function, axis, other) : nullptr;
+Rows rows_of(Regime& regime) { return regime.function ? rows_of(*regime.function) : nullptr; }
+
+Along regime_along(const Rows& regime, std::size_t axis, double other = 0) {
+  return regime ? along(axis, other, regime) : nullptr;
 }
 
-LineIntegrand integrand_along(Function& f, Regime& regime, std::size_t axis, double other = 0) {
-  const auto sums = [values_at = function_along(f, axis, other)](std::span<const double> places) {
+LineIntegrand integrand_along(const Nested::Integrand& f, std::size_t axis, double other = 0) {
+  const auto sums = [values_at = along(axis, other, f.values)](std::span<const double> places) {
     const std::vector<double> values = values_at(places);
     std::vector<Sum> all(values.size());
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = {values[i], std::abs(values[i])};
     return all;
   };
-  return {f.size(), sums, regime_along(regime, axis, other)};
+  return {f.size, sums, regime_along(f.regime, axis, other)};
 }
 
 }  // namespace
 
 Survey survey_of(Space& space, std::size_t axis, double other) {
-  Curve curve{density_along(space, axis, other), regime_along(space.regime(), axis, other), space.reach(axis)};
+  Curve curve{density_along(space, axis, other), regime_along(rows_of(space.regime()), axis, other), space.reach(axis)};
   if (std::optional<Function> marks = landmarks(space, space.log_density())) {
     const std::vector<double> places = scan_places(curve.reach, single_effort.scan_points);
-    for (const auto& sides : find_breaks(function_along(*marks, axis, other), places,
+    for (const auto& sides : find_breaks(along(axis, other, rows_of(*marks)), places,
                                          std::vector<double>(places.size()), single_effort.most_peaks)) {
       curve.hints.push_back(sides[1]);
     }
@@ -83,7 +87,7 @@ Nested::Nested(Space& space, std::vector<Summit> summits) : space_(space), summi
     for (const double x : places) values.push_back(kept_line_across(x).log_mass());
     return values;
   };
-  Curve curve{log_masses, regime_along_outer(space.regime()), space.reach(0)};
+  Curve curve{log_masses, regime_along_outer(rows_of(space.regime())), space.reach(0)};
   for (const Summit& summit : summits_) {
     for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at(z, 0)[0]);
   }
@@ -100,12 +104,12 @@ Nested::Nested(Space& space, std::vector<Summit> summits) : space_(space), summi
 }
 
 // Breaks that run across the first axis show on any line along it. The others only bend the marginal density.
-Along Nested::regime_along_outer(Regime& regime) const {
+Along Nested::regime_along_outer(const Rows& regime) const {
   return regime_along(regime, 0, summits_.empty() ? 0.1 : summits_[0].at(0, 0.1)[1]);
 }
 
 Line Nested::line_across(double x) {
-  Curve curve{density_along(space_, 1, x), regime_along(space_.regime(), 1, x), space_.reach(1)};
+  Curve curve{density_along(space_, 1, x), regime_along(rows_of(space_.regime()), 1, x), space_.reach(1)};
   for (const Summit& summit : summits_) {
     for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at((x - summit.place[0]) / summit.scale_x, z)[1]);
   }
@@ -118,19 +122,21 @@ const Line& Nested::kept_line_across(double x) {
   return lines_.emplace(x, line_across(x)).first->second;
 }
 
-std::vector<Sum> Nested::mean(Function& f, Regime& regime) {
-  if (space_.dimension() == 1) return outer_->mean(integrand_along(f, regime, 0));
+std::vector<Sum> Nested::mean(Function& f, Regime& regime) { return mean({f.size(), rows_of(f), rows_of(regime)}); }
+
+std::vector<Sum> Nested::mean(const Integrand& f) {
+  if (space_.dimension() == 1) return outer_->mean(integrand_along(f, 0));
   const auto means_across = [&](std::span<const double> places) {
     std::vector<Sum> all;
     for (const double x : places) {
       const Line& line = kept_line_across(x);
       const bool is_alive = line.log_mass() - log_mass() > underflow;
-      std::ranges::copy(is_alive ? line.mean(integrand_along(f, regime, 1, x)) : std::vector<Sum>(f.size()),
+      std::ranges::copy(is_alive ? line.mean(integrand_along(f, 1, x)) : std::vector<Sum>(f.size),
                         std::back_inserter(all));
     }
     return all;
   };
-  return outer_->mean({f.size(), means_across, regime_along_outer(regime)});
+  return outer_->mean({f.size, means_across, regime_along_outer(f.regime)});
 }
 
 std::vector<Point> Nested::draw(std::size_t count, Rng& rng) {

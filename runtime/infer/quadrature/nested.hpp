@@ -39,6 +39,12 @@ class Nested {
   double error() const { return error_; }  // of the mass, relative
   bool falls_off() const { return falls_off_; }
 
+  struct Integrand {
+    using Rows = std::function<std::vector<double>(std::span<const Point>)>;
+    std::size_t size;
+    Rows values, regime;  // the regime may be null
+  };
+  std::vector<Sum> mean(const Integrand& f);
   std::vector<Sum> mean(Function& f, Regime& regime);
   std::vector<Point> draw(std::size_t count, Rng& rng);
   WeightedPoints nodes();
@@ -46,7 +52,7 @@ class Nested {
  private:
   Line line_across(double x);
   const Line& kept_line_across(double x);
-  Along regime_along_outer(Regime& regime) const;
+  Along regime_along_outer(const Integrand::Rows& regime) const;
 
   Space& space_;
   std::vector<Summit> summits_;

@@ -1,5 +1,5 @@
 // The mean of one integrand at many values of a parameter, as in solving for a quantile. What does not depend on the
-// parameter is evaluated once at the nodes of a lattice.
+// parameter is evaluated once, at the nodes of a lattice or of nested lines.
 #pragma once
 
 #include "runtime/infer/quadrature/rules.hpp"
@@ -15,7 +15,9 @@ class StagedMean {
 
  private:
   bool prepare();
-  void fill_rows(const Expr& values, std::size_t count);
+  void set_parameter(const Expr& values);
+  void fill_rows(std::size_t count);
+  std::vector<double> rest_at(std::span<const Point> points, std::size_t first, std::size_t count);
 
   Space& space_;
   Rules& rules_;
@@ -26,6 +28,11 @@ class StagedMean {
   std::size_t level_ = 0;         // of the lattice
   std::vector<double> in_lanes_;  // `fixed_` at its nodes, as the kernel takes it
   std::vector<double> rows_;
+
+  std::optional<Function> fixed_function_;
+  KeyMap<std::size_t> met_;  // the points of lines so far, each with its place in `at_met_`
+  std::vector<double> at_met_;
+  bool has_regime_ = false;
 };
 
 }  // namespace bmod::quadrature

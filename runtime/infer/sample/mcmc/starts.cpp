@@ -9,6 +9,7 @@
 #include "runtime/infer/optimise/climb.hpp"
 #include "runtime/infer/optimise/modes.hpp"
 #include "runtime/infer/prior_draws.hpp"
+#include "runtime/infer/reduce/own_effects.hpp"
 
 namespace bmod::mcmc {
 namespace {
@@ -88,18 +89,20 @@ Index funnel_coordinates(const Part& part, const Unconstrained& space) {
     children += unknown.prior.count;
     std::ranges::copy(unknown.prior.expressions(), std::back_inserter(parameters));
   }
-  // So it may where a field has a value for each Normal row, as its scale grows and their noise shrinks.
+  // So it may where there is a number for each row, as their scale grows and the rows' noise shrinks.
   for (const Term& term : part.terms) {
-    constexpr std::size_t many_rows = 50;
-    if (term.kind != Term::Kind::observation || !term.dist.is(FamilyId::normal) || term.dist.count < many_rows)
-      continue;
-    const auto fits_every_row = [&](const Unknown& u) { return u.node.size() >= term.dist.count * 9 / 10; };
-    if (std::ranges::none_of(part.unknowns, fits_every_row)) continue;
+    constexpr std::size_t many_rows = 10;
+    if (term.kind != Term::Kind::observation || term.dist.count < many_rows) continue;
+    const std::optional<Spread> spread = term.dist.spread();
+    if (!spread || spread->scale.known()) continue;
+    std::size_t numbers = 0;
+    for (const Expr& node : unknowns_in({&spread->location, 1})) numbers += node.size();
+    if (numbers < term.dist.count * 9 / 10) continue;
     children += term.dist.count;
     for (const Unknown& unknown : part.unknowns) {
       if (unknown.node.size() == 1 && unknown.node.range().low >= 0) parameters.push_back(unknown.node);
     }
-    parameters.push_back(term.dist.scale());
+    parameters.push_back(spread->scale);
   }
   Index coordinates;
   const UnknownSet parents(children > 1 ? unknowns_in(parameters) : std::vector<Expr>());
@@ -137,6 +140,20 @@ constexpr std::size_t most_effects = 4;
 bool may_mislead(const Landscape& landscape) {
   const Leads leads(landscape);
   return leads.has_narrow_features() || leads.has_conflict();
+}
+
+// Many effects that each have a few rows of their own, such as the abilities of pupils, can be fitted to their noise in
+// countless ways. Those peaks are too narrow to hold mass, and a search would never come to their end.
+bool has_chance_peaks(const Part& part, const Surface& surface, std::span<const double> starts, double seconds) {
+  constexpr std::size_t many_effects = 30;
+  const std::optional<OwnEffect> own = surface.dimension > many_effects ? find_own_effect(part) : std::nullopt;
+  if (!own || own->effect.node.size() < many_effects) return false;
+  std::vector<double> heights;
+  for (const Summit& summit : climb(surface, starts, {.seconds = seconds, .only_for_a_start = true})) {
+    const auto is_tied = [&](double height) { return std::abs(height - summit.height) < 1e-3; };
+    if (summit.is_level && std::ranges::none_of(heights, is_tied)) heights.push_back(summit.height);
+  }
+  return heights.size() >= lanes / 2;
 }
 
 // The unknowns that own the `coordinates`, given the values that the others have at a point.
@@ -229,9 +246,10 @@ Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, R
   const Part part = unguided(density);
   const Unconstrained space = density.centring().guide ? Unconstrained(part) : density.space();
   const Landscape landscape{part, space, surface};
-  // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
-  const bool is_small = density.centring().size <= most_effects, is_risky = !is_small && may_mislead(landscape);
   const std::vector<double> starts = scattered_starts(part, space, surface, std::max(chains, lanes), rng);
+  // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
+  const bool is_small = density.centring().size <= most_effects && !has_chance_peaks(part, surface, starts, seconds),
+             is_risky = !is_small && may_mislead(landscape);
   auto [modes, is_complete] = is_small   ? find_all_modes(landscape, starts, {.seconds = seconds}, rng)
                               : is_risky ? Modes{find_all_modes(landscape, starts, {100, 0, seconds}, rng).modes}
                                          : Modes{find_modes(surface, starts, {30, 0, seconds})};

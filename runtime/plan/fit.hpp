@@ -30,6 +30,7 @@ struct Fit {
   std::optional<Diagnostic> lost_mode, rounding_doubt;
   std::optional<Diagnostic> model_doubt;  // which no method could cure
   bool is_cut_short = false;              // by `time_limit`
+  std::uint64_t work = 0;                 // that it took
 
   std::optional<Diagnostic> doubt() const;  // what spoils every answer from it
   Estimates log_evidence() const;

@@ -17,7 +17,9 @@ Key key_of(const Settings& settings) {
 std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settings) {
   const Key key = combine(part.key(), key_of(settings));
   const auto make = [&] {
+    const std::uint64_t before = work_done();
     Fit made = solve(part, settings, gradient_count_, depth);
+    made.work = work_done() - before;
     made.key = key;
     made.is_cut_short = made.sampler && Run::current().deadline.has_cut_short();
     return made;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/differentiate.hpp"
@@ -10,6 +11,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/infer/reduce/predictive.hpp"
 #include "runtime/plan/planner.hpp"
 
 namespace bmod {
@@ -26,28 +28,69 @@ std::vector<double> values_of(const Support& support) {
   return values;
 }
 
-// The element of an array that each member of the observation sees, if no two see the same and nothing else sees any.
-std::optional<Index> private_elements(const Part& part, const Term& observed, const Unknown& label) {
-  if (label.node.size() < observed.dist.count) return std::nullopt;
-  const UnknownSet own(label.node);
-  const auto sees = [&](const Term& term) {
-    return std::ranges::any_of(term.expressions(), [&](const Expr& e) { return depends_on(e, own); });
-  };
-  if (!sees(observed) || std::ranges::count_if(part.terms, sees) > 1 ||
-      std::ranges::any_of(part.unknowns, [&](const Unknown& child) { return has_parent_among(child, own); }))
-    return std::nullopt;
-  const Expr densities = observed.log_density();
-  Index elements;
-  std::vector<bool> is_taken(label.node.size());
+// The member of an array that each member of the term sees, if each sees one.
+std::optional<Index> members_seen(const Term& term, const Unknown& array) {
+  const Expr densities = term.log_density();
+  const std::size_t width = array.prior.width;
+  Index members;
   for (std::uint32_t i = 0; i < densities.size(); ++i) {
     poll_interrupt();
     const Expr one = narrow(densities, {i});
-    const Index used = elements_used({&one, 1}, label.node);
-    if (used.size() != 1 || is_taken[used[0]]) return std::nullopt;
-    is_taken[used[0]] = true;
-    elements.push_back(used[0]);
+    const Index used = elements_used({&one, 1}, array.node);
+    if (used.empty() || std::ranges::min(used) / width != std::ranges::max(used) / width) return std::nullopt;
+    members.push_back(used[0] / width);
   }
-  return elements;
+  return members;
+}
+
+// An array of which no two rows of an observation see the same member, and on which no other unknown rests.
+struct PrivateMembers {
+  Index of_rows;
+  Expr elsewhere;  // the log likelihood of each member in the other terms, if any see it
+};
+
+std::optional<PrivateMembers> private_members(const Part& part, const Term& observed, const Unknown& array) {
+  const UnknownSet own(array.node);
+  const auto sees = [&](const Term& term) {
+    return std::ranges::any_of(term.expressions(), [&](const Expr& e) { return depends_on(e, own); });
+  };
+  if (array.prior.count < observed.dist.count || !sees(observed) ||
+      std::ranges::any_of(part.unknowns, [&](const Unknown& child) { return has_parent_among(child, own); }))
+    return std::nullopt;
+  const std::optional<Index> members = members_seen(observed, array);
+  if (!members || std::set(members->begin(), members->end()).size() < members->size()) return std::nullopt;
+  PrivateMembers found{*members};
+  if (std::ranges::count_if(part.terms, sees) == 1) return found;
+  if (std::ranges::count(part.terms, observed.key(), &Term::key) != 1) return std::nullopt;
+  for (const Term& other : part.terms) {
+    if (!sees(other) || other.key() == observed.key()) continue;
+    const bool is_plain = other.kind == Term::Kind::observation && other.dist.has_density();
+    const std::optional<Index> seen = is_plain ? members_seen(other, array) : std::nullopt;
+    if (!seen) return std::nullopt;
+    const Expr each = scatter_add(other.log_density(), *seen, array.prior.count);
+    found.elsewhere = found.elsewhere ? found.elsewhere + each : each;
+  }
+  return found;
+}
+
+// The log of the mean of each element's likelihood under its prior, where a short rule gives that closely enough.
+Expr integrated_out(const Unknown& effect, const Expr& log_likelihoods, const Posterior& posterior) {
+  constexpr std::size_t checked_draws = 32;
+  constexpr double most_error = 0.05;
+  if (!OwnIntegrals::suits(effect) || !has_gradient(log_likelihoods, {&effect.node, 1})) return {};
+  const OwnIntegrals integrals(effect, log_likelihoods);
+  Points draws{unknowns_in(integrals.log_means()), checked_draws};
+  if (!draws.nodes.empty()) draws.values = posterior.draws(concat(draws.nodes), checked_draws).values;
+  return integrals.error_at(draws) < most_error ? integrals.log_means() : Expr();
+}
+
+// A row's density given the other terms is the ratio of two integrals.
+Expr without_effect(const Expr& densities, const PrivateMembers& members, const Unknown& effect,
+                    const Posterior& posterior) {
+  const Expr own = scatter_add(densities, members.of_rows, effect.prior.count);
+  const Expr with = integrated_out(effect, members.elsewhere ? own + members.elsewhere : own, posterior);
+  const Expr without = with && members.elsewhere ? integrated_out(effect, members.elsewhere, posterior) : Expr(0.0);
+  return with && without ? gather(with - without, members.of_rows) : Expr();
 }
 
 std::vector<double> alternatives_to(double value, const Support& support) {
@@ -126,33 +169,42 @@ Expr log_densities_without_labels(const Part& part, const Term& observed) {
   Expr densities = observed.log_density();
   for (const Unknown& label : part.unknowns) {
     if (!has_discrete_prior(label) || values_of(label.prior.support()).empty()) continue;
-    const std::optional<Index> elements = private_elements(part, observed, label);
-    if (!elements) continue;
-    Expr total = -infinity;
+    const std::optional<PrivateMembers> members =
+        label.prior.width == 1 ? private_members(part, observed, label) : std::nullopt;
+    if (!members) continue;
+    Expr total = -infinity, total_before = -infinity;
     for (const double value : values_of(label.prior.support())) {
-      const Expr all = broadcast(value, label.node.size()), prior = gather(label.prior.log_density(all), *elements);
-      total = logaddexp(total, select(less(-infinity, prior), prior + Substitution(label.node, all)(densities), prior));
+      const Expr all = broadcast(value, label.node.size());
+      const Substitution at_value(label.node, all);
+      Expr before = label.prior.log_density(all);
+      if (members->elsewhere) before = select(less(-infinity, before), before + at_value(members->elsewhere), before);
+      before = gather(before, members->of_rows);
+      total = logaddexp(total, select(less(-infinity, before), before + at_value(densities), before));
+      total_before = logaddexp(total_before, before);
     }
-    densities = total;
+    densities = members->elsewhere ? total - total_before : total;
   }
   return densities;
 }
 
 Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior) {
-  constexpr std::size_t least_rows = 4, checked_draws = 32;
-  constexpr double most_error = 0.05;
+  constexpr std::size_t least_rows = 4;
   const Expr densities = log_densities_without_labels(part, observed);
+  const bool has_labels = densities.key() != observed.log_density().key();
   for (const Unknown& effect : part.unknowns) {
-    if (observed.dist.count < least_rows || !OwnIntegrals::suits(effect) || !effect.prior.is_normalised()) continue;
-    const std::optional<Index> elements = private_elements(part, observed, effect);
-    if (!elements || !has_gradient(densities, {&effect.node, 1})) continue;
-    const OwnIntegrals integrals(effect, scatter_add(densities, *elements, effect.node.size()));
-    Points draws{unknowns_in(integrals.log_means()), checked_draws};
-    if (!draws.nodes.empty()) draws.values = posterior.draws(concat(draws.nodes), checked_draws).values;
-    if (!(integrals.error_at(draws) < most_error)) continue;
+    if (observed.dist.count < least_rows || !effect.prior.is_normalised() ||
+        (effect.prior.width == 1 && !OwnIntegrals::suits(effect)))
+      continue;
+    const std::optional<PrivateMembers> members = private_members(part, observed, effect);
+    if (!members || (has_labels && members->elsewhere)) continue;
+    const std::optional<Dist> closed =
+        has_labels || members->elsewhere ? std::nullopt : predictive(observed.dist, effect);
+    const Expr found =
+        closed ? closed->log_density(observed.value) : without_effect(densities, *members, effect, posterior);
+    if (!found) continue;
     posterior.inference().planner->remark(
         fmt::format("Each row has an element of `{}` to itself, which is integrated out of its score.", effect.name));
-    return gather(integrals.log_means(), *elements);
+    return found;
   }
   return densities;
 }

@@ -6,10 +6,10 @@
 
 namespace bmod {
 
-// The log density of each member of an observation of the part, with the labels that only it sees summed out.
+// The log density of each member of an observation of the part, with the labels that no other member sees summed out.
 Expr log_densities_without_labels(const Part& part, const Term& observed);
 
-// The same, with an effect or a count that only it sees integrated out too. That rests on it alone, so no
+// The same, with an effect or a count of its own integrated out too. That rests on little else, so no
 // reweighting could take it back to its prior.
 Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior);
 

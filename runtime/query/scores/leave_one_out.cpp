@@ -136,7 +136,8 @@ class PartScorer {
                 std::ranges::none_of(part_.unknowns, has_discrete_prior);
     const auto is_cheap = [&](const Fit& fit) { return !fit.sampler && (!fit.quadrature || entries <= most_entries); };
     if (!part_.unknowns.empty() &&
-        (count > most_exact_refits || !is_cheap(*inference_.planner->fit(part_, inference_.settings)))) {
+        (count > most_exact_refits || !is_cheap(*inference_.planner->fit(part_, inference_.settings)) ||
+         !affords_refits(all, count))) {
       posterior_.emplace(inference_, part_);
       decisive_ = decisive_members(part_, *posterior_);
     }
@@ -182,7 +183,7 @@ class PartScorer {
       const Index members = consecutive(std::min(most_at_once, observed.dist.count - first), first);
       const Expr densities = narrow(all, members);
       if (posterior_ && !densities.known()) {
-        score_by_draws(units, members, posterior_->sample(densities, true));
+        score_by_draws(units, members, densities);
         continue;
       }
       for (std::size_t k = 0; k < members.size(); ++k) {
@@ -198,7 +199,15 @@ class PartScorer {
     return whole_;
   }
 
-  Expr refitted(const Units& units, std::uint32_t member) {
+  // One refit shows what the others will cost. Each observation takes two.
+  bool affords_refits(std::span<const Units> all, std::size_t count) {
+    constexpr double most_work = 2e9;
+    if (count <= most_repairs) return true;
+    const auto fit = inference_.planner->fit(without(all[0], 0), inference_.settings);
+    return !fit->sampler && 2.0 * static_cast<double>(count * fit->work) < most_work;
+  }
+
+  Part without(const Units& units, std::uint32_t member) const {
     Part rest = part_;
     Term& term = rest.terms[units.term];
     Index others = consecutive(units.observed.dist.count);
@@ -210,7 +219,19 @@ class PartScorer {
     } else {
       term = only(term, others);
     }
-    return whole() - log_mass(inference_, rest);
+    return rest;
+  }
+
+  Expr refitted(const Units& units, std::uint32_t member) {
+    return whole() - log_mass(inference_, without(units, member));
+  }
+
+  // The evidence of many unknowns is hard to estimate, so there the refit is asked for the mean density.
+  Expr repaired(const Units& units, std::uint32_t member, const Expr& log_density, double top) {
+    constexpr std::size_t most_for_evidence = 100;
+    const auto fit = inference_.planner->fit(part_, inference_.settings);
+    if (!fit->sampler || fit->core.size() <= most_for_evidence) return refitted(units, member);
+    return top + log(Posterior(inference_, without(units, member)).mean(exp(log_density - top)));
   }
 
   Expr counted_twice(const Units& units, std::uint32_t member) {
@@ -219,8 +240,8 @@ class PartScorer {
     return log_mass(inference_, more) - whole();
   }
 
-  // The points have a column of log densities for each member.
-  void score_by_draws(const Units& units, const Index& members, const Points& points) {
+  void score_by_draws(const Units& units, const Index& members, const Expr& log_densities) {
+    const Points points = posterior_->sample(log_densities, true);
     constexpr std::size_t together = 8, many = 2000;
     constexpr double widest_plain_range = 2;
     std::vector<double> log_weights(points.count), ratios(points.count), columns;
@@ -251,7 +272,9 @@ class PartScorer {
       // Weights with no variance mostly fall short of their mean, which shows among few observations.
       const double bearable_k = is_small_ ? 0.45 : most_pareto_k;
       const bool is_repaired = (is_decisive || !(smoothed.pareto_k < bearable_k)) && may_repair();
-      found_.scores.back().push_back(is_repaired ? refitted(units, members[k])
+      found_.scores.back().push_back(is_repaired ? repaired(units, members[k],
+                                                            narrow(log_densities, {static_cast<std::uint32_t>(k)}),
+                                                            std::ranges::max(logs))
                                                  : densities.log_mean(smoothed.weights, points.chains));
     }
   }

@@ -61,6 +61,11 @@ class Splitter {
  private:
   static std::size_t options(const Expr& fork) { return fork->kind == Kind::pick ? fork.arg(0).size() : 2; }
 
+  // Some rows of an elementwise result, in which a fork may lie.
+  static bool is_selection(const Expr& e) {
+    return e->kind == Kind::gather && e.arg(0)->kind == Kind::map && e.arg(0).size() > 1;
+  }
+
   bool is_fork(const Expr& e) const {
     if (e->kind == Kind::concat || (e->kind == Kind::gather && e.arg(0)->kind == Kind::concat)) return true;
     if (!e.is(Op::select) && e->kind != Kind::pick) return false;
@@ -71,7 +76,7 @@ class Splitter {
 
   Expr find_fork(const Expr& e, int depth) const {
     if (!depends_on(e, unknown_)) return {};
-    if (is_fork(e)) return e;
+    if (is_fork(e) || (is_selection(e) && depth > 0 && find_fork(e.arg(0), depth - 1))) return e;
     for (std::size_t k = 0; k < e->args.size() && e->kind == Kind::map && depth > 0; ++k) {
       if (Expr fork = find_fork(e.arg(k), depth - 1)) return fork;
     }
@@ -79,6 +84,11 @@ class Splitter {
   }
 
   std::vector<Use> pieces(const Use& use, const Expr& fork) {
+    if (is_selection(fork)) {
+      Use opened = use;
+      opened.term.dist = use.term.dist.rewritten([&](const Expr& e) { return replaced(e, fork, pushed_down(fork)); });
+      return {opened};
+    }
     const bool is_unknown = fork->kind == Kind::pick || (fork.is(Op::select) && !fork.arg(0).known());
     return is_unknown ? weighted_copies(use, fork) : by_rows(use, fork);
   }

@@ -95,9 +95,14 @@ Index funnel_coordinates(const Part& part, const Unconstrained& space) {
     if (term.kind != Term::Kind::observation || term.dist.count < many_rows) continue;
     const std::optional<Spread> spread = term.dist.spread();
     if (!spread || spread->scale.known()) continue;
-    std::size_t numbers = 0;
-    for (const Expr& node : unknowns_in({&spread->location, 1})) numbers += node.size();
-    if (numbers < term.dist.count * 9 / 10) continue;
+    const auto numbers_in = [](const Expr& e) {
+      std::size_t numbers = 0;
+      for (const Expr& node : unknowns_in(e)) numbers += node.size();
+      return numbers;
+    };
+    // Each of several scales may have rows of its own.
+    if (numbers_in(spread->location) < std::max(term.dist.count / numbers_in(spread->scale), many_rows) * 9 / 10)
+      continue;
     children += term.dist.count;
     for (const Unknown& unknown : part.unknowns) {
       if (unknown.node.size() == 1 && unknown.node.range().low >= 0) parameters.push_back(unknown.node);

@@ -12,12 +12,25 @@ namespace {
 constexpr std::uint32_t absent = ~std::uint32_t{0};
 
 Index distinct(Index index) {
-  std::sort(index.begin(), index.end());
+  if (!std::is_sorted(index.begin(), index.end())) {
+    // Where they are thick on the ground, marking beats sorting.
+    if (const std::size_t range = std::ranges::max(index) + std::size_t{1}; range < 8 * index.size()) {
+      std::vector<char> is_there(range);
+      for (const std::uint32_t position : index) is_there[position] = 1;
+      index.clear();
+      for (std::uint32_t position = 0; position < range; ++position) {
+        if (is_there[position] != 0) index.push_back(position);
+      }
+      return index;
+    }
+    std::sort(index.begin(), index.end());
+  }
   index.erase(std::unique(index.begin(), index.end()), index.end());
   return index;
 }
 
 std::uint32_t rank_in(const Index& sorted, std::uint32_t position) {
+  if (position < sorted.size() && sorted[position] == position) return position;
   const auto found = std::lower_bound(sorted.begin(), sorted.end(), position);
   return found != sorted.end() && *found == position ? found - sorted.begin() : absent;
 }

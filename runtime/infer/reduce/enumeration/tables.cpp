@@ -13,6 +13,7 @@ constexpr double most_work = 40.0 * limits::table_cells;  // cells, over all nod
 constexpr double most_gathered = 4.0 * limits::table_cells;
 // A table that depends on continuous unknowns is paid for at every point, so it may join only so many values.
 constexpr double most_open_cells = 200'000, most_open_cells_each = 256, most_open_cells_of_few_sites = 5'000;
+constexpr double most_open_work = 6e5;  // over all the nodes that join the same sites
 constexpr double most_summarised = 100'000;
 constexpr double most_cases = 20'000;  // of an operation that is built again for each joint value
 
@@ -145,6 +146,8 @@ Tables Tabulator::layout(std::vector<Scope> scopes, bool known) {
     const std::size_t sites = sites_.in(scope).size();
     total += cells;
     if (cells > (sites > 2 ? most_open_cells_each : most_open_cells_of_few_sites)) joint += cells;
+    if (!known && sites > 1 && cells > most_open_cells_each / 4 && (open_work_[scope] += cells) > most_open_work)
+      throw TooLarge{open_work_[scope]};
     if (total > rules_.most_cells || sites > rules_.most_sites || (!known && joint > most_open_cells))
       throw TooLarge{total};
   }

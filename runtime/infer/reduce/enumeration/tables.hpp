@@ -59,6 +59,7 @@ class Tabulator {
   TableRules rules_;
   std::vector<Tables> ties_;
   double work_ = 0, tied_cells_ = 0;
+  std::unordered_map<Scope, double> open_work_;
 };
 
 }  // namespace bmod::enumeration

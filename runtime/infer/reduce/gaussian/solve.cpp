@@ -1,6 +1,7 @@
 // Weighted least squares on the graph. Columns that share no row go together, a round at a time.
 // What is left goes by a dense Cholesky factor.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
@@ -40,7 +41,7 @@ class Solver {
     }
     if (const std::optional<Failure> failure = solve_dense(noise)) return *failure;
     const auto size = static_cast<double>(system_.size);
-    const Expr squares = sum(gather(rows_.weights, rows_.classes) * square(rows_.offsets));
+    const Expr squares = squares_ ? squares_ : sum(gather(rows_.weights, rows_.classes) * square(rows_.offsets));
     const Expr log_marginal = system_.log_constant + size * (special::log_sqrt_two_pi + log(system_.scale)) +
                               log_volume_ - squares / 2 / square(system_.scale);
     const Expr values = substitute_back(noise);
@@ -87,21 +88,54 @@ class Solver {
 
   bool has_few_known_grams() const { return rows_.matrix.values.known() && rows_.weights.size() <= most_grams; }
 
-  // XᵀWX. With few scales, each has its own XᵀX, which is worked out once.
-  Expr precision(const Expr& design, const Index& rows) const {
-    const std::size_t m = dense_columns_.size();
-    const auto product = [&](const Expr& left, const Expr& right) {
-      return matmul(left, right, {.rows = m, .inner = left.size() / m, .columns = m, .transpose_left = true});
+  // Then all the work on the rows can be done once for each of their values, whatever the scales.
+  bool has_discrete_rows() const {
+    const auto is_whole = [](const Expr& unknown) { return unknown.range().whole; };
+    return !rows_.matrix.values.known() && !rows_.weights.known() && rows_.weights.size() <= most_grams &&
+           std::ranges::all_of(unknowns_in(std::array{rows_.matrix.values, rows_.offsets}), is_whole);
+  }
+
+  // AᵀWB, for a row of each of A and B for each of `rows`. With few scales, each has its own AᵀB.
+  Expr weighted_product(const Expr& left, const Expr& right, const Index& rows, const Expr& weights,
+                        bool by_scale) const {
+    const std::size_t m = left.size() / rows.size(), k = right.size() / rows.size();
+    const auto product = [&](const Expr& a, const Expr& b) {
+      return matmul(a, b, {.rows = m, .inner = a.size() / m, .columns = k, .transpose_left = true});
     };
-    if (!has_few_known_grams()) return product(design, design * repeat_each(rows_.weights_of(rows), m));
-    std::vector<Index> members(rows_.weights.size());
+    if (!by_scale) return product(left, right * repeat_each(rows_.weights_of(rows), k));
+    std::vector<Index> members(weights.size());
     for (std::uint32_t i = 0; i < rows.size(); ++i) members[rows_.classes[rows[i]]].push_back(i);
     Expr total = 0.0;
     for (std::size_t c = 0; c < members.size(); ++c) {
-      const Expr own = take_rows(design, members[c], m);
-      if (own.size() > 0) total = total + element(rows_.weights, c) * product(own, own);
+      if (!members[c].empty())
+        total = total + element(weights, c) * product(take_rows(left, members[c], m), take_rows(right, members[c], k));
     }
-    return broadcast(total, m * m);
+    return broadcast(total, m * k);
+  }
+
+  static Expr least_squares(const Expr& lower, const Expr& pull) {
+    return -trisolve(lower, trisolve(lower, pull, pull.size()), pull.size(), true);
+  }
+
+  void move_by(const Expr& centre, const Expr& design, const Index& rows) {
+    const Expr change = matmul(design, centre, {.rows = rows.size(), .inner = centre.size(), .columns = 1});
+    rows_.offsets = rows_.offsets + scatter_add(change, rows, rows_.matrix.rows());
+  }
+
+  // The best fit, from sums of products alone. They are taken about the fit at typical scales, so that they cancel
+  // little.
+  Expr centre_by_sums(const Expr& design, const Index& rows, const Expr& lower) {
+    const auto pull = [&](const Expr& weights) {
+      return weighted_product(design, gather(rows_.offsets, rows), rows, weights, true);
+    };
+    const Expr& typical = system_.typical_weights;
+    const Expr near = least_squares(
+        cholesky(weighted_product(design, design, rows, typical, true), dense_columns_.size()), pull(typical));
+    move_by(near, design, rows);
+    const Expr rest = least_squares(lower, pull(rows_.weights));
+    squares_ = sum(rows_.weights * scatter_add(square(rows_.offsets), rows_.classes, rows_.weights.size())) +
+               sum(rest * pull(rows_.weights));
+    return near + rest;
   }
 
   std::optional<Failure> solve_dense(const Expr& noise) {
@@ -128,12 +162,14 @@ class Solver {
     if (!system_.rows.matrix.values.known()) basis.reset();
     if (basis) design = matmul(design, basis->matrix, {.rows = n, .inner = m, .columns = m});
 
-    const Expr lower = cholesky(precision(design, rows), m);
-    const Expr pull = matmul(design, weights * gather(rows_.offsets, rows),
-                             {.rows = m, .inner = n, .columns = 1, .transpose_left = true});
-    const Expr centre = -trisolve(lower, trisolve(lower, pull, m), m, true);
-    rows_.offsets = rows_.offsets + scatter_add(matmul(design, centre, {.rows = n, .inner = m, .columns = 1}), rows,
-                                                rows_.matrix.rows());
+    const bool by_sums = has_discrete_rows();
+    const Expr lower =
+        cholesky(weighted_product(design, design, rows, rows_.weights, by_sums || has_few_known_grams()), m);
+    const Expr centre =
+        by_sums
+            ? centre_by_sums(design, rows, lower)
+            : least_squares(lower, weighted_product(design, gather(rows_.offsets, rows), rows, rows_.weights, false));
+    if (!by_sums) move_by(centre, design, rows);
     log_volume_ = log_volume_ - sum(log(diagonal(lower, m))) + (basis ? basis->log_determinant : 0);
     dense_values_ = centre + system_.scale * trisolve(lower, gather(noise, dense_columns_), m, true);
     if (basis) dense_values_ = matmul(basis->matrix, dense_values_, {.rows = m, .inner = m, .columns = 1});
@@ -162,6 +198,7 @@ class Solver {
   double budget_;
   Expr lengths_;  // of the columns, squared, at typical values
   Expr log_volume_ = 0.0;
+  Expr squares_;  // weighted, of what the best fit leaves, unless the rows' offsets hold that
   std::vector<Round> rounds_;
   Index dense_columns_;
   Expr dense_values_ = Expr(std::vector<double>());

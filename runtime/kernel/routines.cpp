@@ -1,5 +1,6 @@
 // The table of vector routines. Highway compiles this file once for each instruction set, and picks one at run time.
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numbers>
 #include <utility>

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/kernel/rewrite/row_compression.hpp"
 #include "runtime/kernel/rewrite/rules.hpp"
@@ -80,6 +81,21 @@ bool is_finite(const Expr& e) {
 
 bool is_known_times_vector(const Expr& e) {
   return e->kind == Kind::matmul && e->dimensions.columns == 1 && !e->dimensions.transpose_left && e.arg(0).known();
+}
+
+Expr as_sum_of_columns(const Rewriter& graph, const Expr& node) {
+  const std::size_t rows = node.size();
+  if (rows < fewest_linear_rows || node->kind != Kind::reduce || node->op != Op::add) return {};
+  const Expr& table = graph.now(node, 0);
+  if (table->kind != Kind::gather || table.arg(0)->kind != Kind::concat) return {};
+  const std::vector<Expr>& columns = table.arg(0)->args;
+  if (table.size() != rows * columns.size() || columns.size() > most_columns_to_compress ||
+      std::ranges::any_of(columns, [&](const Expr& column) { return column.size() != rows; }))
+    return {};
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    if ((*table->index)[i] != i % columns.size() * rows + i / columns.size()) return {};
+  }
+  return std::accumulate(columns.begin() + 1, columns.end(), columns[0]);
 }
 
 Expr as_matrix_product(const Rewriter& graph, const Expr& node) {

@@ -46,10 +46,6 @@ HWY_INLINE Vector reciprocal(Vector x) {
   return hn::MulAdd(hn::NegMulAdd(x, guess, all(1)), guess, guess);
 }
 
-// These processors give the second argument if either is NaN.
-HWY_INLINE Vector at_least(double bound, Vector x) { return hn::Max(all(bound), x); }
-HWY_INLINE Vector at_most(double bound, Vector x) { return hn::Min(all(bound), x); }
-
 #else
 
 // In two halves, since the power alone may be out of range.
@@ -63,18 +59,36 @@ HWY_INLINE Vector times_power_of_two(Vector x, Vector power) {
 }
 
 HWY_INLINE Vector reciprocal(Vector x) { return hn::Div(all(1), x); }
+
+#endif
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+
+// These processors give the second argument if either is NaN.
+HWY_INLINE Vector at_least(double bound, Vector x) { return hn::Max(all(bound), x); }
+HWY_INLINE Vector at_most(double bound, Vector x) { return hn::Min(all(bound), x); }
+
+#else
+
 HWY_INLINE Vector at_least(double bound, Vector x) { return hn::IfThenElse(hn::Lt(x, all(bound)), all(bound), x); }
 HWY_INLINE Vector at_most(double bound, Vector x) { return hn::IfThenElse(hn::Gt(x, all(bound)), all(bound), x); }
 
 #endif
 
-// By Horner's rule, from the highest power.
+// By Horner's rule, from the highest power. A long one goes as four in x^4, so that each step need not wait for the
+// last.
 template <std::size_t count>
 HWY_INLINE Vector polynomial(const double (&coefficients)[count], Vector x) {
-  Vector total = all(coefficients[0]);
-#pragma GCC unroll 16
-  for (std::size_t i = 1; i < count; ++i) total = hn::MulAdd(total, x, all(coefficients[i]));
-  return total;
+  constexpr std::size_t chains = count >= 16 && count % 4 == 0 ? 4 : 1;
+  const Vector squared = hn::Mul(x, x), power = chains == 1 ? x : hn::Mul(squared, squared);
+  Vector totals[chains];
+#pragma GCC unroll 32
+  for (std::size_t i = 0; i < count; ++i)
+    totals[i % chains] =
+        i < chains ? all(coefficients[i]) : hn::MulAdd(totals[i % chains], power, all(coefficients[i]));
+#pragma GCC unroll 4
+  for (std::size_t i = 1; i < chains; ++i) totals[0] = hn::MulAdd(totals[0], x, totals[i]);
+  return totals[0];
 }
 
 constexpr double log_two_high = 0x1.62e42feep-1, log_two_low = 0x1.a39ef35793c76p-33;
@@ -213,19 +227,44 @@ HWY_INLINE Vector log(Vector x) {
 
 #else
 
-HWY_INLINE Vector log(Vector x) {
+// x is 2^k m with m within a factor of root 2 of 1, and log m is twice the area tangent of s = (m - 1) / (m + 1).
+HWY_INLINE Vector log_of_normal(Vector x, double bias) {
+  // A Chebyshev fit, in s^2.
+  static constexpr double series[] = {0.1461658542488862, 0.15331710618210773, 0.18182889455674947, 0.22222211130259878,
+                                      0.2857142862600327, 0.39999999999899444, 0.666666666666667};
+  const hn::RebindToUnsigned<Tag> bits;
+  constexpr auto one = std::bit_cast<std::uint64_t>(1.0),
+                 root_half = std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2);
+  const auto moved = hn::Add(hn::BitCast(bits, x), hn::Set(bits, one - root_half));
+  const Vector k =
+      hn::Sub(hn::BitCast(tag, hn::Or(hn::ShiftRight<52>(moved), hn::BitCast(bits, all(0x1p52)))), all(0x1p52 + bias));
+  const Vector m =
+      hn::BitCast(tag, hn::Add(hn::And(moved, hn::Set(bits, (std::uint64_t{1} << 52) - 1)), hn::Set(bits, root_half)));
+  const Vector f = hn::Sub(m, all(1)), s = hn::Div(f, hn::Add(m, all(1))), squared = hn::Mul(s, s);
+  const Vector rest =
+      hn::MulAdd(s, hn::MulSub(squared, polynomial(series, squared), f), hn::MulAdd(k, all(log_two_low), f));
+  return hn::MulAdd(k, all(log_two_high), rest);
+}
+
+inline HWY_NOINLINE Vector log_of_any(Vector x) {
   const Mask regular = hn::And(hn::Gt(x, all(0)), hn::Lt(x, all(infinity)));
   const Vector edge =
       hn::IfThenElse(is_zero(x), all(-infinity), hn::IfThenElse(hn::Lt(x, all(0)), all(not_a_number), x));
-  return hn::IfThenElse(regular, hn::Log(tag, hn::IfThenElse(regular, x, all(1))), edge);
+  const Vector tiny = log_of_normal(hn::Mul(x, all(0x1p54)), 1023 + 54);
+  return hn::IfThenElse(regular, hn::IfThenElse(hn::Lt(x, all(0x1p-1022)), tiny, log_of_normal(x, 1023)), edge);
+}
+
+HWY_INLINE Vector log(Vector x) {
+  const Mask is_normal = hn::And(hn::Ge(x, all(0x1p-1022)), hn::Lt(x, all(infinity)));
+  return HWY_LIKELY(hn::AllTrue(tag, is_normal)) ? log_of_normal(x, 1023) : log_of_any(x);
 }
 
 #endif
 
-// The second term puts back what rounding 1 + x lost.
+// The second term puts back what rounding 1 + x lost. That counts only near 1, where 2 - sum is about 1 / sum.
 HWY_INLINE Vector log1p(Vector x) {
   const Vector sum = hn::Add(x, all(1));
-  const Vector lost = hn::Mul(hn::Sub(x, hn::Sub(sum, all(1))), reciprocal(sum));
+  const Vector lost = hn::Mul(hn::Sub(x, hn::Sub(sum, all(1))), at_least(0, hn::Sub(all(2), sum)));
   return hn::Add(log(sum), hn::IfThenElseZero(is_number(lost), lost));
 }
 

@@ -283,7 +283,7 @@ Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, R
                  best.factor.empty() ? Metric(d) : Metric(best.point, best.factor));
   const auto proper_modes = std::ranges::count_if(modes, [](const Mode& mode) { return !mode.factor.empty(); });
   Start start{!best.factor.empty(), std::max<std::size_t>(proper_modes, 1), false, is_complete};
-  start.has_rivals = modes.size() > 1;
+  start.has_rivals = modes.size() > 1 && (is_small || is_risky);  // other climbs were stopped short of any peak
   if (is_complete && start.has_rivals) {
     start.hills = {density.space().free, density.with_guide_known(density.space().log_density()),
                    density.with_guide_known(density.space().in_free(concat(density.centring().values))),

@@ -276,6 +276,7 @@ TEST_CASE("linear predictors, repeated rows and recurrences keep their values an
         sum(square(scatter_add(u * gather(x, groups) - exp(gather(x, groups)) + v + a, groups, 5))),
         sum(square(scatter_add(u * gather(x, groups), Index(rows), 2))),
         sum(times_or_zero(counts, matmul(Expr(graph.numbers(4 * rows)), x, {rows, 4, 1}))),
+        sum(square(v - sum(transpose(concat({a * u, b * v, c * counts}), 3, rows), rows))),
         sum(-log(spread) - square((u - c) / spread)), by_steps}) {
     check_target(e, x, graph.numbers(4));
   }

@@ -17,7 +17,7 @@
 namespace bmod {
 namespace {
 
-constexpr std::size_t most_tried = 32, trial_draws = 8;
+constexpr std::size_t most_tried = 32, trial_draws = 8, least_rows_with_effects = 4;
 
 std::vector<double> values_of(const Support& support) {
   if (support.kind == Support::Kind::listed) return support.values;
@@ -188,11 +188,10 @@ Expr log_densities_without_labels(const Part& part, const Term& observed) {
 }
 
 Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior) {
-  constexpr std::size_t least_rows = 4;
   const Expr densities = log_densities_without_labels(part, observed);
   const bool has_labels = densities.key() != observed.log_density().key();
   for (const Unknown& effect : part.unknowns) {
-    if (observed.dist.count < least_rows || !effect.prior.is_normalised() ||
+    if (observed.dist.count < least_rows_with_effects || !effect.prior.is_normalised() ||
         (effect.prior.width == 1 && !OwnIntegrals::suits(effect)))
       continue;
     const std::optional<PrivateMembers> members = private_members(part, observed, effect);
@@ -207,6 +206,15 @@ Expr log_densities_without_effects(const Part& part, const Term& observed, const
     return found;
   }
   return densities;
+}
+
+bool can_fit_exactly(const Part& part, const Term& observed) {
+  const std::optional<Spread> spread = observed.dist.spread();
+  return spread && !spread->scale.known() && observed.dist.count >= least_rows_with_effects &&
+         std::ranges::any_of(part.unknowns, [&](const Unknown& effect) {
+           return !has_discrete_prior(effect) && depends_on(spread->location, effect.node) &&
+                  private_members(part, observed, effect);
+         });
 }
 
 std::vector<Index> decisive_members(const Part& part, const Posterior& posterior) {

@@ -13,6 +13,10 @@ Expr log_densities_without_labels(const Part& part, const Term& observed);
 // reweighting could take it back to its prior.
 Expr log_densities_without_effects(const Part& part, const Term& observed, const Posterior& posterior);
 
+// Whether such an effect can meet its row exactly as the rows' unknown spread shrinks. The row's mean density given its
+// effect is then infinite.
+bool can_fit_exactly(const Part& part, const Term& observed);
+
 // For each term of the part, the members that may settle such a thing. Sorted.
 std::vector<Index> decisive_members(const Part& part, const Posterior& posterior);
 

@@ -202,6 +202,8 @@ class PartScorer {
   // One refit shows what the others will cost. Each observation takes two.
   bool affords_refits(std::span<const Units> all, std::size_t count) {
     constexpr double most_work = 2e9;
+    if (std::ranges::any_of(all, [&](const Units& units) { return can_fit_exactly(part_, units.observed); }))
+      return false;
     if (count <= most_repairs) return true;
     const auto fit = inference_.planner->fit(without(all[0], 0), inference_.settings);
     return !fit->sampler && 2.0 * static_cast<double>(count * fit->work) < most_work;

@@ -19,7 +19,7 @@ void simplify_arrays(Rewriter& graph) {
 std::vector<Expr> simplify(std::span<const Expr> roots) {
   Rewriter graph(roots);
   graph.apply(by_identity);
-  graph.apply(as_sum_of_columns);
+  graph.apply(as_linear_form);
   if (graph.apply(once_for_equal_rows)) graph.apply(by_identity);
   simplify_arrays(graph);
   if (has_few_tiny_arrays(graph.usage())) graph.apply(as_single_numbers);

@@ -57,10 +57,11 @@ class Explorer {
 
  private:
   static constexpr int most_rounds = 8;
-  static constexpr std::size_t most_starts = 512;
+  static constexpr std::size_t most_starts = 512, newton_steps = 12;
 
   struct Known {
     Summit summit;
+    std::optional<double> log_mass;  // once it has been measured, NaN if it cannot be
     bool is_glanced_from = false, is_scanned = false;
   };
 
@@ -92,9 +93,23 @@ class Explorer {
     }
   }
 
+  // The margin grows with the dimension, since a lower peak may be wider. One whose width is known needs no such
+  // margin.
+  bool may_weigh(const Summit& summit, double log_mass) {
+    constexpr double negligible = 12;
+    if (peaks_.empty() || summit.height > peaks_[0].summit.height - negligible || std::isnan(log_mass)) return true;
+    Known& best = peaks_[0];
+    if (!best.log_mass) best.log_mass = log_mass_of(newton(landscape_.surface, best.summit, newton_steps));
+    return !(log_mass < *best.log_mass - negligible);
+  }
+
+  static double log_mass_of(const Mode& top) {
+    return top.converged && !top.factor.empty() ? top.log_mass() : not_a_number;
+  }
+
   // True if it is a new peak, or higher up on a known one.
   bool record(Summit summit) {
-    constexpr std::size_t newton_steps = 12;
+    double log_mass = not_a_number;
     const auto find_home = [&] {
       return std::ranges::find_if(peaks_, [&](const Known& peak) { return belongs_to(summit, peak.summit); });
     };
@@ -103,14 +118,15 @@ class Explorer {
     if (home == peaks_.end() && !peaks_.empty() && summit.is_level && matters(summit) &&
         summit.point.size() <= SearchLimits().factor_dimensions) {
       Mode top = newton(landscape_.surface, summit, newton_steps);
+      log_mass = log_mass_of(top);
       summit = {std::move(top.point), top.log_density, std::move(summit.scales), top.converged};
       home = find_home();
     }
     if (home != peaks_.end() && summit.height < home->summit.height + 1e-3) return false;
     if (home == peaks_.end()) {
       // Climbs that stall on a curved ridge all end apart.
-      has_news_ = has_news_ ||
-                  (summit.is_level ? matters(summit) : peaks_.empty() || summit.height > peaks_[0].summit.height + 1);
+      has_news_ = has_news_ || (summit.is_level ? matters(summit) && may_weigh(summit, log_mass)
+                                                : peaks_.empty() || summit.height > peaks_[0].summit.height + 1);
       peaks_.push_back({summit});
     } else {
       home->summit = summit;

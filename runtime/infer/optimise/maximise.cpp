@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
@@ -17,6 +18,9 @@ namespace {
 // exp(-this) is 0, so a coordinate here puts its unknown exactly on a bound.
 constexpr double beyond_underflow = 800;
 
+// The log of a scale beyond which its square soon underflows, and that alone can make a peak.
+constexpr double far_out = 300;
+
 double tie_margin(double height) { return 1e-10 + 100 * rounding_in(height); }
 
 class Maximiser {
@@ -26,6 +30,7 @@ class Maximiser {
       : part_(part),
         space_(space),
         what_(what),
+        objective_(objective),
         d_(space.free.size()),
         rng_(combine(settings.seed, key_of("maximise"))),
         surface_(surface_of(space.free, objective, gradient_count, settings.threads)),
@@ -217,6 +222,24 @@ class Maximiser {
     return std::nullopt;
   }
 
+  // The same for a scale that is written as exp(x), and so has no edge: only overflow has ended the height's steady
+  // rise.
+  bool has_vanished_exponential() const {
+    const Substitution at_best(space_.free, Expr(best_.point));
+    const auto has_vanished = [&](const Expr& node) {
+      if (!node.is(Op::exp) || node.size() > 1 || !(std::abs(at_best(node.arg(0)).value()) > far_out)) return false;
+      const Index used = elements_used({&node, 1}, space_.free);
+      if (used.size() != 1) return false;
+      const auto fall = [&](double share) {
+        std::vector<double> point = best_.point;
+        point[used[0]] *= 1 - share;
+        return best_.height - surface_.height(point);
+      };
+      return fall(0.01) > 1 && std::abs(fall(0.02) / fall(0.01) - 2) < 0.1;
+    };
+    return std::ranges::any_of(topological({&objective_, 1}), has_vanished);
+  }
+
   bool is_as_narrow_as_rounding() const {
     for (std::size_t i = 0; i < d_; ++i) {
       if (best_.scales[i] < 1e-13 * std::abs(best_.point[i])) return true;
@@ -225,8 +248,7 @@ class Maximiser {
   }
 
   std::optional<Diagnostic> judge() {
-    // Further out the square of a scale underflows, and that alone can make a peak.
-    const auto is_far_out = [&](Edge edge) { return edge.side * best_.point[edge.coordinate] > 300; };
+    const auto is_far_out = [&](Edge edge) { return edge.side * best_.point[edge.coordinate] > far_out; };
     const bool is_settled = (best_.is_regular || (is_confirmed_ && !rival_)) && !is_as_narrow_as_rounding() &&
                             std::ranges::none_of(edges_, is_far_out);
     if (const std::optional<Edge> edge = best_.unbounded ? best_.unbounded
@@ -239,7 +261,7 @@ class Maximiser {
                         part_.unknowns[owner_of(edge->coordinate)].span};
     }
     const auto is_huge = [](double x) { return std::abs(x) > 1e150; };
-    if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge)) {
+    if (best_.height > 1e30 || std::ranges::any_of(values_at(best_.point), is_huge) || has_vanished_exponential()) {
       return Diagnostic{
           fmt::format("the maximum is not finite: the {} grows without limit in {}", subject(), part_.names())};
     }
@@ -261,6 +283,7 @@ class Maximiser {
   const Part& part_;
   const Unconstrained& space_;
   Maximise what_;
+  Expr objective_;
   std::size_t d_;
   Rng rng_;
   Surface surface_;

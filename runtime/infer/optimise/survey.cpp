@@ -143,7 +143,10 @@ class Surveyor {
     for (const std::size_t i : maxima()) {
       const Sample middle = samples_[i], left = samples_[i - (i > 0)], right = samples_[i + (i + 1 < samples_.size())];
       const std::size_t before = places.size();
-      for (const auto& [a, b] : {std::pair(left, middle), std::pair(middle, right)}) {
+      // Samples that are level with the top, such as hints that lie too close together, must not hide a cliff beyond.
+      const auto [low, high] = ends_of_level(i);
+      for (const auto& [a, b] : {std::pair(samples_[low], samples_[std::min(low + 1, i)]),
+                                 std::pair(samples_[std::max(high, i + 1) - 1], samples_[high])}) {
         if (is_steep(a, b))
           places.insert(places.end(), {std::lerp(a.place, b.place, 1.0 / 3), std::lerp(a.place, b.place, 2.0 / 3)});
       }
@@ -156,12 +159,18 @@ class Surveyor {
     return !places.empty();
   }
 
-  Peak peak_at(std::size_t i) const {
-    const Sample middle = samples_[i];
-    const auto is_level = [&](std::size_t k) { return samples_[k].value > middle.value - 0.05; };
+  // The first samples on either side that are plainly lower, or else the last there are.
+  std::pair<std::size_t, std::size_t> ends_of_level(std::size_t i) const {
+    const auto is_level = [&](std::size_t k) { return k == i || samples_[k].value > samples_[i].value - 0.05; };
     std::size_t left = i, right = i;
     while (left > 0 && is_level(left)) --left;
     while (right + 1 < samples_.size() && is_level(right)) ++right;
+    return {left, right};
+  }
+
+  Peak peak_at(std::size_t i) const {
+    const Sample middle = samples_[i];
+    const auto [left, right] = ends_of_level(i);
     const auto scale_towards = [&](Sample side) {
       const double drop = middle.value - side.value;
       return std::abs(side.place - middle.place) / (drop > 0.05 && drop < infinity ? std::sqrt(2 * drop) : 1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/shares.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
@@ -30,6 +31,15 @@ bool keeps_thresholds(const Law& law) {
 bool asks_only_for_sign(const Window& window) {
   const auto is_zero = [](const Window::Bound& bound) { return bound.at.is_all(0); };
   return !window.exactly && std::ranges::all_of(window.lower, is_zero) && std::ranges::all_of(window.upper, is_zero);
+}
+
+// Reading a product gives a coefficient for each of its cells, which is wasted on the rows that are not asked for.
+Expr without_spare_rows(const Expr& e) {
+  constexpr std::size_t many_rows = 64;
+  const auto has_spare_rows = [&](const Expr& node) {
+    return node->kind == Kind::matmul && node.size() >= std::max(many_rows, 2 * e.size());
+  };
+  return std::ranges::any_of(topological({&e, 1}), has_spare_rows) ? narrow(e, consecutive(e.size())) : e;
 }
 
 }  // namespace
@@ -119,7 +129,7 @@ std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
   const std::optional<Window> window = read_window(event, is_varying);
   std::optional<Law> found = window ? law(broadcast(window->quantity, event.size())) : std::nullopt;
   if (window && !found && asks_only_for_sign(*window)) {
-    const std::optional<Affine> form = reader_.read(broadcast(window->quantity, event.size()));
+    const std::optional<Affine> form = reader_.read(without_spare_rows(broadcast(window->quantity, event.size())));
     const std::optional<std::size_t> k = form ? dirichlet_behind(*form) : std::nullopt;
     if (k) found = law_of_share_signs(*form, starts_[*k], unknowns_[*k]->prior);
   }
@@ -143,7 +153,12 @@ std::optional<Law> Averager::law(const Expr& e) {
     if (!inner || !inner->is_plain() || !inner->dist.is(FamilyId::normal)) return std::nullopt;
     return Law{make_dist(FamilyId::log_normal, {inner->dist.parameter("mean"), inner->dist.parameter("sd")}, e.size())};
   }
-  const std::optional<Affine> form = reader_.read(e);
+  if (e->kind == Kind::gather && e.arg(0).size() > 1 &&
+      e.arg(0).size() < e.size()) {  // as for several quantiles of each
+    if (const auto once = law(e.arg(0)); once && once->is_plain() && once->dist.count == e.arg(0).size())
+      return Law{once->dist.take(*e->index)};
+  }
+  const std::optional<Affine> form = reader_.read(without_spare_rows(e));
   if (!form) return std::nullopt;
   std::vector<bool> noisy;
   for (const Unknown* unknown : unknowns_) noisy.push_back(is_noise(*unknown));
@@ -187,7 +202,8 @@ std::optional<Law> Averager::law_of_elements(const Affine& form) const {
 }
 
 std::optional<Expr> Averager::covariance(const Expr& a, const Expr& b) {
-  const std::optional<Affine> left = reader_.read(a), right = left ? reader_.read(b) : std::nullopt;
+  const std::optional<Affine> left = reader_.read(without_spare_rows(a)),
+                              right = left ? reader_.read(without_spare_rows(b)) : std::nullopt;
   if (!right) return std::nullopt;
   // Entries meet where they share a row and a member. Each pair looks up a variance or a covariance.
   std::map<std::pair<std::size_t, bool>, std::size_t> table_starts;
@@ -220,7 +236,8 @@ std::optional<Expr> Averager::covariance(const Expr& a, const Expr& b) {
     }
   }
   const Expr weights = gather(left->coefficients, lefts) * gather(right->coefficients, rights);
-  return scatter_add(times_or_zero(weights, gather(concat(tables), cells)), rows, a.size());
+  const Expr moments = gather(concat(tables), cells);
+  return scatter_add(moments.is_all(1) ? weights : times_or_zero(weights, moments), rows, a.size());
 }
 
 }  // namespace bmod

@@ -73,19 +73,9 @@ Expr side_by_side(std::span<const LinearForm::Term> columns, std::size_t rows) {
   return Expr(std::move(values));
 }
 
-}  // namespace
-
-bool is_finite(const Expr& e) {
-  return e.known() && std::ranges::all_of(e.values(), [](double x) { return std::isfinite(x); });
-}
-
-bool is_known_times_vector(const Expr& e) {
-  return e->kind == Kind::matmul && e->dimensions.columns == 1 && !e->dimensions.transpose_left && e.arg(0).known();
-}
-
-Expr as_sum_of_columns(const Rewriter& graph, const Expr& node) {
+// As in sum([b[k] * y[t - k] for k in 1..K]).
+Expr sum_of_columns(const Rewriter& graph, const Expr& node) {
   const std::size_t rows = node.size();
-  if (rows < fewest_linear_rows || node->kind != Kind::reduce || node->op != Op::add) return {};
   const Expr& table = graph.now(node, 0);
   if (table->kind != Kind::gather || table.arg(0)->kind != Kind::concat) return {};
   const std::vector<Expr>& columns = table.arg(0)->args;
@@ -96,6 +86,41 @@ Expr as_sum_of_columns(const Rewriter& graph, const Expr& node) {
     if ((*table->index)[i] != i % columns.size() * rows + i / columns.size()) return {};
   }
   return std::accumulate(columns.begin() + 1, columns.end(), columns[0]);
+}
+
+// A sparse matrix with hardly a gap, or the squares of its terms, as in the variances of a regression's coefficients.
+Expr dense_product(const Rewriter& graph, const Expr& node) {
+  const std::size_t rows = node.size();
+  const bool is_squared = graph.now(node, 0).is(Op::square);
+  const Expr& terms = is_squared ? graph.now(node, 0).arg(0) : graph.now(node, 0);
+  if (!terms.is(Op::multiply)) return {};
+  const std::size_t side = terms.arg(0).known() ? 0 : 1;
+  const Expr &known = terms.arg(side), &picked = terms.arg(1 - side);
+  if (!known.known() || picked->kind != Kind::gather || picked.size() != terms.size()) return {};
+  const Expr& x = picked.arg(0);
+  const double cells = static_cast<double>(rows) * static_cast<double>(x.size());
+  if (x.size() < fewest_linear_rows || static_cast<double>(terms.size()) < 0.9 * cells) return {};
+  std::vector<double> entries(rows * x.size());
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    entries[(*node->index)[i] * x.size() + (*picked->index)[i]] += known.value(i) * (is_squared ? known.value(i) : 1);
+  const Expr matrix(std::move(entries));
+  return is_finite(matrix) ? matmul(matrix, is_squared ? square(x) : x, {rows, x.size(), 1}) : Expr();
+}
+
+}  // namespace
+
+bool is_finite(const Expr& e) {
+  return e.known() && std::ranges::all_of(e.values(), [](double x) { return std::isfinite(x); });
+}
+
+bool is_known_times_vector(const Expr& e) {
+  return e->kind == Kind::matmul && e->dimensions.columns == 1 && !e->dimensions.transpose_left && e.arg(0).known();
+}
+
+Expr as_linear_form(const Rewriter& graph, const Expr& node) {
+  if (node.size() < fewest_linear_rows) return {};
+  if (node->kind == Kind::scatter_add) return dense_product(graph, node);
+  return node->kind == Kind::reduce && node->op == Op::add ? sum_of_columns(graph, node) : Expr();
 }
 
 Expr as_matrix_product(const Rewriter& graph, const Expr& node) {

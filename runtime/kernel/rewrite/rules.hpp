@@ -30,8 +30,8 @@ Expr with_sum_split(const Rewriter& graph, const Expr& node);
 
 // linear.cpp: a + b x + c z, with x and z known, becomes one matrix product.
 Expr as_matrix_product(const Rewriter& graph, const Expr& node);
-// The sums of the rows of stacked columns, as in sum([b[k] * y[t - k] for k in 1..K]), become such a form.
-Expr as_sum_of_columns(const Rewriter& graph, const Expr& node);
+// Sums by rows that were written out term by term become such a form, or a product.
+Expr as_linear_form(const Rewriter& graph, const Expr& node);
 // The sum of the squares of such a form, from statistics of the data; or no expression if `residual` is not one.
 Expr sum_of_squares(const Rewriter& graph, const Expr& residual);
 

@@ -46,11 +46,14 @@ std::optional<Expr> Posterior::exact_quantiles(const Expr& e, std::span<const do
   // Each quantile takes several integrals. Where those are slow, an array is better served by draws.
   const auto is_slow = [](const auto& fit) { return fit->quadrature && fit->quadrature->is_slow(); };
   if (!settings_.method && e.size() > 2 && std::ranges::any_of(fits_, is_slow)) return std::nullopt;
-  if (auto together = quantiles_by_cdf(e, levels, purpose)) return together;
-  if (e.size() == 1 || e.size() > most_separate_elements) return std::nullopt;
+  // What the rule keeps of each element between the steps of a search must fit in memory.
+  constexpr std::size_t most_together = 100;
+  if (auto together = e.size() <= most_together ? quantiles_by_cdf(e, levels, purpose) : std::nullopt) return together;
+  if (e.size() == 1) return std::nullopt;
   std::vector<Expr> pieces;
-  for (std::uint32_t i = 0; i < e.size(); ++i) {
-    const std::optional<Expr> piece = exact_quantiles(narrow(e, {i}), levels, purpose);
+  for (std::size_t first = 0, step = e.size() > most_together ? most_together : 1; first < e.size(); first += step) {
+    const std::optional<Expr> piece =
+        exact_quantiles(narrow(e, consecutive(std::min(step, e.size() - first), first)), levels, purpose);
     if (!piece) return std::nullopt;
     pieces.push_back(*piece);
   }

@@ -139,8 +139,13 @@ class ExactModeSearch {
       return cells_[is_low ? k : cells_.size() - 1 - k];
     };
     const Cell end = inward(0);
-    const bool is_unbounded =
-        end.height > 1.2 * inward(1).height && inward(1).height > 1.2 * inward(2).height && inward(1).mass < 5e-3;
+    const auto power = [&](std::size_t k) {
+      const Cell outer = inward(k), inner = inward(k + 1);
+      return std::log(outer.height / inner.height) / std::log((inner.high - inner.low) / (outer.high - outer.low));
+    };
+    // A smooth rise levels off towards the end, where a pole keeps its power.
+    const bool is_unbounded = end.height > 1.2 * inward(1).height && inward(1).height > 1.2 * inward(2).height &&
+                              inward(1).mass < 5e-3 && power(0) > std::min(0.6 * power(1), 0.25);
     const auto [last, error] = is_low ? quantiles_.begin()->second : quantiles_.rbegin()->second;
     const double gap = std::abs((is_low ? e_.range().low : e_.range().high) - last);
     const double height = is_unbounded ? infinity : cells_[i].height;

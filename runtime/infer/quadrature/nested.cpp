@@ -66,7 +66,11 @@ LineIntegrand integrand_along(const Nested::Integrand& f, std::size_t axis, doub
 Survey survey_of(Space& space, std::size_t axis, double other) {
   Curve curve{density_along(space, axis, other), regime_along(rows_of(space.regime()), axis, other), space.reach(axis)};
   if (std::optional<Function> marks = landmarks(space, space.log_density())) {
-    const std::vector<double> places = scan_places(curve.reach, single_effort.scan_points);
+    std::vector<double> places = scan_places(curve.reach, single_effort.scan_points);
+    for (const double far : {1e9, 1e12, 1e15}) {  // data may lie beyond the scan
+      if (-far > curve.reach.low) places.insert(places.begin(), -far);
+      if (far < curve.reach.high) places.push_back(far);
+    }
     for (const auto& sides : find_breaks(along(axis, other, rows_of(*marks)), places,
                                          std::vector<double>(places.size()), single_effort.most_peaks)) {
       curve.hints.push_back(sides[1]);
@@ -81,13 +85,14 @@ Nested::Nested(Space& space, const Survey& survey)
   falls_off_ = outer_->falls_off();
 }
 
-Nested::Nested(Space& space, std::vector<Summit> summits) : space_(space), summits_(std::move(summits)) {
+Nested::Nested(Space& space, std::vector<Summit> summits, std::array<Reach, 2> reaches)
+    : space_(space), summits_(std::move(summits)), reaches_(reaches) {
   const auto log_masses = [this](std::span<const double> places) {
     std::vector<double> values;
     for (const double x : places) values.push_back(kept_line_across(x).log_mass());
     return values;
   };
-  Curve curve{log_masses, regime_along_outer(rows_of(space.regime())), space.reach(0)};
+  Curve curve{log_masses, regime_along_outer(rows_of(space.regime())), reaches_[0]};
   for (const Summit& summit : summits_) {
     for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at(z, 0)[0]);
   }
@@ -109,7 +114,7 @@ Along Nested::regime_along_outer(const Rows& regime) const {
 }
 
 Line Nested::line_across(double x) {
-  Curve curve{density_along(space_, 1, x), regime_along(rows_of(space_.regime()), 1, x), space_.reach(1)};
+  Curve curve{density_along(space_, 1, x), regime_along(rows_of(space_.regime()), 1, x), reaches_[1]};
   for (const Summit& summit : summits_) {
     for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at((x - summit.place[0]) / summit.scale_x, z)[1]);
   }

@@ -30,8 +30,9 @@ Survey survey_of(Space& space, std::size_t axis = 0, double other = 0);
 
 class Nested {
  public:
-  Nested(Space& space, const Survey& survey);         // one dimension
-  Nested(Space& space, std::vector<Summit> summits);  // two; the summits are hints, and there may be none
+  Nested(Space& space, const Survey& survey);  // one dimension
+  // Two. The summits are hints, and there may be none.
+  Nested(Space& space, std::vector<Summit> summits, std::array<Reach, 2> reaches);
   Nested(const Nested&) = delete;
   Nested& operator=(const Nested&) = delete;
 
@@ -56,6 +57,7 @@ class Nested {
 
   Space& space_;
   std::vector<Summit> summits_;
+  std::array<Reach, 2> reaches_{};
   std::map<double, Line> lines_;
   std::optional<Line> outer_;
   double error_ = 0;

@@ -91,9 +91,25 @@ const Lattice* Rules::lattice(std::size_t level) {
 
 const LatticeCdf& Rules::cdf(std::size_t level) { return cdfs_.try_emplace(level, lattices_[level]).first->second; }
 
+bool Rules::lines_agree() {
+  const Lattice* first = space_.dimension() == 2 ? lattice(0) : nullptr;
+  return !first || std::abs(nested_->log_mass() - first->log_mass()) < 1e-4;
+}
+
 Nested& Rules::nested() {
   if (!nested_ && space_.dimension() == 1) nested_.emplace(space_, survey_);
-  if (!nested_) nested_.emplace(space_, summits_);
+  if (nested_) return *nested_;
+  std::array reaches{space_.reach(0), space_.reach(1)};
+  nested_.emplace(space_, summits_, reaches);
+  if (lines_agree()) return *nested_;
+  // Where terms pass 10^11, as under a shape of e^25, their rounding can pass for a peak.
+  constexpr double most_e_folds = 25;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const double top = summits_[0].place[axis];
+    if (reaches[axis].high <= 1e3) reaches[axis].high = std::min(reaches[axis].high, std::max(top, 0.0) + most_e_folds);
+    if (reaches[axis].low >= -1e3) reaches[axis].low = std::max(reaches[axis].low, std::min(top, 0.0) - most_e_folds);
+  }
+  nested_.emplace(space_, summits_, reaches);
   return *nested_;
 }
 
@@ -187,7 +203,9 @@ std::vector<Sum> Rules::mean_by_lines(const Expr& f) {
   const std::size_t block = regime.function || !regime.is_complete ? 1 : elements_at_once;
   if (f.size() <= block) {
     Function function(space_, f);
-    return nested().mean(function, regime);
+    sums = nested().mean(function, regime);
+    for (Sum& sum : sums) sum.error = lines_agree() ? sum.error : infinity;
+    return sums;
   }
   for (std::size_t first = 0; first < f.size(); first += block) {
     std::ranges::copy(mean_by_lines(narrow(f, consecutive(std::min(block, f.size() - first), first))),

@@ -31,6 +31,7 @@ class Rules {
   std::vector<LatticeCdf::Quantity> quantities(const Expr& e, std::size_t level);
 
  private:
+  bool lines_agree();  // with the lattice, if there is one, about the whole mass
   std::vector<Sum> mean_by_lattice(const Expr& f, bool& is_broken);
   std::vector<Sum> chance_by_lattice(const Expr& comparison);
 

@@ -5,6 +5,7 @@
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/optimise/modes.hpp"
+#include "runtime/infer/prior_draws.hpp"
 
 namespace bmod::quadrature {
 namespace {
@@ -33,6 +34,18 @@ std::vector<double> starts_from_scan(Space& space) {
   order.resize(std::min(order.size(), maxima > lanes / 2 ? 2 * lanes : lanes));
   std::vector<double> starts;
   for (const std::size_t k : order) starts.insert(starts.end(), points[k].begin(), points[k].end());
+  return starts;
+}
+
+// For a density that is 0 all over the scan, as under a prior with a steep tail that lies far from the origin.
+std::vector<double> starts_from_priors(Space& space) {
+  Rng rng(key_of("starts from the priors"));
+  const std::vector<double> rows = PriorDraws(space.part(), space.coordinates()).draw(2 * lanes, rng);
+  std::vector<double> starts;
+  for (std::size_t k = 0; k < rows.size(); k += 2) {
+    const Point point{rows[k], rows[k + 1]};
+    if (space.log_density_at({&point, 1})[0] > -infinity) starts.insert(starts.end(), point.begin(), point.end());
+  }
   return starts;
 }
 
@@ -74,7 +87,8 @@ Summits summits_of(const Survey& survey) {
 
 Summits find_summits(Space& space) {
   if (!has_gradient(space.log_density(), {&space.free(), 1})) return {};
-  const std::vector<double> starts = starts_from_scan(space);
+  std::vector<double> starts = starts_from_scan(space);
+  if (starts.empty()) starts = starts_from_priors(space);
   if (starts.empty()) return {};
   std::size_t gradient_count = 0;
   Target target(space.free(), space.log_density(), gradient_count, {}, space.threads());

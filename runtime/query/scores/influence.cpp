@@ -43,10 +43,11 @@ std::optional<Index> members_seen(const Term& term, const Unknown& array) {
   return members;
 }
 
-// An array of which no two rows of an observation see the same member, and on which no other unknown rests.
+// An array on which no other unknown rests, and of which each row of an observation sees one member.
 struct PrivateMembers {
   Index of_rows;
-  Expr elsewhere;  // the log likelihood of each member in the other terms, if any see it
+  bool are_shared = false;  // among rows, which only labels may be
+  Expr elsewhere;           // the log likelihood of each member in the other terms, if any see it
 };
 
 std::optional<PrivateMembers> private_members(const Part& part, const Term& observed, const Unknown& array) {
@@ -54,12 +55,15 @@ std::optional<PrivateMembers> private_members(const Part& part, const Term& obse
   const auto sees = [&](const Term& term) {
     return std::ranges::any_of(term.expressions(), [&](const Expr& e) { return depends_on(e, own); });
   };
-  if (array.prior.count < observed.dist.count || !sees(observed) ||
+  const bool may_be_shared = has_discrete_prior(array) && array.prior.count >= least_rows_with_effects &&
+                             !values_of(array.prior.support()).empty();
+  if ((array.prior.count < observed.dist.count && !may_be_shared) || !sees(observed) ||
       std::ranges::any_of(part.unknowns, [&](const Unknown& child) { return has_parent_among(child, own); }))
     return std::nullopt;
   const std::optional<Index> members = members_seen(observed, array);
-  if (!members || std::set(members->begin(), members->end()).size() < members->size()) return std::nullopt;
-  PrivateMembers found{*members};
+  if (!members) return std::nullopt;
+  PrivateMembers found{*members, std::set(members->begin(), members->end()).size() < members->size()};
+  if (found.are_shared && !may_be_shared) return std::nullopt;
   if (std::ranges::count_if(part.terms, sees) == 1) return found;
   if (std::ranges::count(part.terms, observed.key(), &Term::key) != 1) return std::nullopt;
   for (const Term& other : part.terms) {
@@ -71,6 +75,14 @@ std::optional<PrivateMembers> private_members(const Part& part, const Term& obse
     found.elsewhere = found.elsewhere ? found.elsewhere + each : each;
   }
   return found;
+}
+
+// For each row, the sum over the other rows that see its member. A density of 0 cannot be taken out again, so those are
+// counted.
+Expr of_fellow_rows(const Expr& log_densities, const Index& members, std::size_t count) {
+  const auto of_others = [&](const Expr& x) { return gather(scatter_add(x, members, count), members) - x; };
+  const Expr is_possible = broadcast(less(-infinity, log_densities), members.size());
+  return select(less(0, of_others(1 - is_possible)), -infinity, of_others(select(is_possible, log_densities, 0.0)));
 }
 
 // The log of the mean of each element's likelihood under its prior, where a short rule gives that closely enough.
@@ -167,11 +179,12 @@ void mark_nearest_to_bounds(const Term& term, const Points& draws, std::size_t f
 
 Expr log_densities_without_labels(const Part& part, const Term& observed) {
   Expr densities = observed.log_density();
+  const Key whole = densities.key();
   for (const Unknown& label : part.unknowns) {
     if (!has_discrete_prior(label) || values_of(label.prior.support()).empty()) continue;
     const std::optional<PrivateMembers> members =
         label.prior.width == 1 ? private_members(part, observed, label) : std::nullopt;
-    if (!members) continue;
+    if (!members || ((members->elsewhere || members->are_shared) && densities.key() != whole)) continue;
     Expr total = -infinity, total_before = -infinity;
     for (const double value : values_of(label.prior.support())) {
       const Expr all = broadcast(value, label.node.size());
@@ -179,10 +192,13 @@ Expr log_densities_without_labels(const Part& part, const Term& observed) {
       Expr before = label.prior.log_density(all);
       if (members->elsewhere) before = select(less(-infinity, before), before + at_value(members->elsewhere), before);
       before = gather(before, members->of_rows);
+      if (members->are_shared)
+        before = before + of_fellow_rows(at_value(densities), members->of_rows, label.prior.count);
       total = logaddexp(total, select(less(-infinity, before), before + at_value(densities), before));
       total_before = logaddexp(total_before, before);
     }
-    densities = members->elsewhere ? total - total_before : total;
+    if (members->elsewhere || members->are_shared) return total - total_before;
+    densities = total;
   }
   return densities;
 }
@@ -195,7 +211,7 @@ Expr log_densities_without_effects(const Part& part, const Term& observed, const
         (effect.prior.width == 1 && !OwnIntegrals::suits(effect)))
       continue;
     const std::optional<PrivateMembers> members = private_members(part, observed, effect);
-    if (!members || (has_labels && members->elsewhere)) continue;
+    if (!members || members->are_shared || (has_labels && members->elsewhere)) continue;
     const std::optional<Dist> closed =
         has_labels || members->elsewhere ? std::nullopt : predictive(observed.dist, effect);
     const Expr found =

@@ -6,7 +6,8 @@
 
 namespace bmod {
 
-// The log density of each member of an observation of the part, with the labels that no other member sees summed out.
+// The log density of each member of an observation of the part, with its label summed out, given the other rows that
+// see it.
 Expr log_densities_without_labels(const Part& part, const Term& observed);
 
 // The same, with an effect or a count of its own integrated out too. That rests on little else, so no

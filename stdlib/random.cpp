@@ -81,11 +81,7 @@ double Rng::poisson(double rate) {
 double Rng::binomial(double n, double p) {
   if (!(n >= 0 && n < infinity && p >= 0 && p <= 1)) return not_a_number;
   if (n == 0 || p == 0 || p == 1) return n * p;
-  if (n <= 12) {  // quicker than Boost's set-up
-    int successes = 0;
-    for (int trial = 0; trial < n; ++trial) successes += uniform() < p ? 1 : 0;
-    return successes;
-  }
+  if (n == 1) return uniform() < p;
   if (p > 0.5) return n - binomial(n, 1 - p);
   if (n > 1000 && n * p < 12) {  // Boost would raise a rounded 1 - p to the power n
     const double hazard = -std::log1p(-p);

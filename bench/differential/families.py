@@ -54,7 +54,7 @@ def triangular(x: Array, low: Array, mode: Array, high: Array) -> Array:
 
 
 def negative_binomial(x: Array, mean: Array, r: Array) -> Array:
-    return -log(x + r) - betaln(r, x + 1) - r * log1p(mean / r) - x * log1p(r / mean)
+    return -log(x + r) - betaln(r, x + 1) - r * log1p(mean / r) - xlog1py(x, r / mean)
 
 
 FAMILIES = {family.spelling.partition("(")[0]: family for family in [

@@ -20,6 +20,14 @@ bool all_finite(const Expr& known) {
   return std::ranges::all_of(known.values(), [](double x) { return std::isfinite(x); });
 }
 
+// Thousands of incomplete gamma or beta functions, at every node and every step of a search, take minutes.
+bool is_dear(const Expr& cdf) {
+  constexpr std::size_t most_values = 6000;
+  return std::ranges::any_of(topological({&cdf, 1}), [](const Expr& node) {
+    return node->kind == Kind::special && node->args.size() > 1 && node.size() > most_values;
+  });
+}
+
 // Guesses from draws, for a quantity that has no moments to go by.
 void guess_from_draws(const Expr& e, const Points& points, std::span<const double> levels, Inversion& problem) {
   const std::vector<double> values = values_at(e, points);
@@ -46,18 +54,22 @@ std::optional<Expr> Posterior::exact_quantiles(const Expr& e, std::span<const do
   // Each quantile takes several integrals. Where those are slow, an array is better served by draws.
   const auto is_slow = [](const auto& fit) { return fit->quadrature && fit->quadrature->is_slow(); };
   if (!settings_.method && e.size() > 2 && std::ranges::any_of(fits_, is_slow)) return std::nullopt;
-  // What the rule keeps of each element between the steps of a search must fit in memory.
-  constexpr std::size_t most_together = 100;
-  if (auto together = e.size() <= most_together ? quantiles_by_cdf(e, levels, purpose) : std::nullopt) return together;
-  if (e.size() == 1) return std::nullopt;
-  std::vector<Expr> pieces;
-  for (std::size_t first = 0, step = e.size() > most_together ? most_together : 1; first < e.size(); first += step) {
-    const std::optional<Expr> piece =
-        exact_quantiles(narrow(e, consecutive(std::min(step, e.size() - first), first)), levels, purpose);
-    if (!piece) return std::nullopt;
-    pieces.push_back(*piece);
-  }
-  return concat(std::move(pieces));
+  const auto in_pieces = [&](std::size_t step, const auto& quantiles_of) -> std::optional<Expr> {
+    std::vector<Expr> pieces;
+    for (std::size_t first = 0; first < e.size(); first += step) {
+      const std::optional<Expr> found = quantiles_of(narrow(e, consecutive(std::min(step, e.size() - first), first)));
+      if (!found) return std::nullopt;
+      pieces.push_back(*found);
+    }
+    return concat(std::move(pieces));
+  };
+  // What a fine rule keeps of each element between the steps of a search must fit in memory. Still more elements settle
+  // their scales so well that the rule is coarse, and each piece would repeat the work on all of them.
+  constexpr std::size_t piece = 100, most_in_pieces = 2000;
+  const auto by_cdf = [&](const Expr& some) { return quantiles_by_cdf(some, levels, purpose); };
+  if (auto all = e.size() > piece && e.size() <= most_in_pieces ? in_pieces(piece, by_cdf) : by_cdf(e)) return all;
+  if (e.size() == 1 || e.size() > most_separate_elements) return std::nullopt;
+  return in_pieces(1, [&](const Expr& one) { return exact_quantiles(one, levels, purpose); });
 }
 
 std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const {
@@ -78,6 +90,8 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
     if (estimates.doubt && purpose == Purpose::answer) cast_doubt(*inference_, *estimates.doubt);
     return Expr(std::move(estimates.values), std::move(estimates.errors));
   }
+
+  if (found->quadrature && !settings_.method && is_dear(cdf)) return std::nullopt;
 
   Inversion problem{.levels = each_level(levels, e.size())->values, .whole = e.range().whole};
   const auto centre = exact_conditional_mean(e, Purpose::search);

@@ -76,13 +76,14 @@ HWY_INLINE void multiply_last_rows(const Product& product, std::ptrdiff_t first,
 
 template <bool narrow>
 void multiply(const Product& given, std::ptrdiff_t rows, Into into) {
-  const Product product = given;                          // a copy, which the stores cannot be taken to change
-  constexpr int odd = most_rows > 4 ? most_rows + 1 : 0;  // would leave a row on its own, which is slow
+  const Product product = given;  // a copy, which the stores cannot be taken to change
   std::ptrdiff_t first = 0;
-  for (; rows - first >= most_rows && rows - first != odd; first += most_rows)
+  const auto would_leave_one = [&] { return most_rows > 4 && rows - first == most_rows + 1; };  // which would be slow
+  for (; rows - first >= most_rows && !would_leave_one(); first += most_rows)
     multiply_rows<narrow, most_rows>(product, first, into);
-  if constexpr (odd > 0) {
-    if (rows - first == odd) multiply_rows<narrow, odd / 2>(product, std::exchange(first, first + odd / 2), into);
+  if (would_leave_one()) {
+    multiply_rows<narrow, (most_rows + 1) / 2>(product, first, into);
+    first += (most_rows + 1) / 2;
   }
   multiply_last_rows<narrow, most_rows - 1>(product, first, rows - first, into);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lang/graph/math.hpp"
 #include "runtime/infer/quadrature/quantiles.hpp"
 #include "runtime/infer/quadrature/staged.hpp"
 
@@ -67,7 +68,7 @@ class Integrator : public Quadrature {
     constexpr std::size_t most_kept = 16;
     if (const auto kept = means_.find(f.key()); kept != means_.end()) return kept->second;
     if (means_.size() == most_kept) means_.clear();
-    return means_.emplace(f.key(), judged(rules_.mean(space_.in_coordinates(f)), f.range())).first->second;
+    return means_.emplace(f.key(), judged(centred_mean(space_.in_coordinates(f)), f.range())).first->second;
   }
 
   std::function<Estimates(const Expr&)> expect_given(const Expr& f, const Expr& parameter) override {
@@ -89,6 +90,24 @@ class Integrator : public Quadrature {
   }
 
  private:
+  // The error of the mass multiplies the whole of a mean. Far from 0 that can hide the spread, unless the mean is taken
+  // about a first guess.
+  std::vector<Sum> centred_mean(const Expr& f) {
+    std::vector<Sum> sums = rules_.mean(f);
+    const auto is_blurred = [](const Sum& sum) {
+      return sum.error > 1e-7 * sum.size && sum.error < most_mean_error * sum.size && std::abs(sum.value) > 1e3;
+    };
+    if (space_.dimension() > 1 || std::ranges::none_of(sums, is_blurred)) return sums;
+    std::vector<double> centres;
+    for (const Sum& sum : sums) centres.push_back(is_blurred(sum) ? sum.value : 0);
+    const std::vector<Sum> rests = rules_.mean(f - Expr(centres));
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const double error = rests[i].error + 4e-16 * std::abs(centres[i]);
+      if (error < sums[i].error) sums[i] = {centres[i] + rests[i].value, sums[i].size, error};
+    }
+    return sums;
+  }
+
   bool affords_lines(double seconds) try {
     if (rules_.is_costly()) return false;
     space_.budget.emplace(seconds);

@@ -175,7 +175,7 @@ std::optional<Function> landmarks(const Space& space, const Expr& log_density) {
   std::vector<Expr> mixtures = topological({&log_density, 1});
   std::erase_if(mixtures, [](const Expr& node) {
     return node->op != Op::logaddexp && !node.is(Op::exp) && !node.is(Op::softplus) && !node.is(Op::inv_logit) &&
-           !node.is(Op::tanh) && node->kind != Kind::special;
+           !node.is(Op::tanh) && !node.is(Op::log1p) && node->kind != Kind::special;
   });
   bool is_complete = true;
   std::vector<Expr> signs = signs_of_squares(mixtures);

@@ -126,6 +126,8 @@ Convergence assess(const Part& part, const Points& points, std::span<const Trans
   const bool may_run_away = improper_prior(part) != nullptr;
   std::vector<std::pair<double, std::size_t>> by_ess, by_r_hat;
   for_each_column(concat(points.nodes), points, [&](std::size_t column, std::span<const double> values) {
+    // A scale that only underflow has stopped is held by a spike that rounding made.
+    if (std::ranges::all_of(values, [](double x) { return x > 0 && x < 1e-290; })) worst.frozen = column;
     if (may_run_away && !worst.runaway && has_run_away(values)) worst.runaway = column;
     const SplitChains halves(values, points.chains);
     const double r_hat = halves.is_too_short() ? 1 : halves.r_hat();

@@ -156,7 +156,7 @@ class ChainSampler : public Sampler, public PartlySettled {
     Run::current().deadline.allow_summing_up();
     if (settings_.draws && points_.count > count) keep_first(count);
     convergence_ = assess(part_, points_, transitions_);
-    convergence_.frozen = frozen;
+    if (frozen) convergence_.frozen = frozen;
     assess_what_is_seen();
   }
 

@@ -36,15 +36,15 @@ target_include_directories(bmod_dependencies INTERFACE ${PROJECT_SOURCE_DIR})
 if(EMSCRIPTEN)
   include(web/cmake/dependencies.cmake)
 else()
-  add_link_options(LINKER:--as-needed)  # only Highway's headers are used, and its library is slow to load
+  add_link_options(LINKER:--as-needed)  # of Highway and fmt only the headers are used: libraries are slow to load
   find_package(Boost 1.74 REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(Eigen3 3.4 REQUIRED NO_MODULE)
   find_package(FastFloat REQUIRED)
   find_package(fmt REQUIRED)
   find_package(hwy REQUIRED)
+  find_package(nlohmann_json REQUIRED)
   find_package(pegtl REQUIRED)
-  find_package(simdjson REQUIRED)
   find_package(tsl-robin-map REQUIRED)
   find_package(Threads REQUIRED)
   # Archives first: each shared library slows the start.
@@ -54,7 +54,7 @@ else()
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI QUIET COMPONENTS CXX)
   target_link_libraries(bmod_dependencies INTERFACE Boost::headers Eigen3::Eigen FastFloat::fast_float fmt::fmt
-                        hwy::hwy simdjson::simdjson taocpp::pegtl Threads::Threads tsl::robin_map
+                        hwy::hwy nlohmann_json::nlohmann_json taocpp::pegtl Threads::Threads tsl::robin_map
                         ${utf8proc_library})
 endif()
 
@@ -81,12 +81,12 @@ foreach(folder IN LISTS hot_units other_units)
   endif()
 endforeach()
 target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
-# These share no headers with their neighbours. The first includes itself for each instruction set, and the second opens
-# PEGTL's name space.
-set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/numeric/dense.cpp
+# These share no headers with their neighbours. The first includes itself for each instruction set, the second opens
+# PEGTL's name space, and the last holds fmt's compiled part.
+set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/numeric/dense.cpp lang/base/format.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Hot files in cold folders.
-set_source_files_properties(stdlib/random.cpp runtime/infer/ellipse.cpp
+set_source_files_properties(stdlib/random.cpp runtime/infer/ellipse.cpp lang/base/format.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${hot_option}>)
 
 if(EMSCRIPTEN)
@@ -103,6 +103,9 @@ set_target_properties(cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(bmod cli/main.cpp)
 target_link_libraries(bmod PRIVATE cli)
+if(NOT BMOD_SANITIZE)  # loading the C++ library takes a quarter of a short run
+  target_link_options(bmod PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 
 if(MPI_CXX_FOUND)
   add_executable(bmod-mpi cli/mpi/main.cpp)

@@ -1,6 +1,8 @@
 #include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <ctime>
 #include <thread>
@@ -43,6 +45,19 @@ void tune_malloc() {
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
+// A short run spends a tenth of its time on first touching its pages, so the heap starts with huge ones.
+void ask_for_huge_pages() {
+  constexpr int huge_page = 2 << 20, reserve = 24 << 20, usual_reserve = 128 << 10;
+  mallopt(M_TOP_PAD, reserve);
+  static void* volatile block = std::malloc(usual_reserve);  // makes the heap grow
+  mallopt(M_TOP_PAD, usual_reserve);
+  if (block == nullptr) return;
+  const auto start = std::bit_cast<std::uintptr_t>(block),
+             first = (start + usual_reserve + huge_page) / huge_page * huge_page;
+  madvise(std::bit_cast<void*>(first), reserve, MADV_HUGEPAGE);
+  block = std::realloc(block, first - start);  // keeps others out of the small pages before them
+}
+
 ExitStatus obey(const Command& command, char** argv) {
   switch (command.action) {
     case Command::Action::run: return run_scripts(command);
@@ -74,6 +89,7 @@ int main(int argc, char** argv) {
   const RunScope scope(command_run);
   handle_signals();
   tune_malloc();
+  ask_for_huge_pages();
   const auto parsed = parse_command(argc, argv);
   if (const auto* status = std::get_if<ExitStatus>(&parsed)) return after_flushing(*status);
   ExitStatus status = all_well;

@@ -21,7 +21,7 @@ std::size_t usable_processors(const std::filesystem::path& root) {
     const bool is_version_1 = ("," + controllers + ",").find(",cpu,") != std::string::npos;
     if (!is_version_1 && !controllers.empty()) continue;
     std::filesystem::path folder = root / "sys/fs/cgroup" / (is_version_1 ? "cpu" : "");
-    for (const std::filesystem::path& part : std::filesystem::path("." + path)) {
+    for (const std::filesystem::path& part : std::filesystem::path(path == "/" ? "." : "." + path)) {
       folder /= part;
       double quota = 0, period = 0;
       std::ifstream(folder / (is_version_1 ? "cpu.cfs_quota_us" : "cpu.max")) >> quota >> period;

@@ -13,7 +13,7 @@ install(FILES editors/vscode/bmod.tmLanguage.json DESTINATION ${CMAKE_INSTALL_DA
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # These are linked in, so their notices go with the program.
-foreach(name bsd edit md ncurses utf8proc)
+foreach(name bsd edit fmt md ncurses utf8proc)
   install(FILES /usr/share/doc/lib${name}-dev/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME ${name}.copyright OPTIONAL)
 endforeach()
 

@@ -28,7 +28,7 @@ function examples(): Examples {
 function licences(bundled: string[]): string {
   const npm = new Set(bundled.flatMap((path) => /^node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
   const fileIn = (folder: string) => readdirSync(folder).find((name) => /^licen[cs]e/i.test(name)) ?? "LICENSE";
-  const debian = ["libboost-dev", "libeigen3-dev", "libfast-float-dev", "libfmt-dev", "libhwy-dev", "libsimdjson-dev",
+  const debian = ["libboost-dev", "libeigen3-dev", "libfast-float-dev", "libfmt-dev", "libhwy-dev", "nlohmann-json3-dev",
     "libutf8proc-dev", "robin-map-dev", "tao-pegtl-dev"];
   const section = (name: string, path: string) => `==== ${name} ====\n\n${readFileSync(path, "utf8")}\n`;
   return [

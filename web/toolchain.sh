@@ -4,8 +4,8 @@
 compiler_packages=(emscripten=4.0.9 clang=21.1.8 nodejs=26.10.0 libhwy=1.4.0)  # Debian's Highway has no doubles here
 # Emscripten's package depends on Binaryen 117, which does not know this Clang's features.
 optimiser_packages=(binaryen=121)
-# The libraries that are more than headers are compiled from the sources of Debian's packages.
-source_packages=(fmtlib simdjson utf8proc)
+# The library that is more than headers is compiled from the source of Debian's package.
+source_packages=(utf8proc)
 
 toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/bmod/web-toolchain
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 namespace bmod {
@@ -11,6 +12,17 @@ namespace {
 
 const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+// Whole files come this way, so it looks at eight bytes at a time.
+std::size_t ascii_prefix(std::string_view text) {
+  std::size_t length = 0;
+  for (std::uint64_t bytes = 0; length + sizeof bytes <= text.size(); length += sizeof bytes) {
+    std::memcpy(&bytes, &text[length], sizeof bytes);
+    if ((bytes & 0x80808080'80808080) != 0) break;
+  }
+  while (length < text.size() && (text[length] & 0x80) == 0) ++length;
+  return length;
 }
 
 std::string normalised(std::string_view text, int options) {
@@ -31,8 +43,16 @@ bool is_letter_or_digit(utf8proc_int32_t code) {
 
 }  // namespace
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
+bool is_ascii(std::string_view text) { return ascii_prefix(text) == text.size(); }
+
+bool is_utf8(std::string_view bytes) {
+  for (bytes.remove_prefix(ascii_prefix(bytes)); !bytes.empty(); bytes.remove_prefix(ascii_prefix(bytes))) {
+    utf8proc_int32_t code = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate(bytes_of(bytes), std::ssize(bytes), &code);
+    if (length < 0) return false;
+    bytes.remove_prefix(length);
+  }
+  return true;
 }
 
 std::string composed(std::string_view text) {

@@ -7,6 +7,7 @@
 namespace bmod {
 
 bool is_ascii(std::string_view text);
+bool is_utf8(std::string_view bytes);
 
 // In Unicode's composed form (NFC), so that an accent is stored one way only. Every text gets this where it enters.
 std::string composed(std::string_view text);

@@ -1,27 +1,48 @@
 #include "runtime/editor/message.hpp"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "lang/base/limits.hpp"
+#include "runtime/io/json/tokens.hpp"
 
 namespace bmod::editor {
+namespace {
+
+// Each level would take eighty times the memory of its bracket.
+bool is_nested_too_deep(std::string_view text) {
+  std::size_t depth = 0;
+  for (std::size_t i = 0; i < text.size() && depth <= limits::nesting; ++i) {
+    if (text[i] == '[' || text[i] == '{') ++depth;
+    if ((text[i] == ']' || text[i] == '}') && depth > 0) --depth;
+    if (text[i] == '"') i = json::closing_quote(text, i);
+  }
+  return depth > limits::nesting;
+}
+
+ProtocolError not_a(std::string_view kind, std::string_view pointer) {
+  return {ProtocolError::invalid_parameters, fmt::format("{} must be {}", pointer, kind)};
+}
+
+}  // namespace
 
 struct Message::Parsed {
-  template <typename T>
-  T part(const std::string& pointer, std::string_view kind) const {
-    T value{};
-    if (root.at_pointer(pointer).get(value) == simdjson::SUCCESS) return value;
-    throw ProtocolError{ProtocolError::invalid_parameters, fmt::format("{} must be {}", pointer, kind)};
+  const nlohmann::json& part(const std::string& pointer) const {
+    const nlohmann::json::json_pointer path(pointer);
+    return root.contains(path) ? root[path] : absent;
   }
 
-  simdjson::dom::parser parser;
-  simdjson::dom::element root;
+  nlohmann::json root, absent;
 };
 
 Message::Message(std::string_view json) : parsed_(std::make_unique<Parsed>()) {
-  if (parsed_->parser.parse(simdjson::padded_string(json)).get(parsed_->root) != simdjson::SUCCESS)
+  const bool is_too_deep = is_nested_too_deep(json);
+  if (!is_too_deep) parsed_->root = nlohmann::json::parse(json, nullptr, false);
+  if (is_too_deep || parsed_->root.is_discarded())
     throw ProtocolError{ProtocolError::not_json, "the message is not valid JSON in UTF-8"};
   if (!parsed_->root.is_object()) throw ProtocolError{ProtocolError::invalid_request, "a message must be an object"};
 }
@@ -29,41 +50,41 @@ Message::Message(std::string_view json) : parsed_(std::make_unique<Parsed>()) {
 Message::~Message() = default;
 
 std::optional<std::string> Message::id() const {
-  simdjson::dom::element id;
-  if (parsed_->root["id"].get(id) != simdjson::SUCCESS) return std::nullopt;
-  return id.is_string() || id.is_number() ? simdjson::minify(id) : "null";
+  if (!parsed_->root.contains("id")) return std::nullopt;
+  const nlohmann::json& id = parsed_->part("/id");
+  return id.is_string() || id.is_number() ? id.dump() : "null";
 }
 
-bool Message::has(const std::string& pointer) const {
-  simdjson::dom::element part;
-  return parsed_->root.at_pointer(pointer).get(part) == simdjson::SUCCESS && !part.is_null();
-}
+bool Message::has(const std::string& pointer) const { return !parsed_->part(pointer).is_null(); }
 
 bool Message::is_true(const std::string& pointer) const {
-  bool truth = false;
-  return parsed_->root.at_pointer(pointer).get(truth) == simdjson::SUCCESS && truth;
+  const nlohmann::json& part = parsed_->part(pointer);
+  return part.is_boolean() && part.get<bool>();
 }
 
 std::string_view Message::text(const std::string& pointer) const {
-  return parsed_->part<std::string_view>(pointer, "a text");
+  const nlohmann::json& part = parsed_->part(pointer);
+  if (!part.is_string()) throw not_a("a text", pointer);
+  return part.get_ref<const std::string&>();
 }
 
 std::int64_t Message::integer(const std::string& pointer) const {
-  return parsed_->part<std::int64_t>(pointer, "a whole number");
+  const nlohmann::json& part = parsed_->part(pointer);
+  if (!part.is_number_integer() || (part.is_number_unsigned() && part.get<std::int64_t>() < 0))
+    throw not_a("a whole number", pointer);
+  return part.get<std::int64_t>();
 }
 
 std::size_t Message::length(const std::string& pointer) const {
-  simdjson::dom::array items;
-  return parsed_->root.at_pointer(pointer).get(items) == simdjson::SUCCESS ? items.size() : 0;
+  const nlohmann::json& part = parsed_->part(pointer);
+  return part.is_array() ? part.size() : 0;
 }
 
 bool Message::lists(const std::string& pointer, std::string_view item) const {
-  simdjson::dom::array items;
-  if (parsed_->root.at_pointer(pointer).get(items) != simdjson::SUCCESS) return false;
-  for (const simdjson::dom::element each : items) {
-    if (std::string_view listed; each.get(listed) == simdjson::SUCCESS && listed == item) return true;
-  }
-  return false;
+  const nlohmann::json& part = parsed_->part(pointer);
+  return part.is_array() && std::any_of(part.begin(), part.end(), [&](const nlohmann::json& each) {
+           return each.is_string() && each.get_ref<const std::string&>() == item;
+         });
 }
 
 std::optional<std::filesystem::path> path_of_uri(std::string_view uri) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <iconv.h>
-#include <simdjson.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -96,12 +95,6 @@ Error not_text(std::string_view bytes, std::string_view name) {
 }
 
 }  // namespace
-
-bool is_utf8(std::string_view bytes) {
-  constexpr std::size_t short_text = 4096;  // choosing simdjson's instruction set costs more than looking at these
-  if (bytes.size() < short_text && is_ascii(bytes)) return true;
-  return simdjson::validate_utf8(bytes.data(), bytes.size());
-}
 
 std::size_t line_at(std::string_view text, std::size_t offset) {
   std::size_t line = 1;

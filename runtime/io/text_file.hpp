@@ -9,8 +9,6 @@
 
 namespace bmod {
 
-bool is_utf8(std::string_view bytes);
-
 // The line that the byte at `offset` is on, from 1. A line ends in LF, CRLF or CR.
 std::size_t line_at(std::string_view text, std::size_t offset);
 

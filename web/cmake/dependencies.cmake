@@ -16,17 +16,16 @@ set(headers ${PROJECT_BINARY_DIR}/include)
 set(library_sources ${BMOD_TOOLCHAIN}/sources)
 file(MAKE_DIRECTORY ${headers})
 foreach(path /usr/include/boost /usr/include/eigen3/Eigen /usr/include/eigen3/unsupported /usr/include/fast_float
-        /usr/include/tao /usr/include/tsl ${BMOD_TOOLCHAIN}/compiler/include/hwy ${library_sources}/fmtlib/include/fmt
-        ${library_sources}/simdjson/singleheader/simdjson.h ${library_sources}/utf8proc/utf8proc.h)
+        /usr/include/tao /usr/include/tsl ${BMOD_TOOLCHAIN}/compiler/include/hwy /usr/include/fmt /usr/include/nlohmann
+        ${library_sources}/utf8proc/utf8proc.h)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${path} ${headers}/${name} SYMBOLIC)
 endforeach()
 
-add_library(third_party STATIC ${library_sources}/fmtlib/src/format.cc ${library_sources}/simdjson/singleheader/simdjson.cpp
-            ${library_sources}/utf8proc/utf8proc.c)
+add_library(third_party STATIC ${library_sources}/utf8proc/utf8proc.c)
 target_include_directories(third_party SYSTEM PUBLIC ${headers})
 target_compile_options(third_party PRIVATE -w -Os)
 # Boost does not know this platform's threads, and there are none.
-target_compile_definitions(third_party PUBLIC BOOST_DISABLE_THREADS SIMDJSON_NO_PORTABILITY_WARNING)
+target_compile_definitions(third_party PUBLIC BOOST_DISABLE_THREADS)
 set_target_properties(third_party PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(bmod_dependencies INTERFACE third_party)

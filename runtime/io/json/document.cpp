@@ -1,8 +1,4 @@
-// simdjson's on-demand parser builds no tree, and hands over bare words as they are written. So NaN and Infinity,
-// which Python and Stan write although JSON has no such words, need no rewriting of the text.
 #include "runtime/io/json/document.hpp"
-
-#include <simdjson.h>
 
 #include <algorithm>
 #include <set>
@@ -14,12 +10,11 @@
 #include "lang/base/workers.hpp"
 #include "runtime/io/json/long_arrays.hpp"
 #include "runtime/io/json/sequence.hpp"
+#include "runtime/io/json/tokens.hpp"
 #include "runtime/io/numbers.hpp"
 
 namespace bmod::json {
 namespace {
-
-namespace ondemand = simdjson::ondemand;
 
 constexpr std::string_view blanks = " \t\r\n";
 
@@ -56,44 +51,25 @@ class Fields {
 
 class Reader {
  public:
-  // The text is put in brackets, so that a document of one number is read as any other item is.
-  // The places in messages are right only where it is all the file's text.
-  Reader(const TextFile& file, std::string_view text) : file_(file), text_(text.size() + 2) {
-    if (text_.data() == nullptr) throw std::bad_alloc();
-    text_.data()[0] = '[';
-    *std::ranges::copy(text, text_.data() + 1).out = ']';
-    file.release_pages();
-  }
-
-  Reader(const TextFile& file, const Outline& outline, std::size_t threads) : Reader(file, outline.text) {
-    outline_ = &outline;
-    threads_ = threads;
-  }
+  // `text` is a part of the file's.
+  Reader(const TextFile& file, std::string_view text, std::size_t threads = 1)
+      : file_(file), tokens_(text), threads_(threads) {}
 
   Value read() {
-    std::optional<Value> root;
-    for (auto item : start()) {
-      if (root) throw malformed("there is more after the first value");
-      root = value_of(checked(item), {file_.name()}, 0);
-    }
-    if (!document_.current_location().error()) throw malformed("there is more after the first value");
-    if (!root) throw Error("{} is empty", file_.name());
-    if (const auto* unusable = root->object<Fault>()) throw Error(unusable->diagnostic);
-    return *root;
+    if (tokens_.rest().empty()) throw Error("{} is empty", file_.name());
+    Value root = value_of({file_.name()}, 0);
+    if (!tokens_.rest().empty()) throw malformed("there is more after the first value");
+    return usable(std::move(root));
   }
 
-  // The commas go where lines end, so that every place stays as it is in the file.
   Value read_lines() {
-    const std::string_view text = file_.text();
-    for (std::size_t at = text.find_first_not_of(blanks); at != text.npos;) {
-      const std::size_t end = text.find_first_of("\r\n", at);
-      at = text.find_first_not_of(blanks, end);
-      if (at != text.npos) text_.data()[end + 1] = ',';
-    }
-    Value rows = value_from(items_of(start(), {file_.name()}, 0));
-    if (!document_.current_location().error()) throw malformed("a bracket closes that was never opened");
-    if (const auto* unusable = rows.object<Fault>()) throw Error(unusable->diagnostic);
-    return rows;
+    const auto is_on_new_line = [&] {
+      const std::string_view before(file_.text().data(), tokens_.rest().data());
+      if (tokens_.rest().empty() || before.find_first_of("\r\n", before.find_last_not_of(blanks)) != before.npos)
+        return !tokens_.rest().empty();
+      throw malformed("there is more after the value of this line");
+    };
+    return usable(value_from(items_of({file_.name()}, 0, is_on_new_line)));
   }
 
  private:
@@ -101,98 +77,93 @@ class Reader {
     return read.index() == 0 ? std::get<Sequence>(std::move(read)).finish() : std::get<Value>(read);
   }
 
-  template <typename T>
-  T checked(simdjson::simdjson_result<T> result) {
-    switch (result.error()) {
-      case simdjson::SUCCESS: return std::move(result).value_unsafe();
-      case simdjson::MEMALLOC: throw std::bad_alloc();
-      case simdjson::CAPACITY: throw Error("{} is too large: JSON is read up to 4 GB", file_.name());
-      case simdjson::UNCLOSED_STRING:
-      case simdjson::UNESCAPED_CHARS: throw malformed("a text is not closed, or holds a tab", broken_text());
-      case simdjson::STRING_ERROR: throw malformed("a text has a backslash that starts no escape");
-      default: throw malformed("a comma, colon, quote or bracket is missing or out of place");
-    }
+  static Value usable(Value root) {
+    if (const auto* unusable = root.object<Fault>()) throw Error(unusable->diagnostic);
+    return root;
   }
 
-  ondemand::array start() {
-    document_ = checked(parser_.iterate(text_));
-    started_ = true;
-    return checked(document_.get_array());
-  }
-
-  // simdjson finds a broken text before it has a position: this is the first that a control character interrupts.
-  const char* broken_text() const {
-    bool inside = false;
-    const char *at = text_.data(), *end = at + text_.size();
-    for (; at < end && !(inside && static_cast<unsigned char>(*at) < ' '); ++at) {
-      if (*at == '"') inside = !inside;
-      if (*at == '\\') ++at;
-    }
-    return at;
-  }
-
-  std::string position(const char* at) {
-    const std::string_view text = file_.text();
-    if (!at && (!started_ || document_.current_location().get(at))) at = text_.data() + text_.size();
-    const std::size_t offset = std::clamp<std::size_t>(at - text_.data(), 1, text.size() + 1) - 1;
-    const std::string_view before = text.substr(0, offset), line = before.substr(before.find_last_of("\r\n") + 1);
+  std::string position(const char* at) const {
+    const std::string_view before(file_.text().data(), at), line = before.substr(before.find_last_of("\r\n") + 1);
     const auto characters = std::ranges::count_if(line, [](char c) { return (c & 0xC0) != 0x80; });
-    return fmt::format("{}, line {}, column {}", file_.name(), line_at(text, offset), characters + 1);
+    return fmt::format("{}, line {}, column {}", file_.name(), line_at(file_.text(), before.size()), characters + 1);
   }
 
   Error malformed(std::string_view complaint, const char* at = nullptr) {
-    return Error("{}: this is not valid JSON: {}", position(at), complaint);
+    return Error("{}: this is not valid JSON: {}", position(at ? at : tokens_.rest().data()), complaint);
   }
 
-  static char opening(ondemand::value& item) { return item.raw_json_token().data()[0]; }
+  Error misplaced() { return malformed("a comma, colon, quote or bracket is missing or out of place"); }
 
-  void enter(std::size_t depth) {
+  // Takes the opening bracket. False if the closing one follows at once.
+  bool enter(char closing, std::size_t depth) {
     poll_interrupt();
     if (depth >= limits::nesting)
-      throw Error("{}: JSON may be nested at most {} deep", position(nullptr), limits::nesting);
+      throw Error("{}: JSON may be nested at most {} deep", position(tokens_.rest().data()), limits::nesting);
+    tokens_.skip(1);
+    return !tokens_.take(closing);
   }
 
-  std::string_view key_of(ondemand::field& field) {
-    const std::string_view key = checked(field.unescaped_key());
-    return is_ascii(key) ? key : *composed_keys_.insert(composed(key)).first;
+  bool has_more(char closing) {
+    if (tokens_.take(',')) return true;
+    if (!tokens_.take(closing)) throw misplaced();
+    return false;
   }
 
-  Atom atom_of(ondemand::value& item) {
-    std::string_view word = item.raw_json_token();
-    if (word.starts_with('"')) return Atom::of_text(checked(item.get_string()));
-    word = word.substr(0, word.find_last_not_of(blanks) + 1);
+  std::string_view text() {
+    const char* const opening = tokens_.rest().data();
+    if (const auto text = tokens_.text()) return *text;
+    throw malformed(tokens_.peek() == '\\' ? "this text has a backslash that starts no escape"
+                                           : "this text is not closed, or holds a tab",
+                    opening);
+  }
+
+  // It lasts as long as the reader.
+  std::string_view key() {
+    if (tokens_.peek() != '"') throw malformed("a key in double quotes was expected");
+    const char* const opening = tokens_.rest().data();
+    const std::string_view key = text();
+    if (!tokens_.take(':')) throw misplaced();
+    return key.data() == opening + 1 && is_ascii(key) ? key : *respelt_keys_.insert(composed(key)).first;
+  }
+
+  Atom atom() {
+    if (tokens_.peek() == '"') return Atom::of_text(text());
+    if (const std::optional<double> number = tokens_.small_number()) return {Atom::Type::number, *number};
+    const std::string_view word = tokens_.word();
     if (const double number = plain_number_in(word); !std::isnan(number)) {
-      const bool is_code = exceeds_exact_range(word.substr(word.starts_with('-') ? 1 : 0));
+      const bool is_code = exceeds_exact_range(word.substr(number < 0 ? 1 : 0));
       return is_code ? Atom::of_text(word) : Atom{Atom::Type::number, number};
     }
     if (word == "true" || word == "false") return {Atom::Type::boolean, word == "true" ? 1.0 : 0.0};
     if (word == "null" || word == "NA" || equal_in_any_case(word, "nan")) return {};
     if (std::isinf(infinity_in(word))) return {Atom::Type::number, infinity_in(word)};
-    if (!word.empty() && word.find_first_not_of("0123456789+-.eE") == std::string_view::npos)
+    if (word.empty()) throw misplaced();
+    if (word.find_first_not_of("0123456789+-.eE") == std::string_view::npos)
       throw Error("{}: `{}` is not a number, or is beyond 1e308", position(word.data()), word.substr(0, 40));
     throw malformed("a value was expected; texts and keys go in double quotes", word.data());
   }
 
-  Value value_of(ondemand::value item, Place place, std::size_t depth) {
-    if (opening(item) == '{') return record_of(item, depth);
-    if (opening(item) != '[') return atom_of(item).alone();
-    return value_from(array_of(item, place, depth));
+  // An array among the items of another is not cut up, since it would be looked through again at each depth.
+  Value value_of(Place place, std::size_t depth) {
+    if (tokens_.peek() == '{') return record_of(depth);
+    if (tokens_.peek() != '[') return atom().alone();
+    const LongArray array = depth < limits::nesting ? cut_up(file_, tokens_.rest()) : LongArray();
+    return value_from(array.pieces.empty() ? array_of(place, depth) : joined(array, place, depth));
   }
 
-  void append(Sequence& items, ondemand::value& item, Place place, std::size_t depth) {
-    if (opening(item) == '{') return items.add(record_of(item, depth));
-    if (opening(item) != '[') return items.add(atom_of(item));
-    std::visit([&](auto&& row) { items.add(std::move(row)); }, array_of(item, place, depth));
+  void append(Sequence& items, Place place, std::size_t depth) {
+    const char opening = tokens_.peek();
+    if (opening == '{') return items.add(record_of(depth));
+    if (opening != '[') return items.add(atom());
+    std::visit([&](auto&& row) { items.add(std::move(row)); }, array_of(place, depth));
   }
 
-  Value record_of(ondemand::value& object, std::size_t depth) {
-    enter(depth);
+  Value record_of(std::size_t depth) {
     Record record{.from_file = true, .has_keys = true};
     std::unordered_map<std::string_view, std::size_t> positions;
-    for (auto entry : checked(object.get_object())) {
-      ondemand::field field = checked(entry);
-      const Place place{file_.name(), key_of(field)};
-      Value value = value_of(field.value(), place, depth + 1);
+    for (bool more = enter('}', depth); more; more = has_more('}')) {
+      const Place place{file_.name(), key()};
+      Value value = value_of(place, depth + 1);
       const auto [known, is_new] = positions.try_emplace(place.key, record.names.size());
       if (is_new) {
         record.add(std::string(place.key), std::move(value));
@@ -203,43 +174,37 @@ class Reader {
     return record;
   }
 
-  std::variant<Sequence, Value> array_of(ondemand::value& array, Place place, std::size_t depth) {
-    enter(depth);
-    if (const LongArray* taken_out = long_array_at(array)) return joined(*taken_out, place, depth);
-    return items_of(checked(array.get_array()), place, depth);
+  std::variant<Sequence, Value> array_of(Place place, std::size_t depth) {
+    if (!enter(']', depth)) return Sequence(place);
+    return items_of(place, depth, [&] { return has_more(']'); });
   }
 
   // A sequence, or a table if the first item that is not null is an object.
-  std::variant<Sequence, Value> items_of(ondemand::array array, Place place, std::size_t depth) {
+  template <typename HasMore>
+  std::variant<Sequence, Value> items_of(Place place, std::size_t depth, HasMore has_more) {
     Sequence items(place);
     std::optional<Fields> columns;
     std::size_t rows = 0;
-    for (auto entry : array) {
-      ondemand::value item = checked(entry);
+    do {
       const bool only_nulls = items.length() == 0;
-      if (only_nulls && opening(item) == '{') {
-        add_row(columns ? *columns : columns.emplace(), rows++, item, depth + 1);
-      } else if (only_nulls && item.raw_json_token().starts_with("null")) {
-        atom_of(item);
+      if (only_nulls && tokens_.peek() == '{') {
+        add_row(columns ? *columns : columns.emplace(), rows++, depth + 1);
+      } else if (only_nulls && tokens_.rest().starts_with("null")) {
+        atom();
         ++rows;
       } else {
         pad(items, rows);
-        append(items, item, place, depth + 1);
+        append(items, place, depth + 1);
       }
-    }
+    } while (has_more());
     if (columns && items.length() > 0) return fault(place, "this array mixes objects with other values");
     if (columns) return table_of(*columns, rows);
     pad(items, rows);
     return items;
   }
 
-  const LongArray* long_array_at(ondemand::value& array) const {
-    if (outline_ == nullptr) return nullptr;
-    const auto found = outline_->arrays.find(array.raw_json_token().data() - text_.data() - 1);
-    return found == outline_->arrays.end() ? nullptr : &found->second;
-  }
-
-  Sequence joined(const LongArray& array, Place place, std::size_t depth) const {
+  Sequence joined(const LongArray& array, Place place, std::size_t depth) {
+    tokens_.skip(array.length);
     Sequence items(place);
     items.reserve(array.commas + 1);
     Workers(std::min(threads_, array.pieces.size()))
@@ -250,12 +215,13 @@ class Reader {
   }
 
   Sequence read_piece(Place place, std::size_t depth) {
+    poll_interrupt();
     Sequence items(place);
-    for (auto entry : start()) {
-      ondemand::value item = checked(entry);
-      append(items, item, place, depth + 1);
-    }
-    if (items.length() == 0) throw malformed("an item is missing");
+    do {
+      append(items, place, depth + 1);
+    } while (tokens_.take(','));
+    if (!tokens_.rest().empty()) throw misplaced();
+    file_.release_pages();
     return items;
   }
 
@@ -263,17 +229,17 @@ class Reader {
     while (items.length() < length) items.add(Atom{});
   }
 
-  void add_row(Fields& columns, std::size_t row, ondemand::value& object, std::size_t depth) {
-    enter(depth);
-    for (auto entry : checked(object.get_object())) {
-      ondemand::field field = checked(entry);
-      const Place place{file_.name(), key_of(field)};
+  void add_row(Fields& columns, std::size_t row, std::size_t depth) {
+    constexpr std::size_t rows_between_releases = 1 << 14;
+    for (bool more = enter('}', depth); more; more = has_more('}')) {
+      const Place place{file_.name(), key()};
       Fields::Field& column = columns.find(place);
       if (column.items.length() > row) column.repeated = true;
       pad(column.items, row);
-      append(column.items, field.value(), place, depth + 1);
+      append(column.items, place, depth + 1);
     }
     check_table_size(columns, row + 1);
+    if ((row + 1) % rows_between_releases == 0) file_.release_pages();
   }
 
   // Objects with keys all their own make a table that grows with the square of the file.
@@ -296,13 +262,9 @@ class Reader {
   }
 
   const TextFile& file_;
-  simdjson::padded_string text_;
-  ondemand::parser parser_;
-  ondemand::document document_;
-  std::set<std::string> composed_keys_;
-  bool started_ = false;
-  const Outline* outline_ = nullptr;
-  std::size_t threads_ = 1;
+  Tokens tokens_;
+  std::size_t threads_;
+  std::set<std::string> respelt_keys_;
 };
 
 // No one document has an object on its first line and another at the start of the next.
@@ -321,15 +283,8 @@ bool is_in_lines(const TextFile& file) {
 }  // namespace
 
 Value read_document(const TextFile& file, std::size_t threads) {
-  if (is_in_lines(file)) return Reader(file, file.text()).read_lines();
-  if (const Outline outline = outline_of(file); !outline.arrays.empty()) {
-    try {
-      return Reader(file, outline, threads).read();
-    } catch (const Error&) {
-      // Reading it whole finds the place of the fault.
-    }
-  }
-  return Reader(file, file.text()).read();
+  Reader reader(file, file.text(), threads);
+  return is_in_lines(file) ? reader.read_lines() : reader.read();
 }
 
 }  // namespace bmod::json

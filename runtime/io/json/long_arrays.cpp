@@ -1,6 +1,9 @@
 #include "runtime/io/json/long_arrays.hpp"
 
+#include <algorithm>
+
 #include "lang/base/interrupt.hpp"
+#include "runtime/io/json/tokens.hpp"
 
 namespace bmod::json {
 namespace {
@@ -11,21 +14,36 @@ constexpr std::size_t piece_bytes = 64;  // so that short inputs come this way
 constexpr std::size_t piece_bytes = 1 << 18;
 #endif
 
-std::size_t closing_quote(std::string_view text, std::size_t at) {
-  while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
-  return at;
+// The commas of a block that holds no bracket, brace or quote. The loop has no branch, so it runs on vectors.
+constexpr std::size_t block_bytes = 32;
+std::optional<std::size_t> commas_of_plain_block(const char* block) {
+  unsigned char commas = 0, marks = 0;
+  for (std::size_t i = 0; i < block_bytes; ++i) {
+    const char c = block[i];
+    const auto is = [c](char mark) { return static_cast<unsigned char>(c == mark); };
+    commas += is(',');
+    marks += is('[') + is(']') + is('{') + is('"');
+  }
+  return marks == 0 ? std::optional<std::size_t>(commas) : std::nullopt;
 }
 
-// Cuts up the array that opens at `at`, and leaves that at its closing bracket. It gives no pieces if the array is
-// short or holds an object.
-LongArray cut_up(const TextFile& file, std::size_t& at) {
-  const std::string_view text = file.text();
+}  // namespace
+
+LongArray cut_up(const TextFile& file, std::string_view text) {
   LongArray array;
-  std::size_t depth = 0, commas = 0, start = at + 1, i = at;
-  for (; i < text.size() && text[i] != '{'; ++i) {
+  if (text.size() < 8 * piece_bytes) return array;
+  std::size_t depth = 0, start = 1, i = 0;
+  for (std::size_t next_block = 0; i < text.size() && text[i] != '{'; ++i) {
+    if (i >= next_block && i + block_bytes < text.size() && (depth > 1 || i < start + piece_bytes)) {
+      next_block = i + block_bytes;
+      if (const auto commas = commas_of_plain_block(&text[i])) {
+        array.commas += *commas;
+        i = next_block - 1;
+        continue;
+      }
+    }
     const char c = text[i];
-    if (c > ',' && c < '[') continue;  // most are digits
-    commas += c == ',' ? 1 : 0;
+    array.commas += c == ',' ? 1 : 0;
     if (c == '"') i = closing_quote(text, i);
     if (c == '[') ++depth;
     if (c == ']' && --depth == 0) break;
@@ -35,33 +53,10 @@ LongArray cut_up(const TextFile& file, std::size_t& at) {
     poll_interrupt();
     file.release_pages();
   }
-  at = i;
   if (depth > 0 || array.pieces.empty()) return {};
   array.pieces.push_back(text.substr(start, i - start));
-  array.commas = commas;
+  array.length = i + 1;
   return array;
-}
-
-}  // namespace
-
-Outline outline_of(const TextFile& file) {
-  const std::string_view text = file.text();
-  Outline outline;
-  if (text.size() < 8 * piece_bytes) return outline;
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '"') {
-      at = closing_quote(text, at);
-    } else if (const std::size_t opening = at; text[at] == '[') {
-      LongArray array = cut_up(file, at);
-      if (array.pieces.empty()) continue;
-      outline.text += text.substr(copied, opening + 1 - copied);
-      outline.arrays.emplace(outline.text.size() - 1, std::move(array));
-      copied = at;
-    }
-  }
-  if (!outline.arrays.empty()) outline.text += text.substr(copied);
-  return outline;
 }
 
 }  // namespace bmod::json

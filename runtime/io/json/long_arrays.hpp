@@ -1,8 +1,7 @@
-// simdjson reads a text whole, on one thread, and its index is as large as the numbers. So the long arrays of a
-// document are taken out of it, to be read piece by piece.
+// A long array is cut into pieces, which threads can read, and counted, so that its numbers are stored only once.
 #pragma once
 
-#include <map>
+#include <vector>
 
 #include "runtime/io/text_file.hpp"
 
@@ -11,14 +10,10 @@ namespace bmod::json {
 struct LongArray {
   std::vector<std::string_view> pieces;  // each is some whole items, with commas between them
   std::size_t commas = 0;
+  std::size_t length = 0;  // in bytes, with the brackets
 };
 
-struct Outline {
-  std::string text;                         // with [] for each long array
-  std::map<std::size_t, LongArray> arrays;  // by where that is
-};
-
-// Only arrays without objects are taken, and of those the outermost. Nothing is checked.
-Outline outline_of(const TextFile& file);
+// Of the array that opens `text`, a part of the file. No pieces if it is short or holds an object. Nothing is checked.
+LongArray cut_up(const TextFile& file, std::string_view text);
 
 }  // namespace bmod::json

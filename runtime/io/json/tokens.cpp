@@ -1,0 +1,94 @@
+#include "runtime/io/json/tokens.hpp"
+
+#include <fast_float/fast_float.h>
+
+#include <cmath>
+#include <tao/pegtl/contrib/json.hpp>
+#include <tao/pegtl/contrib/unescape.hpp>
+#include <tao/pegtl/memory_input.hpp>
+#include <tao/pegtl/parse.hpp>
+
+namespace bmod::json {
+namespace {
+
+namespace pegtl = tao::pegtl;
+namespace grammar = pegtl::json;
+
+using Blanks = pegtl::star<grammar::ws>;
+using Word = pegtl::star<pegtl::not_one<',', ']', '}', ' ', '\n', '\r', '\t', ':', '"', '[', '{'>>;
+using Unescaped = pegtl::star<pegtl::not_at<pegtl::one<'"', '\\'>>, grammar::unescaped>;
+using Characters = pegtl::star<pegtl::not_at<pegtl::one<'"'>>, grammar::char_>;
+
+template <typename Rule>
+struct Unescape {};
+template <>
+struct Unescape<grammar::unescaped> : pegtl::unescape::append_all {};
+template <>
+struct Unescape<grammar::unicode> : pegtl::unescape::unescape_j {};
+template <>
+struct Unescape<grammar::escaped_char>
+    : pegtl::unescape::unescape_c<grammar::escaped_char, '"', '\\', '/', '\b', '\f', '\n', '\r', '\t'> {};
+
+using Input = pegtl::memory_input<pegtl::tracking_mode::lazy, pegtl::eol::lf, const char*>;
+
+template <typename Rule>
+[[gnu::flatten]] const char* after(const char* at, const char* end) {
+  Input input(at, end, "");
+  pegtl::parse<Rule>(input);
+  return input.current();
+}
+
+}  // namespace
+
+std::string_view Tokens::rest() {
+  at_ = after<Blanks>(at_, end_);
+  return {at_, end_};
+}
+
+char Tokens::peek() { return rest().empty() ? '\0' : *at_; }
+
+bool Tokens::take(char mark) {
+  if (peek() != mark) return false;
+  ++at_;
+  return true;
+}
+
+std::optional<double> Tokens::small_number() {
+  double value = 0;
+  const auto [end, error] = fast_float::from_chars(rest().data(), end_, value);
+  if (error != std::errc() || !(std::abs(value) < 0x1p53) || after<Word>(end, end_) != end) return std::nullopt;
+  at_ = end;
+  return value;
+}
+
+std::string_view Tokens::word() {
+  const char* const first = rest().data();
+  at_ = after<Word>(first, end_);
+  return {first, at_};
+}
+
+std::optional<std::string_view> Tokens::text() {
+  const char* const first = rest().data() + 1;
+  at_ = after<Unescaped>(first, end_);
+  std::string_view text(first, at_);
+  if (at_ != end_ && *at_ == '\\') {
+    Input input(at_, end_, "");
+    try {
+      pegtl::parse<Characters, Unescape>(input, unescaped_ = text);
+    } catch (const pegtl::parse_error&) {  // half of a surrogate pair
+      return std::nullopt;
+    }
+    at_ = input.current();
+    text = unescaped_;
+  }
+  if (at_ == end_ || *at_ != '"') return std::nullopt;
+  ++at_;
+  return text;
+}
+
+std::size_t closing_quote(std::string_view text, std::size_t at) {
+  while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+  return std::min(at, text.size());
+}
+
+}  // namespace bmod::json

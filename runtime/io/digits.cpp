@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -58,39 +59,52 @@ std::string spelling_of(double number) {
   return std::abs(number) > 0x1p53 && std::abs(number) < 1e16 ? shortest + ".0" : shortest;
 }
 
-// Draws come by the million, so whole-number arithmetic does all but the very long, and what may be a tie.
-void append_decimals(std::string& out, double value, int place) {
+Decimals::Decimals(double value, int decimals) : decimals_(decimals), is_negative_(value < 0) {
   static constexpr double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-  if (place > 0) value = std::round(value / std::pow(10.0, place)) * std::pow(10.0, place);
-  const int decimals = std::max(0, -place);
   const double scaled = decimals < std::ssize(powers) ? std::abs(value) * powers[decimals] : 1e15;
-  const auto whole = static_cast<std::int64_t>(scaled < 1e15 ? scaled : 0);
-  const double fraction = scaled - static_cast<double>(whole);
-  if (!(scaled < 1e15) || fraction == 0.5) {
-    out += fmt::format("{:.{}f}", value, decimals);
-    return;
+  const double shifted = scaled + 0x1p52;  // which leaves the nearest whole number in the low bits
+  if (!(scaled < 1e15) || std::abs(shifted - 0x1p52 - scaled) == 0.5) return;
+  constexpr std::uint64_t group = 100'000'000;
+  const std::uint64_t rounded = std::bit_cast<std::uint64_t>(shifted) - std::bit_cast<std::uint64_t>(0x1p52);
+  high_ = eight_digits(rounded / group);
+  low_ = eight_digits(rounded % group);
+  first_ = (high_ != 0 ? std::countr_zero(high_) : 64 + std::countr_zero(low_)) / 8;
+}
+
+char* Decimals::write(char* at) const {
+  constexpr std::uint64_t zeros = 0x30303030'30303030;
+  constexpr int width = 16;
+  const auto put_from = [&](int first) {
+    const __uint128_t digits = (static_cast<__uint128_t>(low_ + zeros) << 64 | (high_ + zeros)) >> 8 * first;
+    const auto front = static_cast<std::uint64_t>(digits), back = static_cast<std::uint64_t>(digits >> 64);
+    std::memcpy(at, &front, sizeof front);
+    std::memcpy(at + sizeof front, &back, sizeof back);
+  };
+  const int point = width - decimals_, first = std::min(first_, point - 1);
+  *at = '-';
+  at += is_negative_ ? 1 : 0;
+  if (point < 1) {
+    at = std::copy_n("0.00", 2 - point, at);
+    put_from(0);
+    return at + width;
   }
-  constexpr std::uint64_t zeros = 0x30303030'30303030, group = 100'000'000;
-  constexpr int width = 24;
-  const std::uint64_t digits = whole + (fraction > 0.5 ? 1 : 0);
-  const std::uint64_t high = eight_digits(digits / group), low = eight_digits(digits % group);
-  const std::uint64_t padded[2 * width / 8] = {zeros, high + zeros, low + zeros};
-  const int point = width - decimals;
-  const int first = std::min(high != 0 ? 8 + std::countr_zero(high) / 8 : 16 + std::countr_zero(low) / 8, point - 1);
-  char text[2 * width];
-  std::memcpy(text, padded, width);
-  std::memcpy(text + point + 1, reinterpret_cast<const char*>(padded) + point, width - 1);
-  text[point] = '.';
-  text[first - 1] = '-';
-  const int start = first - (value < 0 ? 1 : 0);
-  out.append(text + start, (decimals > 0 ? width + 1 : width) - start);
+  put_from(first);
+  at += point - first;
+  *at = '.';
+  if (point == width) return at;
+  ++at;
+  put_from(point);
+  return at + width - point;
 }
 
 std::string in_decimals(double value, int place) {
-  std::string text;
-  append_decimals(text, value, place);
-  return text;
+  if (place > 0) value = std::round(value / std::pow(10.0, place)) * std::pow(10.0, place);
+  const int decimals = std::max(0, -place);
+  const Decimals digits(value, decimals);
+  if (!digits) return fmt::format("{:.{}f}", value, decimals);
+  std::array<char, Decimals::room> text{};
+  return {text.data(), digits.write(text.data())};
 }
 
 std::string in_powers(double value, int place) {

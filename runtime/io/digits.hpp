@@ -1,6 +1,7 @@
 // Numbers as text. A `place` is the power of ten of the last digit.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -10,8 +11,25 @@ namespace bmod {
 std::string spelling_of(double number);
 
 std::string in_decimals(double value, int place);  // 1200.50
-void append_decimals(std::string& out, double value, int place);
-std::string in_powers(double value, int place);  // 1.25e+09, without trailing zeros
+std::string in_powers(double value, int place);    // 1.25e+09, without trailing zeros
+
+// The same for the millions of numbers that draws have. Finding the digits of many before any is written lets the
+// processor work on several at once.
+class Decimals {
+ public:
+  static constexpr std::size_t room = 40;  // that `write` may use
+
+  Decimals() = default;
+  Decimals(double value, int decimals);
+
+  explicit operator bool() const { return first_ >= 0; }  // not with over fifteen digits, or what may be a tie
+  char* write(char* at) const;                            // gives the end
+
+ private:
+  std::uint64_t high_ = 0, low_ = 0;  // sixteen digits, a byte each
+  int first_ = -1, decimals_ = 0;
+  bool is_negative_ = false;
+};
 
 // The power of ten of the leading digit.
 int magnitude_of(double x);

@@ -31,8 +31,6 @@ fs::path place_of(const fs::path& path) {
 
 std::string shown(const fs::path& path) { return path.lexically_normal().string(); }
 
-std::size_t checksum_of(std::string_view contents) { return std::hash<std::string_view>()(contents); }
-
 bool has_contents(const fs::path& path, std::string_view contents) {
   std::error_code none;
   return fs::file_size(path, none) == contents.size() && read_file(path, shown(path)) == contents;
@@ -90,7 +88,7 @@ void Files::check_output(const Path& folder, const FileSeries& series, std::size
   const Path path = member_of(folder, series, number);
   check_output(path);
   std::error_code none;
-  if (outputs_.contains(place_of(path)) || !fs::exists(path, none) || is_our_member(path, series, number)) return;
+  if (!fs::exists(path, none) || outputs_.contains(place_of(path)) || is_our_member(path, series, number)) return;
   throw Error("cannot write \"{}\": a file of that name is there, and it is not as bmod wrote it", shown(path))
       .hint("choose another folder, or move that file away");
 }
@@ -135,13 +133,11 @@ void Files::write(const Path& folder, const FileSeries& series, std::size_t firs
   std::map<Path, Output> written;
   for (std::size_t number = first; number <= last; ++number) {
     const Path path = member_of(folder, series, number), place = place_of(path);
-    const std::string text = text_of(number);
-    const Output output{path, checksum_of(text), true};
+    const Output output{path, drafts.emplace_back(path, text_of(number)).checksum(), true};
     const auto earlier = outputs_.find(place);
     if (!written.emplace(place, output).second ||
         (earlier != outputs_.end() && earlier->second.checksum != output.checksum))
       throw written_twice(path);
-    drafts.emplace_back(path, text);
   }
   for (FileDraft& draft : drafts) draft.put_in_place();
   for (auto& [place, output] : written) outputs_[place] = std::move(output);

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
-#include <random>
 
 #include "lang/base/interrupt.hpp"
 #include "runtime/io/csv/writer.hpp"
@@ -68,8 +68,12 @@ bool read_seal(const fs::path& path, std::string& seal) {
 }
 #endif
 
-std::string seal_for(std::string_view contents) {
-  return fmt::format("{:016x}", std::hash<std::string_view>()(contents));
+std::string seal_for(std::size_t checksum) { return fmt::format("{:016x}", checksum); }
+
+// No other thread has the same draft at the same moment, and no other process here has the same number.
+std::string draft_name(const FileDraft* draft) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return fmt::format(".bmod-{}-{:x}.tmp", getpid(), combine(std::bit_cast<std::uintptr_t>(draft), now));
 }
 
 Value with_digits(const Value& value, int digits) {
@@ -91,6 +95,8 @@ Value with_digits(const Value& value, int digits) {
 
 }  // namespace
 
+std::size_t checksum_of(std::string_view contents) { return std::hash<std::string_view>()(contents); }
+
 fs::path behind_links(fs::path path) {
   constexpr int most_links = 40;  // as in Linux, which then reports the loop
   std::error_code failure;
@@ -102,7 +108,8 @@ fs::path behind_links(fs::path path) {
 FileDraft::FileDraft(const fs::path& path, std::string_view contents)
     : path_(path),
       target_(behind_links(path)),
-      draft_(target_.parent_path() / fmt::format(".bmod-{}-{:x}.tmp", getpid(), std::random_device()())) {
+      draft_(target_.parent_path() / draft_name(this)),
+      checksum_(checksum_of(contents)) {
   struct stat existing {};
   const bool exists = stat(path.c_str(), &existing) == 0;
   require(exists ? access(path.c_str(), W_OK) == 0 : errno == ENOENT, path);
@@ -110,7 +117,7 @@ FileDraft::FileDraft(const fs::path& path, std::string_view contents)
   require(static_cast<bool>(file), path);
   // Some file systems have no modes or attributes, which is no reason to fail.
   if (exists) fchmod(file.get(), existing.st_mode & 0777);
-  attach_seal(file, seal_for(contents));
+  attach_seal(file, seal_for(checksum_));
   try {
     // Only where a file is replaced could a power cut lose more than this run's own output.
     require(write_all(file.get(), contents) && (!exists || fsync(file.get()) == 0) && file.close(), path);
@@ -120,9 +127,14 @@ FileDraft::FileDraft(const fs::path& path, std::string_view contents)
   }
 }
 
-FileDraft::~FileDraft() { unlink(draft_.c_str()); }
+FileDraft::~FileDraft() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
 
-void FileDraft::put_in_place() { require(std::rename(draft_.c_str(), target_.c_str()) == 0, path_); }
+void FileDraft::put_in_place() {
+  require(std::rename(draft_.c_str(), target_.c_str()) == 0, path_);
+  draft_.clear();
+}
 
 bool is_standard_stream(const fs::path& path) {
   struct stat file {};
@@ -130,9 +142,9 @@ bool is_standard_stream(const fs::path& path) {
 }
 
 Seal seal_of(const fs::path& path) {
-  std::string seal = seal_for("");
+  std::string seal = seal_for(0);
   if (!read_seal(path, seal)) return Seal::none;
-  return seal == seal_for(read_file(path, path.string())) ? Seal::whole : Seal::broken;
+  return seal == seal_for(checksum_of(read_file(path, path.string()))) ? Seal::whole : Seal::broken;
 }
 
 void write_file(const fs::path& path, std::string_view contents) {

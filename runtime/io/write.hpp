@@ -16,10 +16,12 @@ class FileDraft {
   FileDraft& operator=(const FileDraft&) = delete;
   ~FileDraft();
 
+  std::size_t checksum() const { return checksum_; }
   void put_in_place();
 
  private:
   std::filesystem::path path_, target_, draft_;
+  std::size_t checksum_;
 };
 
 void write_file(const std::filesystem::path& path, std::string_view contents);
@@ -30,6 +32,7 @@ bool is_standard_stream(const std::filesystem::path& path);
 // A written file carries a checksum as an extended attribute, where its file system has those.
 enum class Seal : std::uint8_t { none, broken, whole };
 Seal seal_of(const std::filesystem::path& path);
+std::size_t checksum_of(std::string_view contents);
 
 // A link is written through, not replaced, even one whose target does not exist yet.
 std::filesystem::path behind_links(std::filesystem::path path);

@@ -5,12 +5,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
-#include "runtime/io/digits.hpp"
+#include "runtime/io/csv/draw_rows.hpp"
 #include "runtime/io/escapes.hpp"
 #include "runtime/io/json.hpp"
 #include "runtime/query/by_chain.hpp"
@@ -18,19 +17,11 @@
 namespace bmod {
 namespace {
 
-// Numbers of a size from `least` to `most` are rounded at `place`. Others would keep under seven digits, or over
-// fifteen.
-struct Precision {
-  int place = 0;
-  double least = 0, most = 0;
-};
-
 struct Columns {
   std::vector<std::string> names;
   std::vector<Expr> values;
   std::vector<bool> is_text;
   std::string comments;
-  std::vector<Precision> precisions, statistic_precisions;  // the same in every chain
 };
 
 // Readers take a dot for an index, and a name that ends in `__` for a column of the sampler's.
@@ -101,37 +92,12 @@ void number_texts(Columns& columns, Draws& draws) {
   if (!texts.empty()) columns.comments += fmt::format("# texts by number: {}\n", json_list(texts));
 }
 
-// For each column, the places that keep nine digits of the gaps between its draws. Writing all seventeen digits would
-// take longer than drawing them.
-std::vector<Precision> precisions_of(std::span<const double> values, std::size_t width) {
-  constexpr std::size_t rows_looked_at = 32;
-  std::vector<Precision> precisions(width);
-  for (std::size_t column = 0; column < width; ++column) {
-    std::vector<double> gaps;
-    for (std::size_t i = column + width; i < values.size() && gaps.size() < rows_looked_at; i += width) {
-      if (const double gap = std::abs(values[i] - values[i - width]); gap > 0 && std::isfinite(gap))
-        gaps.push_back(gap);
-    }
-    std::ranges::sort(gaps);
-    const int place = gaps.empty() ? 0 : static_cast<int>(std::ceil(std::log10(gaps[gaps.size() / 2]))) - 9;
-    if (place < 0 && place > -19) precisions[column] = {place, std::pow(10.0, place + 6), std::pow(10.0, place + 15)};
-  }
-  return precisions;
-}
+struct RowTexts {
+  csv::DrawRows values, statistics;
+};
 
-void add_numbers(const double* row, std::span<const Precision> precisions, std::string& out) {
-  for (const auto& [place, least, most] : precisions) {
-    const double number = *row++, size = std::abs(number);
-    if (size >= least && size < most && size != static_cast<double>(static_cast<std::int64_t>(size))) {
-      append_decimals(out, number, place);
-    } else {
-      out += spelling_of(number);
-    }
-    out += ',';
-  }
-}
-
-std::string chain_text(const Columns& columns, const Draws& draws, const ChainLayout& layout, std::size_t chain) {
+std::string chain_text(const Columns& columns, const Draws& draws, RowTexts& text, const ChainLayout& layout,
+                       std::size_t chain) {
   const std::size_t rows = layout.length, width = columns.names.size();
   const bool has_statistics = !draws.statistics.names.empty();
   const std::vector<std::string> statistics =
@@ -152,10 +118,8 @@ std::string chain_text(const Columns& columns, const Draws& draws, const ChainLa
                    draws.statistics.values[2]);
   for (std::size_t k = 0; k < rows; ++k) {
     const std::size_t row = layout.row(chain, k);
-    if (has_statistics)
-      add_numbers(&draws.statistics.values[row * statistics.size()], columns.statistic_precisions, out);
-    if (!has_statistics) out += "0,0,0,0,0,";
-    add_numbers(&draws.values[row * width], columns.precisions, out);
+    out += has_statistics ? text.statistics.text_of(row) : "0,0,0,0,0,";
+    out += text.values.text_of(row);
     out.back() = '\n';
   }
   out +=
@@ -180,8 +144,7 @@ void write_draws(Inference& inference, const std::filesystem::path& directory, F
   const Expr all = concat(columns.values);
   Draws draws = in_time(inference, [&] { return Posterior(inference, all).draws(all); });
   number_texts(columns, draws);
-  columns.precisions = precisions_of(draws.values, columns.names.size());
-  columns.statistic_precisions = precisions_of(draws.statistics.values, draws.statistics.names.size());
+  RowTexts text{{draws.values, columns.names.size()}, {draws.statistics.values, draws.statistics.names.size()}};
   const ChainLayout layout(draws, inference.settings);
   const std::size_t chains = layout.chains, wanted = inference.settings.draws.value_or(0);
   if (const std::size_t rows = draws.count / chains * chains; rows < wanted && wanted - rows < chains) {
@@ -190,7 +153,7 @@ void write_draws(Inference& inference, const std::filesystem::path& directory, F
                      "set `draws` to a multiple of `chains`"});
   }
   files.write(directory, chain_files, 1, chains,
-              [&](std::size_t number) { return chain_text(columns, draws, layout, number - 1); });
+              [&](std::size_t number) { return chain_text(columns, draws, text, layout, number - 1); });
   files.remove_stale(directory, chain_files);
 }
 

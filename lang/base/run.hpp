@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/base/interrupt.hpp"
+#include "lang/base/living.hpp"
 #include "lang/base/task.hpp"
 #include "lang/base/text.hpp"
 #include "lang/base/time_limit.hpp"
@@ -28,6 +29,7 @@ class Run {
 
   Dictionary texts;
   Deadline deadline;
+  Living living;
   ThreadPool pool;
   std::atomic<std::uint64_t> work{0};  // of the scopes that have ended; see work_done
   // While set, an evaluation that turns out very costly, as a stiff ODE does, may give up and yield NaN.

@@ -72,14 +72,14 @@ Expr slice(const Expr& x, std::size_t first, std::size_t count) { return gather(
 Expr repeat_each(const Expr& x, std::size_t times) {
   limits::check_array_size(static_cast<double>(x.size()) * static_cast<double>(times));
   Index index(x.size() * times);
-  for (std::size_t i = 0; i < index.size(); ++i) index[i] = i / times;
+  for (std::size_t i = 0; i < x.size(); ++i) std::fill_n(index.data() + i * times, times, i);
   return gather(x, std::move(index));
 }
 
 Expr tile(const Expr& x, std::size_t times) {
   limits::check_array_size(static_cast<double>(x.size()) * static_cast<double>(times));
   Index index(x.size() * times);
-  for (std::size_t i = 0; i < index.size(); ++i) index[i] = i % x.size();
+  for (std::size_t k = 0; k < times; ++k) std::iota(index.data() + k * x.size(), index.data() + (k + 1) * x.size(), 0);
   return gather(x, std::move(index));
 }
 

@@ -113,6 +113,19 @@ Choice choice_of(std::span<const Axis> axes, const Subscript& subscript, std::st
   return {Expr(std::move(positions)), labels.shape, axis.length(), 1, pairs};
 }
 
+// Of each of the first offsets with each of the second.
+Expr all_sums(const Expr& first, const Expr& second) {
+  limits::check_array_size(static_cast<double>(first.size()) * static_cast<double>(second.size()));
+  if (first.size() == 1 || second.size() == 1) return first + second;
+  if (!first.known() || !second.known()) return repeat_each(first, second.size()) + tile(second, first.size());
+  std::vector<double> sums;
+  sums.reserve(first.size() * second.size());
+  for (const double a : first.values()) {
+    for (const double b : second.values()) sums.push_back(a + b);
+  }
+  return Expr(std::move(sums));
+}
+
 // Arrays of indexes pair up, and their common shape stands where the first of them does.
 Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used_axes) {
   if (choices.size() == 1 && used_axes == array.shape.size() && choices[0].positions.known())
@@ -130,9 +143,7 @@ Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used
   }
   Expr offsets = 0.0;
   const auto cross = [&](const Expr& more, const Shape& axes) {
-    limits::check_array_size(static_cast<double>(offsets.size()) * static_cast<double>(more.size()));
-    offsets = offsets.size() == 1 || more.size() == 1 ? offsets + more
-                                                      : repeat_each(offsets, more.size()) + tile(more, offsets.size());
+    offsets = all_sums(offsets, more);
     shape.insert(shape.end(), axes.begin(), axes.end());
   };
   bool placed = false;

@@ -33,32 +33,46 @@ std::uint64_t work_of(std::span<const kernel::Step> steps) {
   return work;
 }
 
+// One density is wanted by the search, the sampler and several audits, and they share its steps.
+template <typename Simplify>
+std::shared_ptr<const kernel::Steps> steps_of(std::string_view kind, std::span<const Expr> inputs,
+                                              std::span<const Expr> outputs, Simplify simplify) {
+  Key key = combine(key_of(kind), inputs.size());
+  for (const Expr& input : inputs) {
+    const Range range = input.range();  // no part of its key
+    key = combine(combine(key, input.key()), combine(range.whole ? 1 : 0, range.denominator));
+    key = combine(combine(key, std::bit_cast<Key>(range.low)), std::bit_cast<Key>(range.high));
+  }
+  for (const Expr& output : outputs) key = combine(key, output.key());
+  return Run::current().living.shared(key, [&] { return kernel::lower(inputs, simplify()); });
+}
+
 }  // namespace
 
 struct Program::State {
-  State(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
-      : State(kernel::lower(inputs, outputs), total_size(inputs), threads) {}
-
-  State(kernel::Steps steps, std::size_t input_size, std::size_t threads)
-      : input_size(input_size),
-        output_size(steps.list.back().size),
-        nodes(std::move(steps.nodes)),
-        assembly(steps.list, input_size),
-        work(work_of(steps.list)),
+  State(std::shared_ptr<const kernel::Steps> lowered, std::size_t input_size, std::size_t threads)
+      : steps(std::move(lowered)),
+        input_size(input_size),
+        output_size(steps->list.back().size),
+        assembly(steps->list, input_size),
+        work(work_of(steps->list)),
         threads(threads) {}
 
+  std::shared_ptr<const kernel::Steps> steps;
   std::size_t input_size, output_size;
-  std::vector<Expr> nodes;
   kernel::Assembly assembly;
   std::uint64_t work;
   std::size_t threads;
 };
 
 Program::Program(std::span<const Expr> inputs, std::span<const Expr> outputs, std::size_t threads)
-    : state_(std::make_unique<State>(inputs, kernel::simplify(outputs), threads)) {}
+    : state_(std::make_unique<State>(steps_of("values", inputs, outputs, [&] { return kernel::simplify(outputs); }),
+                                     total_size(inputs), threads)) {}
 
 Program Program::with_gradient(std::span<const Expr> inputs, const Expr& value, std::size_t threads) {
-  return Program(std::make_unique<State>(inputs, kernel::simplify_with_gradient(value, inputs[0]), threads));
+  const auto simplify = [&] { return kernel::simplify_with_gradient(value, inputs[0]); };
+  return Program(
+      std::make_unique<State>(steps_of("slopes", inputs, {&value, 1}, simplify), total_size(inputs), threads));
 }
 
 Program::Program(std::unique_ptr<State> state) : state_(std::move(state)) {}

@@ -54,7 +54,7 @@ void ask_for_huge_pages() {
   if (block == nullptr) return;
   const auto start = std::bit_cast<std::uintptr_t>(block),
              first = (start + usual_reserve + huge_page) / huge_page * huge_page;
-  madvise(std::bit_cast<void*>(first), reserve, MADV_HUGEPAGE);
+  madvise(std::bit_cast<void*>(first), reserve - 2 * huge_page, MADV_HUGEPAGE);
   block = std::realloc(block, first - start);  // keeps others out of the small pages before them
 }
 

@@ -142,7 +142,7 @@ void write_draws(Inference& inference, const std::filesystem::path& directory, F
   for (const Variable& variable : inference.variables(script_scope)) add_variable(variable, columns);
   if (columns.names.empty()) throw Error("there are no draws to write: the script declares no unknown");
   const Expr all = concat(columns.values);
-  Draws draws = in_time(inference, [&] { return Posterior(inference, all).draws(all); });
+  Draws draws = in_time(inference, [&] { return Posterior(inference, all).draws(all, {}, Resampling::whole_run); });
   number_texts(columns, draws);
   RowTexts text{{draws.values, columns.names.size()}, {draws.statistics.values, draws.statistics.names.size()}};
   const ChainLayout layout(draws, inference.settings);

@@ -35,8 +35,9 @@ DrawnTogether drawn_together(const Value& wanted, std::optional<std::size_t> cou
     throw Error("{} draws of {} numbers are too many to hand over: the limit is 3 * 10^8 in all", rows, all.size())
         .hint("set fewer draws, or leave out the definitions, the log likelihood or the replicates");
   }
-  const Draws draws =
-      in_time(inference, [&] { return (given != nullptr ? *given : Posterior(inference, all)).draws(all, count); });
+  const Draws draws = in_time(inference, [&] {
+    return (given != nullptr ? *given : Posterior(inference, all)).draws(all, count, Resampling::whole_run);
+  });
   const ChainLayout layout(draws, count ? Settings{.chains = 1} : inference.settings);
   const Shape front{layout.chains, layout.length};
   DrawnTogether found;

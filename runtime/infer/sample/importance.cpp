@@ -125,7 +125,10 @@ class ImportanceSampler : public NormalFitSampler {
 
   void widen(bool insists) {
     ++refits_;
-    proposal_ = refitted(proposal_, draws_, {(insists && refits_ > 3 ? 4 : 8) + dimension(), 0.1});
+    const bool is_last_resort = insists && refits_ > 3;
+    Proposal next = refitted(proposal_, draws_, {(is_last_resort ? 4 : 8) + dimension(), 0.1});
+    if (!is_last_resort) next.warp_to(draws_, proposal_);
+    proposal_ = std::move(next);
     draws_ = {};
   }
 

@@ -33,6 +33,23 @@ Proposal::Proposal(std::vector<Ellipse> shapes, std::span<const double> masses, 
   logs_.resize(components_.size());
 }
 
+void Proposal::warp_to(const WeightedDraws& draws, Proposal& source) {
+  const std::size_t d = whitened_.size();
+  constexpr std::size_t draws_for_each = 4, most_dimensions = 10;  // the cost grows as the sixth power
+  if (shapes_.size() > 1 || d > most_dimensions || draws.size() < draws_for_each * Warp::coefficient_count(d)) return;
+  std::vector<double> points(draws.points.size()), log_drawn(draws.size());
+  for (std::size_t row = 0; row < draws.size(); ++row) {
+    shapes_[0].whiten(row_of(draws.points, d, row), {&points[row * d], d});
+    log_drawn[row] = source.log_density(row_of(draws.points, d, row));
+  }
+  warp_ = Warp::fit({points, log_drawn, draws.smoothed.weights}, d, components_[0].degrees);
+  straight_.resize(d);
+}
+
+void Proposal::straighten() {
+  if (warp_) log_volume_ = warp_->straighten(whitened_, straight_);
+}
+
 double Proposal::draw(Rng& rng, std::span<double> point) {
   auto from = components_.begin();
   for (double left = rng.uniform(); left > from->share && from + 1 != components_.end(); ++from) left -= from->share;
@@ -40,6 +57,12 @@ double Proposal::draw(Rng& rng, std::span<double> point) {
       from->width * (from->degrees == infinity ? 1 : std::sqrt(from->degrees / 2 / rng.gamma(from->degrees / 2)));
   rng.fill_normal(whitened_);
   for (double& z : whitened_) z *= stretch;
+  if (warp_ && from == components_.begin()) {
+    straight_ = whitened_;
+    log_volume_ = warp_->apply(straight_, whitened_);
+  } else {
+    straighten();
+  }
   shapes_[from->shape].place(whitened_, point);
   distances_[from->shape] = dot(whitened_, whitened_);
   for (std::size_t k = 0; k < shapes_.size(); ++k) {
@@ -50,17 +73,23 @@ double Proposal::draw(Rng& rng, std::span<double> point) {
 
 double Proposal::log_density(std::span<const double> point) {
   for (std::size_t k = 0; k < shapes_.size(); ++k) distances_[k] = shapes_[k].whiten(point, whitened_);
+  straighten();
   return log_density_at_distances();
 }
 
 double Proposal::log_density_at_distances() {
   const auto d = static_cast<double>(whitened_.size());
-  std::ranges::transform(components_, logs_.begin(), [&](const Component& c) {
-    const double distance = distances_[c.shape] / (c.width * c.width);
-    return c.log_constant -
-           0.5 * (c.degrees == infinity ? distance : (c.degrees + d) * std::log1p(distance / c.degrees));
-  });
-  return log_mean_exp(logs_) + std::log(static_cast<double>(logs_.size()));
+  for (std::size_t k = 0; k < components_.size(); ++k) {
+    const Component& c = components_[k];
+    const bool is_warped = warp_ && k == 0;
+    const double distance = is_warped ? dot(straight_, straight_) : distances_[c.shape] / (c.width * c.width);
+    logs_[k] = c.log_constant + (is_warped ? log_volume_ : 0) -
+               0.5 * (c.degrees == infinity ? distance : (c.degrees + d) * std::log(1 + distance / c.degrees));
+  }
+  const auto top = std::ranges::max_element(logs_);
+  double total = 1;
+  for (auto other = logs_.begin(); other != logs_.end(); ++other) total += other == top ? 0 : std::exp(*other - *top);
+  return std::isinf(*top) ? *top : *top + std::log(total);
 }
 
 void WeightedDraws::grow(std::size_t count, Proposal& proposal, const Surface& surface, Rng& rng,

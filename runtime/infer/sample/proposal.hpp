@@ -4,8 +4,11 @@
 #include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/modes.hpp"
+#include "runtime/infer/sample/warp.hpp"
 
 namespace bmod {
+
+struct WeightedDraws;
 
 // A mixture of Student t distributions.
 class Proposal {
@@ -20,6 +23,10 @@ class Proposal {
 
   const std::vector<Ellipse>& shapes() const { return shapes_; }
 
+  // Fits the main part to weighted draws from `source`, if there is one shape of a few dimensions. The heavy part stays
+  // as it is, so the weights keep their bound.
+  void warp_to(const WeightedDraws& draws, Proposal& source);
+
   // Fills in a point, and gives its log density.
   double draw(Rng& rng, std::span<double> point);
   double log_density(std::span<const double> point);
@@ -31,10 +38,14 @@ class Proposal {
   };
 
   double log_density_at_distances();
+  void straighten();
 
   std::vector<Ellipse> shapes_;
   std::vector<Component> components_;
   std::vector<double> whitened_, distances_, logs_;
+  std::optional<Warp> warp_;  // of the first component
+  std::vector<double> straight_;
+  double log_volume_ = 0;
 };
 
 struct WeightedDraws {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/infer/forward.hpp"
 
 namespace bmod {
@@ -115,14 +116,21 @@ bool JointDraws::grow(std::size_t count) {
   return points().count > before;
 }
 
+std::size_t resampled_count(const Points& points, Resampling resampling) {
+  constexpr double most_rows_for_one = 4;  // more would add only repeats
+  if (points.weights.empty()) return points.count;
+  const double worth = effective_size(points.weights) + 1e-6;
+  if (resampling == Resampling::worth) return static_cast<std::size_t>(worth);
+  return std::min(points.count - std::ranges::count(points.weights, 0.0),
+                  static_cast<std::size_t>(most_rows_for_one * worth));
+}
+
 // Systematic resampling. The rows keep their order, so a repeat lies beside its twin, where autocorrelation sees it.
-std::vector<std::size_t> resampled_rows(const Points& points, std::optional<std::size_t> count, Rng& rng) {
+std::vector<std::size_t> resampled_rows(const Points& points, std::size_t count, Rng& rng) {
   const auto weight = [&](std::size_t row) {
     return points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[row];
   };
-  double squares = 0;
-  for (std::size_t row = 0; row < points.count; ++row) squares += weight(row) * weight(row);
-  std::vector<std::size_t> rows(count.value_or(static_cast<std::size_t>(1 / squares + 1e-6)));
+  std::vector<std::size_t> rows(count);
   const double offset = points.weights.empty() ? 0.5 : rng.uniform();
   std::size_t row = 0;
   double reached = weight(0);

@@ -31,7 +31,11 @@ class JointDraws {
   Points points_;
 };
 
-// Rows of the points that can stand as equally weighted draws: `count` of them, or as many as the weights are worth.
-std::vector<std::size_t> resampled_rows(const Points& points, std::optional<std::size_t> count, Rng& rng);
+// How many equally weighted rows stand for weighted points. As many as they are worth have few repeats, which suits a
+// figure. As many as there are lose less of what the weights know, and suit draws that are handed out.
+enum class Resampling : std::uint8_t { worth, whole_run };
+
+std::size_t resampled_count(const Points& points, Resampling resampling);
+std::vector<std::size_t> resampled_rows(const Points& points, std::size_t count, Rng& rng);
 
 }  // namespace bmod

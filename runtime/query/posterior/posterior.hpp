@@ -63,8 +63,8 @@ class Posterior {
   std::optional<Dist> marginals(const Expr& e) const;
   std::optional<Dist> joint(const Expr& e) const;
 
-  // Without a count, as many as the run is worth.
-  Draws draws(const Expr& e, std::optional<std::size_t> count = {}) const;
+  Draws draws(const Expr& e, std::optional<std::size_t> count = {},
+              Resampling unless_counted = Resampling::worth) const;
   // Lengthens the run that answers about e, unless it has so many draws already or `draws` is set.
   bool draw_up_to(const Expr& e, std::size_t count) const;
   // The weighted points of the run, with e as their only column.

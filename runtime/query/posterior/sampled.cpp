@@ -259,14 +259,14 @@ bool Posterior::draw_up_to(const Expr& e, std::size_t count) const {
   return run->points().count < count && run->grow(count);
 }
 
-Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
+Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count, Resampling unless_counted) const {
   if (is_stand_in()) return {count.value_or(0), 0, std::vector<double>(count.value_or(0) * e.size(), 1.0)};
   const Expr quantity = resolved(e), all = given_ ? concat({quantity, given_}) : quantity;
   if (const std::optional<Narrowed> less = narrowed(*this, {quantity, given_}, forms_.needed_by({&all, 1}))) {
     Posterior changed = *this;
     std::tie(changed.fits_, changed.forms_) = std::pair(less->fits, ClosedForms(less->forms));
     if (given_) changed.given_ = less->change(given_);
-    return changed.draws(less->change(quantity), count);
+    return changed.draws(less->change(quantity), count, unless_counted);
   }
   std::shared_ptr<JointDraws> run = joint_draws(all);
   if (count && *count > run->points().count) {
@@ -287,7 +287,9 @@ Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count) const {
   }
 
   Rng rng(combine(settings_.seed, key_of("resampling")));
-  const std::vector<std::size_t> rows = resampled_rows({.count = points.count, .weights = weights}, count, rng);
+  const Points weighted{.count = points.count, .weights = weights};
+  const std::vector<std::size_t> rows =
+      resampled_rows(weighted, count.value_or(resampled_count(weighted, unless_counted)), rng);
   Draws found{rows.size(), weights.empty() && !count ? points.chains : 0,
               rows_at(values_at(quantity, points), e.size(), rows)};
   if (found.chains > 0) {

@@ -156,7 +156,7 @@ Value draws(const QuestionCall& call) {
   const std::optional<std::size_t> count =
       call.arguments.has("n") ? std::optional(call.arguments.count("n")) : std::nullopt;
   limits::check_array_size(static_cast<double>(count.value_or(0)) * static_cast<double>(width));
-  Draws found = belief.posterior.draws(belief.quantity.data, count);
+  Draws found = belief.posterior.draws(belief.quantity.data, count, Resampling::whole_run);
   if (found.chains > 0)
     found.values = ChainLayout(found, call.inference.settings).columns(found.values, width, 0, width);
   Shape shape = belief.quantity.shape;

@@ -61,8 +61,9 @@ endif()
 # Each unit is the sources in a folder and below it that no earlier unit took. Only the hot ones, where profiles show
 # that time is spent, get -O2: it takes half as long again to compile.
 set(hot_units runtime/script/machine lang/values runtime/infer/sample runtime/infer/optimise runtime/infer/diagnose
-              runtime/infer/quadrature runtime/kernel runtime/io lang/graph lang/numeric)
-set(other_units runtime/infer/reduce runtime/infer runtime/script/predict runtime/script runtime/query stdlib/distributions runtime/plot
+              runtime/infer/quadrature runtime/infer/reduce runtime/infer runtime/query runtime/kernel runtime/io
+              lang/graph lang/numeric)
+set(other_units runtime/script/predict runtime/script stdlib/distributions runtime/plot
                 runtime/render runtime/editor stdlib/regression stdlib runtime lang)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lang/*.cpp runtime/*.cpp stdlib/*.cpp)
 add_library(bmod_layers STATIC)
@@ -86,7 +87,7 @@ target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSIO
 set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp lang/numeric/dense.cpp lang/base/format.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Hot files in cold folders.
-set_source_files_properties(stdlib/random.cpp runtime/infer/ellipse.cpp lang/base/format.cpp
+set_source_files_properties(stdlib/random.cpp lang/base/format.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${hot_option}>)
 
 if(EMSCRIPTEN)

@@ -19,13 +19,15 @@ bool is_near(std::span<const double> z) { return dot(z, z) < 6 * 6; }
 
 }  // namespace
 
-// An error of e in the log density moves no mean by more than e sds. It matters less where there is little mass.
+double tolerance_of_guesses(std::size_t draws) { return 0.15 / std::sqrt(std::max<double>(draws, least_ess)); }
+
+// An error matters less where there is little mass.
 bool Interpolation::stands(std::span<const double> z, double& height) {
-  constexpr double share_of_error = 0.15, loosest = 0.2;
+  constexpr double loosest = 0.2;
   if (knots() < 2 * SmoothSurface::checks_remembered || !is_near(z)) return false;
   const SmoothSurface::Guess guess = candidates_[0].surface.guess(z);
   height = origin_ - dot(z, z) / 2 + guess.height;
-  const double tolerance = share_of_error / std::sqrt(std::max<double>(asked_, least_ess));
+  const double tolerance = tolerance_of_guesses(asked_);
   return height < top_ + 1 && guess.error < std::min(tolerance * std::exp((top_ - height) / 3), loosest);
 }
 

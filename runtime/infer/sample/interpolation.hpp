@@ -10,6 +10,9 @@
 
 namespace bmod {
 
+// An error of e in the log density moves no mean by more than e sds. This stays well below the Monte Carlo error.
+double tolerance_of_guesses(std::size_t draws);
+
 class Interpolation {
  public:
   // Gives the true heights at some of the rows that were asked for, and is told which those are.
@@ -18,7 +21,6 @@ class Interpolation {
   // `least_work` is that of eight true heights, below which all are taken.
   Interpolation(Ellipse peak, double least_work) : peak_(std::move(peak)), least_work_(least_work) {}
 
-  // The tolerance falls with the number of rows so far, so that it stays well below their Monte Carlo error.
   std::vector<double> heights(std::span<const double> rows, const Exact& exact);
   bool is_serving() const { return is_serving_; }  // it spared most of the last rows
 

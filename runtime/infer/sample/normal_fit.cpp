@@ -4,9 +4,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "lang/graph/curvature.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/prior_draws.hpp"
+#include "runtime/infer/sample/expansion.hpp"
 #include "runtime/infer/sample/interpolation.hpp"
 
 namespace bmod {
@@ -41,6 +43,18 @@ bool has_every_copy(std::span<const Mode> modes) {
   });
 }
 
+// Guesses could miss a narrow spike that draws would meet. So they are only for where the draws would take seconds,
+// unless the log density is concave, and can have none.
+Surface::Evaluate with_guesses(Surface surface, const Ellipse& peak, bool is_concave) {
+  constexpr double costly_work = 2e6, worth_a_cubic = 4e3;
+  surface.heights = [exact = surface.heights,
+                     guesses = std::make_shared<Interpolation>(peak, costly_work)](std::span<const double> rows) {
+    return guesses->heights(rows, [&](std::span<const double> some, const Index&) { return exact(some); });
+  };
+  const auto expansion = std::make_shared<Expansion>(surface, peak, is_concave ? worth_a_cubic : costly_work);
+  return [expansion](std::span<const double> rows) { return expansion->heights(rows); };
+}
+
 }  // namespace
 
 Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits limits, Rng& rng) {
@@ -71,14 +85,8 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
     fit.log_masses.push_back(log_mass(mode));
     fit.shapes.push_back({std::move(mode.point), std::move(mode.factor)});
   }
-  // Guesses could miss a narrow spike that draws would meet, so they are only for where the draws would take seconds.
-  constexpr double costly_work = 2e6;
-  if (has_gradient(log_density, {&fit.space.free, 1})) {
-    fit.surface.heights = [exact = fit.surface.heights, guesses = std::make_shared<Interpolation>(
-                                                            fit.shapes[0], costly_work)](std::span<const double> rows) {
-      return guesses->heights(rows, [&](std::span<const double> some, const Index&) { return exact(some); });
-    };
-  }
+  if (has_gradient(log_density, {&fit.space.free, 1}))
+    fit.surface.heights = with_guesses(fit.surface, fit.shapes[0], is_concave(log_density));
   return fit;
 }
 

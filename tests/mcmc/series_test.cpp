@@ -81,7 +81,7 @@ TEST_CASE("sorting copes with ties, far outliers and infinities") {
   const std::vector<Ranked> sorted = sorted_with_positions(values);
   CHECK(std::ranges::is_sorted(sorted, {}, &Ranked::value));
   CHECK(std::ranges::all_of(sorted, [&](const Ranked& item) { return values[item.position] == item.value; }));
-  CHECK(std::ranges::is_sorted(folded(sorted), {}, &Ranked::value));
+  CHECK(std::ranges::is_sorted(distances_from_median(sorted), {}, &Ranked::value));
 }
 
 TEST_CASE("a quantile of counts has an error if the next count lies within a few standard errors") {

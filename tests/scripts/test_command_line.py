@@ -111,6 +111,13 @@ class Draws(ProgramTest):
         self.values(COIN, "--draws-csv", "draws", "--draws", "1001")
         self.assertEqual(len(self.rows()[1]), 1001)
 
+    def test_weighted_draws_are_as_many_as_were_set(self):
+        self.values("p ~ Beta(2, 9)\nobserve 0 ~ Bernoulli(p)", "--method", "importance", "--draws-csv", "draws",
+                    "--draws", "3000")
+        rows = self.rows()[1]
+        self.assertEqual(len(rows), 3000)
+        self.assertAlmostEqual(sum(float(row["p"]) for row in rows) / 3000, 2 / 12, delta=0.008)
+
     def test_draws_that_chains_of_one_length_leave_out_are_told(self):
         done = self.bmod("-e", COIN, "--draws-csv", "draws", "--draws", "1001", "--chains", "4")
         self.assertIn("1000 of the 1001 draws", done.stderr)

@@ -1,6 +1,8 @@
 #include "runtime/infer/diagnose/ranks.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -19,6 +21,22 @@ void insertion_sort(std::vector<Ranked>& items) {
     for (; place > 0 && item.value < items[place - 1].value; --place) items[place] = items[place - 1];
     items[place] = item;
   }
+}
+
+// Four pairs, so that each comparison need not wait for the last.
+std::pair<double, double> bounds_of(std::span<const double> values) {
+  std::array<double, 4> lows{}, highs{};
+  lows.fill(values[0]);
+  highs = lows;
+  for (std::size_t i = 0; i < values.size(); i += lows.size()) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < lows.size(); ++k) {
+      const double value = values[std::min(i + k, values.size() - 1)];
+      lows[k] = std::min(lows[k], value);
+      highs[k] = std::max(highs[k], value);
+    }
+  }
+  return {std::ranges::min(lows), std::ranges::max(highs)};
 }
 
 double score_of(double rank, std::size_t count) { return special::normal_quantile((rank + 0.625) / (count + 0.25)); }
@@ -43,16 +61,14 @@ std::vector<Ranked> sorted_with_positions(std::span<const double> values) {
   constexpr std::size_t crowd = 24;
   const std::size_t count = values.size(), buckets = 2 * count;
   if (count == 0) return {};
-  double low = values[0], high = low;
-  for (const double value : values) low = std::min(low, value), high = std::max(high, value);
+  const auto [low, high] = bounds_of(values);
   const double density = (buckets - 1) / (high - low);
   const bool can_deal = density > 0 && std::isfinite(density);
-  const auto bucket_of = [&](double value) {
-    return can_deal ? static_cast<std::uint32_t>((value - low) * density) : 0;
-  };
-
-  std::vector<std::uint32_t> next(buckets);
-  for (const double value : values) ++next[bucket_of(value)];
+  // Found first, since the processor cannot run ahead of a store whose place it is still working out.
+  std::vector<std::uint32_t> bucket_of(count), next(buckets);
+  for (std::size_t i = 0; i < count && can_deal; ++i)
+    bucket_of[i] = static_cast<std::uint32_t>((values[i] - low) * density);
+  for (const std::uint32_t bucket : bucket_of) ++next[bucket];
   std::vector<std::pair<std::uint32_t, std::uint32_t>> crowded;
   std::uint32_t total = 0;
   for (std::uint32_t& start : next) {
@@ -60,7 +76,8 @@ std::vector<Ranked> sorted_with_positions(std::span<const double> values) {
     total += std::exchange(start, total);
   }
   std::vector<Ranked> sorted(count);
-  for (std::uint32_t i = 0; i < count; ++i) sorted[next[bucket_of(values[i])]++] = {values[i], i};
+  for (std::uint32_t& bucket : bucket_of) bucket = next[bucket]++;
+  for (std::uint32_t i = 0; i < count; ++i) sorted[bucket_of[i]] = {values[i], i};
   for (const auto& [first, last] : crowded) {
     if (std::is_sorted(sorted.begin() + first, sorted.begin() + last, by_value)) continue;
     std::sort(sorted.begin() + first, sorted.begin() + last, by_value);
@@ -69,20 +86,20 @@ std::vector<Ranked> sorted_with_positions(std::span<const double> values) {
   return sorted;
 }
 
-std::vector<Ranked> folded(std::span<const Ranked> sorted) {
+std::vector<Ranked> distances_from_median(std::span<const Ranked> sorted) {
   const std::size_t count = sorted.size();
   const double median = sorted[(count - 1) / 2].value / 2 + sorted[count / 2].value / 2;
-  const auto distance = [&](std::size_t i) {
-    return sorted[i].value == median ? 0 : std::abs(sorted[i].value - median);
-  };
+  // As whole numbers, which have the same order and compare sooner.
+  std::vector<std::uint64_t> bits(count);
+  for (std::size_t i = 0; i < count; ++i)
+    bits[i] = std::bit_cast<std::uint64_t>(sorted[i].value == median ? 0 : std::abs(sorted[i].value - median));
   // The farthest value that is left is always at one end.
   std::vector<Ranked> distances(count);
   for (std::size_t place = count, low = 0, high = count - 1; place-- > 0;) {
-    const bool takes_low = distance(low) > distance(high);
-    const std::size_t taken = takes_low ? low : high;
-    distances[place] = {distance(taken), sorted[taken].position};
+    const std::size_t takes_low = bits[low] > bits[high] ? 1 : 0, taken = high - takes_low * (high - low);
+    distances[place] = {std::bit_cast<double>(bits[taken]), sorted[taken].position};
     low += takes_low;
-    high -= !takes_low;
+    high -= 1 - takes_low;
   }
   return distances;
 }

@@ -16,7 +16,7 @@ struct Ranked {
 std::vector<Ranked> sorted_with_positions(std::span<const double> values);
 
 // The distances from the median, in increasing order.
-std::vector<Ranked> folded(std::span<const Ranked> sorted);
+std::vector<Ranked> distances_from_median(std::span<const Ranked> sorted);
 
 // By position. Equal values share the score of their mean rank.
 std::vector<double> normal_scores(std::span<const Ranked> sorted);

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "lang/graph/op.hpp"
-#include "runtime/infer/diagnose/ranks.hpp"
 #include "runtime/infer/diagnose/split_chains.hpp"
 #include "runtime/infer/ellipse.hpp"
 
@@ -65,15 +64,18 @@ Sampled share_up_to(const Series& series, double bound) {
 class Quantiles {
  public:
   explicit Quantiles(const Series& series)
-      : sorted_(sorted_with_positions(series.values)),
+      : sorted_(series.sorted()),
         is_whole_(std::ranges::all_of(series.values, [](double x) { return x == std::floor(x); })) {
     if (series.weights.empty()) return;
-    std::erase_if(sorted_, [&](const Ranked& item) { return series.weights[item.position] == 0; });
     double total = 0;
+    cumulative_.reserve(sorted_.size());
     for (const Ranked& item : sorted_) cumulative_.push_back(total += series.weights[item.position]);
+    // What has no weight is never a quantile.
+    const auto first = std::ranges::upper_bound(cumulative_, 0.0), last = std::ranges::lower_bound(cumulative_, total);
+    if (first > last) return;
+    sorted_ = sorted_.subspan(first - cumulative_.begin(), last - first + 1);
+    cumulative_ = {first, last + 1};
   }
-
-  std::span<const Ranked> sorted() const { return sorted_; }
 
   double operator()(double level) const {
     const std::size_t last = sorted_.size() - 1;
@@ -90,7 +92,7 @@ class Quantiles {
   }
 
  private:
-  std::vector<Ranked> sorted_;
+  std::span<const Ranked> sorted_;
   bool is_whole_;
   std::vector<double> cumulative_;  // of the weights, if there are any
 };
@@ -101,10 +103,15 @@ bool has_r_hat(const Series& series) {
 }
 
 double folded_r_hat(std::span<const Ranked> sorted, std::size_t chains) {
-  return SplitChains(normal_scores(folded(sorted)), chains).r_hat();
+  return SplitChains(normal_scores(distances_from_median(sorted)), chains).r_hat();
 }
 
 }  // namespace
+
+std::span<const Ranked> Series::sorted() const {
+  if (ranked.empty()) ranked = sorted_with_positions(values);
+  return ranked;
+}
 
 Sampled sample_mean(const Series& series) {
   if (series.values.empty()) return {not_a_number, not_a_number, 0};
@@ -152,7 +159,7 @@ std::vector<Sampled> sample_quantiles(const Series& series, std::span<const doub
 
 std::optional<double> r_hat_of(const Series& series) {
   if (!has_r_hat(series)) return std::nullopt;
-  const std::vector<Ranked> sorted = sorted_with_positions(series.values);
+  const std::span<const Ranked> sorted = series.sorted();
   return std::max(SplitChains(normal_scores(sorted), series.chains).r_hat(), folded_r_hat(sorted, series.chains));
 }
 
@@ -160,11 +167,11 @@ Mixing mixing(const Series& series) {
   if (!has_r_hat(series)) return {worth(series), worth(series)};
   const Series plain{series.values, {}, series.chains};
   const Quantiles quantile(plain);
-  const SplitChains bulk(normal_scores(quantile.sorted()), series.chains);
+  const SplitChains bulk(normal_scores(plain.sorted()), series.chains);
   const double kept = worth(series) / worth(plain);
   return {kept * bulk.ess(),
           kept * std::min(share_up_to(plain, quantile(0.05)).ess, share_up_to(plain, quantile(0.95)).ess),
-          std::max(bulk.r_hat(), folded_r_hat(quantile.sorted(), series.chains))};
+          std::max(bulk.r_hat(), folded_r_hat(plain.sorted(), series.chains))};
 }
 
 }  // namespace bmod

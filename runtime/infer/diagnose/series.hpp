@@ -5,12 +5,17 @@
 #include <span>
 #include <vector>
 
+#include "runtime/infer/diagnose/ranks.hpp"
+
 namespace bmod {
 
 struct Series {
   std::span<const double> values;
   std::span<const double> weights;  // as in Points
   std::size_t chains = 0;           // likewise
+
+  std::span<const Ranked> sorted() const;  // by value; made once, for the quantiles and R-hat alike
+  mutable std::vector<Ranked> ranked;
 };
 
 struct Sampled {

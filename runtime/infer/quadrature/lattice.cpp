@@ -83,7 +83,7 @@ Lattice::Lattice(Space& space, const Summit& summit, double step)
 }
 
 std::pair<Point, double> Lattice::point_at(double i, double j) const {
-  const double x = std::exp(i * step_ / stretch), y = std::exp(j * step_ / stretch);
+  const double x = std::exp(i * step_ / stretch), y = j == 0 ? 1 : std::exp(j * step_ / stretch);
   return {summit_.at(stretch * (x - 1 / x) / 2, stretch * (y - 1 / y) / 2),
           log_area_ + std::log((x + 1 / x) * (y + 1 / y) / 4)};
 }
@@ -210,19 +210,30 @@ std::vector<Point> Lattice::draw(std::size_t count, Rng& rng) const {
     bounds.push_back(bound);
     cumulative.push_back((cumulative.empty() ? 0 : cumulative.back()) + std::exp(bound - top_));
   }
+  // Where the search for a node starts, for each of equal stretches of the total.
+  std::vector<std::uint32_t> guide(4 * nodes_.size());
+  const double stretch_length = cumulative.back() / static_cast<double>(guide.size());
+  for (std::size_t k = 0, node = 0; k < guide.size(); guide[k++] = node) {
+    while (cumulative[node] < static_cast<double>(k) * stretch_length) ++node;
+  }
   std::vector<Point> draws, tried(32 * lanes);
   std::vector<double> needed(tried.size());
+  draws.reserve(count);
   while (draws.size() < count) {
     for (std::size_t k = 0; k < tried.size(); ++k) {
-      const std::size_t chosen =
-          std::ranges::lower_bound(cumulative, rng.uniform() * cumulative.back()) - cumulative.begin();
+      const double share = rng.uniform();
+      std::size_t chosen =
+          guide[std::min(static_cast<std::size_t>(share * static_cast<double>(guide.size())), guide.size() - 1)];
+      while (cumulative[chosen] < share * cumulative.back()) ++chosen;
       const double i = nodes_[chosen].cell[0] + rng.uniform() - 0.5;
-      const auto [point, log_area] =
-          point_at(i, space_->dimension() == 2 ? nodes_[chosen].cell[1] + rng.uniform() - 0.5 : 0);
-      tried[k] = point;
-      needed[k] = bounds[chosen] - log_area - rng.exponential();
+      tried[k] = {i, space_->dimension() == 2 ? nodes_[chosen].cell[1] + rng.uniform() - 0.5 : 0};
+      needed[k] = bounds[chosen] - rng.exponential();
     }
-
+    for (std::size_t k = 0; k < tried.size(); ++k) {
+      const auto [point, log_area] = point_at(tried[k][0], tried[k][1]);
+      tried[k] = point;
+      needed[k] -= log_area;
+    }
     const std::vector<double> densities = space_->log_density_at(tried);
     for (std::size_t k = 0; k < tried.size() && draws.size() < count; ++k) {
       if (densities[k] > needed[k]) draws.push_back(tried[k]);

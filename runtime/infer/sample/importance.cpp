@@ -10,7 +10,7 @@ namespace {
 
 // Below this share of effective draws, chains are the safer way.
 constexpr double least_efficiency = 0.25;
-constexpr double nearly_exact = 0.9;
+constexpr double nearly_exact = 0.9, worth_no_warp = 0.94;
 
 // A light mode is drawn from more often than its mass suggests, since that is only an estimate.
 std::vector<double> cautious(std::vector<double> masses) {
@@ -78,7 +78,10 @@ class ImportanceSampler : public NormalFitSampler {
     constexpr std::size_t first_look = 256;
     const std::size_t enough = 768 + 32 * fit_.surface.dimension;
     draw(first_look);
-    if (draws_.efficiency() > 0.7) return true;
+    if (draws_.efficiency() > 0.7) {
+      if (draws_.efficiency() < worth_no_warp && proposal_.warp_to(draws_, proposal_)) draws_ = {};
+      return true;
+    }
     if (!insists && draws_.efficiency() < 0.01 * dimension()) return false;
     for (int round = 0; round < (insists ? 8 : 3); ++round) {
       draw(enough);
@@ -101,11 +104,12 @@ class ImportanceSampler : public NormalFitSampler {
     }
     for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
     if (!insists && !works() && count >= default_draws / 4) return false;
-    misses_mass_ = mass_out_of_reach() > 0.005 || (draws_.efficiency() < nearly_exact &&
-                                                   mass_in_thin_tails() > (insists ? most_missed_if_forced : 0.001));
+    const bool is_nearly_normal = draws_.efficiency() >= nearly_exact && !proposal_.is_warped();
+    misses_mass_ = mass_out_of_reach() > 0.005 ||
+                   (!is_nearly_normal && mass_in_thin_tails() > (insists ? most_missed_if_forced : 0.001));
     publish();
     // Chains that start on so clean a peak would miss the shelf too, and without a word.
-    return !misses_mass_ || draws_.efficiency() >= nearly_exact;
+    return !misses_mass_ || is_nearly_normal;
   }
 
   Refusal refusal() const {

@@ -33,10 +33,11 @@ Proposal::Proposal(std::vector<Ellipse> shapes, std::span<const double> masses, 
   logs_.resize(components_.size());
 }
 
-void Proposal::warp_to(const WeightedDraws& draws, Proposal& source) {
+bool Proposal::warp_to(const WeightedDraws& draws, Proposal source) {
   const std::size_t d = whitened_.size();
   constexpr std::size_t draws_for_each = 4, most_dimensions = 10;  // the cost grows as the sixth power
-  if (shapes_.size() > 1 || d > most_dimensions || draws.size() < draws_for_each * Warp::coefficient_count(d)) return;
+  if (shapes_.size() > 1 || d > most_dimensions || draws.size() < draws_for_each * Warp::coefficient_count(d))
+    return false;
   std::vector<double> points(draws.points.size()), log_drawn(draws.size());
   for (std::size_t row = 0; row < draws.size(); ++row) {
     shapes_[0].whiten(row_of(draws.points, d, row), {&points[row * d], d});
@@ -44,6 +45,7 @@ void Proposal::warp_to(const WeightedDraws& draws, Proposal& source) {
   }
   warp_ = Warp::fit({points, log_drawn, draws.smoothed.weights}, d, components_[0].degrees);
   straight_.resize(d);
+  return warp_.has_value();
 }
 
 void Proposal::straighten() {

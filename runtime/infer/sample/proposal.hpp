@@ -22,10 +22,11 @@ class Proposal {
   Proposal(std::vector<Ellipse> shapes, std::span<const double> masses, Tails tails);
 
   const std::vector<Ellipse>& shapes() const { return shapes_; }
+  bool is_warped() const { return warp_.has_value(); }
 
   // Fits the main part to weighted draws from `source`, if there is one shape of a few dimensions. The heavy part stays
-  // as it is, so the weights keep their bound.
-  void warp_to(const WeightedDraws& draws, Proposal& source);
+  // as it is, so the weights keep their bound. False if nothing has changed.
+  bool warp_to(const WeightedDraws& draws, Proposal source);
 
   // Fills in a point, and gives its log density.
   double draw(Rng& rng, std::span<double> point);

@@ -33,7 +33,7 @@ def log_rising(base: Array, count: Array) -> Array:
 
 
 def normal(x: Array, mean: Array, sd: Array) -> Array:
-    return -0.5 * ((x - mean) / sd) ** 2 - log(sd * np.sqrt(2 * pi))
+    return where(sd > 0, -0.5 * ((x - mean) / sd) ** 2 - log(sd * np.sqrt(2 * pi)))  # an sd may underflow
 
 
 def student(x: Array, df: Array, loc: Array, scale: Array) -> Array:

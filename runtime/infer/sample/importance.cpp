@@ -87,7 +87,7 @@ class ImportanceSampler : public NormalFitSampler {
       draw(enough);
       if (round > 0 && works()) return true;
       if (round > 0 && !insists && draws_.efficiency() < 0.6 * least_efficiency) return false;
-      widen(insists);
+      widen(insists, round < 3);
     }
     draw(enough);
     return works();
@@ -100,13 +100,13 @@ class ImportanceSampler : public NormalFitSampler {
       if (draws_.size() > count) draws_ = {};
       draw(count);
       if (works() || count < default_draws / 4 || round == 1) break;
-      widen(insists);
+      widen(insists, !insists);
     }
     for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
     if (!insists && !works() && count >= default_draws / 4) return false;
     const bool is_nearly_normal = draws_.efficiency() >= nearly_exact && !proposal_.is_warped();
-    misses_mass_ = mass_out_of_reach() > 0.005 ||
-                   (!is_nearly_normal && mass_in_thin_tails() > (insists ? most_missed_if_forced : 0.001));
+    const double most_missed = insists && !proposal_.is_warped() ? most_missed_if_forced : 0.001;
+    misses_mass_ = mass_out_of_reach() > 0.005 || (!is_nearly_normal && mass_in_thin_tails() > most_missed);
     publish();
     // Chains that start on so clean a peak would miss the shelf too, and without a word.
     return !misses_mass_ || is_nearly_normal;
@@ -127,11 +127,12 @@ class ImportanceSampler : public NormalFitSampler {
   // Stricter than `passes`, since there is another method to turn to.
   bool works() const { return draws_.efficiency() >= least_efficiency && pareto_k() < 0.5; }
 
-  void widen(bool insists) {
+  // A warp makes the bulk of the weights even, and so makes Pareto k harder to read. Only draws that pass the strict
+  // tests may have one.
+  void widen(bool insists, bool may_warp) {
     ++refits_;
-    const bool is_last_resort = insists && refits_ > 3;
-    Proposal next = refitted(proposal_, draws_, {(is_last_resort ? 4 : 8) + dimension(), 0.1});
-    if (!is_last_resort) next.warp_to(draws_, proposal_);
+    Proposal next = refitted(proposal_, draws_, {(insists && refits_ > 3 ? 4 : 8) + dimension(), 0.1});
+    if (may_warp) next.warp_to(draws_, proposal_);
     proposal_ = std::move(next);
     draws_ = {};
   }

@@ -25,6 +25,7 @@ class Integrator : public Quadrature {
     if (space_.dimension() == 2 && settings.method != Method::quadrature && !affords_lines(settings.time_limit / 2))
       return fmt::format("the density of {} is too rough for a grid and too costly for an adaptive rule", names_);
     const Nested& lines = rules_.nested();
+    has_tried_lines_ = true;
     if (lines.log_mass() == -infinity)
       return fmt::format("the density is 0 at every value of {} that was tried", names_);
     if (!lines.falls_off())
@@ -35,6 +36,8 @@ class Integrator : public Quadrature {
       return fmt::format("the integral over {} does not settle: its posterior may be improper, or too rough", names_);
     return std::nullopt;
   }
+
+  bool has_tried_lines() const { return has_tried_lines_; }
 
   bool is_slow() override { return space_.dimension() == 2 && !rules_.lattice(0); }
 
@@ -169,7 +172,19 @@ class Integrator : public Quadrature {
   Rules rules_;
   WeightedPoints points_;
   KeyMap<Estimates> means_;
+  bool has_tried_lines_ = false;
 };
+
+// Where a location meets a datum as a scale goes to 0, the line along the scale has no finite integral, though every
+// line along the location has.
+std::shared_ptr<Integrator> in_other_order(Part part, Settings settings) {
+  if (part.unknowns.size() != 2 || has_parent_among(part.unknowns[1], UnknownSet(part.unknowns[0].node)))
+    return nullptr;
+  std::swap(part.unknowns[0], part.unknowns[1]);
+  settings.time_limit /= 2;
+  auto integrator = std::make_shared<Integrator>(part, settings);
+  return integrator->why_not(settings) ? nullptr : integrator;
+}
 
 }  // namespace
 }  // namespace quadrature
@@ -189,8 +204,10 @@ Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Set
         fmt::format("there are {} dimensions in {}, and quadrature takes one or two", dimensions, part.names()), span};
   }
   auto integrator = std::make_shared<quadrature::Integrator>(part, settings);
-  if (auto reason = integrator->why_not(settings)) return Refusal{std::move(*reason), span};
-  return integrator;
+  std::optional<std::string> reason = integrator->why_not(settings);
+  if (!reason) return integrator;
+  if (auto turned = integrator->has_tried_lines() ? quadrature::in_other_order(part, settings) : nullptr) return turned;
+  return Refusal{std::move(*reason), span};
 }
 
 }  // namespace bmod

@@ -42,12 +42,12 @@ void tune_malloc() {
   mallopt(M_MXFAST, 0);
   mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()) + 1);
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 96 << 20);
 }
 
 // A short run spends a tenth of its time on first touching its pages, so the heap starts with huge ones.
 void ask_for_huge_pages() {
-  constexpr int huge_page = 2 << 20, reserve = 24 << 20, usual_reserve = 128 << 10;
+  constexpr int huge_page = 2 << 20, reserve = 80 << 20, usual_reserve = 128 << 10;
   mallopt(M_TOP_PAD, reserve);
   static void* volatile block = std::malloc(usual_reserve);  // makes the heap grow
   mallopt(M_TOP_PAD, usual_reserve);

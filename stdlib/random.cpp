@@ -38,9 +38,9 @@ std::uint64_t Rng::below(std::uint64_t n) {
   return n <= 1 ? 0 : boost::random::uniform_int_distribution<std::uint64_t>(0, n - 1)(engine_->source);
 }
 
-double Rng::normal() { return boost::random::normal_distribution<double>()(engine_->source); }
+[[gnu::flatten]] double Rng::normal() { return boost::random::normal_distribution<double>()(engine_->source); }
 
-void Rng::fill_normal(std::span<double> out) {
+[[gnu::flatten]] void Rng::fill_normal(std::span<double> out) {
   for (double& x : out) x = normal();
 }
 

@@ -39,13 +39,18 @@ std::string rounded_at(double value, int place, bool keep_zeros) {
   return text;
 }
 
-// The digits of a number below 10^8, a byte each, the first lowest. Each step halves all the groups at once.
-std::uint64_t eight_digits(std::uint64_t number) {
+using Halves = std::uint16_t __attribute__((vector_size(16)));
+
+// The digits of a number below 10^16, a byte each. Each step halves all the groups at once.
+Halves sixteen_digits(std::uint64_t number) {
   static_assert(std::endian::native == std::endian::little);
-  const std::uint64_t fours = number / 10'000 | number % 10'000 << 32;
-  const std::uint64_t hundreds = fours * 10'486 >> 20 & 0x0000007F'0000007F;
-  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-  const std::uint64_t tens = twos * 103 >> 10 & 0x000F000F'000F000F;
+  const auto in_fours = [](std::uint32_t eight) { return eight / 10'000 | std::uint64_t{eight % 10'000} << 32; };
+  using Words = std::uint64_t __attribute__((vector_size(16)));
+  using Quarters = std::uint32_t __attribute__((vector_size(16)));
+  const auto fours = std::bit_cast<Halves>(Words{in_fours(number / 100'000'000), in_fours(number % 100'000'000)});
+  const Halves hundreds = fours / 100;
+  const Halves twos = hundreds | std::bit_cast<Halves>(std::bit_cast<Quarters>(fours - 100 * hundreds) << 16);
+  const Halves tens = twos / 10;
   return tens | (twos - 10 * tens) << 8;
 }
 
@@ -59,49 +64,39 @@ std::string spelling_of(double number) {
   return std::abs(number) > 0x1p53 && std::abs(number) < 1e16 ? shortest + ".0" : shortest;
 }
 
-Decimals::Decimals(double value, int decimals) : decimals_(decimals), is_negative_(value < 0) {
+void Decimals::set(double value, int decimals) {
   static constexpr double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
   const double scaled = decimals < std::ssize(powers) ? std::abs(value) * powers[decimals] : 1e15;
   const double shifted = scaled + 0x1p52;  // which leaves the nearest whole number in the low bits
-  if (!(scaled < 1e15) || std::abs(shifted - 0x1p52 - scaled) == 0.5) return;
-  constexpr std::uint64_t group = 100'000'000;
-  const std::uint64_t rounded = std::bit_cast<std::uint64_t>(shifted) - std::bit_cast<std::uint64_t>(0x1p52);
-  high_ = eight_digits(rounded / group);
-  low_ = eight_digits(rounded % group);
-  first_ = (high_ != 0 ? std::countr_zero(high_) : 64 + std::countr_zero(low_)) / 8;
+  if (!(scaled < 1e15) || std::abs(shifted - 0x1p52 - scaled) == 0.5) return clear();
+  const Halves digits = sixteen_digits(std::bit_cast<std::uint64_t>(shifted) - std::bit_cast<std::uint64_t>(0x1p52));
+  const auto [high, low] = std::bit_cast<std::array<std::uint64_t, 2>>(digits);
+  const Halves characters = digits + 0x3030;
+  std::memcpy(digits_.data(), &characters, sizeof characters);
+  first_ = (std::countr_zero(high) + (high == 0 ? std::countr_zero(low) : 0)) / 8;
+  decimals_ = decimals;
+  is_negative_ = value < 0;
 }
 
 char* Decimals::write(char* at) const {
-  constexpr std::uint64_t zeros = 0x30303030'30303030;
   constexpr int width = 16;
-  const auto put_from = [&](int first) {
-    const __uint128_t digits = (static_cast<__uint128_t>(low_ + zeros) << 64 | (high_ + zeros)) >> 8 * first;
-    const auto front = static_cast<std::uint64_t>(digits), back = static_cast<std::uint64_t>(digits >> 64);
-    std::memcpy(at, &front, sizeof front);
-    std::memcpy(at + sizeof front, &back, sizeof back);
-  };
   const int point = width - decimals_, first = std::min(first_, point - 1);
   *at = '-';
   at += is_negative_ ? 1 : 0;
-  if (point < 1) {
-    at = std::copy_n("0.00", 2 - point, at);
-    put_from(0);
-    return at + width;
-  }
-  put_from(first);
+  if (point < 1) return std::copy_n(digits_.data(), width, std::copy_n("0.00", 2 - point, at));
+  std::memcpy(at, &digits_[first], width);
   at += point - first;
   *at = '.';
-  if (point == width) return at;
-  ++at;
-  put_from(point);
-  return at + width - point;
+  std::memcpy(at + 1, &digits_[point], width);
+  return point == width ? at : at + 1 + width - point;
 }
 
 std::string in_decimals(double value, int place) {
   if (place > 0) value = std::round(value / std::pow(10.0, place)) * std::pow(10.0, place);
   const int decimals = std::max(0, -place);
-  const Decimals digits(value, decimals);
+  Decimals digits;
+  digits.set(value, decimals);
   if (!digits) return fmt::format("{:.{}f}", value, decimals);
   std::array<char, Decimals::room> text{};
   return {text.data(), digits.write(text.data())};

@@ -1,7 +1,7 @@
 // Numbers as text. A `place` is the power of ten of the last digit.
 #pragma once
 
-#include <cstdint>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -19,14 +19,14 @@ class Decimals {
  public:
   static constexpr std::size_t room = 40;  // that `write` may use
 
-  Decimals() = default;
-  Decimals(double value, int decimals);
+  void set(double value, int decimals);
+  void clear() { first_ = -1; }
 
   explicit operator bool() const { return first_ >= 0; }  // not with over fifteen digits, or what may be a tie
   char* write(char* at) const;                            // gives the end
 
  private:
-  std::uint64_t high_ = 0, low_ = 0;  // sixteen digits, a byte each
+  std::array<char, 32> digits_{};  // sixteen, and as many that may be copied with them
   int first_ = -1, decimals_ = 0;
   bool is_negative_ = false;
 };

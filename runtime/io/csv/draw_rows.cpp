@@ -34,9 +34,11 @@ DrawRows::DrawRows(std::span<const double> values, std::size_t width)
     const auto& [decimals, least, most] = precisions_[i];
     const double size = std::abs(numbers[i]);
     const bool is_whole = size + 0x1p52 - 0x1p52 == size;
-    digits_[i] = is_whole                       ? Decimals(numbers[i], 0)
-                 : size >= least && size < most ? Decimals(numbers[i], decimals)
-                                                : Decimals();
+    if (is_whole || (size >= least && size < most)) {
+      digits_[i].set(numbers[i], is_whole ? 0 : decimals);
+    } else {
+      digits_[i].clear();
+    }
   }
   char* at = text_.data();
   for (const Decimals& digits : digits_) {

@@ -41,7 +41,7 @@ template <typename Rule>
 }  // namespace
 
 std::string_view Tokens::rest() {
-  at_ = after<Blanks>(at_, end_);
+  if (at_ == end_ || *at_ <= ' ') at_ = after<Blanks>(at_, end_);
   return {at_, end_};
 }
 
@@ -53,7 +53,7 @@ bool Tokens::take(char mark) {
   return true;
 }
 
-std::optional<double> Tokens::small_number() {
+[[gnu::flatten]] std::optional<double> Tokens::small_number() {
   double value = 0;
   const auto [end, error] = fast_float::from_chars(rest().data(), end_, value);
   if (error != std::errc() || !(std::abs(value) < 0x1p53) || after<Word>(end, end_) != end) return std::nullopt;

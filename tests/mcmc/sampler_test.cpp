@@ -8,6 +8,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/series.hpp"
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/sample/mcmc/chain.hpp"
 #include "tests/distributions/named.hpp"
 
 using namespace bmod;
@@ -54,6 +55,34 @@ TEST_CASE("a badly scaled, correlated Normal takes about one gradient a draw, an
   run.expect(square(b - 2 * a), 1e-4);
   CHECK(run.gradients < 3 * default_draws);
   CHECK(run.sampler->log_evidence().values[0] == Approx(-0.5 * std::log(2 * std::numbers::pi * 80000)).margin(0.02));
+}
+
+TEST_CASE("glides leave a skewed target as it is, however rough their steps") {
+  constexpr std::size_t count = 40'000;
+  const std::size_t dimension = GENERATE(2, 6);
+  const double step = GENERATE(0.4, 1.2);
+  // Each coordinate is the log of a Gamma(2) number.
+  const auto evaluate = [](mcmc::Phase& phase) {
+    phase.log_density = 0;
+    for (std::size_t i = 0; i < phase.position.size(); ++i) {
+      phase.log_density += 2 * phase.position[i] - std::exp(phase.position[i]);
+      phase.gradient[i] = 2 - std::exp(phase.position[i]);
+    }
+  };
+  mcmc::Chain chain(dimension, 1);
+  evaluate(chain.state);
+  std::vector<double> values, squares;
+  while (values.size() < count) {
+    chain.begin_glide({step, 2.4});
+    for (evaluate(chain.probe()); !chain.advance();) evaluate(chain.probe());
+    values.push_back(std::exp(chain.state.position[0]));
+    squares.push_back(std::pow(values.back() - 2, 2));
+  }
+  for (const std::vector<double>& series : {values, squares}) {
+    const Sampled mean = sample_mean({series, {}, 1});
+    CHECK(mean.value == Approx(2).margin(4 * mean.error));
+    CHECK(mean.ess > 1000);
+  }
 }
 
 TEST_CASE("skewed targets keep their tails over a long run") {

@@ -11,16 +11,22 @@ void Chain::refresh_momentum() {
 }
 
 void Chain::begin_nuts(Nuts::Tuning tuning) {
-  on_arc_ = false;
+  on_ = On::nuts;
   refresh_momentum();
   tuning.step *= 0.9 + 0.2 * rng.uniform();  // a fixed step can fall in with a period of the motion
   nuts_.begin(state, tuning, rng);
 }
 
 void Chain::begin_arc(unsigned steps) {
-  on_arc_ = true;
+  on_ = On::arc;
   refresh_momentum();
   arc_.begin(state, steps, rng);
+}
+
+void Chain::begin_glide(const Glide::Tuning& tuning) {
+  on_ = On::glide;
+  refresh_momentum();
+  glide_.begin(state, tuning, rng);
 }
 
 }  // namespace bmod::mcmc

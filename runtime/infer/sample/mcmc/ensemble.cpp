@@ -110,6 +110,7 @@ void Ensemble::evaluate(std::span<Chain> group, std::span<Phase* const> probes) 
 void Ensemble::begin(Chain& chain, std::size_t iteration, const Moves& moves) const {
   const bool is_nuts_due = moves.nuts_period > 0 && (iterations_done_ + iteration) % moves.nuts_period == 0;
   if (moves.arc_steps > 0 && !is_nuts_due) return chain.begin_arc(moves.arc_steps);
+  if (moves.glide && !is_nuts_due) return chain.begin_glide(*moves.glide);
   chain.begin_nuts({chain.step, moves.most_depth, moves.may_divide});
 }
 
@@ -122,7 +123,6 @@ void Ensemble::record(std::size_t k, std::size_t iteration, const Moves& moves, 
   set_row(trace.states.free, row, chain.state.position);
   if (!moves.acceptance) return;
   set_row(trace.gradients, row, chain.state.gradient);
-  if (moves.arc_steps > 0) return;
   const double miss = outcome.acceptance - *moves.acceptance;
   const bool is_far_off = !moves.may_divide && (outcome.acceptance < 1e-3 || outcome.acceptance > 0.995);
   const double change = is_far_off ? std::copysign(1.2, miss) : moves.gain * miss / std::sqrt(1 + iteration / 2.0);

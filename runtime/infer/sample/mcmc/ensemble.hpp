@@ -12,12 +12,15 @@ namespace bmod::mcmc {
 // How the chains move.
 struct Moves {
   unsigned most_depth = 10;
-  bool may_divide = true;       // see Leapfrog
-  unsigned arc_steps = 0;       // if not 0, transitions are arcs of this many steps,
-  std::size_t nuts_period = 0;  // but for one in this many, if that is not 0
+  bool may_divide = true;              // see Leapfrog
+  unsigned arc_steps = 0;              // if not 0, transitions are arcs of this many steps,
+  std::optional<Glide::Tuning> glide;  // or else glides,
+  std::size_t nuts_period = 0;         // but for one in this many, if that is not 0
   // In warm-up each chain steers its step towards this acceptance, and gradients are kept.
   std::optional<double> acceptance;
   double gain = 1;  // how hard it steers at first
+
+  bool are_all_nuts() const { return arc_steps == 0 && !glide; }
 };
 
 struct Transition {

@@ -67,7 +67,8 @@ class ChainSampler : public Sampler, public PartlySettled {
     may_be_partly_settled_ = may_be_partly_settled;
     patience_.emplace(density_.gradient_count(), relief);
     warm_up_and_draw(timer);
-    while (!must_stop(timer) && (cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
+    while (!must_stop(timer) &&
+           (cure_rough_glides(timer) || cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
     }
     patience_.reset();
     judge(timer);
@@ -179,7 +180,7 @@ class ChainSampler : public Sampler, public PartlySettled {
   void draw_afresh(const Timer& timer) {
     constexpr std::size_t first_look = 64;
     keep_first(0);
-    if (!settings_.draws && moves_.arc_steps == 0 && 2 * first_look * points_.chains <= default_draws) {
+    if (!settings_.draws && moves_.are_all_nuts() && 2 * first_look * points_.chains <= default_draws) {
       draw_until(first_look * points_.chains, timer);
       if (convergence_.r_hat > far_apart || must_stop(timer)) return;
     }
@@ -195,13 +196,24 @@ class ChainSampler : public Sampler, public PartlySettled {
 
   bool may_start_again() const { return !before_restarts_.is_spent() && !convergence_.runaway; }
 
+  // Glides keep out of a neck, where NUTS would take shorter steps.
+  bool cure_rough_glides(const Timer& timer) {
+    constexpr double most_rough = 0.002;
+    const auto rough =
+        std::ranges::count_if(transitions_, [](const Transition& each) { return each.outcome.is_rough; });
+    if (!moves_.glide || (rough <= most_rough * points_.count && convergence_.divergences == 0)) return false;
+    moves_ = {};
+    draw_afresh(timer);
+    return true;
+  }
+
   bool cure_divergences(const Timer& timer) {
     constexpr int most_cures = 2;
     if (convergence_.divergences == 0 || cures_ == most_cures || !may_start_again()) return false;
     ++cures_;
     plan_.acceptance = 0.95;
     for (Chain& chain : ensemble_->chains()) chain.step /= 3;
-    moves_.arc_steps = 0;
+    moves_ = {};
     draw_afresh(timer);
     return true;
   }
@@ -231,7 +243,7 @@ class ChainSampler : public Sampler, public PartlySettled {
     const std::size_t most = most_points(points_.width());
     if (convergence_.has_mixed() || fit_to_data_ || settings_.draws || points_.count >= most || is_hopeless())
       return false;
-    if (convergence_.ess < least_arc_efficiency * points_.count) moves_.arc_steps = 0;
+    if (convergence_.ess < least_arc_efficiency * points_.count) moves_ = {};
     const double growth = may_settle_ ? 2 : std::clamp(1.2 * least_ess / convergence_.ess, 1.5, 4.0);
     draw_until(std::clamp(static_cast<std::size_t>(growth * points_.count), default_draws, most), timer);
     return true;

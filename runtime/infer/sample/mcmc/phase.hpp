@@ -20,6 +20,7 @@ struct Outcome {
   double step = 0;
   unsigned depth = 0, gradients = 0;
   bool moved = false, diverged = false;
+  bool is_rough = false;  // a glide met a wall, or a neck too narrow for its step
 };
 
 }  // namespace bmod::mcmc

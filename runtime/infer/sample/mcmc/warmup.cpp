@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t first_window = 8, settled_window = 27, thorough_window = 130, longest_window = 300;
 constexpr std::size_t step_window = 12, arc_trial = 5;
 
-// Arcs cannot find their way back from a tail that is heavier than a Normal's, and show no divergences. NUTS does both.
+// Arcs and glides are slow to return from a heavy tail, and show no divergences. NUTS makes up for both.
 constexpr std::size_t nuts_period = 10;
 
 template <typename Measure>
@@ -56,7 +56,11 @@ class Warmup {
     }
     adapt_until_settled();
     const double nuts_gradients = settle_step(scaled(plan_.thorough ? 4 * step_window : step_window));
-    return {.arc_steps = plan_.thorough ? 0 : best_arc(nuts_gradients), .nuts_period = nuts_period};
+    if (plan_.thorough) return {};
+    // An arc of several steps gains little from its exact rotation.
+    const unsigned arc_steps = best_arc(nuts_gradients);
+    const auto glide = arc_steps == 0 || arc_steps > 2 ? best_glide(nuts_gradients, arc_steps > 0) : std::nullopt;
+    return {.arc_steps = glide ? 0 : arc_steps, .glide = glide, .nuts_period = nuts_period};
   }
 
  private:
@@ -171,6 +175,28 @@ class Warmup {
       best_rate = rate(steps, acceptance);
     }
     return best;
+  }
+
+  // Nothing where a trial meets anything rough, or the posterior is far from Normal.
+  std::optional<Glide::Tuning> best_glide(double nuts_gradients, bool is_near_normal) {
+    constexpr double most_misfit = 2, most_nuts_gradients = 32;
+    constexpr double longest_step = 0.6, aimed_rejections = 0.08, most_rejections = 0.25;
+    // A little over a quarter turn. A half turn would flatter means, and leave variances where they are.
+    constexpr double least_length = 2.4, share_of_nuts = 0.7;
+    if (density_.dimension() < 2 || density_.discrete_size() > 0 || plan_.start.modes > 1 || !(misfit_ < most_misfit) ||
+        nuts_gradients > most_nuts_gradients)
+      return std::nullopt;
+    const double nuts_step = ensemble_.chains()[0].step;
+    Glide::Tuning tuning{
+        std::min(0.8 * nuts_step, longest_step),
+        is_near_normal ? least_length : std::max(share_of_nuts * nuts_gradients * nuts_step, least_length)};
+    const Trace trace = run(scaled(2 * arc_trial), {.glide = tuning});
+    const double rejections = mean_of(trace, [](const Outcome& outcome) { return 1 - outcome.acceptance; });
+    if (rejections > most_rejections || mean_of(trace, [](const Outcome& outcome) { return outcome.is_rough; }) > 0)
+      return std::nullopt;
+    // Rejections grow as the square of the step.
+    tuning.step = std::min(tuning.step * std::min(std::sqrt(aimed_rejections / rejections), 1.25), longest_step);
+    return tuning;
   }
 
   Ensemble& ensemble_;

@@ -85,6 +85,21 @@ TEST_CASE("glides leave a skewed target as it is, however rough their steps") {
   }
 }
 
+TEST_CASE("the error of the evidence is honest where bounds give exponential tails") {
+  constexpr int runs = 120;
+  const std::size_t count = GENERATE(1, 3);
+  double squares = 0;
+  for (int seed = 1; seed <= runs; ++seed) {
+    Run run;
+    run.settings.seed = seed;
+    run.declare("p", make_dist("Beta", {4, 2}, count));
+    run.sample();
+    const Estimates evidence = run.sampler->log_evidence();
+    squares += std::pow(evidence.values[0] / evidence.errors[0], 2);
+  }
+  CHECK(squares / runs < 1.5);
+}
+
 TEST_CASE("skewed targets keep their tails over a long run") {
   Run run;
   run.settings.draws = 200'000;

@@ -15,6 +15,7 @@ constexpr std::size_t step_window = 12, arc_trial = 5;
 
 // Arcs and glides are slow to return from a heavy tail, and show no divergences. NUTS makes up for both.
 constexpr std::size_t nuts_period = 10;
+constexpr double near_normal = 0.25;  // a misfit
 
 template <typename Measure>
 double mean_of(const Trace& trace, Measure measure) {
@@ -57,10 +58,9 @@ class Warmup {
     adapt_until_settled();
     const double nuts_gradients = settle_step(scaled(plan_.thorough ? 4 * step_window : step_window));
     if (plan_.thorough) return {};
-    // An arc of several steps gains little from its exact rotation.
     const unsigned arc_steps = best_arc(nuts_gradients);
-    const auto glide = arc_steps == 0 || arc_steps > 2 ? best_glide(nuts_gradients, arc_steps > 0) : std::nullopt;
-    return {.arc_steps = glide ? 0 : arc_steps, .glide = glide, .nuts_period = nuts_period};
+    if (arc_steps > 0) return {.arc_steps = arc_steps, .nuts_period = nuts_period};
+    return {.glide = best_glide(nuts_gradients), .nuts_period = nuts_period};
   }
 
  private:
@@ -156,8 +156,12 @@ class Warmup {
 
   // The number of steps with which an arc gives the most effective draws for its cost, or 0 if NUTS gives more.
   unsigned best_arc(double nuts_gradients) {
-    // Further from Normal, arcs may be accepted often and still visit the tails too seldom.
-    constexpr double most_misfit = 0.25, least_acceptance = 0.65;
+    // Further from Normal, arcs may be accepted often and still visit the tails too seldom. In a few dimensions, where
+    // glides cost little more, even the exponential tail of a bounded unknown is too far.
+    constexpr std::size_t few_dimensions = 12;
+    const std::size_t d = density_.dimension();
+    const double most_misfit = d > few_dimensions ? near_normal : 0.015 / static_cast<double>(d);
+    constexpr double least_acceptance = 0.65;
     constexpr double cost_of_draw = 2;  // in gradients: keeping it, and judging it
     if (!(misfit_ < most_misfit) || plan_.start.modes > 1) return 0;
     unsigned best = 0;
@@ -178,18 +182,18 @@ class Warmup {
   }
 
   // Nothing where a trial meets anything rough, or the posterior is far from Normal.
-  std::optional<Glide::Tuning> best_glide(double nuts_gradients, bool is_near_normal) {
+  std::optional<Glide::Tuning> best_glide(double nuts_gradients) {
     constexpr double most_misfit = 2, most_nuts_gradients = 32;
     constexpr double longest_step = 0.6, aimed_rejections = 0.08, most_rejections = 0.25;
     // A little over a quarter turn. A half turn would flatter means, and leave variances where they are.
     constexpr double least_length = 2.4, share_of_nuts = 0.7;
-    if (density_.dimension() < 2 || density_.discrete_size() > 0 || plan_.start.modes > 1 || !(misfit_ < most_misfit) ||
+    if (density_.dimension() < 2 || plan_.start.modes > 1 || !(misfit_ < most_misfit) ||
         nuts_gradients > most_nuts_gradients)
       return std::nullopt;
     const double nuts_step = ensemble_.chains()[0].step;
     Glide::Tuning tuning{
         std::min(0.8 * nuts_step, longest_step),
-        is_near_normal ? least_length : std::max(share_of_nuts * nuts_gradients * nuts_step, least_length)};
+        misfit_ < near_normal ? least_length : std::max(share_of_nuts * nuts_gradients * nuts_step, least_length)};
     const Trace trace = run(scaled(2 * arc_trial), {.glide = tuning});
     const double rejections = mean_of(trace, [](const Outcome& outcome) { return 1 - outcome.acceptance; });
     if (rejections > most_rejections || mean_of(trace, [](const Outcome& outcome) { return outcome.is_rough; }) > 0)

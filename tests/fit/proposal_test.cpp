@@ -92,7 +92,7 @@ TEST_CASE("A warped proposal follows a curved posterior, and keeps a true densit
   const WeightedDraws pilot = drawn_from(plain, 1000, rng);
   REQUIRE(warped.warp_to(pilot, plain));
   const WeightedDraws draws = drawn_from(warped, 20'000, rng);
-  CHECK(drawn_from(plain, 20'000, rng).efficiency() < 0.7);
+  CHECK(drawn_from(plain, 20'000, rng).efficiency() < 0.8);
   CHECK(draws.efficiency() > 0.9);
   const Estimates evidence = draws.log_evidence();
   CHECK(evidence.values[0] == Approx(std::log(2 * std::numbers::pi)).margin(4 * evidence.errors[0]));

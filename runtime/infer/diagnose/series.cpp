@@ -147,12 +147,17 @@ std::vector<Sampled> sample_quantiles(const Series& series, std::span<const doub
     if (near == measured.end()) near = measured.insert(near, {level, share_up_to(series, value).ess});
     const double ess = near->ess;
     const double centre = (ess * level + 1) / (ess + 2), spread = std::sqrt(centre * (1 - centre) / (ess + 3));
-    const double low = quantile(centre - spread), high = quantile(centre + spread);
-    const double error = low == high ? 0 : (high - low) / 2;
+    const auto gap_over = [&](double errors) {
+      const double low = quantile(centre - errors * spread), high = quantile(centre + errors * spread);
+      return low == high ? 0 : (high - low) / (2 * errors);
+    };
+    // The few draws within one error may crowd by chance, so a wider gap has a say where the tail leaves room for it.
+    const bool has_room = 6 * spread < std::min(centre, 1 - centre);
+    const double error = std::max(gap_over(1), has_room ? gap_over(3) : 0);
     // Past a gap between modes, or among ties, a very different value may lie only a little further off.
     const double far = std::max(quantile(std::min(centre + 4 * spread, (3 + level) / 4)) - value,
                                 value - quantile(std::max(centre - 4 * spread, level / 4)));
-    results.push_back({value, std::isfinite(value) ? std::max(error, far / 4 - error) : error, ess});
+    results.push_back({value, std::isfinite(value) ? std::max(error, far / 4 - gap_over(1)) : error, ess});
   }
   return results;
 }

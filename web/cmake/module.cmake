@@ -8,7 +8,7 @@ target_link_libraries(bmod_web PRIVATE bmod_layers)
 set_target_properties(bmod_web PROPERTIES OUTPUT_NAME bmod SUFFIX .mjs UNITY_BUILD_BATCH_SIZE 0)
 
 # These do little at each draw, so the size of the download comes first.
-foreach(unit lang_graph lang_values runtime_infer_optimise runtime_io)
+foreach(unit lang_graph lang_values runtime_infer runtime_infer_optimise runtime_infer_reduce runtime_io runtime_query)
   target_compile_options(${unit} PRIVATE -Oz)
 endforeach()
 

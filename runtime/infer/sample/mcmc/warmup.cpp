@@ -194,6 +194,7 @@ class Warmup {
     Glide::Tuning tuning{
         std::min(0.8 * nuts_step, longest_step),
         misfit_ < near_normal ? least_length : std::max(share_of_nuts * nuts_gradients * nuts_step, least_length)};
+    if (tuning.length / tuning.step > 2 * (nuts_gradients + 1)) return std::nullopt;  // something stops NUTS short
     const Trace trace = run(scaled(2 * arc_trial), {.glide = tuning});
     const double rejections = mean_of(trace, [](const Outcome& outcome) { return 1 - outcome.acceptance; });
     if (rejections > most_rejections || mean_of(trace, [](const Outcome& outcome) { return outcome.is_rough; }) > 0)

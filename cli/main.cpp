@@ -1,8 +1,6 @@
 #include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <bit>
 #include <csignal>
 #include <ctime>
 #include <thread>
@@ -42,20 +40,7 @@ void tune_malloc() {
   mallopt(M_MXFAST, 0);
   mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()) + 1);
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  mallopt(M_TRIM_THRESHOLD, 96 << 20);
-}
-
-// A short run spends a tenth of its time on first touching its pages, so the heap starts with huge ones.
-void ask_for_huge_pages() {
-  constexpr int huge_page = 2 << 20, reserve = 80 << 20, usual_reserve = 128 << 10;
-  mallopt(M_TOP_PAD, reserve);
-  static void* volatile block = std::malloc(usual_reserve);  // makes the heap grow
-  mallopt(M_TOP_PAD, usual_reserve);
-  if (block == nullptr) return;
-  const auto start = std::bit_cast<std::uintptr_t>(block),
-             first = (start + usual_reserve + huge_page) / huge_page * huge_page;
-  madvise(std::bit_cast<void*>(first), reserve - 2 * huge_page, MADV_HUGEPAGE);
-  block = std::realloc(block, first - start);  // keeps others out of the small pages before them
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 ExitStatus obey(const Command& command, char** argv) {
@@ -89,7 +74,6 @@ int main(int argc, char** argv) {
   const RunScope scope(command_run);
   handle_signals();
   tune_malloc();
-  ask_for_huge_pages();
   const auto parsed = parse_command(argc, argv);
   if (const auto* status = std::get_if<ExitStatus>(&parsed)) return after_flushing(*status);
   ExitStatus status = all_well;

@@ -16,8 +16,9 @@ constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
 
 class Integrator : public Quadrature {
  public:
-  Integrator(const Part& part, const Settings& settings)
-      : names_(part.names()), space_(part, settings), rules_(space_) {}
+  // `unseen` is a share of the mass that may be amiss without the rules' knowing. It is part of every error.
+  Integrator(const Part& part, const Settings& settings, double unseen = 0)
+      : names_(part.names()), unseen_(unseen), space_(part, settings), rules_(space_) {}
 
   std::optional<std::string> why_not(const Settings& settings) {
     if (!rules_.has_every_peak()) return fmt::format("the density of {} has too many peaks", names_);
@@ -63,7 +64,7 @@ class Integrator : public Quadrature {
 
   Estimates log_evidence() override {
     if (const Lattice* lattice = rules_.lattice(0)) return {{lattice->log_mass()}, {lattice->error()}};
-    return {{rules_.nested().log_mass()}, {rules_.nested().error()}};
+    return {{rules_.nested().log_mass()}, {rules_.nested().error() + unseen_}};
   }
 
   // A summary asks for the same mean and variance several times.
@@ -83,6 +84,12 @@ class Integrator : public Quadrature {
     const Expr found = quantiles_of(space_.in_coordinates(e), levels, space_, rules_, weighted_points());
     Estimates estimates{found->values, found->errors};
     estimates.errors.resize(found.size());
+    if (unseen_ > 0) {
+      std::vector<double> moved(levels.begin(), levels.end());
+      for (double& level : moved) level += unseen_ * std::min(level, 1 - level);
+      const Expr gaps = abs(quantiles_of(space_.in_coordinates(e), moved, space_, rules_, weighted_points()) - found);
+      for (std::size_t i = 0; i < found.size(); ++i) estimates.errors[i] += std::fmax(gaps.value(i), 0);
+    }
     if (std::ranges::any_of(estimates.values, [](double x) { return std::isnan(x); })) estimates.doubt = undefined();
     return estimates;
   }
@@ -148,7 +155,7 @@ class Integrator : public Quadrature {
                          "ask for a median or an interval instead"};
     }
     estimates.values.push_back(std::clamp(sum.value, range.low, range.high));
-    estimates.errors.push_back(sum.error);
+    estimates.errors.push_back(sum.error + (unseen_ > 0 ? unseen_ * sum.size : 0));
   }
 
   const WeightedPoints& weighted_points() {
@@ -168,6 +175,7 @@ class Integrator : public Quadrature {
   }
 
   std::string names_;
+  double unseen_;
   Space space_;
   Rules rules_;
   WeightedPoints points_;
@@ -176,13 +184,14 @@ class Integrator : public Quadrature {
 };
 
 // Where a location meets a datum as a scale goes to 0, the line along the scale has no finite integral, though every
-// line along the location has.
+// line along the location has. Such a needle ends in rounding, which has been seen to move 0.03% of the mass.
 std::shared_ptr<Integrator> in_other_order(Part part, Settings settings) {
   if (part.unknowns.size() != 2 || has_parent_among(part.unknowns[1], UnknownSet(part.unknowns[0].node)))
     return nullptr;
   std::swap(part.unknowns[0], part.unknowns[1]);
   settings.time_limit /= 2;
-  auto integrator = std::make_shared<Integrator>(part, settings);
+  constexpr double unseen = 1e-3;
+  auto integrator = std::make_shared<Integrator>(part, settings, unseen);
   return integrator->why_not(settings) ? nullptr : integrator;
 }
 

@@ -17,7 +17,7 @@ bool is_in_heart(const Ellipse& shape, std::span<const double> point) {
 }
 
 double log_mass_of_heart(const Ellipse& shape, const Surface& surface, Rng& rng) {
-  Proposal proposal({shape}, std::array{1.0}, {});
+  const Proposal proposal({shape}, std::array{1.0}, {});
   WeightedDraws draws;
   draws.grow(64 * lanes, proposal, surface, rng, [] { return false; });
   for (std::size_t row = 0; row < draws.size(); ++row) {

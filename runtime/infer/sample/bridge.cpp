@@ -26,10 +26,10 @@ std::optional<Ellipse> fit_normal(std::span<const double> rows, std::size_t dime
   return std::isfinite(diagonal.log_determinant()) ? std::optional(std::move(diagonal)) : std::nullopt;
 }
 
-std::vector<double> log_ratios(const Expr& log_density, const Points& points, Proposal& normal) {
+std::vector<double> log_ratios(const Expr& log_density, const Points& points, const Proposal& normal) {
   std::vector<double> ratios = values_at(log_density, points);
-  for (std::size_t row = 0; row < points.count; ++row)
-    ratios[row] = std::fmax(ratios[row] - normal.log_density(row_of(points.values, points.width(), row)), -infinity);
+  std::ranges::transform(ratios, normal.log_densities(points.values), ratios.begin(),
+                         [](double height, double log_drawn) { return std::fmax(height - log_drawn, -infinity); });
   return ratios;
 }
 
@@ -84,11 +84,11 @@ Estimates bridge_log_evidence(const Expr& log_density, const Points& draws, Rng&
       fitted >= least_draws && d > 0 && d <= most_dimensions ? fit_normal(first_half, d) : std::nullopt;
   Estimates result{{not_a_number}, {infinity}};
   if (normal) {
-    Proposal proposal({*normal}, std::array{1.0}, {});
+    const Proposal proposal({*normal}, std::array{1.0}, {});
     Points points{
         draws.nodes, draws.count - fitted, {draws.values.begin() + std::ssize(first_half), draws.values.end()}};
     const std::vector<double> at_posterior = log_ratios(log_density, points, proposal);
-    for (std::size_t row = 0; row < points.count; ++row) proposal.draw(rng, {&points.values[row * d], d});
+    points.values = proposal.draw(points.count, rng);
     result = solve_bridge(at_posterior, log_ratios(log_density, points, proposal), draws.chains);
   }
   return judged(std::move(result));

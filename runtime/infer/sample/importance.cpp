@@ -10,7 +10,7 @@ namespace {
 
 // Below this share of effective draws, chains are the safer way.
 constexpr double least_efficiency = 0.25;
-constexpr double nearly_exact = 0.9, worth_no_warp = 0.94;
+constexpr double worth_no_warp = 0.94;
 
 // A light mode is drawn from more often than its mass suggests, since that is only an estimate.
 std::vector<double> cautious(std::vector<double> masses) {
@@ -79,7 +79,7 @@ class ImportanceSampler : public NormalFitSampler {
     const std::size_t enough = 768 + 32 * fit_.surface.dimension;
     draw(first_look);
     if (draws_.efficiency() > 0.7) {
-      if (draws_.efficiency() < worth_no_warp && proposal_.warp_to(draws_, proposal_)) draws_ = {};
+      if (draws_.efficiency() < worth_no_warp && proposal_.warp_to(draws_)) draws_ = {};
       return true;
     }
     if (!insists && draws_.efficiency() < 0.01 * dimension()) return false;
@@ -127,12 +127,12 @@ class ImportanceSampler : public NormalFitSampler {
   // Stricter than `passes`, since there is another method to turn to.
   bool works() const { return draws_.efficiency() >= least_efficiency && pareto_k() < 0.5; }
 
-  // A warp makes the bulk of the weights even, and so makes Pareto k harder to read. Only draws that pass the strict
-  // tests may have one.
+  // A warp makes the bulk of the weights even, and so makes Pareto k harder to read. So a forced run that goes on
+  // failing the strict tests does without.
   void widen(bool insists, bool may_warp) {
     ++refits_;
     Proposal next = refitted(proposal_, draws_, {(insists && refits_ > 3 ? 4 : 8) + dimension(), 0.1});
-    if (may_warp) next.warp_to(draws_, proposal_);
+    if (may_warp) next.warp_to(draws_);
     proposal_ = std::move(next);
     draws_ = {};
   }

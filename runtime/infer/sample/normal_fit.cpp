@@ -76,7 +76,11 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   limits.seconds = request.settings.time_limit / 4;
   const std::vector<double> starts =
       scattered_starts(part, fit.space, fit.surface, affordable_starts(log_density, d), rng);
-  Modes found = find_all_modes({part, fit.space, fit.surface}, starts, limits, rng);
+  fit.is_concave = bmod::is_concave(log_density);
+  Modes found{fit.is_concave ? find_modes(fit.surface, starts, limits) : std::vector<Mode>()};
+  // Climbs can stall even on a single hill, if it is very wide.
+  if (found.modes.size() != 1 || !is_hill(found.modes[0]))
+    found = find_all_modes({part, fit.space, fit.surface}, starts, limits, rng);
   std::vector<Mode> modes = weighty(std::move(found.modes));
   fit.is_complete = found.is_complete && has_every_copy(modes);
   if (modes.empty())
@@ -86,7 +90,7 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
     fit.shapes.push_back({std::move(mode.point), std::move(mode.factor)});
   }
   if (has_gradient(log_density, {&fit.space.free, 1}))
-    fit.surface.heights = with_guesses(fit.surface, fit.shapes[0], is_concave(log_density));
+    fit.surface.heights = with_guesses(fit.surface, fit.shapes[0], fit.is_concave);
   return fit;
 }
 
@@ -110,16 +114,17 @@ bool NormalFitSampler::extend(std::size_t count) {
 // the priors estimate the share of the posterior that lies where a single draw would rival all the others in weight.
 double NormalFitSampler::mass_out_of_reach() {
   constexpr std::size_t count = 8 * lanes;
+  if (fit_.is_concave && draws_.efficiency() >= nearly_exact) return 0;
   const PriorDraws priors(part_, fit_.space);
   const Points drawn{{fit_.space.free}, count, priors.draw(count, rng_)};
   const std::vector<double> heights = fit_.surface.heights(drawn.values),
-                            log_priors = values_at(priors.log_density(), drawn);
+                            log_priors = values_at(priors.log_density(), drawn),
+                            log_drawn = proposal_.log_densities(drawn.values);
   const double log_evidence = log_mean_exp(draws_.log_ratios),
                log_total = log_evidence + std::log(static_cast<double>(draws_.size()));
   double share = 0;
   for (std::size_t row = 0; row < count; ++row) {
-    const double log_ratio = heights[row] - proposal_.log_density(row_of(drawn.values, fit_.surface.dimension, row));
-    if (log_ratio > log_total - 2 && std::isfinite(log_priors[row]))
+    if (heights[row] - log_drawn[row] > log_total - 2 && std::isfinite(log_priors[row]))
       share += std::exp(heights[row] - log_priors[row] - log_evidence) / count;
   }
   return share;
@@ -133,16 +138,16 @@ double NormalFitSampler::mass_in_thin_tails() {
   for (Ellipse& shape : shapes) {
     for (double& entry : shape.factor) entry *= 1 + 1 / std::sqrt(fit_.surface.dimension);
   }
-  Proposal wide(shapes, std::vector(shapes.size(), 1.0), {.heavy_share = 1});
+  const Proposal wide(shapes, std::vector(shapes.size(), 1.0), {.heavy_share = 1});
   WeightedDraws far;
   far.grow(64 * affordable_starts(fit_.space.log_density(), fit_.surface.dimension), wide, fit_.surface, rng_,
            [] { return false; });
   const double log_evidence = log_mean_exp(draws_.log_ratios);
+  const std::vector<double> log_drawn = proposal_.log_densities(far.points);
   double total = 0;
   for (std::size_t row = 0; row < far.size(); ++row) {
-    const std::span<const double> point = row_of(far.points, fit_.surface.dimension, row);
     const double weight = std::exp(far.log_ratios[row] - log_evidence);
-    if (weight * std::exp(wide.log_density(point) - proposal_.log_density(point)) > most_ratio) total += weight;
+    if (weight * std::exp(far.log_drawn[row] - log_drawn[row]) > most_ratio) total += weight;
   }
   return total / static_cast<double>(far.size());
 }

@@ -13,6 +13,7 @@ struct NormalFit {
   std::vector<Ellipse> shapes;     // at the modes that carry any mass, the heaviest first
   std::vector<double> log_masses;  // Laplace's estimate for each
   bool is_complete = true;         // no other is likely to be left
+  bool is_concave = false;         // the log density, which then has one peak and no shelf
 
   static Claim<NormalFit> claim(const SamplerRequest& request, SearchLimits limits, Rng& rng);
 };
@@ -33,7 +34,7 @@ class NormalFitSampler : public Sampler {
   double mass_out_of_reach();
   double mass_in_thin_tails();
   Diagnostic missed_mass() const;
-  static constexpr double most_missed_if_forced = 0.01;
+  static constexpr double most_missed_if_forced = 0.01, nearly_exact = 0.9;  // the second is an efficiency
 
   Part part_;
   NormalFit fit_;

@@ -16,11 +16,39 @@ double log_t_constant(double degrees, double d) {
          d / 2 * std::log(degrees * std::numbers::pi);
 }
 
+using Rows = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+constexpr std::size_t batch = 32 * lanes;
+
+Columns columns_of(std::span<const double> rows, std::size_t width) {
+  return Eigen::Map<const Rows>(rows.data(), rows.size() / width, width);
+}
+
+// Ellipse::place and Ellipse::whiten, for many points.
+Columns placed(const Ellipse& shape, Columns z) {
+  for (Eigen::Index d = z.cols(), i = d - 1; i >= 0; --i) {
+    z.col(i) *= shape.factor[i * d + i];
+    for (Eigen::Index j = 0; j < i; ++j) z.col(i) += shape.factor[i * d + j] * z.col(j);
+    z.col(i) += shape.centre[i];
+  }
+  return z;
+}
+
+Columns whitened(const Ellipse& shape, Columns x) {
+  for (Eigen::Index d = x.cols(), i = 0; i < d; ++i) {
+    x.col(i) -= shape.centre[i];
+    for (Eigen::Index j = 0; j < i; ++j) x.col(i) -= shape.factor[i * d + j] * x.col(j);
+    x.col(i) /= shape.factor[i * d + i];
+  }
+  return x;
+}
+
 }  // namespace
 
 Proposal::Proposal(std::vector<Ellipse> shapes, std::span<const double> masses, Tails tails)
-    : shapes_(std::move(shapes)), whitened_(shapes_[0].dimension()), distances_(shapes_.size()) {
-  const double d = static_cast<double>(whitened_.size()), total = std::accumulate(masses.begin(), masses.end(), 0.0);
+    : shapes_(std::move(shapes)) {
+  const double d = static_cast<double>(shapes_[0].dimension()),
+               total = std::accumulate(masses.begin(), masses.end(), 0.0);
   const auto add = [&](std::size_t k, double share, double degrees, double width) {
     const double log_constant =
         std::log(share) + log_t_constant(degrees, d) - shapes_[k].log_determinant() - d * std::log(width);
@@ -30,80 +58,79 @@ Proposal::Proposal(std::vector<Ellipse> shapes, std::span<const double> masses, 
     add(k, masses[k] / total * (1 - tails.heavy_share), tails.degrees, 1);
     add(k, masses[k] / total * tails.heavy_share, 3, 1 + 1 / std::sqrt(d));
   }
-  logs_.resize(components_.size());
 }
 
-bool Proposal::warp_to(const WeightedDraws& draws, Proposal source) {
-  const std::size_t d = whitened_.size();
+bool Proposal::warp_to(const WeightedDraws& draws) {
+  const std::size_t d = shapes_[0].dimension();
   constexpr std::size_t draws_for_each = 4, most_dimensions = 10;  // the cost grows as the sixth power
   if (shapes_.size() > 1 || d > most_dimensions || draws.size() < draws_for_each * Warp::coefficient_count(d))
     return false;
-  std::vector<double> points(draws.points.size()), log_drawn(draws.size());
-  for (std::size_t row = 0; row < draws.size(); ++row) {
-    shapes_[0].whiten(row_of(draws.points, d, row), {&points[row * d], d});
-    log_drawn[row] = source.log_density(row_of(draws.points, d, row));
+  warp_ = Warp::fit({whitened(shapes_[0], columns_of(draws.points, d)), columns_of(draws.log_drawn, 1),
+                     columns_of(draws.smoothed.weights, 1)},
+                    components_[0].degrees);
+  return true;
+}
+
+std::vector<double> Proposal::draw(std::size_t count, Rng& rng) const {
+  const std::size_t d = shapes_[0].dimension();
+  std::vector<double> rows(count * d);
+  std::vector<std::vector<Eigen::Index>> members(components_.size());
+  for (std::size_t row = 0; row < count; ++row) {
+    auto from = components_.begin();
+    for (double left = rng.uniform(); left > from->share && from + 1 != components_.end(); ++from) left -= from->share;
+    members[from - components_.begin()].push_back(row);
+    const double stretch =
+        from->width * (from->degrees == infinity ? 1 : std::sqrt(from->degrees / 2 / rng.gamma(from->degrees / 2)));
+    const std::span<double> point(&rows[row * d], d);
+    rng.fill_normal(point);
+    for (double& z : point) z *= stretch;
   }
-  warp_ = Warp::fit({points, log_drawn, draws.smoothed.weights}, d, components_[0].degrees);
-  straight_.resize(d);
-  return warp_.has_value();
-}
-
-void Proposal::straighten() {
-  if (warp_) log_volume_ = warp_->straighten(whitened_, straight_);
-}
-
-double Proposal::draw(Rng& rng, std::span<double> point) {
-  auto from = components_.begin();
-  for (double left = rng.uniform(); left > from->share && from + 1 != components_.end(); ++from) left -= from->share;
-  const double stretch =
-      from->width * (from->degrees == infinity ? 1 : std::sqrt(from->degrees / 2 / rng.gamma(from->degrees / 2)));
-  rng.fill_normal(whitened_);
-  for (double& z : whitened_) z *= stretch;
-  if (warp_ && from == components_.begin()) {
-    straight_ = whitened_;
-    log_volume_ = warp_->apply(straight_, whitened_);
-  } else {
-    straighten();
+  Eigen::Map<Rows> points(rows.data(), count, d);
+  for (std::size_t k = 0; k < components_.size(); ++k) {
+    const Columns z = points(members[k], Eigen::all);
+    points(members[k], Eigen::all) = placed(shapes_[components_[k].shape], warp_ && k == 0 ? warp_->apply(z) : z);
   }
-  shapes_[from->shape].place(whitened_, point);
-  distances_[from->shape] = dot(whitened_, whitened_);
-  for (std::size_t k = 0; k < shapes_.size(); ++k) {
-    if (k != from->shape) distances_[k] = shapes_[k].whiten(point, whitened_);
-  }
-  return log_density_at_distances();
+  return rows;
 }
 
-double Proposal::log_density(std::span<const double> point) {
-  for (std::size_t k = 0; k < shapes_.size(); ++k) distances_[k] = shapes_[k].whiten(point, whitened_);
-  straighten();
-  return log_density_at_distances();
-}
-
-double Proposal::log_density_at_distances() {
-  const auto d = static_cast<double>(whitened_.size());
+Column Proposal::log_densities(const Columns& points) const {
+  const auto d = static_cast<double>(points.cols());
+  std::vector<Column> logs;
+  Columns z;
+  Column distance, top = Column::Constant(points.rows(), -infinity), total = Column::Zero(points.rows());
   for (std::size_t k = 0; k < components_.size(); ++k) {
     const Component& c = components_[k];
-    const bool is_warped = warp_ && k == 0;
-    const double distance = is_warped ? dot(straight_, straight_) : distances_[c.shape] / (c.width * c.width);
-    logs_[k] = c.log_constant + (is_warped ? log_volume_ : 0) -
-               0.5 * (c.degrees == infinity ? distance : (c.degrees + d) * std::log(1 + distance / c.degrees));
+    if (k == 0 || c.shape != components_[k - 1].shape) {
+      z = whitened(shapes_[c.shape], points);
+      distance = z.square().rowwise().sum();
+    }
+    const double scale = 1 / (c.width * c.width);
+    logs.push_back(warp_ && k == 0         ? warp_->log_density(z, c.degrees)
+                   : c.degrees == infinity ? Column(-scale / 2 * distance)
+                                           : Column(-(c.degrees + d) / 2 * (1 + scale / c.degrees * distance).log()));
+    top = top.max(logs.back() += c.log_constant);
   }
-  const auto top = std::ranges::max_element(logs_);
-  double total = 1;
-  for (auto other = logs_.begin(); other != logs_.end(); ++other) total += other == top ? 0 : std::exp(*other - *top);
-  return std::isinf(*top) ? *top : *top + std::log(total);
+  for (const Column& each : logs) total += (each - top).exp();
+  return top.isInf().select(top, top + total.log());
 }
 
-void WeightedDraws::grow(std::size_t count, Proposal& proposal, const Surface& surface, Rng& rng,
+std::vector<double> Proposal::log_densities(std::span<const double> rows) const {
+  const std::size_t d = shapes_[0].dimension();
+  std::vector<double> all;
+  for (std::size_t first = 0; first < rows.size(); first += batch * d) {
+    const Column some = log_densities(columns_of(rows.subspan(first, std::min(batch * d, rows.size() - first)), d));
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
+void WeightedDraws::grow(std::size_t count, const Proposal& proposal, const Surface& surface, Rng& rng,
                          const std::function<bool()>& must_stop) {
-  constexpr std::size_t batch = 32 * lanes;
-  const std::size_t d = surface.dimension;
   while (size() < count && (size() == 0 || !must_stop())) {
-    const std::size_t first = size(), last = std::min(count, first + batch);
-    points.resize(last * d);
-    for (std::size_t row = first; row < last; ++row) log_ratios.push_back(-proposal.draw(rng, {&points[row * d], d}));
-    const std::vector<double> heights = surface.heights(std::span(points).subspan(first * d));
-    for (std::size_t row = first; row < last; ++row) log_ratios[row] += heights[row - first];
+    const std::vector<double> rows = proposal.draw(std::min(count - size(), batch), rng);
+    append_row(points, rows);
+    append_row(log_drawn, proposal.log_densities(rows));
+    for (const double height : surface.heights(rows)) log_ratios.push_back(height - log_drawn[size()]);
   }
   smoothed = smooth_weights(log_ratios);
 }

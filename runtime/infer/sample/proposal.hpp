@@ -24,13 +24,13 @@ class Proposal {
   const std::vector<Ellipse>& shapes() const { return shapes_; }
   bool is_warped() const { return warp_.has_value(); }
 
-  // Fits the main part to weighted draws from `source`, if there is one shape of a few dimensions. The heavy part stays
-  // as it is, so the weights keep their bound. False if nothing has changed.
-  bool warp_to(const WeightedDraws& draws, Proposal source);
+  // Fits the main part to weighted draws, if there is one shape of a few dimensions. The heavy part stays as it is, so
+  // the weights keep their bound. False if nothing has changed.
+  bool warp_to(const WeightedDraws& draws);
 
-  // Fills in a point, and gives its log density.
-  double draw(Rng& rng, std::span<double> point);
-  double log_density(std::span<const double> point);
+  // Both go by rows of coordinates.
+  std::vector<double> draw(std::size_t count, Rng& rng) const;
+  std::vector<double> log_densities(std::span<const double> rows) const;
 
  private:
   struct Component {
@@ -38,19 +38,16 @@ class Proposal {
     double share, degrees, width, log_constant;
   };
 
-  double log_density_at_distances();
-  void straighten();
+  Column log_densities(const Columns& points) const;
 
   std::vector<Ellipse> shapes_;
   std::vector<Component> components_;
-  std::vector<double> whitened_, distances_, logs_;
   std::optional<Warp> warp_;  // of the first component
-  std::vector<double> straight_;
-  double log_volume_ = 0;
 };
 
 struct WeightedDraws {
   std::vector<double> points;      // rows of free coordinates
+  std::vector<double> log_drawn;   // the proposal's density
   std::vector<double> log_ratios;  // of the density to the proposal's
   SmoothedWeights smoothed;
 
@@ -58,7 +55,7 @@ struct WeightedDraws {
   double efficiency() const { return smoothed.ess / static_cast<double>(size()); }
 
   // Draws until there are `count`, or until `must_stop`.
-  void grow(std::size_t count, Proposal& proposal, const Surface& surface, Rng& rng,
+  void grow(std::size_t count, const Proposal& proposal, const Surface& surface, Rng& rng,
             const std::function<bool()>& must_stop);
   Estimates log_evidence() const;
 };

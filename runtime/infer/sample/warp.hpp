@@ -2,47 +2,41 @@
 // quadratic in those before it, stretched by them, and skewed. To first order that undoes any cubic in the log density.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <vector>
+#include <Eigen/Core>
 
 namespace bmod {
 
+// Points go through together, a coordinate at a time, since each alone is one long chain of roots and divisions.
+using Column = Eigen::ArrayXd;
+using Columns = Eigen::ArrayXXd;  // a row for each point
+
 class Warp {
  public:
-  explicit Warp(std::size_t dimension);  // leaves every point where it is
-
-  static std::size_t coefficient_count(std::size_t dimension);
+  static Eigen::Index coefficient_count(Eigen::Index dimension);
 
   // Points that were drawn with the densities `log_drawn`, and have the normalised importance `weights`.
   struct Evidence {
-    std::span<const double> points, log_drawn, weights;
+    Columns points;
+    Column log_drawn, weights;
   };
   // The warp of a Student t that is nearest to the posterior. The heights are exact, so few points are needed.
-  static std::optional<Warp> fit(const Evidence& evidence, std::size_t dimension, double degrees);
+  static Warp fit(const Evidence& evidence, double degrees);
 
-  // Each gives the log of the volume by which `straighten` grows the warped point's surroundings.
-  double straighten(std::span<const double> warped, std::span<double> straight);
-  double apply(std::span<const double> straight, std::span<double> warped);
+  Columns apply(const Columns& straight) const;
+  Column log_density(const Columns& warped, double degrees) const;  // of the t once warped, but for the t's constant
 
  private:
-  struct Layer {
-    double shift = 0, shrink = 1, skew = 0;
-  };
+  class Terms;
+  struct Layer;
+  struct Pass;
 
-  void set_coefficients(std::vector<double> coefficients);
-  const Layer& enter(std::size_t k);
-  void take_in(std::size_t k, double warped);
-  double log_density(std::span<const double> warped, double degrees, std::span<double> slopes);
-  std::vector<double> stepped(std::span<const double> scores, std::span<const double> shares,
-                              std::span<const double> weights) const;
+  explicit Warp(Eigen::VectorXd coefficients) : coefficients_(std::move(coefficients)) {}
 
-  std::size_t dimension_;
-  std::vector<double> coefficients_;  // for each coordinate: of its shift, its log stretch and its skew
-  // What the coordinates so far offer to the later ones. Each begins with 1.
-  std::vector<double> shift_terms_, stretch_terms_;
-  std::vector<Layer> layers_;  // at the last point
-  std::vector<double> straight_;
+  Layer layer(Eigen::Index k, const Terms& terms) const;
+  Pass straighten(const Columns& warped, const Terms& terms, double degrees) const;
+  Warp stepped(const Pass& pass, const Terms& terms, const Column& shares, const Column& weights) const;
+
+  Eigen::VectorXd coefficients_;  // for each coordinate: of its shift, its log stretch and its skew
 };
 
 }  // namespace bmod

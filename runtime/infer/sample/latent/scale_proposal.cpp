@@ -41,8 +41,7 @@ ScaleProposal::ScaleProposal(std::vector<Bend> bends, std::vector<Ellipse> near,
     : far_share_(far_share),
       bends_(std::move(bends)),
       near_(evenly(std::move(near), 12 + 2.0 * bends_.size())),
-      far_(evenly(std::move(far), 3)),
-      bent_(bends_.size()) {}
+      far_(evenly(std::move(far), 3)) {}
 
 ScaleProposal::ScaleProposal(const std::vector<Ellipse>& summits, double far_share)
     : ScaleProposal(std::vector<Bend>(summits[0].dimension()), summits, {widened(summits[0])}, far_share) {}
@@ -70,28 +69,40 @@ std::optional<ScaleProposal> ScaleProposal::fit(std::span<const double> rows, co
   return ScaleProposal(std::move(bends), {std::move(*near)}, std::move(far), far_share);
 }
 
-bool ScaleProposal::draw(Rng& rng, std::span<double> point) {
-  if (rng.uniform() < far_share_) {
-    far_.draw(rng, point);
-    return true;
+ScaleProposal::Drawn ScaleProposal::draw(std::size_t count, Rng& rng) const {
+  const std::size_t d = bends_.size();
+  Drawn drawn{near_.draw(count, rng)};
+  Index fallen;
+  for (std::size_t row = 0; row < count; ++row) {
+    double* const point = &drawn.rows[row * d];
+    if (rng.uniform() < far_share_) {
+      std::ranges::copy(far_.draw(1, rng), point);
+      continue;
+    }
+    for (std::size_t k = 0; k < d; ++k) {
+      const auto [centre, rate] = bends_[k];
+      const bool has_fallen = rate * point[k] <= -1;
+      if (has_fallen) fallen.push_back(row);
+      point[k] = centre + (has_fallen ? 0 : rate == 0 ? point[k] : std::log1p(rate * point[k]) / rate);
+    }
   }
-  near_.draw(rng, bent_);
-  for (std::size_t k = 0; k < bends_.size(); ++k) {
-    const auto [centre, rate] = bends_[k];
-    if (rate * bent_[k] <= -1) return false;
-    point[k] = centre + (rate == 0 ? bent_[k] : std::log1p(rate * bent_[k]) / rate);
-  }
-  return true;
+  drawn.log_densities = log_densities(drawn.rows);
+  for (const std::uint32_t row : fallen) drawn.log_densities[row] = infinity;
+  return drawn;
 }
 
-double ScaleProposal::log_density(std::span<const double> point) {
-  double log_slope = 0;
-  for (std::size_t k = 0; k < bends_.size(); ++k) {
-    bent_[k] = bends_[k](point[k]);
-    log_slope += bends_[k].rate * (point[k] - bends_[k].centre);
+std::vector<double> ScaleProposal::log_densities(std::span<const double> rows) const {
+  const std::size_t d = bends_.size();
+  std::vector<double> bent(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) bent[i] = bends_[i % d](rows[i]);
+  std::vector<double> logs = near_.log_densities(bent);
+  const std::vector<double> far = far_.log_densities(rows);
+  for (std::size_t row = 0; row < logs.size(); ++row) {
+    for (std::size_t k = 0; k < d; ++k) logs[row] += bends_[k].rate * (rows[row * d + k] - bends_[k].centre);
+    logs[row] = apply(Op::logaddexp, std::log1p(-far_share_) + std::fmax(logs[row], -infinity),
+                      std::log(far_share_) + far[row]);
   }
-  const double near = std::fmax(near_.log_density(bent_) + log_slope, -infinity);
-  return apply(Op::logaddexp, std::log1p(-far_share_) + near, std::log(far_share_) + far_.log_density(point));
+  return logs;
 }
 
 }  // namespace bmod::latent

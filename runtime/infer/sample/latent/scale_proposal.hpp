@@ -13,9 +13,11 @@ class ScaleProposal {
   static std::optional<ScaleProposal> fit(std::span<const double> rows, const std::vector<Ellipse>& summits,
                                           double far_share);
 
-  // False if the draw fell beyond the end of a bent axis.
-  bool draw(Rng& rng, std::span<double> point);
-  double log_density(std::span<const double> point);
+  struct Drawn {
+    std::vector<double> rows, log_densities;  // +inf for a draw that fell beyond the end of a bent axis
+  };
+  Drawn draw(std::size_t count, Rng& rng) const;
+  std::vector<double> log_densities(std::span<const double> rows) const;
 
  private:
   // y = (exp(rate * (x - centre)) - 1) / rate
@@ -30,7 +32,6 @@ class ScaleProposal {
   double far_share_;
   std::vector<Bend> bends_;
   Proposal near_, far_;
-  std::vector<double> bent_;
 };
 
 }  // namespace bmod::latent

@@ -254,14 +254,17 @@ class WeightedScales : public Replayable {
            (outline_.count == 0 || !timer.expired_at(outline_.count, count))) {
       const std::size_t most_at_once = (interpolation_ && interpolation_->is_serving() ? 128 : 16) * lanes;
       const std::size_t wanted = std::min(count - outline_.count, most_at_once);
-      std::vector<double> rows, densities, point(dimension_);
+      std::vector<double> rows, densities(proposal_ ? 0 : wanted);
       while (densities.size() < wanted) {
-        if (proposal_ && !proposal_->draw(rng_, point)) {
-          ++dropped_;
-          continue;
+        const ScaleProposal::Drawn drawn = proposal_->draw(wanted - densities.size(), rng_);
+        for (std::size_t k = 0; k < drawn.log_densities.size(); ++k) {
+          if (drawn.log_densities[k] == infinity) {
+            ++dropped_;
+            continue;
+          }
+          densities.push_back(drawn.log_densities[k]);
+          append_row(rows, row_of(drawn.rows, dimension_, k));
         }
-        densities.push_back(proposal_ ? proposal_->log_density(point) : 0);
-        append_row(rows, point);
       }
       const std::vector<Marginal::Height> heights = proposal_ ? heights_at(rows) : marginal_->at(rows, 1);
       for (std::size_t k = 0; k < wanted; ++k) {

@@ -74,7 +74,7 @@ class PatchworkSampler : public Sampler {
 
   // The proposals of the leaps are an importance sample.
   Estimates log_evidence() override {
-    const WeightedDraws leaps{{}, log_ratios_, smooth_weights(log_ratios_)};
+    const WeightedDraws leaps{.log_ratios = log_ratios_, .smoothed = smooth_weights(log_ratios_)};
     Estimates evidence = leaps.log_evidence();
     if (!(leaps.smoothed.pareto_k < most_pareto_k)) {
       evidence.doubt = {fmt::format("a few draws of {} carry most of the evidence", path_.part.names()),

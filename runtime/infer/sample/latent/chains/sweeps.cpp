@@ -62,20 +62,18 @@ void Sweeps::move_branches(Record& record) {
 }
 
 Cell Sweeps::jump(bool moves_scales, bool moves_trunk) {
-  const std::size_t d = walkers_.dimension();
-  std::vector<double> scales = walkers_.scales(), trunk = moves_trunk ? walkers_.trunk() : std::vector<double>();
-  Cell ratios = walkers_.height();
-  for (std::size_t lane = 0, width = trunk.size() / lanes; lane < lanes; ++lane) {
-    double& ratio = ratios[lane] *= -1;
-    if (moves_trunk) {
-      const std::span<double> noise = std::span(trunk).subspan(lane * width, width);
-      ratio += for_trunk_->log_density(noise);
-      ratio -= for_trunk_->draw(rng_, noise);
-    }
-    if (!moves_scales) continue;
-    const std::span<double> point = std::span(scales).subspan(lane * d, d);
-    ratio += proposal_->log_density(point);
-    ratio -= proposal_->draw(rng_, point) ? proposal_->log_density(point) : infinity;
+  std::vector<double> scales = walkers_.scales(), trunk;
+  Cell ratios{};
+  add_scaled(ratios, -1, walkers_.height());
+  if (moves_trunk) {
+    trunk = for_trunk_->draw(lanes, rng_);
+    add_scaled(ratios, 1, for_trunk_->log_densities(walkers_.trunk()));
+    add_scaled(ratios, -1, for_trunk_->log_densities(trunk));
+  }
+  if (moves_scales) {
+    ScaleProposal::Drawn drawn = proposal_->draw(lanes, rng_);
+    add_scaled(ratios, 1, proposal_->log_densities(std::exchange(scales, std::move(drawn.rows))));
+    add_scaled(ratios, -1, drawn.log_densities);
   }
   add_scaled(ratios, 1, moves_trunk ? walkers_.try_trunk(trunk, scales) : walkers_.try_scales(scales));
   const Cell chances = decide(ratios);
@@ -126,13 +124,8 @@ Sweeps::Record Sweeps::run(std::size_t sweeps) {
 }
 
 Cell Sweeps::weigh_draws(Rng& rng) {
-  const std::size_t d = walkers_.dimension();
-  std::vector<double> scales = walkers_.scales();
-  Cell densities{};
-  for (std::size_t lane = 0; proposal_ && lane < lanes; ++lane) {
-    const std::span<double> point = std::span(scales).subspan(lane * d, d);
-    densities[lane] = proposal_->draw(rng, point) ? proposal_->log_density(point) : infinity;
-  }
+  const auto [scales, densities] =
+      proposal_ ? proposal_->draw(lanes, rng) : ScaleProposal::Drawn{walkers_.scales(), std::vector(lanes, 0.0)};
   Cell weights = walkers_.log_weight(scales, rng);
   for (std::size_t lane = 0; lane < lanes; ++lane)
     weights[lane] = std::fmax(weights[lane] - densities[lane], -infinity);

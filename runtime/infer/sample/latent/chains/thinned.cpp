@@ -185,7 +185,8 @@ class ThinnedChains : public Replayable {
     for (std::size_t lane = 0; lane < used; ++lane) {
       const std::span<const double> scales = row_of(walkers_->scales(), d, lane);
       append_row(scales_, scales);
-      log_weights_.push_back(heights[lane] - of_noise[lane] - (d > 0 ? sweeps_.proposal()->log_density(scales) : 0));
+      log_weights_.push_back(heights[lane] - of_noise[lane] -
+                             (d > 0 ? sweeps_.proposal()->log_densities(scales)[0] : 0));
       const mcmc::Outcome outcome{.acceptance = record.acceptance[lane],
                                   .gradients = record.gradients,
                                   .diverged = record.divergences[lane] > 0};

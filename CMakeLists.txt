@@ -18,11 +18,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
-set(hot_option -O2)
+set(hot_option -O2 -ftree-vectorize)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno $<$<BOOL:${BMOD_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises the first two inside std::variant and std::string, and takes a unit's files for headers.
   add_compile_options(-Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
+  # What runs only after an exception lies apart, so that a short run maps fewer pages.
+  add_compile_options(-freorder-blocks-and-partition -freorder-functions)
 endif()
 
 if(BMOD_SANITIZE)
@@ -33,6 +35,8 @@ endif()
 
 add_library(bmod_dependencies INTERFACE)
 target_include_directories(bmod_dependencies INTERFACE ${PROJECT_SOURCE_DIR})
+# Eigen would size its blocks by the processor's caches. Asking is slow in a virtual machine, and changes the rounding.
+target_compile_definitions(bmod_dependencies INTERFACE EIGEN_NO_CPUID)
 if(EMSCRIPTEN)
   include(web/cmake/dependencies.cmake)
 else()
@@ -78,7 +82,7 @@ foreach(folder IN LISTS hot_units other_units)
   target_sources(bmod_layers PRIVATE $<TARGET_OBJECTS:${unit}>)
   set_target_properties(${unit} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   if(folder IN_LIST hot_units AND NOT BMOD_SANITIZE)
-    target_compile_options(${unit} PRIVATE $<$<CONFIG:Release>:${hot_option}>)
+    target_compile_options(${unit} PRIVATE "$<$<CONFIG:Release>:${hot_option}>")
   endif()
 endforeach()
 target_compile_definitions(runtime_render PRIVATE BMOD_VERSION="${PROJECT_VERSION}")
@@ -88,7 +92,7 @@ set_source_files_properties(runtime/kernel/routines.cpp lang/syntax/grammar.cpp 
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Hot files in cold folders.
 set_source_files_properties(stdlib/random.cpp lang/base/format.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${hot_option}>)
+                            PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${hot_option}>")
 
 if(EMSCRIPTEN)
   include(web/cmake/module.cmake)

@@ -49,8 +49,7 @@ constexpr const char* examples = R"(Examples:
 Exit status: 0 all well, 1 an error in the script or its data, 2 wrong usage,
 3 an answer failed its diagnostics, 130 interrupted.)";
 
-CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const char* files_help, Command& command) {
-  CLI::App& app = *parent.add_subcommand(name, help);
+void add_shared_options(CLI::App& app, const char* files_help, Command& command) {
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* value, const char* help) {
     app.add_option(flag, values, help)->type_name(value)->allow_extra_args(false);
   };
@@ -71,7 +70,16 @@ CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const
       ->check(CLI::Range(1, 1024).description(""));
   if (app.get_name() != "repl") app.add_flag("--json", command.json, "Print JSON instead of text");
   app.footer(examples);
-  return app;
+}
+
+// Only the action that is named gets its options, since making them all is a twentieth of a short run.
+CLI::App& add_action(CLI::App& parent, const char* name, const char* help, const char* files_help, Command& command,
+                     void (*add_own_options)(CLI::App&, Command&) = nullptr) {
+  CLI::App& app = *parent.add_subcommand(name, help);
+  return *app.preparse_callback([=, &app, &command](std::size_t /*words_left*/) {
+    add_shared_options(app, files_help, command);
+    if (add_own_options) add_own_options(app, command);
+  });
 }
 
 // A slip such as `--report model.bmod` would otherwise replace the script.
@@ -80,9 +88,7 @@ std::string check_page_name(const std::string& file) {
   return extension == ".html" || extension == ".htm" ? "" : "the file's name must end in .html";
 }
 
-void add_run(CLI::App& app, Command& command) {
-  CLI::App& run = add_action(app, "run", "Run scripts and print their answers; `bmod FILE` is short for this",
-                             scripts_help, command);
+void add_run_options(CLI::App& run, Command& command) {
   run.add_option("--draws-csv", command.draws_directory, "Write posterior draws there, in CmdStan's format")
       ->type_name("DIR");
   run.add_option("--report", command.report_file,
@@ -94,10 +100,7 @@ void add_run(CLI::App& app, Command& command) {
       ->type_name("DIR");
 }
 
-void add_batch(CLI::App& app, Command& command) {
-  CLI::App& batch = add_action(app, "batch", "Fit each data file or group, and print a JSON line for each",
-                               "The script, then the data files", command);
-  batch.callback([&command] { command.action = Command::Action::batch; });
+void add_batch_options(CLI::App& batch, Command& command) {
   batch.add_option("--by", command.group_column, "Fit each group of the --data table's rows")->type_name("COLUMN");
   CLI::Option* out = batch.add_option("--out", command.out_file, "Write the lines to this new file")->type_name("FILE");
   batch.add_flag("--resume", command.resumes, "Go on where the batch that wrote --out stopped")->needs(out);
@@ -151,13 +154,16 @@ std::variant<Command, ExitStatus> parse_command(int argc, const char* const* arg
   app.require_subcommand(1);
   app.footer(examples);
 
-  add_run(app, command);
+  add_action(app, "run", "Run scripts and print their answers; `bmod FILE` is short for this", scripts_help, command,
+             add_run_options);
   add_action(app, "check", "Report errors in names, shapes and data, without inference", scripts_help, command)
       .callback([&] { command.session.depth = Depth::shapes; });
   add_action(app, "repl", "Explore at a prompt; `bmod` and `bmod -i FILE` are short for this", "Scripts to run first",
              command)
       .callback([&] { command.action = Command::Action::prompt; });
-  add_batch(app, command);
+  add_action(app, "batch", "Fit each data file or group, and print a JSON line for each",
+             "The script, then the data files", command, add_batch_options)
+      .callback([&] { command.action = Command::Action::batch; });
   app.add_subcommand("lsp", "Serve an editor, by the Language Server Protocol on standard input and output")
       ->callback([&] { command.action = Command::Action::lsp; })
       ->add_flag("--stdio")

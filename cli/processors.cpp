@@ -25,7 +25,7 @@ std::size_t usable_processors(const std::filesystem::path& root) {
       folder /= part;
       double quota = 0, period = 0;
       std::ifstream(folder / (is_version_1 ? "cpu.cfs_quota_us" : "cpu.max")) >> quota >> period;
-      if (is_version_1) std::ifstream(folder / "cpu.cfs_period_us") >> period;
+      if (is_version_1 && quota > 0) std::ifstream(folder / "cpu.cfs_period_us") >> period;
       if (quota > 0 && period > 0) count = std::min(count, std::ceil(quota / period));
     }
   }

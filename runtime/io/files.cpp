@@ -131,8 +131,10 @@ void Files::write(const Path& folder, const FileSeries& series, std::size_t firs
   fs::create_directories(folder, reported_by_the_draft);
   std::deque<FileDraft> drafts;
   std::map<Path, Output> written;
+  const Path home = place_of(folder);
   for (std::size_t number = first; number <= last; ++number) {
-    const Path path = member_of(folder, series, number), place = place_of(path);
+    const Path path = member_of(folder, series, number);
+    const Path place = fs::is_symlink(path, reported_by_the_draft) ? place_of(path) : home / path.filename();
     const Output output{path, drafts.emplace_back(path, text_of(number)).checksum(), true};
     const auto earlier = outputs_.find(place);
     if (!written.emplace(place, output).second ||
@@ -145,12 +147,13 @@ void Files::write(const Path& folder, const FileSeries& series, std::size_t firs
 
 void Files::remove_stale(const Path& folder, const FileSeries& series) const {
   std::error_code ignored;
+  const Path place = place_of(folder);
   for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(folder, ignored), {})) {
     const Path& path = entry.path();
     const std::string name = path.filename().string();
     if (!name.starts_with(series.stem) || entry.is_symlink(ignored)) continue;
     const std::size_t number = std::strtoul(&name[series.stem.size()], nullptr, 10);
-    if (name == member_of("", series, number) && !outputs_.contains(place_of(path)) && !input_at(path) &&
+    if (name == member_of("", series, number) && !outputs_.contains(place / name) && !input_at(path) &&
         is_our_member(path, series, number))
       fs::remove(path, ignored);
   }

@@ -19,6 +19,7 @@ namespace bmod {
 namespace {
 
 constexpr std::size_t block_size = std::size_t{1} << 22;
+constexpr off_t most_bytes_copied = 1 << 19;  // a longer file is mapped
 
 Error cannot_read(std::string_view name, std::string_view reason) {
   return Error("cannot read \"{}\": {}", name, reason);
@@ -50,7 +51,7 @@ std::string read_all(const Descriptor& file, std::string_view name) {
   std::string bytes;
   if (struct stat status{}; fstat(file.get(), &status) == 0)
     bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), most_bytes));
-  std::array<char, 1 << 16> block;
+  std::array<char, 1 << 14> block;
   while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
     if (count < 0 && errno != EINTR) throw cannot_read(name, errno == EISDIR ? "it is a folder" : std::strerror(errno));
     poll_interrupt();
@@ -132,7 +133,7 @@ TextFile::TextFile(const std::filesystem::path& path, std::string_view name, con
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw cannot_open(path, name);
   struct stat status {};
-  const bool large = fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > block_size;
+  const bool large = fstat(file.get(), &status) == 0 && status.st_size > most_bytes_copied;
   void* pages = large && !encoding ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
   if (pages == MAP_FAILED) {
     owned_ = read_all(file, name);
@@ -166,7 +167,7 @@ void TextFile::check_text() {
 }
 
 void TextFile::release_pages() const {
-  if (mapping_) madvise(mapping_.get(), mapped_size_, MADV_DONTNEED);
+  if (mapped_size_ > block_size) madvise(mapping_.get(), mapped_size_, MADV_DONTNEED);
 }
 
 }  // namespace bmod

@@ -34,9 +34,11 @@ void require(bool succeeded, const fs::path& path) {
   throw Error("cannot write \"{}\": {}", path.string(), reason);
 }
 
+// For a longer write Linux takes long runs of fresh memory, which a virtual machine is several times slower to supply.
 bool write_all(int file, std::string_view contents) {
+  constexpr std::size_t bytes_at_once = 1 << 16;
   while (!contents.empty()) {
-    const ssize_t count = ::write(file, contents.data(), contents.size());
+    const ssize_t count = ::write(file, contents.data(), std::min(contents.size(), bytes_at_once));
     if (count < 0 && errno != EINTR) return false;
     if (count < 0) poll_interrupt();
     if (count > 0) contents.remove_prefix(count);

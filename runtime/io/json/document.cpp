@@ -155,7 +155,7 @@ class Reader {
     const char opening = tokens_.peek();
     if (opening == '{') return items.add(record_of(depth));
     if (opening != '[') return items.add(atom());
-    std::visit([&](auto&& row) { items.add(std::move(row)); }, array_of(place, depth));
+    std::visit([&](auto&& row) { items.add(std::move(row)); }, array_of(place, depth, items.row_size()));
   }
 
   Value record_of(std::size_t depth) {
@@ -174,15 +174,18 @@ class Reader {
     return record;
   }
 
-  std::variant<Sequence, Value> array_of(Place place, std::size_t depth) {
+  std::variant<Sequence, Value> array_of(Place place, std::size_t depth, std::size_t likely_size = 0) {
     if (!enter(']', depth)) return Sequence(place);
-    return items_of(place, depth, [&] { return has_more(']'); });
+    return items_of(
+        place, depth, [&] { return has_more(']'); }, likely_size);
   }
 
   // A sequence, or a table if the first item that is not null is an object.
   template <typename HasMore>
-  std::variant<Sequence, Value> items_of(Place place, std::size_t depth, HasMore has_more) {
+  std::variant<Sequence, Value> items_of(Place place, std::size_t depth, HasMore has_more,
+                                         std::size_t likely_size = 0) {
     Sequence items(place);
+    items.reserve(likely_size);
     std::optional<Fields> columns;
     std::size_t rows = 0;
     do {
@@ -207,7 +210,8 @@ class Reader {
     tokens_.skip(array.length);
     Sequence items(place);
     items.reserve(array.commas + 1);
-    Workers(std::min(threads_, array.pieces.size()))
+    constexpr std::size_t pieces_worth_a_thread = 8;
+    Workers(std::clamp<std::size_t>(array.pieces.size() / pieces_worth_a_thread, 1, threads_))
         .map(
             array.pieces.size(), [&](std::size_t k) { return Reader(file_, array.pieces[k]).read_piece(place, depth); },
             [&](Sequence piece) { items.extend(std::move(piece)); });

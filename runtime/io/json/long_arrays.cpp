@@ -14,18 +14,24 @@ constexpr std::size_t piece_bytes = 64;  // so that short inputs come this way
 constexpr std::size_t piece_bytes = 1 << 18;
 #endif
 
-// The commas of a block that holds no bracket, brace or quote. The loop has no branch, so it runs on vectors.
-constexpr std::size_t block_bytes = 32;
-std::optional<std::size_t> commas_of_plain_block(const char* block) {
-  unsigned char commas = 0, marks = 0;
-  for (std::size_t i = 0; i < block_bytes; ++i) {
-    const char c = block[i];
-    const auto is = [c](char mark) { return static_cast<unsigned char>(c == mark); };
-    commas += is(',');
-    marks += is('[') + is(']') + is('{') + is('"');
+// The loop has no branch, so it runs on vectors.
+struct Census {
+  static constexpr std::size_t bytes = 32;
+
+  explicit Census(const char* block) {
+    unsigned char comma = 0, opening = 0, closing = 0, other = 0;
+    for (std::size_t i = 0; i < bytes; ++i) {
+      const auto is = [c = block[i]](char mark) { return static_cast<unsigned char>(c == mark); };
+      comma += is(',');
+      opening += is('[');
+      closing += is(']');
+      other += is('{') + is('"');
+    }
+    commas = comma, openings = opening, closings = closing, others = other;
   }
-  return marks == 0 ? std::optional<std::size_t>(commas) : std::nullopt;
-}
+
+  std::size_t commas, openings, closings, others;
+};
 
 }  // namespace
 
@@ -34,10 +40,13 @@ LongArray cut_up(const TextFile& file, std::string_view text) {
   if (text.size() < 8 * piece_bytes) return array;
   std::size_t depth = 0, start = 1, i = 0;
   for (std::size_t next_block = 0; i < text.size() && text[i] != '{'; ++i) {
-    if (i >= next_block && i + block_bytes < text.size() && (depth > 1 || i < start + piece_bytes)) {
-      next_block = i + block_bytes;
-      if (const auto commas = commas_of_plain_block(&text[i])) {
-        array.commas += *commas;
+    if (i >= next_block && i + Census::bytes < text.size()) {
+      next_block = i + Census::bytes;
+      const Census block(&text[i]);
+      const std::size_t least_depth = i < start + piece_bytes ? 1 : 2;  // at which nothing in the block is an end
+      if (block.others == 0 && depth >= block.closings + least_depth) {
+        array.commas += block.commas;
+        depth = depth + block.openings - block.closings;
         i = next_block - 1;
         continue;
       }

@@ -1,6 +1,7 @@
 #include "runtime/io/json/sequence.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "lang/base/limits.hpp"
 #include "lang/base/spelling.hpp"
@@ -96,9 +97,11 @@ Array Sequence::array_of(std::size_t first, Shape shape) {
   const std::span<const double> stored = std::span(values_).subspan(first, types.size());
   std::vector<double> values =
       stored.size() == values_.size() ? std::move(values_) : std::vector<double>(stored.begin(), stored.end());
-  const auto has = [&](Type type) { return std::ranges::find(types, type) != types.end(); };
+  const auto has = [&](Type type) {
+    return !types.empty() && std::memchr(types.data(), static_cast<int>(type), types.size()) != nullptr;
+  };
   if (has(Type::text)) return texts_of(std::move(values), types, std::move(shape));
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  for (std::size_t i = has(Type::spelt_number) ? 0 : values.size(); i < values.size(); ++i) {
     if (types[i] == Type::spelt_number) values[i] = number_spelt(values[i]);
   }
   const Element element = has(Type::boolean) && !has(Type::number) ? Element::boolean : Element::number;

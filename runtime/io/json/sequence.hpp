@@ -32,6 +32,7 @@ class Sequence {
   explicit Sequence(Place place = {}) : place_(place) {}
 
   std::size_t length() const { return length_; }
+  std::size_t row_size() const { return is_list_ || row_shape_.empty() ? 0 : values_.size() / length_; }  // in atoms
   void add(Atom atom);
   void add(Sequence row);
   void add(Value value);

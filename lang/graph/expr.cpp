@@ -10,6 +10,7 @@
 #include "lang/graph/known_logs.hpp"
 #include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/numeric/bounds.hpp"
 
 namespace bmod {
 namespace {
@@ -20,11 +21,21 @@ void require(bool condition, const char* what) {
   if (!condition) throw std::logic_error(what);
 }
 
-// Four streams, so that hashing a long array is not one chain of multiplications.
+// Four streams, so that hashing a long array is not one chain of multiplications. The bulk of a very long one gets the
+// lighter round of XXH64.
 template <typename T, typename Bits>
 Key key_of_array(const std::vector<T>& items, Bits bits) {
   std::array<Key, 4> streams{1, 2, 3, 4};
+  constexpr std::size_t mixed_in_full = 1024;
+  const auto stirred = [&](Key stream, T item) {
+    const Key word = bits(item);  // of a round number only the high half varies, which no product carries down
+    return std::rotl(stream + (word ^ (word >> 32)) * 0xC2B2AE3D27D4EB4F, 31) * 0x9E3779B185EBCA87;
+  };
   std::size_t i = 0;
+  for (; i + mixed_in_full < items.size(); i += 4) {
+    streams = {stirred(streams[0], items[i]), stirred(streams[1], items[i + 1]), stirred(streams[2], items[i + 2]),
+               stirred(streams[3], items[i + 3])};
+  }
   for (; i + 4 <= items.size(); i += 4) {
     streams = {combine(streams[0], bits(items[i])), combine(streams[1], bits(items[i + 1])),
                combine(streams[2], bits(items[i + 2])), combine(streams[3], bits(items[i + 3]))};
@@ -34,19 +45,10 @@ Key key_of_array(const std::vector<T>& items, Bits bits) {
 }
 
 Range range_of_values(std::span<const double> values) {
-  // Two pairs of bounds, so that each comparison need not wait for the last.
-  Range range{infinity, -infinity}, other = range;
-  const auto widen = [](Range& bounds, double value) {
-    bounds.low = value < bounds.low ? value : bounds.low;
-    bounds.high = value > bounds.high ? value : bounds.high;
-  };
-  for (std::size_t i = 0; i < values.size(); i += 2) {
-    widen(range, values[i]);
-    widen(other, values[std::min(i + 1, values.size() - 1)]);
-  }
-  range = {std::min(range.low, other.low), std::max(range.high, other.high), std::ranges::all_of(values, [](double x) {
-             return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
-           })};
+  const auto [low, high] = bounds_of(values);
+  const Range range{low, high, std::ranges::all_of(values, [](double x) {
+                      return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
+                    })};
   return range.low <= range.high ? range : Range{};
 }
 
@@ -230,12 +232,24 @@ Node::~Node() {
     pending.pop_back();
     if (last.node_.use_count() != 1) continue;
     std::vector<Expr>& orphans = const_cast<Node&>(*last.node_).args;
+    if (pending.empty()) pending.swap(orphans);
     std::move(orphans.begin(), orphans.end(), std::back_inserter(pending));
     orphans.clear();
   }
 }
 
-Expr::Expr(double value) : Expr(std::vector<double>{value}) {}
+// Formulas and their derivatives are full of a few numbers.
+Expr::Expr(double value) {
+  static constexpr std::array common{0.0, 1.0, -1.0, 2.0, 0.5, infinity, -infinity};
+  static const auto made = [] {
+    std::array<Expr, common.size()> all;
+    std::ranges::transform(common, all.begin(), [](double x) { return Expr(std::vector{x}); });
+    return all;
+  }();
+  const auto bits = [](double x) { return std::bit_cast<Key>(x); };
+  const std::size_t place = std::ranges::find(common, bits(value), bits) - common.begin();
+  node_ = place < made.size() ? made[place].node_ : Expr(std::vector{value}).node_;
+}
 
 Expr::Expr(std::vector<double> values, std::vector<double> errors) {
   Draft node = draft(Kind::constant, values.size(), {});

@@ -6,6 +6,7 @@
 #include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/kernel/program.hpp"
 
 namespace bmod {
@@ -56,15 +57,26 @@ class RowReader {
   }
 
   std::vector<double> read(const double* rows, std::size_t width, std::size_t count) {
-    std::vector<double> inputs;
-    inputs.reserve(count * columns_.size());
-    for (std::size_t row = 0; row < count; ++row) {
-      for (const std::size_t column : columns_) inputs.push_back(rows[row * width + column]);
-    }
-    return program_ ? program_->evaluate(inputs, count) : inputs;
+    if (!program_) return picked(rows, width, count);
+    constexpr std::size_t numbers_at_once = 1 << 12;
+    const std::size_t block = lanes * std::max<std::size_t>(numbers_at_once / lanes / (columns_.size() + 1), 1);
+    if (count <= block) return program_->evaluate(picked(rows, width, count), count);
+    std::vector<double> all;
+    all.reserve(count * program_->output_size());
+    for (std::size_t first = 0; first < count; first += block)
+      append_row(all, read(rows + first * width, width, std::min(block, count - first)));
+    return all;
   }
 
  private:
+  std::vector<double> picked(const double* rows, std::size_t width, std::size_t count) const {
+    std::vector<double> inputs(count * columns_.size());
+    for (std::size_t row = 0, next = 0; row < count; ++row) {
+      for (const std::size_t column : columns_) inputs[next++] = rows[row * width + column];
+    }
+    return inputs;
+  }
+
   Index columns_;
   std::optional<Program> program_;
 };
@@ -89,7 +101,7 @@ void draw_column(const Unknown& unknown, const Offsets& offsets, std::size_t wid
     if (!parameters[k].known()) readers[k].emplace(parameters[k], offsets);
     numbers += parameters[k].size();
   }
-  constexpr std::size_t numbers_at_once = 1 << 15;
+  constexpr std::size_t numbers_at_once = 1 << 13;
   const std::size_t block = std::max(lanes, numbers_at_once / std::max<std::size_t>(numbers, 1));
   const std::size_t size = unknown.node.size(), column = offsets.at(unknown.node.key());
   for (std::size_t first = 0; first < points.count; first += block) {

@@ -1,12 +1,12 @@
 #include "runtime/infer/diagnose/ranks.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
 
 #include "lang/graph/special.hpp"
+#include "lang/numeric/bounds.hpp"
 
 namespace bmod {
 namespace {
@@ -21,22 +21,6 @@ void insertion_sort(std::vector<Ranked>& items) {
     for (; place > 0 && item.value < items[place - 1].value; --place) items[place] = items[place - 1];
     items[place] = item;
   }
-}
-
-// Four pairs, so that each comparison need not wait for the last.
-std::pair<double, double> bounds_of(std::span<const double> values) {
-  std::array<double, 4> lows{}, highs{};
-  lows.fill(values[0]);
-  highs = lows;
-  for (std::size_t i = 0; i < values.size(); i += lows.size()) {
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < lows.size(); ++k) {
-      const double value = values[std::min(i + k, values.size() - 1)];
-      lows[k] = std::min(lows[k], value);
-      highs[k] = std::max(highs[k], value);
-    }
-  }
-  return {std::ranges::min(lows), std::ranges::max(highs)};
 }
 
 double score_of(double rank, std::size_t count) { return special::normal_quantile((rank + 0.625) / (count + 0.25)); }

@@ -18,7 +18,10 @@ StagedMean::StagedMean(Space& space, Rules& rules, Expr f, Expr parameter)
   const Expr regime = regime_of(space, {&f_, 1}, is_smooth_), whole = concat({f_, regime});
   has_regime_ = !regime.known();
   const KeySet varying = dependent_nodes({&whole, 1}, UnknownSet(parameter_));
-  const auto varies = [&](const Expr& node) { return varying.contains(node.key()); };
+  // What is only spread out to meet the parameter is kept in its short form.
+  const auto varies = [&](const Expr& node) {
+    return varying.contains(node.key()) || (node->kind == Kind::gather && node.size() > node.arg(0).size());
+  };
   std::vector<Expr> fixed, inputs;
   Substitution cut;
   for (const Expr& node : topological({&whole, 1}, varies)) {
@@ -47,18 +50,20 @@ void StagedMean::set_parameter(const Expr& values) {
     std::fill_n(rest_->input() + (fixed_.size() + i) * lanes, lanes, values.value(i));
 }
 
-void StagedMean::fill_rows(std::size_t count) {
+// `first` is a multiple of the lanes.
+std::span<const double> StagedMean::rows_at(std::size_t first, std::size_t count) {
   const std::size_t block = fixed_.size() * lanes, width = rest_->output_size();
   rows_.resize(count * width);
-  for (std::size_t first = 0; first < count; first += lanes) {
+  for (std::size_t done = 0; done < count; done += lanes) {
     poll_interrupt();
-    std::copy_n(&in_lanes_[first / lanes * block], block, rest_->input());
+    std::copy_n(&in_lanes_[(first + done) / lanes * block], block, rest_->input());
     rest_->run();
     const double* output = rest_->output();
-    for (std::size_t lane = 0; lane < std::min(lanes, count - first); ++lane) {
-      for (std::size_t i = 0; i < width; ++i) rows_[(first + lane) * width + i] = output[i * lanes + lane];
+    for (std::size_t lane = 0; lane < std::min(lanes, count - done); ++lane) {
+      for (std::size_t i = 0; i < width; ++i) rows_[(done + lane) * width + i] = output[i * lanes + lane];
     }
   }
+  return rows_;
 }
 
 // For each point, `count` of the outputs from `first` on.
@@ -86,16 +91,19 @@ std::vector<Sum> StagedMean::at(const Expr& values) {
   if (rest_) set_parameter(values);
   for (; prepare(); ++level_, in_lanes_.clear()) {
     const Lattice& lattice = *rules_.lattice(level_);
-    fill_rows(lattice.nodes().size());
-    std::vector<double> regimes;
-    for (std::size_t k = f_.size(); k < rows_.size(); k += f_.size() + 1) regimes.push_back(rows_[k]);
+    const std::size_t width = f_.size() + 1;
+    std::vector<double> regimes(lattice.nodes().size());
+    const auto rows = [&](std::size_t first, std::size_t count) {
+      const std::span<const double> some = rows_at(first, count);
+      for (std::size_t k = 0; k < count; ++k) regimes[first + k] = some[k * width + f_.size()];
+      return some;
+    };
+    // Breaks are rare, and show only once every node has been seen.
+    const std::vector<bool> edges = lattice.rough_nodes(regimes);
+    std::vector<Sum> sums = lattice.mean(rows, width, edges, is_smooth_);
     const std::vector<bool> rough = lattice.rough_nodes(regimes);
     if (has_breaks(lattice, rough)) break;
-    const std::size_t width = f_.size() + 1;
-    const auto rows = [&](std::size_t first, std::size_t count) {
-      return std::span<const double>(rows_).subspan(first * width, count * width);
-    };
-    std::vector<Sum> sums = lattice.mean(rows, width, rough, is_smooth_);
+    if (rough != edges) sums = lattice.mean(rows, width, rough, is_smooth_);
     sums.pop_back();
     if (std::ranges::all_of(sums, [&](const Sum& sum) { return rules_.is_accurate(sum); })) return sums;
   }

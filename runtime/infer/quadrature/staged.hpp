@@ -16,7 +16,7 @@ class StagedMean {
  private:
   bool prepare();
   void set_parameter(const Expr& values);
-  void fill_rows(std::size_t count);
+  std::span<const double> rows_at(std::size_t first, std::size_t count);
   std::vector<double> rest_at(std::span<const Point> points, std::size_t first, std::size_t count);
 
   Space& space_;

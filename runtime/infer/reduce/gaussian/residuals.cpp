@@ -71,7 +71,7 @@ Residuals residuals_of(const Term& term) {
 }
 
 bool is_tall(const Expr& values, std::size_t columns) {
-  constexpr std::size_t least_rows = 1 << 15, most_nodes = 200, most_columns = 200;
+  constexpr std::size_t least_rows = 1 << 12, most_nodes = 200, most_columns = 200;
   if (values.size() <= least_rows || columns > most_columns) return false;
   // The rows of a scan cannot be had apart from those before them.
   const std::vector<Expr> nodes = topological({&values, 1});
@@ -80,7 +80,7 @@ bool is_tall(const Expr& values, std::size_t columns) {
 }
 
 bool looks_affine(AffineReader& reader, const Expr& values) {
-  constexpr std::size_t sampled = 1024;
+  constexpr std::size_t sampled = 256;
   if (!is_tall(values, 0)) return reader.accepts(values);
   Index rows = consecutive(sampled);
   for (std::uint32_t& row : rows) row = row * (values.size() - 1) / (sampled - 1);

@@ -33,11 +33,13 @@ PowerLawReader::PowerLawReader(const Expr& unknown)
 
 std::optional<PowerLaw> PowerLawReader::read(const Expr& e) {
   const auto is_new = [&](const Expr& node) { return unknown_.may_be_in(node) && !degrees_.contains(node.key()); };
+  const auto is_other = [&](const Expr& node) { return degree(node).kind == Degree::Kind::other; };
   bool is_lost_in_scan = false;
   const auto degree_of = [&](const Expr& root) {
     for (const Expr& node : is_new(root) ? topological({&root, 1}, is_new) : std::vector<Expr>()) {
       if (is_new(node)) degrees_[node.key()] = derive(node);
-      is_lost_in_scan = is_lost_in_scan || (as_scan(node) && degree(node).kind == Degree::Kind::other);
+      is_lost_in_scan =
+          is_lost_in_scan || (as_scan(node) && is_other(node) && std::ranges::none_of(node->args, is_other));
     }
     return degree(root);
   };

@@ -3,20 +3,23 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "lang/graph/expr.hpp"
 
 namespace bmod {
 
 double dot(std::span<const double> a, std::span<const double> b) {
-  // Four sums, so that each addition need not wait for the one before.
-  std::array<double, 4> sums{};
+  // Eight sums, so that each addition need not wait for the one before.
+  std::array<double, 8> sums{};
   std::size_t i = 0;
-  for (; i + 4 <= a.size(); i += 4) {
-    for (std::size_t k = 0; k < 4; ++k) sums[k] += a[i + k] * b[i + k];
+  for (; i + sums.size() <= a.size(); i += sums.size()) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += a[i + k] * b[i + k];
   }
-  for (; i < a.size(); ++i) sums[0] += a[i] * b[i];
-  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+  double total = i == 0 ? 0 : std::reduce(sums.begin(), sums.end());
+  for (; i < a.size(); ++i) total += a[i] * b[i];
+  return total;
 }
 
 void add_scaled(std::span<double> to, double scale, std::span<const double> x) {

@@ -6,6 +6,7 @@
 
 #include "lang/graph/op.hpp"
 #include "runtime/infer/diagnose/ranks.hpp"
+#include "runtime/infer/ellipse.hpp"
 
 namespace bmod {
 namespace {
@@ -112,7 +113,7 @@ ParetoFit fit_tail(std::span<const double> values, std::span<const std::size_t> 
 
 // The mean, kept among the bulk of the values: where one huge draw sets it, all the others would round to one distance.
 double centre_of(std::span<const double> values, std::span<const double> weights) {
-  const double mean = std::inner_product(weights.begin(), weights.end(), values.begin(), 0.0);
+  const double mean = dot(weights, values);
   double above = 0;
   for (std::size_t i = 0; i < values.size(); ++i) above += values[i] > mean ? weights[i] : 0;
   if (!std::isfinite(mean) || std::min(above, 1 - above) > 0.01) return mean;
@@ -131,9 +132,7 @@ std::vector<double> normalised_weights(std::span<const double> log_weights) {
   return weights;
 }
 
-double effective_size(std::span<const double> weights) {
-  return 1 / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
-}
+double effective_size(std::span<const double> weights) { return 1 / dot(weights, weights); }
 
 double log_mean_exp(std::span<const double> logs) {
   double top = -infinity, total = 0;

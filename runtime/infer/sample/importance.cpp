@@ -87,7 +87,7 @@ class ImportanceSampler : public NormalFitSampler {
       draw(enough);
       if (round > 0 && works()) return true;
       if (round > 0 && !insists && draws_.efficiency() < 0.6 * least_efficiency) return false;
-      widen(insists, round < 3);
+      widen(round == 0 ? Tails::moderate : Tails::heavy, round < 3);
     }
     draw(enough);
     return works();
@@ -100,7 +100,7 @@ class ImportanceSampler : public NormalFitSampler {
       if (draws_.size() > count) draws_ = {};
       draw(count);
       if (works() || count < default_draws / 4 || round == 1) break;
-      widen(insists, !insists);
+      widen(Tails::heavy, !insists);
     }
     for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
     if (!insists && !works() && count >= default_draws / 4) return false;
@@ -121,6 +121,8 @@ class ImportanceSampler : public NormalFitSampler {
   }
 
  private:
+  enum class Tails : std::uint8_t { moderate, heavy };  // heavy ones cost a tenth of the draws' worth
+
   double dimension() const { return static_cast<double>(fit_.surface.dimension); }
   double pareto_k() const { return draws_.smoothed.pareto_k; }
   bool passes() const { return pareto_k() < most_pareto_k && draws_.smoothed.ess >= least_ess; }
@@ -129,9 +131,10 @@ class ImportanceSampler : public NormalFitSampler {
 
   // A warp makes the bulk of the weights even, and so makes Pareto k harder to read. So a forced run that goes on
   // failing the strict tests does without.
-  void widen(bool insists, bool may_warp) {
-    ++refits_;
-    Proposal next = refitted(proposal_, draws_, {(insists && refits_ > 3 ? 4 : 8) + dimension(), 0.1});
+  void widen(Tails tails, bool may_warp) {
+    Proposal next =
+        refitted(proposal_, draws_,
+                 tails == Tails::heavy ? Proposal::Tails{3 + dimension(), 0.2} : Proposal::Tails{8 + dimension(), 0.1});
     if (may_warp) next.warp_to(draws_);
     proposal_ = std::move(next);
     draws_ = {};
@@ -151,7 +154,6 @@ class ImportanceSampler : public NormalFitSampler {
     points_.weights = weights;
   }
 
-  std::size_t refits_ = 0;
   bool misses_mass_ = false;
 };
 

@@ -289,7 +289,7 @@ Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count, Resampli
   Rng rng(combine(settings_.seed, key_of("resampling")));
   const Points weighted{.count = points.count, .weights = weights};
   const std::vector<std::size_t> rows =
-      resampled_rows(weighted, count.value_or(resampled_count(weighted, unless_counted)), rng);
+      resampled_rows(weighted, count ? *count : resampled_count(weighted, unless_counted), rng);
   Draws found{rows.size(), weights.empty() && !count ? points.chains : 0,
               rows_at(values_at(quantity, points), e.size(), rows)};
   if (found.chains > 0) {

@@ -46,11 +46,11 @@ class Outcome:
                 f"query {self.question.text}  # {self.question.value}, but {self.answer}\n")
 
 
-def make_case(seed: int, parts: int = 1) -> Case:
+def make_case(seed: int, is_thorough: bool = False) -> Case:
     with np.errstate(all="ignore"):
         model = generate(seed)
         try:
-            return Case(seed, model.script(), ask(model, parts))
+            return Case(seed, model.script(), ask(model, is_thorough))
         except Untrusted:
             return Case(seed, model.script(), [])
 
@@ -107,11 +107,11 @@ def run_methods(case: Case, time_limit_s: float = TIME_LIMIT_S) -> list[Outcome]
 
 
 def run_and_confirm(case: Case) -> list[Outcome]:
-    """At a kink both grids can err alike, so after a wrong answer a finer reference has the last word."""
+    """Both grids can err alike, so after a wrong answer finer references have the last word."""
     outcomes = run_methods(case)
     if all(outcome.verdict != "wrong" for outcome in outcomes):
         return outcomes
-    finer = make_case(case.seed, parts=2)
+    finer = make_case(case.seed, is_thorough=True)
     return run_methods(finer) if finer.questions else outcomes
 
 

@@ -76,6 +76,7 @@ class Model:
     def __init__(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
         self.unknowns: list[Unknown] = []
+        self.exponents: list[Term] = []
         self.room = self.pick([1] * 3 + [2] * 4 + [3] * 3)
         self.size = self.pick([1, 2, 3, 5, 8, 20, 200][:(7, 6, 5)[self.room - 1]])
         self.has_twin_peaks = self.has_hierarchy = False
@@ -230,7 +231,11 @@ class Model:
             return combine("sqrt({})", np.sqrt, self.positive(truth ** 2))
         if form == "precision":
             return combine("1 / sqrt({})", lambda t: 1 / np.sqrt(t), self.positive(truth ** -2))
-        return combine("exp({})", np.exp, self.real(np.log(truth), 0.5)) if form == "log" else self.positive(truth)
+        return self.exp(self.real(np.log(truth), 0.5)) if form == "log" else self.positive(truth)
+
+    def exp(self, exponent: Term) -> Term:
+        self.exponents.append(exponent)
+        return combine("exp({})", np.exp, exponent)
 
     def shape(self, truth: float, chance: float = 0.6) -> Term:
         return self.positive(truth) if self.takes(chance) else term(truth)
@@ -238,7 +243,8 @@ class Model:
     def rate(self, truth: float) -> Term:
         base = self.scale(truth)
         if self.takes(0.4):
-            return combine("{} * exp({} * x)", lambda a, b: a * np.exp(b * self.x), base, self.real(0.5, 0.5))
+            trend = combine("{} * x", lambda b: b * self.x, self.real(0.5, 0.5))
+            return combine("{} * {}", np.multiply, base, self.exp(trend))
         return self.pick([base, base, combine("{} * (1 + x^2)", lambda a: a * (1 + self.x ** 2), base),
                           combine("{} + {}", np.add, base, truth)])
 

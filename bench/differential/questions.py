@@ -1,5 +1,6 @@
 """Questions about a model, with the reference's answers."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Callable, Optional
 
@@ -49,9 +50,10 @@ def mode(p: Posterior, place: int) -> float:
         return float(p.axes[place].edges[masses.argmax()])
     curve = p.curve(place)
     chance = least(lambda chances: -curve.density(curve.quantile(chances)), 1e-4, 1 - 1e-4)
-    if not 2e-4 < chance < 1 - 2e-4:
+    top = curve.quantile(np.array(chance))
+    if not 2e-4 < chance < 1 - 2e-4 or p.may_have_pole(place):
         raise Untrusted("a mode at a bound")
-    return float(curve.quantile(np.array(chance)))
+    return float(top)
 
 
 def shortest(p: Posterior, place: int, level: float) -> Array:
@@ -59,6 +61,9 @@ def shortest(p: Posterior, place: int, level: float) -> Array:
     below = least(lambda chances: curve.quantile(chances + level) - curve.quantile(chances), 1e-6, 1 - level - 1e-6)
     if not 2e-6 < below < 1 - level - 2e-6:
         raise Untrusted("an interval at a bound")
+    near = np.array([below, below + (1 - level) * (0.01 if 2 * below < 1 - level else -0.01)])
+    if np.ptp(widths := curve.quantile(near + level) - curve.quantile(near)) < 1e-8 * widths[0]:
+        raise Untrusted("a tie")
     return curve.quantile(np.array([below, below + level]))
 
 
@@ -88,11 +93,13 @@ def candidates(model: Model, reference: Reference) -> list[tuple[Question, Solve
 
     spread, cut, other_cut = spread_of(i), point(i, model.pick([0.21, 0.52, 0.83])), point(j, 0.41)
     rare, chance = point(i, 0.9991), model.pick([0.02, 0.3, 0.95])
-    refits: list[Reference] = []
+    refits: dict[int, list[Reference]] = {}
 
     def leave_one_out(p: Posterior) -> float:
-        refits[:] = refits or [Reference(model, row) for row in range(model.size)]
-        return sum(p.log_evidence - (r.coarse if p is reference.coarse else r.fine).log_evidence for r in refits)
+        if p.fineness not in refits:
+            refits[p.fineness] = [Reference(model, row, p.fineness) for row in range(model.size)]
+        return sum(p.log_evidence - (r.coarse if p.order == r.coarse.order else r.fine).log_evidence
+                   for r in refits[p.fineness])
 
     rows: list[tuple[bool, str, str, float, Solver]] = [
         (True, "mean", f"E({a})", spread, lambda p: p.mean(p.values[i])),
@@ -129,17 +136,27 @@ def candidates(model: Model, reference: Reference) -> list[tuple[Question, Solve
     return [(Question(kind, text, scale), solver) for applies, kind, text, scale, solver in rows if applies]
 
 
-def ask(model: Model, parts: int = 1) -> list[Question]:
-    """The mean, and others by lot. Raises Untrusted if the reference cannot do the model at all."""
-    reference = Reference(model, parts=parts)
-    first, *rest = candidates(model, reference)
+def ask(model: Model, is_thorough: bool = False) -> list[Question]:
+    """The mean, and others by lot. Raises Untrusted if the reference cannot do the model at all.
+
+    If it is thorough, the same questions are put to finer references too. The finest gives the values, and the others
+    their errors.
+    """
+    references = [Reference(model)]
+    first, *rest = candidates(model, references[0])
     chosen = [first, *(rest[k] for k in model.rng.permutation(len(rest))[:ASKED - 1])]
+    for fineness in (2, 3, 5) if is_thorough else ():
+        with suppress(Untrusted):
+            references.append(Reference(model, fineness=fineness))
     for question, solver in chosen:
         try:
-            coarse, fine = (np.ravel(solver(posterior)) for posterior in (reference.coarse, reference.fine))
+            *others, value = (np.ravel(solver(posterior)) for reference in references
+                              for posterior in (reference.coarse, reference.fine))
         except Untrusted:
             continue
-        gap = np.where(coarse == fine, 0, np.abs(coarse - fine))
+        gap = np.max([np.where(other == value, 0, np.abs(other - value)) for other in others], axis=0)
+        if is_thorough and references[-1].meets_overflow():
+            gap = np.maximum(gap, WORST_GAP * question.scale)
         if np.all(gap <= WORST_GAP * question.scale) and "nan" not in question.text:
-            question.value, question.error = fine, gap
+            question.value, question.error = value, gap
     return [question for question, _ in chosen]

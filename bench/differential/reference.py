@@ -1,9 +1,10 @@
 """Brute-force integration on a product of panels, which are split until each marginal is resolved.
 
-Everything is computed on two grids with no node in common. Their gap is the reference's own error.
+Everything is computed on two grids with no node in common. Their gap is the reference's own error. They share a
+span and a survey, so both can miss a thin ridge or a needle: only a reference that is laid out afresh shows that.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Callable, Optional, Sequence
 
@@ -70,6 +71,12 @@ class Axis:
         ladder = np.array([0, 0.5, 1.5, 3, 6, 12, 24, 48, 96, 192])
         self.edges: Array = unknown.points if self.is_discrete else np.unique(np.concatenate(
             [start - ladder, start + ladder, self.ends, self.inside(unknown.landmarks), self.corners]).clip(*self.ends))
+        self.first_edges = self.edges
+
+    def divide(self, parts: int) -> None:
+        if not self.is_discrete:
+            places = np.arange(len(self.edges))
+            self.edges = np.interp(np.arange(places[-1] * parts + 1) / parts, places, self.edges)
 
     def inside(self, values: Sequence[float]) -> Array:
         return self.coordinate(np.array([x for x in values if self.low < x < self.high]))
@@ -140,7 +147,7 @@ class Curve:
 
 class Posterior:
     def __init__(self, reference: "Reference", order: int) -> None:
-        self.axes, self.order = reference.axes, order
+        self.axes, self.order, self.fineness = reference.axes, order, reference.fineness
         nodes, weights = zip(*(axis.nodes(order) for axis in self.axes))
         if np.prod([len(u) for u in nodes]) > reference.most_cells:
             raise Untrusted("too many cells")
@@ -175,6 +182,14 @@ class Posterior:
             raise Untrusted("a tie")
         return self.axes[place].edges[np.searchsorted(below, chances)]
 
+    def may_have_pole(self, place: int) -> bool:
+        """Whether the density still rises between the two nodes that are nearest a bound."""
+        axis = self.axes[place]
+        nodes, weights = axis.nodes(self.order)
+        heights = self.marginal(place) / weights / axis.slope(nodes)
+        return any(np.isfinite(bound) and heights[end] > 1.0001 * heights[inner]
+                   for bound, end, inner in ((axis.low, 0, 1), (axis.high, -1, -2)))
+
     def mean(self, quantity: Array) -> float:
         """Infinite, whatever its sign, if the integrand does not fall off at an end of the reach."""
         sizes = self.mass * np.abs(quantity)
@@ -205,6 +220,10 @@ class Posterior:
         def height(points: Array) -> Array:
             return np.fmax(log_density(values(points)).ravel(), -np.inf)
 
+        if self.fineness > 1:  # the highest peak may hold no mass
+            scattered = np.array([rng.choice(axis.first_edges, 200_000) + rng.normal(0, 0.3, 200_000)
+                                  for axis in self.axes])
+            crowd[:, :size // 2] = scattered[:, np.argsort(-height(scattered))[:size // 2]]
         heights = height(crowd)
         for step in range(60 * len(self.axes) + 20):
             base, plus, minus = rng.integers(size, size=(3, size))
@@ -220,12 +239,15 @@ class Posterior:
 
 
 class Reference:
-    def __init__(self, model: Model, without: Optional[int] = None, parts: int = 1) -> None:
-        """In the end each panel is cut into so many `parts`."""
-        self.model, self.without, self.most_cells = model, without, MOST_CELLS * parts ** 2
+    def __init__(self, model: Model, without: Optional[int] = None, fineness: int = 1) -> None:
+        self.model, self.without, self.fineness = model, without, fineness
+        self.most_cells = MOST_CELLS * min(fineness ** 2, 10)
         self.axes = [Axis(unknown) for unknown in model.unknowns]
-        self.effort = EFFORTS[max(sum(not axis.is_discrete for axis in self.axes) - 1, 0)]
+        effort = EFFORTS[max(sum(not axis.is_discrete for axis in self.axes) - 1, 0)]
+        self.effort = replace(effort, stride=effort.stride / fineness, roughness=effort.roughness / fineness ** 3)
         coarse, fine = self.effort.orders
+        for axis in self.axes:
+            axis.divide(fineness ** 2)
         self.lay_panels(self.survey())
         self.coarse = Posterior(self, coarse)
         for _ in range(40):
@@ -234,15 +256,14 @@ class Reference:
             self.coarse = Posterior(self, coarse)
         else:
             raise Untrusted("the panels have not settled")
-        if parts > 1:
-            for axis in self.axes:
-                places = np.arange(len(axis.edges))
-                cuts = np.arange(places[-1] * parts + 1) / parts
-                axis.edges = axis.edges if axis.is_discrete else np.interp(cuts, places, axis.edges)
-            self.coarse = Posterior(self, coarse)
         self.fine = Posterior(self, fine)
         if self.fine.mean(1) == np.inf or abs(self.fine.log_evidence - self.coarse.log_evidence) > 1e-4:
             raise Untrusted("the evidence has not settled")
+
+    def meets_overflow(self) -> bool:
+        """Whether there is mass where an exp is about to leave the range of doubles, which cuts the density off."""
+        sizes = (np.abs(exponent.at(self.fine.values)) for exponent in self.model.exponents)
+        return any((self.fine.mass * (size > 600)).sum() > 1e-12 for size in sizes)
 
     def log_density(self, nodes: Values) -> Array:
         values = [axis.value(u) for axis, u in zip(self.axes, nodes)]
@@ -253,7 +274,7 @@ class Reference:
     def survey(self) -> Array:
         """Closes in on each peak of each axis's profile, and gives the log density at the edges."""
         for _ in range(30):
-            if np.prod([len(axis.edges) for axis in self.axes]) > MOST_CELLS:
+            if np.prod([len(axis.edges) for axis in self.axes]) > self.most_cells:
                 break
             logs, is_settled = self.log_density([along(axis.edges, k) for k, axis in enumerate(self.axes)]), True
             for place, axis in enumerate(self.axes):
@@ -262,7 +283,7 @@ class Reference:
                 profile, u = logs.max(axis=others(place)), axis.edges
                 left, middle, right = profile[:-2], profile[1:-1], profile[2:]
                 peaks = 1 + np.flatnonzero((middle >= left) & (middle >= right) & (middle > -np.inf))
-                peaks = peaks[np.argsort(-profile[peaks])[:24 // len(self.axes) ** 2]]
+                peaks = peaks[np.argsort(-profile[peaks])[:24 * self.fineness // len(self.axes) ** 2]]
                 added = [u[k] + (u[j] - u[k]) * share for k in peaks for j in (k - 1, k + 1) for share in (0.15, 0.5)
                          if profile[k] - profile[j] > 1.5 and abs(u[j] - u[k]) > 1e-10
                          and (profile[j] > -np.inf or u[k] not in axis.corners)]
@@ -308,7 +329,7 @@ class Reference:
             for end, outward in ((0, -1), (-1, 1)):
                 if (masses * emphasis)[end] > np.exp(-self.effort.negligible) * curve.before[-1]:
                     added.append(np.clip(edges[end] + outward * 4 * curve.halves[end], *axis.ends))
-        if len(edges) > 400:
+        if len(edges) > 400 * self.fineness:
             raise Untrusted("too many panels")
         axis.edges = np.union1d(edges, added)
         return len(axis.edges) > len(edges)

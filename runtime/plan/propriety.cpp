@@ -20,6 +20,10 @@ std::optional<Diagnostic> improper_posterior_doubt(const Fit& fit, Key seed) {
     axes.insert(unknown.node);
   }
   for (const Term& term : fit.declared.terms) {
+    // At its bound, a Truncated density grows without limit as its mass moves out of reach.
+    if (term.kind == Term::Kind::observation && term.dist.is(FamilyId::truncated)) {
+      for (const Expr& node : unknowns_in(term.dist.expressions())) axes.insert(node);
+    }
     if (term.kind != Term::Kind::factor && term.kind != Term::Kind::prior_factor) continue;
     for (const Expr& node : unknowns_in(term.value)) axes.insert(node);
   }

@@ -24,6 +24,7 @@ constexpr Effort inner_effort{.scan_points = 32,
                               .most_panels = 40,
                               .tolerance = 2e-9};
 constexpr std::size_t most_kept_lines = 8000;
+constexpr std::size_t most_ridges = 16;  // each takes a search along every line
 
 // Evaluates along one axis, with the other coordinate held.
 template <typename Evaluate>
@@ -61,21 +62,31 @@ LineIntegrand integrand_along(const Nested::Integrand& f, std::size_t axis, doub
   return {f.size, sums, regime_along(f.regime, axis, other)};
 }
 
+// Where a part of a mixture meets a datum, there may be a bump on a slope that no scan would see.
+void hint_at_landmarks(Function& marks, std::size_t axis, double other, const Effort& effort, Curve& curve) {
+  std::vector<double> places = scan_places(curve.reach, effort.scan_points);
+  for (const double far : {1e9, 1e12, 1e15}) {  // data may lie beyond the scan
+    if (-far > curve.reach.low) places.insert(places.begin(), -far);
+    if (far < curve.reach.high) places.push_back(far);
+  }
+  const std::vector<double> priorities(places.size());
+  for (const auto& sides : find_breaks(along(axis, other, rows_of(marks)), places, priorities, effort.most_peaks))
+    curve.hints.push_back(sides[1]);
+}
+
+// Each datum may then have a ridge of its own, which need not run straight from any summit.
+bool may_have_ridges(const Space& space, std::span<const Summit> summits) {
+  return summits.size() > 1 && std::ranges::any_of(topological({&space.log_density(), 1}), [](const Expr& node) {
+           return node->op == Op::logaddexp && node.size() <= most_ridges;
+         });
+}
+
 }  // namespace
 
 Survey survey_of(Space& space, std::size_t axis, double other) {
   Curve curve{density_along(space, axis, other), regime_along(rows_of(space.regime()), axis, other), space.reach(axis)};
-  if (std::optional<Function> marks = landmarks(space, space.log_density())) {
-    std::vector<double> places = scan_places(curve.reach, single_effort.scan_points);
-    for (const double far : {1e9, 1e12, 1e15}) {  // data may lie beyond the scan
-      if (-far > curve.reach.low) places.insert(places.begin(), -far);
-      if (far < curve.reach.high) places.push_back(far);
-    }
-    for (const auto& sides : find_breaks(along(axis, other, rows_of(*marks)), places,
-                                         std::vector<double>(places.size()), single_effort.most_peaks)) {
-      curve.hints.push_back(sides[1]);
-    }
-  }
+  if (std::optional<Function> marks = landmarks(space, space.log_density()))
+    hint_at_landmarks(*marks, axis, other, single_effort, curve);
   return survey(curve, single_effort);
 }
 
@@ -87,6 +98,7 @@ Nested::Nested(Space& space, const Survey& survey)
 
 Nested::Nested(Space& space, std::vector<Summit> summits, std::array<Reach, 2> reaches)
     : space_(space), summits_(std::move(summits)), reaches_(reaches) {
+  if (may_have_ridges(space, summits_)) landmarks_ = landmarks(space, space.log_density());
   const auto log_masses = [this](std::span<const double> places) {
     std::vector<double> values;
     for (const double x : places) values.push_back(kept_line_across(x).log_mass());
@@ -118,6 +130,7 @@ Line Nested::line_across(double x) {
   for (const Summit& summit : summits_) {
     for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at((x - summit.place[0]) / summit.scale_x, z)[1]);
   }
+  if (landmarks_) hint_at_landmarks(*landmarks_, 1, x, inner_effort, curve);
   return {curve.log_density, survey(curve, inner_effort), inner_effort};
 }
 

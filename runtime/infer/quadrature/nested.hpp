@@ -57,6 +57,7 @@ class Nested {
 
   Space& space_;
   std::vector<Summit> summits_;
+  std::optional<Function> landmarks_;
   std::array<Reach, 2> reaches_{};
   std::map<double, Line> lines_;
   std::optional<Line> outer_;

@@ -46,7 +46,9 @@ class PriorSampler : public Sampler {
     const Expr logs(log_weights_);
     const double total = logsumexp(logs).value(), tried = static_cast<double>(tried_);
     const double squares = std::exp(logsumexp(2 * logs).value() - 2 * total);
-    Estimates evidence{{total - std::log(tried)}, {std::sqrt(std::max(0.0, squares - 1 / tried))}, doubt()};
+    // Equal weights may still have missed a draw's worth of mass.
+    Estimates evidence{
+        {total - std::log(tried)}, {std::sqrt(std::max(1 / (tried * tried), squares - 1 / tried))}, doubt()};
     // The best few values that were drawn may be far from the best there are, and ties hide that from Pareto's k.
     if (constexpr double least_worth = 20; weighted_ && !evidence.doubt && squares * least_worth > 1) {
       evidence.doubt = {fmt::format("a few draws from the prior of {} carry all the evidence", part_.names()),

@@ -32,7 +32,8 @@ class RelativeDensities {
   // The log of their weighted mean, with its error.
   Expr log_mean(std::span<const double> weights, std::size_t chains) const {
     const Sampled mean = sample_mean({values_, weights, chains});
-    return Expr(std::vector{top_ + std::log(mean.value)}, {mean.error / mean.value});
+    // Densities that hardly differ may still be far lower on a draw's worth of mass.
+    return Expr(std::vector{top_ + std::log(mean.value)}, {std::max(mean.error / mean.value, 1 / mean.ess)});
   }
 
   // What one draw of them is worth beside an independent one.
@@ -134,6 +135,9 @@ class PartScorer {
     }
     is_small_ = count <= most_repairs && part_.size() <= most_repairs &&
                 std::ranges::none_of(part_.unknowns, has_discrete_prior);
+    // Then each is a large part of all that is known, and the others may point to a mode that no draw has seen.
+    are_all_decisive_ = is_small_ && count <= 2 * part_.size() + 4;
+    count_ = count;
     const auto is_cheap = [&](const Fit& fit) { return !fit.sampler && (!fit.quadrature || entries <= most_entries); };
     if (!part_.unknowns.empty() &&
         (count > most_exact_refits || !is_cheap(*inference_.planner->fit(part_, inference_.settings)) ||
@@ -224,8 +228,11 @@ class PartScorer {
     return rest;
   }
 
+  // The scores' errors are added in squares, but that of the whole is the same in every refit.
   Expr refitted(const Units& units, std::uint32_t member) {
-    return whole() - log_mass(inference_, without(units, member));
+    const double refits = static_cast<double>(posterior_ && !are_all_decisive_ ? 2 * repairs_ - 1 : count_);
+    return Expr(whole()->values, (std::sqrt(refits) * errors_of(whole()))->values) -
+           log_mass(inference_, without(units, member));
   }
 
   // The evidence of many unknowns is hard to estimate, so there the refit is asked for the mean density.
@@ -273,7 +280,7 @@ class PartScorer {
       found_.fitted.push_back(densities.log_mean(points.weights, points.chains));
       // Weights with no variance mostly fall short of their mean, which shows among few observations.
       const double bearable_k = is_small_ ? 0.45 : most_pareto_k;
-      const bool is_repaired = (is_decisive || !(smoothed.pareto_k < bearable_k)) && may_repair();
+      const bool is_repaired = (is_decisive || are_all_decisive_ || !(smoothed.pareto_k < bearable_k)) && may_repair();
       found_.scores.back().push_back(is_repaired ? repaired(units, members[k],
                                                             narrow(log_densities, {static_cast<std::uint32_t>(k)}),
                                                             std::ranges::max(logs))
@@ -296,6 +303,8 @@ class PartScorer {
   PartScores found_;
   Expr whole_;
   std::size_t repairs_ = 0;
+  std::size_t count_ = 0;  // of the observations
+  bool are_all_decisive_ = false;
   bool is_small_ = false;  // so that refits are few, and each has an evidence
 };
 

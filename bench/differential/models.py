@@ -1,11 +1,11 @@
 """Seeded random models of one to three unknowns, each as a script and as a log density."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Callable, Optional, Sequence, TypeVar
 
 import numpy as np
-from scipy.special import expit, gammaln, ndtr, xlogy
+from scipy.special import expit, gammaln, log_expit, ndtr, xlogy
 
 from .families import FAMILIES, Array, log_rising, normal, where
 
@@ -30,6 +30,7 @@ def as_rows(values: Array) -> Array:
 class Term:
     text: str
     at: Callable[[Values], Array]
+    logit: Optional["Term"] = None  # of a chance
 
 
 def term(value: Any) -> Term:
@@ -51,6 +52,20 @@ def law(name: str, *parameters: Any) -> Law:
     family, terms = FAMILIES[name], [term(parameter) for parameter in parameters]
     return Law(family.spelling.format(*(t.text for t in terms)),
                lambda x, values: family.log_density(x, *(t.at(values) for t in terms)))
+
+
+def by_logit(name: str, others: Sequence[Any], logit: Term, text: str) -> Law:
+    """A count of successes or failures, whose chance may round to 1: its law at a chance of a half, tilted."""
+    fair = law(name, *others, 0.5)
+
+    def log_density(x: Array, values: Values) -> Array:
+        trials = term(others[0]).at(values) if others else 1
+        successes, failures = (1, x) if name == "Geometric" else (x, trials - x)
+        eta = logit.at(values)
+        return (fair.log_density(x, values) + successes * (log_expit(eta) + np.log(2))
+                + failures * (log_expit(-eta) + np.log(2)))
+
+    return Law(text, log_density)
 
 
 def mixture(share: Term, first: Law, second: Law) -> Law:
@@ -251,7 +266,8 @@ class Model:
     def probability(self, truth: float, chance: float = 0.9) -> Term:
         if self.rng.random() < 0.5:
             return self.chance(truth) if self.takes(chance) else term(truth)
-        return combine("inv_logit({})", expit, self.location(rounded(np.log(truth / (1 - truth)), 1), 1, chance))
+        logit = self.location(rounded(np.log(truth / (1 - truth)), 1), 1, chance)
+        return replace(combine("inv_logit({})", expit, logit), logit=logit)
 
     # Likelihoods, with data drawn from them.
 
@@ -309,6 +325,9 @@ class Model:
         self.mark(y, centre, name == "Laplace")
         if name == "Mixture":
             self.mark(y, term(second[0]), False)
+            for unknown in self.unknowns:  # a slope has a ridge wherever it takes a part to a datum
+                if any(term(part).text.endswith(f"+ {unknown.name} * x") for part in (centre, second[0])):
+                    unknown.landmarks.extend(((y - offset) / self.x.ravel()).tolist())
             return mixture(share, law(family, *parameters), law(family, *second)), as_rows(y)
         return self.limited(name, parameters, y)
 
@@ -348,6 +367,8 @@ class Model:
         name = self.pick([*choices, "Poisson", "Poisson", "Bernoulli", "Binomial"])
         parameters = choices[name]()
         plain, y = law(name, *parameters), self.draw(name, *parameters)
+        if logit := term(parameters[-1]).logit:
+            plain = by_logit(name, parameters[:-1], logit, plain.text)
         if name not in ("Poisson", "NegativeBinomial") or self.rng.random() < 0.7:
             return plain, as_rows(y)
         share = self.chance(0.3) if self.takes(1) else term(0.3)

@@ -8,6 +8,7 @@
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/optimise/modes.hpp"
+#include "runtime/infer/prior_draws.hpp"
 
 namespace bmod {
 namespace {
@@ -51,6 +52,12 @@ Outposts::Outposts(const Part& part, const Points& draws) : space_(part) {
   const std::optional<Ellipse> shape = Ellipse::fit(rows, d, draws.weights);
   if (!shape) return;
   std::vector<double> places = rings_round(*shape);
+  // Where a mixture can write the data off, the priors keep a little of their mass, however far away.
+  const std::vector<Expr> nodes = topological(std::array{space_.log_likelihood});
+  if (std::ranges::any_of(nodes, [](const Expr& node) { return node->op == Op::logaddexp; })) {
+    Rng rng(part.key());
+    append_row(places, PriorDraws(part, space_).draw(2 * lanes, rng));
+  }
   const std::size_t count = places.size() / d;
   // Among several modes the centre may lie in a valley.
   for (std::size_t k = 0; k < 2 * lanes; ++k) append_row(places, row_of(rows, d, k * draws.count / (2 * lanes)));

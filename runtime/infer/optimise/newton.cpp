@@ -89,7 +89,7 @@ Step step_from(const Surface& surface, const Mode& mode) {
 }
 
 // Tries a length on each lane, and gives the height gained. A short whole step is trusted where heights cannot judge
-// it.
+// it: terms that cancel leave them far more noise than their own size shows.
 double take(const Surface& surface, const Step& step, bool is_trusted, Mode& mode) {
   constexpr std::array<double, lanes> lengths{1, 0.5, 2, 6, 0.2, 0.04, 3e-3, 1e-4};
   std::vector<double> rows;
@@ -98,7 +98,7 @@ double take(const Surface& surface, const Step& step, bool is_trusted, Mode& mod
   }
   const std::vector<double> heights = surface.heights(rows);
   const double rounding = rounding_in(mode.log_density);
-  const bool is_whole = is_trusted && step.promise < 1e-6 && heights[0] >= mode.log_density - 1e3 * rounding;
+  const bool is_whole = is_trusted && step.promise < 1e-6 && heights[0] >= mode.log_density - 1e3 * rounding - 1e-6;
   const auto best = static_cast<std::size_t>(is_whole ? 0 : std::ranges::max_element(heights) - heights.begin());
   const double gain = heights[best] - mode.log_density;
   if (!is_whole && !(gain > rounding && gain < infinity)) return 0;

@@ -84,6 +84,7 @@ LatticeCdf::LatticeCdf(const Lattice& lattice) : lattice_(lattice) {
         row.nodes.push_back(k);
         row.weights.push_back(nodes[k].weight);
         row.total += nodes[k].weight;
+        row.ripple = nodes[k].weight - row.ripple;
       }
       const std::size_t count = row.nodes.size();
       if (table.size() < count) table = sinc_table(2 * count);
@@ -131,7 +132,7 @@ Sum LatticeCdf::below(const Row& row, std::span<const double> values, double bou
     const double doubt = std::isnan(share) ? 1 : std::abs(share - crossing(values, j, 8, bound));
     if (!std::isnan(share)) mass += sinc_integral(row.weights, j, share);
     sum.value += is_below ? mass : -mass;
-    sum.error += height * std::fmin(doubt, 1);
+    sum.error += height * std::fmin(doubt, 1) + std::abs(row.ripple) / pi;
   }
   return sum;
 }

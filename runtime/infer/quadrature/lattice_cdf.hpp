@@ -26,6 +26,7 @@ class LatticeCdf {
     Index nodes;
     std::vector<double> weights, cumulative;
     double total = 0;
+    double ripple = 0;  // the sum with alternate signs: what is too sharp for the sinc functions
   };
   static Sum below(const Row& row, std::span<const double> values, double bound);
 

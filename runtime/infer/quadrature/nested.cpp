@@ -75,10 +75,9 @@ void hint_at_landmarks(Function& marks, std::size_t axis, double other, const Ef
 }
 
 // Each datum may then have a ridge of its own, which need not run straight from any summit.
-bool may_have_ridges(const Space& space, std::span<const Summit> summits) {
-  return summits.size() > 1 && std::ranges::any_of(topological({&space.log_density(), 1}), [](const Expr& node) {
-           return node->op == Op::logaddexp && node.size() <= most_ridges;
-         });
+bool may_have_ridges(const Space& space) {
+  return std::ranges::any_of(topological({&space.log_density(), 1}),
+                             [](const Expr& node) { return node->op == Op::logaddexp && node.size() <= most_ridges; });
 }
 
 }  // namespace
@@ -98,7 +97,7 @@ Nested::Nested(Space& space, const Survey& survey)
 
 Nested::Nested(Space& space, std::vector<Summit> summits, std::array<Reach, 2> reaches)
     : space_(space), summits_(std::move(summits)), reaches_(reaches) {
-  if (may_have_ridges(space, summits_)) landmarks_ = landmarks(space, space.log_density());
+  if (may_have_ridges(space)) landmarks_ = landmarks(space, space.log_density());
   const auto log_masses = [this](std::span<const double> places) {
     std::vector<double> values;
     for (const double x : places) values.push_back(kept_line_across(x).log_mass());

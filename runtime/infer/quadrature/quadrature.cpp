@@ -86,7 +86,7 @@ class Integrator : public Quadrature {
     estimates.errors.resize(found.size());
     if (unseen_ > 0) {
       std::vector<double> moved(levels.begin(), levels.end());
-      for (double& level : moved) level += unseen_ * std::min(level, 1 - level);
+      for (double& level : moved) level += (level < 0.5 ? -1 : 1) * std::min({unseen_, level / 2, (1 - level) / 2});
       const Expr gaps = abs(quantiles_of(space_.in_coordinates(e), moved, space_, rules_, weighted_points()) - found);
       for (std::size_t i = 0; i < found.size(); ++i) estimates.errors[i] += std::fmax(gaps.value(i), 0);
     }

@@ -18,16 +18,19 @@ std::vector<double> cautious(std::vector<double> masses) {
   return masses;
 }
 
-// Each shape is fitted again to the weighted draws that are nearest to it. One with too few stays as it is.
+// Each shape is fitted again to the weighted draws that are likeliest under it. By distance alone a wide, light one
+// would take the tails of its neighbour, and leave its own mode for them. One with too few stays as it is, and so
+// does one that would no longer cover its centre.
 Proposal refitted(const Proposal& proposal, const WeightedDraws& draws, Proposal::Tails tails) {
   std::vector<Ellipse> shapes = proposal.shapes();
   const std::size_t d = shapes[0].dimension();
   std::vector<std::vector<double>> log_weights(shapes.size(), std::vector<double>(draws.size(), -infinity));
   std::vector<double> masses(shapes.size()), remoteness(shapes.size());
+  std::vector<std::vector<double>> logs;
+  for (std::size_t k = 0; k < shapes.size() && shapes.size() > 1; ++k)
+    logs.push_back(Proposal({shapes[k]}, std::array{1.0}, {.degrees = 3}).log_densities(draws.points));
   for (std::size_t row = 0; row < draws.size(); ++row) {
-    for (std::size_t k = 0; k < shapes.size() && shapes.size() > 1; ++k) {
-      remoteness[k] = shapes[k].squared_distance(row_of(draws.points, d, row));
-    }
+    for (std::size_t k = 0; k < logs.size(); ++k) remoteness[k] = -logs[k][row];
     const auto nearest = static_cast<std::size_t>(std::ranges::min_element(remoteness) - remoteness.begin());
     log_weights[nearest][row] = std::log(draws.smoothed.weights[row]);
     masses[nearest] += draws.smoothed.weights[row];
@@ -35,7 +38,9 @@ Proposal refitted(const Proposal& proposal, const WeightedDraws& draws, Proposal
   for (std::size_t k = 0; k < shapes.size(); ++k) {
     const std::vector<double> weights = normalised_weights(log_weights[k]);
     if (masses[k] == 0 || effective_size(weights) < 4.0 * static_cast<double>(d)) continue;
-    if (std::optional<Ellipse> shape = Ellipse::fit(draws.points, d, weights)) shapes[k] = std::move(*shape);
+    std::optional<Ellipse> shape = Ellipse::fit(draws.points, d, weights);
+    if (shape && (k == 0 || shape->squared_distance(shapes[k].centre) < static_cast<double>(d) + 4))
+      shapes[k] = std::move(*shape);
   }
   return {std::move(shapes), cautious(std::move(masses)), tails};
 }

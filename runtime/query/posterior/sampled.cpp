@@ -109,6 +109,14 @@ std::vector<double> rows_at(std::vector<double> values, std::size_t width, std::
   return taken;
 }
 
+// Sound weights may have met huge values in a light mode that chains never visit.
+Expr with_error_towards(const std::vector<double>& first, const Expr& second) {
+  std::vector<double> errors = errors_of(second)->values;
+  for (std::size_t i = 0; i < errors.size(); ++i)
+    errors[i] = std::fmax(errors[i], std::abs(first[i] - second.value(i)) / 2);
+  return Expr(second->values, std::move(errors));
+}
+
 // Weights that passed at first may fail once there are more of them.
 bool has_uneven_weights(const std::shared_ptr<const Fit>& fit) {
   return fit->sampler && fit->sampler->diagnostics().pareto_k >= most_pareto_k;
@@ -173,7 +181,11 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
   const std::optional<Diagnostic>& doubt = findings.verdict.doubt;
   const bool is_unsettled = doubt && !statistic.of_probability && !settings_.tolerance;
   if (!settings_.method && !settings_.draws && (is_unsettled || std::ranges::any_of(fits_, has_uneven_weights))) {
-    if (const std::optional<Posterior> again = by_second_fits()) return again->sampled(e, weight, statistic, purpose);
+    if (const std::optional<Posterior> again = by_second_fits()) {
+      const Expr second = again->sampled(e, weight, statistic, purpose);
+      const bool met_huge_values = findings.diagnostics.pareto_k && std::ranges::none_of(fits_, has_uneven_weights);
+      return met_huge_values ? with_error_towards(findings.values, second) : second;
+    }
   }
   report(Method::simulation);
   inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", findings.diagnostics.draws));

@@ -114,8 +114,8 @@ class Solver {
     return combine(combine(settings_.seed, fit_.declared.key()), static_cast<Key>(method));
   }
 
-  SamplerRequest request(const MethodRow& row, const Part& part) const {
-    return {part, settings_, seed_of(row.method()), gradient_count_, forced_ == row.method()};
+  SamplerRequest request(const MethodRow& row, const Part& part) {
+    return {part, settings_, seed_of(row.method()), gradient_count_, forced_ == row.method(), &fit_.peaks};
   }
 
   void start_from(const Part& part) {
@@ -351,8 +351,8 @@ Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_coun
 bool retry(const MethodRow::Retry& next, Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count) {
   if (next.is_needed && !next.is_needed(fit)) return false;
   Fit again;
-  const bool is_taken =
-      offer(row_of(find_method(next.method).value()), {fit.core, settings, seed, gradient_count}, again);
+  const bool is_taken = offer(row_of(find_method(next.method).value()),
+                              {fit.core, settings, seed, gradient_count, false, &fit.peaks}, again);
   std::ranges::move(again.steps, std::back_inserter(fit.steps));
   if (!is_taken || again.doubt()) return false;
   std::tie(fit.method, fit.quadrature, fit.sampler) = std::tie(again.method, again.quadrature, again.sampler);

@@ -15,6 +15,7 @@ struct Fit {
   Part core;
   std::shared_ptr<Quadrature> quadrature;
   std::shared_ptr<Sampler> sampler;
+  KnownPeaks peaks;
 
   std::vector<Unknown> conditionals;               // parents first, given the core
   std::vector<std::pair<Expr, Expr>> definitions;  // in terms of the core and the conditionals

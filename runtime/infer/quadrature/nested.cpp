@@ -15,7 +15,7 @@ constexpr Effort outer_effort{.scan_points = 40,
                               .most_scan_points = 200,
                               .most_peaks = most_nested_peaks,
                               .most_breaks = 48,
-                              .most_panels = 80,
+                              .most_panels = 160,
                               .tolerance = 1e-8};
 constexpr Effort inner_effort{.scan_points = 32,
                               .most_scan_points = 200,
@@ -70,8 +70,16 @@ void hint_at_landmarks(Function& marks, std::size_t axis, double other, const Ef
     if (far < curve.reach.high) places.push_back(far);
   }
   const std::vector<double> priorities(places.size());
+  std::vector<double> found;
   for (const auto& sides : find_breaks(along(axis, other, rows_of(marks)), places, priorities, effort.most_peaks))
-    curve.hints.push_back(sides[1]);
+    found.push_back(sides[1]);
+  std::ranges::sort(found);
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    curve.hints.push_back(found[k]);
+    // A low bump is a maximum among the samples only if one lies between it and a higher neighbour.
+    if (k == 0) continue;
+    for (const double share : {1.0 / 16, 15.0 / 16}) curve.hints.push_back(std::lerp(found[k - 1], found[k], share));
+  }
 }
 
 // Each datum may then have a ridge of its own, which need not run straight from any summit.

@@ -18,7 +18,7 @@ struct Summit {
   Point at(double z_x, double z_y) const { return {place[0] + scale_x * z_x, place[1] + slope * z_x + scale_y * z_y}; }
 };
 
-constexpr int most_nested_peaks = 8;  // that a line in two dimensions gives panels of their own
+constexpr int most_nested_peaks = 16;  // that a line in two dimensions gives panels of their own
 
 struct WeightedPoints {
   std::vector<Point> points;

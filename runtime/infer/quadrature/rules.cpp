@@ -42,6 +42,13 @@ bool is_order(const Expr& f) { return f.is(Op::less) || f.is(Op::less_equal); }
 
 double log_mass_of(const Summit& summit) { return summit.log_density + std::log(summit.scale_x * summit.scale_y); }
 
+// How many times more a summit weighs in a variance than in the mass.
+double log_leverage(const Summit& other, const Summit& top) {
+  const double x = std::hypot(other.place[0] - top.place[0], other.scale_x) / top.scale_x;
+  const double y = std::hypot(other.place[1] - top.place[1], other.scale_y) / top.scale_y;
+  return 2 * std::log(std::max({x, y, 1.0}));
+}
+
 }  // namespace
 
 bool has_breaks(const Lattice& lattice, const std::vector<bool>& rough) {
@@ -78,7 +85,7 @@ const Lattice* Rules::lattice(std::size_t level) {
   while (lattices_.size() <= level && steps_tried_ < step_count) {
     Lattice lattice(space_, summits_[0], steps[steps_tried_++]);
     const auto is_missed = [&](const Summit& other) {
-      return log_mass_of(other) > lattice.log_mass() - 26 && !lattice.covers(other);
+      return log_mass_of(other) + log_leverage(other, summits_[0]) > lattice.log_mass() - 26 && !lattice.covers(other);
     };
     if (lattice.rough_weight() > most_rough_weight || std::any_of(summits_.begin() + 1, summits_.end(), is_missed)) {
       steps_tried_ = step_count;

@@ -81,6 +81,10 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   // Climbs can stall even on a single hill, if it is very wide.
   if (found.modes.size() != 1 || !is_hill(found.modes[0]))
     found = find_all_modes({part, fit.space, fit.surface}, starts, limits, rng);
+  // If these draws fail, chains go on from what this search has found as well as from their own.
+  for (const Mode& mode : std::span(found.modes).first(std::min(found.modes.size(), lanes))) {
+    if (request.peaks != nullptr && is_hill(mode)) append_row((*request.peaks)[fit.space.free.key()], mode.point);
+  }
   std::vector<Mode> modes = weighty(std::move(found.modes));
   fit.is_complete = found.is_complete && has_every_copy(modes);
   if (modes.empty())

@@ -37,6 +37,9 @@ class Sampler {
   virtual const std::vector<double>* correction_weights() const { return nullptr; }
 };
 
+// Rows of coordinates, by the key of the `Unconstrained::free` that they are values of.
+using KnownPeaks = KeyMap<std::vector<double>>;
+
 // What each row of the planner's table is given.
 struct SamplerRequest {
   const Part& part;
@@ -45,6 +48,7 @@ struct SamplerRequest {
   std::size_t& gradient_count;  // outlives the sampler
   // The user chose this method, so it refuses only what it cannot do at all, and doubts what it does badly.
   bool forced = false;
+  KnownPeaks* peaks = nullptr;  // that the rows before have found
 };
 
 using SamplerClaim = Claim<std::shared_ptr<Sampler>>;

@@ -55,9 +55,10 @@ class ChainSampler : public Sampler, public PartlySettled {
 
   bool is_differentiable() const { return density_.is_differentiable(); }
 
-  void start() {
+  void start(const KnownPeaks& peaks) {
     ensemble_.emplace(density_, points_.chains, rng_.bits());
-    plan_ = {.start = start_chains(*ensemble_, part_, settings_.time_limit / 8, rng_), .iterations = settings_.warmup};
+    plan_ = {.start = start_chains(*ensemble_, part_, peaks, settings_.time_limit / 8, rng_),
+             .iterations = settings_.warmup};
   }
 
   const Hills& hills() const { return plan_.start.hills; }
@@ -295,7 +296,7 @@ SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, b
         fmt::format("the density has no gradient by {}: a loop, a range or a mask depends on an unknown", part.names()),
         part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
   }
-  sampler->start();
+  sampler->start(request.peaks != nullptr ? *request.peaks : KnownPeaks());
   if (const Hills& hills = sampler->hills(); may_fold && hills.modes.size() > 1 && hills.modes.size() <= most_hills) {
     const auto in_one_piece = [&](const SamplerRequest& folded) { return claim_chains(folded, relief, false); };
     if (auto folded = sample_folded(request, hills, in_one_piece)) return folded;

@@ -244,14 +244,15 @@ std::vector<Mode> several_hills(const Part& part, const Unconstrained& space, st
   return separate_hills(modes).size() > 1 ? modes : std::vector<Mode>();
 }
 
-Start start_at_modes(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
+Start start_at_modes(Ensemble& ensemble, const Part& declared, const KnownPeaks& peaks, double seconds, Rng& rng) {
   Density& density = ensemble.density();
   const std::size_t d = density.dimension(), chains = ensemble.chains().size();
   const Surface surface = surface_of(density.target());
   const Part part = unguided(density);
   const Unconstrained space = density.centring().guide ? Unconstrained(part) : density.space();
   const Landscape landscape{part, space, surface};
-  const std::vector<double> starts = scattered_starts(part, space, surface, std::max(chains, lanes), rng);
+  std::vector<double> starts = scattered_starts(part, space, surface, std::max(chains, lanes), rng);
+  if (const auto known = peaks.find(space.free.key()); known != peaks.end()) append_row(starts, known->second);
   // The joint mode of many effects and their scale is far from typical, so climbing all the way would be wasted.
   const bool is_small = density.centring().size <= most_effects && !has_chance_peaks(part, surface, starts, seconds),
              is_risky = !is_small && may_mislead(landscape);
@@ -375,8 +376,8 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, double seconds, R
 
 }  // namespace
 
-Start start_chains(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng) {
-  if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, seconds, rng);
+Start start_chains(Ensemble& ensemble, const Part& declared, const KnownPeaks& peaks, double seconds, Rng& rng) {
+  if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, peaks, seconds, rng);
   start_by_sweeps(ensemble, declared, seconds, rng);
   const Density& density = ensemble.density();
   return {.has_funnel = !funnel_coordinates(density.centring().part, density.space()).empty()};

@@ -3,6 +3,7 @@
 
 #include "runtime/infer/sample/fold.hpp"
 #include "runtime/infer/sample/mcmc/ensemble.hpp"
+#include "runtime/infer/sample/sampler.hpp"
 
 namespace bmod::mcmc {
 
@@ -16,6 +17,6 @@ struct Start {
 };
 
 // Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.
-Start start_chains(Ensemble& ensemble, const Part& declared, double seconds, Rng& rng);
+Start start_chains(Ensemble& ensemble, const Part& declared, const KnownPeaks& peaks, double seconds, Rng& rng);
 
 }  // namespace bmod::mcmc

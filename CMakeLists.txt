@@ -23,8 +23,6 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errn
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises the first two inside std::variant and std::string, and takes a unit's files for headers.
   add_compile_options(-Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
-  # What runs only after an exception lies apart, so that a short run maps fewer pages.
-  add_compile_options(-freorder-blocks-and-partition -freorder-functions)
 endif()
 
 if(BMOD_SANITIZE)

@@ -179,6 +179,13 @@ std::optional<Function> landmarks(const Space& space, const Expr& log_density) {
   });
   bool is_complete = true;
   std::vector<Expr> signs = signs_of_squares(mixtures);
+  // Under a vague prior on the log of a part's scale, the part explains nothing but where that log is fairly small.
+  std::erase_if(mixtures, [](const Expr& node) { return node->op != Op::logaddexp; });
+  for (const Expr& node : topological(mixtures)) {
+    if (!node.is(Op::exp) || node.size() > 1 || node.arg(0).range().high - node.arg(0).range().low < 100) continue;
+    if (node.arg(0)->kind == Kind::gather || node.arg(0)->kind == Kind::unknown) continue;  // the scan is fine there
+    for (const double level : {-12, -4, 0, 4, 12}) signs.push_back(order_of(node.arg(0), level));
+  }
   for (Expr& sign : signs) {
     if (!sign || sign.size() <= most_landmarks_in_array) continue;
     Index some(most_landmarks_in_array);

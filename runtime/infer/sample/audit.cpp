@@ -43,7 +43,7 @@ std::optional<Diagnostic> find_lost_mode(const SamplerRequest& request, Sampler&
   shape_rough_modes(surface, modes);
 
   // Draws that are worth little show no loss, and answers would go on to more.
-  if (const double growth = 2 * least_ess / sampler.diagnostics().ess; growth > 1 && modes.size() > 1)
+  if (const double growth = 2 * least_ess / sampler.diagnostics().ess; growth > 4 && modes.size() > 1)
     sampler.extend(static_cast<std::size_t>(std::min(growth, 100.0) * static_cast<double>(sampler.points().count)));
   std::vector<Expr> coordinates;
   for (const Unknown& unknown : part.unknowns) coordinates.push_back(unconstrain(unknown, unknown.node));

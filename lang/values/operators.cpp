@@ -9,6 +9,7 @@
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/overflow.hpp"
 #include "lang/values/levels.hpp"
 
 namespace bmod {
@@ -167,7 +168,7 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   check_comparable(sides[0], sides[1], spelling(op));
   const auto formula = [&](std::vector<Expr> args) {
     if (row.swaps) std::swap(args[0], args[1]);
-    return map(row.op, std::move(args));
+    return map_without_overflow(row.op, std::move(args));
   };
   return elementwise(sides, formula, result_element(row.op));
 }

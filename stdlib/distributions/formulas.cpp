@@ -49,10 +49,16 @@ Expr Chance::parameter(std::string_view name) const {
   return logit ? logit : log(p / q);
 }
 
+// With one softplus, the two terms cancel to noise far out on the side of a count of 0. So each row faces the other
+// way.
 Expr Chance::log_weight(const Expr& successes, const Expr& failures) const {
   if (!logit) return times_or_zero(successes, log_of(p)) + times_or_zero(failures, log_complement(p));
-  if (!logit.known()) return times_or_zero(successes, logit) - (successes + failures) * softplus(logit);
-  return 0 - times_or_zero(successes, softplus(-logit)) - times_or_zero(failures, softplus(logit));
+  const bool may_never_fail = failures.range().low <= 0 && (failures.known() || failures.range().whole);
+  if (logit.known() || (may_never_fail && (!failures.known() || logit->kind == Kind::gather)))
+    return 0 - times_or_zero(successes, softplus(-logit)) - times_or_zero(failures, softplus(logit));
+  const Expr faces = may_never_fail ? select(less(0, failures), 1.0, -1.0) : 1.0;
+  return times_or_zero(select(less(0, faces), successes, 0.0), logit) -
+         (successes + failures) * softplus(faces * logit);
 }
 
 // A binary search in elementwise steps, so that each element of the result depends on its own x alone.

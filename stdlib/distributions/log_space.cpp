@@ -21,16 +21,6 @@ Expr within(const Expr& x, Expr (*open)(const Expr&), int depth = 4) {
   return rebuild(x, std::move(pieces));
 }
 
-Expr open_logit(const Expr& p) {
-  if (p.is(Op::inv_logit)) return p.arg(0);
-  if (!p.is(Op::divide) || !p.arg(1).is(Op::add)) return {};
-  const Expr &left = p.arg(1).arg(0), &right = p.arg(1).arg(1);
-  const Expr& power = left.is_all(1) ? right : left;
-  if (!(left.is_all(1) || right.is_all(1)) || !power.is(Op::exp)) return {};
-  if (p.arg(0).is_all(1)) return -power.arg(0);                  // 1 / (1 + e^-x)
-  return p.arg(0).key() == power.key() ? power.arg(0) : Expr();  // e^x / (1 + e^x)
-}
-
 bool is_special(const Expr& x, std::string_view name) { return x->special != nullptr && x->special->name == name; }
 
 // -x, without a negation on top where it can be had.
@@ -132,10 +122,10 @@ class LogOpener {
   }
 
   Expr open_map(const Expr& x) {
-    if (const Expr logit = open_logit(x)) return -softplus(-logit);
     const Expr &a = x.arg(0), &b = x->args.back();
     switch (x->op) {
       case Op::exp: return a;
+      case Op::inv_logit: return -softplus(-a);
       case Op::negate: return a.is(Op::expm1) ? other_tail(a.arg(0)) : Expr();
       case Op::expm1: return a + log1mexp(-a);
       case Op::softplus: return is_thorough_ ? select(less(a, -40.0), a, log(x)) : Expr();
@@ -182,7 +172,9 @@ class LogOpener {
 
 }  // namespace
 
-Expr logit_within(const Expr& p) { return within(p, open_logit); }
+Expr logit_within(const Expr& p) {
+  return within(p, [](const Expr& e) { return e.is(Op::inv_logit) ? e.arg(0) : Expr(); });
+}
 
 Expr probit_within(const Expr& p) {
   return within(p, [](const Expr& e) { return e->special && e->special->name == "normal_cdf" ? e.arg(0) : Expr(); });
@@ -213,10 +205,7 @@ Expr with_logs_opened(const Expr& log_density) {
     if (!is_log(node)) continue;
     const Expr& x = node.arg(0);
     LogOpener opener(true);
-    const Expr found = node.is(Op::log)   ? opener.of(x)
-                       : x.is(Op::negate) ? opener.of_complement(x.arg(0))
-                       : x.is(Op::exp)    ? softplus(x.arg(0))
-                                          : Expr();
+    const Expr found = node.is(Op::log) ? opener.of(x) : x.is(Op::negate) ? opener.of_complement(x.arg(0)) : Expr();
     if (found) opened.set(node, broadcast(found, node.size()));
   }
   return opened(log_density);

@@ -50,7 +50,8 @@ constexpr std::array rules{
 static_assert(rules.size() == static_cast<std::size_t>(Domain::cholesky) + 1, "one rule for each domain, in order");
 
 // An open end needs no guard against an unknown, since the formulas give NaN or -inf there.
-Expr each_holds(const DomainRule& rule, const Expr& x) {
+Expr each_holds(Domain domain, const Expr& x) {
+  const DomainRule& rule = rule_of(domain);
   if (x.known()) {
     const auto passes = [&](double value) { return rule.allows(value) || is_missing(value); };
     if (std::ranges::all_of(x.values(), passes)) return 1.0;
@@ -58,7 +59,11 @@ Expr each_holds(const DomainRule& rule, const Expr& x) {
     for (const double value : x.values()) truths.push_back(passes(value));
     return Expr(std::move(truths));
   }
-  const Expr inside = both(surely_ordered(rule.range.low, x), surely_ordered(x, rule.range.high));
+  // Rounding can take a sum of chances just past 0 or 1, where a wide prior may put much of its mass.
+  const bool is_chance =
+      domain == Domain::probability || domain == Domain::positive_probability || domain == Domain::simplex;
+  const double below = is_chance && rule.includes_low ? 1e-15 : 0, above = is_chance ? 1e-12 : 0;
+  const Expr inside = both(surely_ordered(rule.range.low - below, x), surely_ordered(x, rule.range.high + above));
   return rule.range.whole && !x.range().whole ? both(inside, equal(floor(x), x)) : inside;
 }
 
@@ -101,7 +106,7 @@ Expr holds(Domain domain, const Expr& value, std::size_t n) {
   if (value.known() && !value->errors.empty()) return holds(domain, Expr(value->values), n);  // errors stay inside
   const DomainRule& rule = rule_of(domain);
   if (value.size() == 0) return 1.0;
-  const Expr each = each_holds(rule, value);
+  const Expr each = each_holds(domain, value);
   if (rule.axes == 0) return each;
   return both(all_in_row(each, rule.axes == 1 ? n : n * n), whole_holds(domain, value, n));
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "lang/graph/overflow.hpp"
 #include "lang/graph/special.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
@@ -14,7 +15,7 @@ template <Op op>
 Value operation(const Bound& call) {
   if (const Scalar* x = call["x"].scalar(); x && x->element != Element::text) return apply(op, x->value);
   const Array x = call.numbers("x");
-  return Array{map(op, {x.data}), x.shape};
+  return Array{map_without_overflow(op, {x.data}), x.shape};
 }
 
 template <Op op>

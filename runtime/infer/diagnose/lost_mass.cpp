@@ -23,12 +23,35 @@ bool is_solve(const Expr& node) { return dynamic_cast<const OdeSolver*>(node->cu
 struct WeakPoints {
   std::vector<Expr> solves;   // the last number of each
   std::vector<Expr> numbers;  // whose logs are taken, and which may underflow, overflow or cancel
+  std::vector<Expr> clashes;  // true where two exponentials give no number, as inf / inf or 0 * inf
+
+  bool empty() const { return solves.empty() && numbers.empty() && clashes.empty(); }
 };
 
+std::vector<Expr> clashes_among(std::span<const Expr> nodes) {
+  std::vector<Expr> clashes;
+  KeySet exponential;
+  const auto is_exponential = [&](const Expr& node) { return exponential.contains(node.key()); };
+  const auto is_defined = [](const Expr& node) { return equal(node, node); };
+  for (const Expr& node : nodes) {
+    if (node.is(Op::log) || node.is(Op::log1p)) continue;
+    if (node.is(Op::exp) || node.is(Op::expm1) || node.is(Op::inv_logit) ||
+        (node.is(Op::power) && !node.arg(1).known()) || std::ranges::any_of(node->args, is_exponential))
+      exponential.insert(node.key());
+    const bool is_bounded = std::isfinite(node.range().high - node.range().low);
+    const bool may_clash = node.is(Op::divide) || (!is_bounded && (node.is(Op::multiply) || node.is(Op::subtract)));
+    if (may_clash && std::ranges::all_of(node->args, is_exponential))
+      clashes.push_back(
+          both(negation(less(abs(node), infinity)), both(is_defined(node.arg(0)), is_defined(node.arg(1)))));
+  }
+  return clashes;
+}
+
 WeakPoints weak_points_of(const Expr& log_likelihood) {
-  WeakPoints found;
+  const std::vector<Expr> nodes = topological({&log_likelihood, 1});
+  WeakPoints found{.clashes = clashes_among(nodes)};
   KeySet extreme;
-  for (const Expr& node : topological({&log_likelihood, 1})) {
+  for (const Expr& node : nodes) {
     if (is_solve(node)) {
       found.solves.push_back(element(node, node.size() - 1));
     } else if (node.is(Op::log) || node.is(Op::log1p)) {
@@ -48,9 +71,9 @@ class FailureProbe {
  public:
   struct Reading {
     double log_density;
-    bool is_given_up, has_lost_number, is_near_losing;
+    bool is_given_up, has_lost_number, is_near_losing, has_clash;
 
-    bool has_failed() const { return !std::isfinite(log_density) && (is_given_up || has_lost_number); }
+    bool has_failed() const { return !std::isfinite(log_density) && (is_given_up || has_lost_number || has_clash); }
   };
 
   FailureProbe(const Part& part, const Unconstrained& space, const WeakPoints& weak)
@@ -62,7 +85,8 @@ class FailureProbe {
     std::vector<Reading> readings;
     for (std::size_t k = 0; k < count; ++k) {
       const std::span<const double> row = row_of(values, width, k);
-      readings.push_back({row[0], std::ranges::any_of(row.subspan(3), is_given_up), row[1] > 0, row[2] > 0});
+      readings.push_back(
+          {row[0], std::ranges::any_of(row.subspan(4), is_given_up), row[1] > 0, row[2] > 0, row[3] > 0});
     }
     return readings;
   }
@@ -75,7 +99,8 @@ class FailureProbe {
     const auto any_beyond = [&](double low, double high) {
       return sum(either(less_equal(sizes, low), less_equal(high, sizes)));
     };
-    std::vector<Expr> all{space.log_density(), any_beyond(0, infinity), any_beyond(1e-12, 1e290)};
+    std::vector<Expr> all{space.log_density(), any_beyond(0, infinity), any_beyond(1e-12, 1e290),
+                          weak.clashes.empty() ? Expr(0.0) : sum(in_free(concat(weak.clashes)))};
     for (const Expr& solve : weak.solves) all.push_back(in_free(solve));
     return all;
   }
@@ -118,8 +143,7 @@ std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::fun
   constexpr double stride = 1.5, negligible_drop = 8;
   const auto has_atoms = [](const Unknown& unknown) { return unknown.prior.support().kind == Support::Kind::other; };
   const WeakPoints weak = weak_points_of(part.log_likelihood());
-  if ((weak.solves.empty() && weak.numbers.empty()) || std::ranges::any_of(part.unknowns, has_atoms))
-    return std::nullopt;
+  if (weak.empty() || std::ranges::any_of(part.unknowns, has_atoms)) return std::nullopt;
   const Points points = draws(count);
   if (points.count == 0) return std::nullopt;
   const Unconstrained space(part);
@@ -165,6 +189,11 @@ std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::fun
   for (std::size_t j = 0; j < failed.size(); ++j) {
     if (inside[j].log_density < lowest - negligible_drop) continue;
     if (outside[j].is_given_up) return solve_given_up(part);
+    if (outside[j].has_clash) {
+      return Diagnostic{
+          fmt::format("an exponential overflows at some plausible values of {}, so they are left out", part.names()),
+          "write the formula with one `exp`, or with `inv_logit`, `softmax` or `logsumexp`", part.terms.back().span};
+    }
     if (!outside[j].has_lost_number || !inside[j].is_near_losing) continue;
     return Diagnostic{
         fmt::format("a chance or density rounds to 0 at some plausible values of {}, so they are left out",

@@ -1,0 +1,129 @@
+#include "lang/graph/overflow.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr int deepest = 7;
+
+// factor * e^exponent. Either may be a single number that stands for all.
+struct Split {
+  Expr factor, exponent = 0.0;
+
+  bool is_plain() const { return exponent.is_all(0); }
+};
+
+// A known base of 0 has a finite stand-in, so that the slope by the exponent is 0 and not NaN.
+Expr log_of_base(const Expr& base) {
+  if (base.range().low < 0) return {};
+  if (base.known()) return max(log(base), -1e100);
+  if (base.is(Op::exp)) return base.arg(0);
+  const Expr& source = base->kind == Kind::gather ? base.arg(0) : base;
+  return base.range().low > 0 || (source->kind == Kind::unknown && !base.range().whole) ? log(base) : Expr();
+}
+
+// Whole powers of whole numbers must stay exact.
+bool is_exponential(const Expr& x) {
+  return x.is(Op::exp) || (x.is(Op::power) && !x.arg(1).known() && !x.arg(1).range().whole);
+}
+
+bool is_addition(const Expr& x) { return (x->kind == Kind::map || x->kind == Kind::reduce) && x->op == Op::add; }
+
+bool passes_on_scale(const Expr& x) {
+  return is_addition(x) || x.is(Op::multiply) || x.is(Op::divide) || x.is(Op::negate) || x.is(Op::square) ||
+         x.is(Op::sqrt) || x->kind == Kind::gather || x->kind == Kind::concat;
+}
+
+bool adds_exponentials(const Expr& x, int depth = deepest, bool is_in_sum = false) {
+  if (is_exponential(x)) return is_in_sum;
+  const auto does = [&](const Expr& arg) { return adds_exponentials(arg, depth - 1, is_in_sum || is_addition(x)); };
+  return depth > 0 && passes_on_scale(x) && std::any_of(x->args.begin(), x->args.end(), does);
+}
+
+Expr log_of_sum(const Expr& a, const Expr& b) {
+  return a.is_all(0) ? softplus(b) : b.is_all(0) ? softplus(a) : logaddexp(a, b);
+}
+
+// e^(part - whole), with all the digits of its complement where it is one of two shares.
+Expr share_of(const Expr& part, const Expr& whole) {
+  if (part.key() == whole.key()) return 1.0;
+  if (whole.is(Op::softplus) || whole.is(Op::logaddexp)) {
+    const Expr &a = whole.arg(0), b = whole.is(Op::softplus) ? Expr(0.0) : whole.arg(1);
+    if (part.key() == a.key()) return inv_logit(a - b);
+    if (part.key() == b.key()) return inv_logit(b - a);
+  }
+  return exp(part - whole);
+}
+
+Split with_number_raised(Split x) {
+  const bool is_positive_number = x.factor.known() && x.factor.size() == 1 && x.factor.value() > 0;
+  return is_positive_number ? Split{1.0, x.exponent + log(x.factor)} : x;
+}
+
+Split combined(Op op, const Split& a, const Split& b) {
+  const Expr exponent = log_of_sum(a.exponent, b.exponent);
+  if (op == Op::add && a.factor.is_all(1) && b.factor.is_all(1)) return {1.0, exponent};
+  return {map(op, {a.factor * share_of(a.exponent, exponent), b.factor * share_of(b.exponent, exponent)}), exponent};
+}
+
+Split split_map(const Expr& x, const Split& a, const Split& b) {
+  switch (x->op) {
+    case Op::multiply: return {a.factor * b.factor, a.exponent + b.exponent};
+    case Op::divide: return {a.factor / b.factor, a.exponent - b.exponent};
+    case Op::negate: return {-a.factor, a.exponent};
+    case Op::square: return {square(a.factor), 2 * a.exponent};
+    case Op::sqrt: return {sqrt(a.factor), a.exponent / 2};
+    default: return combined(x->op, with_number_raised(a), with_number_raised(b));
+  }
+}
+
+Split split_array(const Expr& x, std::span<const Split> parts) {
+  std::vector<Expr> factors, exponents;
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    factors.push_back(broadcast(parts[k].factor, x.arg(k).size()));
+    exponents.push_back(broadcast(parts[k].exponent, x.arg(k).size()));
+  }
+  if (x->kind != Kind::reduce) return {rebuild(x, std::move(factors)), rebuild(x, std::move(exponents))};
+  const Expr exponent = logsumexp(exponents[0], x.size());
+  if (factors[0].is_all(1)) return {1.0, exponent};
+  return {sum(factors[0] * exp(exponents[0] - repeat_each(exponent, x.arg(0).size() / x.size())), x.size()), exponent};
+}
+
+Split split(const Expr& x, int depth = deepest) {
+  if (x.is(Op::exp)) return {1.0, x.arg(0)};
+  if (const Expr base = is_exponential(x) ? log_of_base(x.arg(0)) : Expr()) return {1.0, x.arg(1) * base};
+  const bool is_wide_difference = x.is(Op::subtract) && !std::isfinite(x.range().high - x.range().low);
+  if (depth == 0 || !(passes_on_scale(x) || is_wide_difference)) return {x};
+  std::vector<Split> parts;
+  for (const Expr& arg : x->args) parts.push_back(split(arg, depth - 1));
+  if (std::ranges::all_of(parts, &Split::is_plain)) return {x};
+  return x->kind == Kind::map ? split_map(x, parts.front(), parts.back()) : split_array(x, parts);
+}
+
+Expr quotient(const Expr& numerator, const Expr& denominator) {
+  const Split above = with_number_raised(split(numerator)), below = split(denominator);
+  return below.is_plain() ? Expr() : above.factor / below.factor * share_of(above.exponent, below.exponent);
+}
+
+Expr log_of_exponentials(const Expr& x) {
+  if (!is_addition(x) || !adds_exponentials(x)) return {};
+  const Split found = split(x);
+  return found.factor.is_all(1) ? found.exponent : Expr();
+}
+
+}  // namespace
+
+Expr map_without_overflow(Op op, std::vector<Expr> args) {
+  Expr safe;
+  if (op == Op::divide && adds_exponentials(args[1])) safe = quotient(args[0], args[1]);
+  if (op == Op::log) safe = log_of_exponentials(args[0]);
+  if (op == Op::log1p && !args[0].known()) safe = log_of_exponentials(1 + args[0]);
+  const Expr plain = map(op, std::move(args));
+  return safe && plain.size() > 0 ? broadcast(safe, plain.size()) : plain;
+}
+
+}  // namespace bmod

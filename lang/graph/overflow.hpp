@@ -1,0 +1,12 @@
+// As people write them, e^x / (1 + e^x) and log(1 + e^x) overflow where their values are ordinary numbers. A density
+// would then be undefined there, and lose that mass.
+#pragma once
+
+#include "lang/graph/expr.hpp"
+
+namespace bmod {
+
+// As `map`, but a division by a sum of exponentials, and the log of one, take a form that cannot overflow.
+Expr map_without_overflow(Op op, std::vector<Expr> args);
+
+}  // namespace bmod

@@ -5,6 +5,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/optimise/collapse.hpp"
 #include "runtime/infer/optimise/ties.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
@@ -66,6 +67,7 @@ struct PartEstimate {
   Part maximised;
   bool is_whole;
   Points ties;  // other maxima, if the doubt is only that there are such
+  std::optional<Diagnostic> warning;
 
   Expr joined() const {
     std::vector<Expr> all;
@@ -73,6 +75,27 @@ struct PartEstimate {
     return concat(std::move(all));
   }
 };
+
+Substitution at_mode(const Part& part, const JointMode& mode) {
+  Substitution values;
+  for (std::size_t k = 0; k < part.unknowns.size(); ++k) values.set(part.unknowns[k].node, mode.values[k]);
+  return values;
+}
+
+// The usual estimate of a mixture is its highest smooth peak, though a part that shrinks onto one datum is higher. A
+// peak near the barrier rests on so few data that it is no better than those beyond.
+std::optional<JointMode> smooth_peak(Inference& inference, Part part, const Part& labelled, Maximise what) {
+  const Expr barrier = barrier_to_collapse(labelled, 1);
+  const UnknownSet own(part.nodes());
+  if (barrier.known() || !std::ranges::all_of(unknowns_in(barrier), [&](const Expr& e) { return own.contains(e); }))
+    return std::nullopt;
+  part.terms.push_back(term_about(part.unknowns[0], Term::Kind::factor, barrier));
+  JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
+  const Substitution at_peak = at_mode(part, mode);
+  const bool is_smooth = (!mode.doubt || is_tied(mode)) && at_peak(barrier_to_collapse(labelled, 2)).is_all(0);
+  if (!is_smooth || !collapsing_part(labelled, at_peak, what == Maximise::posterior)) return std::nullopt;
+  return mode;
+}
 
 PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named,
                            const UnknownSet& integrated, Maximise what) {
@@ -99,6 +122,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     if (is_nuisance) required.insert(unknown.node);
     if (required.contains(unknown.node)) unwanted.push_back(unknown.node);
   }
+  const Part labelled = part;
   Reduction exact = without(part, unwanted);
   const auto left =
       std::ranges::find_if(exact.rest.unknowns, [&](const Unknown& u) { return required.contains(u.node); });
@@ -121,7 +145,8 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     part = likelihood_only(part);
   }
 
-  const JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
+  JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
+  if (mode.doubt && !is_tied(mode)) mode = smooth_peak(inference, part, labelled, what).value_or(mode);
   PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt, part, unwanted.empty()};
   if (auto doubt = moving_mass_doubt(valued.rest)) {
     estimate.doubt = std::move(doubt);
@@ -130,6 +155,8 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   }
   for (std::size_t k = 0; k < part.unknowns.size(); ++k)
     estimate.values.emplace_back(part.unknowns[k].node, mode.values[k]);
+  if (!estimate.doubt || is_tied(mode))
+    estimate.warning = collapsing_part(labelled, at_mode(part, mode), what == Maximise::posterior);
   return estimate;
 }
 
@@ -195,6 +222,7 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
     for (std::size_t first = 0; const auto& [node, value] : estimate->values)
       values.set(node, slice(found, std::exchange(first, first + value.size()), value.size()));
     inference.provenance.merge({estimate->method});
+    if (estimate->warning) warn(inference, *estimate->warning);
     if (estimate->doubt) doubted.push_back(estimate);
     if (inference.worksheet)
       note_maximum(inference,

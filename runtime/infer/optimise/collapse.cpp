@@ -4,7 +4,6 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
-#include "lang/graph/walk.hpp"
 
 namespace bmod {
 namespace {
@@ -38,6 +37,37 @@ std::vector<Expr> shrinkings(std::size_t size) {
   return factors;
 }
 
+// Those of a mixture's parts, or of the parts that labels choose from. One that cannot move onto a datum counts as
+// huge.
+Expr scales_of_parts(const Dist& dist) {
+  const auto scale_of = [](const Dist& one) {
+    const bool can_move = !one.traits().location.empty() && !one.traits().scale.empty() && !one.location().known();
+    return can_move ? one.scale() : Expr(1e100);
+  };
+  std::vector<Expr> scales;
+  if (dist.is(FamilyId::mixture)) std::ranges::transform(dist.parts, std::back_inserter(scales), scale_of);
+  if (const Expr own = scale_of(dist); own->kind == Kind::pick) scales.push_back(own.arg(0));
+  return scales.empty() ? Expr(1.0) : concat(std::move(scales));
+}
+
+// Whether the density of one datum outgrows the prior, as one number of the unknown shrinks only some of the scales.
+bool shrinks_some(const Expr& scales, const Unknown& unknown, const Substitution& at_peak, bool with_prior) {
+  constexpr std::size_t most_elements = 8;
+  const Expr value = at_peak(unknown.node);
+  const auto at = [&](const Expr& e, const Expr& move) {
+    return at_peak(Substitution(unknown.node, unknown.node.range().low < 0 ? value + move : value * exp(move))(e));
+  };
+  const Expr prior = with_prior ? sum(unknown.prior.log_density(unknown.node)) : 0.0;
+  for (std::size_t i = 0; value.known() && i < 2 * std::min(value.size(), most_elements); ++i) {
+    const Expr step = place(i % 2 == 0 ? -20.0 : 20.0, static_cast<double>(i >> 1), value.size());
+    const Expr gains = log(at(scales, step) / at(scales, 2 * step)), cost = at(prior, step) - at(prior, 2 * step);
+    if (gains.known() && cost.known() && gains.range().low < 1e-6 &&
+        gains.range().high > std::max(cost.value(), 0.0) + 1)
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Diagnostic> collapsing_scale(const Part& part, std::span<const Expr> values) {
@@ -68,6 +98,43 @@ std::optional<Diagnostic> collapsing_scale(const Part& part, std::span<const Exp
     }
   }
   return std::nullopt;
+}
+
+std::optional<Diagnostic> collapsing_part(const Part& part, const Substitution& at_peak, bool with_priors) {
+  KeySet tried;
+  for (const Term& term : part.terms) {
+    const Expr scales = term.kind == Term::Kind::observation ? scales_of_parts(term.dist) : Expr(1.0);
+    if (scales.known() || !tried.insert(scales.key()).second) continue;
+    poll_interrupt();
+    for (const Unknown& unknown : part.unknowns) {
+      if (!depends_on(scales, unknown.node) || !shrinks_some(scales, unknown, at_peak, with_priors)) continue;
+      return Diagnostic{
+          fmt::format("this is the highest smooth peak that was found: the {} itself grows without limit as `{}` "
+                      "shrinks one part of the mixture onto a single datum",
+                      with_priors ? "posterior density" : "likelihood", unknown.name),
+          fmt::format("under a prior that falls to 0 there, such as LogNormal, map({}) has a true maximum",
+                      unknown.name),
+          term.span};
+    }
+  }
+  return std::nullopt;
+}
+
+Expr barrier_to_collapse(const Part& part, double gaps) {
+  std::vector<Expr> scales, data;
+  KeySet seen;
+  for (const Term& term : part.terms) {
+    const Expr own = term.kind == Term::Kind::observation ? scales_of_parts(term.dist) : Expr(1.0);
+    if (own.known() || !term.value.known()) continue;
+    if (seen.insert(own.key()).second) scales.push_back(own);
+    const Dist& first = term.dist.parts.empty() ? term.dist : term.dist.parts[0];
+    data.push_back(first.traits().on_log_scale ? log(term.value) : term.value);
+  }
+  if (scales.empty()) return 0.0;
+  const Expr all = concat(std::move(data));
+  const auto count = static_cast<double>(all.size());
+  const Expr least = gaps * sum(abs(all - sum(all) / count)) / (count * count);
+  return -100 * sum(square(square(max(least / concat(std::move(scales)) - 1, 0.0))));
 }
 
 }  // namespace bmod

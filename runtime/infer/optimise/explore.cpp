@@ -5,6 +5,7 @@
 
 #include "runtime/infer/budget.hpp"
 #include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/optimise/few_rows.hpp"
 #include "runtime/infer/optimise/newton.hpp"
 
 namespace bmod {
@@ -152,11 +153,11 @@ class Explorer {
     for (int round = 0; round < most_rounds && !std::exchange(peaks_[0].is_glanced_from, true); ++round) {
       const Summit base = peaks_[0].summit;
       follow(base, leads_.at_a_glance(base));
-      if (const std::optional<Summit> revived = round == 0 ? leads_.revived(base) : std::nullopt)
-        follow(base, leads_.by_scans(*revived, true));
-      if (const std::vector<double> row = round == 0 ? leads_.as_noise(base, options_) : std::vector<double>();
-          !row.empty())
-        add(climb(landscape_.surface, row, options_), false);
+      if (round > 0) continue;
+      if (const std::optional<Summit> revived = leads_.revived(base)) follow(base, leads_.by_scans(*revived, true));
+      std::vector<double> rows = leads_.as_noise(base, options_);
+      append_row(rows, fits_to_few_rows(landscape_, base));
+      if (!rows.empty()) add(climb(landscape_.surface, rows, options_), false);
     }
   }
 

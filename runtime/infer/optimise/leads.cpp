@@ -229,7 +229,8 @@ std::vector<double> Leads::by_scans(const Summit& summit, bool every_axis) const
       curve.hints.insert(curve.hints.end(), {here - scale, here, here + scale});
       const surveying::Effort effort{.scan_points = axis.is_narrow ? 256U : 48U,
                                      .most_scan_points = axis.is_wavy ? 80'000U : 1500U,
-                                     .most_peaks = lanes};
+                                     .most_peaks = lanes,
+                                     .most_twinned = 2};
       for (const surveying::Peak& peak : surveying::survey(curve, effort).peaks) {
         if (std::abs(peak.place - here) > 2 * peak.scale) append_moved(summit.point, axis.coordinate, peak.place, rows);
       }

@@ -35,6 +35,26 @@ std::vector<double> humps_of(const Unknown& unknown) {
   return humps;
 }
 
+// One number that takes the same value on either side of a root, however close together the two sides lie.
+bool is_fold(const Expr& node) {
+  const auto takes_either_sign = [](const Expr& e) { return !e.known() && e.range().low < 0 && e.range().high > 0; };
+  if (node.size() > 1 || node->kind != Kind::map || !takes_either_sign(node.arg(0))) return false;
+  if (!node.is(Op::multiply)) return node.is(Op::square) || node.is(Op::abs) || node.is(Op::power);
+  const auto is_in_both = [&](const Expr& unknown) { return unknown.size() == 1 && depends_on(node.arg(1), unknown); };
+  return std::ranges::any_of(unknowns_in(node.arg(0)), is_in_both);
+}
+
+// Between wide bounds, all that an exponential does lies in a sliver of the coordinate.
+std::vector<double> levels_of_exponent(const Unknown& unknown, const UnknownSet& exponents) {
+  constexpr double wide = 100;
+  const Range range = unknown.node.range();
+  std::vector<double> levels;
+  if (!exponents.contains(unknown.node) || !std::isfinite(range.high - range.low) || range.high - range.low < wide)
+    return levels;
+  for (int level = -40; level <= 40; level += 2) levels.push_back(level);
+  return levels;
+}
+
 }  // namespace
 
 void append_some(std::span<const double> values, std::size_t most, std::vector<double>& to) {
@@ -45,7 +65,7 @@ void append_some(std::span<const double> values, std::size_t most, std::vector<d
 std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space) {
   constexpr std::size_t most_axes = 24, most_measurements = 32;
   std::vector<SearchAxis> axes;
-  std::vector<Expr> parameters, waves, features, robust_locations;
+  std::vector<Expr> parameters, waves, powers, features, robust_locations;
   std::vector<Measurement> measurements;
   for (const Term& term : part.terms) {
     const bool is_observation = term.kind == Term::Kind::observation;
@@ -62,6 +82,8 @@ std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space
   std::ranges::copy_if(nodes, std::back_inserter(waves), [](const Expr& node) {
     return node.is(Op::sin) || node.is(Op::cos) || node.is(Op::tan) || node.is(Op::modulo);
   });
+  std::ranges::copy_if(nodes, std::back_inserter(powers), [](const Expr& node) { return node.is(Op::exp); });
+  std::ranges::copy_if(nodes, std::back_inserter(features), is_fold);
   // A feature has one place among many rows. A residual has a value for each.
   for (const Measurement& measurement : measurements_among(nodes)) {
     const Expr& place = measurement.varying;
@@ -69,7 +91,7 @@ std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space
       features.push_back(place);
     if (measurements.size() < 2 * most_measurements) measurements.push_back(measurement);
   }
-  const UnknownSet wavy(unknowns_in(waves)), narrow(unknowns_in(features));
+  const UnknownSet wavy(unknowns_in(waves)), narrow(unknowns_in(features)), exponents(unknowns_in(powers));
   // Many rows seldom leave an outlier a peak of its own.
   constexpr std::size_t few_rows = 30;
   std::erase_if(robust_locations, [](const Expr& location) { return location.size() > few_rows; });
@@ -93,7 +115,8 @@ std::vector<SearchAxis> search_axes(const Part& part, const Unconstrained& space
     const auto is_plain = [](const Expr& bound) { return bound.known() && bound.size() == 1; };
     if (support.kind == Support::Kind::real && is_plain(support.lower) && is_plain(support.upper)) {
       const std::size_t landmarks_in_array = narrow.contains(unknown.node) ? 1024 : 64;
-      std::vector<double> data;
+      std::vector<double> data = levels_of_exponent(unknown, exponents);
+      axis.is_narrow = axis.is_narrow || !data.empty();
       for (const auto& [known, varying] : measurements) {
         if (data.size() < 4 * landmarks_in_array && known.known() && depends_on(varying, unknown.node))
           append_some(known.values(), landmarks_in_array, data);

@@ -1,6 +1,7 @@
 #include "runtime/infer/optimise/survey.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -37,9 +38,9 @@ class Surveyor {
     extend(curve_.reach.low);
     extend(curve_.reach.high);
     if (curve_.regime) add_breaks();
-    for (int round = 0; round < most_rounds && zoom(); ++round) {
-    }
+    zoom_to_peaks();
     if (top_ == -infinity) return {};
+    look_for_twins();
     for (const std::size_t i : maxima()) {
       if (samples_[i].value >= top_ + underflow) found_.peaks.push_back(peak_at(i));
     }
@@ -136,6 +137,37 @@ class Surveyor {
     const double noise = 1e-13 * std::abs(std::max(left.value, right.value));
     return std::abs(left.value - right.value) > 2 + noise && right.place - left.place > 4e-15 * std::abs(left.place) &&
            !std::ranges::binary_search(found_.breaks, right.place);
+  }
+
+  void zoom_to_peaks() {
+    for (int round = 0; round < most_rounds && zoom(); ++round) {
+    }
+  }
+
+  // Two peaks in one gap of the scan look like one from afar, as a square's two roots do under a wide prior. Steps that
+  // grow by a half cannot pass both the valley and the rise beyond it.
+  void look_for_twins() {
+    constexpr double growth = 1.5;
+    KeySet visited;
+    for (bool is_new = true; std::exchange(is_new, false) && visited.size() < effort_.most_twinned;) {
+      std::vector<double> places;
+      for (const std::size_t i : maxima()) {
+        const Peak peak = peak_at(i);
+        if (visited.size() == effort_.most_twinned || !visited.insert(std::bit_cast<Key>(peak.place)).second) continue;
+        is_new = true;
+        for (double distance = 3 * peak.scale; distance > 0 && distance < 1 + std::abs(peak.place);
+             distance *= growth) {
+          for (const double place : {peak.place - distance, peak.place + distance}) {
+            const auto above = std::ranges::lower_bound(samples_, place, {}, &Sample::place);
+            if (above != samples_.begin() && above != samples_.end() && above->place - above[-1].place > distance / 3)
+              places.push_back(place);
+          }
+        }
+      }
+      if (places.empty()) return;
+      add(places);
+      zoom_to_peaks();
+    }
   }
 
   bool zoom() {

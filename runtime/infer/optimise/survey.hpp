@@ -27,7 +27,8 @@ struct Curve {
 
 struct Effort {
   std::size_t scan_points, most_scan_points, most_peaks, most_breaks, most_panels;
-  double tolerance;  // relative to the mean of the absolute value
+  double tolerance;              // relative to the mean of the absolute value
+  std::size_t most_twinned = 0;  // peaks beside which a twin is looked for
 };
 
 struct Peak {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lang/graph/math.hpp"
+
 namespace bmod::quadrature {
 namespace {
 
@@ -10,7 +12,8 @@ constexpr Effort single_effort{.scan_points = 160,
                                .most_peaks = 64,
                                .most_breaks = 2000,
                                .most_panels = 800,
-                               .tolerance = 1e-10};
+                               .tolerance = 1e-10,
+                               .most_twinned = 4};
 constexpr Effort outer_effort{.scan_points = 40,
                               .most_scan_points = 200,
                               .most_peaks = most_nested_peaks,
@@ -82,6 +85,16 @@ void hint_at_landmarks(Function& marks, std::size_t axis, double other, const Ef
   }
 }
 
+// Where the likelihood has levelled off, a narrow prior makes a peak of its own.
+void hint_at_prior(const Space& space, std::size_t axis, Curve& curve) {
+  const auto& offsets = space.coordinates().offsets;
+  const auto owner = static_cast<std::size_t>(std::ranges::upper_bound(offsets, axis) - offsets.begin() - 1);
+  const Unknown& unknown = space.part().unknowns[owner];
+  const Dist& prior = unknown.prior;
+  if (const Expr median = prior.known() && prior.is_normalised() && prior.width == 1 ? prior.quantile(0.5) : Expr())
+    curve.hints.push_back(unconstrain(unknown, broadcast(median, prior.size())).value(axis - offsets[owner]));
+}
+
 // Each datum may then have a ridge of its own, which need not run straight from any summit.
 bool may_have_ridges(const Space& space) {
   return std::ranges::any_of(topological({&space.log_density(), 1}),
@@ -92,8 +105,10 @@ bool may_have_ridges(const Space& space) {
 
 Survey survey_of(Space& space, std::size_t axis, double other) {
   Curve curve{density_along(space, axis, other), regime_along(rows_of(space.regime()), axis, other), space.reach(axis)};
-  if (std::optional<Function> marks = landmarks(space, space.log_density()))
+  if (std::optional<Function> marks = landmarks(space, space.log_density())) {
     hint_at_landmarks(*marks, axis, other, single_effort, curve);
+    hint_at_prior(space, axis, curve);
+  }
   return survey(curve, single_effort);
 }
 

@@ -65,14 +65,23 @@ std::vector<double> starts_beside(Space& space, const Summit& summit, bool& has_
   return starts;
 }
 
-std::vector<Summit> summits_at(const Space& space, std::span<const Mode> modes) {
+// Such a peak would be weighed as if it were as wide as the gap between two doubles.
+bool is_narrower_than_rounding(Space& space, const Summit& summit) {
+  std::vector<Point> beside(4, summit.place);
+  for (std::size_t k = 0; k < beside.size(); ++k) beside[k][k / 2] *= k % 2 == 0 ? 1 - 4e-16 : 1 + 4e-16;
+  const std::vector<double> heights = space.log_density_at(beside);
+  const double lower = summit.log_density - 1 - 1e3 * rounding_in(summit.log_density);
+  return std::max(heights[0], heights[1]) < lower || std::max(heights[2], heights[3]) < lower;
+}
+
+std::vector<Summit> summits_at(Space& space, std::span<const Mode> modes) {
   std::vector<Summit> summits;
   for (const Mode& mode : modes) {
     Summit summit{{mode.point[0], mode.point[1]}, mode.log_density};
     if (!space.holds(summit.place) || !std::isfinite(mode.log_density)) continue;
     if (!mode.factor.empty())
       summit = {summit.place, mode.log_density, mode.factor[0], mode.factor[2], mode.factor[3], true};
-    summits.push_back(summit);
+    if (summit.is_hill || !is_narrower_than_rounding(space, summit)) summits.push_back(summit);
   }
   return summits;
 }

@@ -50,10 +50,9 @@ def mode(p: Posterior, place: int) -> float:
         return float(p.axes[place].edges[masses.argmax()])
     curve = p.curve(place)
     chance = least(lambda chances: -curve.density(curve.quantile(chances)), 1e-4, 1 - 1e-4)
-    top = curve.quantile(np.array(chance))
     if not 2e-4 < chance < 1 - 2e-4 or p.may_have_pole(place):
         raise Untrusted("a mode at a bound")
-    return float(top)
+    return float(curve.quantile(np.array(chance)))
 
 
 def shortest(p: Posterior, place: int, level: float) -> Array:

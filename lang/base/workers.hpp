@@ -1,6 +1,7 @@
 // Numbered jobs, shared out among the threads of the current run.
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -87,6 +88,12 @@ class InOrder {
 class Workers {
  public:
   explicit Workers(std::size_t threads) : threads_(threads) {}  // the caller counts as one
+
+  // Up to `most_threads`, as far as each has enough of these jobs to pay for its start.
+  static Workers for_short_jobs(std::size_t count, std::size_t most_threads) {
+    constexpr std::size_t jobs_worth_a_thread = 8;
+    return Workers(std::min(most_threads, count / jobs_worth_a_thread + 1));
+  }
 
   void run(std::size_t count, const Jobs::Job& job) const;
 

@@ -25,13 +25,12 @@ Proposal refitted(const Proposal& proposal, const WeightedDraws& draws, Proposal
   std::vector<Ellipse> shapes = proposal.shapes();
   const std::size_t d = shapes[0].dimension();
   std::vector<std::vector<double>> log_weights(shapes.size(), std::vector<double>(draws.size(), -infinity));
-  std::vector<double> masses(shapes.size()), remoteness(shapes.size());
+  std::vector<double> masses(shapes.size());
   std::vector<std::vector<double>> logs;
   for (std::size_t k = 0; k < shapes.size() && shapes.size() > 1; ++k)
     logs.push_back(Proposal({shapes[k]}, std::array{1.0}, {.degrees = 3}).log_densities(draws.points));
   for (std::size_t row = 0; row < draws.size(); ++row) {
-    for (std::size_t k = 0; k < logs.size(); ++k) remoteness[k] = -logs[k][row];
-    const auto nearest = static_cast<std::size_t>(std::ranges::min_element(remoteness) - remoteness.begin());
+    const auto nearest = std::ranges::max_element(logs, {}, [&](const auto& own) { return own[row]; }) - logs.begin();
     log_weights[nearest][row] = std::log(draws.smoothed.weights[row]);
     masses[nearest] += draws.smoothed.weights[row];
   }
@@ -92,7 +91,7 @@ class ImportanceSampler : public NormalFitSampler {
       draw(enough);
       if (round > 0 && works()) return true;
       if (round > 0 && !insists && draws_.efficiency() < 0.6 * least_efficiency) return false;
-      widen(round == 0 ? Tails::moderate : Tails::heavy, round < 3);
+      widen(round == 0 ? moderate_tails() : heavy_tails(), round < 3);
     }
     draw(enough);
     return works();
@@ -105,7 +104,7 @@ class ImportanceSampler : public NormalFitSampler {
       if (draws_.size() > count) draws_ = {};
       draw(count);
       if (works() || count < default_draws / 4 || round == 1) break;
-      widen(Tails::heavy, !insists);
+      widen(heavy_tails(), !insists);
     }
     for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
     if (!insists && !works() && count >= default_draws / 4) return false;
@@ -126,9 +125,9 @@ class ImportanceSampler : public NormalFitSampler {
   }
 
  private:
-  enum class Tails : std::uint8_t { moderate, heavy };  // heavy ones cost a tenth of the draws' worth
-
   double dimension() const { return static_cast<double>(fit_.surface.dimension); }
+  Proposal::Tails moderate_tails() const { return {8 + dimension(), 0.1}; }
+  Proposal::Tails heavy_tails() const { return {3 + dimension(), 0.2}; }  // they cost a tenth of the draws' worth
   double pareto_k() const { return draws_.smoothed.pareto_k; }
   bool passes() const { return pareto_k() < most_pareto_k && draws_.smoothed.ess >= least_ess; }
   // Stricter than `passes`, since there is another method to turn to.
@@ -136,10 +135,8 @@ class ImportanceSampler : public NormalFitSampler {
 
   // A warp makes the bulk of the weights even, and so makes Pareto k harder to read. So a forced run that goes on
   // failing the strict tests does without.
-  void widen(Tails tails, bool may_warp) {
-    Proposal next =
-        refitted(proposal_, draws_,
-                 tails == Tails::heavy ? Proposal::Tails{3 + dimension(), 0.2} : Proposal::Tails{8 + dimension(), 0.1});
+  void widen(Proposal::Tails tails, bool may_warp) {
+    Proposal next = refitted(proposal_, draws_, tails);
     if (may_warp) next.warp_to(draws_);
     proposal_ = std::move(next);
     draws_ = {};

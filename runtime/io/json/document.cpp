@@ -210,8 +210,7 @@ class Reader {
     tokens_.skip(array.length);
     Sequence items(place);
     items.reserve(array.commas + 1);
-    constexpr std::size_t pieces_worth_a_thread = 8;
-    Workers(std::clamp<std::size_t>(array.pieces.size() / pieces_worth_a_thread, 1, threads_))
+    Workers::for_short_jobs(array.pieces.size(), threads_)
         .map(
             array.pieces.size(), [&](std::size_t k) { return Reader(file_, array.pieces[k]).read_piece(place, depth); },
             [&](Sequence piece) { items.extend(std::move(piece)); });

@@ -101,8 +101,10 @@ Array Sequence::array_of(std::size_t first, Shape shape) {
     return !types.empty() && std::memchr(types.data(), static_cast<int>(type), types.size()) != nullptr;
   };
   if (has(Type::text)) return texts_of(std::move(values), types, std::move(shape));
-  for (std::size_t i = has(Type::spelt_number) ? 0 : values.size(); i < values.size(); ++i) {
-    if (types[i] == Type::spelt_number) values[i] = number_spelt(values[i]);
+  if (has(Type::spelt_number)) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (types[i] == Type::spelt_number) values[i] = number_spelt(values[i]);
+    }
   }
   const Element element = has(Type::boolean) && !has(Type::number) ? Element::boolean : Element::number;
   return {Expr(std::move(values)), std::move(shape), element};

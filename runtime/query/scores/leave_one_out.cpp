@@ -133,10 +133,6 @@ class PartScorer {
       count += all.emplace_back(units_of(term)).observed.dist.count;
       entries += all.back().are_entries ? all.back().observed.dist.count : 0;
     }
-    is_small_ = count <= most_repairs && part_.size() <= most_repairs &&
-                std::ranges::none_of(part_.unknowns, has_discrete_prior);
-    // Then each is a large part of all that is known, and the others may point to a mode that no draw has seen.
-    are_all_decisive_ = is_small_ && count <= 2 * part_.size() + 4;
     count_ = count;
     const auto is_cheap = [&](const Fit& fit) { return !fit.sampler && (!fit.quadrature || entries <= most_entries); };
     if (!part_.unknowns.empty() &&
@@ -150,6 +146,15 @@ class PartScorer {
   }
 
  private:
+  // So that refits are few, and each has an evidence.
+  bool is_small() const {
+    return count_ <= most_repairs && part_.size() <= most_repairs &&
+           std::ranges::none_of(part_.unknowns, has_discrete_prior);
+  }
+
+  // Each is a large part of all that is known, and the others may point to a mode that no draw has seen.
+  bool are_all_decisive() const { return count_ <= 2 * part_.size() + 4 && is_small(); }
+
   static Term only(Term term, const Index& members) {
     term.value = take_rows(term.value, members, term.dist.width);
     term.dist = term.dist.take(members);
@@ -230,7 +235,7 @@ class PartScorer {
 
   // The scores' errors are added in squares, but that of the whole is the same in every refit.
   Expr refitted(const Units& units, std::uint32_t member) {
-    const double refits = static_cast<double>(posterior_ && !are_all_decisive_ ? 2 * repairs_ - 1 : count_);
+    const double refits = static_cast<double>(posterior_ && !are_all_decisive() ? 2 * repairs_ - 1 : count_);
     return Expr(whole()->values, (std::sqrt(refits) * errors_of(whole()))->values) -
            log_mass(inference_, without(units, member));
   }
@@ -279,8 +284,8 @@ class PartScorer {
       found_.max_k = std::max(found_.max_k, smoothed.pareto_k);
       found_.fitted.push_back(densities.log_mean(points.weights, points.chains));
       // Weights with no variance mostly fall short of their mean, which shows among few observations.
-      const double bearable_k = is_small_ ? 0.45 : most_pareto_k;
-      const bool is_repaired = (is_decisive || are_all_decisive_ || !(smoothed.pareto_k < bearable_k)) && may_repair();
+      const double bearable_k = is_small() ? 0.45 : most_pareto_k;
+      const bool is_repaired = (is_decisive || are_all_decisive() || !(smoothed.pareto_k < bearable_k)) && may_repair();
       found_.scores.back().push_back(is_repaired ? repaired(units, members[k],
                                                             narrow(log_densities, {static_cast<std::uint32_t>(k)}),
                                                             std::ranges::max(logs))
@@ -304,8 +309,6 @@ class PartScorer {
   Expr whole_;
   std::size_t repairs_ = 0;
   std::size_t count_ = 0;  // of the observations
-  bool are_all_decisive_ = false;
-  bool is_small_ = false;  // so that refits are few, and each has an evidence
 };
 
 }  // namespace

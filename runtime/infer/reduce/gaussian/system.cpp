@@ -34,7 +34,7 @@ class Builder {
 
   // A long design matrix is read and compressed a stretch at a time, so that it is never copied whole.
   bool add(const Residuals& residuals, AffineReader& reader, std::size_t threads) {
-    constexpr std::size_t numbers_at_once = 1 << 14, stretches_worth_a_thread = 8;
+    constexpr std::size_t numbers_at_once = 1 << 14;
     const std::size_t stretch = std::max(numbers_at_once / (system_.size + 1), 32 * system_.size);
     const std::size_t rows = residuals.values.size(), count = (rows + stretch - 1) / stretch;
     if (!is_tall(residuals.values, system_.size) || residuals.sd.size() > 1) return add(residuals, reader);
@@ -50,9 +50,9 @@ class Builder {
       }
       return own;
     };
-    Workers(std::min(threads, count / stretches_worth_a_thread + 1))
-        .map(count, read_stretch,
-             [&](std::unique_ptr<Builder> piece) { piece ? absorb(std::move(*piece)) : (void)(is_linear = false); });
+    Workers::for_short_jobs(count, threads).map(count, read_stretch, [&](std::unique_ptr<Builder> piece) {
+      piece ? absorb(std::move(*piece)) : (void)(is_linear = false);
+    });
     return is_linear;
   }
 

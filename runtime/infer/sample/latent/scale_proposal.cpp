@@ -72,11 +72,11 @@ std::optional<ScaleProposal> ScaleProposal::fit(std::span<const double> rows, co
 ScaleProposal::Drawn ScaleProposal::draw(std::size_t count, Rng& rng) const {
   const std::size_t d = bends_.size();
   Drawn drawn{near_.draw(count, rng)};
-  Index fallen;
+  Index fallen, far;
   for (std::size_t row = 0; row < count; ++row) {
     double* const point = &drawn.rows[row * d];
     if (rng.uniform() < far_share_) {
-      std::ranges::copy(far_.draw(1, rng), point);
+      far.push_back(row);
       continue;
     }
     for (std::size_t k = 0; k < d; ++k) {
@@ -86,6 +86,8 @@ ScaleProposal::Drawn ScaleProposal::draw(std::size_t count, Rng& rng) const {
       point[k] = centre + (has_fallen ? 0 : rate == 0 ? point[k] : std::log1p(rate * point[k]) / rate);
     }
   }
+  const std::vector<double> far_rows = far.empty() ? std::vector<double>() : far_.draw(far.size(), rng);
+  for (std::size_t k = 0; k < far.size(); ++k) std::ranges::copy(row_of(far_rows, d, k), &drawn.rows[far[k] * d]);
   drawn.log_densities = log_densities(drawn.rows);
   for (const std::uint32_t row : fallen) drawn.log_densities[row] = infinity;
   return drawn;

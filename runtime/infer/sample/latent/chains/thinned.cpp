@@ -182,11 +182,11 @@ class ThinnedChains : public Replayable {
     walkers_->copy_point(values_.input());
     values_.run();
     kept_->add(values_.output(), used, !has_run_);
+    const std::span<const double> scales = std::span(walkers_->scales()).first(used * d);
+    append_row(scales_, scales);
+    const std::vector<double> proposed = d > 0 ? sweeps_.proposal()->log_densities(scales) : std::vector<double>(used);
     for (std::size_t lane = 0; lane < used; ++lane) {
-      const std::span<const double> scales = row_of(walkers_->scales(), d, lane);
-      append_row(scales_, scales);
-      log_weights_.push_back(heights[lane] - of_noise[lane] -
-                             (d > 0 ? sweeps_.proposal()->log_densities(scales)[0] : 0));
+      log_weights_.push_back(heights[lane] - of_noise[lane] - proposed[lane]);
       const mcmc::Outcome outcome{.acceptance = record.acceptance[lane],
                                   .gradients = record.gradients,
                                   .diverged = record.divergences[lane] > 0};

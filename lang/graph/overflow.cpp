@@ -115,11 +115,22 @@ Expr log_of_exponentials(const Expr& x) {
   return found.factor.is_all(1) ? found.exponent : Expr();
 }
 
+// What rounding takes from 1 - e^x or log(1 + x) shows once that is divided by a small x.
+Expr with_small_digits(const Expr& x, int depth = 3) {
+  if (x.is(Op::subtract) && x.arg(0).is_all(1) && x.arg(1).is(Op::exp)) return -expm1(x.arg(1).arg(0));
+  if (x.is(Op::subtract) && x.arg(1).is_all(1) && x.arg(0).is(Op::exp)) return expm1(x.arg(0).arg(0));
+  if (x.is(Op::log) && x.arg(0).is(Op::add) && x.arg(0).arg(0).is_all(1)) return log1p(x.arg(0).arg(1));
+  if (depth == 0 || !(x.is(Op::multiply) || x.is(Op::divide))) return x;
+  return map(x->op, {with_small_digits(x.arg(0), depth - 1), with_small_digits(x.arg(1), depth - 1)});
+}
+
 }  // namespace
 
 Expr map_without_overflow(Op op, std::vector<Expr> args) {
   Expr safe;
   if (op == Op::divide && adds_exponentials(args[1])) safe = quotient(args[0], args[1]);
+  if (op == Op::divide && !safe && !args[1].known()) args[0] = with_small_digits(args[0]);
+  if (op == Op::multiply && args[0].is(Op::divide)) args[1] = with_small_digits(args[1]);
   if (op == Op::log) safe = log_of_exponentials(args[0]);
   if (op == Op::log1p && !args[0].known()) safe = log_of_exponentials(1 + args[0]);
   const Expr plain = map(op, std::move(args));

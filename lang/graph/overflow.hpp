@@ -6,7 +6,8 @@
 
 namespace bmod {
 
-// As `map`, but a division by a sum of exponentials, and the log of one, take a form that cannot overflow.
+// As `map`, but a division by a sum of exponentials, and the log of one, take a form that cannot overflow. And
+// 1 - e^x keeps its digits in a quotient.
 Expr map_without_overflow(Op op, std::vector<Expr> args);
 
 }  // namespace bmod

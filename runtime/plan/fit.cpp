@@ -291,6 +291,8 @@ class Solver {
     fit_.rounding_doubt = doubt_about_lost_mass(fit_.core, [&](std::size_t count) {
       return fit_.sampler ? fit_.sampler->points() : fit_.quadrature->draw(count, rng);
     });
+    if (!fit_.rounding_doubt && fit_.sampler)
+      fit_.rounding_doubt = doubt_about_cancelling_terms(fit_.core, fit_.sampler->points());
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.

@@ -137,6 +137,31 @@ Diagnostic solve_given_up(const Part& part) {
           part.terms.empty() ? Span() : part.terms.back().span};
 }
 
+std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part, const Points& points) {
+  constexpr double largest_term = 1e14, negligible_share = 0.01;
+  const auto only_adds = [](const Expr& node) {
+    return node.is(Op::add) || node.is(Op::subtract) || node.is(Op::negate) || node->kind == Kind::gather ||
+           node->kind == Kind::reduce || (node.is(Op::multiply) && node.arg(0).known());
+  };
+  std::vector<Expr> terms;
+  for (const Term& term : part.terms) {
+    if (term.kind == Term::Kind::factor || term.kind == Term::Kind::prior_factor) terms.push_back(term.value);
+  }
+  terms = topological(terms, only_adds);
+  std::erase_if(terms, [](const Expr& node) {
+    return !node->special || (node->special->name != "lgamma" && node->special->name != "lbeta");
+  });
+  if (terms.empty()) return std::nullopt;
+  const std::vector<double> sizes = values_at(sum(abs(concat(std::move(terms)))), points);
+  const auto noisy = std::ranges::count_if(sizes, [](double size) { return size > largest_term; });
+  if (static_cast<double>(noisy) <= negligible_share * static_cast<double>(points.count)) return std::nullopt;
+  return Diagnostic{
+      fmt::format(
+          "at some plausible values of {}, the terms of a log density are so large that rounding hides their sum",
+          part.names()),
+      "use a built-in family, or a prior that keeps the arguments of `lgamma` below 1e12", part.terms.back().span};
+}
+
 // Steps out from each draw, some three sds. Where that fails, the edge is found by halving, and its height is weighed.
 std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::function<Points(std::size_t)>& draws) {
   constexpr std::size_t count = 64, halvings = 24;

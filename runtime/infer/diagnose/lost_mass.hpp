@@ -12,6 +12,9 @@ namespace bmod {
 std::optional<Diagnostic> doubt_about_lost_mass(const Part& part,
                                                 const std::function<Points(std::size_t count)>& draws);
 
+// A density that is written out with `lgamma` has huge terms under a huge shape. Their rounding makes false peaks.
+std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part, const Points& points);
+
 Diagnostic solve_given_up(const Part& part);
 
 // Whether a solve is given up right beside this value of each unknown, so that a maximum there may be only a cliff.

@@ -6,6 +6,19 @@
 namespace bmod {
 namespace {
 
+Chance failure_by_mean(const Expr& mean, const Expr& r) {
+  return {mean / (r + mean), r / (r + mean), log_of(mean) - log_of(r)};
+}
+
+// A chance that is written as r / (r + mean), or 1 / (1 + mean / r), rounds to 1 under a large r.
+Chance failure_of(const Expr& p) {
+  for (std::size_t k = 0; k < 2 && p.is(Op::divide) && p.arg(1).is(Op::add); ++k) {
+    const Expr &own = p.arg(1).arg(k), &other = p.arg(1).arg(1 - k);
+    if (own.key() == p.arg(0).key() && own.range().low >= 0) return failure_by_mean(other, own);
+  }
+  return Chance::of(p).reversed();
+}
+
 struct NegativeBinomial {
   Expr r;
   Chance failure;
@@ -19,7 +32,7 @@ struct NegativeBinomial {
       .variance = "r (1 - p) / p^2",
   };
 
-  NegativeBinomial(Expr r, const Expr& p) : NegativeBinomial(std::move(r), Chance::of(p).reversed()) {}
+  NegativeBinomial(const Expr& r, const Expr& p) : NegativeBinomial(r, failure_of(p)) {}
   NegativeBinomial(Expr r, Chance failure) : r(std::move(r)), failure(std::move(failure)) {}
 
   static Support support() { return integers_between(0, infinity); }
@@ -45,8 +58,7 @@ struct ByMean : NegativeBinomial {
   static constexpr std::array parameters{Parameter{"mean", Domain::nonnegative},
                                          Parameter{"dispersion", Domain::positive}};
 
-  ByMean(const Expr& mean, const Expr& r)
-      : NegativeBinomial(r, Chance{mean / (r + mean), r / (r + mean), log_of(mean) - log_of(r)}) {}
+  ByMean(const Expr& mean, const Expr& r) : NegativeBinomial(r, failure_by_mean(mean, r)) {}
   static double draw(Rng& rng, double mean, double r) { return rng.poisson(rng.gamma(r) * mean / r); }
 };
 

@@ -101,6 +101,10 @@ class Flattening {
     if (operands.size() == 1) return number(operands[0]);
     const std::optional<Code> code = arithmetic(operands.back().joined_by);
     if (!code || operands.size() > scratch_slots) return give_up();
+    // A constant costs no instruction on the right.
+    if (operands.size() == 2 && is_plain_constant(operands[0]) && (code == Code::add || code == Code::multiply))
+      return with_operand(
+          {.code = *code}, [&] { number(operands[1]); }, operands[0]);
     with_operand(
         {.code = *code}, [&] { chain(operands.first(operands.size() - 1)); }, operands.back());
   }
@@ -111,9 +115,10 @@ class Flattening {
     const Slot first = free_;
     for (const Node& argument : arguments) {
       number(argument);
-      emit({.code = Code::keep, .slot = free_++});
+      if (&argument != &arguments.back()) emit({.code = Code::keep, .slot = free_++});
     }
-    emit({.code = code, .slot = free_ = first, .site = site, .node = &node});
+    const auto count = static_cast<std::uint8_t>(arguments.size());
+    emit({.code = code, .arguments = count, .slot = free_ = first, .site = site, .node = &node});
   }
 
   // Jumps if the test comes out as `when`.

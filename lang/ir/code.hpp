@@ -37,7 +37,7 @@ struct Instruction {
     name,      // what `node` holds
     element,   // of the vector `node`
     member,    // of the vector `node`
-    call,      // `node`, whose arguments are kept from `slot` on
+    call,      // `node`, whose `arguments` are kept from `slot` on, but for the last, which is held
     call_own,  // likewise, where it is all of the expression, and so may run a function of the script
     // These do not.
     keep,     // in `slot`
@@ -59,7 +59,7 @@ struct Instruction {
 
   Code code;
   Element element = Element::number;
-  std::uint8_t orders = 0;
+  std::uint8_t orders = 0, arguments = 0;
   Slot from = no_slot;  // loaded into the accumulator first
   Slot slot = no_slot;
   std::int32_t jump = 0, bail = 0;  // from here

@@ -16,9 +16,9 @@ void put(Value& slot, Scalar number) {
 // What `keep` has stored is never boxed.
 double kept(const Value* slots, ir::Slot slot) { return slots[slot].scalar()->value; }
 
-bool are_numbers(std::span<const Value> arguments) {
-  for (const Value& argument : arguments) {
-    if (!is_number(number_in(argument))) return false;
+bool are_numbers(std::span<const Value> kept) {
+  for (const Value& argument : kept) {
+    if (!is_number(*argument.scalar())) return false;
   }
   return true;
 }
@@ -41,6 +41,7 @@ bool are_numbers(std::span<const Value> arguments) {
 
 [[gnu::flatten]] void Body::run_quickly(Cursor& cursor, At last) {
   using enum ir::Instruction::Code;
+  using Order = ir::Instruction::Order;
   At at = cursor.at;
   Caller* top = cursor.top;
   Value* slots = &frame_[0];
@@ -49,11 +50,19 @@ bool are_numbers(std::span<const Value> arguments) {
   Calls& calls = context_.calls;
   const CallSite* const sites = context_.sites.data();
   const bool may_jump = !is_watched(), may_call = may_jump && !condition_ && earlier_.empty();
+  const std::uint64_t era = era_;
+  const std::size_t outer_depth = calls.depth - static_cast<std::size_t>(top - cursor.callers.data());
+  const Caller* const highest =
+      may_call ? cursor.callers.data() + std::min(cursor.callers.size(), limits::call_depth - outer_depth) : top;
+  const Caller* const lowest = may_call ? cursor.callers.data() : top;
 
   const auto hold = [&](Scalar scalar) { number = scalar.value, kind = scalar.element; };
   const auto operand = [&] { return at->slot == ir::no_slot ? at->number : number_in(slots[at->slot]).value; };
   const auto closes_block = [&] { return at == last && top == cursor.callers.data(); };
-  const auto write_back = [&] { cursor.at = at, cursor.top = top, frame_.move_to(slots); };
+  const auto write_back = [&] {
+    cursor.at = at, cursor.top = top, frame_.move_to(slots);
+    calls.depth = outer_depth + static_cast<std::size_t>(top - cursor.callers.data());
+  };
   while (true) {
     if (at->from != ir::no_slot) hold(number_in(slots[at->from]));
     switch (at->code) {
@@ -80,26 +89,23 @@ bool are_numbers(std::span<const Value> arguments) {
         continue;
       case branch: {
         const double other = operand();
-        const unsigned order = 2U + (number > other ? 2U : 0U) - (number < other ? 1U : 0U);
+        const int order = number < other ? Order::less : number > other ? Order::greater : Order::equal;
         at += std::isunordered(number, other) ? at->bail : (order & at->orders) != 0 ? at->jump : 1;
         continue;
       }
       case stocked: {
-        Stock* const stock = sites[at->site].era == era_ ? sites[at->site].stock : nullptr;
+        Stock* const stock = sites[at->site].era == era ? sites[at->site].stock : nullptr;
         const bool is_ready = stock && stock->is_constant && stock->is_single && !stock->draws.empty();
         if (is_ready) put(slots[at->slot], stock->take_one(calls.drawing->rng));
         at += is_ready ? at->jump : 1;
         continue;
       }
-      case set:
-        if (std::isnan(number) || at->slot == ir::no_slot) break;
-        put(slots[at++->slot], {number, kind});
-        continue;
       case call:
       case call_own: {
         const CallSite& site = sites[at->site];
-        if (site.era != era_) break;
-        const std::span<const Value> arguments(slots + at->slot, at->node->operands.size() - 1);
+        if (site.era != era) break;
+        const std::span<Value> arguments(slots + at->slot, at->arguments);
+        if (!arguments.empty()) std::construct_at(&arguments.back(), Scalar{number, kind});
         if (!site.routine) {
           write_back();
           hold(site.stock     ? site.stock->draw_on(arguments, calls.drawing->rng)
@@ -108,22 +114,26 @@ bool are_numbers(std::span<const Value> arguments) {
           ++at;
           continue;
         }
-        if (!may_call || top == cursor.callers.data() + cursor.callers.size() || calls.depth >= limits::call_depth ||
-            steps_unchecked_ >= steps_between_checks || !frame_.has_room(arguments.data(), site.routine->slots) ||
-            !are_numbers(arguments))
+        if (top >= highest || steps_unchecked_ >= steps_between_checks ||
+            !frame_.has_room(arguments.data(), site.routine->slots) || !are_numbers(arguments))
           break;
-        ++steps_unchecked_, ++calls.depth;
+        ++steps_unchecked_;
         *top++ = {at, site.routine};
         slots += at->slot;
         at = site.routine->code.data();
         continue;
       }
       case give:
-        if (std::isnan(number) || top == cursor.callers.data() || !may_call) break;
-        --calls.depth, --top;
+        if (std::isnan(number) || top == lowest) break;
+        --top;
         for (ir::Slot k = has_boxes_ ? top->callee->slots : 0; k > 0; --k) slots[k - 1].release();
         at = top->call;
         slots -= at++->slot;
+        if (at->code != set) continue;
+        [[fallthrough]];
+      case set:
+        if (std::isnan(number) || at->slot == ir::no_slot) break;
+        put(slots[at++->slot], {number, kind});
         continue;
       case loop: {
         if (!may_jump || at->slot == ir::no_slot) break;

@@ -115,11 +115,25 @@ Expr log_of_exponentials(const Expr& x) {
   return found.factor.is_all(1) ? found.exponent : Expr();
 }
 
-// What rounding takes from 1 - e^x or log(1 + x) shows once that is divided by a small x.
+// x, if `sum` is 1 + x.
+Expr beside_one(const Expr& sum) {
+  if (sum.is(Op::subtract) && sum.arg(0).is_all(1)) return -sum.arg(1);
+  return !sum.is(Op::add) ? Expr() : sum.arg(0).is_all(1) ? sum.arg(1) : sum.arg(1).is_all(1) ? sum.arg(0) : Expr();
+}
+
+bool divides_by_unknown(const Expr& x, int depth = 2) {
+  if (x.is(Op::divide) && !x.arg(1).known() && !x.arg(1).range().whole) return true;
+  const auto does = [&](const Expr& arg) { return divides_by_unknown(arg, depth - 1); };
+  return depth > 0 && passes_on_scale(x) && std::ranges::any_of(x->args, does);
+}
+
+// What rounding takes from e^x - 1 or log(1 + x) shows once that is divided by a small x.
 Expr with_small_digits(const Expr& x, int depth = 3) {
-  if (x.is(Op::subtract) && x.arg(0).is_all(1) && x.arg(1).is(Op::exp)) return -expm1(x.arg(1).arg(0));
-  if (x.is(Op::subtract) && x.arg(1).is_all(1) && x.arg(0).is(Op::exp)) return expm1(x.arg(0).arg(0));
-  if (x.is(Op::log) && x.arg(0).is(Op::add) && x.arg(0).arg(0).is_all(1)) return log1p(x.arg(0).arg(1));
+  for (std::size_t k = 0; k < 2 && x.is(Op::subtract); ++k) {
+    const Split power = x.arg(1 - k).is_all(1) ? split(x.arg(k), 0) : Split{x};
+    if (!power.is_plain()) return k == 0 ? expm1(power.exponent) : -expm1(power.exponent);
+  }
+  if (const Expr small = x.is(Op::log) ? beside_one(x.arg(0)) : Expr()) return log1p(small);
   if (depth == 0 || !(x.is(Op::multiply) || x.is(Op::divide))) return x;
   return map(x->op, {with_small_digits(x.arg(0), depth - 1), with_small_digits(x.arg(1), depth - 1)});
 }
@@ -130,7 +144,11 @@ Expr map_without_overflow(Op op, std::vector<Expr> args) {
   Expr safe;
   if (op == Op::divide && adds_exponentials(args[1])) safe = quotient(args[0], args[1]);
   if (op == Op::divide && !safe && !args[1].known()) args[0] = with_small_digits(args[0]);
-  if (op == Op::multiply && args[0].is(Op::divide)) args[1] = with_small_digits(args[1]);
+  for (std::size_t k = 0; k < 2 && op == Op::multiply; ++k) {
+    if (divides_by_unknown(args[k])) args[1 - k] = with_small_digits(args[1 - k]);
+  }
+  if (const Expr small = op == Op::power && divides_by_unknown(args[1]) ? beside_one(args[0]) : Expr())
+    safe = exp(times_or_zero(args[1], log1p(small)));
   if (op == Op::log) safe = log_of_exponentials(args[0]);
   if (op == Op::log1p && !args[0].known()) safe = log_of_exponentials(1 + args[0]);
   const Expr plain = map(op, std::move(args));

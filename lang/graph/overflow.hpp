@@ -7,7 +7,7 @@
 namespace bmod {
 
 // As `map`, but a division by a sum of exponentials, and the log of one, take a form that cannot overflow. And
-// 1 - e^x keeps its digits in a quotient.
+// (e^x - 1) / x, log(1 + x) / x and (1 + x)^(1 / x) keep their digits for a small x.
 Expr map_without_overflow(Op op, std::vector<Expr> args);
 
 }  // namespace bmod

@@ -140,6 +140,21 @@ void draw_forward(std::span<const Unknown> unknowns, Points& points, Key seed) {
   draw_columns(unknowns, points, [&](const Unknown& unknown) { return Rng(combine(seed, unknown.node.key())); });
 }
 
+Points evenly_spread(const Points& points, std::size_t count) {
+  if (points.count == 0) return points;
+  Points few{points.nodes, count};
+  const auto weight = [&](std::size_t k) {
+    return points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[k];
+  };
+  double passed = weight(0);
+  for (std::size_t k = 0, row = 0; k < count; ++k) {
+    const double level = (static_cast<double>(k) + 0.5) / static_cast<double>(count);
+    while (passed < level && row + 1 < points.count) passed += weight(++row);
+    std::ranges::copy(row_of(points.values, points.width(), row), std::back_inserter(few.values));
+  }
+  return few;
+}
+
 std::vector<double> values_at(const Expr& e, const Points& points) {
   limits::check_array_size(static_cast<double>(e.size()) * static_cast<double>(points.count));
   if (e.known()) return tile(e, points.count)->values;

@@ -12,6 +12,9 @@ void draw_forward(std::span<const Unknown> unknowns, Points& points, Rng& rng);
 // The same, with a stream for each unknown, so that its draws do not depend on which others are drawn.
 void draw_forward(std::span<const Unknown> unknowns, Points& points, Key seed);
 
+// That many of the points, equally weighted. None if there are none.
+Points evenly_spread(const Points& points, std::size_t count);
+
 // The value of `e` at each point, a row each. It mentions only the points' nodes.
 std::vector<double> values_at(const Expr& e, const Points& points);
 

@@ -7,6 +7,8 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
+#include "runtime/infer/diagnose/rounding.hpp"
+#include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
@@ -288,11 +290,11 @@ class Solver {
   void check_lost_mass() {
     if (fit_.doubt() || (!fit_.quadrature && !fit_.sampler)) return;
     Rng rng(seed_of(fit_.method));
-    fit_.rounding_doubt = doubt_about_lost_mass(fit_.core, [&](std::size_t count) {
-      return fit_.sampler ? fit_.sampler->points() : fit_.quadrature->draw(count, rng);
-    });
-    if (!fit_.rounding_doubt && fit_.sampler)
-      fit_.rounding_doubt = doubt_about_cancelling_terms(fit_.core, fit_.sampler->points());
+    const auto draws = [&](std::size_t count) {
+      return evenly_spread(fit_.sampler ? fit_.sampler->points() : fit_.quadrature->draw(count, rng), count);
+    };
+    fit_.rounding_doubt = doubt_about_lost_mass(fit_.core, draws);
+    if (!fit_.rounding_doubt) fit_.rounding_doubt = doubt_about_cancelling_terms(fit_.core, draws);
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.

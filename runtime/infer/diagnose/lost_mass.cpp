@@ -108,24 +108,14 @@ class FailureProbe {
   Program program_;
 };
 
-// Equally weighted, and laid out as in point_nodes.
-std::vector<double> spread_rows(const Part& part, const Points& points, std::size_t count) {
-  Points few{points.nodes, count};
-  const auto weight = [&](std::size_t k) {
-    return points.weights.empty() ? 1 / static_cast<double>(points.count) : points.weights[k];
-  };
-  double passed = weight(0);
-  for (std::size_t k = 0, row = 0; k < count; ++k) {
-    const double level = (static_cast<double>(k) + 0.5) / static_cast<double>(count);
-    while (passed < level && row + 1 < points.count) passed += weight(++row);
-    std::ranges::copy(row_of(points.values, points.width(), row), std::back_inserter(few.values));
-  }
+// Laid out as in point_nodes.
+std::vector<double> free_rows(const Part& part, const Points& points) {
   std::vector<Expr> columns;
   for (const Unknown& unknown : part.unknowns) columns.push_back(unconstrain(unknown, unknown.node));
   for (const Unknown& unknown : part.unknowns) {
     if (has_discrete_prior(unknown)) columns.push_back(unknown.node);
   }
-  return values_at(concat(std::move(columns)), few);
+  return values_at(concat(std::move(columns)), points);
 }
 
 }  // namespace
@@ -135,31 +125,6 @@ Diagnostic solve_given_up(const Part& part) {
   return {fmt::format("`ode` could not be solved at some plausible values of {}, so they are left out", names),
           "there the derivative may be undefined, or the solution may swing or switch too often",
           part.terms.empty() ? Span() : part.terms.back().span};
-}
-
-std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part, const Points& points) {
-  constexpr double largest_term = 1e14, negligible_share = 0.01;
-  const auto only_adds = [](const Expr& node) {
-    return node.is(Op::add) || node.is(Op::subtract) || node.is(Op::negate) || node->kind == Kind::gather ||
-           node->kind == Kind::reduce || (node.is(Op::multiply) && node.arg(0).known());
-  };
-  std::vector<Expr> terms;
-  for (const Term& term : part.terms) {
-    if (term.kind == Term::Kind::factor || term.kind == Term::Kind::prior_factor) terms.push_back(term.value);
-  }
-  terms = topological(terms, only_adds);
-  std::erase_if(terms, [](const Expr& node) {
-    return !node->special || (node->special->name != "lgamma" && node->special->name != "lbeta");
-  });
-  if (terms.empty()) return std::nullopt;
-  const std::vector<double> sizes = values_at(sum(abs(concat(std::move(terms)))), points);
-  const auto noisy = std::ranges::count_if(sizes, [](double size) { return size > largest_term; });
-  if (static_cast<double>(noisy) <= negligible_share * static_cast<double>(points.count)) return std::nullopt;
-  return Diagnostic{
-      fmt::format(
-          "at some plausible values of {}, the terms of a log density are so large that rounding hides their sum",
-          part.names()),
-      "use a built-in family, or a prior that keeps the arguments of `lgamma` below 1e12", part.terms.back().span};
 }
 
 // Steps out from each draw, some three sds. Where that fails, the edge is found by halving, and its height is weighed.
@@ -173,7 +138,7 @@ std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::fun
   if (points.count == 0) return std::nullopt;
   const Unconstrained space(part);
   FailureProbe probe(part, space, weak);
-  const std::vector<double> rows = spread_rows(part, points, count);
+  const std::vector<double> rows = free_rows(part, points);
   const std::size_t width = rows.size() / count, dimension = space.free.size();
 
   double lowest = infinity;
@@ -249,26 +214,6 @@ Expr hidden_failure_in(const Expr& e) {
   std::erase_if(tests, [](const Expr& node) { return node->kind != Kind::map || !is_comparison(node->op); });
   const std::vector<Expr> solves = weak_points_of(concat(std::move(tests))).solves;
   return solves.empty() ? Expr() : less(0.0, sum(call(given_up_mark, {concat(solves)})));
-}
-
-std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {
-  constexpr double largest_count = 0x1p53, negligible_share = 1e-3;
-  const auto may_be_huge = [&](const Expr& x) {
-    return x.range().whole && std::max(x.range().high, -x.range().low) > largest_count;
-  };
-  std::vector<Expr> tests;
-  for (const Expr& node : topological({&e, 1})) {
-    if (node->kind != Kind::map || !may_be_huge(node.arg(0))) continue;
-    const Expr size = abs(node.arg(0));
-    if (node.is(Op::modulo)) tests.push_back(less(largest_count, size));
-    if ((node.is(Op::subtract) || is_comparison(node->op)) && may_be_huge(node.arg(1)))
-      tests.push_back(both(less(largest_count, size), less(abs(node.arg(0) - node.arg(1)), 1e-15 * size)));
-  }
-  if (tests.empty()) return std::nullopt;
-  const auto rounded = std::ranges::count(values_at(reduce(Op::max, concat(std::move(tests))), points), 1.0);
-  if (static_cast<double>(rounded) <= negligible_share * static_cast<double>(points.count)) return std::nullopt;
-  return Diagnostic{"this rests on the last digits of a count beyond 2^53, which are rounded away",
-                    "ask about its size instead, or count in larger units"};
 }
 
 }  // namespace bmod

@@ -8,12 +8,9 @@
 
 namespace bmod {
 
-// `draws` of the part's unknowns are asked for only if its likelihood has something that can fail.
+// Equally weighted `draws` of the part's unknowns are asked for only if its likelihood has something that can fail.
 std::optional<Diagnostic> doubt_about_lost_mass(const Part& part,
                                                 const std::function<Points(std::size_t count)>& draws);
-
-// A density that is written out with `lgamma` has huge terms under a huge shape. Their rounding makes false peaks.
-std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part, const Points& points);
 
 Diagnostic solve_given_up(const Part& part);
 
@@ -23,8 +20,5 @@ bool borders_on_failed_solve(const Part& part, std::span<const Expr> values);
 // The event that a solve is given up whose NaN a comparison in e would turn into a plain "false". Empty if there is
 // none.
 Expr hidden_failure_in(const Expr& e);
-
-// Beyond 2^53 a double has lost the last digits of a count, on which a remainder or a near tie rests.
-std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points);
 
 }  // namespace bmod

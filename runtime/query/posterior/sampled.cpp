@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "lang/graph/math.hpp"
-#include "runtime/infer/diagnose/lost_mass.hpp"
+#include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/branches.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"

@@ -33,7 +33,7 @@ class Integrator : public Quadrature {
       return fmt::format(
           "the posterior of {} seems improper: its density does not fall off fast enough to have a finite integral",
           names_);
-    if (!(lines.error() <= most_mass_error))
+    if (!(lines.error() <= most_mass_error + unseen_ / 4))
       return fmt::format("the integral over {} does not settle: its posterior may be improper, or too rough", names_);
     return std::nullopt;
   }
@@ -150,9 +150,10 @@ class Integrator : public Quadrature {
       sum = {has_one_sign ? std::copysign(infinity, sum.value) : not_a_number};
       estimates.doubt = {fmt::format("this mean does not seem to exist: its integral over {} diverges", names_),
                          "ask for a median or an interval instead"};
-    } else if (!(sum.error <= most_mean_error * sum.size + floor)) {
-      estimates.doubt = {fmt::format("the integral over {} does not settle, so this mean may not exist", names_),
-                         "ask for a median or an interval instead"};
+    } else if (!(sum.error <= (most_mean_error + unseen_ / 4) * sum.size + floor)) {
+      estimates.doubt = {fmt::format("the integral over {} does not settle{}", names_,
+                                     is_bounded ? "" : ", so this mean may not exist"),
+                         is_bounded ? "" : "ask for a median or an interval instead"};
     }
     estimates.values.push_back(std::clamp(sum.value, range.low, range.high));
     estimates.errors.push_back(sum.error + (unseen_ > 0 ? unseen_ * sum.size : 0));
@@ -184,13 +185,14 @@ class Integrator : public Quadrature {
 };
 
 // Where a location meets a datum as a scale goes to 0, the line along the scale has no finite integral, though every
-// line along the location has. Such a needle ends in rounding, which has been seen to move 0.03% of the mass.
+// line along the location has. Such a needle ends in rounding, which has been seen to move 0.17% of the mass.
+// That much is added to every error, and no integral can settle far below it.
 std::shared_ptr<Integrator> in_other_order(Part part, Settings settings) {
   if (part.unknowns.size() != 2 || has_parent_among(part.unknowns[1], UnknownSet(part.unknowns[0].node)))
     return nullptr;
   std::swap(part.unknowns[0], part.unknowns[1]);
   settings.time_limit /= 2;
-  constexpr double unseen = 1e-3;
+  constexpr double unseen = 2e-3;
   auto integrator = std::make_shared<Integrator>(part, settings, unseen);
   return integrator->why_not(settings) ? nullptr : integrator;
 }

@@ -95,6 +95,7 @@ Split split_array(const Expr& x, std::span<const Split> parts) {
 
 Split split(const Expr& x, int depth = deepest) {
   if (x.is(Op::exp)) return {1.0, x.arg(0)};
+  if (x.is(Op::power) && x.arg(0).is(Op::exp)) return {1.0, x.arg(0).arg(0) * x.arg(1)};
   if (const Expr base = is_exponential(x) ? log_of_base(x.arg(0)) : Expr()) return {1.0, x.arg(1) * base};
   const bool is_wide_difference = x.is(Op::subtract) && !std::isfinite(x.range().high - x.range().low);
   if (depth == 0 || !(passes_on_scale(x) || is_wide_difference)) return {x};
@@ -113,6 +114,19 @@ Expr log_of_exponentials(const Expr& x) {
   if (!is_addition(x) || !adds_exponentials(x)) return {};
   const Split found = split(x);
   return found.factor.is_all(1) ? found.exponent : Expr();
+}
+
+Split split_product(const Expr& x, int depth = 2) {
+  if (depth == 0 || !(x.is(Op::multiply) || x.is(Op::divide))) return split(x, 0);
+  const Split a = split_product(x.arg(0), depth - 1), b = split_product(x.arg(1), depth - 1);
+  return a.is_plain() && b.is_plain() ? Split{x} : split_map(x, a, b);
+}
+
+Expr with_one_exponential(Op op, const Expr& left, const Expr& right) {
+  if (left.known() || right.known()) return {};
+  const Split a = split_product(left), b = a.is_plain() ? a : split_product(right);
+  if (b.is_plain()) return {};
+  return map(op, {a.factor, b.factor}) * exp(op == Op::divide ? a.exponent - b.exponent : a.exponent + b.exponent);
 }
 
 // x, if `sum` is 1 + x.
@@ -143,6 +157,7 @@ Expr with_small_digits(const Expr& x, int depth = 3) {
 Expr map_without_overflow(Op op, std::vector<Expr> args) {
   Expr safe;
   if (op == Op::divide && adds_exponentials(args[1])) safe = quotient(args[0], args[1]);
+  if ((op == Op::divide || op == Op::multiply) && !safe) safe = with_one_exponential(op, args[0], args[1]);
   if (op == Op::divide && !safe && !args[1].known()) args[0] = with_small_digits(args[0]);
   for (std::size_t k = 0; k < 2 && op == Op::multiply; ++k) {
     if (divides_by_unknown(args[k])) args[1 - k] = with_small_digits(args[1 - k]);

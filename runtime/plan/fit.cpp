@@ -293,8 +293,9 @@ class Solver {
     const auto draws = [&](std::size_t count) {
       return evenly_spread(fit_.sampler ? fit_.sampler->points() : fit_.quadrature->draw(count, rng), count);
     };
-    fit_.rounding_doubt = doubt_about_lost_mass(fit_.core, draws);
-    if (!fit_.rounding_doubt) fit_.rounding_doubt = doubt_about_cancelling_terms(fit_.core, draws);
+    for (const auto check : {doubt_about_offset_exponentials, doubt_about_lost_mass, doubt_about_cancelling_terms}) {
+      if (!fit_.rounding_doubt) fit_.rounding_doubt = check(fit_.core, draws);
+    }
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.

@@ -40,6 +40,13 @@ KeySet fragile_nodes(const Part& part, std::span<const Expr> nodes) {
   return fragile;
 }
 
+// An exponential has the rounding of its exponent too.
+Expr roundings_in(const Expr& x, int depth = 2) {
+  if (x.is(Op::exp)) return 1 + min(abs(x.arg(0)), 700.0) / 2;
+  if (depth == 0 || !(x.is(Op::multiply) || x.is(Op::divide))) return 1.0;
+  return max(roundings_in(x.arg(0), depth - 1), roundings_in(x.arg(1), depth - 1));
+}
+
 // The last of the nodes, with each fragile one a digit or two smaller. Smaller, so that a chance stays a chance.
 Expr rounded_otherwise(std::span<const Expr> nodes, const KeySet& fragile) {
   KeyMap<Expr> moved;
@@ -48,18 +55,57 @@ Expr rounded_otherwise(std::span<const Expr> nodes, const KeySet& fragile) {
     std::vector<Expr> args;
     for (const Expr& arg : node->args) args.push_back(moved.at(arg.key()));
     Expr same = args.empty() ? node : rebuild(node, std::move(args));
-    if (fragile.contains(node.key())) same = same * (1 - 0x1p-53 * static_cast<double>(1 + count++ % 3));
+    if (fragile.contains(node.key()))
+      same = same * (1 - 0x1p-53 * static_cast<double>(1 + count++ % 3) * roundings_in(node));
     moved[node.key()] = std::move(same);
   }
   return moved.at(nodes.back().key());
 }
 
+Expr exponential_factor_of(const Expr& x, int depth = 2) {
+  if (x.size() > 1 && (x.is(Op::exp) || x.is(Op::power))) return x;
+  if (depth == 0 || !(x.is(Op::multiply) || x.is(Op::divide))) return {};
+  const Expr first = exponential_factor_of(x.arg(0), depth - 1);
+  return first ? first : exponential_factor_of(x.arg(1), depth - 1);
+}
+
 }  // namespace
+
+Expr offset_exponent_in(const Expr& e) {
+  std::vector<Expr> exponents{0.0};
+  for (const Expr& node : topological({&e, 1})) {
+    if (!(node.is(Op::multiply) || node.is(Op::divide)) || node.arg(0).known() || node.arg(1).known()) continue;
+    const Expr power = exponential_factor_of(node, 3);
+    if (!power) continue;
+    const Expr sizes = abs(log(abs(power))), least = reduce(Op::min, sizes);
+    const Expr is_offset = less(reduce(Op::max, abs(log(abs(node)))), least / 2);
+    exponents.push_back(select(is_offset, reduce(Op::max, sizes), 0.0));
+  }
+  return reduce(Op::max, concat(std::move(exponents)));
+}
+
+Diagnostic offset_too_far(const Part& part) {
+  return {
+      fmt::format("at plausible values of {}, an exponential is too huge or too tiny to compute with", part.names()),
+      "count the predictor from a typical value, as in `a * exp(r * (year - 2000))`",
+      part.terms.empty() ? Span() : part.terms.back().span};
+}
+
+std::optional<Diagnostic> doubt_about_offset_exponentials(const Part& part,
+                                                          const std::function<Points(std::size_t)>& draws) {
+  constexpr std::size_t count = 64;
+  const Expr exponent = offset_exponent_in(part.log_likelihood());
+  if (exponent.known()) return std::nullopt;
+  const Points points = draws(count);
+  const auto is_too_far = [](double x) { return x > largest_safe_exponent; };
+  if (points.count == 0 || std::ranges::none_of(values_at(exponent, points), is_too_far)) return std::nullopt;
+  return offset_too_far(part);
+}
 
 std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,
                                                        const std::function<Points(std::size_t)>& draws) {
   constexpr std::size_t count = 128;
-  constexpr double negligible_change = 0.1;
+  constexpr double negligible_change = 0.02;
   const Expr log_likelihood = part.log_likelihood();
   const std::vector<Expr> nodes = topological({&log_likelihood, 1});
   const KeySet fragile = fragile_nodes(part, nodes);

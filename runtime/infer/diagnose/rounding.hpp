@@ -12,6 +12,14 @@ namespace bmod {
 std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,
                                                        const std::function<Points(std::size_t count)>& draws);
 
+// With a calendar year in a * e^(r * year), the exponential is far from 1 in every row, and `a` offsets it. Gives the
+// size of the largest such exponent, or 0.
+Expr offset_exponent_in(const Expr& e);
+constexpr double largest_safe_exponent = 680;
+Diagnostic offset_too_far(const Part& part);
+std::optional<Diagnostic> doubt_about_offset_exponentials(const Part& part,
+                                                          const std::function<Points(std::size_t count)>& draws);
+
 // Beyond 2^53 a double has lost the last digits of a count, on which a remainder or a near tie rests.
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points);
 

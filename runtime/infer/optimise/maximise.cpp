@@ -4,6 +4,7 @@
 
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/optimise/collapse.hpp"
@@ -248,6 +249,13 @@ class Maximiser {
   }
 
   std::optional<Diagnostic> judge() {
+    // Such a ridge is so curved that searches stall on it together, and only a smooth top shows that they are done.
+    constexpr double sharply_curved = 60;
+    const double offset = Substitution(space_.free, Expr(best_.point))(offset_exponent_in(objective_)).value();
+    if (offset > sharply_curved && !best_.unbounded && !rival_ && is_complete_) {
+      if (best_.is_regular && offset < largest_safe_exponent) return std::nullopt;
+      return offset_too_far(part_);
+    }
     const auto is_far_out = [&](Edge edge) { return edge.side * best_.point[edge.coordinate] > far_out; };
     const bool is_settled = (best_.is_regular || (is_confirmed_ && !rival_)) && !is_as_narrow_as_rounding() &&
                             std::ranges::none_of(edges_, is_far_out);

@@ -6,6 +6,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "runtime/infer/forward.hpp"
 #include "runtime/kernel/program.hpp"
 
 namespace bmod {
@@ -275,6 +276,27 @@ Points constrained_points(const Part& part, const Unconstrained& space, std::spa
   Program program(point_nodes(part, space), space.values);
   const std::size_t count = rows.size() / program.input_size();
   return {part.nodes(), count, program.evaluate(rows, count)};
+}
+
+std::vector<double> free_rows(const Part& part, const Points& points) {
+  std::vector<Expr> columns;
+  for (const Unknown& unknown : part.unknowns) columns.push_back(unconstrain(unknown, unknown.node));
+  for (const Unknown& unknown : part.unknowns) {
+    if (has_discrete_prior(unknown)) columns.push_back(unknown.node);
+  }
+  return values_at(concat(std::move(columns)), points);
+}
+
+std::vector<double> stepped_out(const Unconstrained& space, std::span<const double> rows, std::size_t count,
+                                double stride) {
+  const std::size_t width = rows.size() / count;
+  std::vector<double> outer(rows.begin(), rows.end());
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::size_t other = (k + count / 3) % count;
+    for (std::size_t i = 0; i < space.free.size(); ++i)
+      outer[k * width + i] += stride * (rows[k * width + i] - rows[other * width + i]);
+  }
+  return outer;
 }
 
 }  // namespace bmod

@@ -38,4 +38,11 @@ std::vector<Expr> point_nodes(const Part& part, const Unconstrained& space);
 // The part's unknowns at such points, a row each.
 Points constrained_points(const Part& part, const Unconstrained& space, std::span<const double> rows);
 
+// The inverse of `constrained_points`.
+std::vector<double> free_rows(const Part& part, const Points& points);
+
+// Each of `count` rows, moved away from another by `stride` times the gap between their free coordinates.
+std::vector<double> stepped_out(const Unconstrained& space, std::span<const double> rows, std::size_t count,
+                                double stride);
+
 }  // namespace bmod

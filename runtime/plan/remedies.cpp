@@ -25,6 +25,15 @@ std::shared_ptr<Sampler> if_sound(const SamplerClaim& claim) {
   return sampler != nullptr && !(*sampler)->doubt() ? *sampler : nullptr;
 }
 
+// Draws never go where the rule has missed the integrand, as behind a wall. So it is checked beyond them too.
+bool is_close(const OwnIntegrals& integrals, const Part& rest, const Points& draws, double most_error) {
+  constexpr double stride = 1, most_error_beyond = 0.25;
+  if (!(integrals.error_at(draws) < most_error)) return false;
+  const Unconstrained space(rest);
+  const std::vector<double> outer = stepped_out(space, free_rows(rest, draws), draws.count, stride);
+  return integrals.error_at(constrained_points(rest, space, outer)) < most_error_beyond;
+}
+
 }  // namespace
 
 Remedies::Remedies(const SamplerRequest& request) : request_(request) {}
@@ -82,7 +91,7 @@ std::optional<Cure> Remedies::by_own_integrals() {
   const auto claim = Quadrature::claim(rest.part, rest.settings);
   if (const auto* quadrature = std::get_if<std::shared_ptr<Quadrature>>(&claim)) {
     Rng rng(rest.seed);
-    if (integrals.error_at((*quadrature)->draw(4 * lanes, rng)) < most_error_if_exact) {
+    if (is_close(integrals, rest.part, (*quadrature)->draw(4 * lanes, rng), most_error_if_exact)) {
       found.quadrature = *quadrature;
       return found;
     }
@@ -94,7 +103,7 @@ std::optional<Cure> Remedies::by_own_integrals() {
        {Next{"importance", claim_importance}, is_count ? chains : patches, is_count ? patches : chains}) {
     if (Run::current().deadline.is_up() || !(found.sampler = if_sound(sample(rest)))) continue;
     found.method = find_method(name).value();
-    if (integrals.error_at(found.sampler->points()) < most_error_if_sampled) return found;
+    if (is_close(integrals, rest.part, found.sampler->points(), most_error_if_sampled)) return found;
     const std::string reason = fmt::format("no short rule integrates `{}` out closely enough", own.effect.name);
     failures.push_back({Method::quadrature, {}, {{reason, own.effect.span}}});
     break;

@@ -108,16 +108,6 @@ class FailureProbe {
   Program program_;
 };
 
-// Laid out as in point_nodes.
-std::vector<double> free_rows(const Part& part, const Points& points) {
-  std::vector<Expr> columns;
-  for (const Unknown& unknown : part.unknowns) columns.push_back(unconstrain(unknown, unknown.node));
-  for (const Unknown& unknown : part.unknowns) {
-    if (has_discrete_prior(unknown)) columns.push_back(unknown.node);
-  }
-  return values_at(concat(std::move(columns)), points);
-}
-
 }  // namespace
 
 Diagnostic solve_given_up(const Part& part) {
@@ -139,16 +129,14 @@ std::optional<Diagnostic> doubt_about_lost_mass(const Part& part, const std::fun
   const Unconstrained space(part);
   FailureProbe probe(part, space, weak);
   const std::vector<double> rows = free_rows(part, points);
-  const std::size_t width = rows.size() / count, dimension = space.free.size();
+  const std::vector<double> outer = stepped_out(space, rows, count, stride);
+  const std::size_t width = rows.size() / count;
 
   double lowest = infinity;
-  std::vector<double> outer = rows;
   const auto at_draws = probe.at(rows);
   for (std::size_t k = 0; k < count; ++k) {
     if (at_draws[k].is_given_up) return solve_given_up(part);
     if (std::isfinite(at_draws[k].log_density)) lowest = std::min(lowest, at_draws[k].log_density);
-    const std::span<const double> other = row_of(rows, width, (k + count / 3) % count);
-    for (std::size_t i = 0; i < dimension; ++i) outer[k * width + i] += stride * (rows[k * width + i] - other[i]);
   }
 
   const auto beyond = probe.at(outer);

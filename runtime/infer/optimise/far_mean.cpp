@@ -13,12 +13,6 @@
 namespace bmod {
 namespace {
 
-std::vector<double> free_rows(const Part& part, const Points& points) {
-  std::vector<Expr> coordinates;
-  for (const Unknown& unknown : part.unknowns) coordinates.push_back(unconstrain(unknown, unknown.node));
-  return values_at(concat(std::move(coordinates)), points);
-}
-
 // Along each axis, and each diagonal of two.
 std::vector<double> rings_round(const Ellipse& shape) {
   const std::size_t d = shape.dimension();

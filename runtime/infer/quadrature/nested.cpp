@@ -85,14 +85,14 @@ void hint_at_landmarks(Function& marks, std::size_t axis, double other, const Ef
   }
 }
 
-// Where the likelihood has levelled off, a narrow prior makes a peak of its own.
-void hint_at_prior(const Space& space, std::size_t axis, Curve& curve) {
+std::optional<double> prior_median(const Space& space, std::size_t axis) {
   const auto& offsets = space.coordinates().offsets;
   const auto owner = static_cast<std::size_t>(std::ranges::upper_bound(offsets, axis) - offsets.begin() - 1);
   const Unknown& unknown = space.part().unknowns[owner];
   const Dist& prior = unknown.prior;
-  if (const Expr median = prior.known() && prior.is_normalised() && prior.width == 1 ? prior.quantile(0.5) : Expr())
-    curve.hints.push_back(unconstrain(unknown, broadcast(median, prior.size())).value(axis - offsets[owner]));
+  const Expr median = prior.known() && prior.is_normalised() && prior.width == 1 ? prior.quantile(0.5) : Expr();
+  if (!median) return std::nullopt;
+  return unconstrain(unknown, broadcast(median, prior.size())).value(axis - offsets[owner]);
 }
 
 // Each datum may then have a ridge of its own, which need not run straight from any summit.
@@ -101,13 +101,16 @@ bool may_have_ridges(const Space& space) {
                              [](const Expr& node) { return node->op == Op::logaddexp && node.size() <= most_ridges; });
 }
 
+bool is_spike(const Peak& peak) { return peak.scale < 1e-15 * std::abs(peak.place); }
+
 }  // namespace
 
 Survey survey_of(Space& space, std::size_t axis, double other) {
   Curve curve{density_along(space, axis, other), regime_along(rows_of(space.regime()), axis, other), space.reach(axis)};
   if (std::optional<Function> marks = landmarks(space, space.log_density())) {
     hint_at_landmarks(*marks, axis, other, single_effort, curve);
-    hint_at_prior(space, axis, curve);
+    // Where the likelihood has levelled off, a narrow prior makes a peak of its own.
+    if (const auto median = prior_median(space, axis)) curve.hints.push_back(*median);
   }
   return survey(curve, single_effort);
 }
@@ -121,6 +124,8 @@ Nested::Nested(Space& space, const Survey& survey)
 Nested::Nested(Space& space, std::vector<Summit> summits, std::array<Reach, 2> reaches)
     : space_(space), summits_(std::move(summits)), reaches_(reaches) {
   if (may_have_ridges(space)) landmarks_ = landmarks(space, space.log_density());
+  if (const auto median = landmarks_ ? prior_median(space, 0) : std::nullopt)
+    drops_spikes_ = std::ranges::none_of(survey_across(*median).peaks, is_spike);
   const auto log_masses = [this](std::span<const double> places) {
     std::vector<double> values;
     for (const double x : places) values.push_back(kept_line_across(x).log_mass());
@@ -147,13 +152,22 @@ Along Nested::regime_along_outer(const Rows& regime) const {
   return regime_along(regime, 0, summits_.empty() ? 0.1 : summits_[0].at(0, 0.1)[1]);
 }
 
-Line Nested::line_across(double x) {
+Survey Nested::survey_across(double x) {
   Curve curve{density_along(space_, 1, x), regime_along(rows_of(space_.regime()), 1, x), reaches_[1]};
   for (const Summit& summit : summits_) {
     for (const double z : {-1, 0, 1}) curve.hints.push_back(summit.at((x - summit.place[0]) / summit.scale_x, z)[1]);
   }
   if (landmarks_) hint_at_landmarks(*landmarks_, 1, x, inner_effort, curve);
-  return {curve.log_density, survey(curve, inner_effort), inner_effort};
+  return survey(curve, inner_effort);
+}
+
+// A ridge that narrows without end becomes a spike, which is seen only if a double lies right on it, and is then
+// weighed as if it were as wide as rounding. It is left out. On its way there it crosses lines whose whole weight
+// counts as error, so the integral settles only if little was left.
+Line Nested::line_across(double x) {
+  Survey found = survey_across(x);
+  if (drops_spikes_) std::erase_if(found.peaks, is_spike);
+  return {density_along(space_, 1, x), found, inner_effort};
 }
 
 const Line& Nested::kept_line_across(double x) {

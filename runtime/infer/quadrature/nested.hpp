@@ -51,6 +51,7 @@ class Nested {
   WeightedPoints nodes();
 
  private:
+  Survey survey_across(double x);
   Line line_across(double x);
   const Line& kept_line_across(double x);
   Along regime_along_outer(const Integrand::Rows& regime) const;
@@ -63,6 +64,7 @@ class Nested {
   std::optional<Line> outer_;
   double error_ = 0;
   bool falls_off_ = true;
+  bool drops_spikes_ = false;  // only where a typical line has none
 };
 
 }  // namespace bmod::quadrature

@@ -1,7 +1,6 @@
 // Numbers as text. A `place` is the power of ten of the last digit.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 
@@ -12,24 +11,6 @@ std::string spelling_of(double number);
 
 std::string in_decimals(double value, int place);  // 1200.50
 std::string in_powers(double value, int place);    // 1.25e+09, without trailing zeros
-
-// The same for the millions of numbers that draws have. Finding the digits of many before any is written lets the
-// processor work on several at once.
-class Decimals {
- public:
-  static constexpr std::size_t room = 40;  // that `write` may use
-
-  void set(double value, int decimals);
-  void clear() { first_ = -1; }
-
-  explicit operator bool() const { return first_ >= 0; }  // not with over fifteen digits, or what may be a tie
-  char* write(char* at) const;                            // gives the end
-
- private:
-  std::array<char, 32> digits_{};  // sixteen, and as many that may be copied with them
-  int first_ = -1, decimals_ = 0;
-  bool is_negative_ = false;
-};
 
 // The power of ten of the leading digit.
 int magnitude_of(double x);

@@ -92,11 +92,7 @@ void number_texts(Columns& columns, Draws& draws) {
   if (!texts.empty()) columns.comments += fmt::format("# texts by number: {}\n", json_list(texts));
 }
 
-struct RowTexts {
-  csv::DrawRows values, statistics;
-};
-
-std::string chain_text(const Columns& columns, const Draws& draws, RowTexts& text, const ChainLayout& layout,
+std::string chain_text(const Columns& columns, const Draws& draws, csv::DrawRows& text, const ChainLayout& layout,
                        std::size_t chain) {
   const std::size_t rows = layout.length, width = columns.names.size();
   const bool has_statistics = !draws.statistics.names.empty();
@@ -116,12 +112,9 @@ std::string chain_text(const Columns& columns, const Draws& draws, RowTexts& tex
   if (statistics.size() >= 7)
     fmt::format_to(to, "# Adaptation terminated\n# Step size = {}\n# Diagonal elements of inverse mass matrix:\n# 1\n",
                    draws.statistics.values[2]);
-  for (std::size_t k = 0; k < rows; ++k) {
-    const std::size_t row = layout.row(chain, k);
-    out += has_statistics ? text.statistics.text_of(row) : "0,0,0,0,0,";
-    out += text.values.text_of(row);
-    out.back() = '\n';
-  }
+  std::vector<std::size_t> own(rows);
+  for (std::size_t k = 0; k < rows; ++k) own[k] = layout.row(chain, k);
+  text.append_lines(own, out);
   out +=
       "#  Elapsed Time: 0 seconds (Warm-up)\n#                0 seconds (Sampling)\n#                0 seconds "
       "(Total)\n";
@@ -144,7 +137,10 @@ void write_draws(Inference& inference, const std::filesystem::path& directory, F
   const Expr all = concat(columns.values);
   Draws draws = in_time(inference, [&] { return Posterior(inference, all).draws(all, {}, Resampling::whole_run); });
   number_texts(columns, draws);
-  RowTexts text{{draws.values, columns.names.size()}, {draws.statistics.values, draws.statistics.names.size()}};
+  const csv::DrawRows::Table values{draws.values, columns.names.size()},
+      statistics{draws.statistics.values, draws.statistics.names.size()};
+  csv::DrawRows text =
+      statistics.width > 0 ? csv::DrawRows("", {statistics, values}) : csv::DrawRows("0,0,0,0,0,", {values});
   const ChainLayout layout(draws, inference.settings);
   const std::size_t chains = layout.chains, wanted = inference.settings.draws.value_or(0);
   if (const std::size_t rows = draws.count / chains * chains; rows < wanted && wanted - rows < chains) {

@@ -2,32 +2,42 @@
 // longer than drawing them.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
-
-#include "runtime/io/digits.hpp"
 
 namespace bmod::csv {
 
 class DrawRows {
  public:
-  DrawRows(std::span<const double> values, std::size_t width);
-
-  // Each number is followed by a comma. The text lasts until the next call.
-  std::string_view text_of(std::size_t row);
-
- private:
-  // Numbers of a size from `least` to `most` are rounded. Others would keep under seven digits, or over fifteen.
-  struct Precision {
-    int decimals = 0;
-    double least = 0, most = 0;
+  struct Table {
+    std::span<const double> values;
+    std::size_t width;
   };
 
-  std::span<const double> values_;
-  std::vector<Precision> precisions_;
-  std::vector<Decimals> digits_;
-  std::string text_;
+  // A line is `opening`, and then one row of each table.
+  DrawRows(std::string_view opening, std::vector<Table> tables);
+
+  void append_lines(std::span<const std::size_t> rows, std::string& text);
+
+ private:
+  static int decimals_for(const Table& table, std::size_t column);
+  void round_numbers();
+  void find_digits();
+  char* write_number(std::size_t i, char* at) const;
+
+  std::string opening_;
+  std::vector<Table> tables_;
+  std::size_t width_;
+
+  // A block of rows goes through each stage together. Alone, a number is one long chain of multiplications.
+  std::vector<int> decimals_;
+  std::vector<double> scales_, numbers_, rounded_;
+  std::vector<std::uint32_t> eights_;
+  std::vector<std::uint16_t> fours_;
+  std::vector<std::uint8_t> twos_;
+  std::vector<char> digits_, lines_;
 };
 
 }  // namespace bmod::csv

@@ -107,7 +107,7 @@ set_target_properties(cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_executable(bmod cli/main.cpp)
 target_link_libraries(bmod PRIVATE cli)
 if(NOT BMOD_SANITIZE)  # loading the C++ library takes a quarter of a short run
-  target_link_options(bmod PRIVATE -static-libstdc++ -static-libgcc)
+  target_link_options(bmod PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
 endif()
 
 if(MPI_CXX_FOUND)

@@ -91,7 +91,7 @@ class Workers {
 
   // Up to `most_threads`, as far as each has enough of these jobs to pay for its start.
   static Workers for_short_jobs(std::size_t count, std::size_t most_threads) {
-    constexpr std::size_t jobs_worth_a_thread = 8;
+    constexpr std::size_t jobs_worth_a_thread = 16;
     return Workers(std::min(most_threads, count / jobs_worth_a_thread + 1));
   }
 

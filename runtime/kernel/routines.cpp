@@ -120,19 +120,27 @@ Routine find_routine(const Step& step, unsigned narrow) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#if HWY_ARCH_X86
+#ifdef __clang__
+using _Bool = bool;  // which the header needs
+#endif
+#include <sys/platform/x86.h>
+#endif
+
 namespace bmod::kernel {
 
 // Highway's own dispatch lives in a shared library that spends milliseconds calibrating a timer when it is loaded.
+// The C library has asked the processor already, and asking again is slow in a virtual machine.
 std::vector<Routines> available_routines() {
   std::vector<Routines> available;
 #if HWY_TARGETS & HWY_AVX3
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw")) {
+  if (CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512VL) && CPU_FEATURE_ACTIVE(AVX512DQ) &&
+      CPU_FEATURE_ACTIVE(AVX512BW)) {
     available.push_back(N_AVX3::table);
   }
 #endif
 #if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+  if (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(BMI2)) {
     available.push_back(N_AVX2::table);
   }
 #endif

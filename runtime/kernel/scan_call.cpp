@@ -1,6 +1,7 @@
 // A scan runs as a program for a stretch of its steps, again and again. The stretch is long enough that the cost of a
 // call does not show, and short enough to stay in the first-level cache.
 #include <algorithm>
+#include <cmath>
 
 #include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
@@ -11,10 +12,10 @@ namespace {
 
 constexpr std::size_t stretch_cells = 384;
 
-// Stretches of one length cover the steps with little to spare.
+// Stretches of one length cover the steps with little to spare. A short scan takes longer to compile than to run.
 std::size_t stretch_length(const Scan& scan) {
-  const std::size_t steps = scan.body().steps,
-                    longest = std::max<std::size_t>(stretch_cells / scan.numbers_in_step(), 1);
+  const std::size_t steps = scan.body().steps, worth_compiling = 1 + static_cast<std::size_t>(std::sqrt(steps));
+  const std::size_t longest = std::clamp<std::size_t>(stretch_cells / scan.numbers_in_step(), 1, worth_compiling);
   const std::size_t count = (steps + longest - 1) / longest;
   return (steps + count - 1) / count;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "lang/graph/fold.hpp"
@@ -44,12 +45,21 @@ Key key_of_array(const std::vector<T>& items, Bits bits) {
   return items.size() == 1 ? streams[0] : combine(combine(streams[0], streams[1]), combine(streams[2], streams[3]));
 }
 
-Range range_of_values(std::span<const double> values) {
-  const auto [low, high] = bounds_of(values);
-  const Range range{low, high, std::ranges::all_of(values, [](double x) {
-                      return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
-                    })};
-  return range.low <= range.high ? range : Range{};
+// A block at a time, so that a long array comes from memory once.
+void describe_values(Node& node) {
+  constexpr std::size_t block = 1024;
+  const auto is_whole = [](double x) {
+    return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
+  };
+  Range range{infinity, -infinity, true};
+  for (std::size_t first = 0; first < node.size; first += block) {
+    const std::span<const double> some = std::span(node.values).subspan(first, std::min(block, node.size - first));
+    const auto [low, high] = bounds_of(some);
+    range = hull(range, {low, high, range.whole && std::ranges::all_of(some, is_whole)});
+    node.holds_nan = node.holds_nan || (std::isnan(std::reduce(some.begin(), some.end())) &&
+                                        std::ranges::any_of(some, [](double x) { return std::isnan(x); }));
+  }
+  node.range = range.low <= range.high ? range : Range{};
 }
 
 // The range of a sum of between `fewest` and `most` such numbers.
@@ -254,8 +264,8 @@ Expr::Expr(double value) {
 Expr::Expr(std::vector<double> values, std::vector<double> errors) {
   Draft node = draft(Kind::constant, values.size(), {});
   node->key = key_of_array(values, [](double value) { return std::bit_cast<Key>(value); });
-  node->range = range_of_values(values);
   node->values = std::move(values);
+  describe_values(*node);
   if (std::any_of(errors.begin(), errors.end(), [](double error) { return error != 0; })) {
     node->errors = std::move(errors);
   }

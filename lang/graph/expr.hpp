@@ -95,6 +95,7 @@ struct Node {
   std::uint64_t unknown_mask = 0;  // a bit for each unknown below, by its key: searches skip nodes without it
   Kind kind = Kind::constant;
   Op op = Op::add;
+  bool holds_nan = false;  // of a constant; `missing` is one
   std::size_t size = 0;
   std::vector<double> values;  // of a constant
   std::vector<double> errors;  // of a constant that comes from inexact answers, or else empty

@@ -15,6 +15,7 @@ Expr beside(const Expr& values, const Expr& logs) {
   node->values = values->values;
   node->errors = values->errors;
   node->range = {values.range().low, values.range().high, false};
+  node->holds_nan = values->holds_nan;
   node->logs = broadcast(logs, values.size());
   return Expr(std::shared_ptr<const Node>(std::move(node)));
 }

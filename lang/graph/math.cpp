@@ -93,9 +93,13 @@ Expr take_rows(const Expr& x, std::span<const std::uint32_t> rows, std::size_t w
   return gather(x, std::move(index));
 }
 
-Expr transpose(const Expr& x, std::size_t rows, std::size_t columns) {
-  Index index(rows * columns);
-  for (std::size_t i = 0; i < index.size(); ++i) index[i] = i % rows * columns + i / rows;
+Expr transpose(const Expr& x, std::size_t rows, std::size_t columns, std::size_t width) {
+  Index index(rows * columns * width);
+  for (std::size_t column = 0, next = 0; column < columns; ++column) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t k = 0; k < width; ++k) index[next++] = (row * columns + column) * width + k;
+    }
+  }
   return gather(x, std::move(index));
 }
 

@@ -56,7 +56,7 @@ Expr slice(const Expr& x, std::size_t first, std::size_t count);
 Expr repeat_each(const Expr& x, std::size_t times);  // a a b b
 Expr tile(const Expr& x, std::size_t times);         // a b a b
 Expr take_rows(const Expr& x, std::span<const std::uint32_t> rows, std::size_t width);
-Expr transpose(const Expr& x, std::size_t rows, std::size_t columns);
+Expr transpose(const Expr& x, std::size_t rows, std::size_t columns, std::size_t width = 1);  // of each cell
 Expr diagonal(const Expr& matrix, std::size_t n);
 Expr diagonal_matrix(const Expr& entries);
 

@@ -117,13 +117,19 @@ Choice choice_of(std::span<const Axis> axes, const Subscript& subscript, std::st
 Expr all_sums(const Expr& first, const Expr& second) {
   limits::check_array_size(static_cast<double>(first.size()) * static_cast<double>(second.size()));
   if (first.size() == 1 || second.size() == 1) return first + second;
-  if (!first.known() || !second.known()) return repeat_each(first, second.size()) + tile(second, first.size());
-  std::vector<double> sums;
-  sums.reserve(first.size() * second.size());
-  for (const double a : first.values()) {
-    for (const double b : second.values()) sums.push_back(a + b);
+  return repeat_each(first, second.size()) + tile(second, first.size());
+}
+
+// Known offsets, which have been checked, go straight into an index.
+Expr pick_at_all_sums(const Expr& x, const Expr& first, const Expr& second) {
+  const auto is_plain = [](const Expr& offsets) { return offsets.known() && !offsets->holds_nan; };
+  if (!is_plain(first) || !is_plain(second)) return pick(x, all_sums(first, second));
+  limits::check_array_size(static_cast<double>(first.size()) * static_cast<double>(second.size()));
+  Index index(first.size() * second.size());
+  for (auto next = index.begin(); const double a : first.values()) {
+    for (const double b : second.values()) *next++ = static_cast<std::uint32_t>(a + b);
   }
-  return Expr(std::move(sums));
+  return gather(x, std::move(index));
 }
 
 // Arrays of indexes pair up, and their common shape stands where the first of them does.
@@ -141,9 +147,9 @@ Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used
     choice.positions = choice.positions * static_cast<double>(stride);
     if (choice.pairs) paired_offsets = paired_offsets + stretch(choice.positions, choice.shape, paired);
   }
-  Expr offsets = 0.0;
+  Expr offsets = 0.0, last = 0.0;
   const auto cross = [&](const Expr& more, const Shape& axes) {
-    offsets = all_sums(offsets, more);
+    offsets = all_sums(offsets, std::exchange(last, more));
     shape.insert(shape.end(), axes.begin(), axes.end());
   };
   bool placed = false;
@@ -153,7 +159,7 @@ Array gathered(const Array& array, std::vector<Choice> choices, std::size_t used
   }
   if (!trailing.empty()) cross(Expr(Axis(width).labels()) - 1, trailing);
   check_axis_count(shape.size());
-  return {pick(array.data, offsets), std::move(shape), array.element, array.why_text};
+  return {pick_at_all_sums(array.data, offsets, last), std::move(shape), array.element, array.why_text};
 }
 
 // Known single indexes need no arrays of positions.

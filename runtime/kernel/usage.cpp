@@ -7,6 +7,7 @@ namespace bmod::kernel {
 namespace {
 
 bool holds_missing(const Expr& node, const Usage* earlier) {
+  if (!node->holds_nan) return false;
   if (node->values.size() > 1 && earlier != nullptr && earlier->contains(node)) return earlier->may_be_missing(node);
   return std::ranges::any_of(node->values, [](double x) { return is_missing(x); });
 }

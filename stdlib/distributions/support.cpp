@@ -62,6 +62,12 @@ std::optional<std::size_t> first_false(const Expr& truths) {
   return found == truths.values().end() ? std::nullopt : std::optional<std::size_t>(found - truths.values().begin());
 }
 
+// Data are checked against their bounds each time that their density is written out.
+bool is_plainly_ordered(const Expr& a, const Expr& b) {
+  const auto is_plain = [](const Expr& x) { return x.known() && x->errors.empty() && !x->holds_nan; };
+  return a.range().high <= b.range().low && is_plain(a) && is_plain(b);
+}
+
 }  // namespace
 
 Range Support::range() const {
@@ -73,8 +79,8 @@ Range Support::range() const {
 
 Expr Support::contains(const Expr& x, std::size_t width) const {
   if (kind == Kind::listed) return all_in_row(values.empty() ? 0.0 : look_up(values, x).found, width);
-  Expr inside = both(lower.is_all(-infinity) ? 1.0 : surely_ordered(lower, x),
-                     upper.is_all(infinity) ? 1.0 : surely_ordered(x, upper));
+  Expr inside = both(lower.is_all(-infinity) || is_plainly_ordered(lower, x) ? 1.0 : surely_ordered(lower, x),
+                     upper.is_all(infinity) || is_plainly_ordered(x, upper) ? 1.0 : surely_ordered(x, upper));
   if (x.known() && (std::isinf(x.range().low) || std::isinf(x.range().high)))
     inside = both(inside, less(abs(x), infinity));
   if (is_discrete() && !x.range().whole) inside = both(inside, equal(floor(x), x));

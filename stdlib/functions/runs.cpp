@@ -12,9 +12,7 @@ Expr axis_first(const Array& x, std::size_t axis) {
   const auto position = x.shape.begin() + static_cast<std::ptrdiff_t>(axis);
   const std::size_t outer = size_of(Shape(x.shape.begin(), position)), length = position->length();
   if (outer == 1) return x.data;
-  Index blocks(outer * length);
-  for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = i % outer * length + i / outer;
-  return take_rows(x.data, blocks, size_of(Shape(position + 1, x.shape.end())));
+  return transpose(x.data, outer, length, size_of(Shape(position + 1, x.shape.end())));
 }
 
 }  // namespace

@@ -220,6 +220,7 @@ class Reader {
   Sequence read_piece(Place place, std::size_t depth) {
     poll_interrupt();
     Sequence items(place);
+    items.reserve(std::ranges::count(tokens_.rest(), ',') + 1);
     do {
       append(items, place, depth + 1);
     } while (tokens_.take(','));

@@ -54,7 +54,7 @@ struct Repeats {
 std::optional<Repeats> repeats_in(std::vector<Expr> formula, std::size_t rows) {
   std::erase_if(formula, is_pointwise);
   Repeats repeats;
-  std::unordered_map<Key, std::uint32_t> kinds;
+  KeyMap<std::uint32_t> kinds(2 * std::min(rows, trial_rows));
   for (std::size_t row = 0; row < rows; ++row) {
     const auto [kind, is_new] = kinds.try_emplace(key_of_row(formula, row), kinds.size());
     if (is_new) repeats.distinct.push_back(row);

@@ -8,6 +8,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
+#include "runtime/plan/box.hpp"
 #include "stdlib/distributions/multivariate/lumping.hpp"
 
 namespace bmod {
@@ -42,7 +43,6 @@ std::optional<std::vector<Site>> sites_of(const Expr& e) {
 struct Comparison {
   std::vector<Site> sites;
   Expr numbers;
-  bool unknown_is_left;
 };
 
 // `k`, `not k` and `k != 0` as equalities, where k can be only 0 or 1.
@@ -60,7 +60,7 @@ std::optional<Comparison> plain_comparison(const Expr& e) {
   const bool left = e.arg(1).known();
   auto sites = sites_of(broadcast(e.arg(left ? 0 : 1), e.size()));
   if (!sites) return std::nullopt;
-  return Comparison{std::move(*sites), e.arg(left ? 1 : 0), left};
+  return Comparison{std::move(*sites), e.arg(left ? 1 : 0)};
 }
 
 // Whether e has no value of positive probability.
@@ -100,7 +100,7 @@ UnknownsByKey continuous_unknowns(const Part& part, bool only_intervals) {
 
 // The part's terms, less the conjuncts of events that `absorb` takes.
 template <typename Absorb>
-std::vector<Term> terms_left(const Part& part, const UnknownsByKey& wanted, Absorb absorb) {
+std::vector<Term> terms_left(const Part& part, Absorb absorb) {
   std::vector<Term> terms;
   for (const Term& term : part.terms) {
     if (term.kind != Term::Kind::event) {
@@ -108,12 +108,7 @@ std::vector<Term> terms_left(const Part& part, const UnknownsByKey& wanted, Abso
       continue;
     }
     for (const Expr& conjunct : conjuncts(term.value, true)) {
-      const Expr stated = as_equality(conjunct);
-      const auto comparison = plain_comparison(stated);
-      const auto is_wanted = [&](const Site& site) { return wanted.contains(site.unknown); };
-      if (comparison && std::ranges::all_of(comparison->sites, is_wanted) && absorb(stated->op, *comparison, term)) {
-        continue;
-      }
+      if (absorb(conjunct, term)) continue;
       terms.push_back(term);
       terms.back().value = conjunct;
     }
@@ -219,8 +214,13 @@ bool are_plain_values(const Comparison& c, const UnknownsByKey& unknowns) {
 Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
   std::unordered_map<Key, Given> given;
   Part rest;
-  rest.terms = terms_left(part, wanted, [&](Op op, const Comparison& c, const Term& event) {
-    if (op != Op::equal || !are_plain_values(c, wanted)) return false;
+  rest.terms = terms_left(part, [&](const Expr& conjunct, const Term& event) {
+    const Expr stated = as_equality(conjunct);
+    const auto comparison = stated.is(Op::equal) ? plain_comparison(stated) : std::nullopt;
+    const auto is_wanted = [&](const Site& site) { return wanted.contains(site.unknown); };
+    if (!comparison || !std::ranges::all_of(comparison->sites, is_wanted) || !are_plain_values(*comparison, wanted))
+      return false;
+    const Comparison& c = *comparison;
     for (std::size_t i = 0; i < c.sites.size(); ++i) {
       Given& known = given[c.sites[i].unknown];
       known.event = &event;
@@ -247,12 +247,34 @@ Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
   return reduction;
 }
 
+bool is_among(std::span<const BoxSide> box, const UnknownsByKey& unknowns) {
+  return std::ranges::all_of(box, [&](const BoxSide& side) { return unknowns.contains(side.unknown); });
+}
+
+// `y ~ Bernoulli(z > 0)` says that `(z > 0) == y`.
+Part with_sure_outcomes_as_events(Part part) {
+  const auto is_test = [](const DistArgument& argument) { return !argument.value.known() && is_truth(argument.value); };
+  for (Term& term : part.terms) {
+    if (term.kind != Term::Kind::observation || std::ranges::none_of(term.dist.args, is_test)) continue;
+    const Range values = term.dist.support().range();
+    const Expr mean = values.whole && values.low == 0 && values.high == 1 ? term.dist.mean() : Expr();
+    if (!mean || mean.known() || !is_truth(mean)) continue;
+    const Expr event = equal(mean, term.value);
+    const auto box = box_of(event);
+    const UnknownsByKey continuous = continuous_unknowns(part, true);
+    if (box && is_among(*box, continuous))
+      term = {.kind = Term::Kind::event, .value = event, .name = term.name, .span = term.span, .scope = term.scope};
+  }
+  return part;
+}
+
 struct Bounds {
   std::vector<double> lower, upper;
   const Term* event = nullptr;
 };
 
-void apply_bounds(Unknown& unknown, const Bounds& bounds, std::vector<Term>& terms) {
+// A prior that rests on other unknowns is truncated only if nothing else reads the unknown, which then needs no fit.
+void apply_bounds(Unknown& unknown, const Bounds& bounds, bool is_read, std::vector<Term>& terms) {
   const Dist prior = unknown.prior;
   Support support = prior.support();
   support.lower = max(support.lower, Expr(bounds.lower));
@@ -262,10 +284,11 @@ void apply_bounds(Unknown& unknown, const Bounds& bounds, std::vector<Term>& ter
     throw Error("this is impossible: it leaves no value for `{}`", unknown.name).at(bounds.event->span);
   }
   Term term{.name = bounds.event->name, .span = bounds.event->span, .scope = bounds.event->scope};
-  if (prior.known() && prior.width == 1 && prior.is_normalised()) {
+  const bool may_truncate = (prior.known() || !is_read) && prior.width == 1 && prior.is_normalised();
+  if (const Expr log_mass = may_truncate ? log_mass_between(prior, support.lower, support.upper) : Expr()) {
     unknown.prior = make_truncated(prior, Expr(bounds.lower), Expr(bounds.upper));
     term.kind = Term::Kind::factor;
-    term.value = log_mass_between(prior, support.lower, support.upper);
+    term.value = log_mass;
   } else {
     unknown.prior = make_flat(support, prior.count, prior.width);
     term.kind = Term::Kind::prior_factor;
@@ -327,27 +350,31 @@ Reduction absorb_counts(const Part& part) {
   return counts.empty() ? Reduction() : with_values_given(part, counts);
 }
 
-Part absorb_bounds(const Part& part) {
+Part absorb_bounds(const Part& given) {
+  Part part = with_sure_outcomes_as_events(given);
   if (!has_events(part)) return part;
   const UnknownsByKey continuous = continuous_unknowns(part, true);
   std::unordered_map<Key, Bounds> all_bounds;
   Part bounded{part.unknowns};
-  bounded.terms = terms_left(part, continuous, [&](Op op, const Comparison& c, const Term& event) {
-    if (op != Op::less && op != Op::less_equal) return false;
-    for (std::size_t i = 0; i < c.sites.size(); ++i) {
-      const auto [unknown, element] = c.sites[i];
+  bounded.terms = terms_left(part, [&](const Expr& conjunct, const Term& event) {
+    const auto box = box_of(conjunct);
+    if (!box || !is_among(*box, continuous)) return false;
+    for (const auto& [unknown, intervals] : *box) {
       Bounds& bounds = all_bounds[unknown];
       bounds.event = &event;
-      bounds.lower.resize(continuous.at(unknown)->node.size(), -infinity);
-      bounds.upper.resize(bounds.lower.size(), infinity);
-      double& bound = (c.unknown_is_left ? bounds.upper : bounds.lower)[element];
-      bound = apply(c.unknown_is_left ? Op::min : Op::max, bound, c.numbers.value(i));
+      bounds.lower.resize(intervals.size(), -infinity);
+      bounds.upper.resize(intervals.size(), infinity);
+      for (std::size_t i = 0; i < intervals.size(); ++i) {
+        bounds.lower[i] = std::max(bounds.lower[i], intervals[i].low);
+        bounds.upper[i] = std::min(bounds.upper[i], intervals[i].high);
+      }
     }
     return true;
   });
+  const UnknownSet read(unknowns_in(bounded.expressions()));
   for (Unknown& unknown : bounded.unknowns) {
     if (const auto found = all_bounds.find(unknown.node.key()); found != all_bounds.end()) {
-      apply_bounds(unknown, found->second, bounded.terms);
+      apply_bounds(unknown, found->second, read.contains(unknown.node), bounded.terms);
     }
   }
   return bounded;

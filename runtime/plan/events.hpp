@@ -17,7 +17,7 @@ Reduction absorb_values(const Part& part);
 // The same for a discrete unknown whose prior rests on a continuous one: `k ~ Binomial(n, p)`, and then `k == 7`.
 Reduction absorb_counts(const Part& part);
 
-// Turns `x < 2` into a narrower prior, with a factor that keeps the evidence as it was.
+// Turns `x < 2`, and any other box, into a narrower prior, with a factor that keeps the evidence as it was.
 Part absorb_bounds(const Part& part);
 
 // The same where data bound an unknown, as they do the minimum of a Pareto or the end of a Uniform. The density then

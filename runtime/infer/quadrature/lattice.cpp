@@ -9,6 +9,7 @@ namespace {
 
 constexpr double depth = 28;   // the nodes stop where their log weight is this far below the top
 constexpr double stretch = 6;  // z = stretch * sinh(t / stretch): steps lengthen beyond so many standard deviations
+constexpr double sharpest_bend = 12;  // of the log weight across a ridge whose sd is 0.3 steps
 constexpr std::size_t most_nodes = 40'000;
 
 }  // namespace
@@ -132,6 +133,10 @@ void Lattice::weigh() {
     for (const auto& pair : node.neighbours) {
       for (const std::uint32_t other : pair)
         node.is_rough = node.is_rough || (other != none && nodes_[other].log_weight == -infinity);
+      if (pair[0] == none || pair[1] == none) continue;
+      const double left = node.log_weight - nodes_[pair[0]].log_weight;
+      const double right = node.log_weight - nodes_[pair[1]].log_weight;
+      node.is_on_thin_ridge = node.is_on_thin_ridge || (left >= 0 && right >= 0 && left + right > sharpest_bend);
     }
   }
   log_mass_ = top_ + std::log(total);
@@ -185,7 +190,8 @@ std::vector<Sum> Lattice::mean(const Rows& rows, std::size_t width, const std::v
     poll_interrupt();
     const std::size_t count = std::min(block, nodes_.size() - first);
     const std::span<const double> values = rows(first, count);
-    for (std::size_t k = 0; k < count; ++k) tally.add(nodes_[first + k], &values[k * width], rough[first + k]);
+    for (std::size_t k = first; k < first + count; ++k)
+      tally.add(nodes_[k], &values[(k - first) * width], rough[k] || nodes_[k].is_on_thin_ridge);
   }
   std::vector<Sum> sums;
   for (std::size_t i = 0; i < width; ++i) {

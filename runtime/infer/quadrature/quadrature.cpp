@@ -50,9 +50,11 @@ class Integrator : public Quadrature {
       for (const double reach : {space_.reach(axis).low, space_.reach(axis).high}) {
         const bool is_log = std::abs(reach) <= 1e3;
         if (is_log && reach < 100) continue;  // towards a bound
-        for (const double e_folds : {50, 60})
-          points.emplace_back(rules_.top())[axis] = is_log ? e_folds : std::copysign(std::exp(e_folds), reach);
-        least_falls.push_back(10 * (is_log ? light_power : light_power + 1));
+        for (const Point& start : starts_along(1 - axis)) {
+          for (const double e_folds : {50, 60})
+            points.emplace_back(start)[axis] = is_log ? e_folds : std::copysign(std::exp(e_folds), reach);
+          least_falls.push_back(10 * (is_log ? light_power : light_power + 1));
+        }
       }
     }
     const std::vector<double> heights = space_.log_density_at(points);
@@ -100,6 +102,14 @@ class Integrator : public Quadrature {
   }
 
  private:
+  // A tail may be heavy only where the other number is far out, as that of a Weibull's scale is under a small shape.
+  std::vector<Point> starts_along(std::size_t axis) {
+    std::vector<Point> starts{rules_.top()};
+    if (axis >= space_.dimension() || space_.reach(axis).high > 1e3) return starts;
+    for (const double e_folds : {-8, -4, 4, 8}) starts.emplace_back(rules_.top())[axis] += e_folds;
+    return starts;
+  }
+
   // The error of the mass multiplies the whole of a mean. Far from 0 that can hide the spread, unless the mean is taken
   // about a first guess.
   std::vector<Sum> centred_mean(const Expr& f) {

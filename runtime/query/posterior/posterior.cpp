@@ -209,7 +209,10 @@ Expr Posterior::covariance(const Expr& a, const Expr& b) const {
   const bool same = a.key() == b.key();
   const Expr mean_a = mean(a), mean_b = same ? mean_a : mean(b);
   const Expr from_a = a - finite_or_zero(Expr(mean_a->values)), from_b = b - finite_or_zero(Expr(mean_b->values));
-  const Expr moment = mean(same ? square(from_a) : from_a * from_b);
+  Expr moment = mean(same ? square(from_a) : from_a * from_b);
+  // Far from 0, a mean may miss by enough to show in the spread about it.
+  if (!less(errors_of(moment), errors_of(mean_a) * errors_of(mean_b)).is_all(0))
+    moment = moment - finite_or_zero(mean(from_a) * mean(from_b));
   const Expr centres = abs(Expr(mean_a->values)) + abs(Expr(mean_b->values));
   return select(less(centres, infinity), moment, same ? centres : Expr(not_a_number));
 }

@@ -52,7 +52,9 @@ Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutin
   const double hits = contributors(series);
   // An event that every draw meets may still fail about as often as one draw in the run.
   if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
-  if (hits >= enough_hits) return {};
+  // A few weighted hits may all be light ones, and agree with each other.
+  const bool is_weighted = series.chains == 0 && !series.weights.empty() && scrutiny.growth_so_far < 256;
+  if (hits >= (is_weighted ? 8 : 1) * enough_hits) return {};
   Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
   if (hits < least_hits) {
     verdict.doubt = {fmt::format("the event is too rare to estimate: {} of {} draws met it",

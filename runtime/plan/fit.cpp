@@ -7,6 +7,7 @@
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
+#include "runtime/infer/diagnose/lost_needles.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
@@ -296,6 +297,7 @@ class Solver {
     for (const auto check : {doubt_about_offset_exponentials, doubt_about_lost_mass, doubt_about_cancelling_terms}) {
       if (!fit_.rounding_doubt) fit_.rounding_doubt = check(fit_.core, draws);
     }
+    if (fit_.sampler && !fit_.doubt()) fit_.lost_mode = doubt_about_lost_needles(fit_.core, draws);
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.

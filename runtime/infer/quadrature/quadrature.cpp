@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/quadrature/needles.hpp"
 #include "runtime/infer/quadrature/quantiles.hpp"
 #include "runtime/infer/quadrature/staged.hpp"
 
@@ -203,7 +204,7 @@ std::shared_ptr<Integrator> in_other_order(Part part, Settings settings) {
   std::swap(part.unknowns[0], part.unknowns[1]);
   settings.time_limit /= 2;
   constexpr double unseen = 2e-3;
-  auto integrator = std::make_shared<Integrator>(part, settings, unseen);
+  auto integrator = std::make_shared<Integrator>(with_blunt_needles(std::move(part)), settings, unseen);
   return integrator->why_not(settings) ? nullptr : integrator;
 }
 

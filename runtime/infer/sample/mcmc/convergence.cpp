@@ -118,6 +118,25 @@ std::optional<std::size_t> frozen_column(const Density& density, const States& d
   return std::nullopt;
 }
 
+bool is_cramped(Ensemble& ensemble) {
+  constexpr std::size_t most_dimensions = 48;
+  constexpr double long_step = 100, least_change = 0.5;  // in the metric's sds; of the log density
+  Density& density = ensemble.density();
+  const std::size_t d = density.dimension();
+  if (d < 2 || d > most_dimensions) return false;
+  const States states = ensemble.states();
+  std::vector<double> slopes;
+  const std::vector<double> heights = density.log_densities(states, slopes);
+  for (std::size_t i = 0; i < d; ++i) {
+    const double step = long_step * ensemble.metric().conditional_sd(i);
+    States moved = states;
+    for (std::size_t k = 0; k < states.count; ++k) moved.free[k * d + i] += k % 2 == 0 ? step : -step;
+    const auto is_level = [&](double a, double b) { return std::abs(a - b) < least_change; };
+    if (std::ranges::equal(density.log_densities(moved, slopes), heights, is_level)) return true;
+  }
+  return false;
+}
+
 // Ranking a column costs several times as much as its plain R-hat and ESS, so only the worst by those are ranked.
 Convergence assess(const Part& part, const Points& points, std::span<const Transition> transitions) {
   constexpr std::size_t suspects = 2;

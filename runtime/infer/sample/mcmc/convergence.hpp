@@ -30,6 +30,10 @@ struct Convergence {
 // Such a column would pass for a constant, which has nothing to mix.
 std::optional<std::size_t> frozen_column(const Density& density, const States& draws, std::size_t chains);
 
+// A metric that has learnt from a spike can be far too thin in some direction. The chains then move within a sheet, and
+// agree. A long step along some coordinate shows it, by changing nothing.
+bool is_cramped(Ensemble& ensemble);
+
 Convergence assess(const Part& part, const Points& points, std::span<const Transition> transitions);
 
 // What spoils every answer. Milder faults are left to the judgement of each answer.

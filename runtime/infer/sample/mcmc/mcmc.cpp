@@ -190,8 +190,15 @@ class ChainSampler : public Sampler, public PartlySettled {
 
   void warm_up_and_draw(const Timer& timer) {
     const WorkBudget budget(settings_.time_limit / (plan_.thorough ? 4 : 2));
-    moves_ =
-        warm_up(*ensemble_, plan_, [&](std::size_t, std::size_t) { return budget.is_spent() || must_stop(timer); });
+    const auto is_over = [&](std::size_t, std::size_t) { return budget.is_spent() || must_stop(timer); };
+    moves_ = warm_up(*ensemble_, plan_, is_over);
+    is_cramped_ = is_cramped(*ensemble_);
+    if (is_cramped_ && !is_over(0, 1)) {
+      ensemble_->place(ensemble_->states(), Metric(density_.dimension()));
+      plan_.start.has_metric = false;
+      moves_ = warm_up(*ensemble_, plan_, is_over);
+      is_cramped_ = is_cramped(*ensemble_);
+    }
     draw_afresh(timer);
   }
 
@@ -254,6 +261,10 @@ class ChainSampler : public Sampler, public PartlySettled {
     const bool is_cut_short = timer.expired() || settings_.draws.value_or(default_draws) < default_draws;
     doubt_ = doubt_about(convergence_, part_, points_, transitions_, is_cut_short && !are_modes_apart());
     unsettled_ = fit_to_data_ ? std::exchange(doubt_, std::nullopt) : std::nullopt;
+    if (!doubt_ && is_cramped_) {
+      doubt_ = {fmt::format("the chains hardly move in some direction of {}", part_.names()),
+                "the posterior may have a spike: firm up the priors"};
+    }
     if (!doubt_ && !plan_.start.has_every_mode) {
       doubt_ = {fmt::format("the posterior of {} may have modes that the chains did not visit", part_.names()),
                 "narrower priors or bounds leave less to search"};
@@ -278,7 +289,7 @@ class ChainSampler : public Sampler, public PartlySettled {
   std::vector<Transition> transitions_;
   Convergence convergence_;
   std::optional<Convergence> fit_to_data_;  // if that has mixed where the coordinates have not
-  bool may_be_partly_settled_ = false, may_settle_ = false;
+  bool may_be_partly_settled_ = false, may_settle_ = false, is_cramped_ = false;
   std::optional<Diagnostic> doubt_, unsettled_;
   std::optional<Patience> patience_;  // of the first run
 };

@@ -218,6 +218,10 @@ double Metric::misfit(const Window& window) const {
   return residuals.squaredNorm() / residuals.size();
 }
 
+double Metric::conditional_sd(std::size_t coordinate) const {
+  return 1 / factor_->backward(Vector::Unit(factor_->scales.size(), static_cast<Eigen::Index>(coordinate))).norm();
+}
+
 std::vector<double> Metric::positions(std::span<const double> whitened) const {
   return numbers(Matrix(factor_->forward(as_columns(whitened, factor_->scales.size())).colwise() + factor_->centre));
 }

@@ -23,6 +23,8 @@ class Metric {
   // The mean square of gradient + position, once whitened. It is 0 for a Normal posterior that this fits.
   double misfit(const Window& window) const;
 
+  double conditional_sd(std::size_t coordinate) const;  // with the others held
+
   // On any number of rows.
   std::vector<double> positions(std::span<const double> whitened) const;
   std::vector<double> gradients(std::span<const double> whitened) const;

@@ -1,0 +1,128 @@
+#include "runtime/infer/diagnose/lost_needles.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/elements.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/forward.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t draws_looked_at = 192, least_thin_draws = 6, most_thin_draws = 16, most_elements = 24;
+constexpr double thin = 1e-3;        // a scale, over the spread of the location
+constexpr double usual_width = 2.5;  // of a peak, in scales
+
+// The datum less its location, if the node is that over a scale, and both are unknown.
+Expr residual_in(const Expr& node) {
+  if ((!node.is(Op::multiply) && !node.is(Op::divide)) || node.arg(1).known()) return {};
+  const Expr& gap = node.arg(0).is(Op::abs) ? node.arg(0).arg(0) : node.arg(0);
+  const bool is_residual = gap.is(Op::negate) || (gap.is(Op::subtract) && gap.arg(0).known() != gap.arg(1).known());
+  return is_residual && node.arg(1).range().low >= 0 && gap.size() == node.size() ? gap : Expr();
+}
+
+std::vector<Expr> scaled_residuals_of_mixtures(const Expr& log_density) {
+  std::vector<Expr> mixtures = topological({&log_density, 1});
+  std::erase_if(mixtures, [](const Expr& node) { return node->op != Op::logaddexp; });
+  std::vector<Expr> found = topological(mixtures);
+  std::erase_if(found, [](const Expr& node) { return !residual_in(node); });
+  return found;
+}
+
+// The needles of one part of a mixture, as the draws show them.
+class Needles {
+ public:
+  Needles(const Expr& log_likelihood, const Expr& scaled, const Points& draws)
+      : log_likelihood_(log_likelihood), scaled_(scaled), draws_(draws) {
+    for (std::size_t k = 0, count = std::min(most_elements, scaled.size()); k < count; ++k)
+      elements_.push_back(k * scaled.size() / count + k % (scaled.size() / count));
+    const Expr factor = narrow(broadcast(scaled.arg(1), scaled.size()), elements_);
+    gaps_ = values_at(narrow(residual_in(scaled), elements_), draws);
+    scales_ = values_at(scaled.is(Op::divide) ? factor : 1 / factor, draws);
+  }
+
+  // What they should add to the mass of the draws, less what the draws show of them, with room for the noise of both.
+  double unmet_share() const {
+    double total = 0;
+    for (std::size_t k = 0; k < elements_.size(); ++k) {
+      const Index rows = thin_rows(k);
+      if (rows.size() < least_thin_draws) continue;
+      const auto met = static_cast<double>(std::ranges::count_if(rows, [&](auto row) { return is_within(row, k); }));
+      total += (static_cast<double>(rows.size()) - met) * density_at_datum(k, rows) * gain(k, rows) - 1.5 * met;
+    }
+    return total / static_cast<double>(draws_.count * elements_.size()) * static_cast<double>(scaled_.size());
+  }
+
+ private:
+  double gap(std::size_t row, std::size_t k) const { return gaps_[row * elements_.size() + k]; }
+  double scale(std::size_t row, std::size_t k) const { return scales_[row * elements_.size() + k]; }
+  bool is_within(std::size_t row, std::size_t k) const { return std::abs(gap(row, k)) < 3 * scale(row, k); }
+
+  // Where the part is far narrower than its location is known. It then explains nothing, unless by luck.
+  Index thin_rows(std::size_t k) const {
+    std::vector<double> gaps;
+    for (std::size_t row = 0; row < draws_.count; ++row) {
+      if (std::isfinite(gap(row, k))) gaps.push_back(gap(row, k));
+    }
+    if (gaps.empty()) return {};
+    const auto at_rank = [&](std::size_t rank) {
+      std::ranges::nth_element(gaps, gaps.begin() + static_cast<std::ptrdiff_t>(rank));
+      return gaps[rank];
+    };
+    const double low = at_rank(gaps.size() / 16), spread = at_rank(gaps.size() * 15 / 16) - low;
+    Index rows = consecutive(draws_.count);
+    std::erase_if(rows, [&](auto row) { return !(scale(row, k) < thin * spread && std::isfinite(gap(row, k))); });
+    return rows;
+  }
+
+  // Of the location, by how near a quarter of those draws come.
+  double density_at_datum(std::size_t k, const Index& rows) const {
+    std::vector<double> distances;
+    for (const std::uint32_t row : rows) distances.push_back(std::abs(gap(row, k)));
+    std::ranges::sort(distances);
+    const double near = distances[distances.size() / 4];
+    return distances[0] < near / 2 ? 1 / (8 * near) : 0;
+  }
+
+  // A needle's height times its width, over the height beside it: the median over some of the draws.
+  double gain(std::size_t k, Index rows) const {
+    std::erase_if(rows, [&](auto row) { return is_within(row, k); });
+    rows.resize(std::min(rows.size(), most_thin_draws));
+    Points some{draws_.nodes, rows.size()};
+    for (const std::uint32_t row : rows) append_row(some.values, row_of(draws_.values, draws_.width(), row));
+    std::vector<double> is_met(scaled_.size());
+    is_met[elements_[k]] = 1;
+    const Expr at_needle = Substitution(scaled_, select(Expr(std::move(is_met)), 0.0, scaled_))(log_likelihood_);
+    std::vector<double> gains = values_at(at_needle - log_likelihood_, some);
+    for (std::size_t j = 0; j < rows.size(); ++j) gains[j] += std::log(usual_width * scale(rows[j], k));
+    std::erase_if(gains, [](double x) { return !std::isfinite(x); });
+    std::ranges::sort(gains);
+    return gains.empty() ? 0 : std::exp(gains[gains.size() / 2]);
+  }
+
+  const Expr &log_likelihood_, &scaled_;
+  const Points& draws_;
+  Index elements_;
+  std::vector<double> gaps_, scales_;  // a row for each draw
+};
+
+}  // namespace
+
+std::optional<Diagnostic> doubt_about_lost_needles(const Part& part,
+                                                   const std::function<Points(std::size_t count)>& draws) {
+  constexpr std::size_t most_parts = 16;
+  constexpr double least_share = 0.02;
+  const Expr log_likelihood = part.log_likelihood();
+  const std::vector<Expr> parts = scaled_residuals_of_mixtures(log_likelihood);
+  const Points points = parts.empty() ? Points() : draws(draws_looked_at);
+  double share = 0;
+  for (std::size_t k = 0; k < std::min(parts.size(), most_parts) && points.count > 0; ++k)
+    share += Needles(log_likelihood, parts[k], points).unmet_share();
+  if (!(share > least_share)) return std::nullopt;
+  return Diagnostic{"a part of a mixture can shrink onto a single datum, and the draws miss the mass that lies there",
+                    "give its scale a prior that keeps it from 0, such as a LogNormal", part.terms.back().span};
+}
+
+}  // namespace bmod

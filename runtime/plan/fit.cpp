@@ -9,6 +9,7 @@
 #include "runtime/infer/diagnose/lost_mass.hpp"
 #include "runtime/infer/diagnose/lost_needles.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
+#include "runtime/infer/diagnose/shelves.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
@@ -48,17 +49,6 @@ bool offer(const MethodRow& row, const SamplerRequest& request, Fit& fit) {
   if (!sample || !take((*sample)(request), fit.sampler)) return false;
   if (row.is_audited) fit.lost_mode = find_lost_mode(request, *fit.sampler);
   return true;
-}
-
-// Why chains should give way to another method, if one does better. Modes that they have not seen are no such fault:
-// another method would see no more.
-std::optional<Diagnostic> fault_of(const Sampler& chains) {
-  if (std::optional<Diagnostic> unsettled = unsettled_in(&chains)) return unsettled;
-  const Diagnostics found = chains.diagnostics();
-  if (found.ess >= least_ess && found.r_hat.value_or(1) <= most_r_hat && found.divergences.value_or(0) == 0)
-    return std::nullopt;
-  return chains.doubt().value_or(
-      Diagnostic{fmt::format("the draws were worth only {:.0f} independent ones", found.ess)});
 }
 
 // Counts that could each be summed out alone are tied together once what they share is integrated out.
@@ -105,6 +95,7 @@ class Solver {
       check_possible();
     }
     if (depth == Depth::answers && !fit_.sampler) solve_core();
+    if (!no_density_ && fit_.sampler) check_necks();
     if (!no_density_) check_rounding();
     if (!no_density_) check_lost_mass();
     if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
@@ -119,6 +110,17 @@ class Solver {
 
   SamplerRequest request(const MethodRow& row, const Part& part) {
     return {part, settings_, seed_of(row.method()), gradient_count_, forced_ == row.method(), &fit_.peaks};
+  }
+
+  std::function<Points(std::size_t)> sampled_draws() const {
+    return [this](std::size_t count) { return evenly_spread(fit_.sampler->points(), count); };
+  }
+
+  // Each run is looked at once.
+  const std::optional<Diagnostic>& shelf_doubt() {
+    if (std::exchange(probed_for_shelves_, fit_.sampler) != fit_.sampler)
+      shelf_doubt_ = doubt_about_shelves(fit_.core, sampled_draws());
+    return shelf_doubt_;
   }
 
   void start_from(const Part& part) {
@@ -212,7 +214,11 @@ class Solver {
         if (offer_with_remedies(row)) return;
         continue;
       }
-      if (row.from_priors ? offer_priors(row) : offer(row, request(row, fit_.core), fit_)) return retry_if_needed(row);
+      if (!(row.from_priors ? offer_priors(row) : offer(row, request(row, fit_.core), fit_))) continue;
+      const bool has_successor = !forced_ && !row.after_unsettled.method.empty();
+      if (!has_successor || !shelf_doubt()) return retry_if_needed(row);
+      fit_.steps.push_back({row.method(), {}, {{shelf_doubt_->message, shelf_doubt_->span}}});
+      fit_.sampler.reset();
     }
     if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
     const Refusal refusal =
@@ -236,8 +242,8 @@ class Solver {
     }
     fit_.method = row.method();
     fit_.sampler = std::get<0>(claim);
-    const std::optional<Diagnostic> fault =
-        remedies.cure ? Diagnostic{"the chains were too slow"} : fault_of(*fit_.sampler);
+    std::optional<Diagnostic> fault = remedies.cure ? Diagnostic{"the chains were too slow"} : fault_of(*fit_.sampler);
+    if (!fault) fault = shelf_doubt();
     if (fault) remedies.find_within(most_work);
     if (remedies.cure) fit_.steps.push_back({row.method(), {}, {{fault->message, fault->span}}});
     std::ranges::move(remedies.failures, std::back_inserter(fit_.steps));
@@ -250,7 +256,7 @@ class Solver {
   void adopt(Cure cure) {
     std::tie(fit_.method, fit_.quadrature, fit_.sampler) = std::tie(cure.method, cure.quadrature, cure.sampler);
     if (!cure.reduction.removed_any()) return;
-    fit_.steps.push_back({Method::quadrature, std::move(cure.reduction.working)});
+    fit_.steps.push_back({cure.reduced_by, std::move(cure.reduction.working)});
     fit_.core = std::move(cure.reduction.rest);
     reductions_.push_back(std::move(cure.reduction));
   }
@@ -271,6 +277,27 @@ class Solver {
     const std::optional<Diagnostic> doubt = fit_.doubt() ? fit_.doubt() : unsettled_in(fit_.sampler.get());
     if (doubt && retry(row.after_doubt, fit_, settings_, seed_of(*next), gradient_count_))
       fit_.steps.push_back({row.method(), {}, {{doubt->message, doubt->span}}});
+  }
+
+  // A neck may be why a run has failed, as well as hide from one that has passed.
+  void check_necks() {
+    const bool has_failed = fit_.doubt() || fault_of(*fit_.sampler);
+    if (has_failed) {
+      if (const std::optional<Noise> noise = noise_that_may_vanish(fit_.core); noise && sample_anchored(*noise)) return;
+    }
+    if (fit_.doubt()) return;
+    const std::optional<Neck> neck = find_neck(fit_.core, sampled_draws());
+    if (neck && (has_failed || !sample_anchored(neck->noise))) fit_.lost_mode = neck->doubt;
+  }
+
+  bool sample_anchored(const Noise& noise) {
+    const MethodRow& row = *std::ranges::find(method_table(), true, &MethodRow::is_general);
+    std::optional<Cure> cure =
+        forced_ && forced_ != row.method() ? std::nullopt : cure_for_neck(request(row, fit_.core), noise);
+    if (!cure) return false;
+    fit_.lost_mode.reset();
+    adopt(std::move(*cure));
+    return true;
   }
 
   // Weights are differences of log densities, which a double cannot hold beside a huge total. Closed forms take no such
@@ -298,6 +325,7 @@ class Solver {
       if (!fit_.rounding_doubt) fit_.rounding_doubt = check(fit_.core, draws);
     }
     if (fit_.sampler && !fit_.doubt()) fit_.lost_mode = doubt_about_lost_needles(fit_.core, draws);
+    if (fit_.sampler && !fit_.doubt()) fit_.lost_mode = shelf_doubt();
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.
@@ -325,6 +353,8 @@ class Solver {
   std::optional<Refusal> no_density_;
   std::vector<Reduction> reductions_;
   std::vector<Fit::Step> before_reductions_;
+  std::shared_ptr<Sampler> probed_for_shelves_;
+  std::optional<Diagnostic> shelf_doubt_;
   Fit fit_;
 };
 

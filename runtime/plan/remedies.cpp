@@ -3,7 +3,11 @@
 #include <algorithm>
 
 #include "lang/base/run.hpp"
+#include "lang/graph/math.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/anchoring.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/infer/sample/smc/patchwork.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/kernel/program.hpp"
@@ -35,6 +39,32 @@ bool is_close(const OwnIntegrals& integrals, const Part& rest, const Points& dra
 }
 
 }  // namespace
+
+std::optional<Diagnostic> fault_of(const Sampler& chains) {
+  if (std::optional<Diagnostic> unsettled = unsettled_in(&chains)) return unsettled;
+  const Diagnostics found = chains.diagnostics();
+  if (found.ess >= least_ess && found.r_hat.value_or(1) <= most_r_hat && found.divergences.value_or(0) == 0)
+    return std::nullopt;
+  return chains.doubt().value_or(
+      Diagnostic{fmt::format("the draws were worth only {:.0f} independent ones", found.ess)});
+}
+
+std::optional<Cure> cure_for_neck(const SamplerRequest& request, const Noise& noise) {
+  constexpr double ess_for_a_neck = 10 * least_ess;  // it may hold a hundredth of the mass, and visits are long and few
+  const Method method = find_method("mcmc").value();
+  Cure found{anchored_at_data(request.part, noise), method, method};
+  if (!found.reduction.removed_any() || Run::current().deadline.is_up()) return std::nullopt;
+  found.sampler = if_sound(claim_mcmc({found.reduction.rest, request.settings, request.seed, request.gradient_count}));
+  if (!found.sampler || fault_of(*found.sampler)) return std::nullopt;
+  const Diagnostics first = found.sampler->diagnostics();
+  found.sampler->extend(static_cast<std::size_t>(ess_for_a_neck / first.ess * static_cast<double>(first.draws)));
+  if (found.sampler->doubt()) return std::nullopt;
+  const std::optional<Neck> left = find_neck(request.part, [&](std::size_t count) {
+    const Expr values = found.reduction.defined()(concat(request.part.nodes()));
+    return Points{request.part.nodes(), count, values_at(values, evenly_spread(found.sampler->points(), count))};
+  });
+  return left && left->doubt ? std::nullopt : std::optional(std::move(found));
+}
 
 Remedies::Remedies(const SamplerRequest& request) : request_(request) {}
 

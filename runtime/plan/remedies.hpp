@@ -2,16 +2,24 @@
 // cost no more than is allowed. A remedy counts only if its own checks pass.
 #pragma once
 
+#include "runtime/infer/diagnose/necks.hpp"
 #include "runtime/plan/fit.hpp"
 
 namespace bmod {
 
 struct Cure {
   Reduction reduction;  // it may remove nothing
-  Method method = Method::quadrature;
+  Method reduced_by = Method::quadrature, method = Method::quadrature;
   std::shared_ptr<Quadrature> quadrature;  // one of these holds what is left
   std::shared_ptr<Sampler> sampler;
 };
+
+// Why chains should give way to another method, if one does better. Modes that they have not seen are no such fault:
+// another method would see no more.
+std::optional<Diagnostic> fault_of(const Sampler& chains);
+
+// Chains on effects that are anchored at their data, if those pass and reach into the neck.
+std::optional<Cure> cure_for_neck(const SamplerRequest& request, const Noise& noise);
 
 class Remedies {
  public:

@@ -1,0 +1,93 @@
+#include "runtime/infer/diagnose/shelves.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lang/graph/math.hpp"
+#include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/unconstrained.hpp"
+#include "runtime/kernel/program.hpp"
+
+namespace bmod {
+namespace {
+
+constexpr std::size_t prior_places = 16;
+
+bool has_quantiles(const Unknown& unknown) {
+  const Dist& prior = unknown.prior;
+  return prior.known() && prior.is_normalised() && prior.width == 1 && prior.support().is_continuous();
+}
+
+// The mass far from the draws of one number, over the mass among them, less what the draws show of it. From draws in
+// the middle of its range, it moves to the quantiles of its prior while the others stay.
+double unmet_share(const Dist& prior, std::size_t column, const Points& draws, Program& log_density) {
+  constexpr std::size_t first_look = 4;
+  constexpr double hopeless = 1e-12;
+  const std::size_t width = draws.width();
+  std::vector<double> sorted, levels;
+  for (std::size_t row = 0; row < draws.count; ++row) sorted.push_back(draws.values[row * width + column]);
+  std::ranges::sort(sorted);
+  const double low = sorted[draws.count * 3 / 10], high = sorted[draws.count * 7 / 10];
+  const Unknown number{.node = Expr::unknown(0, 1), .prior = prior};
+  const auto free = [&](std::size_t rank) { return unconstrain(number, sorted[rank]).value(); };
+  const double first = free(draws.count / 50), last = free(draws.count * 49 / 50), margin = 0.75 * (last - first);
+  const double from = constrain(number, first - margin).value.value(),
+               to = constrain(number, last + margin).value.value();
+  const auto is_near = [&](double x) { return x >= from && x <= to; };
+  for (std::size_t k = 0; k < prior_places; ++k) levels.push_back((static_cast<double>(k) + 0.5) / prior_places);
+  const Expr quantiles = prior.quantile(Expr(std::move(levels)));
+  std::vector<double> places = quantiles ? quantiles->values : std::vector<double>();
+  std::erase_if(places, is_near);
+  if (places.empty() || !(high > low)) return 0;
+  const Expr log_priors = prior.take(Index(places.size())).log_density(Expr(places));
+
+  double total = 0;
+  std::size_t starts = 0;
+  for (std::size_t row = 0; row < draws.count; ++row) {
+    const std::span<const double> start = row_of(draws.values, width, row);
+    if (start[column] < low || start[column] > high) continue;
+    std::vector<double> rows(start.begin(), start.end());
+    for (const double place : places) {
+      append_row(rows, start);
+      rows[rows.size() - width + column] = place;
+    }
+    const std::vector<double> heights = log_density.evaluate(rows, places.size() + 1);
+    for (std::size_t k = 0; k < places.size(); ++k) {
+      const double log_ratio = heights[k + 1] - log_priors.value(k) - heights[0];
+      if (std::isfinite(log_ratio)) total += 0.4 * std::exp(log_ratio) / (high - low) / prior_places;
+    }
+    if (++starts == first_look && total < hopeless) return 0;
+  }
+  const double met = 1 - static_cast<double>(std::ranges::count_if(sorted, is_near)) / static_cast<double>(draws.count);
+  return total / static_cast<double>(starts) * (1 - met) - 2 * met;
+}
+
+}  // namespace
+
+std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::function<Points(std::size_t count)>& draws) {
+  constexpr std::size_t most_numbers = 24, draw_count = 1000;
+  constexpr double least_share = 0.002;
+  if (part.size() > most_numbers || std::ranges::none_of(part.unknowns, has_quantiles)) return std::nullopt;
+  const Expr log_likelihood = part.log_likelihood();
+  if (std::ranges::none_of(topological({&log_likelihood, 1}),
+                           [](const Expr& node) { return node->op == Op::logaddexp; }))
+    return std::nullopt;
+  const Points points = draws(draw_count);
+  if (points.count == 0) return std::nullopt;
+  Program log_density(points.nodes, std::array{part.log_prior() + log_likelihood});
+  for (std::size_t first = 0; const Unknown& unknown : part.unknowns) {
+    const Dist& prior = unknown.prior;
+    for (std::uint32_t i = 0; i < unknown.node.size() && has_quantiles(unknown); ++i) {
+      if (!(unmet_share(prior.take({i}), first + i, points, log_density) > least_share)) continue;
+      return Diagnostic{
+          fmt::format("the data may have no say in `{}`, and the draws miss the mass that then lies all over its prior",
+                      unknown.element_name(i)),
+          "give it a firmer prior, or rule out the labels that leave it no data", unknown.span};
+    }
+    first += unknown.node.size();
+  }
+  return std::nullopt;
+}
+
+}  // namespace bmod

@@ -120,15 +120,18 @@ class NeckProbe {
     const double unit =
         static_cast<double>(end_of_band - first_of_band) / static_cast<double>(draws_.count * starts.count);
     Shares found;
+    double largest = 0;
     for (std::size_t start = 0; start * places.size() < logs.size(); ++start) {
       const std::span<const double> own = row_of(logs, places.size(), start);
-      const double in_band = log_mean_exp(own.first(steps_in_band));
+      const double in_band = log_mean_exp(own.first(steps_in_band)), before = found.beyond;
       for (std::size_t k = steps_in_band; k < own.size() && std::isfinite(in_band); ++k) {
         const double share = std::fmax(unit * lengths[k] * std::exp(own[k] - in_band), 0);
         found.beyond += share;
         if (k >= steps_in_band + first_deep_step) found.deep += share;
       }
+      largest = std::max(largest, found.beyond - before);
     }
+    found.beyond -= largest;  // the ratios have a heavy tail, and a neck shows from many starts
     for (const double place : places_) found.deep_in_draws += (place - edge) / band > depth ? 1.0 / probed_draws : 0;
     return found;
   }

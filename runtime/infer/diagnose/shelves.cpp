@@ -42,7 +42,7 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
   if (places.empty() || !(high > low)) return 0;
   const Expr log_priors = prior.take(Index(places.size())).log_density(Expr(places));
 
-  double total = 0;
+  double total = 0, on_level_ground = 0;
   std::size_t starts = 0;
   for (std::size_t row = 0; row < draws.count; ++row) {
     const std::span<const double> start = row_of(draws.values, width, row);
@@ -55,9 +55,14 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
     const std::vector<double> heights = log_density.evaluate(rows, places.size() + 1);
     for (std::size_t k = 0; k < places.size(); ++k) {
       const double log_ratio = heights[k + 1] - log_priors.value(k) - heights[0];
-      if (std::isfinite(log_ratio)) total += 0.4 * std::exp(log_ratio) / (high - low) / prior_places;
+      if (!std::isfinite(log_ratio)) continue;
+      const double share = 0.4 * std::exp(log_ratio) / (high - low) / prior_places;
+      total += share;
+      const bool has_neighbour = k > 0 && (places[k - 1] < low) == (places[k] < low);
+      if (has_neighbour && std::abs(heights[k] - log_priors.value(k - 1) - heights[0] - log_ratio) < 1)
+        on_level_ground += share;
     }
-    if (++starts == first_look && total < hopeless) return 0;
+    if (++starts == first_look && on_level_ground < hopeless) return 0;
   }
   const double met = 1 - static_cast<double>(std::ranges::count_if(sorted, is_near)) / static_cast<double>(draws.count);
   return total / static_cast<double>(starts) * (1 - met) - 2 * met;

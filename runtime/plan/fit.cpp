@@ -6,8 +6,6 @@
 #include "lang/base/unfitted.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
-#include "runtime/infer/diagnose/lost_mass.hpp"
-#include "runtime/infer/diagnose/lost_needles.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/diagnose/shelves.hpp"
 #include "runtime/infer/forward.hpp"
@@ -15,6 +13,7 @@
 #include "runtime/infer/reduce/own_effects.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/model/waves.hpp"
+#include "runtime/plan/audit.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/propriety.hpp"
 #include "runtime/plan/remedies.hpp"
@@ -96,8 +95,8 @@ class Solver {
     }
     if (depth == Depth::answers && !fit_.sampler) solve_core();
     if (!no_density_ && fit_.sampler) check_necks();
-    if (!no_density_) check_rounding();
-    if (!no_density_) check_lost_mass();
+    if (!no_density_) audit(fit_, seed_of(fit_.method));
+    if (!no_density_ && fit_.sampler && !fit_.doubt()) fit_.lost_mode = shelf_doubt();
     if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
     gather_reductions();
     return std::move(fit_);
@@ -298,34 +297,6 @@ class Solver {
     fit_.lost_mode.reset();
     adopt(std::move(*cure));
     return true;
-  }
-
-  // Weights are differences of log densities, which a double cannot hold beside a huge total. Closed forms take no such
-  // differences, and quadrature sees the noise in its own error.
-  void check_rounding() {
-    const bool is_summed = fit_.method == Method::enumeration && fit_.core.unknowns.empty();
-    const double size = fit_.sampler ? fit_.sampler->typical_log_density()
-                        : is_summed  ? fit_.log_evidence().values[0]
-                                     : 0;
-    if (!std::isfinite(size) || std::abs(size) < (is_summed ? 1e11 : 1e13)) return;
-    const Part& part = fit_.declared;
-    fit_.rounding_doubt = {
-        fmt::format("the log density of {} is about {:.0e}, so rounding may hide its shape", part.names(), size),
-        "look for a value that is mistyped, or a scale that is far too small for the data",
-        part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
-  }
-
-  void check_lost_mass() {
-    if (fit_.doubt() || (!fit_.quadrature && !fit_.sampler)) return;
-    Rng rng(seed_of(fit_.method));
-    const auto draws = [&](std::size_t count) {
-      return evenly_spread(fit_.sampler ? fit_.sampler->points() : fit_.quadrature->draw(count, rng), count);
-    };
-    for (const auto check : {doubt_about_offset_exponentials, doubt_about_lost_mass, doubt_about_cancelling_terms}) {
-      if (!fit_.rounding_doubt) fit_.rounding_doubt = check(fit_.core, draws);
-    }
-    if (fit_.sampler && !fit_.doubt()) fit_.lost_mode = doubt_about_lost_needles(fit_.core, draws);
-    if (fit_.sampler && !fit_.doubt()) fit_.lost_mode = shelf_doubt();
   }
 
   // What a later step removed comes first, and is substituted into what the earlier steps left.

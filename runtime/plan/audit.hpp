@@ -1,0 +1,11 @@
+// Faults of a finished fit that its own diagnostics cannot show: rounding, and mass that no draw can reach.
+#pragma once
+
+#include "runtime/plan/fit.hpp"
+
+namespace bmod {
+
+// Gives the fit the first such doubt, if there is one.
+void audit(Fit& fit, Key seed);
+
+}  // namespace bmod

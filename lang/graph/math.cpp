@@ -1,5 +1,6 @@
 #include "lang/graph/math.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <stdexcept>
 
@@ -128,6 +129,11 @@ std::pair<Index, Index> terms_of_product(const Dimensions& d) {
     }
   }
   return {std::move(lefts), std::move(rights)};
+}
+
+bool has_repeats(Index index) {
+  std::ranges::sort(index);
+  return std::ranges::adjacent_find(index) != index.end();
 }
 
 Index consecutive(std::size_t count, std::size_t first) {

@@ -61,6 +61,7 @@ Expr diagonal(const Expr& matrix, std::size_t n);
 Expr diagonal_matrix(const Expr& entries);
 
 Index consecutive(std::size_t count, std::size_t first = 0);
+bool has_repeats(Index index);
 // The places of the two factors of each term of a matrix product, cell by cell.
 std::pair<Index, Index> terms_of_product(const Dimensions& d);
 

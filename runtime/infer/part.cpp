@@ -1,5 +1,7 @@
 #include "runtime/infer/part.hpp"
 
+#include <algorithm>
+
 #include "lang/graph/math.hpp"
 #include "runtime/model/chain.hpp"
 
@@ -31,6 +33,16 @@ std::vector<Expr> Part::expressions() const {
   for (const Unknown& unknown : unknowns) std::ranges::move(unknown.prior.expressions(), std::back_inserter(all));
   for (const Term& term : terms) std::ranges::move(term.expressions(), std::back_inserter(all));
   return all;
+}
+
+bool spans_real_line(const Unknown& unknown) {
+  const Support support = unknown.prior.support();
+  return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity);
+}
+
+const Unknown* Part::find(const Expr& node) const {
+  const auto found = std::ranges::find(unknowns, node.key(), [](const Unknown& u) { return u.node.key(); });
+  return found == unknowns.end() ? nullptr : &*found;
 }
 
 std::vector<Expr> Part::nodes() const {
@@ -98,6 +110,10 @@ std::size_t Points::width() const {
   std::size_t total = 0;
   for (const Expr& node : nodes) total += node.size();
   return total;
+}
+
+std::size_t Points::first_column(const Expr& node) const {
+  return Points{{nodes.begin(), std::ranges::find(nodes, node.key(), &Expr::key)}}.width();
 }
 
 }  // namespace bmod

@@ -10,6 +10,7 @@
 namespace bmod {
 
 inline bool has_discrete_prior(const Unknown& unknown) { return unknown.prior.support().is_discrete(); }
+bool spans_real_line(const Unknown& unknown);
 
 bool is_label_array(const Unknown& unknown);  // discrete, and an array or a piece of one
 bool has_parent_among(const Unknown& child, const UnknownSet& unknowns);
@@ -25,6 +26,7 @@ struct Part {
   std::vector<Unknown> unknowns;
   std::vector<Term> terms;
 
+  const Unknown* find(const Expr& node) const;  // null if it is not one of the unknowns
   std::vector<Expr> nodes() const;
   std::vector<Expr> expressions() const;  // of the priors and the terms
   std::size_t size() const;               // the numbers in all its unknowns
@@ -75,6 +77,7 @@ struct Points {
   std::size_t chains = 0;       // 0 for independent points. Otherwise point i is from chain i % chains.
 
   std::size_t width() const;
+  std::size_t first_column(const Expr& node) const;
 };
 
 }  // namespace bmod

@@ -14,6 +14,8 @@ using IntervalOfEach = std::vector<Interval>;
 
 constexpr Interval nowhere{infinity, -infinity};
 
+Interval meet(Interval a, Interval b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
+
 bool holds(Interval interval, double x) { return interval.low <= x && x <= interval.high; }
 
 // Of a test, which must be `yes` to be true and `no` to be false.
@@ -166,8 +168,6 @@ class BoxReader {
 };
 
 }  // namespace
-
-Interval meet(Interval a, Interval b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
 
 std::optional<std::vector<BoxSide>> box_of(const Expr& event) {
   BoxReader reader;

@@ -18,6 +18,4 @@ struct BoxSide {
 // Where every element of the event is true, if the unknowns are continuous. An unknown may have several sides.
 std::optional<std::vector<BoxSide>> box_of(const Expr& event);
 
-Interval meet(Interval a, Interval b);
-
 }  // namespace bmod

@@ -254,6 +254,7 @@ bool is_among(std::span<const BoxSide> box, const UnknownsByKey& unknowns) {
 // `y ~ Bernoulli(z > 0)` says that `(z > 0) == y`.
 Part with_sure_outcomes_as_events(Part part) {
   const auto is_test = [](const DistArgument& argument) { return !argument.value.known() && is_truth(argument.value); };
+  std::optional<UnknownsByKey> continuous;
   for (Term& term : part.terms) {
     if (term.kind != Term::Kind::observation || std::ranges::none_of(term.dist.args, is_test)) continue;
     const Range values = term.dist.support().range();
@@ -261,8 +262,8 @@ Part with_sure_outcomes_as_events(Part part) {
     if (!mean || mean.known() || !is_truth(mean)) continue;
     const Expr event = equal(mean, term.value);
     const auto box = box_of(event);
-    const UnknownsByKey continuous = continuous_unknowns(part, true);
-    if (box && is_among(*box, continuous))
+    if (box && !continuous) continuous = continuous_unknowns(part, true);
+    if (box && is_among(*box, *continuous))
       term = {.kind = Term::Kind::event, .value = event, .name = term.name, .span = term.span, .scope = term.scope};
   }
   return part;

@@ -24,6 +24,8 @@ namespace {
 // A retry may cost this many times the run that failed. Beyond that, a prompt warning is worth more.
 constexpr double most_retry_cost = 3;
 
+const MethodRow& general_row() { return *std::ranges::find(method_table(), true, &MethodRow::is_general); }
+
 // The error belongs to the query, so the statement that stands in the way is named in words.
 Error cannot_apply(Method method, const Refusal& refusal) {
   return Error("the method \"{}\" cannot apply: {}{}", name_of(method), refusal.reason,
@@ -220,9 +222,7 @@ class Solver {
       fit_.sampler.reset();
     }
     if (forced_) throw cannot_apply(*forced_, last_refusal(*forced_));
-    const Refusal refusal =
-        last_refusal(no_density_ ? fit_.steps.back().method
-                                 : std::ranges::find(method_table(), true, &MethodRow::is_general)->method());
+    const Refusal refusal = last_refusal(no_density_ ? fit_.steps.back().method : general_row().method());
     throw Error("no method can fit {}: {}{}", fit_.core.names(), no_density_ ? no_density_->reason + ", and " : "",
                 refusal.reason)
         .at(refusal.span);
@@ -290,7 +290,7 @@ class Solver {
   }
 
   bool sample_anchored(const Noise& noise) {
-    const MethodRow& row = *std::ranges::find(method_table(), true, &MethodRow::is_general);
+    const MethodRow& row = general_row();
     std::optional<Cure> cure =
         forced_ && forced_ != row.method() ? std::nullopt : cure_for_neck(request(row, fit_.core), noise);
     if (!cure) return false;

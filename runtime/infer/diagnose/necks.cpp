@@ -55,7 +55,7 @@ std::vector<Expr> effects_under(const Noise& noise, const Part& part) {
   const UnknownSet read(unknowns_in(noise.residuals));
   std::vector<Expr> all, kept;
   for (const Unknown& unknown : part.unknowns) {
-    if (read.contains(unknown.node) && is_unbounded_number(unknown)) all.push_back(unknown.node);
+    if (read.contains(unknown.node) && spans_real_line(unknown)) all.push_back(unknown.node);
   }
   const auto are_enough = [&](const std::vector<Expr>& some) { return Points{some}.width() >= noise.residuals.size(); };
   if (read.contains(noise.unknown) || noise.residuals.size() > most_rows || !are_enough(all)) return {};
@@ -73,13 +73,13 @@ class NeckProbe {
   NeckProbe(const Part& part, const Noise& noise, const std::vector<Expr>& effects, Points draws)
       : part_(part),
         noise_(noise),
-        scale_(*std::ranges::find(part.unknowns, noise.unknown.key(), [](const Unknown& u) { return u.node.key(); })),
+        scale_(*part.find(noise.unknown)),
         draws_(std::move(draws)),
         line_(AffineReader(effects).read(noise.residuals).value()),
         places_(values_at(unconstrain(scale_, noise.unknown), draws_)),
         order_(consecutive(draws_.count)) {
     for (const Expr& effect : effects) {
-      for (std::size_t i = 0; i < effect.size(); ++i) columns_.push_back(column_of(effect) + i);
+      std::ranges::copy(consecutive(effect.size(), draws_.first_column(effect)), std::back_inserter(columns_));
     }
     for_each_column(concat(effects), draws_, [&](std::size_t, std::span<double> values) {
       const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -137,14 +137,10 @@ class NeckProbe {
   }
 
  private:
-  std::size_t column_of(const Expr& node) const {
-    const auto own = std::ranges::find(draws_.nodes, node.key(), &Expr::key);
-    return Points{{draws_.nodes.begin(), own}}.width();
-  }
-
   // A row for each start, or none if the effects cannot meet all the rows. Each has the Jacobian of its path.
   std::vector<double> log_densities_along(const Points& starts, const std::vector<double>& places) const {
     const std::size_t rows = noise_.residuals.size(), width = starts.width();
+    const std::size_t noise_column = starts.first_column(noise_.unknown);
     const std::vector<double> residuals = values_at(noise_.residuals, starts),
                               scales = values_at(noise_.scales, starts), slopes = values_at(line_.coefficients, starts);
     std::vector<double> values, log_jacobians;
@@ -170,7 +166,7 @@ class NeckProbe {
       for (std::size_t k = 0; k < places.size(); ++k) {
         append_row(path.values, row_of(starts.values, width, start));
         double* const point = &path.values[path.values.size() - width];
-        point[column_of(noise_.unknown)] = values[k];
+        point[noise_column] = values[k];
         for (std::size_t entry = 0; entry < own_slopes.size(); ++entry) {
           const std::size_t j = line_.columns[entry];
           point[columns_[j]] += variances_[j] * own_slopes[entry] * changes[line_.rows[entry] * places.size() + k];
@@ -207,11 +203,6 @@ class NeckProbe {
 
 }  // namespace
 
-bool is_unbounded_number(const Unknown& unknown) {
-  const Support support = unknown.prior.support();
-  return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity);
-}
-
 std::optional<Noise> noise_that_may_vanish(const Part& part) {
   for (const Noise& noise : noises_of(part)) {
     if (!effects_under(noise, part).empty()) return noise;
@@ -232,8 +223,7 @@ std::optional<Neck> find_neck(const Part& part, const std::function<Points(std::
     const double unmet = std::max(beyond - 3 * met_beyond, deep - 2 * deep_in_draws);
     if (unmet < least_unmet && (deep < least_depth_worth_a_look || deep < 2 * deep_in_draws)) continue;
     if (unmet < least_unmet) return Neck{noise};
-    const Unknown& scale =
-        *std::ranges::find(part.unknowns, noise.unknown.key(), [](const Unknown& u) { return u.node.key(); });
+    const Unknown& scale = *part.find(noise.unknown);
     return Neck{
         noise,
         Diagnostic{fmt::format("the effects can meet every datum, so the noise that `{}` sets may be near 0, and "

@@ -20,8 +20,6 @@ struct Neck {
   std::optional<Diagnostic> doubt;  // if the draws plainly miss real mass
 };
 
-bool is_unbounded_number(const Unknown& unknown);
-
 std::optional<Noise> noise_that_may_vanish(const Part& part);
 
 // One that may hold mass. Equally weighted `draws` are asked for only if the part has so many effects.

@@ -19,8 +19,7 @@ bool can_be_a_needle(const Dist& own) {
 double spread_of(const Expr& location, const Expr& scale, const Part& part) {
   const std::vector<Expr> movers = unknowns_in(location);
   if (location.size() > 1 || movers.size() != 1 || movers[0].size() > 1 || depends_on(scale, movers[0])) return 0;
-  const Dist& prior =
-      std::ranges::find(part.unknowns, movers[0].key(), [](const Unknown& u) { return u.node.key(); })->prior;
+  const Dist& prior = part.find(movers[0])->prior;
   if (prior.is_improper()) return infinity;
   if (!prior.known() || !prior.is_normalised()) return 0;
   const auto at = [&](double level) { return Substitution(movers[0], prior.quantile(level))(location).value(); };

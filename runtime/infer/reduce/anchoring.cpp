@@ -11,11 +11,6 @@
 namespace bmod {
 namespace {
 
-bool has_repeats(Index index) {
-  std::ranges::sort(index);
-  return std::ranges::adjacent_find(index) != index.end();
-}
-
 // The longest and the latest first, while each element has one row that no other has taken.
 std::vector<Expr> own_effects_of(const Expr& residuals, const Part& part) {
   std::vector<Unknown> candidates(part.unknowns.rbegin(), part.unknowns.rend());
@@ -23,7 +18,7 @@ std::vector<Expr> own_effects_of(const Expr& residuals, const Part& part) {
   std::vector<Expr> effects;
   std::vector<bool> is_taken(residuals.size());
   for (const Unknown& unknown : candidates) {
-    if (!is_unbounded_number(unknown) || unknown.prior.width > 1 || !unknown.prior.spread()) continue;
+    if (!spans_real_line(unknown) || unknown.prior.width > 1 || !unknown.prior.spread()) continue;
     const std::optional<Affine> line = AffineReader({&unknown.node, 1}).read(residuals);
     if (!line || line->rows.size() != unknown.node.size() || has_repeats(line->rows) || has_repeats(line->columns) ||
         std::ranges::any_of(line->rows, [&](std::uint32_t row) { return is_taken[row]; }))
@@ -72,8 +67,7 @@ Reduction anchored_at_data(Part part, const Noise& noise) {
   for (const Unknown& effect : part.unknowns) {
     if (!anchored.contains(effect.node)) continue;
     const std::size_t size = effect.node.size();
-    const std::size_t first =
-        Points{{effects.begin(), std::ranges::find(effects, effect.node.key(), &Expr::key)}}.width();
+    const std::size_t first = Points{effects}.first_column(effect.node);
     const Index rows(&row_of_column[first], &row_of_column[first] + size);
     for (const std::uint32_t row : rows) places[row] = next_place++;
     const Dist prior = effect.prior.rewritten(std::cref(in_scores));

@@ -12,8 +12,8 @@ const Unknown* behind_scale(const Expr& scale, const Part& part) {
   Expr node = scale;
   while (node->kind == Kind::gather || node.is(Op::sqrt) || node.is(Op::exp)) node = Expr(node.arg(0));
   if (node->kind != Kind::unknown) return nullptr;
-  const auto found = std::ranges::find(part.unknowns, node.key(), [](const Unknown& u) { return u.node.key(); });
-  return found != part.unknowns.end() && found->prior.support().kind == Support::Kind::real ? &*found : nullptr;
+  const Unknown* found = part.find(node);
+  return found != nullptr && found->prior.support().kind == Support::Kind::real ? found : nullptr;
 }
 
 // Every product of one scale with z, or with elements of it.

@@ -122,8 +122,7 @@ bool has_gaussian_prior(const Unknown& unknown) {
   const Traits traits = unknown.prior.traits();
   if (traits.id != FamilyId::flat)
     return (traits.is_gaussian && !traits.on_log_scale) || is_normal_field(unknown.prior);
-  const Support support = unknown.prior.support();
-  return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity);
+  return spans_real_line(unknown);
 }
 
 std::optional<Block> find_block(Ledger& ledger) { return Finder(ledger).find(); }

@@ -43,11 +43,6 @@ std::vector<Expr> linear_inputs(const Expr& e) {
   return nodes;
 }
 
-bool has_no_repeat(Index index) {
-  std::ranges::sort(index);
-  return std::ranges::adjacent_find(index) == index.end();
-}
-
 std::vector<double> few_values_of(const Support& support) {
   const Range range = support.range();
   if (support.kind == Support::Kind::listed && support.values.size() <= lanes) return support.values;
@@ -110,7 +105,7 @@ class Reader {
     const auto m = static_cast<double>(std::min(rows_->value.size(), p + 1));
     if (m * m * static_cast<double>(p) > most_sweep_cost || 1.0 * rows_->value.size() * p > most_cells) return false;
     std::optional<Affine> entries = AffineReader(coefficients_).read(all);
-    if (!entries || entries->rows.empty() || !has_no_repeat(entries->columns)) return false;
+    if (!entries || entries->rows.empty() || has_repeats(entries->columns)) return false;
     entries_ = std::move(*entries);
     prior_means_ = concat(std::move(means));
     prior_sds_ = concat(std::move(sds));
@@ -133,7 +128,7 @@ class Reader {
     for (std::uint32_t j = 0; j < owner->size(); ++j) {
       if ((*owner)[j] < n) columns[elements.emplace_back((*owner)[j])] = j;
     }
-    return elements.size() == n && has_no_repeat(elements) ? std::optional(columns) : std::nullopt;
+    return elements.size() == n && !has_repeats(elements) ? std::optional(columns) : std::nullopt;
   }
 
   bool find_locals() {

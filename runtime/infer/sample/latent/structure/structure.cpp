@@ -20,9 +20,7 @@ bool may_be_effect(const Unknown& unknown) {
   const Traits traits = unknown.prior.traits();
   if (traits.is_gaussian) return !traits.on_log_scale;
   if (unknown.prior.family->squares(unknown.prior, unknown.node)) return true;
-  const Support support = unknown.prior.support();
-  return support.kind == Support::Kind::real && support.lower.is_all(-infinity) && support.upper.is_all(infinity) &&
-         (traits.is_flat || (!traits.location.empty() && unknown.prior.known()));
+  return spans_real_line(unknown) && (traits.is_flat || (!traits.location.empty() && unknown.prior.known()));
 }
 
 // Each Gaussian chain becomes one unknown, whose prior mentions itself.

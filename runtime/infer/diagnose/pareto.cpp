@@ -67,13 +67,16 @@ std::vector<std::size_t> tail_positions(std::span<const double> values, std::siz
   for (std::size_t i = 0; i < values.size(); i += stride) kept.push_back(values[i]);
   const auto cut = kept.end() - std::min(kept.size(), 3 * length / (2 * stride) + margin);
   std::nth_element(kept.begin(), cut, kept.end());
-  std::vector<std::size_t> above(values.size());
-  std::size_t count = 0;
+  std::vector<std::size_t> above;
   for (const double least : {*cut, -infinity}) {
-    if (count > length) break;
-    count = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) above[count] = i, count += !(values[i] < least);
+    if (above.size() > length) break;
+    above.clear();
+    // Most of the values of a count may tie with the cut.
+    for (std::size_t i = 0, ties = 0; i < values.size(); ++i) {
+      if (!(values[i] < least) && (values[i] != least || ties++ <= length)) above.push_back(i);
+    }
   }
+  const std::size_t count = above.size();
   kept.resize(count);
   for (std::size_t k = 0; k < count; ++k) kept[k] = values[above[k]];
   const std::vector<Ranked> sorted = sorted_with_positions(kept);

@@ -31,6 +31,12 @@ std::vector<double> rings_round(const Ellipse& shape) {
   return places;
 }
 
+// Many rows leave no mass far from their peaks.
+bool has_few_rows(const Part& part) {
+  constexpr std::size_t few = 100;
+  return std::ranges::all_of(topological(part.expressions()), [](const Expr& node) { return node.size() <= few; });
+}
+
 }  // namespace
 
 bool Outposts::suit(const Part& part) {
@@ -45,6 +51,7 @@ Outposts::Outposts(const Part& part, const Points& draws) : space_(part) {
   const std::vector<double> rows = free_rows(part, draws);
   const std::optional<Ellipse> shape = Ellipse::fit(rows, d, draws.weights);
   if (!shape) return;
+  if (has_few_rows(part)) far_ = draw_far(part, space_, *shape, free_rows(part, evenly_spread(draws, 8 * lanes)), rows);
   std::vector<double> places = rings_round(*shape);
   // Where a mixture can write the data off, the priors keep a little of their mass, however far away.
   const std::vector<Expr> nodes = topological(std::array{space_.log_likelihood});
@@ -68,6 +75,20 @@ Outposts::Outposts(const Part& part, const Points& draws) : space_(part) {
 }
 
 std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& sizes) const {
+  std::vector<double> means = means_on_humps(draws, sizes);
+  if (far_.shares.empty()) return means;
+  const std::vector<double> there = values_at(space_.in_free(sizes), {{space_.free}, far_.shares.size(), far_.rows});
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    double total = 0;
+    for (std::size_t k = 0; k < far_.shares.size(); ++k) {
+      if (const double size = there[k * means.size() + i]; size < infinity) total += far_.shares[k] * size;
+    }
+    means[i] = std::max(means[i], total);
+  }
+  return means;
+}
+
+std::vector<double> Outposts::means_on_humps(const Points& draws, const Expr& sizes) const {
   constexpr double deepest = -30, least_excess = 4;
   std::vector<double> means(sizes.size());
   if (places_.empty()) return means;
@@ -79,7 +100,7 @@ std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& size
   std::erase_if(best, [&](std::uint32_t k) { return !(height(k) > deepest && height(k) < infinity); });
   const double largest = best.empty() ? 0 : std::ranges::max(values_at(sum(sizes), draws));
   std::erase_if(best, [&](std::uint32_t k) { return totals[k] < least_excess * largest; });
-  if (best.empty()) return means;
+  if (best.empty() || largest == 0) return means;
   std::ranges::stable_sort(best, std::greater(), height);
   std::vector<double> starts;
   for (const std::uint32_t k : std::span(best).first(std::min(best.size(), 2 * lanes)))

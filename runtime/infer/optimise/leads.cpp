@@ -79,6 +79,9 @@ Leads::Leads(const Landscape& landscape)
 }
 
 bool Leads::has_waves() const { return std::ranges::any_of(axes_, &SearchAxis::is_wavy); }
+bool Leads::has_humps() const {
+  return std::ranges::any_of(axes_, [](const SearchAxis& axis) { return !axis.humps.empty(); });
+}
 bool Leads::has_narrow_features() const { return std::ranges::any_of(axes_, &SearchAxis::is_narrow); }
 
 // Each location in turn is moved from the origin to a few places among its data.

@@ -24,6 +24,7 @@ class Leads {
   // The model has a wave, a bump or a threshold that an unknown moves, so a peak may be narrow.
   bool has_narrow_features() const;
   bool has_waves() const;
+  bool has_humps() const;
   // Some data lie where the prior of a location all but rules them out.
   bool has_conflict() const;
 

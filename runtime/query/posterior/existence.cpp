@@ -22,7 +22,7 @@ Diagnostic no_mean() {
 
 Diagnostic far_mean(std::string_view kind) {
   return {fmt::format("much of this {} comes from huge values that are too rare for any draw to meet", kind),
-          "ask for a median, an interval or a probability instead"};
+          "ask for a median or an interval instead, or use firmer priors"};
 }
 
 // A divergence counts if its part within the reach of a double would show in the answer.
@@ -100,9 +100,8 @@ Expr Posterior::means_beyond_draws(const Expr& sizes, const Expr& errors) const 
   const Part part = scaled.known() ? Part() : part_under(scaled);
   if (scaled.known() || !Outposts::suit(part)) return broadcast(0.0, sizes.size());
   const std::shared_ptr<JointDraws> draws = joint_draws(scaled);
-  const auto outposts =
-      inference_->planner->remembered<Outposts>(combine(combine(key_of("outposts"), key_of(settings_)), part.key()),
-                                                [&] { return Outposts(part, draws->points()); });
+  const Key key = combine(combine(key_of("outposts"), key_of(settings_)), combine(part.key(), draws->points().count));
+  const auto outposts = inference_->planner->remembered<Outposts>(key, [&] { return Outposts(part, draws->points()); });
   return Expr(outposts->means_beyond(draws->points(), scaled));
 }
 
@@ -118,12 +117,13 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
   Expr checked = unless_divergent(found, divergences);
   if (checked.key() != found.key()) {
     cast_doubt(*inference_, no_mean());
-  } else if (!exact && inference_->provenance.reliable && !is_truth(f)) {
-    const Expr size = sum(abs(given_ ? select(given_, integrand, 0.0) : integrand));
+  } else if (!exact && inference_->provenance.reliable) {
+    const Expr distance = abs(integrand - Expr(found->values));
+    const Expr size = sum(given_ ? select(given_, distance, 0.0) : distance);
     const Expr error = sum(errors_of(found));
     const double on_rays = divergences.size() == 1 && error.value() > 0 ? divergences[0].unmet / error.value() : 0;
     const double beyond = std::max(means_beyond_draws(size, error).value(), on_rays);
-    if (beyond > 3) cast_doubt(*inference_, far_mean("mean"));
+    if (beyond > 3) cast_doubt(*inference_, far_mean(is_truth(f) ? "probability" : "mean"));
     if (beyond > 0 && beyond <= 3) checked = Expr(found->values, ((1 + beyond) * errors_of(found))->values);
   }
   return checked;

@@ -1,0 +1,20 @@
+// With few rows, a thousandth of the mass can lie a hundred sds away: on a shelf where the likelihood has levelled off,
+// or along a funnel. It has no peak to climb, and two unknowns may have to move to reach it.
+#pragma once
+
+#include "runtime/infer/ellipse.hpp"
+#include "runtime/infer/unconstrained.hpp"
+
+namespace bmod {
+
+// An importance sample of what lies well outside the box round a fit's draws.
+struct FarDraws {
+  std::vector<double> rows;    // of free coordinates
+  std::vector<double> shares;  // of the posterior, that each stands for
+};
+
+// `rows` are equally weighted draws in free coordinates, with that `shape`, and `all_rows` every draw that was made.
+FarDraws draw_far(const Part& part, const Unconstrained& space, const Ellipse& shape, std::span<const double> rows,
+                  std::span<const double> all_rows);
+
+}  // namespace bmod

@@ -103,11 +103,14 @@ bool Remedies::find_within(double work) {
 
 std::optional<Cure> Remedies::by_patchwork() {
   const Method method = find_method("smc").value();
-  const SamplerClaim claim = claim_patchwork(request_);
-  if (const auto sampler = if_sound(claim)) return Cure{.method = method, .sampler = sampler};
-  const Refusal& refusal = std::get<Refusal>(claim);
-  if (!refusal.reason.empty()) failures.push_back({method, {}, {refusal}});
-  return std::nullopt;
+  const std::shared_ptr<Sampler> sampler = sound_or_noted(method, claim_patchwork(request_));
+  return sampler ? std::optional(Cure{.method = method, .sampler = sampler}) : std::nullopt;
+}
+
+std::shared_ptr<Sampler> Remedies::sound_or_noted(Method method, const SamplerClaim& claim) {
+  const auto* refusal = std::get_if<Refusal>(&claim);
+  if (refusal != nullptr && !refusal->reason.empty()) failures.push_back({method, {}, {*refusal}});
+  return if_sound(claim);
 }
 
 // What is left is costly to evaluate, so the methods that need fewest points go first. The error of the integrals must
@@ -131,8 +134,8 @@ std::optional<Cure> Remedies::by_own_integrals() {
   const bool is_count = has_discrete_prior(own.effect);  // then the fault was in the Gibbs steps, not in the shape
   for (const auto& [name, sample] :
        {Next{"importance", claim_importance}, is_count ? chains : patches, is_count ? patches : chains}) {
-    if (Run::current().deadline.is_up() || !(found.sampler = if_sound(sample(rest)))) continue;
     found.method = find_method(name).value();
+    if (Run::current().deadline.is_up() || !(found.sampler = sound_or_noted(found.method, sample(rest)))) continue;
     if (is_close(integrals, rest.part, found.sampler->points(), most_error_if_sampled)) return found;
     const std::string reason = fmt::format("no short rule integrates `{}` out closely enough", own.effect.name);
     failures.push_back({Method::quadrature, {}, {{reason, own.effect.span}}});

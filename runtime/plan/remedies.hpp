@@ -34,6 +34,7 @@ class Remedies {
  private:
   void list();
   std::optional<Cure> by_patchwork();
+  std::shared_ptr<Sampler> sound_or_noted(Method method, const SamplerClaim& claim);
   std::optional<Cure> by_own_integrals();
 
   struct Remedy {

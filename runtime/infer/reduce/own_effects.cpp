@@ -29,6 +29,16 @@ Expr by_halving(double low, double high, int halvings, std::size_t size,
   return middle;
 }
 
+// Where both rules find next to no likelihood, as at a log of -1e70, the gap between them is rounding.
+double mean_gap(std::span<const double> log_likelihoods, std::span<const double> gaps) {
+  constexpr double hopeless = 1e6;
+  const double floor = std::ranges::max(log_likelihoods) - hopeless;
+  double total = 0;
+  for (std::size_t k = 0; k < gaps.size(); ++k)
+    total += log_likelihoods[k] + std::max(gaps[k], 0.0) < floor ? 0 : std::abs(gaps[k]);
+  return total / static_cast<double>(gaps.size());
+}
+
 std::optional<OwnEffect> as_own_effect(const Part& part, const Unknown& effect) {
   const UnknownSet own(effect.node);
   OwnEffect found{effect};
@@ -173,7 +183,7 @@ double OwnIntegrals::error_at(const Points& points) const {
   inputs.push_back(x_);
   Program integrand(inputs, std::array{heights_});
   const Expr lowest = effect_.prior.support().lower;
-  double error = 0;
+  std::vector<double> totals(groups * lanes), gaps(groups * lanes);
   for (std::size_t group = 0; group < groups; ++group) {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const std::size_t row = (group * lanes + lane) * (points.count - 1) / (groups * lanes - 1);
@@ -195,11 +205,12 @@ double OwnIntegrals::error_at(const Points& points) const {
         if (gap > -50 && (!is_count_ || x[i] >= lowest.range().low)) ratios[i] += weight * units[i] * std::exp(gap);
       }
     }
-    std::array<double, lanes> gaps{};
-    for (std::size_t i = 0; i < cells; ++i) gaps[i % lanes] += std::log(ratios[i]);
-    for (const double gap : gaps) error += std::abs(gap) / static_cast<double>(groups * lanes);
+    for (std::size_t i = 0; i < cells; ++i) {
+      totals[group * lanes + i % lanes] += logs[i];
+      gaps[group * lanes + i % lanes] += std::log(ratios[i]);
+    }
   }
-  return error;
+  return mean_gap(totals, gaps);
 }
 
 void OwnIntegrals::recover(Reduction& reduction) const {

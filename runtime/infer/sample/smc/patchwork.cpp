@@ -43,18 +43,22 @@ class PatchworkSampler : public Sampler {
         population_(path_, particles(), 100 * particles(), rng_.bits()),
         points_{.nodes = request.part.nodes(), .chains = mcmc::chain_count(settings_)} {}
 
-  bool run() {
+  // What went wrong, if anything.
+  std::optional<std::string> run() {
     constexpr std::size_t most_growth = 32;
     const auto timer = budget_.start();
     const WorkBudget budget(settings_.time_limit / 2);
     const auto must_stop = [&] { return budget.is_spent() || timer.expired(); };
-    if (population_.size() == 0 || !temper(must_stop) || !settle_patches(must_stop)) return false;
+    if (population_.size() == 0 || !temper(must_stop) || !settle_patches(must_stop))
+      return "tempering did not find the shape of the posterior";
     population_.thin_to(points_.chains);
     draw_until(settings_.draws.value_or(default_draws), timer);
     while (!convergence_.has_mixed() && !settings_.draws && points_.count < most_growth * default_draws && !must_stop())
       draw_until(2 * points_.count, timer);
     const auto is_extreme = [](double x) { return !(std::abs(x) > 1e-100 && std::abs(x) < 1e100); };
-    return convergence_.has_mixed() && std::ranges::none_of(points_.values, is_extreme);
+    if (!convergence_.has_mixed()) return "chains that leap among patches of the posterior did not mix either";
+    if (std::ranges::any_of(points_.values, is_extreme)) return "the draws come near the limits of a double";
+    return std::nullopt;
   }
 
   const Points& points() const override { return points_; }
@@ -160,7 +164,7 @@ SamplerClaim claim_patchwork(const SamplerRequest& request) {
   const std::size_t dimension = Unconstrained(part).free.size();
   if (dimension == 0 || dimension > most_patchwork_dimensions) return Refusal{};
   auto sampler = std::make_shared<PatchworkSampler>(request);
-  if (!sampler->run()) return Refusal{"chains that leap among patches of the posterior did not mix either", {}};
+  if (std::optional<std::string> failure = sampler->run()) return Refusal{std::move(*failure), {}};
   if (const std::optional<Diagnostic> lost = find_lost_mode(request, *sampler)) return Refusal{lost->message, {}};
   return sampler;
 }

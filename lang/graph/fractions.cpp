@@ -136,6 +136,8 @@ std::uint32_t common_denominator(std::span<const double> values) {
   return static_cast<std::uint32_t>(d);
 }
 
+bool is_fraction(const Expr& e) { return DenominatorSearch().of(e) != 0; }
+
 void snap_to_fractions(const Expr& e, std::span<double> values) {
   const Denominator d = DenominatorSearch().of(e);
   if (!is_rounded(d)) return;

@@ -9,6 +9,8 @@ namespace bmod {
 // The least number that makes all the values whole, rounding aside; or 0 if that is not a modest one.
 std::uint32_t common_denominator(std::span<const double> values);
 
+bool is_fraction(const Expr& e);  // the graph shows that it has such a denominator
+
 // Values that e takes, each as the double nearest to the fraction that it stands for.
 void snap_to_fractions(const Expr& e, std::span<double> values);
 

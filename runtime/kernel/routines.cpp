@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "lang/numeric/special.hpp"
 #include "runtime/kernel/instruction.hpp"
 
 // That leaves AVX-512, AVX2 and the portable code on x86. The routines need vectors of a size known when compiling.

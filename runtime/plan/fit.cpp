@@ -10,8 +10,10 @@
 #include "runtime/infer/diagnose/shelves.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
+#include "runtime/infer/reduce/mirror.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
+#include "runtime/infer/sample/smc/patchwork.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/audit.hpp"
 #include "runtime/plan/events.hpp"
@@ -25,6 +27,11 @@ namespace {
 constexpr double most_retry_cost = 3;
 
 const MethodRow& general_row() { return *std::ranges::find(method_table(), true, &MethodRow::is_general); }
+
+bool is_affordable(const MethodRow& row, const MethodRow::Retry& retry, const Part& core) {
+  const std::optional<Method> next = find_method(retry.method);
+  return next && row_of(*next).cost_of(core) <= most_retry_cost * row.cost_of(core);
+}
 
 // The error belongs to the query, so the statement that stands in the way is named in words.
 Error cannot_apply(Method method, const Refusal& refusal) {
@@ -211,6 +218,7 @@ class Solver {
     for (const MethodRow& row : method_table()) {
       if (row.goes_first) continue;
       if ((forced_ ? row.method() != forced_ : row.only_when_forced) || (no_density_ && row.needs_density)) continue;
+      if (row.is_general) keep(with_mirror_image(fit_.core), Method::enumeration);
       if (row.is_general && !forced_) {
         if (offer_with_remedies(row)) return;
         continue;
@@ -243,6 +251,7 @@ class Solver {
     fit_.sampler = std::get<0>(claim);
     std::optional<Diagnostic> fault = remedies.cure ? Diagnostic{"the chains were too slow"} : fault_of(*fit_.sampler);
     if (!fault) fault = shelf_doubt();
+    if (unsettled_in(fit_.sampler.get())) remedies.do_without_patchwork();  // until a question needs it
     if (fault) remedies.find_within(most_work);
     if (remedies.cure) fit_.steps.push_back({row.method(), {}, {{fault->message, fault->span}}});
     std::ranges::move(remedies.failures, std::back_inserter(fit_.steps));
@@ -254,10 +263,14 @@ class Solver {
 
   void adopt(Cure cure) {
     std::tie(fit_.method, fit_.quadrature, fit_.sampler) = std::tie(cure.method, cure.quadrature, cure.sampler);
-    if (!cure.reduction.removed_any()) return;
-    fit_.steps.push_back({cure.reduced_by, std::move(cure.reduction.working)});
-    fit_.core = std::move(cure.reduction.rest);
-    reductions_.push_back(std::move(cure.reduction));
+    keep(std::move(cure.reduction), cure.reduced_by);
+  }
+
+  void keep(Reduction reduction, Method method) {
+    if (!reduction.removed_any()) return;
+    fit_.steps.push_back({method, std::move(reduction.working)});
+    fit_.core = std::move(reduction.rest);
+    reductions_.push_back(std::move(reduction));
   }
 
   bool offer_priors(const MethodRow& row) {
@@ -271,10 +284,9 @@ class Solver {
   }
 
   void retry_if_needed(const MethodRow& row) {
-    const std::optional<Method> next = find_method(row.after_doubt.method);
-    if (forced_ || !next || row_of(*next).cost_of(fit_.core) > most_retry_cost * row.cost_of(fit_.core)) return;
-    const std::optional<Diagnostic> doubt = fit_.doubt() ? fit_.doubt() : unsettled_in(fit_.sampler.get());
-    if (doubt && retry(row.after_doubt, fit_, settings_, seed_of(*next), gradient_count_))
+    const std::optional<Diagnostic> doubt = fit_.doubt();
+    if (forced_ || !doubt || !is_affordable(row, row.after_doubt, fit_.core)) return;
+    if (retry(row.after_doubt, fit_, settings_, seed_of(*find_method(row.after_doubt.method)), gradient_count_))
       fit_.steps.push_back({row.method(), {}, {{doubt->message, doubt->span}}});
   }
 
@@ -354,6 +366,16 @@ Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_coun
     return untouched;
   }
   return Solver(part, settings, gradient_count).solve(depth);
+}
+
+bool settle(Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count) {
+  const SamplerClaim claim = claim_patchwork({fit.core, settings, seed, gradient_count});
+  if (const auto* patched = std::get_if<std::shared_ptr<Sampler>>(&claim)) {
+    std::tie(fit.method, fit.sampler) = std::pair(find_method("smc").value(), *patched);
+    return true;
+  }
+  const MethodRow& row = row_of(fit.method);
+  return is_affordable(row, row.after_doubt, fit.core) && retry(row.after_doubt, fit, settings, seed, gradient_count);
 }
 
 bool retry(const MethodRow::Retry& next, Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count) {

@@ -43,4 +43,7 @@ Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_coun
 // Whether the next method gave a sound fit of the same core. If so it takes the place of the first.
 bool retry(const MethodRow::Retry& next, Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count);
 
+// The same for chains that agree only on what the data see, once a question has asked for more.
+bool settle(Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count);
+
 }  // namespace bmod

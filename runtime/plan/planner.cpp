@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/base/run.hpp"
+#include "runtime/infer/sample/mcmc/mcmc.hpp"
 
 namespace bmod {
 
@@ -34,15 +35,19 @@ std::shared_ptr<const Fit> Planner::fit(const Part& part, const Settings& settin
 
 std::shared_ptr<const Fit> Planner::second_fit(const std::shared_ptr<const Fit>& first, const Settings& settings) {
   const MethodRow::Retry& next = row_of(first->method).after_unsettled;
-  if (next.method.empty()) return first;
+  const bool is_partly_settled = unsettled_in(first->sampler.get()).has_value();
+  if (next.method.empty() && !is_partly_settled) return first;
   const Key key = combine(first->key, key_of("chains"));
   auto second = remembered<const Fit>(key, [&] {
     Fit changed = *first;
-    if (retry(next, changed, settings, key, gradient_count_)) changed.key = key;
+    if (is_partly_settled ? settle(changed, settings, key, gradient_count_)
+                          : retry(next, changed, settings, key, gradient_count_))
+      changed.key = key;
     return changed;
   });
   if (second->key != key) return first;
-  remark(std::string(next.words));
+  remark(is_partly_settled ? "The chains sat in different modes, so tempering weighed those for this answer."
+                           : std::string(next.words));
   return second;
 }
 

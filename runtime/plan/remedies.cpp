@@ -102,6 +102,7 @@ bool Remedies::find_within(double work) {
 }
 
 std::optional<Cure> Remedies::by_patchwork() {
+  if (!has_patchwork_) return std::nullopt;
   const Method method = find_method("smc").value();
   const std::shared_ptr<Sampler> sampler = sound_or_noted(method, claim_patchwork(request_));
   return sampler ? std::optional(Cure{.method = method, .sampler = sampler}) : std::nullopt;

@@ -28,6 +28,8 @@ class Remedies {
   // Whether there is a cure by now. `work` is counted as by the kernel.
   bool find_within(double work);
 
+  void do_without_patchwork() { has_patchwork_ = false; }
+
   std::optional<Cure> cure;
   std::vector<Fit::Step> failures;
 
@@ -37,6 +39,7 @@ class Remedies {
   std::shared_ptr<Sampler> sound_or_noted(Method method, const SamplerClaim& claim);
   std::optional<Cure> by_own_integrals();
 
+  bool has_patchwork_ = true;
   struct Remedy {
     double cost;
     std::optional<Cure> (Remedies::*apply)();

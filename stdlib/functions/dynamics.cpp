@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/base/limits.hpp"
+#include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
 #include "stdlib/functions/operands.hpp"
 #include "stdlib/functions/sections.hpp"
@@ -57,6 +58,28 @@ void check_solved(const OdeProblem& problem, const Expr& solution) {
       .hint("the derivative may be undefined before then, or the solution may swing or switch too often");
 }
 
+// The errors of many steps add up, and chaos multiplies them. So a known problem is solved ever more closely, until
+// two solutions agree. What gap is left is the error.
+Expr confirmed(OdeProblem problem, Expr solution) {
+  constexpr double tightening = 30, tightest = 1e-14;
+  const double allowed = 3 * problem.relative_tolerance, floor = problem.absolute_tolerance.value_or(0);
+  const std::size_t n = problem.state.size(), rows = problem.times.size();
+  const Expr met = abs(concat({Expr(problem.initial->values), Expr(solution->values)}));
+  const Expr sizes = tile(reduce(Op::max, transpose(met, rows + 1, n), n), rows), largest = reduce(Op::max, sizes);
+  for (Expr gaps;;) {
+    problem.relative_tolerance /= tightening;
+    const Expr closer = problem.relative_tolerance < tightest ? Expr() : solve_ode(problem);
+    if (!closer || std::isnan(closer.values().back()))
+      return gaps ? Expr(solution->values, (solution->errors.empty() ? gaps : gaps + Expr(solution->errors))->values)
+                  : solution;
+    gaps = abs(Expr(closer->values) - Expr(solution->values));
+    // Two solutions that have parted say nothing of where the true one is.
+    gaps = select(repeat_each(less(largest / 10, reduce(Op::max, gaps, rows)), n), 2 * largest, gaps);
+    solution = closer;
+    if (less_equal(gaps, allowed * sizes + 3 * floor).is_all(1)) return solution;
+  }
+}
+
 Value ode(const Bound& call) {
   const Array initial = complete_numbers(call, "initial"), times = known_numbers(call, "times");
   if (initial.data.size() == 0) throw argument_error(call, "initial", "has no elements");
@@ -81,7 +104,9 @@ Value ode(const Bound& call) {
   problem.derivative = derivative_of(*function, call, problem, initial.shape);
   Array solution{solve_ode(problem), times.shape};
   solution.shape.insert(solution.shape.end(), initial.shape.begin(), initial.shape.end());
-  if (solution.data.known()) check_solved(problem, solution.data);
+  if (!solution.data.known() || solution.data.size() == 0) return solution;
+  check_solved(problem, solution.data);
+  solution.data = confirmed(problem, solution.data);
   return solution;
 }
 

@@ -78,8 +78,10 @@ void OdeIntegrator::begin(std::size_t point, const Arguments& arguments) {
   crossings.slope_before.clear();
   crossings.parameters.resize(system_.parameters.size());
   for (std::size_t i = 0; i < system_.parameters.size(); ++i) crossings.parameters[i] = arguments(1, i, point);
+  crossings.initial.resize(n_);
+  for (std::size_t i = 0; i < n_; ++i) crossings.initial[i] = carried(i, point);
   time_[point] += stops_.margin(system_.start);
-  if (!stops_.find(crossings.parameters, crossings.stops)) end(point, given_up);
+  if (!stops_.find(crossings.parameters, crossings.initial, crossings.stops)) end(point, given_up);
 }
 
 void OdeIntegrator::record(std::size_t point) {

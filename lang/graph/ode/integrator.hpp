@@ -40,7 +40,7 @@ class OdeIntegrator {
   };
   struct Crossings {
     std::vector<OdeStops::Stop> stops;
-    std::vector<double> parameters;
+    std::vector<double> parameters, initial;
     std::vector<double> slope_before;  // at a stop whose jump in the sensitivities is still to be made
   };
 

@@ -58,8 +58,9 @@ double fold_at(Folder& folder, double time) {
 }  // namespace
 
 OdeStops::OdeStops(const OdeSystem& system) : system_(system) {
-  if (depends_on(system.derivative, system.time))
-    causes_in(with_scans_unrolled({system.derivative}, UnknownSet(system.time))[0]);
+  if (!depends_on(system.derivative, system.time)) return;
+  causes_in(with_scans_unrolled({system.derivative}, UnknownSet(system.time))[0]);
+  if (HiddenStops::may_be_in(system)) hidden_.emplace(system);
 }
 
 double OdeStops::margin(double time) const {
@@ -150,7 +151,7 @@ bool OdeStops::locate(Cause& cause) const {
   return true;
 }
 
-bool OdeStops::find(std::span<const double> parameters, std::vector<Stop>& stops) {
+bool OdeStops::find(std::span<const double> parameters, std::span<const double> state, std::vector<Stop>& stops) {
   stops.clear();
   for (const std::size_t k : order_) {
     Cause& cause = causes_[k];
@@ -159,6 +160,8 @@ bool OdeStops::find(std::span<const double> parameters, std::vector<Stop>& stops
     for (const double time : cause.times) stops.push_back({time, k});
   }
   has_fixed_times_ = true;
+  for (const double time : hidden_ ? hidden_->find(parameters, state) : std::vector<double>())
+    stops.push_back({time, causes_.size()});
   std::ranges::sort(stops, {}, [](const Stop& stop) { return std::pair(stop.time, stop.cause); });
   const auto coincide = [&](const Stop& a, const Stop& b) { return b.time - a.time <= margin(a.time); };
   stops.erase(std::unique(stops.begin(), stops.end(), coincide), stops.end());
@@ -166,6 +169,7 @@ bool OdeStops::find(std::span<const double> parameters, std::vector<Stop>& stops
 }
 
 std::span<const double> OdeStops::shifts(const Stop& stop, std::span<const double> parameters) {
+  if (stop.cause == causes_.size()) return {};
   std::optional<Folder>& folder = causes_[stop.cause].shifts_folder;
   if (!folder) return {};
   std::ranges::copy(parameters, folder->input(1));

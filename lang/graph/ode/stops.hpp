@@ -7,7 +7,7 @@
 
 #include "lang/graph/fold.hpp"
 #include "lang/graph/key_table.hpp"
-#include "lang/graph/ode/step.hpp"
+#include "lang/graph/ode/hidden_stops.hpp"
 
 namespace bmod {
 
@@ -15,14 +15,14 @@ class OdeStops {
  public:
   struct Stop {
     double time;
-    std::size_t cause;
+    std::size_t cause;  // past the last, if it is hidden
   };
 
   explicit OdeStops(const OdeSystem& system);
 
-  bool empty() const { return causes_.empty(); }
+  bool empty() const { return causes_.empty() && !hidden_; }
   // In order. False if there are more than a solve has steps.
-  bool find(std::span<const double> parameters, std::vector<Stop>& stops);
+  bool find(std::span<const double> parameters, std::span<const double> state, std::vector<Stop>& stops);
   // The derivative of its time by each parameter; nothing if it is fixed.
   std::span<const double> shifts(const Stop& stop, std::span<const double> parameters);
   // So far before and after a stop, the derivative is that of one side in spite of rounding.
@@ -49,6 +49,7 @@ class OdeStops {
   std::vector<std::size_t> order_;  // inner causes first
   KeyMap<std::vector<std::size_t>> of_node_;
   KeyMap<std::size_t> of_gap_;
+  std::optional<HiddenStops> hidden_;
   bool has_fixed_times_ = false;
 };
 

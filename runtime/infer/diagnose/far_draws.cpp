@@ -13,19 +13,20 @@ namespace {
 
 const double log_root_two_pi = std::log(2 * std::numbers::pi) / 2;
 
-// Half of a coordinate's values lie among the draws. The others are spread evenly over the log of the distance.
+// A share of a coordinate's values are spread evenly over the log of the distance. The others lie among the draws.
 struct Scatter {
-  double centre, sd, e_folds;
+  double centre, sd, e_folds, far_share;
   Range box;
 
   double draw(Rng& rng) const {
-    if (rng.uniform() < 0.5) return centre + sd * rng.normal();
+    if (rng.uniform() > far_share) return centre + sd * rng.normal();
     return centre + (rng.uniform() < 0.5 ? -sd : sd) * std::exp(e_folds * rng.uniform());
   }
 
   double log_density(double x) const {
     const double z = std::abs(x - centre) / sd;
-    return std::log((std::exp(-z * z / 2 - log_root_two_pi) + (z > 1 ? 0.5 / (z * e_folds) : 0)) / (2 * sd));
+    const double near = std::exp(-z * z / 2 - log_root_two_pi), far = z > 1 ? 0.5 / (z * e_folds) : 0;
+    return std::log(std::lerp(near, far, far_share) / sd);
   }
 };
 
@@ -46,6 +47,7 @@ Scatter scatter_of(const Ellipse& shape, std::size_t i, Range drawn, Range prior
   return {centre,
           sd,
           std::clamp(std::log(reach / sd), least_e_folds, most_e_folds),
+          std::min(0.5, 3 / static_cast<double>(shape.dimension())),
           {drawn.low - margin, drawn.high + margin}};
 }
 
@@ -74,13 +76,14 @@ FarDraws draw_far(const Part& part, const Unconstrained& space, const Ellipse& s
     scatters.push_back(scatter_of(shape, i, range_of_column(all_rows, d, i), range_of_column(priors, d, i)));
 
   std::vector<double> places, log_drawn, place(d);
+  std::vector<bool> is_outside;
   for (std::size_t k = 0; k < tries; ++k) {
     bool is_far = false;
     for (std::size_t i = 0; i < d; ++i) {
       place[i] = scatters[i].draw(rng);
       is_far = is_far || place[i] < scatters[i].box.low || place[i] > scatters[i].box.high;
     }
-    if (!is_far) continue;
+    is_outside.push_back(is_far);
     append_row(places, place);
     log_drawn.push_back(0);
     for (std::size_t i = 0; i < d; ++i) log_drawn.back() += scatters[i].log_density(place[i]);
@@ -94,6 +97,7 @@ FarDraws draw_far(const Part& part, const Unconstrained& space, const Ellipse& s
     if (!(share > 1e-30 && share < infinity)) continue;
     append_row(far.rows, row_of(places, d, k));
     far.shares.push_back(share);
+    far.is_outside.push_back(is_outside[k]);
   }
   return far;
 }

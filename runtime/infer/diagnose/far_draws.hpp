@@ -7,10 +7,11 @@
 
 namespace bmod {
 
-// An importance sample of what lies well outside the box round a fit's draws.
+// An importance sample that dwells on the tails, alone and together.
 struct FarDraws {
-  std::vector<double> rows;    // of free coordinates
-  std::vector<double> shares;  // of the posterior, that each stands for
+  std::vector<double> rows;      // of free coordinates
+  std::vector<double> shares;    // of the posterior, that each stands for
+  std::vector<bool> is_outside;  // well outside the box round a fit's draws
 };
 
 // `rows` are equally weighted draws in free coordinates, with that `shape`, and `all_rows` every draw that was made.

@@ -13,6 +13,8 @@
 namespace bmod {
 namespace {
 
+constexpr std::size_t most_with_rings = 6, most_with_thresholds = 24;  // the rings grow as the square
+
 // Along each axis, and each diagonal of two.
 std::vector<double> rings_round(const Ellipse& shape) {
   const std::size_t d = shape.dimension();
@@ -39,8 +41,11 @@ bool has_few_rows(const Part& part) {
 
 }  // namespace
 
-bool Outposts::suit(const Part& part) {
-  constexpr std::size_t most_dimensions = 6;  // the rings grow as its square
+// Among more numbers, all that is looked for is a coincidence of thresholds.
+bool Outposts::suit(const Part& part, const Expr& sizes) {
+  const auto is_threshold = [](const Expr& node) { return node.is(Op::less) || node.is(Op::less_equal); };
+  const std::size_t most_dimensions =
+      std::ranges::any_of(topological({&sizes, 1}), is_threshold) ? most_with_thresholds : most_with_rings;
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
   return part.size() <= most_dimensions && std::ranges::all_of(part.unknowns, is_smooth);
 }
@@ -52,6 +57,7 @@ Outposts::Outposts(const Part& part, const Points& draws) : space_(part) {
   const std::optional<Ellipse> shape = Ellipse::fit(rows, d, draws.weights);
   if (!shape) return;
   if (has_few_rows(part)) far_ = draw_far(part, space_, *shape, free_rows(part, evenly_spread(draws, 8 * lanes)), rows);
+  if (part.size() > most_with_rings) return;
   std::vector<double> places = rings_round(*shape);
   // Where a mixture can write the data off, the priors keep a little of their mass, however far away.
   const std::vector<Expr> nodes = topological(std::array{space_.log_likelihood});
@@ -78,13 +84,15 @@ std::vector<double> Outposts::means_beyond(const Points& draws, const Expr& size
   std::vector<double> means = means_on_humps(draws, sizes);
   if (far_.shares.empty()) return means;
   const std::vector<double> there = values_at(space_.in_free(sizes), {{space_.free}, far_.shares.size(), far_.rows});
-  for (std::size_t i = 0; i < means.size(); ++i) {
+  for_each_column(sizes, draws, [&](std::size_t i, std::span<double> drawn) {
+    const double unmet = 2 * std::ranges::max(drawn);
     double total = 0;
     for (std::size_t k = 0; k < far_.shares.size(); ++k) {
-      if (const double size = there[k * means.size() + i]; size < infinity) total += far_.shares[k] * size;
+      const double size = there[k * means.size() + i];
+      if (size < infinity && (far_.is_outside[k] || size > unmet)) total += far_.shares[k] * size;
     }
     means[i] = std::max(means[i], total);
-  }
+  });
   return means;
 }
 

@@ -10,7 +10,7 @@ namespace bmod {
 // of all that lies beyond the draws.
 class Outposts {
  public:
-  static bool suit(const Part& part);
+  static bool suit(const Part& part, const Expr& sizes);
   Outposts(const Part& part, const Points& draws);
 
   // About how much of the mean of each of `sizes` comes from there. They are not negative, and are so scaled that a

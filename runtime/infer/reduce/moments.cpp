@@ -6,7 +6,6 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/shares.hpp"
-#include "runtime/infer/reduce/thresholds.hpp"
 #include "stdlib/distributions/family.hpp"
 #include "stdlib/distributions/joined.hpp"
 
@@ -92,6 +91,7 @@ std::optional<Expr> Averager::mean_of(const Expr& e, bool alone) {
 
 std::optional<Expr> Averager::mean_of_term(const Expr& node, bool alone) {
   if (node->kind == Kind::unknown) return by_key_.at(node.key())->prior.mean();
+  if (node->kind == Kind::reduce) return mean_of_product(node);
   if (node->kind != Kind::map) return std::nullopt;
   if (is_comparison(node->op) || is_logical(node->op)) return chance(node, alone);
   if (node.is(Op::select) && !varies(node.arg(1)) && !varies(node.arg(2))) {
@@ -106,7 +106,8 @@ std::optional<Expr> Averager::mean_of_term(const Expr& node, bool alone) {
   if (!node.is(Op::square) && !node.is(Op::multiply)) return std::nullopt;
   const Expr &a = node->args.front(), &b = node->args.back();
   const auto spread = covariance(broadcast(a, node.size()), broadcast(b, node.size()));
-  const auto mean_a = spread ? mean_of(a, false) : std::nullopt, mean_b = spread ? mean_of(b, false) : std::nullopt;
+  if (!spread) return mean_of_product(node);
+  const auto mean_a = mean_of(a, false), mean_b = mean_of(b, false);
   if (!mean_a || !mean_b) return std::nullopt;
   return (node.is(Op::square) ? square(*mean_a) : *mean_a * *mean_b) + *spread;
 }
@@ -119,16 +120,22 @@ std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
   };
   if (!is_varying(event)) return not_equal(event, 0);
   if (event.is(Op::logical_not)) return complement(event.arg(0));
+  if (event.is(Op::not_equal) && is_truth(event.arg(0)) && event.arg(1).is_all(0)) return chance(event.arg(0), alone);
+  if (event->kind == Kind::reduce && is_truth(event)) return varies(event) ? mean_of_product(event) : std::nullopt;
+  if (event->kind != Kind::map && is_truth(event)) return varies(event) ? mean_of(event, alone) : std::nullopt;
   if (event.is(Op::not_equal)) return complement(equal(event.arg(0), event.arg(1)));
   if (event.is(Op::logical_or) && !event.arg(0).is(Op::logical_or) && !event.arg(1).is(Op::logical_or)) {
     const auto a = chance(event.arg(0), alone), b = chance(event.arg(1), alone);
     const auto a_and_b = a && b ? chance(both(event.arg(0), event.arg(1)), alone) : std::nullopt;
     return a_and_b ? std::optional(*a + *b - *a_and_b) : std::nullopt;
   }
+  if (event.is(Op::logical_or)) return chance_of_pair(event);
 
   const std::optional<Window> window = read_window(event, is_varying);
-  std::optional<Law> found = window ? law(broadcast(window->quantity, event.size())) : std::nullopt;
-  if (window && !found && asks_only_for_sign(*window)) {
+  if (!window) return event.is(Op::logical_and) ? chance_of_pair(event) : std::nullopt;
+  if (auto of_extreme = chance_of_extreme(*window, event.size())) return of_extreme;
+  std::optional<Law> found = law(broadcast(window->quantity, event.size()));
+  if (!found && asks_only_for_sign(*window)) {
     const std::optional<Affine> form = reader_.read(without_spare_rows(broadcast(window->quantity, event.size())));
     const std::optional<std::size_t> k = form ? dirichlet_behind(*form) : std::nullopt;
     if (k) found = law_of_share_signs(*form, starts_[*k], unknowns_[*k]->prior);
@@ -159,7 +166,7 @@ std::optional<Law> Averager::law(const Expr& e) {
       return Law{once->dist.take(*e->index)};
   }
   const std::optional<Affine> form = reader_.read(without_spare_rows(e));
-  if (!form) return std::nullopt;
+  if (!form) return law_of_count(e);
   std::vector<bool> noisy;
   for (const Unknown* unknown : unknowns_) noisy.push_back(is_noise(*unknown));
   if (!std::ranges::all_of(form->columns, [&](std::size_t column) { return noisy[owner(column)]; })) {

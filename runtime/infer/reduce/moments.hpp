@@ -3,6 +3,7 @@
 
 #include "lang/graph/affine.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 
 namespace bmod {
 
@@ -20,7 +21,7 @@ class Averager {
   Averager(const ClosedForms& forms, std::vector<const Unknown*> unknowns, const Expr& f);
 
   // The mean of f over them, if f is linear in terms that each have a formula: a product of two affine forms, the
-  // exponential of a Normal one, or the event that one lies in an interval.
+  // exponential of a Normal one, the event that one lies in an interval, or a product of independent such terms.
   std::optional<Expr> mean();
 
   std::optional<Law> law(const Expr& e);
@@ -35,6 +36,14 @@ class Averager {
   std::optional<Law> law_of_elements(const Affine& form) const;
   std::optional<std::size_t> dirichlet_behind(const Affine& form) const;  // the owner of its first entry, if it is one
   std::size_t owner(std::size_t column) const;
+
+  // independent.cpp
+  bool are_independent(std::span<const Expr> pieces) const;
+  bool has_independent_pieces(const Expr& e) const;  // of a map or a reduction
+  std::optional<Expr> mean_of_product(const Expr& node);
+  std::optional<Expr> chance_of_pair(const Expr& event);
+  std::optional<Expr> chance_of_extreme(const Window& window, std::size_t size);
+  std::optional<Law> law_of_count(const Expr& e);
 
   const ClosedForms& forms_;
   std::vector<const Unknown*> unknowns_;

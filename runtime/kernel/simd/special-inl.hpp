@@ -49,12 +49,34 @@ struct Raised {
   Vector value, inverse, product, product_slope;
 };
 
+// Counts that are summed out are mostly small whole numbers, and a table is far quicker for those. A difference of its
+// entries is good to about 1e-12.
+constexpr std::size_t tabled_counts = 1024;
+
+HWY_INLINE bool are_tabled(Vector n) {
+  return hn::AllTrue(tag, hn::And(hn::Eq(n, hn::Round(n)), is_between(n, -0.5, tabled_counts)));
+}
+
+inline HWY_NOINLINE const double* log_factorial_table() {
+  static const auto table = [] {
+    std::array<double, tabled_counts> logs{};
+    for (std::size_t n = 2; n < logs.size(); ++n) logs[n] = special::lgamma(static_cast<double>(n) + 1);
+    return logs;
+  }();
+  return table.data();
+}
+
+HWY_INLINE Vector log_factorial(const double* table, Vector n) {
+  return hn::GatherIndex(tag, table, hn::ConvertTo(hn::RebindToSigned<decltype(tag)>(), n));
+}
+
 struct OfPositive {
   static HWY_INLINE Mask covers(Vector x, Vector /*none*/) { return is_between(x, 1e-300, 1e300); }
 };
 
 struct Lgamma : OfPositive {
   static HWY_INLINE Vector of(Vector x, Vector /*none*/) {
+    if (const Vector n = hn::Sub(x, all(1)); are_tabled(n)) return log_factorial(log_factorial_table(), n);
     const Raised z(x, hn::Lt(x, all(stirling_from)));
     const Vector main =
         hn::MulAdd(hn::Sub(z.value, all(0.5)), call_log(z.value), hn::Sub(all(log_sqrt_two_pi), z.value));
@@ -98,6 +120,11 @@ struct Lchoose {
                    hn::Or(hn::Le(few, all(0)), is_between(few, 1e-3, 1e3)));
   }
   static HWY_INLINE Vector of(Vector n, Vector k) {
+    if (const Vector rest = hn::Sub(n, k); are_tabled(n) && are_tabled(k)) {
+      const double* table = log_factorial_table();
+      const Vector below = hn::Add(log_factorial(table, k), log_factorial(table, hn::Abs(rest)));
+      return hn::IfThenElse(hn::Lt(rest, all(0)), all(-infinity), hn::Sub(log_factorial(table, n), below));
+    }
     const Vector few = hn::Max(lesser(n, k), all(0)), base = hn::Max(hn::Add(hn::Sub(n, few), all(1)), all(1));
     const Vector value = hn::Sub(LogRising::of(base, few), Lgamma::of(hn::Add(few, all(1)), few));
     return hn::IfThenElse(hn::Lt(lesser(n, k), all(0)), all(-infinity), value);

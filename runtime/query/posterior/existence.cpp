@@ -98,7 +98,7 @@ std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) 
 Expr Posterior::means_beyond_draws(const Expr& sizes, const Expr& errors) const {
   const Expr scaled = select(less(0, errors), sizes / errors, 0.0);
   const Part part = scaled.known() ? Part() : part_under(scaled);
-  if (scaled.known() || !Outposts::suit(part)) return broadcast(0.0, sizes.size());
+  if (scaled.known() || !Outposts::suit(part, sizes)) return broadcast(0.0, sizes.size());
   const std::shared_ptr<JointDraws> draws = joint_draws(scaled);
   const Key key = combine(combine(key_of("outposts"), key_of(settings_)), combine(part.key(), draws->points().count));
   const auto outposts = inference_->planner->remembered<Outposts>(key, [&] { return Outposts(part, draws->points()); });
@@ -120,8 +120,9 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
   } else if (!exact && inference_->provenance.reliable) {
     const Expr distance = abs(integrand - Expr(found->values));
     const Expr size = sum(given_ ? select(given_, distance, 0.0) : distance);
-    const Expr error = sum(errors_of(found));
-    const double on_rays = divergences.size() == 1 && error.value() > 0 ? divergences[0].unmet / error.value() : 0;
+    // Draws that all agree have no error, and then whatever lies beyond them counts.
+    const Expr stated = sum(errors_of(found)), error = stated.is_all(0) ? 1e-6 * sum(abs(found)) + 1e-100 : stated;
+    const double on_rays = divergences.size() == 1 && stated.value() > 0 ? divergences[0].unmet / stated.value() : 0;
     const double beyond = std::max(means_beyond_draws(size, error).value(), on_rays);
     if (beyond > 3) cast_doubt(*inference_, far_mean(is_truth(f) ? "probability" : "mean"));
     if (beyond > 0 && beyond <= 3) checked = Expr(found->values, ((1 + beyond) * errors_of(found))->values);

@@ -129,6 +129,7 @@ class Posterior {
   std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
   std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;
   std::optional<Posterior> by_second_fits() const;
+  std::optional<Posterior> settled_for(const Expr& e) const;
   Expr sampled_mean(const Expr& f, Purpose purpose) const;
   Expr sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   Description sampled_description(const Expr& e, std::span<const double> levels) const;

@@ -145,6 +145,13 @@ std::optional<Posterior> Posterior::by_second_fits() const {
   return changed.fits_ == fits_ ? std::nullopt : std::optional(changed);
 }
 
+// The same, if chains have left e unsettled.
+std::optional<Posterior> Posterior::settled_for(const Expr& e) const {
+  const auto is_partly_settled = [](const auto& fit) { return unsettled_in(fit->sampler.get()).has_value(); };
+  if (settings_.method || std::ranges::none_of(fits_, is_partly_settled)) return std::nullopt;
+  return unsettled_for(fits_, e, joint_draws(e)->points()) ? by_second_fits() : std::nullopt;
+}
+
 Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& statistic, Purpose purpose) const {
   const Expr all = weight ? concat({e, weight}) : e;
   if (const std::optional<Narrowed> less = narrowed(*this, {e, weight}, forms_.needed_by({&all, 1}))) {
@@ -152,6 +159,7 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
     std::tie(changed.fits_, changed.forms_) = std::pair(less->fits, ClosedForms(less->forms));
     return changed.sampled(less->change(e), weight ? less->change(weight) : weight, statistic, purpose);
   }
+  if (const std::optional<Posterior> again = settled_for(all)) return again->sampled(e, weight, statistic, purpose);
   std::shared_ptr<JointDraws> draws = joint_draws(all);
   Expr factor = weight;
   if (const auto often = statistic.averages ? tilted(forms_.needed_by({&all, 1}), draws->points()) : std::nullopt) {
@@ -256,6 +264,7 @@ Points Posterior::sample(const Expr& e, bool is_corrected) const {
     points.nodes = {e};
     return points;
   }
+  if (const std::optional<Posterior> again = settled_for(all)) return again->sample(e, is_corrected);
   const std::shared_ptr<JointDraws> run = joint_draws(all);
   std::vector<double> weights = weights_of(*run, given_, given_span_);
   const Points& points = run->points();
@@ -280,6 +289,7 @@ Draws Posterior::draws(const Expr& e, std::optional<std::size_t> count, Resampli
     if (given_) changed.given_ = less->change(given_);
     return changed.draws(less->change(quantity), count, unless_counted);
   }
+  if (const std::optional<Posterior> again = settled_for(all)) return again->draws(e, count, unless_counted);
   std::shared_ptr<JointDraws> run = joint_draws(all);
   if (count && *count > run->points().count) {
     // So many draws are the point of the question, whatever `draws` says of the others.

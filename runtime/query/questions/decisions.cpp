@@ -141,13 +141,16 @@ class ActionSearch {
   }
 
   Value best() {
-    constexpr int most_sweeps = 50;
     risks_.cost(action_with(0, action_[0]));
     if (call_.inference.provenance.is_stand_in) return shaped_like(truth_, Expr(action_));
-    bool settled = false;
-    for (int sweep = 0; sweep < most_sweeps && !settled; ++sweep) {
-      settled = true;
-      for (std::size_t i = 0; i < action_.size(); ++i) settled = (!improve(i) || action_.size() == 1) && settled;
+    bool settled = search();
+    while (rests_on_few_draws()) {
+      if (!draw_more()) {
+        cast_doubt(call_.inference, {"the best action rests on the few draws that lie near it",
+                                     "ask for the `risk` of some actions round it"});
+        break;
+      }
+      settled = search();
     }
     if (!settled) cast_doubt(call_.inference, {"the search for the best action did not settle"});
     for (std::size_t i = 0; i < action_.size(); ++i) add_sampling_error(i);
@@ -168,6 +171,40 @@ class ActionSearch {
   double scale(std::size_t i) const {
     const double width = starts_.value(i * levels.size() + 7) - starts_.value(i * levels.size() + 3);
     return width > 0 ? width / 2 : 1;
+  }
+
+  bool search() {
+    constexpr int most_sweeps = 50;
+    bool settled = false;
+    for (int sweep = 0; sweep < most_sweeps && !settled; ++sweep) {
+      settled = true;
+      for (std::size_t i = 0; i < action_.size(); ++i) settled = (!improve(i) || action_.size() == 1) && settled;
+    }
+    return settled;
+  }
+
+  // The risk's curve round the action is then lost in its error, as where no draw pays for a flood.
+  bool rests_on_few_draws() const {
+    constexpr double clear = 5;
+    return std::ranges::any_of(consecutive(action_.size()), [&](std::size_t i) {
+      const double x = action_[i];
+      const Expr here = cost_at(i, x);
+      if (!risks_.posterior_of(here).needs_draws(here)) return false;
+      std::vector<Expr> bends;
+      for (const double h : {0.1 * scale(i), 0.3 * scale(i)})
+        bends.push_back(cost_at(i, x + h) - 2 * here + cost_at(i, x - h));
+      const Expr found = risks_.mean(concat(std::move(bends)), Purpose::search);
+      return less(abs(Expr(found->values)), clear * errors_of(found)).is_all(1);
+    });
+  }
+
+  bool draw_more() {
+    constexpr std::size_t most_draws = 256 * default_draws;
+    const Expr here = cost_at(0, action_[0]);
+    for (const Posterior posterior = risks_.posterior_of(here); (draws_ *= 4) <= most_draws;) {
+      if (posterior.draw_up_to(here, draws_)) return true;
+    }
+    return false;
   }
 
   bool improve(std::size_t i) {
@@ -199,8 +236,26 @@ class ActionSearch {
     if (!std::isfinite(risk.value())) cast_doubt(call_.inference, {"no action has a finite risk"});
     if (!is_drawn && !risks_.posterior_of(here).has_estimates(here)) return;
     const double slope_error = errors_of(risks_.mean((above - below) / (2 * h), Purpose::answer)).value();
-    errors_[i] += std::fmin(
-        slope_error / std::abs(risks_.mean((above - 2 * here + below) / (h * h), Purpose::search).value()), scale(i));
+    const double bend = risks_.mean((above - 2 * here + below) / (h * h), Purpose::search).value();
+    errors_[i] += std::max(std::fmin(slope_error / std::abs(bend), scale(i)), is_drawn ? reach_of_rivals(i) / 3 : 0);
+  }
+
+  // A loss with a jump gives draws a jagged risk, whose lowest point strays further than its slope suggests. This is
+  // how far away the draws first tell another action from the best.
+  double reach_of_rivals(std::size_t i) const {
+    constexpr int rungs = 16;
+    const Expr here = cost_at(i, action_[i]);
+    const auto is_jump = [](const Expr& node) { return node.is(Op::less) || node.is(Op::less_equal); };
+    if (std::ranges::none_of(topological({&here, 1}), is_jump)) return 0;
+    const auto distance = [&](int rung) { return scale(i) * std::exp2(-rung / 2.0); };
+    std::vector<Expr> gaps;
+    for (int k = 0; k < 2 * rungs; ++k)
+      gaps.push_back(cost_at(i, action_[i] + (k % 2 == 0 ? 1 : -1) * distance(k / 2)) - here);
+    const Expr found = risks_.mean(concat(std::move(gaps)), Purpose::search);
+    for (int k = 0; k < 2 * rungs; ++k) {
+      if (found.value(k) < 2 * errors_of(found).value(k)) return distance(k / 2 - 1);
+    }
+    return 0;
   }
 
   const QuestionCall& call_;
@@ -208,6 +263,7 @@ class ActionSearch {
   Array truth_;
   Expr starts_;
   std::vector<double> action_, errors_;
+  std::size_t draws_ = default_draws;
 };
 
 }  // namespace

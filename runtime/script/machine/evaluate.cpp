@@ -10,6 +10,7 @@
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
 #include "runtime/script/machine/numbers.hpp"
+#include "runtime/script/machine/ties.hpp"
 #include "runtime/script/predict/prediction.hpp"
 
 namespace bmod {
@@ -100,7 +101,9 @@ void check_labels(const ir::Node& comparison, const Value& left, const Value& ri
 
 Value comparison_value(const ir::Node& chain, Frame& frame) {
   const Value first = evaluate(chain.operands[0], frame), second = evaluate(chain.operands[1], frame);
-  const Scalar quick = on_numbers(chain.operands[1].joined_by, number_in(first), number_in(second));
+  const Scalar left = number_in(first), right = number_in(second);
+  const bool is_tied = std::abs(left.value - right.value) < slack_of(right.value, tolerance_in(frame.context.calls));
+  const Scalar quick = on_numbers(chain.operands[1].joined_by, is_tied ? right : left, right);
   return chain.operands.size() == 2 && is_number(quick) ? quick : compared(chain, first, second, frame);
 }
 
@@ -244,6 +247,7 @@ Value combined(Operator op, const Value& left, const Value& right, Context& cont
   const auto operation = [&](const Value& a, const Value& b) {
     if (auto traced = context.trace && op == Operator::range ? context.trace->range(a, b) : std::nullopt)
       return *traced;
+    if (auto tied = compared_with_slack(op, a, b, context)) return *tied;
     return op == Operator::matrix_product ? matrix_product(a, b) : operate(op, a, b);
   };
   if (!context.prediction) return operation(left, right);

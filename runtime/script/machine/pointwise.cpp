@@ -10,6 +10,7 @@
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/contents.hpp"
 #include "runtime/script/machine/drawing.hpp"
+#include "runtime/script/machine/ties.hpp"
 #include "runtime/script/predict/prediction.hpp"
 #include "stdlib/distributions/family.hpp"
 
@@ -212,6 +213,7 @@ class Simulator : public Family, public Simulated {
       };
       call.run(value_of, out.subspan(member * dist.width, dist.width));
     }
+    std::ranges::transform(out, out.begin(), tidied);
     drawing.add_tallies(tallies_);
     runs_ += dist.count;
   }

@@ -4,6 +4,7 @@
 #include "runtime/script/machine/body.hpp"
 #include "runtime/script/machine/drawing.hpp"
 #include "runtime/script/machine/numbers.hpp"
+#include "runtime/script/machine/ties.hpp"
 
 namespace bmod {
 namespace {
@@ -51,6 +52,7 @@ bool are_numbers(std::span<const Value> kept) {
   const CallSite* const sites = context_.sites.data();
   const bool may_jump = !is_watched(), may_call = may_jump && !condition_ && earlier_.empty();
   const std::uint64_t era = era_;
+  const double tolerance = tolerance_in(calls);
   const std::size_t outer_depth = calls.depth - static_cast<std::size_t>(top - cursor.callers.data());
   const Caller* const highest =
       may_call ? cursor.callers.data() + std::min(cursor.callers.size(), limits::call_depth - outer_depth) : top;
@@ -88,8 +90,8 @@ bool are_numbers(std::span<const Value> kept) {
         at += at->jump;
         continue;
       case branch: {
-        const double other = operand();
-        const int order = number < other ? Order::less : number > other ? Order::greater : Order::equal;
+        const double other = operand(), slack = slack_of(other, tolerance);
+        const int order = number < other - slack ? Order::less : number > other + slack ? Order::greater : Order::equal;
         at += std::isunordered(number, other) ? at->bail : (order & at->orders) != 0 ? at->jump : 1;
         continue;
       }

@@ -7,6 +7,7 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/owners.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 
 namespace bmod::mcmc {
 namespace {
@@ -22,6 +23,20 @@ Expr all_terms(const Density& density) {
     terms.push_back(density.space().in_free(unknown.prior.log_density(unknown.node)));
   for (const Term& term : part.terms) terms.push_back(density.space().in_free(term.log_density()));
   return concat(std::move(terms));
+}
+
+// How far the observed comparisons are from holding, from 0 up to a half. It leads a start towards a rare total.
+Expr shortfall_of_events(const Density& density) {
+  Expr total = 0.0;
+  for (const Term& term : density.centring().part.terms) {
+    if (term.kind != Term::Kind::event) continue;
+    for (const Expr& test : conjuncts(density.space().in_free(term.value), true)) {
+      if (!test.is(Op::equal) && !test.is(Op::less) && !test.is(Op::less_equal)) continue;
+      const Expr gap = abs(test.arg(0) - test.arg(1));
+      total = total + sum(select(either(test, negation(less(gap, infinity))), 0.0, gap));
+    }
+  }
+  return total / (2 * total + 1);
 }
 
 // Every length of jump up to the reach is tried, the short ones most.
@@ -42,13 +57,18 @@ double Gibbs::Variable::proposal(double value, Rng& rng) const {
   return values.empty() ? range.low + other : values[other];
 }
 
+double Gibbs::Variable::listed_beyond(double value, std::ptrdiff_t places) const {
+  const std::ptrdiff_t place = std::ranges::find(values, value) - values.begin() + places;
+  return place >= 0 && place < std::ssize(values) ? values[place] : not_a_number;
+}
+
 Gibbs::Gibbs(const Density& density) : density_(density), program_(compile()) {}
 
 // The outputs are the whole height, and then the shares of each variable that has them: all sums, and then all faults.
 Program Gibbs::compile() {
   const Expr terms = all_terms(density_), is_finite = less(abs(terms), infinity);
   const std::array parts{select(is_finite, terms, 0.0), broadcast(negation(is_finite), terms.size())};
-  std::vector<Expr> outputs{sum(parts[0]), sum(parts[1])};
+  std::vector<Expr> outputs{sum(parts[0]), sum(parts[1]) + shortfall_of_events(density_)};
   std::size_t input = density_.dimension(), output = outputs.size();
   for (const Unknown& unknown : density_.centring().part.unknowns) {
     const Support support = unknown.prior.support();
@@ -111,8 +131,13 @@ void Gibbs::update_together(Variable& variable) {
 
 // The two swap values, or both jump by one length: moves that keep a sum or a difference that the model has fixed.
 void Gibbs::move_pair(const Variable& variable, double& x, double& y, bool are_alike, Rng& rng) {
-  if (are_alike && (!variable.values.empty() || variable.value_count() == 2 || rng.below(4) == 0))
-    return std::swap(x, y);
+  if (are_alike && (variable.value_count() == 2 || rng.below(4) == 0)) return std::swap(x, y);
+  if (!variable.values.empty()) {
+    const auto places = static_cast<std::ptrdiff_t>(jump_within(variable.value_count() - 1, rng));
+    x = variable.listed_beyond(x, places);
+    y = variable.listed_beyond(y, -places);
+    return;
+  }
   const double jump = jump_within(variable.reach, rng);
   x += jump;
   y += variable.kind == Support::Kind::counts || rng.below(3) > 0 ? -jump : jump;
@@ -143,6 +168,10 @@ void Gibbs::update_element(Variable& variable, std::size_t i, const Variable* pa
   program_.run();
   for (std::size_t lane = 0; lane < chains_.size(); ++lane) {
     const double jump = value(own, lane) - before[lane].own;
+    if (adapting_ && !partners && heights_[lane].faults == 0 && jump != 0) {
+      ++variable.lone_tries;
+      variable.lone_moves += height(0, 1, lane).faults == 0 ? 1 : 0;
+    }
     if (accepts(variable, heights_[lane], height(0, 1, lane), jump, chains_[lane].rng)) {
       heights_[lane] = height(0, 1, lane);
     } else {
@@ -158,7 +187,7 @@ void Gibbs::update(Variable& variable) {
     for (int attempt = 0; attempt < tries; ++attempt) update_together(variable);
     return read_heights();
   }
-  const Variable* always = variable.kind == Support::Kind::counts ? &variable : nullptr;
+  const Variable* always = variable.kind == Support::Kind::counts || variable.is_held_by_total() ? &variable : nullptr;
   for (std::size_t i = 0; i < variable.size; ++i) {
     poll_interrupt();
     for (int attempt = 0; attempt < tries; ++attempt) update_element(variable, i, always);

@@ -25,13 +25,16 @@ class Gibbs {
     double reach;                // the longest jump
     // Where the outputs hold each element's own share of the density, if no term mentions two of its elements.
     std::optional<std::size_t> shares;
+    std::size_t lone_tries = 0, lone_moves = 0;  // while adapting, from possible states
 
+    bool is_held_by_total() const { return size > 1 && lone_moves == 0 && lone_tries > 100 * size * lanes; }
     double value_count() const { return values.empty() ? range.high - range.low + 1 : values.size(); }
     bool allows(double value) const { return value >= range.low && value <= range.high; }
     double proposal(double value, Rng& rng) const;
+    double listed_beyond(double value, std::ptrdiff_t places) const;  // NaN past an end
   };
 
-  // The finite part of a log density, and how many of its terms are not finite.
+  // The finite part of a log density, and how many of its terms are not finite, with a fraction for how badly.
   struct Height {
     double sum = 0, faults = 0;
   };

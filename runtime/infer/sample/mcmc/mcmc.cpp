@@ -55,9 +55,10 @@ class ChainSampler : public Sampler, public PartlySettled {
 
   bool is_differentiable() const { return density_.is_differentiable(); }
 
-  void start(const KnownPeaks& peaks) {
+  void start(const KnownPeaks& peaks, bool is_folded) {
     ensemble_.emplace(density_, points_.chains, rng_.bits());
-    plan_ = {.start = start_chains(*ensemble_, part_, peaks, settings_.time_limit / 8, rng_),
+    plan_ = {.start = is_folded ? start_near_origin(*ensemble_, rng_)
+                                : start_chains(*ensemble_, part_, peaks, settings_.time_limit / 8, rng_),
              .iterations = settings_.warmup};
   }
 
@@ -177,13 +178,18 @@ class ChainSampler : public Sampler, public PartlySettled {
     if (seen.has_mixed()) fit_to_data_ = seen;
   }
 
+  // Of one mode, as under labels that can be swapped.
+  bool may_be_in_copies() const {
+    return may_be_partly_settled_ && assess_fit_to_data(part_, points_).r_hat.value_or(far_apart) < 1.3;
+  }
+
   // Chains that have no hope take the longest trajectories, so a short look comes first.
   void draw_afresh(const Timer& timer) {
     constexpr std::size_t first_look = 64;
     keep_first(0);
     if (!settings_.draws && moves_.are_all_nuts() && 2 * first_look * points_.chains <= default_draws) {
       draw_until(first_look * points_.chains, timer);
-      if (convergence_.r_hat > far_apart || must_stop(timer)) return;
+      if (must_stop(timer) || (convergence_.r_hat > far_apart && !may_be_in_copies())) return;
     }
     draw_until(settings_.draws.value_or(default_draws), timer);
   }
@@ -307,7 +313,7 @@ SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, b
         fmt::format("the density has no gradient by {}: a loop, a range or a mask depends on an unknown", part.names()),
         part.terms.empty() ? part.unknowns.back().span : part.terms.back().span};
   }
-  sampler->start(request.peaks != nullptr ? *request.peaks : KnownPeaks());
+  sampler->start(request.peaks != nullptr ? *request.peaks : KnownPeaks(), !may_fold);
   if (const Hills& hills = sampler->hills(); may_fold && hills.modes.size() > 1 && hills.modes.size() <= most_hills) {
     const auto in_one_piece = [&](const SamplerRequest& folded) { return claim_chains(folded, relief, false); };
     if (auto folded = sample_folded(request, hills, in_one_piece)) return folded;

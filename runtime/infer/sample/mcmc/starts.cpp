@@ -376,6 +376,15 @@ void start_by_sweeps(Ensemble& ensemble, const Part& declared, double seconds, R
 
 }  // namespace
 
+Start start_near_origin(Ensemble& ensemble, Rng& rng) {
+  const Surface surface = surface_of(ensemble.density().target());
+  const std::size_t d = surface.dimension, chains = ensemble.chains().size();
+  Mode hill{.point = std::vector<double>(d), .factor = diagonal_matrix(broadcast(1.0, d))->values};
+  hill.log_density = surface.height(hill.point);
+  ensemble.place({chains, spread_round({&hill, 1}, surface, chains, rng)}, Metric(hill.point, hill.factor));
+  return {.has_metric = true};
+}
+
 Start start_chains(Ensemble& ensemble, const Part& declared, const KnownPeaks& peaks, double seconds, Rng& rng) {
   if (ensemble.density().discrete_size() == 0) return start_at_modes(ensemble, declared, peaks, seconds, rng);
   start_by_sweeps(ensemble, declared, seconds, rng);

@@ -19,4 +19,7 @@ struct Start {
 // Climbs from scattered points, and shares the chains among the modes that matter. An error if no point has a density.
 Start start_chains(Ensemble& ensemble, const Part& declared, const KnownPeaks& peaks, double seconds, Rng& rng);
 
+// For a density that is known to have one hill, near a standard Normal.
+Start start_near_origin(Ensemble& ensemble, Rng& rng);
+
 }  // namespace bmod::mcmc

@@ -1,0 +1,54 @@
+#include "runtime/script/machine/ties.hpp"
+
+#include "lang/graph/fractions.hpp"
+#include "lang/graph/math.hpp"
+
+namespace bmod {
+namespace {
+
+// Empty unless it holds numbers.
+Expr numbers_in(const Value& value) {
+  if (const Scalar* number = value.plain_number()) return number->value;
+  const Array* array = value.boxed_array();
+  return array && array->element != Element::text && array->data.size() > 0 ? array->data : Expr();
+}
+
+bool is_bare(const Expr& e) { return e.known() || (e->kind == Kind::gather ? e.arg(0) : e)->kind == Kind::unknown; }
+
+bool may_round_off_a_tie(std::span<const Expr> sides, const Context& context) {
+  if (sides[0].known() && sides[1].known())
+    return context.calls.is_on_numbers && !(sides[0].range().whole && sides[1].range().whole);
+  if (std::ranges::all_of(sides, is_bare)) return false;
+  const Model& model = context.inference.model;
+  const std::vector<std::size_t> unknowns = model.positions_in(sides);
+  const auto has_ties = [&](std::size_t u) {
+    const Dist& prior = model.unknowns()[u].prior;
+    return !prior.has_density() || prior.support().is_discrete();
+  };
+  return !unknowns.empty() && std::ranges::all_of(unknowns, has_ties) &&
+         !std::ranges::all_of(sides, [](const Expr& side) { return side.known() || is_fraction(side); });
+}
+
+}  // namespace
+
+std::optional<Value> compared_with_slack(Operator op, const Value& left, const Value& right, const Context& context) {
+  using enum Operator;
+  if (op <= logical_and || op >= member) return std::nullopt;
+  const std::array sides{numbers_in(left), numbers_in(right)};
+  if (!sides[0] || !sides[1] || !may_round_off_a_tie(sides, context)) return std::nullopt;
+  // A known side moves, so that the other stays as the exact methods can read it.
+  const bool moves_left = sides[0].known() && !sides[1].known();
+  const auto moved = [&](double way) {
+    Array side = (moves_left ? left : right).array("");
+    side.data = side.data + (moves_left ? -way : way) * tie_tolerance * min(abs(side.data), largest_tie);
+    return Value(std::move(side));
+  };
+  const auto compared = [&](Operator how, double way) {
+    return moves_left ? operate(how, moved(way), right) : operate(how, left, moved(way));
+  };
+  if (op == equal) return operate(logical_and, compared(less_equal, 1), compared(greater_equal, -1));
+  if (op == not_equal) return operate(logical_or, compared(greater, 1), compared(less, -1));
+  return compared(op, op == less_equal || op == greater ? 1 : -1);
+}
+
+}  // namespace bmod

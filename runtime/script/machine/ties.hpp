@@ -1,0 +1,27 @@
+// Functions of discrete draws tie often, as the sds of two samples of counts do, and rounding must not break the tie.
+// The graph compares sums and products as exact fractions. This is for all else.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/script/context.hpp"
+
+namespace bmod {
+
+constexpr double tie_tolerance = 1e-13, largest_tie = 1e9;  // so whole numbers never tie
+
+// How far from x a number can be and still tie with it, among the numbers of a simulator.
+inline double slack_of(double x, double tolerance) { return tolerance * std::min(std::abs(x), largest_tie); }
+inline double tolerance_in(const Calls& calls) { return calls.is_on_numbers ? tie_tolerance : 0; }
+
+// The short decimal that x ties with, or else x.
+inline double tidied(double x) {
+  const double decimal = std::nearbyint(x * 1e6) / 1e6;
+  return std::abs(x - decimal) < slack_of(x, tie_tolerance) ? decimal : x;
+}
+
+// Nothing unless it is a comparison that needs slack.
+std::optional<Value> compared_with_slack(Operator op, const Value& left, const Value& right, const Context& context);
+
+}  // namespace bmod

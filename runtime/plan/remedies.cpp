@@ -122,7 +122,9 @@ std::optional<Cure> Remedies::by_own_integrals() {
   const OwnIntegrals integrals(own.effect, own.log_likelihoods);
   Cure found{own.reduced(integrals)};
   const SamplerRequest rest{found.reduction.rest, request_.settings, request_.seed, request_.gradient_count};
-  const auto claim = Quadrature::claim(rest.part, rest.settings);
+  Settings briefly = rest.settings;
+  briefly.time_limit = std::min(briefly.time_limit, 1.0);  // for nested lines, which take each halving for a break
+  const auto claim = Quadrature::claim(rest.part, briefly);
   if (const auto* quadrature = std::get_if<std::shared_ptr<Quadrature>>(&claim)) {
     Rng rng(rest.seed);
     if (is_close(integrals, rest.part, (*quadrature)->draw(4 * lanes, rng), most_error_if_exact)) {

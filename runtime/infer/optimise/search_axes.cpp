@@ -18,7 +18,8 @@ std::vector<Measurement> measurements_among(std::span<const Expr> nodes) {
   for (const Expr& node : nodes) {
     if (!node.is(Op::subtract) && !node.is(Op::less) && !node.is(Op::less_equal)) continue;
     const std::size_t side = node.arg(0).known() ? 0 : 1;
-    if (node.arg(side).known() && node.arg(side).size() > 1) found.push_back({node.arg(side), node.arg(1 - side)});
+    if (node.arg(side).known() && node.arg(side).size() > 1 && !node.arg(1 - side).range().whole)
+      found.push_back({node.arg(side), node.arg(1 - side)});
   }
   return found;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lang/base/run.hpp"
 #include "lang/graph/math.hpp"
 
 namespace bmod::quadrature {
@@ -27,7 +28,8 @@ constexpr Effort inner_effort{.scan_points = 32,
                               .most_panels = 40,
                               .tolerance = 2e-9};
 constexpr std::size_t most_kept_lines = 8000;
-constexpr std::size_t most_ridges = 16;  // each takes a search along every line
+constexpr std::uint64_t work_of_a_line = 30'000;  // beside the kernel's
+constexpr std::size_t most_ridges = 16;           // each takes a search along every line
 
 // Evaluates along one axis, with the other coordinate held.
 template <typename Evaluate>
@@ -185,6 +187,7 @@ std::vector<Sum> Nested::mean(const Integrand& f) {
     for (const double x : places) {
       const Line& line = kept_line_across(x);
       const bool is_alive = line.log_mass() - log_mass() > underflow;
+      count_work(is_alive ? work_of_a_line : 0);
       std::ranges::copy(is_alive ? line.mean(integrand_along(f, 1, x)) : std::vector<Sum>(f.size),
                         std::back_inserter(all));
     }

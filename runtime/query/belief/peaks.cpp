@@ -10,6 +10,8 @@
 namespace bmod {
 namespace {
 
+constexpr double quantiles_in_a_search = 160;  // about
+
 std::vector<double> evenly(double first, double last, std::size_t intervals) {
   std::vector<double> points;
   for (std::size_t k = 0; k <= intervals; ++k)
@@ -69,38 +71,11 @@ Expr widths_of(const Expr& ends) {
   return Expr(width->values, (errors_of(width) + 2e-16 * sum(abs(Expr(ends->values)), count))->values);
 }
 
-}  // namespace
-
-// All the values of a discrete quantity that hold mass worth counting.
-std::optional<Summary::Masses> Belief::mass_table() const {
-  constexpr std::size_t most_values = 2000;
-  if (!is_discrete()) return std::nullopt;
-  if (auto few = masses(most_values)) return few;
-  const Expr ends = posterior.quantiles(quantity.data, std::array{1e-9, 1 - 1e-9}, Purpose::search);
-  const double steps = ends.value(1) - ends.value(0);
-  if (!(steps < most_values) || steps != std::floor(steps)) return std::nullopt;
-  const Expr values = ends.value(0) - 1 + Expr(Axis(static_cast<std::size_t>(steps) + 1).labels());
-  return Summary::Masses{{values}, {density(values, Purpose::search)}};
-}
-
-Expr Belief::mode() const {
-  if (posterior.is_stand_in()) return posterior.mean(quantity.data);
-  const auto dist = posterior.marginals(quantity.data);
-  if (const Expr known = dist && !is_level(*dist) ? dist->mode() : Expr())
-    return broadcast(known, quantity.data.size());
-  if (!quantity.shape.empty()) return for_each_element(*this, [](const Belief& one) { return one.mode(); });
-  if (const auto table = mass_table()) return likeliest(*table, *this);
-  return marginal_mode(*this);
-}
-
-Expr Belief::shortest_interval(double level) const {
-  if (posterior.is_stand_in()) return posterior.quantiles(quantity.data, std::array{0.0, level});
-  if (!quantity.shape.empty())
-    return for_each_element(*this, [&](const Belief& one) { return one.shortest_interval(level); });
-  if (const auto table = mass_table()) return shortest_run(*table, level);
-
-  // The interval leaves a share `below` of the mass under it.
-  const bool sampled = is_sampled();
+// The interval leaves a share `below` of the mass under it.
+Expr shortest_stretch(const Belief& belief, double level) {
+  const Posterior& posterior = belief.posterior;
+  const Array& quantity = belief.quantity;
+  const bool sampled = belief.is_sampled();
   const double outside = 1 - level, margin = posterior.marginals(quantity.data) || sampled ? 0 : 1e-10;
   const auto ends_at = [&](const std::vector<double>& below, Purpose purpose) {
     std::vector<double> levels;
@@ -123,8 +98,9 @@ Expr Belief::shortest_interval(double level) const {
     };
     const Range range = quantity.data.range();
     const std::vector<double> places{
-        best.place == 0 && std::isfinite(range.low) && ends.value(0) - range.low < 1e-6 * spread() ? range.low
-                                                                                                   : ends.value(0),
+        best.place == 0 && std::isfinite(range.low) && ends.value(0) - range.low < 1e-6 * belief.spread()
+            ? range.low
+            : ends.value(0),
         ends.value(1)};
     return Expr(places, (errors_of(ends) + max(shift(-best.error), shift(best.error)))->values);
   }
@@ -139,6 +115,38 @@ Expr Belief::shortest_interval(double level) const {
       doubt = max(doubt, abs(slice(all, 2 * k, 2) - ends) / (4 * std::sqrt(std::clamp(excess, 0.25, 1.0))));
   }
   return Expr(ends->values, (errors_of(ends) + doubt)->values);
+}
+
+}  // namespace
+
+// All the values of a discrete quantity that hold mass worth counting.
+std::optional<Summary::Masses> Belief::mass_table() const {
+  constexpr std::size_t most_values = 2000;
+  if (!is_discrete()) return std::nullopt;
+  if (auto few = masses(most_values)) return few;
+  const Expr ends = posterior.quantiles(quantity.data, std::array{1e-9, 1 - 1e-9}, Purpose::search);
+  const double steps = ends.value(1) - ends.value(0);
+  if (!(steps < most_values) || steps != std::floor(steps)) return std::nullopt;
+  const Expr values = ends.value(0) - 1 + Expr(Axis(static_cast<std::size_t>(steps) + 1).labels());
+  return Summary::Masses{{values}, {density(values, Purpose::search)}};
+}
+
+Expr Belief::mode() const {
+  if (posterior.is_stand_in()) return posterior.mean(quantity.data);
+  const auto dist = posterior.marginals(quantity.data);
+  if (const Expr known = dist && !is_level(*dist) ? dist->mode() : Expr())
+    return broadcast(known, quantity.data.size());
+  if (!quantity.shape.empty()) return for_each_element(*this, [](const Belief& one) { return one.mode(); });
+  if (const auto table = mass_table()) return likeliest(*table, *this);
+  return marginal_mode({posterior.for_many_quantiles(quantity.data, quantiles_in_a_search), quantity});
+}
+
+Expr Belief::shortest_interval(double level) const {
+  if (posterior.is_stand_in()) return posterior.quantiles(quantity.data, std::array{0.0, level});
+  if (!quantity.shape.empty())
+    return for_each_element(*this, [&](const Belief& one) { return one.shortest_interval(level); });
+  if (const auto table = mass_table()) return shortest_run(*table, level);
+  return shortest_stretch({posterior.for_many_quantiles(quantity.data, quantiles_in_a_search), quantity}, level);
 }
 
 }  // namespace bmod

@@ -5,8 +5,10 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
+#include "runtime/infer/budget.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/invert.hpp"
+#include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior/posterior.hpp"
 
 namespace bmod {
@@ -70,6 +72,20 @@ std::optional<Expr> Posterior::exact_quantiles(const Expr& e, std::span<const do
   if (auto all = e.size() > piece && e.size() <= most_in_pieces ? in_pieces(piece, by_cdf) : by_cdf(e)) return all;
   if (e.size() == 1 || e.size() > most_separate_elements) return std::nullopt;
   return in_pieces(1, [&](const Expr& one) { return exact_quantiles(one, levels, purpose); });
+}
+
+Posterior Posterior::for_many_quantiles(const Expr& e, double count) const {
+  constexpr double share_of_time = 0.15;
+  Posterior changed = *this;
+  if (settings_.method || !neighbours_.empty()) return changed;
+  const Expr quantity = resolved(e);
+  const auto trial = [&](double level) { return exact_quantiles(quantity, std::array{level}, Purpose::search); };
+  if (!trial(0.5)) return changed;  // which also lays the rule
+  const WorkBudget budget(share_of_time * settings_.time_limit / count);
+  trial(0.1);
+  changed.is_in_haste_ = budget.is_spent();
+  if (changed.is_in_haste_) inference_->planner->remark("So many integrals would take too long, so draws are used.");
+  return changed;
 }
 
 std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const {

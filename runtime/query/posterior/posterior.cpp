@@ -137,7 +137,7 @@ bool Posterior::has_sampler() const {
   return std::ranges::any_of(fits_, [](const auto& fit) { return fit->sampler != nullptr; });
 }
 
-bool Posterior::must_sample() const { return settings_.method && is_sampled(*settings_.method); }
+bool Posterior::must_sample() const { return is_in_haste_ || (settings_.method && is_sampled(*settings_.method)); }
 
 void Posterior::report(Method method) const {
   inference_->provenance.merge(base_);

@@ -52,6 +52,8 @@ class Posterior {
   Description describe(const Expr& e, std::span<const double> levels) const;
 
   // Whether the mean of f would be sampled.
+  // The same, but by draws if so many quantiles of e would take too long without.
+  Posterior for_many_quantiles(const Expr& e, double count) const;
   bool needs_draws(const Expr& f) const;
   // Whether an earlier answer with an error is in e, or in what it was fitted with.
   bool has_estimates(const Expr& e) const;
@@ -147,6 +149,7 @@ class Posterior {
   // Where a sampled mean was plugged in: the same at that mean taken as exact, and then at steps away from it.
   std::vector<Posterior> neighbours_;
   double error_per_step_ = 0;
+  bool is_in_haste_ = false;
 };
 
 }  // namespace bmod

@@ -141,15 +141,24 @@ std::vector<Sum> Rules::mean_by_lattice(const Expr& f, bool& is_broken) {
   Regime regime(space_, {&f, 1});
   Function function(space_, f);
   std::vector<Sum> sums(f.size(), unknown_sum);
+  const auto sums_by = [&](const Lattice& rule, const std::vector<bool>& rough) {
+    std::vector<double> block;
+    const auto rows = [&](std::size_t first, std::size_t count) -> std::span<const double> {
+      return block = function.at(std::span(rule.points()).subspan(first, count));
+    };
+    return rule.mean(rows, f.size(), rough, regime.is_complete);
+  };
   for (std::size_t level = 0; const Lattice* rule = lattice(level); ++level) {
     const std::vector<bool> rough = rule->rough_nodes(regime);
     is_broken = has_breaks(*rule, rough);
     if (is_broken) break;
-    std::vector<double> block;
-    const auto rows = [&](std::size_t first, std::size_t count) -> std::span<const double> {
-      return block = function.at(std::span(rule->points()).subspan(first, count));
-    };
-    const std::vector<Sum> found = rule->mean(rows, f.size(), rough, regime.is_complete);
+    std::vector<Sum> found = sums_by(*rule, rough);
+    // On a line the rule's own check is one number, which a small kink can leave at 0 by chance.
+    if (const Lattice* finer = space_.dimension() == 1 ? lattice(level + 1) : nullptr) {
+      const std::vector<Sum> closer = sums_by(*finer, finer->rough_nodes(regime));
+      for (std::size_t i = 0; i < found.size(); ++i)
+        found[i].error = std::max(found[i].error, std::abs(closer[i].value - found[i].value));
+    }
     bool may_improve = false;
     for (std::size_t i = 0; i < sums.size(); ++i) {
       // What is 0 at every node may be a rare event beyond them.

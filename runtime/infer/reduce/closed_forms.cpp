@@ -133,16 +133,17 @@ std::vector<const Unknown*> ClosedForms::childless(const Expr& f) const {
   return found;
 }
 
-Integrand ClosedForms::integrate(const Expr& f, bool only_futures) const {
+Integrand ClosedForms::integrate(const Expr& f, Formulas formulas) const {
   constexpr int most_rounds = 64;  // each reads the whole graph
   Expr current = f;
   bool progress = true;
   for (int round = 0; round < most_rounds && progress; ++round) {
     std::vector<const Unknown*> candidates = childless(current);
-    if (only_futures) std::erase_if(candidates, [](const Unknown* u) { return u->role != Unknown::Role::future; });
+    if (formulas == Formulas::of_futures)
+      std::erase_if(candidates, [](const Unknown* u) { return u->role != Unknown::Role::future; });
     progress = false;
     for (auto& set : groupings(candidates)) {
-      const std::optional<Expr> mean = Averager(*this, std::move(set), current).mean();
+      const std::optional<Expr> mean = Averager(*this, std::move(set), current).mean(formulas == Formulas::of_products);
       if (!mean) continue;
       current = *mean;
       progress = true;

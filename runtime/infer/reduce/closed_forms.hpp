@@ -31,8 +31,10 @@ class ClosedForms {
   // Other unknowns count as light, unless they are among `unknowns`, which then holds the closed forms too.
   Expr with_tails_exposed(const Expr& f, std::span<const Unknown> unknowns = {}) const;
 
-  // Integrates out all that a formula can. With `only_futures`, nothing but future observations.
-  Integrand integrate(const Expr& f, bool only_futures = false) const;
+  // Integrates out all that a formula can: future observations alone, or any sum of terms, or also products and
+  // extremes of independent terms.
+  enum class Formulas : std::uint8_t { of_futures, of_sums, of_products };
+  Integrand integrate(const Expr& f, Formulas formulas = Formulas::of_sums) const;
 
   // The distribution of each element by itself, if it has a closed form with known parameters.
   std::optional<Dist> marginals(const Expr& e) const;

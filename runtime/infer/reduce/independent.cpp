@@ -26,6 +26,7 @@ Expr chance_of_any(const Expr& chances, std::size_t size) { return -expm1(sum(lo
 }  // namespace
 
 bool Averager::are_independent(std::span<const Expr> pieces) const {
+  if (!takes_products_) return false;
   for (const Unknown* unknown : unknowns_) {
     std::set<std::size_t> taken;
     for (const Expr& piece : pieces) {
@@ -42,7 +43,7 @@ bool Averager::are_independent(std::span<const Expr> pieces) const {
 bool Averager::has_independent_pieces(const Expr& e) const {
   if (e->kind == Kind::map) return are_independent(e->args);
   const Expr& all = e.arg(0);
-  if (all.size() > most_pieces || all.size() == 0) return false;
+  if (!takes_products_ || all.size() > most_pieces || all.size() == 0) return false;
   std::vector<Expr> run;
   for (std::uint32_t i = 0; i < all.size(); ++i) {
     run.push_back(narrow(all, {i}));

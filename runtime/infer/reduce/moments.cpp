@@ -68,7 +68,10 @@ bool Averager::is_linear(const Expr& node) const {
   return is_linear_in(node, [&](std::size_t k) { return varies(node.arg(k)); });
 }
 
-std::optional<Expr> Averager::mean() { return mean_of(f_, true); }
+std::optional<Expr> Averager::mean(bool takes_products) {
+  takes_products_ = takes_products;
+  return mean_of(f_, true);
+}
 
 // `alone` says that nothing unknown multiplies e, so that its terms may be averaged over further unknowns too.
 std::optional<Expr> Averager::mean_of(const Expr& e, bool alone) {
@@ -120,9 +123,10 @@ std::optional<Expr> Averager::chance(const Expr& event, bool alone) {
   };
   if (!is_varying(event)) return not_equal(event, 0);
   if (event.is(Op::logical_not)) return complement(event.arg(0));
-  if (event.is(Op::not_equal) && is_truth(event.arg(0)) && event.arg(1).is_all(0)) return chance(event.arg(0), alone);
-  if (event->kind == Kind::reduce && is_truth(event)) return varies(event) ? mean_of_product(event) : std::nullopt;
-  if (event->kind != Kind::map && is_truth(event)) return varies(event) ? mean_of(event, alone) : std::nullopt;
+  if (takes_products_) {
+    if (event.is(Op::not_equal) && is_truth(event.arg(0)) && event.arg(1).is_all(0)) return chance(event.arg(0), alone);
+    if (event->kind != Kind::map && is_truth(event)) return varies(event) ? mean_of(event, alone) : std::nullopt;
+  }
   if (event.is(Op::not_equal)) return complement(equal(event.arg(0), event.arg(1)));
   if (event.is(Op::logical_or) && !event.arg(0).is(Op::logical_or) && !event.arg(1).is(Op::logical_or)) {
     const auto a = chance(event.arg(0), alone), b = chance(event.arg(1), alone);
@@ -172,7 +176,10 @@ std::optional<Law> Averager::law(const Expr& e) {
   if (!std::ranges::all_of(form->columns, [&](std::size_t column) { return noisy[owner(column)]; })) {
     return law_of_elements(*form);
   }
-  const Expr sd = sqrt(scatter_add(square(form->coefficients), form->rows, e.size()));
+  // Quadrature looks for a kink where `abs` has one.
+  const Expr sd = form->rows == consecutive(e.size())
+                      ? abs(form->coefficients)
+                      : sqrt(scatter_add(square(form->coefficients), form->rows, e.size()));
   return Law{make_dist(FamilyId::normal, {form->offset, sd}, e.size())};
 }
 

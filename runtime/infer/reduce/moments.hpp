@@ -22,7 +22,7 @@ class Averager {
 
   // The mean of f over them, if f is linear in terms that each have a formula: a product of two affine forms, the
   // exponential of a Normal one, the event that one lies in an interval, or a product of independent such terms.
-  std::optional<Expr> mean();
+  std::optional<Expr> mean(bool takes_products);
 
   std::optional<Law> law(const Expr& e);
   std::optional<Expr> covariance(const Expr& a, const Expr& b);  // elementwise
@@ -53,6 +53,7 @@ class Averager {
   UnknownSet set_;
   KeySet dependent_;
   AffineReader reader_;
+  bool takes_products_ = false;
 };
 
 }  // namespace bmod

@@ -35,13 +35,18 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
 }  // namespace
 
 std::optional<Posterior::Route> Posterior::route(const Expr& f) const {
-  Integrand integrand = must_sample() ? Integrand{f, forms_.needed_by({&f, 1})} : forms_.integrate(f);
+  if (f.known()) return Route{f, nullptr, Method::constant};
+  if (must_sample()) return std::nullopt;
+  const Integrand integrand = forms_.integrate(f);
+  if (std::optional<Route> found = route_of(integrand); found || integrand.over.empty()) return found;
+  const Integrand further = forms_.integrate(f, ClosedForms::Formulas::of_products);
+  return further.f.key() == integrand.f.key() ? std::nullopt : route_of(further);
+}
 
+std::optional<Posterior::Route> Posterior::route_of(Integrand integrand) const {
   const auto cores = cores_under(integrand);
-  if (cores.empty() && integrand.over.empty())
-    return Route{integrand.f, nullptr, f.known() ? Method::constant : Method::conjugate};
-  if (must_sample() || std::ranges::any_of(cores, [](const auto& fit) { return !fit->quadrature; }))
-    return std::nullopt;
+  if (cores.empty() && integrand.over.empty()) return Route{integrand.f, nullptr, Method::conjugate};
+  if (std::ranges::any_of(cores, [](const auto& fit) { return !fit->quadrature; })) return std::nullopt;
   if (cores.size() == 1 && integrand.over.empty()) return Route{integrand.f, cores[0]->quadrature, Method::quadrature};
   return route_by_numbers(condensed(std::move(integrand)));
 }

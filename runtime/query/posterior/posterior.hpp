@@ -113,6 +113,7 @@ class Posterior {
   void report(Method method) const;
 
   std::optional<Route> route(const Expr& f) const;
+  std::optional<Route> route_of(Integrand integrand) const;
   std::optional<Route> route_by_numbers(Integrand integrand) const;
   Expr along(const Route& route, const Expr& integrand, Purpose purpose) const;
   std::optional<Expr> exact_mean(const Expr& f, Purpose purpose) const;

@@ -204,13 +204,14 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
 
 // What has a formula is averaged by it, and not drawn. Under a condition that gives a ratio of two such averages.
 Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
+  using Formulas = ClosedForms::Formulas;
   const Range range = f.range();
   const Statistic statistic{.of = [](const Series& series) { return std::vector{sample_mean(series)}; },
                             .averages = true,
                             .is_mean = !std::isfinite(range.high - range.low),
                             .of_probability = is_truth(f)};
   const Expr whole = given_ ? concat({statistic.of_probability ? both(f, given_) : select(given_, f, 0.0), given_}) : f;
-  const Integrand left = forms_.integrate(whole, must_sample());
+  const Integrand left = forms_.integrate(whole, must_sample() ? Formulas::of_futures : Formulas::of_products);
   const Expr averaged = must_sample() ? left.f : summed_over_branches(left);
   if (!given_) {
     const auto by_draws = [&](const Expr& some) { return sampled(some, {}, statistic, purpose); };

@@ -56,9 +56,11 @@ class ChainSampler : public Sampler, public PartlySettled {
   bool is_differentiable() const { return density_.is_differentiable(); }
 
   void start(const KnownPeaks& peaks, bool is_folded) {
+    constexpr std::size_t most_searched_again = 10;  // dimensions, in which a fold is cheap to search for what it lacks
+    const bool is_one_hill = is_folded && density_.dimension() > most_searched_again;
     ensemble_.emplace(density_, points_.chains, rng_.bits());
-    plan_ = {.start = is_folded ? start_near_origin(*ensemble_, rng_)
-                                : start_chains(*ensemble_, part_, peaks, settings_.time_limit / 8, rng_),
+    plan_ = {.start = is_one_hill ? start_near_origin(*ensemble_, rng_)
+                                  : start_chains(*ensemble_, part_, peaks, settings_.time_limit / 8, rng_),
              .iterations = settings_.warmup};
   }
 

@@ -1,7 +1,7 @@
-// A part read as data ~ Normal(X b, sd), where b[j] is Normal given some shared unknowns and some of its own.
+// A part read as rows round X b, where b[j] is Normal given some shared unknowns and some of its own.
 #pragma once
 
-#include "runtime/infer/part.hpp"
+#include "runtime/infer/sample/shrinkage/rows.hpp"
 
 namespace bmod::shrinkage {
 
@@ -12,7 +12,8 @@ struct Local {
   std::vector<double> values;  // if it is discrete
 };
 
-// A state is the shared coordinates and then the locals. All else is in terms of a state, and `values` of `noise` too.
+// A state is the shared coordinates, the locals, and any weights of the rows. All else is in terms of a state, and
+// `values` of `noise` too.
 struct Regression {
   std::size_t rows = 0, columns = 0;
   std::vector<double> design;  // column by column. Where rows outnumber columns, fewer stand for them.
@@ -23,6 +24,10 @@ struct Regression {
   Expr log_density;                   // of the state, with b integrated out
   Expr precision, pull;               // of the data then, and that times their residuals
   Expr noise, values;                 // standard Normal numbers, and the part's unknowns end to end
+
+  Expr weights;
+  Expr of_weights;  // like `values`: the first parameter of each weight, and then the second
+  decltype(Rows::draw_weight) draw_weight = nullptr;
 
   std::vector<Expr> state() const;
 };

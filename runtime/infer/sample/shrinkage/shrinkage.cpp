@@ -31,7 +31,9 @@ class Chains {
                threads),
         sweep_(regression_),
         width_(height_.input_size()),
-        steps_(regression_.shared.size(), 1.0) {}
+        steps_(regression_.shared.size(), 1.0) {
+    if (regression_.weights) of_weights_.emplace(with_noise(regression_), std::array{regression_.of_weights}, threads);
+  }
 
   bool has_continuous_locals() const {
     return std::ranges::any_of(regression_.locals, [](const Local& local) { return local.values.empty(); });
@@ -54,6 +56,7 @@ class Chains {
   // One iteration. With `values`, a draw from each chain is appended.
   void advance(double adaptation, std::vector<double>* values) {
     poll_interrupt();
+    if (of_weights_) draw_weights();
     std::copy_n(height_.input(), width_ * lanes, solve_.input());
     if (values != nullptr) rng_.fill_normal({solve_.input() + width_ * lanes, regression_.noise.size() * lanes});
     solve_.run();
@@ -88,6 +91,20 @@ class Chains {
       for (const std::size_t end = i + local.columns.size(); i < end; ++i)
         at(i, lane) = local.values.empty() ? rng_.normal() : local.values[rng_.below(local.values.size())];
     }
+    for (; i < width_; ++i) at(i, lane) = 0.25;
+  }
+
+  // Given a draw of the coefficients, which is then dropped.
+  void draw_weights() {
+    constexpr std::size_t work_of_a_draw = 150;
+    const std::size_t n = regression_.weights.size();
+    std::copy_n(height_.input(), width_ * lanes, of_weights_->input());
+    rng_.fill_normal({of_weights_->input() + width_ * lanes, regression_.noise.size() * lanes});
+    of_weights_->run();
+    const double *first = of_weights_->output(), *second = first + n * lanes;
+    double* weights = &at(width_ - n, 0);
+    for (std::size_t k = 0; k < n * lanes; ++k) weights[k] = regression_.draw_weight(rng_, first[k], second[k]);
+    count_work(work_of_a_draw * n * lanes);
   }
 
   // The changes that a sweep has added up should lead to the density of the state that it ends in.
@@ -127,6 +144,7 @@ class Chains {
   std::size_t count_;
   Rng rng_;
   Program height_, solve_;  // the first holds the states
+  std::optional<Program> of_weights_;
   ColumnSweep sweep_;
   std::size_t width_;
   std::vector<double> steps_;

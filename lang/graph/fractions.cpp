@@ -151,6 +151,10 @@ Expr in_exact_fractions(Op op, std::span<const Expr> args) {
     const Denominator d = is_one_division ? 0 : DenominatorSearch().of(x);
     return is_rounded(d) ? map(op, {multiples(x, d) / static_cast<double>(d)}) : Expr();
   }
+  if (op == Op::sign) {
+    const Denominator d = DenominatorSearch().of(x);
+    return is_rounded(d) ? map(op, {multiples(x, d)}) : Expr();
+  }
   if (!is_comparison(op)) return {};
   if (x.known() || args[1].known()) {
     if (op == Op::less || op == Op::less_equal) return with_bound_moved(op, args);

@@ -14,7 +14,7 @@ bool is_fraction(const Expr& e);  // the graph shows that it has such a denomina
 // Values that e takes, each as the double nearest to the fraction that it stands for.
 void snap_to_fractions(const Expr& e, std::span<double> values);
 
-// A comparison, floor or ceiling in a form that rounding cannot tip; or nothing if it needs none.
+// A comparison, sign, floor or ceiling in a form that rounding cannot tip; or nothing if it needs none.
 Expr in_exact_fractions(Op op, std::span<const Expr> args);
 
 }  // namespace bmod

@@ -89,6 +89,12 @@ class Model {
   // Unknowns that are not the model's: `LogDensity` and `ode` call the user's functions on such.
   std::vector<Expr> placeholders_in(std::span<const Expr> expressions) const;
 
+  // By node: the unknowns that a call of `predict` has added to a Gaussian process.
+  struct Piece {
+    Key process, call;
+  };
+  std::unordered_map<Key, Piece> pieces_of_processes;
+
  private:
   bool is_new(const Expr& node) const;  // neither known nor in mentions_
   std::vector<Expr> down_to_remembered(std::span<const Expr> expressions) const;

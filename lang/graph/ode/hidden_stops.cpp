@@ -46,7 +46,7 @@ std::optional<double> HiddenStops::stop_in(std::size_t cell, std::span<const Slo
   for (std::size_t i = 0; i < around[0].size(); ++i) {
     const double before = change(around[0][i], around[1][i]), within = change(around[1][i], around[2][i]),
                  after = change(around[2][i], around[3][i]);
-    if (before * within < 0) peak = time_of(cell + 1);
+    if (before * (within != 0 ? within : after) < 0) peak = time_of(cell + 1);
     if (!(std::abs(within) > 4 * std::min(std::abs(before), std::abs(after)))) continue;
     std::array times{time_of(cell + 1), time_of(cell + 2)}, slopes{around[1][i], around[2][i]};
     const auto is_jump = [&] { return std::abs(slopes[1] - slopes[0]) > std::abs(within) / 4; };

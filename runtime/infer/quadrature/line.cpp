@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "lang/graph/math.hpp"
+
 namespace bmod::quadrature {
 namespace {
 
@@ -94,10 +96,29 @@ class Line::Integration {
     }
     places.push_back(line_.place(line_.panels_.back().to));
     priorities.push_back(0);
-    for (const auto& sides : find_breaks(f_.regime, places, priorities, line_.effort_.most_breaks))
-      cuts_.push_back(line_.variable(sides[1]));
+    const auto breaks = find_breaks(f_.regime, places, priorities, line_.effort_.most_breaks);
+    for (const auto& sides : breaks) cuts_.push_back(line_.variable(sides[1]));
     std::ranges::sort(cuts_);
     room_ += 2 * cuts_.size();
+    if (breaks.size() >= line_.effort_.most_breaks) measure_jumps(breaks);
+  }
+
+  void measure_jumps(std::span<const std::array<double, 2>> breaks) {
+    jumps_.resize(f_.width);
+    for (const auto& sides : breaks) {
+      const std::vector<Sum> found = f_.at(sides);
+      for (std::size_t i = 0; i < f_.width; ++i)
+        jumps_[i] = std::fmax(jumps_[i], std::abs(found[f_.width + i].value - found[i].value));
+    }
+  }
+
+  // Where the breaks were too many to find, a piece that seems level may hold windows between its nodes.
+  double unseen_windows(std::span<const double> places, std::span<const Sum> found, std::size_t i) const {
+    constexpr double widest_unseen = 0.125;
+    const auto is_level = [&](std::size_t j) { return found[j * f_.width + i].value == found[i].value; };
+    if (jumps_.empty() || !std::ranges::all_of(consecutive(places.size()), is_level)) return 0;
+    const std::vector<double> regimes = f_.regime(places);
+    return std::ranges::adjacent_find(regimes, std::not_equal_to()) == regimes.end() ? 0 : widest_unseen * jumps_[i];
   }
 
   std::span<const double> cuts_in(const Panel& panel) const {
@@ -159,6 +180,8 @@ class Line::Integration {
       }
       piece.sums[i].value = rule.integral(values);
       piece.rule_errors[i] = rule.error(values);
+      if (const double unseen = unseen_windows(places, found, i); unseen > 0)
+        piece.sums[i].error += unseen * half * rule.integral(panel.densities);
       // Rounding moves the ends, which matters to a narrow window.
       const double moved = std::min(2e-16 * std::abs(line_.centre_) / line_.scale_ / half, 1.0);
       piece.sums[i].error += is_cut ? 2 * moved * std::abs(values.back()) : 0;
@@ -212,6 +235,7 @@ class Line::Integration {
   std::size_t room_;  // for pieces
   std::vector<Sum> at_edges_;
   std::vector<double> cuts_;
+  std::vector<double> jumps_;  // the largest of each integrand, if some breaks were not found
   std::vector<Piece> pieces_;
   std::vector<std::size_t> closed_;
 };

@@ -70,7 +70,7 @@ LineIntegrand integrand_along(const Nested::Integrand& f, std::size_t axis, doub
 // Where a part of a mixture meets a datum, there may be a bump on a slope that no scan would see.
 void hint_at_landmarks(Function& marks, std::size_t axis, double other, const Effort& effort, Curve& curve) {
   std::vector<double> places = scan_places(curve.reach, effort.scan_points);
-  for (const double far : {1e9, 1e12, 1e15}) {  // data may lie beyond the scan
+  for (const double far : {1e9, 1e12, 1e15, 1e20, 1e30, 1e50}) {  // data may lie beyond the scan
     if (-far > curve.reach.low) places.insert(places.begin(), -far);
     if (far < curve.reach.high) places.push_back(far);
   }

@@ -93,6 +93,8 @@ class Integrator : public Quadrature {
       const Expr gaps = abs(quantiles_of(space_.in_coordinates(e), moved, space_, rules_, weighted_points()) - found);
       for (std::size_t i = 0; i < found.size(); ++i) estimates.errors[i] += std::fmax(gaps.value(i), 0);
     }
+    if (std::ranges::count(estimates.errors, infinity) > 0)
+      estimates.doubt = {fmt::format("the integral over {} does not settle", names_)};
     if (std::ranges::any_of(estimates.values, [](double x) { return std::isnan(x); })) estimates.doubt = undefined();
     return estimates;
   }

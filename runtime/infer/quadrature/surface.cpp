@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "lang/base/interrupt.hpp"
@@ -155,6 +156,11 @@ Expr regime_of(const Space& space, std::span<const Expr> roots, bool& is_complet
   }
   // (x - a)^2 < 0.0001 may be false at every point that is tried, but x - a changes sign inside it.
   std::ranges::copy(signs_of_squares(compared), std::back_inserter(switches));
+  // Signs may come out alike at two points many waves apart, but a count of the waves does not.
+  for (const Expr& node : topological(compared)) {
+    if (node.is(Op::sin) || node.is(Op::cos))
+      switches.push_back(floor(node.arg(0) / std::numbers::pi + (node.is(Op::sin) ? 0.5 : 0)));
+  }
   // Likewise sin(x) > 0.9999, where the slope does.
   constexpr std::size_t most_slopes = 8;
   for (const Expr& node :

@@ -42,6 +42,7 @@ Expr invert_cdfs(const std::function<Expr(std::vector<double>)>& cdf, const Inve
     std::ranges::transform(searches, values.begin(), property);
     return values;
   };
+  std::vector<std::array<double, 2>> errors_at_ends(searches.size());  // of the cdf, at each bracket
   for (int round = 0; round < most_rounds && !std::ranges::all_of(searches, &RootSearch::done); ++round) {
     poll_interrupt();
     const Expr reached = cdf(each(&RootSearch::point));
@@ -50,12 +51,17 @@ Expr invert_cdfs(const std::function<Expr(std::vector<double>)>& cdf, const Inve
       const double level = problem.levels[i] * (problem.whole ? 1 - 1e-12 : 1);
       const double chance = std::clamp(reached.value(i), 0.0, 1.0);
       const double gap = std::abs(special::normal_quantile(chance) - special::normal_quantile(level));
+      if (!searches[i].done() && !reached->errors.empty()) errors_at_ends[i][chance >= level] = reached->errors[i];
       searches[i].take(chance == level ? 0 : std::copysign(std::max(gap, 1e-300), chance - level),
                        reached->errors.empty() ? 0 : reached->errors[i] / std::min(level, 1 - level));
     }
   }
   for (RootSearch& search : searches) search.give_up();
-  return Expr(each(&RootSearch::point), each(&RootSearch::error));
+  std::vector<double> errors = each(&RootSearch::error);
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    if (errors[i] == 0 && std::ranges::max(errors_at_ends[i]) > 0.01) errors[i] = infinity;
+  }
+  return Expr(each(&RootSearch::point), std::move(errors));
 }
 
 }  // namespace bmod

@@ -32,6 +32,14 @@ std::optional<Expr> sum_over_discrete(Expr f, Part& part) {
   return std::holds_alternative<Expr>(summed) ? std::optional(std::get<Expr>(summed)) : std::nullopt;
 }
 
+// A bounded mean that does not settle, as over thousands of windows, and is not too small for draws to meet.
+bool is_better_drawn(const Estimates& found, Range range) {
+  const double least = 1e-3 * (range.high - range.low);
+  return found.doubt && std::isfinite(least) &&
+         std::ranges::all_of(consecutive(found.values.size()),
+                             [&](std::size_t i) { return found.values[i] - range.low + found.errors[i] > least; });
+}
+
 }  // namespace
 
 std::optional<Posterior::Route> Posterior::route(const Expr& f) const {
@@ -99,7 +107,12 @@ Expr Posterior::along(const Route& route, const Expr& integrand, Purpose purpose
 
 // Elements that are too many dimensions together may each be few enough alone.
 std::optional<Expr> Posterior::exact_mean(const Expr& f, Purpose purpose) const {
-  if (const auto whole = route(f)) return along(*whole, whole->integrand, purpose);
+  if (const auto whole = route(f)) {
+    if (!settings_.method && whole->quadrature && !whole->integrand.known() &&
+        is_better_drawn(whole->quadrature->expect(whole->integrand), f.range()))
+      return std::nullopt;
+    return along(*whole, whole->integrand, purpose);
+  }
   if (f.size() == 1 || f.size() > most_separate_elements || must_sample()) return std::nullopt;
   std::vector<Route> routes;
   for (std::uint32_t i = 0; i < f.size(); ++i) {

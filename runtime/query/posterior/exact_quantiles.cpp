@@ -102,6 +102,7 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
     Index firsts = consecutive(e.size());
     for (std::uint32_t& first : firsts) first *= levels.size();
     Estimates estimates = found->quadrature->quantiles(narrow(broadcast(cdf.arg(0), size), firsts), levels);
+    if (!settings_.method && std::ranges::count(estimates.errors, infinity) > 0) return std::nullopt;
     report(Method::quadrature);
     if (estimates.doubt && purpose == Purpose::answer) cast_doubt(*inference_, *estimates.doubt);
     return Expr(std::move(estimates.values), std::move(estimates.errors));

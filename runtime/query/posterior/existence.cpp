@@ -105,6 +105,11 @@ Expr Posterior::means_beyond_draws(const Expr& sizes, const Expr& errors) const 
   return Expr(outposts->means_beyond(draws->points(), scaled));
 }
 
+double Posterior::chance_of_condition() const {
+  Posterior whole = *this;
+  return whole.sampled_mean(std::exchange(whole.given_, Expr()), Purpose::search).value();
+}
+
 // More draws are of no use to a mean that does not exist.
 Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const {
   if (exact && finite_count(*exact) == 0) return *exact;
@@ -119,7 +124,7 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
     cast_doubt(*inference_, no_mean());
   } else if (!exact && inference_->provenance.reliable) {
     const Expr distance = abs(integrand - Expr(found->values));
-    const Expr size = sum(given_ ? select(given_, distance, 0.0) : distance);
+    const Expr size = sum(given_ ? select(given_, distance, 0.0) / chance_of_condition() : distance);
     // Draws that all agree have no error, and then whatever lies beyond them counts.
     const Expr stated = sum(errors_of(found)), error = stated.is_all(0) ? 1e-6 * sum(abs(found)) + 1e-100 : stated;
     const double on_rays = divergences.size() == 1 && stated.value() > 0 ? divergences[0].unmet / stated.value() : 0;

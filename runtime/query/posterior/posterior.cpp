@@ -36,6 +36,7 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
   std::vector<Expr> wanted(roots.begin(), roots.end());
   std::optional<Model> conditioned;
   Expr given = viewpoint.given;
+  check_processes(inference, roots, given, true);
   if (given) wanted.push_back(given);
   // A value of a continuous unknown has no probability to divide by, so the model is fitted again with it.
   if (given && gives_a_value(inference.model, given)) {
@@ -207,6 +208,7 @@ Expr Posterior::variance(const Expr& e) const {
 // About the means, so that a large mean cannot swallow the digits of a small spread.
 Expr Posterior::covariance(const Expr& a, const Expr& b) const {
   const bool same = a.key() == b.key();
+  if (!same) check_processes(*inference_, std::array{a, b}, {}, false);
   const Expr mean_a = mean(a), mean_b = same ? mean_a : mean(b);
   const Expr from_a = a - finite_or_zero(Expr(mean_a->values)), from_b = b - finite_or_zero(Expr(mean_b->values));
   Expr moment = mean(same ? square(from_a) : from_a * from_b);

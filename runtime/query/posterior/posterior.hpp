@@ -127,6 +127,7 @@ class Posterior {
   Expr checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const;
   Description with_tails_checked(const Expr& e, Description found) const;
   Description with_far_spread(const Expr& deviation, Description found) const;
+  double chance_of_condition() const;
   Expr means_beyond_draws(const Expr& sizes, const Expr& errors) const;
 
   std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
@@ -152,5 +153,8 @@ class Posterior {
   double error_per_step_ = 0;
   bool is_in_haste_ = false;
 };
+
+// Casts doubt on a question about the roots together, or about each element, if it joins two calls' new points.
+void check_processes(Inference& inference, std::span<const Expr> roots, const Expr& given, bool by_element);
 
 }  // namespace bmod

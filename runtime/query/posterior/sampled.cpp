@@ -117,6 +117,12 @@ Expr with_error_towards(const std::vector<double>& first, const Expr& second) {
   return Expr(second->values, std::move(errors));
 }
 
+double rarest_tail(std::span<const double> levels) {
+  double least = 1;
+  for (const double level : levels) least = level > 0 && level < 1 ? std::min({least, level, 1 - level}) : least;
+  return least;
+}
+
 // Weights that passed at first may fail once there are more of them.
 bool has_uneven_weights(const std::shared_ptr<const Fit>& fit) {
   return fit->sampler && fit->sampler->diagnostics().pareto_k >= most_pareto_k;
@@ -227,7 +233,7 @@ Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
 Expr Posterior::sampled_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const {
   const auto quantiles_of = [&](const Series& series) { return sample_quantiles(series, levels); };
   const auto by_draws = [&](const Expr& some) {
-    return sampled(some, given_, {.of = quantiles_of, .judges_all = true}, purpose);
+    return sampled(some, given_, {.of = quantiles_of, .judges_all = true, .rarest_tail = rarest_tail(levels)}, purpose);
   };
   const std::optional<Expr> table = given_ ? std::nullopt : tabulated(*this, e, Tabled::quantiles, levels, by_draws);
   if (table) report(Method::simulation);
@@ -242,7 +248,10 @@ Description Posterior::sampled_description(const Expr& e, std::span<const double
   };
   const bool is_unbounded = !std::isfinite(e.range().high - e.range().low);
   const auto by_draws = [&](const Expr& some) {
-    return sampled(some, given_, {.of = describe_series, .averages = true, .is_mean = is_unbounded}, Purpose::answer);
+    return sampled(
+        some, given_,
+        {.of = describe_series, .averages = true, .is_mean = is_unbounded, .rarest_tail = rarest_tail(levels)},
+        Purpose::answer);
   };
   const std::optional<Expr> summed =
       given_ ? std::nullopt : tabulated(*this, e, Tabled::descriptions, levels, by_draws);

@@ -100,6 +100,19 @@ Verdict judge_branches(const Series& series, Sampled& estimate, const Scrutiny& 
           std::isfinite(unmet) ? rare_growth(series.chains, scrutiny.growth_so_far) : 1};
 }
 
+// With few draws beyond a quantile, they mostly fall short of it and agree with one another.
+Verdict judge_far_quantile(const Sampled& estimate, const Scrutiny& scrutiny) {
+  constexpr double most_growth = 256, telling_hits = 10;
+  const double hits = scrutiny.statistic.rarest_tail * estimate.ess;
+  if (hits >= enough_hits || estimate.ess < least_ess) return {};
+  Verdict verdict{.growth = scrutiny.growth_so_far < most_growth ? std::clamp(1.2 * enough_hits / hits, 1.5, 8.0) : 1};
+  if (hits < telling_hits) {
+    verdict.doubt = {fmt::format("this quantile lies too far out: about {:.1g} effective draws are beyond it", hits),
+                     scrutiny.can_grow ? "ask for a level nearer the middle" : more_draws(scrutiny)};
+  }
+  return verdict;
+}
+
 Verdict judge_mixing(const Series& series, const Sampled& estimate, const Scrutiny& scrutiny,
                      Diagnostics& diagnostics) {
   const std::optional<double> r_hat = series.chains > 0 ? r_hat_of(series) : std::nullopt;
@@ -159,6 +172,7 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   } else if (scrutiny.statistic.is_mean) {
     verdict = judge_tails(series, estimate, scrutiny, diagnostics);
   }
+  verdict.merge(judge_far_quantile(estimate, scrutiny));
   verdict.merge(judge_branches(series, estimate, scrutiny));
   verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));
   if (scrutiny.tolerance && estimate.error > *scrutiny.tolerance) {

@@ -22,6 +22,7 @@ struct Statistic {
   bool is_mean = false;  // of values without a bound
   bool of_probability = false;
   bool judges_all = false;
+  double rarest_tail = 1;  // of quantiles: the least chance of lying beyond one
 };
 
 struct Scrutiny {

@@ -67,7 +67,10 @@ Value chain_value(const ir::Node& chain, Frame& frame) {
     const Operator op = operand.joined_by;
     if (op <= Operator::logical_and && is_settled(result, op == Operator::logical_or ? 1 : 0)) break;
     const Value right = evaluate(operand, frame);
-    const Scalar quick = on_numbers(op, number_in(result), number_in(right));
+    Scalar quick = on_numbers(op, number_in(result), number_in(right));
+    if ((op == Operator::add || op == Operator::subtract) &&
+        std::abs(quick.value) < slack_of(number_in(right).value, tolerance_in(frame.context.calls)))
+      quick.value = 0;
     result = is_number(quick) ? quick : combined(op, result, right, frame.context, &chain);
   }
   return result;

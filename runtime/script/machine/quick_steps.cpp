@@ -70,8 +70,8 @@ bool are_numbers(std::span<const Value> kept) {
     switch (at->code) {
       case load: ++at; continue;
       case constant: hold({at->number, at->element}), ++at; continue;
-      case add: hold({number + operand()}), ++at; continue;
-      case subtract: hold({number - operand()}), ++at; continue;
+      case add: hold({sum_of(number, operand(), tolerance)}), ++at; continue;
+      case subtract: hold({sum_of(number, -operand(), tolerance)}), ++at; continue;
       case multiply: hold({number * operand()}), ++at; continue;
       case divide: hold({number / operand()}), ++at; continue;
       case modulo: hold(on_numbers(Operator::modulo, {number}, {operand()})), ++at; continue;

@@ -15,6 +15,16 @@ Expr numbers_in(const Value& value) {
 
 bool is_bare(const Expr& e) { return e.known() || (e->kind == Kind::gather ? e.arg(0) : e)->kind == Kind::unknown; }
 
+// About how large the terms are that cancel where a sum is 0. It is one number.
+Expr size_of_terms(const Expr& e) {
+  if (e.known()) return 0.0;
+  if (e.is(Op::add) || e.is(Op::subtract)) return reduce(Op::min, abs(e.arg(1)));
+  if (e->kind != Kind::reduce || e->op != Op::add) return 0.0;
+  const Range range = e.arg(0).range();
+  const double size = std::min(-range.low, range.high);
+  return size > 0 && size < infinity ? size : 0;
+}
+
 bool may_round_off_a_tie(std::span<const Expr> sides, const Context& context) {
   if (sides[0].known() && sides[1].known())
     return context.calls.is_on_numbers && !(sides[0].range().whole && sides[1].range().whole);
@@ -40,7 +50,9 @@ std::optional<Value> compared_with_slack(Operator op, const Value& left, const V
   const bool moves_left = sides[0].known() && !sides[1].known();
   const auto moved = [&](double way) {
     Array side = (moves_left ? left : right).array("");
-    side.data = side.data + (moves_left ? -way : way) * tie_tolerance * min(abs(side.data), largest_tie);
+    const Expr size =
+        side.data.is_all(0) && side.shape.empty() ? size_of_terms(sides[moves_left ? 1 : 0]) : abs(side.data);
+    side.data = side.data + (moves_left ? -way : way) * tie_tolerance * min(size, largest_tie);
     return Value(std::move(side));
   };
   const auto compared = [&](Operator how, double way) {

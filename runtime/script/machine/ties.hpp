@@ -15,6 +15,11 @@ constexpr double tie_tolerance = 1e-13, largest_tie = 1e9;  // so whole numbers 
 inline double slack_of(double x, double tolerance) { return tolerance * std::min(std::abs(x), largest_tie); }
 inline double tolerance_in(const Calls& calls) { return calls.is_on_numbers ? tie_tolerance : 0; }
 
+// A sum that has cancelled to the rounding of its term is 0.
+inline double sum_of(double a, double b, double tolerance) {
+  return std::abs(a + b) < slack_of(b, tolerance) ? 0 : a + b;
+}
+
 // The short decimal that x ties with, or else x.
 inline double tidied(double x) {
   const double decimal = std::nearbyint(x * 1e6) / 1e6;

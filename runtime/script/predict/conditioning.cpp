@@ -41,6 +41,12 @@ Error cannot_condition(std::string_view name) {
           "Otherwise declare it at both together, as in rbf_kernel(concat(x, x_new), a, l), and observe the old part");
 }
 
+Key Conditioning::process() const {
+  Key key = 0;
+  for (const auto& [fitted, joint] : joint_) key += fitted;
+  return key;
+}
+
 const Expr& Conditioning::noted(Key key, std::string_view name) {
   is_wanted = true;
   if (!joint_.contains(key)) throw cannot_condition(name);

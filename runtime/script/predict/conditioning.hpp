@@ -14,6 +14,8 @@ class Conditioning {
   Dist distribution(const Dist& now, const Dist& fitted, const Expr& fitted_values, std::string_view name);
   Array product(const Value& now, const Value& fitted, std::string_view name);  // such as cholesky(K) @ z
 
+  Key process() const;  // the same in every call that conditions on the same fit
+
   bool is_wanted = false, is_joint_run = false, has_tied_distribution = false;
 
  private:

@@ -224,12 +224,17 @@ class Predictor {
     } catch (const Error&) {
       if (!conditioning.is_wanted) throw;
     }
+    Model& model = context_.inference.model;
+    const std::size_t first_new = model.unknowns().size();
     // What this fails to find is an error where it is needed.
     attempted(nullptr, [&] {
       const Temporarily joining(conditioning.is_joint_run, true);
       return run_once(rows_otherwise);
     });
-    return run_once(rows_otherwise);
+    Value value = run_once(rows_otherwise);
+    for (const Unknown& added : std::span(model.unknowns()).subspan(first_new))
+      model.pieces_of_processes[added.node.key()] = {conditioning.process(), inputs_key_};
+    return value;
   }
 
   Value run_once(std::size_t rows_otherwise) {

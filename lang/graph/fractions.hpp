@@ -6,6 +6,9 @@
 
 namespace bmod {
 
+// Other discrete values tie within this share of their size, up to a size at which whole numbers still do not.
+constexpr double tie_tolerance = 1e-13, largest_tie = 1e9;
+
 // The least number that makes all the values whole, rounding aside; or 0 if that is not a modest one.
 std::uint32_t common_denominator(std::span<const double> values);
 

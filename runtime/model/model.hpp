@@ -89,7 +89,7 @@ class Model {
   // Unknowns that are not the model's: `LogDensity` and `ode` call the user's functions on such.
   std::vector<Expr> placeholders_in(std::span<const Expr> expressions) const;
 
-  // By node: the unknowns that a call of `predict` has added to a Gaussian process.
+  // By node: the unknowns that a call has added to a Gaussian process, or to a forecast with given covariates.
   struct Piece {
     Key process, call;
   };

@@ -237,6 +237,8 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
       cast_doubt(inference, *estimate->doubt);
     }
   }
+  if (result.known() && std::ranges::any_of(result.values(), [](double x) { return std::isnan(x) && !is_missing(x); }))
+    cast_doubt(inference, {"this is not a number at the maximum", "look for 0 / 0 or 0 * log(0) on a boundary"});
   if (result.known()) return result;
   const std::vector<Expr> unseen = unknowns_in(result);
   cast_doubt(inference,

@@ -143,15 +143,28 @@ Declaration declaration_of(const LeftSide& target, const ir::Step& step, Frame& 
   return made;
 }
 
+// For `predict`: in `u[k in id]` the labels are data, and name the same unknowns on any rows.
+Shape matched_by_label(const LeftSide& target, const Shape& shape) {
+  Shape all = with_all_axes(target, shape);
+  for (const Passes::Dimension& dimension : target.passes.dimensions) {
+    if (!dimension.pattern || dimension.pattern->is_position || dimension.pattern->are_indices) continue;
+    for (Axis& axis : all) {
+      const Identity own = dimension.set.identity();
+      if (own && axis.identity && &axis.identity->whole_class() == &own->whole_class()) axis.identity = nullptr;
+    }
+  }
+  return all;
+}
+
 Value declared_values(const LeftSide& target, const ir::Step& step, Frame& frame) {
   if (target.passes.count() == 0) return Array{Expr(std::vector<double>()), target.set_axes};
   const Declaration made = declaration_of(target, step, frame);
   Prediction* prediction = frame.context.prediction;
-  const Expr values = !prediction ? add_unknowns(made.priors, made.pattern, made.key, frame.context)
-                      : step.defines_local()
-                          ? prediction->declare_in_pass(made.priors, made.pattern, made.key)
-                          : prediction->declare({&frame.home, target.name}, with_all_axes(target, made.pattern.shape),
-                                                made.priors, made.pattern);
+  const Expr values = !prediction            ? add_unknowns(made.priors, made.pattern, made.key, frame.context)
+                      : step.defines_local() ? prediction->declare_in_pass(made.priors, made.pattern, made.key)
+                                             : prediction->declare({&frame.home, target.name},
+                                                                   matched_by_label(target, made.pattern.shape),
+                                                                   made.priors, made.pattern);
   return distribution_in(made.first).as_drawn({values, made.pattern.shape, made.pattern.element});
 }
 

@@ -68,7 +68,14 @@ Expr Groups::total_of(const Expr& values) const {
 
 Expr Groups::mean() const { return total_of(data) / total_of(1.0); }
 
-Expr Groups::variance() const { return total_of(square(data - gather(mean(), group_of))) / max(total_of(1.0) - 1, 0); }
+Expr Groups::variance() const {
+  const Expr count = total_of(1.0);
+  if (count.known() && !weights.range().whole && !both(less(0, count), less(count, 1 + 1e-6)).is_all(0)) {
+    throw Error("the weights of a variance count elements, so they must add up to more than 1")
+        .hint("for shares w that add up to 1, write sum(w * (x - sum(w * x))^2)");
+  }
+  return total_of(square(data - gather(mean(), group_of))) / max(count - 1, 0);
+}
 
 Expr Groups::sd() const { return sqrt(variance()); }
 

@@ -152,7 +152,8 @@ Expr regime_of(const Space& space, std::span<const Expr> roots, bool& is_complet
     if (node->kind == Kind::custom && !node->custom->has_gradient()) is_complete = false;
     if (space.is_seam(node)) continue;
     switches.push_back(switch_of(node));
-    if (switches.back() && node->kind == Kind::map && is_comparison(node->op)) compared.push_back(node);
+    const bool has_two_sides = is_comparison(node->op) || node->op == Op::min || node->op == Op::max;
+    if (switches.back() && node->kind == Kind::map && has_two_sides) compared.push_back(node);
   }
   // (x - a)^2 < 0.0001 may be false at every point that is tried, but x - a changes sign inside it.
   std::ranges::copy(signs_of_squares(compared), std::back_inserter(switches));

@@ -48,10 +48,14 @@ Expr invert_cdfs(const std::function<Expr(std::vector<double>)>& cdf, const Inve
     const Expr reached = cdf(each(&RootSearch::point));
     for (std::size_t i = 0; i < searches.size(); ++i) {
       // A step that meets the level but for rounding counts as meeting it.
-      const double level = problem.levels[i] * (problem.whole ? 1 - 1e-12 : 1);
+      const double level = problem.levels[i] * (problem.whole || problem.is_stepwise ? 1 - 1e-12 : 1);
       const double chance = std::clamp(reached.value(i), 0.0, 1.0);
       const double gap = std::abs(special::normal_quantile(chance) - special::normal_quantile(level));
       if (!searches[i].done() && !reached->errors.empty()) errors_at_ends[i][chance >= level] = reached->errors[i];
+      if (problem.is_stepwise && !problem.whole && !std::isnan(chance)) {
+        searches[i].take_side(chance >= level);
+        continue;
+      }
       searches[i].take(chance == level ? 0 : std::copysign(std::max(gap, 1e-300), chance - level),
                        reached->errors.empty() ? 0 : reached->errors[i] / std::min(level, 1 - level));
     }

@@ -11,6 +11,7 @@ struct Inversion {
   std::vector<double> levels;
   std::vector<double> guesses, scales;  // where each answer may be, and about how far off
   bool whole = false;                   // the values are whole numbers
+  bool is_stepwise = false;             // they are discrete, whole or not
 
   // Adds the guesses and scales for one quantity, from its values at some points. No weights stand for equal ones.
   void guess_from(std::span<const double> values, std::span<const double> weights, std::span<const double> wanted);

@@ -186,7 +186,23 @@ double Belief::spread() const {
   return width > 0 ? width : std::max(1e-3 * std::abs(quartiles.value(0)), 1e-3);
 }
 
-Expr Belief::cdf(const Expr& x, Purpose purpose) const { return posterior.mean(less_equal(quantity.data, x), purpose); }
+// Sums and products of fractions are compared exactly, and need none.
+Expr Belief::slack_at(const Expr& x) const {
+  const Expr& e = quantity.data;
+  if (e.known() || is_fraction(e) || !is_discrete()) return {};
+  const double of_terms = std::min(-e.range().low, e.range().high);
+  return tie_tolerance * min(max(abs(x), of_terms > 0 && of_terms < infinity ? of_terms : 0), largest_tie);
+}
+
+Expr Belief::is_at(const Expr& values, const Expr& x) const {
+  const Expr slack = slack_at(x);
+  return slack ? both(less_equal(x - slack, values), less_equal(values, x + slack)) : equal(values, x);
+}
+
+Expr Belief::cdf(const Expr& x, Purpose purpose) const {
+  const Expr slack = slack_at(x);
+  return posterior.mean(less_equal(quantity.data, slack ? x + slack : x), purpose);
+}
 
 std::optional<Summary::Masses> Belief::masses(std::size_t most_values) const {
   const Model& model = posterior.inference().model;
@@ -199,12 +215,14 @@ std::optional<Summary::Masses> Belief::masses(std::size_t most_values) const {
   if (!values || values->empty()) return std::nullopt;
   snap_to_fractions(e, *values);
   if (quantity.element != Element::text) std::ranges::sort(*values);
-  values->erase(std::unique(values->begin(), values->end()), values->end());
+  const bool has_slack = static_cast<bool>(slack_at(0.0));
+  const auto are_tied = [&](double a, double b) { return a == b || (has_slack && b - a <= slack_at(a).value()); };
+  values->erase(std::unique(values->begin(), values->end(), are_tied), values->end());
   const std::size_t count = values->size();
   const Array listed_values{Expr(std::move(*values)), {Axis(count)}, quantity.element};
   // A value that no draw meets is no fault of the table.
   const Expr chances =
-      posterior.mean(equal(repeat_each(e, count), tile(listed_values.data, e.size())), Purpose::search);
+      posterior.mean(is_at(repeat_each(e, count), tile(listed_values.data, e.size())), Purpose::search);
   Shape shape = quantity.shape;
   shape.emplace_back(count);
   return Summary::Masses{listed_values, {chances, std::move(shape)}};

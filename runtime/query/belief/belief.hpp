@@ -33,6 +33,8 @@ class Belief : public Object {
   Array quantity;
 
  private:
+  Expr slack_at(const Expr& x) const;  // within which a discrete value ties with x, or nothing
+  Expr is_at(const Expr& values, const Expr& x) const;
   std::optional<Value> found_field(std::string_view name) const;
   std::optional<Summary::Masses> mass_table() const;
 };

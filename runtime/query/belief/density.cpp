@@ -196,7 +196,7 @@ Expr Belief::density(const Expr& x, Purpose purpose) const {
   const std::size_t size = std::max(x.size(), quantity.data.size());
   if (const auto dist = posterior.marginals(quantity.data))
     return exp((dist->count == size ? *dist : dist->take(Index(size))).log_density(broadcast(x, size)));
-  if (is_discrete() || posterior.is_stand_in()) return posterior.mean(equal(quantity.data, x), purpose);
+  if (is_discrete() || posterior.is_stand_in()) return posterior.mean(is_at(quantity.data, x), purpose);
   std::vector<double> values, errors;
   std::optional<Belief> one;
   std::optional<DensityFinder> finder;

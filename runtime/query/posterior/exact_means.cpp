@@ -132,6 +132,9 @@ std::optional<Expr> Posterior::exact_conditional_mean(const Expr& f, Purpose pur
   if (chance && !(chance->value() > 0)) {
     throw Error("the condition is impossible: it has probability zero").at(given_span_);
   }
+  if (chance && purpose == Purpose::answer && errors_of(*chance).value() > chance->value() / 10) {
+    cast_doubt(*inference_, {"the condition may be impossible: its probability is lost in the error", "", given_span_});
+  }
   const auto within =
       chance ? exact_mean(is_truth(f) ? both(f, given_) : select(given_, f, 0.0), purpose) : std::nullopt;
   return within ? std::optional(*within / *chance) : std::nullopt;

@@ -111,6 +111,10 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
   if (found->quadrature && !settings_.method && is_dear(cdf)) return std::nullopt;
 
   Inversion problem{.levels = each_level(levels, e.size())->values, .whole = e.range().whole};
+  const Part under = part_under(e);
+  problem.is_stepwise = std::ranges::all_of(unknowns_in(e), [&](const Expr& node) {
+    return under.find(node) != nullptr && has_discrete_prior(*under.find(node));
+  });
   const auto centre = exact_conditional_mean(e, Purpose::search);
   const auto spread =
       centre && all_finite(*centre) ? exact_conditional_mean(square(e - *centre), Purpose::search) : std::nullopt;

@@ -1,4 +1,5 @@
-// Each call of `predict` ties its own points of a Gaussian process together, but not those of another call.
+// Each call of `predict` ties its own points of a Gaussian process together, but not those of another call. So does
+// `next` with covariates, where two calls begin with the same ones.
 #include <algorithm>
 #include <map>
 
@@ -31,9 +32,8 @@ void check_processes(Inference& inference, std::span<const Expr> roots, const Ex
     return std::ranges::any_of(consecutive(e.size()), [&](std::uint32_t i) { return are_joined({narrow(e, {i})}); });
   };
   if (by_element && std::ranges::none_of(roots, has_joint_element)) return;
-  cast_doubt(inference,
-             {"this joins points of one Gaussian process from separate calls of `predict`, which are not tied",
-              "predict them in one call, as in f_new = predict(f, x=[4, 5]), and use its elements"});
+  cast_doubt(inference, {"this joins points of one process from separate calls, which are not tied together",
+                         "get them from one call, as in f_new = predict(f, x=[4, 5]), and use its elements"});
 }
 
 }  // namespace bmod

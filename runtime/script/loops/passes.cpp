@@ -7,6 +7,7 @@
 #include "lang/values/list.hpp"
 #include "runtime/script/declare.hpp"
 #include "runtime/script/loops/trace.hpp"
+#include "runtime/script/machine/estimates.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/predict/prediction.hpp"
 #include "stdlib/distributions/joined.hpp"
@@ -116,6 +117,7 @@ void collect(std::span<const ir::Node> clauses, const ir::Node& item, const Pass
           Diagnostic{"the condition of a comprehension must be known: no length may depend on an unknown",
                      "write `if c then x else 0` as the item", clause.span()});
     }
+    check_settled(test, "condition", clause.span(), frame.context);
     if (test.truth("the condition of a comprehension")) collect(clauses.subspan(1), item, nullptr, frame, into);
     return;
   }

@@ -7,6 +7,7 @@
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
 #include "runtime/script/machine/drawing.hpp"
+#include "runtime/script/machine/estimates.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/machine/variable_array.hpp"
@@ -31,11 +32,7 @@ void refuse_if_endless(const ir::Step& loop, Frame& frame) {
 }
 
 bool decided(const Value& test, const ir::Node& written, std::string_view what, Context& context) {
-  if (test.boxed_array() && !test.boxed_array()->data->errors.empty()) {
-    cast_doubt(context.inference,
-               {"this condition rests on an earlier answer, and could go either way within its error",
-                "ask for that answer more exactly, with `set tolerance`", written.span()});
-  }
+  check_settled(test, "condition", written.span(), context);
   return test.truth(what);
 }
 

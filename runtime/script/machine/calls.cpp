@@ -5,6 +5,7 @@
 #include "runtime/query/solution/worksheet.hpp"
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
+#include "runtime/script/machine/estimates.hpp"
 #include "runtime/script/machine/evaluate.hpp"
 #include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/predict/futures.hpp"
@@ -37,6 +38,7 @@ Value call_builtin(const Builtin& builtin, const Arguments& arguments, Context& 
   how.is_reduction = builtin.kind == "Reductions";
   how.is_sum = builtin.reduces == Op::add && !builtin.averages;
   how.ties_rows = builtin.ties_rows;
+  how.gives_indices = builtin.gives_indices;
   if (context.prediction && builtin.given_fit) {
     how.given_fit = [&](std::span<const Value> values, std::span<const Value> fitted) {
       const Arguments now = with_values(arguments, values), then = with_values(arguments, fitted);
@@ -44,7 +46,9 @@ Value call_builtin(const Builtin& builtin, const Arguments& arguments, Context& 
     };
   }
   return lifted_call(context, how, arguments, {}, [&](const Arguments& given, const Value& /*none*/) {
-    return context.trace ? context.trace->call(builtin, given) : builtin.call(given.bind(builtin.signature));
+    if (context.trace) return context.trace->call(builtin, given);
+    const auto call = [&](const Arguments& some) { return builtin.call(some.bind(builtin.signature)); };
+    return with_errors_kept(call(given), given, call, context);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/query/solution/worksheet.hpp"
 #include "runtime/script/loops/trace.hpp"
 #include "runtime/script/machine/closure.hpp"
+#include "runtime/script/machine/estimates.hpp"
 #include "runtime/script/machine/numbers.hpp"
 #include "runtime/script/machine/ties.hpp"
 #include "runtime/script/predict/prediction.hpp"
@@ -158,6 +159,8 @@ std::vector<Value> values_of(std::span<const ir::Node> nodes, Frame& frame) {
     return array.record()->at(label.string(""));
   std::vector<Value> operands = values_of(index.arguments().subspan(1), frame);
   operands.insert(operands.begin(), {array, label});
+  for (const Value& subscript : std::span(operands).subspan(1))
+    check_settled(subscript, "index", index.span(), frame.context);
   return lifted(frame.context, {Operation::index, &index}, operands, [&](std::span<const Value> values) {
     return element_of(values[0], subscripts_of(index, values.subspan(1)), base.span().text(), frame.context);
   });
@@ -250,6 +253,9 @@ Value combined(Operator op, const Value& left, const Value& right, Context& cont
   const auto operation = [&](const Value& a, const Value& b) {
     if (auto traced = context.trace && op == Operator::range ? context.trace->range(a, b) : std::nullopt)
       return *traced;
+    for (const Value* end : {&a, &b}) {
+      if (op == Operator::range && where) check_settled(*end, "range", where->span(), context);
+    }
     if (auto tied = compared_with_slack(op, a, b, context)) return *tied;
     return op == Operator::matrix_product ? matrix_product(a, b) : operate(op, a, b);
   };

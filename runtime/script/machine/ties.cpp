@@ -1,6 +1,5 @@
 #include "runtime/script/machine/ties.hpp"
 
-#include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
 
 namespace bmod {

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/fractions.hpp"
 #include "runtime/script/context.hpp"
 
 namespace bmod {
-
-constexpr double tie_tolerance = 1e-13, largest_tie = 1e9;  // so whole numbers never tie
 
 // How far from x a number can be and still tie with it, among the numbers of a simulator.
 inline double slack_of(double x, double tolerance) { return tolerance * std::min(std::abs(x), largest_tie); }

@@ -15,6 +15,7 @@ Passes::Dimension Prediction::dimension(const ir::Node& node, const Value& set, 
   for_each_sides(set, [&](const Sides& sides) {
     pattern->absorb(sides);
     pattern->is_position = sides.is_position;
+    pattern->are_indices = sides.are_indices;
     is_touched = true;
   });
   const Value taken = side_of(set, pattern->is_position && !pattern->passes.empty() ? Side::now : taking);

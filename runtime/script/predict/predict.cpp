@@ -72,6 +72,15 @@ std::vector<PastStatement> closure_of(std::vector<PastStatement> all, Places& pl
   return all;
 }
 
+Key key_of_first_row(const Value& given) {
+  Key key = 0;
+  for_each_leaf(given, [&](const Value& leaf) {
+    const Expr numbers = leaf.is_array_like() ? leaf.array("").data : Expr();
+    if (numbers && numbers.size() > 0) key = combine(key, std::bit_cast<Key>(numbers.value(0)));
+  });
+  return key;
+}
+
 class Predictor {
  public:
   Predictor(const DataMention& target, std::vector<Replacement> replacements, Key key, std::size_t rows_added,
@@ -359,12 +368,13 @@ Value predicted(const ir::Node& path, std::span<const ir::Node> arguments, Span 
         .hint("`predict` takes the data of an `observe {} ~ ...` above", target.name);
   }
   std::vector<Replacement> replacements;
-  Key key = combine(target.home->key, rows_added);
+  Key key = combine(target.home->key, rows_added), first_step = combine(target.home->key, key_of(target.name));
   for (const ir::Node& argument : arguments) {
     const Replacement added = located(argument.span(), [&] { return replacement_of(argument, target, frame); });
     if (std::ranges::count(replacements, added.place, &Replacement::place) > 0)
       throw Error("`predict` is given `{}` twice", argument.label()).at(argument.span());
     key += combine(key_of(argument.label()), key_of_value(replacements.emplace_back(added).given));
+    first_step += combine(key_of(argument.label()), key_of_first_row(added.given));
   }
   if (rows_added > 0 && arguments.empty()) replacements.push_back(longer_data(target));
   const Key whole = combine(combine(key, key_of(target.name)),
@@ -375,7 +385,12 @@ Value predicted(const ir::Node& path, std::span<const ir::Node> arguments, Span 
         throw Error("this `predict` is in a statement that it would have to run again");
       const Temporarily deeper(context.predictions_running, context.predictions_running + 1);
       Predictor predictor(target, std::move(replacements), key, rows_added, frame);
+      Model& model = context.inference.model;
+      const std::size_t first_new = model.unknowns().size();
       const Value value = predictor.predict();
+      for (const Unknown& added : std::span(model.unknowns()).subspan(first_new)) {
+        if (rows_added > 0 && !arguments.empty()) model.pieces_of_processes[added.node.key()] = {first_step, key};
+      }
       context.predictions[whole] = {value, predictor.constants()};
     }
   } catch (Error& error) {

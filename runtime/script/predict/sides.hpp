@@ -42,6 +42,7 @@ struct Sides final : Object {
   std::vector<Pass> passes;
   std::vector<Loss> losses;
   bool is_position = false;  // it numbers rows, as 1..len(x) does, or t - 1 in a loop over those
+  bool are_indices = false;  // of an array
   bool is_sum = false;
   bool ties_rows = false;  // a covariance of new rows, or what is made of it and still has them twice
 };

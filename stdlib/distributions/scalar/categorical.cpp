@@ -66,7 +66,20 @@ class Listed final : public ParametricFamily {
 
   Expr log_cdf(const Dist& dist, const Expr& x) const override { return log_tail(dist, x, Tail::lower); }
   Expr log_sf(const Dist& dist, const Expr& x) const override { return log_tail(dist, x, Tail::upper); }
-  Expr quantile(const Dist& dist, const Expr& q) const override { return search_quantile(dist, q); }
+
+  // Each step of a search would sum a long list again.
+  Expr quantile(const Dist& dist, const Expr& q) const override {
+    constexpr std::size_t long_list = 1000;
+    const Expr list = values(dist);
+    const bool is_one_long_list = list.size() > long_list && dist.args[0].value.size() == list.size();
+    if (!is_one_long_list || !dist.known() || !both(less(0, q), less(q, 1 - 1e-11)).is_all(1) ||
+        !std::ranges::is_sorted(list.values()))
+      return search_quantile(dist, q);
+    const Expr steps = cumsum(chances(dist));
+    const Expr below = count_up_to(steps->values, q * (1 - 1e-12) * steps.values().back());
+    return broadcast(pick(list, below), std::max(dist.count, q.size()));
+  }
+
   Expr mean(const Dist& dist) const override { return expectation(dist, values_throughout(dist)); }
 
   Expr variance(const Dist& dist) const override {

@@ -121,12 +121,13 @@ Expr shortest_stretch(const Belief& belief, double level) {
 
 // All the values of a discrete quantity that hold mass worth counting.
 std::optional<Summary::Masses> Belief::mass_table() const {
-  constexpr std::size_t most_values = 2000;
+  constexpr std::size_t most_values = 2000, most_by_formula = 2'000'000;
   if (!is_discrete()) return std::nullopt;
   if (auto few = masses(most_values)) return few;
   const Expr ends = posterior.quantiles(quantity.data, std::array{1e-9, 1 - 1e-9}, Purpose::search);
   const double steps = ends.value(1) - ends.value(0);
-  if (!(steps < most_values) || steps != std::floor(steps)) return std::nullopt;
+  if (!(steps < (posterior.marginals(quantity.data) ? most_by_formula : most_values)) || steps != std::floor(steps))
+    return std::nullopt;
   const Expr values = ends.value(0) - 1 + Expr(Axis(static_cast<std::size_t>(steps) + 1).labels());
   return Summary::Masses{{values}, {density(values, Purpose::search)}};
 }

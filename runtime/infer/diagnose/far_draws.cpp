@@ -4,9 +4,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
-#include "runtime/infer/forward.hpp"
 #include "runtime/infer/prior_draws.hpp"
+#include "runtime/kernel/program.hpp"
 
 namespace bmod {
 namespace {
@@ -63,43 +64,65 @@ double log_evidence_of(const Ellipse& shape, std::span<const double> rows, std::
   return shape.log_determinant() + static_cast<double>(d) * log_root_two_pi - log_mean_exp(logs);
 }
 
+class FarSampler {
+ public:
+  FarSampler(const Part& part, const Unconstrained& space, const Ellipse& shape, std::span<const double> rows,
+             std::span<const double> all_rows)
+      : rng_(part.key()), log_density_({&space.free, 1}, std::array{space.log_density()}) {
+    constexpr std::size_t prior_draws = 64;
+    const std::size_t d = shape.dimension();
+    const std::vector<double> priors = PriorDraws(part, space).draw(prior_draws, rng_);
+    for (std::size_t i = 0; i < d; ++i)
+      scatters_.push_back(scatter_of(shape, i, range_of_column(all_rows, d, i), range_of_column(priors, d, i)));
+    log_evidence_ = log_evidence_of(shape, rows, log_density_.evaluate(rows, rows.size() / d));
+  }
+
+  FarDraws draw(std::size_t count) {
+    const std::size_t d = scatters_.size();
+    std::vector<double> places(count * d);
+    for (std::size_t k = 0; k < places.size(); ++k) places[k] = scatters_[k % d].draw(rng_);
+    const std::vector<double> heights = log_density_.evaluate(places, count);
+    FarDraws far;
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::span<const double> place = row_of(places, d, k);
+      double log_share = heights[k] - log_evidence_;
+      bool is_outside = false;
+      for (std::size_t i = 0; i < d; ++i) {
+        log_share -= scatters_[i].log_density(place[i]);
+        is_outside = is_outside || place[i] < scatters_[i].box.low || place[i] > scatters_[i].box.high;
+      }
+      if (!(log_share > -70 && log_share < infinity)) continue;
+      append_row(far.rows, place);
+      far.shares.push_back(std::exp(log_share) / static_cast<double>(count));
+      far.is_outside.push_back(is_outside);
+    }
+    return far;
+  }
+
+  // Whether some point adds a trace to a variance from beyond where a light tail has died out.
+  bool shows_far_mass(const FarDraws& some) const {
+    constexpr double far = 7, trace = 1e-7;
+    return std::ranges::any_of(consecutive(some.rows.size()), [&](std::size_t k) {
+      const Scatter& scatter = scatters_[k % scatters_.size()];
+      const double z = std::abs(some.rows[k] - scatter.centre) / scatter.sd;
+      return z > far && some.shares[k / scatters_.size()] * z * z > trace;
+    });
+  }
+
+ private:
+  Rng rng_;
+  Program log_density_;
+  std::vector<Scatter> scatters_;
+  double log_evidence_;
+};
+
 }  // namespace
 
 FarDraws draw_far(const Part& part, const Unconstrained& space, const Ellipse& shape, std::span<const double> rows,
-                  std::span<const double> all_rows) {
-  constexpr std::size_t prior_draws = 64, tries = 4096;
-  const std::size_t d = shape.dimension();
-  Rng rng(part.key());
-  const std::vector<double> priors = PriorDraws(part, space).draw(prior_draws, rng);
-  std::vector<Scatter> scatters;
-  for (std::size_t i = 0; i < d; ++i)
-    scatters.push_back(scatter_of(shape, i, range_of_column(all_rows, d, i), range_of_column(priors, d, i)));
-
-  std::vector<double> places, log_drawn, place(d);
-  std::vector<bool> is_outside;
-  for (std::size_t k = 0; k < tries; ++k) {
-    bool is_far = false;
-    for (std::size_t i = 0; i < d; ++i) {
-      place[i] = scatters[i].draw(rng);
-      is_far = is_far || place[i] < scatters[i].box.low || place[i] > scatters[i].box.high;
-    }
-    is_outside.push_back(is_far);
-    append_row(places, place);
-    log_drawn.push_back(0);
-    for (std::size_t i = 0; i < d; ++i) log_drawn.back() += scatters[i].log_density(place[i]);
-  }
-  append_row(places, rows);
-  const std::vector<double> heights = values_at(space.log_density(), {{space.free}, places.size() / d, places});
-  const double log_evidence = log_evidence_of(shape, rows, std::span(heights).subspan(log_drawn.size()));
-  FarDraws far;
-  for (std::size_t k = 0; k < log_drawn.size(); ++k) {
-    const double share = std::exp(heights[k] - log_drawn[k] - log_evidence) / tries;
-    if (!(share > 1e-30 && share < infinity)) continue;
-    append_row(far.rows, row_of(places, d, k));
-    far.shares.push_back(share);
-    far.is_outside.push_back(is_outside[k]);
-  }
-  return far;
+                  std::span<const double> all_rows, bool is_thorough) {
+  constexpr std::size_t first_look = 256, enough = 4096;
+  FarSampler sampler(part, space, shape, rows, all_rows);
+  return is_thorough || sampler.shows_far_mass(sampler.draw(first_look)) ? sampler.draw(enough) : FarDraws();
 }
 
 }  // namespace bmod

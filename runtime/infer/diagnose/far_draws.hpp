@@ -15,7 +15,8 @@ struct FarDraws {
 };
 
 // `rows` are equally weighted draws in free coordinates, with that `shape`, and `all_rows` every draw that was made.
+// Unless it `is_thorough`, it is empty where a first look finds only light tails.
 FarDraws draw_far(const Part& part, const Unconstrained& space, const Ellipse& shape, std::span<const double> rows,
-                  std::span<const double> all_rows);
+                  std::span<const double> all_rows, bool is_thorough);
 
 }  // namespace bmod

@@ -41,22 +41,20 @@ bool has_few_rows(const Part& part) {
 
 }  // namespace
 
-// Among more numbers, all that is looked for is a coincidence of thresholds.
-bool Outposts::suit(const Part& part, const Expr& sizes) {
-  const auto is_threshold = [](const Expr& node) { return node.is(Op::less) || node.is(Op::less_equal); };
-  const std::size_t most_dimensions =
-      std::ranges::any_of(topological({&sizes, 1}), is_threshold) ? most_with_thresholds : most_with_rings;
+bool Outposts::suit(const Part& part, bool has_thresholds) {
+  const std::size_t most_dimensions = has_thresholds ? most_with_thresholds : most_with_rings;
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
   return part.size() <= most_dimensions && std::ranges::all_of(part.unknowns, is_smooth);
 }
 
-Outposts::Outposts(const Part& part, const Points& draws) : space_(part) {
+Outposts::Outposts(const Part& part, const Points& draws, bool has_thresholds) : space_(part) {
   const std::size_t d = space_.free.size();
   if (d == 0) return;
   const std::vector<double> rows = free_rows(part, draws);
   const std::optional<Ellipse> shape = Ellipse::fit(rows, d, draws.weights);
   if (!shape) return;
-  if (has_few_rows(part)) far_ = draw_far(part, space_, *shape, free_rows(part, evenly_spread(draws, 8 * lanes)), rows);
+  if (has_few_rows(part))
+    far_ = draw_far(part, space_, *shape, free_rows(part, evenly_spread(draws, 8 * lanes)), rows, has_thresholds);
   if (part.size() > most_with_rings) return;
   std::vector<double> places = rings_round(*shape);
   // Where a mixture can write the data off, the priors keep a little of their mass, however far away.

@@ -10,8 +10,9 @@ namespace bmod {
 // of all that lies beyond the draws.
 class Outposts {
  public:
-  static bool suit(const Part& part, const Expr& sizes);
-  Outposts(const Part& part, const Points& draws);
+  // Of a quantity with thresholds, all that is looked for among many numbers is their coincidence.
+  static bool suit(const Part& part, bool has_thresholds);
+  Outposts(const Part& part, const Points& draws, bool has_thresholds);
 
   // About how much of the mean of each of `sizes` comes from there. They are not negative, and are so scaled that a
   // share far below 1 does not matter.

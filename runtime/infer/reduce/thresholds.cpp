@@ -1,5 +1,7 @@
 #include "runtime/infer/reduce/thresholds.hpp"
 
+#include <algorithm>
+
 #include "lang/graph/math.hpp"
 
 namespace bmod {
@@ -35,6 +37,11 @@ bool add_comparison(Window& window, const Expr& comparison, const std::function<
 }  // namespace
 
 bool is_truth(const Expr& e) { return e.range().whole && e.range().low >= 0 && e.range().high <= 1; }
+
+bool has_thresholds(const Expr& e) {
+  return std::ranges::any_of(topological({&e, 1}),
+                             [](const Expr& node) { return node.is(Op::less) || node.is(Op::less_equal); });
+}
 
 std::vector<Expr> conjuncts(const Expr& event, bool of_all_elements) {
   std::vector<Expr> found, pending{event};

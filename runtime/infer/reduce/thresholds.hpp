@@ -8,6 +8,8 @@ namespace bmod {
 
 bool is_truth(const Expr& e);  // it can be only 0 or 1
 
+bool has_thresholds(const Expr& e);  // some order of two numbers makes it jump
+
 // The events whose `and` this is. With `of_all_elements`, also through `all(...)` and the pieces of an array.
 std::vector<Expr> conjuncts(const Expr& event, bool of_all_elements = false);
 

@@ -5,6 +5,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/optimise/far_mean.hpp"
 #include "runtime/infer/reduce/tails.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior/posterior.hpp"
 
@@ -97,11 +98,14 @@ std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) 
 // In units of `errors`, which are known.
 Expr Posterior::means_beyond_draws(const Expr& sizes, const Expr& errors) const {
   const Expr scaled = select(less(0, errors), sizes / errors, 0.0);
+  const bool is_switched = has_thresholds(sizes);
   const Part part = scaled.known() ? Part() : part_under(scaled);
-  if (scaled.known() || !Outposts::suit(part, sizes)) return broadcast(0.0, sizes.size());
+  if (scaled.known() || !Outposts::suit(part, is_switched)) return broadcast(0.0, sizes.size());
   const std::shared_ptr<JointDraws> draws = joint_draws(scaled);
-  const Key key = combine(combine(key_of("outposts"), key_of(settings_)), combine(part.key(), draws->points().count));
-  const auto outposts = inference_->planner->remembered<Outposts>(key, [&] { return Outposts(part, draws->points()); });
+  const Key key = combine(combine(key_of("outposts"), key_of(settings_)),
+                          combine(part.key(), 2 * draws->points().count + is_switched));
+  const auto outposts =
+      inference_->planner->remembered<Outposts>(key, [&] { return Outposts(part, draws->points(), is_switched); });
   return Expr(outposts->means_beyond(draws->points(), scaled));
 }
 

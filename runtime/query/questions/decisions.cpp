@@ -7,6 +7,7 @@
 #include "lang/numeric/minimise.hpp"
 #include "lang/values/index_set.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief/belief.hpp"
 #include "runtime/query/belief/point_masses.hpp"
@@ -245,8 +246,7 @@ class ActionSearch {
   double reach_of_rivals(std::size_t i) const {
     constexpr int rungs = 16;
     const Expr here = cost_at(i, action_[i]);
-    const auto is_jump = [](const Expr& node) { return node.is(Op::less) || node.is(Op::less_equal); };
-    if (std::ranges::none_of(topological({&here, 1}), is_jump)) return 0;
+    if (!has_thresholds(here)) return 0;
     const auto distance = [&](int rung) { return scale(i) * std::exp2(-rung / 2.0); };
     std::vector<Expr> gaps;
     for (int k = 0; k < 2 * rungs; ++k)

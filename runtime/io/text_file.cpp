@@ -158,7 +158,9 @@ void TextFile::check_text() {
   while (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
   for (std::string_view rest = text_; !rest.empty();) {
     poll_interrupt();
-    const std::string_view block = rest.substr(0, rest.find('\n', block_size));
+    std::size_t end = std::min(block_size, rest.size());
+    while (end < rest.size() && (rest[end] & 0xC0) == 0x80) ++end;  // of a character
+    const std::string_view block = rest.substr(0, end);
     if (!is_text(block)) throw not_text(text_, name_);
     for (std::size_t i = block.find('\n'); i != block.npos; i = block.find('\n', i + 1)) ++line_feeds_;
     rest.remove_prefix(block.size());

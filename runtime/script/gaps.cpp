@@ -15,7 +15,7 @@ bool may_be_missing(const Expr& e, Context& context) {
   const auto is_new = [&](const Expr& node) { return !context.free_of_gaps.contains(node.key()); };
   const std::vector<Expr> nodes = topological({&e, 1}, is_new);
   const auto has_gap = [&](const Expr& node) {
-    return node.known() && is_new(node) && std::ranges::any_of(node.values(), is_missing);
+    return node.known() && node->holds_nan && is_new(node) && std::ranges::any_of(node.values(), is_missing);
   };
   if (std::ranges::any_of(nodes, has_gap)) return true;
   for (const Expr& node : nodes) context.free_of_gaps.insert(node.key());

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/walk.hpp"
 
 namespace bmod {
 namespace {
@@ -136,7 +137,13 @@ std::uint32_t common_denominator(std::span<const double> values) {
   return static_cast<std::uint32_t>(d);
 }
 
-bool is_fraction(const Expr& e) { return DenominatorSearch().of(e) != 0; }
+std::uint32_t shown_denominator(const Expr& e) { return static_cast<std::uint32_t>(DenominatorSearch().of(e)); }
+
+std::vector<Expr> unknowns_beside_wholes(const Expr& e) {
+  std::vector<Expr> nodes = topological({&e, 1}, [](const Expr& node) { return !node.range().whole; });
+  std::erase_if(nodes, [](const Expr& node) { return node->kind != Kind::unknown || node.range().whole; });
+  return nodes;
+}
 
 void snap_to_fractions(const Expr& e, std::span<double> values) {
   const Denominator d = DenominatorSearch().of(e);

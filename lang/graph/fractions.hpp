@@ -12,7 +12,10 @@ constexpr double tie_tolerance = 1e-13, largest_tie = 1e9;
 // The least number that makes all the values whole, rounding aside; or 0 if that is not a modest one.
 std::uint32_t common_denominator(std::span<const double> values);
 
-bool is_fraction(const Expr& e);  // the graph shows that it has such a denominator
+std::uint32_t shown_denominator(const Expr& e);  // the same for all that e can be, if the graph shows one
+
+// Those that reach e by some way that passes no whole number. If they are discrete, so is e.
+std::vector<Expr> unknowns_beside_wholes(const Expr& e);
 
 // Values that e takes, each as the double nearest to the fraction that it stands for.
 void snap_to_fractions(const Expr& e, std::span<double> values);

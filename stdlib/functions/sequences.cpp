@@ -127,7 +127,12 @@ Value approximately_equal(const Bound& call) {
 }
 
 constexpr std::array sequence_builtins{
-    Builtin{"cumsum(x)", "Arrays", "Running sums, along each row.", "cumsum([1, 2, 3])", running_sum},
+    Builtin{.signature = "cumsum(x)",
+            .kind = "Arrays",
+            .help = "Running sums, along each row.",
+            .example = "cumsum([1, 2, 3])",
+            .call = running_sum,
+            .accumulates = true},
     Builtin{"diff(x)", "Arrays", "Each element less the one before it, along each row.", "diff([1, 4, 9])",
             differences},
     Builtin{"sort(x)", "Arrays", "In increasing order, along each row. A known vector keeps its text labels.",

@@ -169,11 +169,13 @@ bool Belief::is_discrete() const {
   const Model& model = posterior.inference().model;
   const Expr& e = quantity.data;
   const auto is_discrete_unknown = [&](std::size_t u) { return has_discrete_prior(model.unknowns()[u]); };
-  if (quantity.element != Element::number || e.range().whole ||
-      std::ranges::all_of(model.positions_in({&e, 1}), is_discrete_unknown))
+  if (quantity.element != Element::number ||
+      std::ranges::all_of(model.positions_in(unknowns_beside_wholes(e)), is_discrete_unknown))
     return true;
-  return is_simulated(model, e) &&
-         std::ranges::all_of(values_drawn(posterior, e), [](double x) { return x == std::floor(x); });
+  if (!is_simulated(model, e)) return false;
+  constexpr std::size_t few_values = default_draws / 20;
+  const std::set<double> seen = values_drawn(posterior, e);
+  return seen.size() <= few_values || std::ranges::all_of(seen, [](double x) { return x == std::floor(x); });
 }
 
 bool Belief::is_sampled() const {
@@ -189,7 +191,7 @@ double Belief::spread() const {
 // Sums and products of fractions are compared exactly, and need none.
 Expr Belief::slack_at(const Expr& x) const {
   const Expr& e = quantity.data;
-  if (e.known() || is_fraction(e) || !is_discrete()) return {};
+  if (e.known() || shown_denominator(e) != 0 || !is_discrete()) return {};
   const double of_terms = std::min(-e.range().low, e.range().high);
   return tie_tolerance * min(max(abs(x), of_terms > 0 && of_terms < infinity ? of_terms : 0), largest_tie);
 }
@@ -204,11 +206,11 @@ Expr Belief::cdf(const Expr& x, Purpose purpose) const {
   return posterior.mean(less_equal(quantity.data, slack ? x + slack : x), purpose);
 }
 
-std::optional<Summary::Masses> Belief::masses(std::size_t most_values) const {
+std::optional<Summary::Masses> Belief::masses(std::size_t most_values, bool may_omit_rare) const {
   const Model& model = posterior.inference().model;
   const Expr& e = quantity.data;
   std::optional<std::vector<double>> values = possible_values(model, e, most_values);
-  if (!values && (quantity.element != Element::number || is_simulated(model, e))) {
+  if (!values && (quantity.element != Element::number || is_simulated(model, e) || may_omit_rare)) {
     const std::set<double> seen = values_drawn(posterior, e);
     if (seen.size() <= most_values) values.emplace(seen.begin(), seen.end());
   }

@@ -22,7 +22,7 @@ class Belief : public Object {
   Expr shortest_interval(double level) const;
 
   // The values that it takes, if they are few, with their probabilities.
-  std::optional<Summary::Masses> masses(std::size_t most_values) const;
+  std::optional<Summary::Masses> masses(std::size_t most_values, bool may_omit_rare = false) const;
 
   Belief element(std::size_t i) const;
   bool is_sampled() const;  // its chances would be

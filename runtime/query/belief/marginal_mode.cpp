@@ -212,7 +212,9 @@ class SampledModeSearch {
   }
 
   Top run() const {
-    if (const auto [first, width] = crowded(1); !(width > 0)) {
+    if (!(crowded(1).second > 0)) {
+      const std::size_t first = std::ranges::max(
+          consecutive(steps + 1), {}, [&](std::size_t k) { return std::ranges::count(quantiles_, quantiles_[k]); });
       // One heavy draw is no point mass.
       const Expr mass = belief_.posterior.mean(equal(e_, quantiles_[first]), Purpose::search);
       if (!(errors_of(mass).value() > mass.value() / 2)) return {quantiles_[first]};

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/numeric/minimise.hpp"
 #include "runtime/query/belief/marginal_mode.hpp"
@@ -10,6 +11,7 @@
 namespace bmod {
 namespace {
 
+constexpr std::size_t most_values = 2000;      // of a table
 constexpr double quantiles_in_a_search = 160;  // about
 
 std::vector<double> evenly(double first, double last, std::size_t intervals) {
@@ -121,14 +123,17 @@ Expr shortest_stretch(const Belief& belief, double level) {
 
 // All the values of a discrete quantity that hold mass worth counting.
 std::optional<Summary::Masses> Belief::mass_table() const {
-  constexpr std::size_t most_values = 2000, most_by_formula = 2'000'000;
+  constexpr std::size_t most_by_formula = 2'000'000;
   if (!is_discrete()) return std::nullopt;
   if (auto few = masses(most_values)) return few;
-  const Expr ends = posterior.quantiles(quantity.data, std::array{1e-9, 1 - 1e-9}, Purpose::search);
+  const double denominator = std::max(shown_denominator(quantity.data), 1U);
+  Expr ends =
+      denominator * Expr(posterior.quantiles(quantity.data, std::array{1e-9, 1 - 1e-9}, Purpose::search)->values);
+  if (denominator > 1) ends = map(Op::round, {ends});
   const double steps = ends.value(1) - ends.value(0);
   if (!(steps < (posterior.marginals(quantity.data) ? most_by_formula : most_values)) || steps != std::floor(steps))
     return std::nullopt;
-  const Expr values = ends.value(0) - 1 + Expr(Axis(static_cast<std::size_t>(steps) + 1).labels());
+  const Expr values = (ends.value(0) - 1 + Expr(Axis(static_cast<std::size_t>(steps) + 1).labels())) / denominator;
   return Summary::Masses{{values}, {density(values, Purpose::search)}};
 }
 
@@ -139,6 +144,7 @@ Expr Belief::mode() const {
     return broadcast(known, quantity.data.size());
   if (!quantity.shape.empty()) return for_each_element(*this, [](const Belief& one) { return one.mode(); });
   if (const auto table = mass_table()) return likeliest(*table, *this);
+  if (const auto common = is_discrete() ? masses(most_values, true) : std::nullopt) return likeliest(*common, *this);
   return marginal_mode({posterior.for_many_quantiles(quantity.data, quantiles_in_a_search), quantity});
 }
 

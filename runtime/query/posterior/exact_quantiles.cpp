@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lang/graph/elements.hpp"
+#include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/special.hpp"
 #include "runtime/infer/budget.hpp"
@@ -98,7 +99,8 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
 
   // Where nothing was integrated by formula, the quadrature knows best how to cut its own rule.
   const Expr& cdf = found->integrand;
-  if (found->quadrature && !e.range().whole && cdf.is(Op::less_equal) && cdf.arg(1).key() == bounds.key()) {
+  if (found->quadrature && !unknowns_beside_wholes(e).empty() && cdf.is(Op::less_equal) &&
+      cdf.arg(1).key() == bounds.key()) {
     Index firsts = consecutive(e.size());
     for (std::uint32_t& first : firsts) first *= levels.size();
     Estimates estimates = found->quadrature->quantiles(narrow(broadcast(cdf.arg(0), size), firsts), levels);
@@ -112,7 +114,7 @@ std::optional<Expr> Posterior::quantiles_by_cdf(const Expr& e, std::span<const d
 
   Inversion problem{.levels = each_level(levels, e.size())->values, .whole = e.range().whole};
   const Part under = part_under(e);
-  problem.is_stepwise = std::ranges::all_of(unknowns_in(e), [&](const Expr& node) {
+  problem.is_stepwise = std::ranges::all_of(unknowns_beside_wholes(e), [&](const Expr& node) {
     return under.find(node) != nullptr && has_discrete_prior(*under.find(node));
   });
   const auto centre = exact_conditional_mean(e, Purpose::search);

@@ -38,6 +38,7 @@ Value call_builtin(const Builtin& builtin, const Arguments& arguments, Context& 
   how.is_reduction = builtin.kind == "Reductions";
   how.is_sum = builtin.reduces == Op::add && !builtin.averages;
   how.ties_rows = builtin.ties_rows;
+  how.accumulates = builtin.accumulates;
   how.gives_indices = builtin.gives_indices;
   if (context.prediction && builtin.given_fit) {
     how.given_fit = [&](std::span<const Value> values, std::span<const Value> fitted) {

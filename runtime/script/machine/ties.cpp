@@ -35,7 +35,7 @@ bool may_round_off_a_tie(std::span<const Expr> sides, const Context& context) {
     return !prior.has_density() || prior.support().is_discrete();
   };
   return !unknowns.empty() && std::ranges::all_of(unknowns, has_ties) &&
-         !std::ranges::all_of(sides, [](const Expr& side) { return side.known() || is_fraction(side); });
+         !std::ranges::all_of(sides, [](const Expr& side) { return side.known() || shown_denominator(side) != 0; });
 }
 
 }  // namespace

@@ -42,6 +42,24 @@ Value with_new_labels(const Sides& array) {
   return all;
 }
 
+// A running total of unknowns means what it did in the fit only if it runs over the same labels, as far as both go.
+Value from_one_start(const Value& total, const ir::Node* node) {
+  const auto* sides = total.object<Sides>();
+  const Array* fitted = sides ? (*sides)[Side::fitted].boxed_array() : nullptr;
+  if (!fitted || fitted->data.known() || fitted->shape.size() != 1) return total;
+  return sides->changed([&](const Value& side) {
+    return attempted(node, [&] {
+      const Array* now = side.boxed_array();
+      for (std::size_t i = 0; now && i < std::min(now->data.size(), fitted->data.size()); ++i) {
+        if (now->shape[0].label(i) == fitted->shape[0].label(i)) continue;
+        throw Error("with the new values this running total would leave out, or reorder, steps that were fitted")
+            .hint("declare the steps from a fixed start, as in `e[t in 2019..max(year)]`");
+      }
+      return side;
+    });
+  });
+}
+
 }  // namespace
 
 class Lifting {
@@ -70,7 +88,8 @@ class Lifting {
     if (how_.kind == Operation::range) return range();
     if (!is_touched_) return operate_(operands_);
     if (how_.kind == Operation::index) read_subscripts();
-    return rows_.is_surveying ? surveyed() : computed();
+    if (rows_.is_surveying) return surveyed();
+    return how_.accumulates ? from_one_start(computed(), how_.node) : computed();
   }
 
  private:

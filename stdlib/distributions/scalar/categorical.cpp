@@ -3,6 +3,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "lang/graph/fractions.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
@@ -11,6 +12,19 @@
 
 namespace bmod {
 namespace {
+
+// A known x that differs from a listed value by rounding, as 0.3 does from 3 * 0.1, is that value.
+Expr tied_to(const Expr& list, const Expr& x) {
+  if (!x.known() || list.range().whole) return x;
+  std::vector<double> sorted = list->values, tied = x->values;
+  std::ranges::sort(sorted);
+  for (double& value : tied) {
+    const double slack = tie_tolerance * std::min(std::abs(value), largest_tie);
+    const auto near = std::ranges::lower_bound(sorted, value - slack);
+    if (near != sorted.end() && *near <= value + slack && !std::ranges::binary_search(sorted, value)) value = *near;
+  }
+  return Expr(std::move(tied), x->errors);
+}
 
 class Listed final : public ParametricFamily {
  public:
@@ -41,7 +55,7 @@ class Listed final : public ParametricFamily {
   Expr log_density(const Dist& dist, const Expr& x) const override {
     const std::size_t k = outcomes(dist);
     const Expr list = values(dist), &given = dist.args[0].value;
-    const auto [position, found] = look_up(list.values(), list.range().whole ? snapped_to_whole(x) : x);
+    const auto [position, found] = look_up(list.values(), list.range().whole ? snapped_to_whole(x) : tied_to(list, x));
     const bool logs_first = given.known() || given.size() <= position.size();
     const Expr log_mass = by_logits_   ? in_row(given, k, position) - logsumexp(given, given.size() / k)
                           : logs_first ? in_row(log_of(given), k, position)
@@ -127,7 +141,8 @@ class Listed final : public ParametricFamily {
     const Expr list = values(dist), p = chances(dist);
     Index order = consecutive(k), arranged(p.size());
     std::ranges::sort(order, {}, [&](std::uint32_t i) { return list.value(i); });
-    const Expr sorted = gather(list, order), up_to = count_up_to({sorted.values().begin(), sorted.values().end()}, x);
+    const Expr sorted = gather(list, order),
+               up_to = count_up_to({sorted.values().begin(), sorted.values().end()}, tied_to(list, x));
     if (tail == Tail::upper) std::ranges::reverse(order);
     for (std::size_t i = 0; i < arranged.size(); ++i) arranged[i] = i - i % k + order[i % k];
     const Expr terms = tail == Tail::lower ? up_to : static_cast<double>(k) - up_to;

@@ -128,6 +128,8 @@ Expr equality_with_known(Op op, const Expr& x, const Expr& known) {
 
 }  // namespace
 
+Expr tie_slack(const Expr& x) { return tie_tolerance * min(abs(x), largest_tie); }
+
 std::uint32_t common_denominator(std::span<const double> values) {
   Denominator d = 1;
   for (const double x : values) {

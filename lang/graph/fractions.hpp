@@ -2,12 +2,19 @@
 // the graph shows that an expression is a whole multiple of some fraction, it is compared as that multiple.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "lang/graph/expr.hpp"
 
 namespace bmod {
 
 // Other discrete values tie within this share of their size, up to a size at which whole numbers still do not.
 constexpr double tie_tolerance = 1e-13, largest_tie = 1e9;
+inline double slack_of(double x, double tolerance = tie_tolerance) {
+  return tolerance * std::min(std::abs(x), largest_tie);
+}
+Expr tie_slack(const Expr& x);
 
 // The least number that makes all the values whole, rounding aside; or 0 if that is not a modest one.
 std::uint32_t common_denominator(std::span<const double> values);

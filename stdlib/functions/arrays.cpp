@@ -172,16 +172,22 @@ Value column(const Bound& call) {
   return x;
 }
 
+constexpr Builtin about_axes(std::string_view signature, std::string_view help, std::string_view example,
+                             Value (*call)(const Bound&)) {
+  return {.signature = signature,
+          .kind = "Arrays",
+          .help = help,
+          .example = example,
+          .call = call,
+          .reads_only_axes = true};
+}
+
 constexpr std::array array_builtins{
-    Builtin{"len(x)", "Arrays", "The length of the first axis, or the number of fields.", "len([4, 5, 6])", length},
-    Builtin{"rows(x)", "Arrays", "The number of rows of a matrix or a table.", "rows(fill(0, 2, 3))", row_count},
-    Builtin{"cols(x)", "Arrays", "The number of columns of a matrix or a table.", "cols(fill(0, 2, 3))", column_count},
-    Builtin{.signature = "indices(x)",
-            .kind = "Arrays",
-            .help = "The index set of the first axis, or the names of the fields.",
-            .example = "indices({tea: 2, coffee: 3})",
-            .call = indices,
-            .gives_indices = true},
+    about_axes("len(x)", "The length of the first axis, or the number of fields.", "len([4, 5, 6])", length),
+    about_axes("rows(x)", "The number of rows of a matrix or a table.", "rows(fill(0, 2, 3))", row_count),
+    about_axes("cols(x)", "The number of columns of a matrix or a table.", "cols(fill(0, 2, 3))", column_count),
+    about_axes("indices(x)", "The index set of the first axis, or the names of the fields.",
+               "indices({tea: 2, coffee: 3})", indices),
     Builtin{"fill(value, n, ...)", "Arrays", "An array of the given lengths that repeats `value`.", "fill(7, 2, 3)",
             fill},
     Builtin{"linspace(a, b, n)", "Arrays", "n evenly spaced points from a to b.", "linspace(0, 1, 5)", linspace},

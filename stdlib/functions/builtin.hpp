@@ -21,8 +21,8 @@ struct Builtin {
   // For a function that summarises its rows within itself: the call on new rows, given that on the fitted ones.
   Value (*given_fit)(const Bound& call, const Bound& fitted) = nullptr;
   bool ties_rows = false;  // it gives a covariance or its factor, so new rows are not independent of the fitted ones
-  bool gives_indices = false;  // of its argument, and not values of data
-  bool accumulates = false;    // each element of the result rests on all before it
+  bool reads_only_axes = false;  // of its argument, and none of the values
+  bool accumulates = false;      // each element of the result rests on all before it
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };

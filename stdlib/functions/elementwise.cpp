@@ -42,7 +42,9 @@ Expr rounded_to(const Expr& x, double digits) {
   if (digits == 0) return map(Op::round, {x});
   const double unit = std::pow(10.0, std::min(std::abs(digits), 308.0));
   if (digits < 0) return map(Op::round, {x / unit}) * unit;
-  return select(less(abs(x * unit), 0x1p52), map(Op::round, {x * unit}) / unit, x);
+  const Expr rounded = map(Op::round, {x * unit}) / unit;
+  constexpr double few_digits = 9;  // of an unknown, which is then seen to be discrete
+  return !x.known() && digits <= few_digits ? rounded : select(less(abs(x * unit), 0x1p52), rounded, x);
 }
 
 Value rounded_fields(const Value& value, double digits) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/walk.hpp"
@@ -70,14 +71,26 @@ std::vector<double> HiddenStops::stops_in_known_cells() {
   return stops;
 }
 
+bool HiddenStops::widen_scanned(std::span<const double> parameters) {
+  scanned_.resize(parameters.size(), {infinity, -infinity});
+  bool is_wider = false;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    is_wider = is_wider || parameters[i] < scanned_[i].low || parameters[i] > scanned_[i].high;
+    scanned_[i] = {std::min(scanned_[i].low, parameters[i]), std::max(scanned_[i].high, parameters[i])};
+  }
+  return is_wider;
+}
+
+// Stops that have stayed put over a range of the parameters are taken to do so within it.
 std::vector<double> HiddenStops::find(std::span<const double> parameters, std::span<const double> state) {
   std::ranges::copy(parameters, folder_.input(1));
   // A state of 0 would hide a pulse that multiplies it.
   std::ranges::transform(state, folder_.input(2), [](double y) { return y == 0 ? 1 : y; });
-  std::vector<double> stops = cells_ ? stops_in_known_cells() : std::vector<double>();
-  if (cells_ && stops.size() == cells_->size()) return stops;
-  stops.clear();
-  cells_.emplace();
+  if (const bool is_new = widen_scanned(parameters); cells_ && !is_new && !do_stops_move_) {
+    if (std::vector<double> stops = stops_in_known_cells(); stops.size() == cells_->size()) return stops;
+  }
+  std::vector<double> stops;
+  const auto before = std::exchange(cells_, std::vector<std::size_t>());
   std::array<Slope, 4> around;
   for (std::size_t look = 0; look < cell_count + 3; ++look) {
     poll_interrupt();
@@ -88,6 +101,7 @@ std::vector<double> HiddenStops::find(std::span<const double> parameters, std::s
       cells_->push_back(look - 3);
     }
   }
+  do_stops_move_ = do_stops_move_ || (before && before != cells_);
   return stops;
 }
 

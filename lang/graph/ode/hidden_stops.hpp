@@ -21,10 +21,13 @@ class HiddenStops {
   double time_of(std::size_t look) const;
   std::optional<double> stop_in(std::size_t cell, std::span<const Slope, 4> around);
   std::vector<double> stops_in_known_cells();
+  bool widen_scanned(std::span<const double> parameters);  // false if they lie within it
 
   const OdeSystem& system_;
   Folder folder_;
   std::optional<std::vector<std::size_t>> cells_;  // in which the last scan found a stop
+  std::vector<Range> scanned_;                     // of each parameter
+  bool do_stops_move_ = false;
 };
 
 }  // namespace bmod

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "lang/graph/math.hpp"
+#include "lang/numeric/special.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
 #include "runtime/infer/prior_draws.hpp"
 #include "runtime/kernel/program.hpp"
@@ -12,7 +12,7 @@
 namespace bmod {
 namespace {
 
-const double log_root_two_pi = std::log(2 * std::numbers::pi) / 2;
+using special::log_sqrt_two_pi;
 
 // A share of a coordinate's values are spread evenly over the log of the distance. The others lie among the draws.
 struct Scatter {
@@ -26,7 +26,7 @@ struct Scatter {
 
   double log_density(double x) const {
     const double z = std::abs(x - centre) / sd;
-    const double near = std::exp(-z * z / 2 - log_root_two_pi), far = z > 1 ? 0.5 / (z * e_folds) : 0;
+    const double near = std::exp(-z * z / 2 - log_sqrt_two_pi), far = z > 1 ? 0.5 / (z * e_folds) : 0;
     return std::log(std::lerp(near, far, far_share) / sd);
   }
 };
@@ -61,7 +61,7 @@ double log_evidence_of(const Ellipse& shape, std::span<const double> rows, std::
   }
   std::ranges::sort(logs);
   logs.resize(logs.size() - logs.size() / 32);
-  return shape.log_determinant() + static_cast<double>(d) * log_root_two_pi - log_mean_exp(logs);
+  return shape.log_determinant() + static_cast<double>(d) * log_sqrt_two_pi - log_mean_exp(logs);
 }
 
 class FarSampler {

@@ -94,16 +94,22 @@ std::optional<Expr> Averager::chance_of_extreme(const Window& window, std::size_
     return chance((included ? less_equal : less)(is_below ? pieces : at, is_below ? at : pieces), false);
   };
   const auto &of_all = is_greatest ? window.upper : window.lower, &of_any = is_greatest ? window.lower : window.upper;
-  if (of_all.empty()) {
-    const std::optional<Expr> beyond = chances(of_any[0], !is_greatest, of_any[0].included);
-    return beyond ? std::optional(times_or_zero(window.side, chance_of_any(*beyond, size))) : std::nullopt;
+  const auto all_within = [&](const Window::Bound& bound, bool included) {
+    const std::optional<Expr> each = chances(bound, is_greatest, included);
+    return each ? reduce(Op::multiply, *each, size) : Expr();
+  };
+  const auto any_beyond = [&](const Window::Bound& bound, bool included) {
+    const std::optional<Expr> each = chances(bound, !is_greatest, included);
+    return each ? chance_of_any(*each, size) : Expr();
+  };
+  Expr found = of_all.empty() ? any_beyond(of_any[0], of_any[0].included) : all_within(of_all[0], of_all[0].included);
+  if (found && !of_all.empty() && !of_any.empty()) {
+    const Expr short_of = all_within(of_any[0], !of_any[0].included), near = any_beyond(of_any[0], of_any[0].included),
+               far = any_beyond(of_all[0], !of_all[0].included);
+    // The difference is taken in the tail where it keeps its digits.
+    found = short_of && near && far ? max(select(less(short_of, 0.5), found - short_of, near - far), 0) : Expr();
   }
-  const std::optional<Expr> within = chances(of_all[0], is_greatest, of_all[0].included),
-                            short_of = of_any.empty() ? broadcast(0.0, size * length)
-                                                      : chances(of_any[0], is_greatest, !of_any[0].included);
-  if (!within || !short_of) return std::nullopt;
-  return times_or_zero(window.side,
-                       max(reduce(Op::multiply, *within, size) - reduce(Op::multiply, *short_of, size), 0));
+  return found ? std::optional(times_or_zero(window.side, found)) : std::nullopt;
 }
 
 std::optional<Law> Averager::law_of_count(const Expr& e) {

@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "stdlib/distributions/built/built.hpp"
 
@@ -107,10 +108,17 @@ bool suits(const Part& part) {
     return u.prior.has_density() && support.kind == Support::Kind::real && !u.chain &&
            support.lower.is_all(u.node.range().low) && support.upper.is_all(u.node.range().high);
   };
+  // The sum of two images is 0 wherever the first is.
+  const auto may_rule_out = [](const Term& term) {
+    if (term.kind != Term::Kind::observation) return term.kind == Term::Kind::event || has_thresholds(term.value);
+    const Support support = term.dist.support();
+    return !support.lower.known() || !support.upper.known();
+  };
   std::size_t effects = 0;
   for (const Unknown& unknown : part.unknowns) effects += unknown.prior.known() ? 0 : unknown.node.size();
   return (effects > few_effects || part.size() > few_numbers) && part.size() <= most_numbers &&
-         part.unknowns.size() <= most_unknowns && std::ranges::all_of(part.unknowns, is_plain);
+         part.unknowns.size() <= most_unknowns && std::ranges::all_of(part.unknowns, is_plain) &&
+         std::ranges::none_of(part.terms, may_rule_out);
 }
 
 // By a trial at one point. A wrong guess costs time, but the reduction is exact with any mirror.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "lang/base/unfitted.hpp"
@@ -38,12 +38,14 @@ bool is_simulated(const Model& model, const Expr& e) {
 }
 
 // Looking at draws to choose what to ask does not make the answer a sampled one.
-std::set<double> values_drawn(const Posterior& posterior, const Expr& e) {
+std::map<double, std::size_t> values_drawn(const Posterior& posterior, const Expr& e) {
   const Provenance before = posterior.inference().provenance;
   const Points points = posterior.sample(e);
   posterior.inference().provenance = before;
-  std::set<double> seen;
-  std::ranges::copy_if(points.values, std::inserter(seen, seen.end()), [](double x) { return !std::isnan(x); });
+  std::map<double, std::size_t> seen;  // how often each
+  for (const double x : points.values) {
+    if (!std::isnan(x)) ++seen[x];
+  }
   return seen;
 }
 
@@ -173,9 +175,10 @@ bool Belief::is_discrete() const {
       std::ranges::all_of(model.positions_in(unknowns_beside_wholes(e)), is_discrete_unknown))
     return true;
   if (!is_simulated(model, e)) return false;
-  constexpr std::size_t few_values = default_draws / 20;
-  const std::set<double> seen = values_drawn(posterior, e);
-  return seen.size() <= few_values || std::ranges::all_of(seen, [](double x) { return x == std::floor(x); });
+  const auto seen = values_drawn(posterior, e);
+  const auto lone_values = std::ranges::count_if(seen, [](const auto& value) { return value.second == 1; });
+  return 3 * lone_values < std::ssize(seen) ||
+         std::ranges::all_of(seen, [](const auto& value) { return value.first == std::floor(value.first); });
 }
 
 bool Belief::is_sampled() const {
@@ -193,7 +196,7 @@ Expr Belief::slack_at(const Expr& x) const {
   const Expr& e = quantity.data;
   if (e.known() || shown_denominator(e) != 0 || !is_discrete()) return {};
   const double of_terms = std::min(-e.range().low, e.range().high);
-  return tie_tolerance * min(max(abs(x), of_terms > 0 && of_terms < infinity ? of_terms : 0), largest_tie);
+  return tie_slack(max(abs(x), of_terms > 0 && of_terms < infinity ? of_terms : 0));
 }
 
 Expr Belief::is_at(const Expr& values, const Expr& x) const {
@@ -211,8 +214,9 @@ std::optional<Summary::Masses> Belief::masses(std::size_t most_values, bool may_
   const Expr& e = quantity.data;
   std::optional<std::vector<double>> values = possible_values(model, e, most_values);
   if (!values && (quantity.element != Element::number || is_simulated(model, e) || may_omit_rare)) {
-    const std::set<double> seen = values_drawn(posterior, e);
-    if (seen.size() <= most_values) values.emplace(seen.begin(), seen.end());
+    values.emplace();
+    for (const auto& [value, count] : values_drawn(posterior, e)) values->push_back(value);
+    if (values->size() > most_values) return std::nullopt;
   }
   if (!values || values->empty()) return std::nullopt;
   snap_to_fractions(e, *values);

@@ -217,7 +217,8 @@ class SampledModeSearch {
           consecutive(steps + 1), {}, [&](std::size_t k) { return std::ranges::count(quantiles_, quantiles_[k]); });
       // One heavy draw is no point mass.
       const Expr mass = belief_.posterior.mean(equal(e_, quantiles_[first]), Purpose::search);
-      if (!(errors_of(mass).value() > mass.value() / 2)) return {quantiles_[first]};
+      if (!(errors_of(mass).value() > mass.value() / 2))
+        return {quantiles_[first], reach_of_rivals(quantiles_[first]) / 2};
     }
     double width = widest();
     Top best = peak(width);
@@ -240,6 +241,16 @@ class SampledModeSearch {
     const auto width = [&](std::size_t k) { return quantiles_[k + span] - quantiles_[k]; };
     const std::size_t first = std::ranges::min(consecutive(steps + 1 - span), {}, width);
     return {first, width(first)};
+  }
+
+  // To the farthest point mass that holds about as many of the quantiles.
+  double reach_of_rivals(double place) const {
+    const auto least = std::max<std::ptrdiff_t>(std::ranges::count(quantiles_, place) - 2, 2);
+    double reach = 0;
+    for (const double other : quantiles_) {
+      if (std::ranges::count(quantiles_, other) >= least) reach = std::max(reach, std::abs(other - place));
+    }
+    return reach;
   }
 
   double widest() const { return crowded(2 * steps / 5).second / 2; }

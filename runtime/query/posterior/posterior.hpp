@@ -51,9 +51,9 @@ class Posterior {
   Expr quantiles(const Expr& e, std::span<const double> levels, Purpose purpose = Purpose::answer) const;
   Description describe(const Expr& e, std::span<const double> levels) const;
 
-  // Whether the mean of f would be sampled.
   // The same, but by draws if so many quantiles of e would take too long without.
   Posterior for_many_quantiles(const Expr& e, double count) const;
+  // Whether the mean of f would be sampled.
   bool needs_draws(const Expr& f) const;
   // Whether an earlier answer with an error is in e, or in what it was fitted with.
   bool has_estimates(const Expr& e) const;

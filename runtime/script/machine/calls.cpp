@@ -39,7 +39,7 @@ Value call_builtin(const Builtin& builtin, const Arguments& arguments, Context& 
   how.is_sum = builtin.reduces == Op::add && !builtin.averages;
   how.ties_rows = builtin.ties_rows;
   how.accumulates = builtin.accumulates;
-  how.gives_indices = builtin.gives_indices;
+  how.reads_only_axes = builtin.reads_only_axes;
   if (context.prediction && builtin.given_fit) {
     how.given_fit = [&](std::span<const Value> values, std::span<const Value> fitted) {
       const Arguments now = with_values(arguments, values), then = with_values(arguments, fitted);
@@ -49,7 +49,7 @@ Value call_builtin(const Builtin& builtin, const Arguments& arguments, Context& 
   return lifted_call(context, how, arguments, {}, [&](const Arguments& given, const Value& /*none*/) {
     if (context.trace) return context.trace->call(builtin, given);
     const auto call = [&](const Arguments& some) { return builtin.call(some.bind(builtin.signature)); };
-    return with_errors_kept(call(given), given, call, context);
+    return builtin.reads_only_axes ? call(given) : with_errors_kept(call(given), given, call, context);
   });
 }
 

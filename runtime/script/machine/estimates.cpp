@@ -18,10 +18,16 @@ void doubt(std::string_view what, Span span, Context& context) {
               "ask for that answer more exactly, with `set tolerance`", span});
 }
 
-Array moved(Array estimate, double way) {
+// All up and all down; and the greatest or the least towards the others, which may change their order.
+std::vector<Expr> moves_of(const Array& estimate) {
   const Expr values(estimate.data->values), errors(estimate.data->errors);
-  estimate.data = estimate.element == Element::number ? values + way * errors : not_equal(values, less(0, errors));
-  return estimate;
+  if (estimate.element == Element::text) return {};
+  if (estimate.element == Element::boolean) return {not_equal(values, less(0, errors))};
+  std::vector<Expr> moves{values - errors, values + errors};
+  if (values.size() == 1) return moves;
+  moves.push_back(values + select(equal(values, reduce(Op::max, values)), -errors, errors));
+  moves.push_back(values + select(equal(values, reduce(Op::min, values)), errors, -errors));
+  return moves;
 }
 
 }  // namespace
@@ -41,10 +47,9 @@ Value with_errors_kept(Value result, const Arguments& arguments, const std::func
   Expr errors = 0.0;
   for (std::size_t k = 0; k < arguments.list.size(); ++k) {
     const Array* estimate = estimate_in(arguments.list[k].value);
-    for (const double way : {-1.0, 1.0}) {
-      if (!estimate || estimate->element == Element::text) break;
+    for (const Expr& moved : estimate ? moves_of(*estimate) : std::vector<Expr>()) {
       Arguments changed = arguments;
-      changed.list[k].value = moved(*estimate, way);
+      changed.list[k].value = Array{moved, estimate->shape, estimate->element};
       try {
         const Expr gap = call(changed).array("").data;
         if (gap.size() != found.data.size()) return doubt("length", arguments.span, context), result;

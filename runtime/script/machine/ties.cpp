@@ -26,7 +26,7 @@ Expr size_of_terms(const Expr& e) {
 
 bool may_round_off_a_tie(std::span<const Expr> sides, const Context& context) {
   if (sides[0].known() && sides[1].known())
-    return context.calls.is_on_numbers && !(sides[0].range().whole && sides[1].range().whole);
+    return context.calls.drawing != nullptr && !(sides[0].range().whole && sides[1].range().whole);
   if (std::ranges::all_of(sides, is_bare)) return false;
   const Model& model = context.inference.model;
   const std::vector<std::size_t> unknowns = model.positions_in(sides);
@@ -49,9 +49,8 @@ std::optional<Value> compared_with_slack(Operator op, const Value& left, const V
   const bool moves_left = sides[0].known() && !sides[1].known();
   const auto moved = [&](double way) {
     Array side = (moves_left ? left : right).array("");
-    const Expr size =
-        side.data.is_all(0) && side.shape.empty() ? size_of_terms(sides[moves_left ? 1 : 0]) : abs(side.data);
-    side.data = side.data + (moves_left ? -way : way) * tie_tolerance * min(size, largest_tie);
+    const Expr size = side.data.is_all(0) && side.shape.empty() ? size_of_terms(sides[moves_left ? 1 : 0]) : side.data;
+    side.data = side.data + (moves_left ? -way : way) * tie_slack(size);
     return Value(std::move(side));
   };
   const auto compared = [&](Operator how, double way) {

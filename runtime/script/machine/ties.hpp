@@ -10,9 +10,7 @@
 
 namespace bmod {
 
-// How far from x a number can be and still tie with it, among the numbers of a simulator.
-inline double slack_of(double x, double tolerance) { return tolerance * std::min(std::abs(x), largest_tie); }
-inline double tolerance_in(const Calls& calls) { return calls.is_on_numbers ? tie_tolerance : 0; }
+inline double tolerance_in(const Calls& calls) { return calls.drawing != nullptr ? tie_tolerance : 0; }
 
 // A sum that has cancelled to the rounding of its term is 0.
 inline double sum_of(double a, double b, double tolerance) {
@@ -22,7 +20,7 @@ inline double sum_of(double a, double b, double tolerance) {
 // The short decimal that x ties with, or else x.
 inline double tidied(double x) {
   const double decimal = std::nearbyint(x * 1e6) / 1e6;
-  return std::abs(x - decimal) < slack_of(x, tie_tolerance) ? decimal : x;
+  return std::abs(x - decimal) < slack_of(x) ? decimal : x;
 }
 
 // Nothing unless it is a comparison that needs slack.

@@ -81,7 +81,7 @@ class Lifting {
     }
     made_.is_position = made_.is_position && all_number_rows_ && how.kind == Operation::shift;
     made_.is_sum = how.is_sum;
-    made_.are_indices = how.gives_indices;
+    made_.are_indices = how.reads_only_axes;
   }
 
   Value result() {

@@ -24,7 +24,7 @@ struct Operation {
   };
   Kind kind = other;
   const ir::Node* node = nullptr;
-  bool is_reduction = false, is_sum = false, ties_rows = false, gives_indices = false, accumulates = false;
+  bool is_reduction = false, is_sum = false, ties_rows = false, reads_only_axes = false, accumulates = false;
   std::function<Value(std::span<const Value> values, std::span<const Value> fitted)> given_fit;  // see Builtin
 };
 

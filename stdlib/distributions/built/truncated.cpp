@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "lang/graph/fractions.hpp"
 
 #include "lang/base/interrupt.hpp"
 #include "stdlib/distributions/built/built.hpp"
@@ -14,7 +15,7 @@ namespace bmod {
 Expr just_below(const Support& support, const Expr& x) {
   if (support.is_continuous()) return x;
   if (support.kind == Support::Kind::integer) return ceil(x) - 1;
-  return x - clamp(abs(x) * 0x1p-52, 1e-300, 1e300);
+  return x - clamp(max(abs(x) * 0x1p-52, 4 * tie_slack(x)), 1e-300, 1e300);
 }
 
 Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {

@@ -19,7 +19,7 @@ Expr tied_to(const Expr& list, const Expr& x) {
   std::vector<double> sorted = list->values, tied = x->values;
   std::ranges::sort(sorted);
   for (double& value : tied) {
-    const double slack = tie_tolerance * std::min(std::abs(value), largest_tie);
+    const double slack = slack_of(value);
     const auto near = std::ranges::lower_bound(sorted, value - slack);
     if (near != sorted.end() && *near <= value + slack && !std::ranges::binary_search(sorted, value)) value = *near;
   }

@@ -133,6 +133,7 @@ void Gibbs::update_together(Variable& variable) {
 void Gibbs::move_pair(const Variable& variable, double& x, double& y, bool are_alike, Rng& rng) {
   if (are_alike && (variable.value_count() == 2 || rng.below(4) == 0)) return std::swap(x, y);
   if (!variable.values.empty()) {
+    if (&x == &y) return;
     const auto places = static_cast<std::ptrdiff_t>(jump_within(variable.value_count() - 1, rng));
     x = variable.listed_beyond(x, places);
     y = variable.listed_beyond(y, -places);

@@ -144,8 +144,9 @@ class Explorer {
     constexpr double very_narrow = 1e-3;
     ClimbOptions gently = options_;
     gently.units.clear();
-    if (std::ranges::min(base.scales) < very_narrow || leads_.has_humps()) gently.scales = base.scales;
-    for (double& scale : gently.scales) scale /= leads_.has_humps() ? 64 : 1;
+    const bool has_humps = leads_.has_humps();
+    if (std::ranges::min(base.scales) < very_narrow || has_humps) gently.scales = base.scales;
+    for (double& scale : gently.scales) scale /= has_humps ? 64 : 1;
     if (gently.scales.empty() && options_.units.empty()) return;
     add(climb(landscape_.surface, rows, gently), false);
   }

@@ -221,11 +221,14 @@ std::optional<Summary::Masses> Belief::masses(std::size_t most_values, bool may_
   if (!values || values->empty()) return std::nullopt;
   snap_to_fractions(e, *values);
   if (quantity.element != Element::text) std::ranges::sort(*values);
-  const bool has_slack = static_cast<bool>(slack_at(0.0));
-  const auto are_tied = [&](double a, double b) { return a == b || (has_slack && b - a <= slack_at(a).value()); };
-  values->erase(std::unique(values->begin(), values->end(), are_tied), values->end());
-  const std::size_t count = values->size();
-  const Array listed_values{Expr(std::move(*values)), {Axis(count)}, quantity.element};
+  const Expr all(std::move(*values)), slack = slack_at(all);
+  const auto are_tied = [&](std::uint32_t a, std::uint32_t b) {
+    return all.value(a) == all.value(b) || (slack && all.value(b) - all.value(a) <= slack.value(a));
+  };
+  Index kept = consecutive(all.size());
+  kept.erase(std::unique(kept.begin(), kept.end(), are_tied), kept.end());
+  const std::size_t count = kept.size();
+  const Array listed_values{gather(all, std::move(kept)), {Axis(count)}, quantity.element};
   // A value that no draw meets is no fault of the table.
   const Expr chances =
       posterior.mean(is_at(repeat_each(e, count), tile(listed_values.data, e.size())), Purpose::search);

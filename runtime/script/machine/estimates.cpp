@@ -51,9 +51,10 @@ Value with_errors_kept(Value result, const Arguments& arguments, const std::func
       Arguments changed = arguments;
       changed.list[k].value = Array{moved, estimate->shape, estimate->element};
       try {
-        const Expr gap = call(changed).array("").data;
-        if (gap.size() != found.data.size()) return doubt("length", arguments.span, context), result;
-        errors = select(less(errors, abs(gap - found.data)), abs(gap - found.data), errors);
+        const Expr other = call(changed).array("").data;
+        if (other.size() != found.data.size()) return doubt("length", arguments.span, context), result;
+        const Expr gap = abs(other - found.data);
+        errors = select(less(errors, gap), gap, errors);
       } catch (const Error&) {
         // That side is out of range.
       }

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include "lang/graph/fractions.hpp"
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/fractions.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/search.hpp"

@@ -146,6 +146,17 @@ std::optional<Value> on_plain_numbers(Operator op, const Value& left, const Valu
   return Value::vector(std::move(values), result_element(operation));
 }
 
+void refuse_lost_digits(const Value& dividend) {
+  const Scalar* single = dividend.scalar();
+  const Array* array = dividend.boxed_array();
+  if (single ? single->element == Element::text : !array || array->element == Element::text) return;
+  for (const double x : single ? std::span(&single->value, 1) : array->data.values()) {
+    if (std::abs(x) <= 0x1p53 || !std::isfinite(x)) continue;
+    throw Error("`%` needs the last digits of {}, but beyond 2^53 they are rounded away", written(x))
+        .hint("take the remainder after each step, so that the numbers stay smaller");
+  }
+}
+
 Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
   refuse_distribution(left);
   refuse_distribution(right);
@@ -177,6 +188,7 @@ Value operate_on_arrays(Operator op, const Value& left, const Value& right) {
 
 // Loops in functions and simulators spend their time on single known numbers, which need no graph.
 Value operate(Operator op, const Value& left, const Value& right) {
+  if (op == Operator::modulo) refuse_lost_digits(left);
   const Scalar *a = left.scalar(), *b = right.scalar();
   if (a && b && a->element != Element::text && b->element != Element::text && op != Operator::member &&
       op != Operator::range &&

@@ -4,6 +4,7 @@
 #include "runtime/io/formats.hpp"
 #include "runtime/io/json/document.hpp"
 #include "runtime/io/labels.hpp"
+#include "runtime/io/totals.hpp"
 
 namespace bmod {
 namespace {
@@ -29,6 +30,7 @@ Value read_data(const std::filesystem::path& path, std::string_view shown_as, co
   if (holds_json && has_table_options)
     throw Error("{} is JSON, to which sep=, decimal=, skip=, header= and na= do not apply", shown_as);
   Value data = holds_json ? json::read_document(file, options.threads) : csv::read_table(file, options, warnings);
+  if (holds_json && !options.totals) data = without_totals(data, shown_as, warnings);
   check_spellings(data, warnings);
   return data;
 }

@@ -365,7 +365,23 @@ Fit solve(const Part& part, const Settings& settings, std::size_t& gradient_coun
     untouched.method = Method::conjugate;
     return untouched;
   }
-  return Solver(part, settings, gradient_count).solve(depth);
+  constexpr double negligible_shift = 0.005, tightening = 100, most_tightening = 1e8;
+  Fit fit = Solver(part, settings, gradient_count).solve(depth);
+  for (double tighter = 1; !fit.doubt();) {
+    const double shift = shift_by_solves(fit, settings.seed);
+    if (shift < negligible_shift) break;
+    if (tighter >= most_tightening) {
+      fit.rounding_doubt = {
+          fmt::format("the posterior of {} still moves as its `ode` is solved more closely", part.names()),
+          "the system may be chaotic: fit it over shorter spans"};
+      break;
+    }
+    tighter *= shift > tightening * negligible_shift ? tightening * tightening : tightening;
+    const Substitution closer = closer_solves(solves_in(part.expressions()), tighter);
+    fit = Solver(part.rewritten(std::cref(closer)), settings, gradient_count).solve(depth);
+    fit.declared = part;
+  }
+  return fit;
 }
 
 bool settle(Fit& fit, const Settings& settings, Key seed, std::size_t& gradient_count) {

@@ -216,12 +216,12 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
     const auto estimate = inference.planner->remembered<PartEstimate>(
         key, [&] { return estimate_part(inference, part, kept, removed, what); });
     for (const auto& [node, value] : estimate->definitions) definitions.set(node, value);
+    inference.provenance.merge({estimate->method});
     const Expr found = with_inherited_error(inference, estimate->joined(), part, [&](const Part& moved) {
       return estimate_part(inference, moved, kept, removed, what).joined();
     });
     for (std::size_t first = 0; const auto& [node, value] : estimate->values)
       values.set(node, slice(found, std::exchange(first, first + value.size()), value.size()));
-    inference.provenance.merge({estimate->method});
     if (estimate->warning) warn(inference, *estimate->warning);
     if (estimate->doubt) doubted.push_back(estimate);
     if (inference.worksheet)

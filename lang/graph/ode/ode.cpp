@@ -5,7 +5,6 @@
 #include "lang/base/limits.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/solver.hpp"
-#include "lang/graph/walk.hpp"
 
 namespace bmod {
 namespace {
@@ -40,6 +39,28 @@ Expr solve_ode(const OdeProblem& problem) {
       OdeSystem{problem.time, problem.state, placeholder, broadcast(enclose(problem.derivative), n), problem.times,
                 problem.start, problem.relative_tolerance, problem.absolute_tolerance}));
   return call(solver, {broadcast(problem.initial, n), parameters}, solver->size());
+}
+
+bool is_solve(const Expr& node) {
+  return node->custom && dynamic_cast<const OdeSolver*>(node->custom.get()) != nullptr;
+}
+
+std::vector<Expr> solves_in(std::span<const Expr> roots) {
+  std::vector<Expr> found = topological(roots);
+  std::erase_if(found, std::not_fn(is_solve));
+  return found;
+}
+
+Substitution closer_solves(std::span<const Expr> solves, double tightening) {
+  Substitution closer;
+  for (const Expr& solve : solves) {
+    OdeSystem system = dynamic_cast<const OdeSolver&>(*solve->custom).system();
+    system.relative_tolerance = std::max(system.relative_tolerance / tightening, tightest_tolerance);
+    if (system.absolute_tolerance) *system.absolute_tolerance /= tightening;
+    const auto solver = std::make_shared<const OdeSolver>(std::make_shared<const OdeSystem>(std::move(system)));
+    closer.set(solve, call(solver, {closer(solve.arg(0)), closer(solve.arg(1))}, solver->size()));
+  }
+  return closer;
 }
 
 }  // namespace bmod

@@ -1,7 +1,7 @@
 // The solution of an initial value problem, as a graph node.
 #pragma once
 
-#include "lang/graph/expr.hpp"
+#include "lang/graph/walk.hpp"
 
 namespace bmod {
 
@@ -17,6 +17,13 @@ struct OdeProblem {
 // A row of n for each time. It is NaN from where the solution runs off to infinity, and `given_up` from where the
 // solver fails or passes its limit of steps.
 Expr solve_ode(const OdeProblem& problem);
+
+bool is_solve(const Expr& node);
+std::vector<Expr> solves_in(std::span<const Expr> roots);  // arguments first
+
+// Replaces each by one whose tolerances are so many times tighter, as far as a double allows.
+Substitution closer_solves(std::span<const Expr> solves, double tightening);
+constexpr double tightest_tolerance = 1e-14;
 
 // A NaN with a payload of its own: it stands for a solution that may well exist, and so is no evidence.
 constexpr std::uint64_t given_up_bits = 0x7FF8'0000'004F'4445;

@@ -9,6 +9,7 @@ class OdeSolver final : public Custom {
  public:
   explicit OdeSolver(std::shared_ptr<const OdeSystem> system, Sensitivities sensitivities = {});
 
+  const OdeSystem& system() const { return *system_; }
   const OdeFrame& frame() const { return frame_; }
   const OdeStep& explicit_step() const { return step_; }
   // Of the result: the states at all the times, and then their sensitivities.

@@ -6,7 +6,6 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
-#include "lang/graph/ode/solver.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/unconstrained.hpp"
@@ -17,8 +16,6 @@ namespace {
 
 const Special given_up_mark{
     "is_given_up", [](const double* x) { return is_given_up(x[0]) ? 1.0 : 0.0; }, nullptr, {0, 1, true}};
-
-bool is_solve(const Expr& node) { return dynamic_cast<const OdeSolver*>(node->custom.get()) != nullptr; }
 
 struct WeakPoints {
   std::vector<Expr> solves;   // the last number of each

@@ -1,14 +1,13 @@
 #include "runtime/io/csv/table.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "lang/base/limits.hpp"
 #include "lang/base/spelling.hpp"
 #include "lang/base/text.hpp"
 #include "runtime/io/csv/column.hpp"
 #include "runtime/io/csv/layout.hpp"
-#include "runtime/io/csv/totals.hpp"
+#include "runtime/io/totals.hpp"
 
 namespace bmod::csv {
 namespace {
@@ -52,9 +51,8 @@ bool opens_footnote(const Row& row) {
 
 // The lines of a file that are not data.
 struct LeftOut {
-  std::map<std::size_t, std::string> totals;  // by line, with their labels
-  std::vector<std::size_t> lines;             // those, and any empty rows after them
-  std::size_t footnote = SIZE_MAX;            // where it starts
+  std::vector<std::size_t> lines;   // totals, and any empty rows after them
+  std::size_t footnote = SIZE_MAX;  // where it starts
 };
 
 // What is to be left out shows only when all is read, and would by then have had a say in the columns' types. So a file
@@ -97,19 +95,25 @@ class TableReader {
 
   // Nothing, if this reading stands.
   std::optional<LeftOut> rows_to_leave_out(bool keeps_totals, std::vector<Diagnostic>& warnings) const {
-    const Totals totals = find_totals(columns_, rows_);
-    if (totals.doubtful && !keeps_totals) {
-      warnings.push_back(
-          {fmt::format("{}: the {} row, \"{}\", is not the total of the others, and so is read as data", file_.name(),
-                       totals.doubtful == 0U ? "first" : "last", label_of(*totals.doubtful)),
-           "if it is no observation, take it out of the file; if it is one, say totals=true"});
+    const std::vector<ColumnView> columns = views();
+    const Totals totals = find_totals(columns, rows_);
+    if (totals.doubtful && !keeps_totals)
+      warnings.push_back(doubtful_total(totals, file_.name(), label_of_row(columns, *totals.doubtful)));
+    LeftOut left_out;
+    if (!totals.rows.empty() && !keeps_totals) {
+      left_out.lines = lines_of(totals.rows);
+      warnings.push_back(totals_left_out(totals, file_.name(), fmt::format("line {}", left_out.lines[0]),
+                                         label_of_row(columns, totals.rows[0])));
     }
-    LeftOut left_out = totals.rows.empty() || keeps_totals ? LeftOut() : lines_of(totals.rows);
     const bool ends_in_total = !totals.rows.empty() && totals.rows.back() + 1 == rows_;
     const auto is_filled = [](const Row& row) { return row.filled() > 0; };
     const auto note =
         ends_in_total ? std::ranges::find_if(held_, is_filled) : std::ranges::find_if(held_, opens_footnote);
-    if (note != held_.end()) left_out.footnote = note->line;
+    if (note != held_.end()) {
+      left_out.footnote = note->line;
+      warnings.push_back(
+          {fmt::format("{}, line {}: from here on is a footnote, which is left out", file_.name(), note->line)});
+    }
     return left_out.lines.empty() && held_.empty() ? std::nullopt : std::optional(std::move(left_out));
   }
 
@@ -243,27 +247,25 @@ class TableReader {
     }
   }
 
-  std::string label_of(std::size_t row) const {
-    std::string label;
+  std::vector<ColumnView> views() const {
+    std::vector<ColumnView> all;
     for (const Column& column : columns_) {
-      if (!column.is_text() || is_missing(column.values()[row])) continue;
-      label += (label.empty() ? "" : ", ") + text_of(column.values()[row]);
+      const Element unless_text = column.census().booleans ? Element::boolean : Element::number;
+      all.push_back({column.name(), column.is_text() ? Element::text : unless_text, column.values(), column.labels()});
     }
-    return label;
+    return all;
   }
 
-  LeftOut lines_of(std::span<const std::size_t> totals) const {
-    LeftOut left_out;
+  std::vector<std::size_t> lines_of(std::span<const std::size_t> totals) const {
+    std::vector<std::size_t> lines;
     Scanner scanner = layout_.body;
     Row row;
     bool follows_total = false;
     for (std::size_t i = 0; i < rows_ && next_row(scanner, row); ++i) {
-      const bool is_total = std::ranges::binary_search(totals, i);
-      if (is_total) left_out.totals.emplace(row.line, label_of(i));
-      follows_total = is_total || (follows_total && row.filled() == 0);
-      if (follows_total) left_out.lines.push_back(row.line);
+      follows_total = std::ranges::binary_search(totals, i) || (follows_total && row.filled() == 0);
+      if (follows_total) lines.push_back(row.line);
     }
-    return left_out;
+    return lines;
   }
 
   Value repeated_name(const std::string& name, std::span<const std::size_t> positions) const {
@@ -303,21 +305,6 @@ class TableReader {
   std::vector<Column> columns_;
 };
 
-void warn_of(const LeftOut& left_out, const TextFile& file, std::vector<Diagnostic>& warnings) {
-  if (!left_out.totals.empty()) {
-    const auto& [line, label] = *left_out.totals.begin();
-    const std::size_t more = left_out.totals.size() - 1;
-    warnings.push_back({fmt::format("{}, line {}: the row {} is a total of other rows, and is left out{}", file.name(),
-                                    line, label.empty() ? "with no label" : fmt::format("\"{}\"", label),
-                                    more > 0 ? fmt::format(", with {} more like it", more) : ""),
-                        fmt::format("read(\"{}\", totals=true) keeps it", file.name())});
-  }
-  if (left_out.footnote != SIZE_MAX) {
-    warnings.push_back(
-        {fmt::format("{}, line {}: from here on is a footnote, which is left out", file.name(), left_out.footnote)});
-  }
-}
-
 }  // namespace
 
 Value read_table(const TextFile& file, const ReadOptions& options, std::vector<Diagnostic>& warnings) {
@@ -331,10 +318,7 @@ Value read_table(const TextFile& file, const ReadOptions& options, std::vector<D
     reader.emplace(file, layout, options);
   }
   const std::optional<LeftOut> left_out = reader->rows_to_leave_out(options.totals, warnings);
-  if (left_out) {
-    warn_of(*left_out, file, warnings);
-    reader.emplace(file, layout, options, &*left_out);
-  }
+  if (left_out) reader.emplace(file, layout, options, &*left_out);
   return std::move(*reader).finish(warnings);
 }
 

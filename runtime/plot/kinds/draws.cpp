@@ -81,6 +81,7 @@ Draws paired_draws(const PlotCall& call, std::span<const Subject> elements) {
   std::vector<Expr> pieces;
   for (const Subject& element : elements) pieces.push_back(element.values.data);
   const Expr all = concat(std::move(pieces));
+  check_processes(call.inference(), {&all, 1}, {}, false);
   if (call.options.rest().size() == 1) return elements[0].posterior->draws(all);
   for (const Argument* argument : call.options.rest()) {
     if (!argument->value.object()) continue;

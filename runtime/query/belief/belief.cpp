@@ -13,6 +13,7 @@
 #include "runtime/query/belief/directions.hpp"
 #include "runtime/query/belief/point_masses.hpp"
 #include "runtime/query/belief/possible_values.hpp"
+#include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/questions/asking.hpp"
 
 namespace bmod {
@@ -110,7 +111,9 @@ Value quantile_function(const Belief& belief) {
       throw Error("{} must be known, and lie between 0 and 1", bound.what("q"));
     Shape shape = belief.quantity.shape;
     shape.insert(shape.end(), q.shape.begin(), q.shape.end());
-    return Array{quantiles_to_the_ends(belief, q.data), shape};
+    return Array{at_inexact(belief.posterior.inference(), q.data,
+                            [&](const Expr& at) { return quantiles_to_the_ends(belief, at); }),
+                 shape};
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/ode/ode.hpp"
 #include "runtime/plan/planner.hpp"
 
 namespace bmod {
@@ -27,24 +28,29 @@ std::vector<Expr> steps_for(const Expr& estimate) {
   return steps;
 }
 
+std::optional<Expr> effect_of(const Substitution& move, const Expr& found,
+                              const std::function<Expr(const Substitution&)>& ask) {
+  try {
+    const Expr centre(found->values), again = ask(move);
+    if (!again || again.size() != found.size()) return std::nullopt;
+    const Expr effect = select(less(abs(centre), infinity), abs(Expr(again->values) - centre), 0.0);
+    if (less(effect, infinity).is_all(1)) return effect;
+  } catch (const Error&) {
+    poll_interrupt();
+  }
+  return std::nullopt;
+}
+
 // A step may leave a parameter's range, and then the opposite one is taken.
 std::optional<Expr> effect_of(std::span<const Expr> estimates, std::size_t pattern, const Expr& found,
                               const std::function<Expr(const Substitution&)>& ask) {
-  const Expr centre(found->values), is_finite = less(abs(centre), infinity);
   for (const double side : {-1.0, 1.0}) {
     Substitution move;
     for (const Expr& estimate : estimates) {
       const std::vector<Expr> steps = steps_for(estimate);
       move.set(estimate, Expr(estimate->values) + side * steps[pattern % steps.size()]);
     }
-    try {
-      const Expr again = ask(move);
-      if (!again || again.size() != found.size()) continue;
-      const Expr effect = select(is_finite, abs(Expr(again->values) - centre), 0.0);
-      if (less(effect, infinity).is_all(1)) return effect;
-    } catch (const Error&) {
-      poll_interrupt();
-    }
+    if (std::optional<Expr> effect = effect_of(move, found, ask)) return effect;
   }
   return std::nullopt;
 }
@@ -60,17 +66,21 @@ std::vector<Expr> estimates_in(std::span<const Expr> roots) {
   return found;
 }
 
-Expr with_inherited_error(Inference& inference, const Expr& found, std::span<const Expr> estimates,
+Expr with_inherited_error(Inference& inference, const Expr& found, std::span<const Expr> inexact,
                           const std::function<Expr(const Substitution&)>& ask) {
+  constexpr double tightening = 30;
+  std::vector<Expr> solves, estimates;
+  std::ranges::partition_copy(inexact, std::back_inserter(solves), std::back_inserter(estimates), is_solve);
+  if (is_sampled(inference.provenance.method)) solves.clear();
   constexpr std::size_t most_moves = 16;  // more estimates than this move in groups
-  if (estimates.empty() || !found.known()) return found;
+  if ((estimates.empty() && solves.empty()) || !found.known()) return found;
   const Provenance provenance = inference.provenance;
-  const std::size_t warnings = inference.warnings.size(), group = (estimates.size() - 1) / most_moves + 1;
+  const std::size_t warnings = inference.warnings.size(), group = (estimates.size() + most_moves - 1) / most_moves;
   auto account = std::exchange(inference.planner->account, std::nullopt);
   Expr inherited = 0.0;
   bool is_followed = true;
   for (std::size_t first = 0; first < estimates.size(); first += group) {
-    const auto moved = estimates.subspan(first, std::min(group, estimates.size() - first));
+    const auto moved = std::span(estimates).subspan(first, std::min(group, estimates.size() - first));
     Expr largest;
     for (std::size_t pattern = 0; pattern < steps_for(moved[0]).size(); ++pattern) {
       if (const auto effect = effect_of(moved, pattern, found, ask))
@@ -79,6 +89,8 @@ Expr with_inherited_error(Inference& inference, const Expr& found, std::span<con
     is_followed = is_followed && largest;
     if (largest) inherited = inherited + largest;
   }
+  if (const auto effect = solves.empty() ? std::nullopt : effect_of(closer_solves(solves, tightening), found, ask))
+    inherited = inherited + 2 * *effect;
   inference.planner->account = std::move(account);
   inference.provenance = provenance;
   inference.warnings.resize(warnings);
@@ -94,8 +106,16 @@ Expr with_inherited_error(Inference& inference, const Expr& found, std::span<con
 Expr with_inherited_error(Inference& inference, const Expr& found, const Part& part,
                           const std::function<Expr(const Part&)>& ask) {
   inference.provenance.merge(provenance_of(inference, part));
-  return with_inherited_error(inference, found, estimates_in(part.expressions()),
+  std::vector<Expr> inexact = estimates_in(part.expressions());
+  std::ranges::move(solves_in(part.expressions()), std::back_inserter(inexact));
+  return with_inherited_error(inference, found, inexact,
                               [&](const Substitution& move) { return ask(part.rewritten(std::cref(move))); });
+}
+
+Expr at_inexact(Inference& inference, const Expr& number, const std::function<Expr(const Expr&)>& ask) {
+  const Expr found = ask(number);
+  return with_inherited_error(inference, found, estimates_in({&number, 1}),
+                              [&](const Substitution& move) { return ask(move(number)); });
 }
 
 void note_sources(Inference& inference, std::size_t first_unknown, std::size_t first_term) {

@@ -9,9 +9,13 @@ namespace bmod {
 // The constants under the roots whose errors show.
 std::vector<Expr> estimates_in(std::span<const Expr> roots);
 
-// `found`, with errors that cover how far it moves. `ask` gives it again, with the estimates replaced.
+// `found`, with errors that cover how far it moves. `ask` gives it again, with the estimates replaced. Solves of an
+// `ode` may be among them, and are replaced by closer ones. Those are left out for draws, whose noise hides the change.
 Expr with_inherited_error(Inference& inference, const Expr& found, std::span<const Expr> estimates,
                           const std::function<Expr(const Substitution&)>& ask);
+
+// What `ask` finds at a number that may be an earlier answer.
+Expr at_inexact(Inference& inference, const Expr& number, const std::function<Expr(const Expr&)>& ask);
 
 // The same for what is found from a part. The answer also takes on the provenance of the part's statements.
 Expr with_inherited_error(Inference& inference, const Expr& found, const Part& part,

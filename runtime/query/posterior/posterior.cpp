@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/reduce/branches.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
@@ -73,6 +74,7 @@ void Posterior::fit(Origin origin) {
   add({origin.selection.leaves});
   if (origin.given) roots.push_back(origin.given);
   origin.estimates = estimates_in(roots);
+  origin.solves = solves_in(roots);
   fits_.clear();
   definitions_ = origin.plugged;
   fit_parts(origin.are_leaves_fitted ? with_leaves_fitted(origin.selection) : origin.selection);
@@ -82,7 +84,7 @@ void Posterior::fit(Origin origin) {
 
 Posterior Posterior::moved(const Substitution& move) const {
   Posterior changed = *this;
-  if (origin_->estimates.empty()) return changed;
+  if (origin_->estimates.empty() && origin_->solves.empty()) return changed;
   Origin origin = *origin_;
   for (Part& part : origin.selection.parts) part = part.rewritten(std::cref(move));
   for (Unknown& leaf : origin.selection.leaves) leaf.prior = leaf.prior.rewritten(std::cref(move));
@@ -106,6 +108,9 @@ Expr Posterior::inheriting(const Expr& found, const Expr& e,
   for (const Expr& estimate : e.known() ? std::vector<Expr>() : estimates_in({&e, 1})) {
     if (std::ranges::count(origin_->estimates, estimate.key(), &Expr::key) == 0) estimates.push_back(estimate);
   }
+  std::vector<Expr> solved = origin_->solves;
+  solved.push_back(e);
+  std::ranges::move(solves_in(solved), std::back_inserter(estimates));
   return with_inherited_error(*inference_, found, estimates,
                               [&](const Substitution& move) { return ask(moved(move), move(e)); });
 }
@@ -236,7 +241,8 @@ Description Posterior::describe(const Expr& e, std::span<const double> levels) c
     return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
   const Expr quantity = resolved(e);
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, Purpose::answer);
-  if (exact) return {mean(e), sqrt(variance(e)), *exact};
+  const auto again = [&](const Posterior& near, const Expr& g) { return near.quantiles(g, levels, Purpose::search); };
+  if (exact) return {mean(e), sqrt(variance(e)), inheriting(*exact, e, again)};
   // Formulas and sums reach the rare branches.
   if (!is_plain(e) && std::ranges::any_of(forms_.needed_by({&quantity, 1}), has_branches))
     return {mean(e), sqrt(variance(e)), sampled_quantiles(quantity, levels, Purpose::answer)};

@@ -92,6 +92,7 @@ class Posterior {
     Selection selection;
     Expr given;
     std::vector<Expr> estimates;     // in either
+    std::vector<Expr> solves;        // likewise
     bool are_leaves_fitted = false;  // by a forced method
     Substitution plugged;            // by `using=`
   };

@@ -28,10 +28,16 @@ double probability_level(const Value& value, std::string_view what) {
                                  : error;
 }
 
-double level_of(const QuestionCall& call) {
+Expr level_of(const QuestionCall& call) {
   const Bound& arguments = call.arguments;
-  return arguments.has("level") ? probability_level(arguments["level"], arguments.what("level"))
-                                : call.inference.settings.level;
+  if (!arguments.has("level")) return call.inference.settings.level;
+  probability_level(arguments["level"], arguments.what("level"));
+  return arguments.numbers("level").data;
+}
+
+std::array<double, 2> central_levels(const Expr& level) {
+  const double tail = (1 - std::min(level.value(), 1.0)) / 2;
+  return {tail, 1 - tail};
 }
 
 Basis basis_named(const std::string& name) {

@@ -7,7 +7,8 @@ namespace bmod {
 
 // A number strictly between 0 and 1.
 double probability_level(const Value& value, std::string_view what);
-double level_of(const QuestionCall& call);
+Expr level_of(const QuestionCall& call);  // it may be an earlier answer, with an error
+std::array<double, 2> central_levels(const Expr& level);
 
 // The `using=` and the condition of a call.
 Viewpoint viewpoint_of(const QuestionCall& call);

@@ -42,9 +42,8 @@ class NamedLoss : public Function {
 // A loss's own parameter may be an earlier answer.
 NamedLoss::Best with_parameter(const Expr& parameter, const std::function<Expr(const Belief&, double)>& best) {
   return [=](const Belief& belief) {
-    return with_inherited_error(belief.posterior.inference(), best(belief, parameter.value()),
-                                estimates_in({&parameter, 1}),
-                                [&](const Substitution& move) { return best(belief, move(parameter).value()); });
+    return at_inexact(belief.posterior.inference(), parameter,
+                      [&](const Expr& at) { return best(belief, at.value()); });
   };
 }
 

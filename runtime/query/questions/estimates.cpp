@@ -11,6 +11,7 @@
 #include "runtime/query/belief/directions.hpp"
 #include "runtime/query/by_chain.hpp"
 #include "runtime/query/point_estimate.hpp"
+#include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/questions/questions.hpp"
 
 namespace bmod::questions {
@@ -135,15 +136,19 @@ Value prior(const QuestionCall& call) {
 }
 
 Value interval(const QuestionCall& call) {
-  const double tail = (1 - level_of(call)) / 2;
+  const Expr level = level_of(call);
   const Belief belief = linear_belief_of(call);
-  return shaped_like(belief.quantity, belief.posterior.quantiles(belief.quantity.data, std::array{tail, 1 - tail}));
+  return shaped_like(belief.quantity, at_inexact(call.inference, level, [&](const Expr& at) {
+                       return belief.posterior.quantiles(belief.quantity.data, central_levels(at));
+                     }));
 }
 
 Value hdi(const QuestionCall& call) {
-  const double level = level_of(call);
+  const Expr level = level_of(call);
   const Belief belief = linear_belief_of(call);
-  return shaped_like(belief.quantity, belief.shortest_interval(level));
+  return shaped_like(belief.quantity, at_inexact(call.inference, level, [&](const Expr& at) {
+                       return belief.shortest_interval(std::min(at.value(), 1.0));
+                     }));
 }
 
 Value map(const QuestionCall& call) { return at_maximum(call, Maximise::posterior); }
@@ -156,6 +161,7 @@ Value draws(const QuestionCall& call) {
   const std::optional<std::size_t> count =
       call.arguments.has("n") ? std::optional(call.arguments.count("n")) : std::nullopt;
   limits::check_array_size(static_cast<double>(count.value_or(0)) * static_cast<double>(width));
+  check_processes(call.inference, {&belief.quantity.data, 1}, {}, false);
   Draws found = belief.posterior.draws(belief.quantity.data, count, Resampling::whole_run);
   if (found.chains > 0)
     found.values = ChainLayout(found, call.inference.settings).columns(found.values, width, 0, width);

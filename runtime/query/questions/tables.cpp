@@ -6,6 +6,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/query/belief/directions.hpp"
+#include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/questions/named_rows.hpp"
 #include "runtime/query/questions/questions.hpp"
 
@@ -21,13 +22,16 @@ Record table_of(const NamedRows& rows, std::span<const std::string_view> titles,
 }
 
 Record summary_table(const QuestionCall& call, const NamedRows& rows) {
-  const double tail = (1 - level_of(call)) / 2;
+  const Expr level = level_of(call);
   std::array<std::vector<Expr>, 4> columns;
   for (const Expr& e : rows.groups) {
     const Posterior fitted(call.inference, e, viewpoint_of(call));
-    const Description found = fitted.describe(e, std::array{tail, 1 - tail});
+    const Description found = fitted.describe(e, central_levels(level));
     doubt_cut_directions(fitted, e);
-    const Expr ends = transpose(found.quantiles, e.size(), 2);
+    const Expr quantiles = at_inexact(call.inference, level, [&](const Expr& at) {
+      return at.key() == level.key() ? found.quantiles : fitted.quantiles(e, central_levels(at), Purpose::search);
+    });
+    const Expr ends = transpose(quantiles, e.size(), 2);
     columns[0].push_back(found.mean);
     columns[1].push_back(found.sd);
     columns[2].push_back(slice(ends, 0, e.size()));

@@ -102,7 +102,7 @@ void probability_step(const Asked& asked) {
 void interval_step(const Asked& asked) {
   std::optional<Marginal> marginal = marginal_of(asked.quantity());
   if (!marginal) return;
-  append(marginal->lines, interval_lines(*marginal, level_of(asked.call), asked.numbers()));
+  append(marginal->lines, interval_lines(*marginal, level_of(asked.call).value(), asked.numbers()));
   asked.sheet.add_step("The central interval of " + code(marginal->name), marginal->lines);
 }
 

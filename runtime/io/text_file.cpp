@@ -18,8 +18,8 @@
 namespace bmod {
 namespace {
 
-constexpr std::size_t block_size = std::size_t{1} << 22;
-constexpr off_t most_bytes_copied = 1 << 19;  // a longer file is mapped
+constexpr std::size_t most_bytes_held = 1 << 22, block_size = 1 << 18;  // a block stays in the cache between passes
+constexpr off_t most_bytes_copied = 1 << 19;                            // a longer file is mapped
 
 Error cannot_read(std::string_view name, std::string_view reason) {
   return Error("cannot read \"{}\": {}", name, reason);
@@ -169,7 +169,7 @@ void TextFile::check_text() {
 }
 
 void TextFile::release_pages() const {
-  if (mapped_size_ > block_size) madvise(mapping_.get(), mapped_size_, MADV_DONTNEED);
+  if (mapped_size_ > most_bytes_held) madvise(mapping_.get(), mapped_size_, MADV_DONTNEED);
 }
 
 }  // namespace bmod

@@ -188,6 +188,16 @@ void Block::run() const {
   }
 }
 
+void run_in_step(std::span<const Block* const> blocks) {
+  const Block& lead = *blocks[0];
+  for (std::size_t row = lead.first; row < lead.last; row += lead.tile_rows) {
+    const Tile tile{row, std::min(lead.tile_rows, lead.last - row), row == lead.first};
+    for (const Block* block : blocks) {
+      for (const Instruction& instruction : block->instructions) instruction.routine(instruction, tile);
+    }
+  }
+}
+
 Assembly::Assembly(std::span<const Step> steps, std::size_t input_size) { Assembler(steps, input_size, *this); }
 
 }  // namespace bmod::kernel

@@ -13,6 +13,9 @@ struct Block {
   void run() const;
 };
 
+// The same block of several assemblies, which take each tile in turn while its data are in the cache.
+void run_in_step(std::span<const Block* const> blocks);
+
 struct Assembly {
   Assembly(std::span<const Step> steps, std::size_t input_size);
 

@@ -38,11 +38,7 @@ template <typename Simplify>
 std::shared_ptr<const kernel::Steps> steps_of(std::string_view kind, std::span<const Expr> inputs,
                                               std::span<const Expr> outputs, Simplify simplify) {
   Key key = combine(key_of(kind), inputs.size());
-  for (const Expr& input : inputs) {
-    const Range range = input.range();  // no part of its key
-    key = combine(combine(key, input.key()), combine(range.whole ? 1 : 0, range.denominator));
-    key = combine(combine(key, std::bit_cast<Key>(range.low)), std::bit_cast<Key>(range.high));
-  }
+  for (const Expr& input : inputs) key = combine(combine(key, input.key()), kernel::key_of_range(input));
   for (const Expr& output : outputs) key = combine(key, output.key());
   return Run::current().living.shared(key, [&] { return kernel::lower(inputs, simplify()); });
 }
@@ -58,9 +54,40 @@ struct Program::State {
         work(work_of(steps->list)),
         threads(threads) {}
 
+  kernel::Assembly& assembly_for(std::size_t batch) { return batch == 0 ? assembly : spares[batch - 1]; }
+
+  // Long data come from memory once for several batches of points. Gives how many go together.
+  std::size_t make_room_for(std::size_t count, std::size_t held) {
+    constexpr std::size_t most_batches = 4, most_cells = 1 << 16;
+    if (count <= lanes || std::ranges::all_of(assembly.stages, [](const auto& stage) { return stage.size() == 1; }))
+      return 1;
+    std::size_t cells = 0;
+    for (const std::vector<kernel::Cell>& some : assembly.memory) cells += some.size();
+    const std::size_t batches = cells > most_cells ? 1 : std::min(most_batches, (count + lanes - 1) / lanes);
+    while (spares.size() + 1 < batches) spares.emplace_back(steps->list, input_size);
+    const std::size_t first_held = (input_size - held) * lanes;
+    for (kernel::Assembly& spare : spares)
+      std::copy_n(assembly.input + first_held, held * lanes, spare.input + first_held);
+    return batches;
+  }
+
+  void run_together(std::size_t batches) {
+    count_work(batches * work);
+    for (std::size_t stage = 0; stage < assembly.stages.size(); ++stage) {
+      const auto run_block = [&](std::size_t b) {
+        std::vector<const kernel::Block*> blocks;
+        for (std::size_t k = 0; k < batches; ++k) blocks.push_back(&assembly_for(k).stages[stage][b]);
+        kernel::run_in_step(blocks);
+      };
+      const std::size_t count = assembly.stages[stage].size();
+      count == 1 ? run_block(0) : Workers(std::min(threads, count)).run(count, run_block);
+    }
+  }
+
   std::shared_ptr<const kernel::Steps> steps;
   std::size_t input_size, output_size;
   kernel::Assembly assembly;
+  std::vector<kernel::Assembly> spares;
   std::uint64_t work;
   std::size_t threads;
 };
@@ -99,19 +126,22 @@ void Program::run() {
 
 std::vector<double> Program::evaluate(std::span<const double> points, std::size_t count, std::size_t held) {
   const std::size_t inputs = input_size() - held, outputs = output_size();
-  double* const in = input();
-  const double* const out = output();
+  const std::size_t batches = state_->make_room_for(count, held);
   std::vector<double> results(count * outputs);
-  for (std::size_t first = 0; first < count; first += lanes) {
+  for (std::size_t first = 0; first < count; first += batches * lanes) {
     poll_interrupt();
-    const std::size_t used = std::min(lanes, count - first);
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const std::size_t point = first + std::min(lane, used - 1);  // spare lanes repeat the last point
-      for (std::size_t i = 0; i < inputs; ++i) in[i * lanes + lane] = points[point * inputs + i];
+    const std::size_t used = std::min(batches, (count - first + lanes - 1) / lanes);
+    for (std::size_t k = 0; k < used * lanes; ++k) {
+      double* const in = state_->assembly_for(k / lanes).input + k % lanes;
+      const double* const point =
+          points.data() + std::min(first + k, count - 1) * inputs;  // spare lanes repeat the last
+      for (std::size_t i = 0; i < inputs; ++i) in[i * lanes] = point[i];
     }
-    run();
-    for (std::size_t lane = 0; lane < used; ++lane) {
-      for (std::size_t i = 0; i < outputs; ++i) results[(first + lane) * outputs + i] = out[i * lanes + lane];
+    used == 1 ? run() : state_->run_together(used);
+    for (std::size_t k = 0; k < std::min(used * lanes, count - first); ++k) {
+      const double* const out = state_->assembly_for(k / lanes).output + k % lanes;
+      double* const result = results.data() + (first + k) * outputs;
+      for (std::size_t i = 0; i < outputs; ++i) result[i] = out[i * lanes];
     }
   }
   return results;

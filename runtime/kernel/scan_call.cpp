@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/base/run.hpp"
 #include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/kernel/instruction.hpp"
@@ -24,17 +25,20 @@ struct Stretch {
   std::vector<Expr> inputs, outputs;  // one for each argument, and the new rows of each track
 };
 
-Stretch stretch_of(const Step& step, const Scan& scan, std::size_t length) {
+bool is_plain(const Step& step, const Scan& scan, std::size_t k) {
+  const Expr& arg = step.node->args[k];
+  return step.is_flexible || (k >= scan.states() && arg.known() && std::ranges::none_of(arg.values(), is_missing));
+}
+
+Stretch unrolled(const Step& step, const Scan& scan, std::size_t length) {
   // Reading an argument through a choice of `missing` that is never taken tells the compiler to keep to the reference
   // arithmetic there.
   const Expr never = Expr::unknown(key_of("never"), 1);
   std::vector<Expr> inputs, args, outputs;
   for (std::size_t k = 0; k < step.node->args.size(); ++k) {
-    const Expr& arg = step.node->args[k];
     const std::size_t size = scan.width(k) * (scan.is_input(k) ? length : 1);
     inputs.push_back(Expr::unknown(combine(key_of("stretch"), k), size, scan.body().placeholders[k].range()));
-    const bool is_plain = k >= scan.states() && arg.known() && std::ranges::none_of(arg.values(), is_missing);
-    args.push_back(step.is_flexible || is_plain ? inputs[k] : select(never, missing, inputs[k]));
+    args.push_back(is_plain(step, scan, k) ? inputs[k] : select(never, missing, inputs[k]));
   }
   inputs.push_back(never);
   const Expr rows = scan.unrolled(args, length);
@@ -43,6 +47,15 @@ Stretch stretch_of(const Step& step, const Scan& scan, std::size_t length) {
     outputs.push_back(slice(rows, first + (scan.body().backward ? 0 : width), length * width));
   }
   return {inputs, outputs};
+}
+
+// The programs of one model hold the same scan.
+std::shared_ptr<const Stretch> stretch_of(const Step& step, const Scan& scan, std::size_t length) {
+  Key key = combine(key_of("stretch"), scan.key());
+  for (std::size_t k = 0; k < step.node->args.size(); ++k)
+    key = combine(combine(key, 2 * scan.width(k) + (is_plain(step, scan, k) ? 1 : 0)),
+                  key_of_range(scan.body().placeholders[k]));
+  return Run::current().living.shared(key, [&] { return unrolled(step, scan, length); });
 }
 
 Instruction copying(Operand from, Operand to, std::size_t count) {
@@ -56,20 +69,20 @@ class ScanCall final : public Callee {
         length_(stretch_length(scan)),
         backward_(scan.body().backward),
         stretch_(stretch_of(step, scan, length_)),
-        program_(stretch_.inputs, stretch_.outputs) {
+        program_(stretch_->inputs, stretch_->outputs) {
     const auto row = [&](std::size_t k, std::size_t t) {
       return Operand{out.data + (scan.start(k) + t * scan.width(k)) * lanes, lanes, scan.width(k) * lanes};
     };
-    const UnknownSet read(unknowns_in(stretch_.outputs));
+    const UnknownSet read(unknowns_in(stretch_->outputs));
     double *input = program_.input(), *output = const_cast<double*>(program_.output());
-    for (std::size_t k = 0; k < args.size(); input += stretch_.inputs[k++].size() * lanes) {
+    for (std::size_t k = 0; k < args.size(); input += stretch_->inputs[k++].size() * lanes) {
       const bool is_state = k < scan.states();
       if (is_state) once_.push_back(copying(args[k], row(k, backward_ ? steps_ : 0), scan.width(k)));
-      if (!read.contains(stretch_.inputs[k])) continue;
+      if (!read.contains(stretch_->inputs[k])) continue;
       const Operand from = is_state ? row(k, backward_ ? length_ : 0)
                                     : Operand{args[k].data, args[k].stride, scan.width(k) * args[k].stride};
       (is_state || scan.is_input(k) ? before_ : once_)
-          .push_back(copying(from, {input, lanes}, stretch_.inputs[k].size()));
+          .push_back(copying(from, {input, lanes}, stretch_->inputs[k].size()));
     }
     for (const Index& track : scan.body().tracks) {
       after_.push_back(copying({output, lanes}, row(track[0], backward_ ? 0 : 1), length_ * scan.width(track[0])));
@@ -91,7 +104,7 @@ class ScanCall final : public Callee {
  private:
   std::size_t steps_, length_;
   bool backward_;
-  Stretch stretch_;
+  std::shared_ptr<const Stretch> stretch_;
   Program program_;
   std::vector<Instruction> once_, before_, after_;
 };

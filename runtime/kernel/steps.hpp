@@ -73,6 +73,13 @@ constexpr bool is_total(Code code) { return code >= Code::sum && code < Code::ga
 constexpr bool computes(Code code) { return code < Code::input; }
 constexpr std::size_t arity(Code code) { return code < Code::add ? 1 : code < Code::select ? 2 : 3; }
 
+// Steps may rely on the range of an input, which is no part of the input's own key.
+inline Key key_of_range(const Expr& input) {
+  const Range range = input.range();
+  return combine(combine(range.whole ? 1 : 0, range.denominator),
+                 combine(std::bit_cast<Key>(range.low), std::bit_cast<Key>(range.high)));
+}
+
 using StepId = std::uint32_t;
 
 struct Step {

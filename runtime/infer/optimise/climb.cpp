@@ -111,7 +111,9 @@ class Climb {
     } else {
       long_ = length_;
     }
-    if (evaluations_ >= options_->evaluations || ++trials_ > (short_ > 0 ? 25 : 40))
+    // A slope that ends at a wall never meets the conditions.
+    const bool is_walled = options_->only_for_a_start && short_ > 0 && long_ < 1.1 * short_;
+    if (evaluations_ >= options_->evaluations || ++trials_ > (short_ > 0 ? 25 : 40) || is_walled)
       return short_ > 0 ? step() : give_up();
     // Where nothing has risen yet, the top of a parabola through what is known.
     const double shrink = std::isfinite(gain) ? promise_ * length_ / (2 * (promise_ * length_ - gain)) : 0.1;
@@ -229,7 +231,7 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
     for (std::size_t lane = 0; lane < busy.size(); ++lane) {
       busy[lane]->receive(row_of(slopes, d + 1, lane));
       highest = std::max(highest, busy[lane]->height());
-      busy[lane]->stop_if_hopeless(highest);
+      busy[lane]->stop_if_hopeless(std::max(highest, options.known_height));
     }
     if (budget.is_spent()) busy.clear();
   }

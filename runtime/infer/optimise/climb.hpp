@@ -14,13 +14,14 @@ struct Summit {
 };
 
 struct ClimbOptions {
-  std::size_t evaluations = 1000;  // of each climb
-  double tolerance = 1e-7;         // a climb ends when a step promises less height than this
-  std::vector<double> scales;      // if known
-  bool remembers_all = false;      // full BFGS, which also finds its way along kinks
-  double seconds = infinity;       // of a WorkBudget for all the climbs
-  bool only_for_a_start = false;   // then points that are very costly to evaluate may be passed over
-  std::vector<double> units;       // without scales: of each coordinate, if a step of 1 would be lost in some
+  std::size_t evaluations = 1000;   // of each climb
+  double tolerance = 1e-7;          // a climb ends when a step promises less height than this
+  std::vector<double> scales;       // if known
+  bool remembers_all = false;       // full BFGS, which also finds its way along kinks
+  double seconds = infinity;        // of a WorkBudget for all the climbs
+  bool only_for_a_start = false;    // then points that are very costly to evaluate may be passed over
+  double known_height = -infinity;  // of the best peak so far
+  std::vector<double> units;        // without scales: of each coordinate, if a step of 1 would be lost in some
 };
 
 // Sets Run::is_impatient until the end of the block.

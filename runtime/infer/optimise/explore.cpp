@@ -136,10 +136,15 @@ class Explorer {
     return true;
   }
 
+  ClimbOptions onward(ClimbOptions options) const {
+    options.known_height = peaks_[0].summit.height;
+    return options;
+  }
+
   void follow(const Summit& base, std::vector<double> rows) {
     append_row(rows, leads_.without_priors(base, rows, options_));
     if (rows.empty()) return;
-    add(climb(landscape_.surface, rows, options_), false);
+    add(climb(landscape_.surface, rows, onward(options_)), false);
     // A first step that is far longer than a lead's peak is wide leaps off it.
     constexpr double very_narrow = 1e-3;
     ClimbOptions gently = options_;
@@ -148,7 +153,7 @@ class Explorer {
     if (std::ranges::min(base.scales) < very_narrow || has_humps) gently.scales = base.scales;
     for (double& scale : gently.scales) scale /= has_humps ? 64 : 1;
     if (gently.scales.empty() && options_.units.empty()) return;
-    add(climb(landscape_.surface, rows, gently), false);
+    add(climb(landscape_.surface, rows, onward(gently)), false);
   }
 
   void glance() {

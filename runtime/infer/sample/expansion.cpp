@@ -14,11 +14,11 @@ constexpr std::size_t most_expanded_dimensions = 60;  // the cubic takes a quart
 constexpr std::size_t least_checks = 100;
 
 // Draws further out look for tails, so they are never guessed.
-bool is_within_reach(std::span<const double> z) { return std::sqrt(dot(z, z)) < std::sqrt(z.size()) + 3; }
+bool is_within_reach(double distance, std::size_t d) { return std::sqrt(distance) < std::sqrt(d) + 3; }
 
 // In proportion to what the terms of the fourth order add.
-double usual_miss(std::span<const double> z) {
-  const double spread = dot(z, z) + static_cast<double>(z.size());
+double usual_miss(double distance, std::size_t d) {
+  const double spread = distance + static_cast<double>(d);
   return spread * spread;
 }
 
@@ -91,8 +91,8 @@ std::vector<double> Expansion::first_heights(std::span<const double> rows) {
   double mean = 0, squares = 0;
   for (std::size_t row = 0; row < heights.size(); ++row) {
     const double distance = peak_.whiten(row_of(rows, d, row), z);
-    if (!is_within_reach(z)) continue;
-    append_row(first_points_, z);
+    if (!is_within_reach(distance, d)) continue;
+    append_row(first_points_, row_of(rows, d, row));
     first_heights_.push_back(heights[row]);
     mean += rests.emplace_back(heights[row] + distance / 2);
   }
@@ -115,47 +115,64 @@ void Expansion::expand() {
     }
   }
   stage_ = Stage::serving;
-  for (std::size_t row = 0; row < first_heights_.size(); ++row)
-    learn(row_of(first_points_, d, row), first_heights_[row]);
+  const std::vector<Place> places = places_of(first_points_);
+  for (std::size_t row = 0; row < places.size(); ++row) learn(places[row], first_heights_[row]);
 }
 
-double Expansion::cubic(std::span<const double> z) const {
-  const double* next = coefficients_.data() + 1;
-  double total = 0;
-  for (std::size_t i = 0; i < z.size(); ++i) {
-    double inner = *next++;
-    for (std::size_t j = i; j < z.size(); ++j) {
-      inner += z[j] * (*next + dot(z.subspan(j), {next + 1, z.size() - j}));
-      next += 1 + z.size() - j;
+std::vector<Expansion::Place> Expansion::places_of(std::span<const double> rows) const {
+  constexpr Eigen::Index group = 16;
+  using Few = Eigen::Array<double, group, 1>;
+  const Eigen::Index d = peak_.dimension(), count = std::ssize(rows) / d;
+  std::vector<Place> places;
+  std::vector<Few> z(d, Few::Zero());
+  const Columns all = whitened(peak_, columns_of(rows, d));
+  for (Eigen::Index first = 0; first < count; first += group) {
+    const Eigen::Index used = std::min(group, count - first);
+    for (Eigen::Index i = 0; i < d; ++i) z[i].head(used) = all.col(i).segment(first, used);
+    const double* next = coefficients_.data();
+    Few total = Few::Constant(*next++), distance = Few::Zero();
+    for (Eigen::Index i = 0; i < d; ++i) {
+      Few outer = Few::Constant(*next++);
+      for (Eigen::Index j = i; j < d; ++j) {
+        Few inner = Few::Constant(*next++);
+        for (Eigen::Index k = j; k < d; ++k) inner += *next++ * z[k];
+        outer += z[j] * inner;
+      }
+      total += z[i] * outer;
+      distance += z[i].square();
     }
-    total += z[i] * inner;
+    for (Eigen::Index k = 0; k < used; ++k) places.push_back({distance[k], total[k]});
   }
-  return coefficients_[0] + total;
+  return places;
 }
 
-void Expansion::learn(std::span<const double> z, double height) {
-  const double x = dot(z, z) * dot(z, z) / usual_miss(z), y = (height - cubic(z)) / usual_miss(z);
+void Expansion::learn(Place place, double height) {
+  const double usual = usual_miss(place.distance, peak_.dimension());
+  const double x = place.distance * place.distance / usual, y = (height - place.cubic) / usual;
   misses_ = {misses_.count + 1, misses_.xx + x * x, misses_.xy + x * y, misses_.yy + y * y};
   if (!std::isfinite(y)) stage_ = Stage::given_up;
 }
 
-std::optional<double> Expansion::guess(std::span<const double> z) const {
+std::optional<double> Expansion::guess(Place place) const {
+  const std::size_t d = peak_.dimension();
   const double slope = misses_.xy / misses_.xx;
-  const double error = usual_miss(z) * std::sqrt(std::abs(misses_.yy - slope * misses_.xy) / misses_.count);
-  if (stage_ != Stage::serving || !is_within_reach(z) || !(error < tolerance_of_guesses(asked_))) return std::nullopt;
-  return cubic(z) + slope * dot(z, z) * dot(z, z);
+  const double error =
+      usual_miss(place.distance, d) * std::sqrt(std::abs(misses_.yy - slope * misses_.xy) / misses_.count);
+  if (stage_ != Stage::serving || !is_within_reach(place.distance, d) || !(error < tolerance_of_guesses(asked_)))
+    return std::nullopt;
+  return place.cubic + slope * place.distance * place.distance;
 }
 
-void Expansion::take_exact(std::span<const double> rows, const Index& which, std::vector<double>& heights) {
+void Expansion::take_exact(std::span<const double> rows, std::span<const Place> places, const Index& which,
+                           std::vector<double>& heights) {
   if (which.empty()) return;
   const std::size_t d = peak_.dimension();
-  std::vector<double> chosen, z(d);
+  std::vector<double> chosen;
   for (const std::uint32_t row : which) append_row(chosen, row_of(rows, d, row));
   const std::vector<double> found = exact_.heights(chosen);
   for (std::size_t k = 0; k < which.size(); ++k) {
     heights[which[k]] = found[k];
-    peak_.whiten(row_of(chosen, d, k), z);
-    if (is_within_reach(z)) learn(z, found[k]);
+    if (is_within_reach(places[which[k]].distance, d)) learn(places[which[k]], found[k]);
   }
 }
 
@@ -167,20 +184,20 @@ std::vector<double> Expansion::heights(std::span<const double> rows) {
   if (stage_ == Stage::new_born) return first_heights(rows);
   if (stage_ == Stage::promising) expand();
   if (stage_ == Stage::given_up) return exact_.heights(rows);
-  std::vector<double> heights(count), z(d);
+  const std::vector<Place> places = places_of(rows);
+  std::vector<double> heights(count);
   Index checked, doubted;
   for (std::size_t row = 0; row < count; row += rows_to_a_check) checked.push_back(row);
-  take_exact(rows, checked, heights);
+  take_exact(rows, places, checked, heights);
   for (std::size_t row = 0; row < count; ++row) {
     if (row % rows_to_a_check == 0) continue;
-    peak_.whiten(row_of(rows, d, row), z);
-    if (const std::optional<double> guessed = guess(z)) {
+    if (const std::optional<double> guessed = guess(places[row])) {
       heights[row] = *guessed;
     } else {
       doubted.push_back(row);
     }
   }
-  take_exact(rows, doubted, heights);
+  take_exact(rows, places, doubted, heights);
   return heights;
 }
 

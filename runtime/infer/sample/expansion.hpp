@@ -2,8 +2,8 @@
 // take their heights from that, for as long as the true heights of some of them bear it out.
 #pragma once
 
-#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/surface.hpp"
+#include "runtime/infer/sample/columns.hpp"
 
 namespace bmod {
 
@@ -18,20 +18,26 @@ class Expansion {
  private:
   enum class Stage : std::uint8_t { new_born, promising, serving, given_up };
 
+  // A point's squared distance from the peak, and its height on the cubic.
+  struct Place {
+    double distance, cubic;
+  };
+
   std::vector<double> first_heights(std::span<const double> rows);
   void expand();
-  double cubic(std::span<const double> z) const;
-  void learn(std::span<const double> z, double height);
-  std::optional<double> guess(std::span<const double> z) const;
-  void take_exact(std::span<const double> rows, const Index& which, std::vector<double>& heights);
+  std::vector<Place> places_of(std::span<const double> rows) const;
+  void learn(Place place, double height);
+  std::optional<double> guess(Place place) const;
+  void take_exact(std::span<const double> rows, std::span<const Place> places, const Index& which,
+                  std::vector<double>& heights);
 
   Surface exact_;
   Ellipse peak_;
   double least_work_;
   Stage stage_ = Stage::new_born;
   std::size_t asked_ = 0;
-  std::vector<double> first_points_, first_heights_;  // whitened; the first checks
-  std::vector<double> coefficients_;                  // in the order in which `cubic` meets them
+  std::vector<double> first_points_, first_heights_;  // the first checks
+  std::vector<double> coefficients_;                  // in the order in which `places_of` meets them
 
   // What the cubic misses is regressed on the fourth power of the distance.
   struct Misses {

@@ -16,32 +16,7 @@ double log_t_constant(double degrees, double d) {
          d / 2 * std::log(degrees * std::numbers::pi);
 }
 
-using Rows = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
 constexpr std::size_t batch = 32 * lanes;
-
-Columns columns_of(std::span<const double> rows, std::size_t width) {
-  return Eigen::Map<const Rows>(rows.data(), rows.size() / width, width);
-}
-
-// Ellipse::place and Ellipse::whiten, for many points.
-Columns placed(const Ellipse& shape, Columns z) {
-  for (Eigen::Index d = z.cols(), i = d - 1; i >= 0; --i) {
-    z.col(i) *= shape.factor[i * d + i];
-    for (Eigen::Index j = 0; j < i; ++j) z.col(i) += shape.factor[i * d + j] * z.col(j);
-    z.col(i) += shape.centre[i];
-  }
-  return z;
-}
-
-Columns whitened(const Ellipse& shape, Columns x) {
-  for (Eigen::Index d = x.cols(), i = 0; i < d; ++i) {
-    x.col(i) -= shape.centre[i];
-    for (Eigen::Index j = 0; j < i; ++j) x.col(i) -= shape.factor[i * d + j] * x.col(j);
-    x.col(i) /= shape.factor[i * d + i];
-  }
-  return x;
-}
 
 }  // namespace
 
@@ -127,7 +102,7 @@ std::vector<double> Proposal::log_densities(std::span<const double> rows) const 
 void WeightedDraws::grow(std::size_t count, const Proposal& proposal, const Surface& surface, Rng& rng,
                          const std::function<bool()>& must_stop) {
   while (size() < count && (size() == 0 || !must_stop())) {
-    const std::vector<double> rows = proposal.draw(std::min(count - size(), batch), rng);
+    const std::vector<double> rows = proposal.draw(std::min(count - size(), std::clamp(size(), batch, 4 * batch)), rng);
     append_row(points, rows);
     append_row(log_drawn, proposal.log_densities(rows));
     for (const double height : surface.heights(rows)) log_ratios.push_back(height - log_drawn[size()]);

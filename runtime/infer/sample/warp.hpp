@@ -2,13 +2,9 @@
 // quadratic in those before it, stretched by them, and skewed. To first order that undoes any cubic in the log density.
 #pragma once
 
-#include <Eigen/Core>
+#include "runtime/infer/sample/columns.hpp"
 
 namespace bmod {
-
-// Points go through together, a coordinate at a time, since each alone is one long chain of roots and divisions.
-using Column = Eigen::ArrayXd;
-using Columns = Eigen::ArrayXXd;  // a row for each point
 
 class Warp {
  public:

@@ -1,6 +1,7 @@
 #include "runtime/io/json/document.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <variant>
 
@@ -128,7 +129,7 @@ class Reader {
 
   Atom atom() {
     if (tokens_.peek() == '"') return Atom::of_text(text());
-    if (const std::optional<double> number = tokens_.small_number()) return {Atom::Type::number, *number};
+    if (double number = 0; tokens_.small_numbers({&number, 1}) > 0) return {Atom::Type::number, number};
     const std::string_view word = tokens_.word();
     if (const double number = plain_number_in(word); !std::isnan(number)) {
       const bool is_code = exceeds_exact_range(word.substr(number < 0 ? 1 : 0));
@@ -156,6 +157,13 @@ class Reader {
     if (opening == '{') return items.add(record_of(depth));
     if (opening != '[') return items.add(atom());
     std::visit([&](auto&& row) { items.add(std::move(row)); }, array_of(place, depth, items.row_size()));
+  }
+
+  // The next item, or a run of plain numbers.
+  void append_some(Sequence& items, Place place, std::size_t depth) {
+    std::array<double, 64> numbers;
+    const std::size_t count = tokens_.small_numbers(numbers);
+    count > 0 ? items.add_numbers(std::span(numbers).first(count)) : append(items, place, depth);
   }
 
   Value record_of(std::size_t depth) {
@@ -197,7 +205,7 @@ class Reader {
         ++rows;
       } else {
         pad(items, rows);
-        append(items, place, depth + 1);
+        append_some(items, place, depth + 1);
       }
     } while (has_more());
     if (columns && items.length() > 0) return fault(place, "this array mixes objects with other values");
@@ -222,7 +230,7 @@ class Reader {
     Sequence items(place);
     items.reserve(std::ranges::count(tokens_.rest(), ',') + 1);
     do {
-      append(items, place, depth + 1);
+      append_some(items, place, depth + 1);
     } while (tokens_.take(','));
     if (!tokens_.rest().empty()) throw misplaced();
     file_.release_pages();
@@ -279,7 +287,7 @@ bool is_in_lines(const TextFile& file) {
   const std::string extension = extension_of(file.name());
   const bool is_one_table = text[first] == '[' && text.find('{') == text.find_first_not_of(blanks, first + 1);
   if (extension == ".jsonl" || extension == ".ndjson") return !is_one_table;
-  if (text[first] != '{') return false;
+  if (text[first] != '{' || file.line_feeds() <= (text.ends_with('\n') ? 1 : 0)) return false;
   const std::size_t end = text.find('\n', first), next = text.find_first_not_of(blanks, end);
   return next != text.npos && text[next] == '{' && text[text.find_last_not_of(blanks, end)] == '}';
 }

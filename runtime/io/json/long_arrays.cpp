@@ -1,6 +1,7 @@
 #include "runtime/io/json/long_arrays.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "lang/base/interrupt.hpp"
 #include "runtime/io/json/tokens.hpp"
@@ -16,21 +17,24 @@ constexpr std::size_t piece_bytes = 1 << 18;
 
 // The loop has no branch, so it runs on vectors.
 struct Census {
-  static constexpr std::size_t bytes = 32;
+  static constexpr std::size_t width = 16, bytes = std::min<std::size_t>(64 * width, piece_bytes / 2);
 
   explicit Census(const char* block) {
-    unsigned char comma = 0, opening = 0, closing = 0, other = 0;
-    for (std::size_t i = 0; i < bytes; ++i) {
-      const auto is = [c = block[i]](char mark) { return static_cast<unsigned char>(c == mark); };
-      comma += is(',');
-      opening += is('[');
-      closing += is(']');
-      other += is('{') + is('"');
+    std::array<unsigned char, width> comma{}, opening{}, closing{}, other{};
+    for (const char* row = block; row < block + bytes; row += width) {
+      for (std::size_t i = 0; i < width; ++i) {
+        const auto is = [c = row[i]](char mark) { return static_cast<unsigned char>(c == mark); };
+        comma[i] += is(',');
+        opening[i] += is('[');
+        closing[i] += is(']');
+        other[i] |= is('{') | is('}') | is('"');
+      }
     }
-    commas = comma, openings = opening, closings = closing, others = other;
+    for (std::size_t i = 0; i < width; ++i)
+      commas += comma[i], openings += opening[i], closings += closing[i], others += other[i];
   }
 
-  std::size_t commas, openings, closings, others;
+  std::size_t commas = 0, openings = 0, closings = 0, others = 0;
 };
 
 }  // namespace
@@ -43,8 +47,10 @@ LongArray cut_up(const TextFile& file, std::string_view text) {
     if (i >= next_block && i + Census::bytes < text.size()) {
       next_block = i + Census::bytes;
       const Census block(&text[i]);
-      const std::size_t least_depth = i < start + piece_bytes ? 1 : 2;  // at which nothing in the block is an end
-      if (block.others == 0 && depth >= block.closings + least_depth) {
+      // The end of a field's array is followed by a quote or a brace. Other text there is a fault that a piece shows.
+      const bool is_passed =
+          i < start + piece_bytes ? depth + block.openings > block.closings : depth > block.closings + 1;
+      if (block.others == 0 && is_passed) {
         array.commas += block.commas;
         depth = depth + block.openings - block.closings;
         i = next_block - 1;

@@ -42,13 +42,25 @@ void Sequence::add(Atom atom) {
   ++length_;
 }
 
-void Sequence::add(Sequence row) {
-  std::vector<std::size_t> shape{row.length_};
-  shape.insert(shape.end(), row.row_shape_.begin(), row.row_shape_.end());
-  if (is_list_ || row.is_list_ || shape.size() >= limits::axes || (length_ > 0 && shape != row_shape_)) {
-    return add(std::move(row).finish());
+void Sequence::add_numbers(std::span<const double> numbers) {
+  if (is_list_ || !row_shape_.empty()) {
+    for (const double number : numbers) add(Value(number));
+    return;
   }
-  row_shape_ = std::move(shape);
+  values_.insert(values_.end(), numbers.begin(), numbers.end());
+  types_.insert(types_.end(), numbers.size(), Type::number);
+  length_ += numbers.size();
+}
+
+void Sequence::add(Sequence row) {
+  const bool fits = length_ == 0 || (!row_shape_.empty() && row_shape_[0] == row.length_ &&
+                                     std::ranges::equal(std::span(row_shape_).subspan(1), row.row_shape_));
+  if (is_list_ || row.is_list_ || row.row_shape_.size() + 1 >= limits::axes || !fits)
+    return add(std::move(row).finish());
+  if (length_ == 0) {
+    row_shape_ = row.row_shape_;
+    row_shape_.insert(row_shape_.begin(), row.length_);
+  }
   values_.insert(values_.end(), row.values_.begin(), row.values_.end());
   types_.insert(types_.end(), row.types_.begin(), row.types_.end());
   ++length_;

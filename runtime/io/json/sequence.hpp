@@ -34,6 +34,7 @@ class Sequence {
   std::size_t length() const { return length_; }
   std::size_t row_size() const { return is_list_ || row_shape_.empty() ? 0 : values_.size() / length_; }  // in atoms
   void add(Atom atom);
+  void add_numbers(std::span<const double> numbers);
   void add(Sequence row);
   void add(Value value);
   void extend(Sequence more);  // as if its items were added in turn

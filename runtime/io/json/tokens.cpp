@@ -53,12 +53,23 @@ bool Tokens::take(char mark) {
   return true;
 }
 
-[[gnu::flatten]] std::optional<double> Tokens::small_number() {
-  double value = 0;
-  const auto [end, error] = fast_float::from_chars(rest().data(), end_, value);
-  if (error != std::errc() || !(std::abs(value) < 0x1p53) || after<Word>(end, end_) != end) return std::nullopt;
-  at_ = end;
-  return value;
+[[gnu::flatten]] std::size_t Tokens::small_numbers(std::span<double> numbers) {
+  const char *next = at_, *taken = at_, *const last = end_;
+  std::size_t count = 0;
+  while (count < numbers.size()) {
+    if (next != last && *next <= ' ') next = after<Blanks>(next, last);
+    double value = 0;
+    const auto [end, error] = fast_float::from_chars(next, last, value);
+    if (error != std::errc() || !(std::abs(value) < 0x1p53)) break;
+    const bool goes_on = end != last && *end == ',';
+    if (!goes_on && after<Word>(end, last) != end) break;
+    numbers[count++] = value;
+    taken = end;
+    if (!goes_on) break;
+    next = end + 1;
+  }
+  at_ = taken;
+  return count;
 }
 
 std::string_view Tokens::word() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,8 +18,9 @@ class Tokens {
   bool take(char mark);
   void skip(std::size_t bytes) { at_ += bytes; }
 
-  std::optional<double> small_number();  // if the next word is a number below 2^53
-  std::string_view word();               // all up to a blank or a mark
+  // Takes words for as long as they are numbers below 2^53 with commas between them, and gives their count.
+  std::size_t small_numbers(std::span<double> numbers);
+  std::string_view word();  // all up to a blank or a mark
   // The text in the quotes that come next, until another is taken. If it is broken, `rest` starts at the fault.
   std::optional<std::string_view> text();
 

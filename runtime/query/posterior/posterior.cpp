@@ -236,13 +236,28 @@ Expr Posterior::quantiles(const Expr& e, std::span<const double> levels, Purpose
                     [&](const Posterior& near, const Expr& g) { return near.quantiles(g, levels, Purpose::search); });
 }
 
+// A mean exists wherever a variance does, and then its own tails need no look.
+std::pair<Expr, Expr> Posterior::exact_moments(const Expr& e) const {
+  const auto centre =
+      marginals(e) || !origin_->solves.empty() ? std::nullopt : exact_conditional_mean(resolved(e), Purpose::search);
+  if (centre && less(abs(*centre), infinity).is_all(1) && solves_in({&e, 1}).empty()) {
+    const Expr spread = mean(square(e - Expr((*centre)->values)));
+    if (both(less(spread, infinity), less_equal(square(errors_of(*centre)), errors_of(spread))).is_all(1))
+      return {*exact_conditional_mean(resolved(e), Purpose::answer), spread};
+  }
+  return {mean(e), variance(e)};
+}
+
 Description Posterior::describe(const Expr& e, std::span<const double> levels) const {
   if (is_stand_in() || !neighbours_.empty() || has_estimates(e))
     return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
   const Expr quantity = resolved(e);
   const std::optional<Expr> exact = exact_quantiles(quantity, levels, Purpose::answer);
   const auto again = [&](const Posterior& near, const Expr& g) { return near.quantiles(g, levels, Purpose::search); };
-  if (exact) return {mean(e), sqrt(variance(e)), inheriting(*exact, e, again)};
+  if (exact) {
+    const auto [centre, spread] = exact_moments(e);
+    return {centre, sqrt(spread), inheriting(*exact, e, again)};
+  }
   // Formulas and sums reach the rare branches.
   if (!is_plain(e) && std::ranges::any_of(forms_.needed_by({&quantity, 1}), has_branches))
     return {mean(e), sqrt(variance(e)), sampled_quantiles(quantity, levels, Purpose::answer)};

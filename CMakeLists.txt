@@ -38,6 +38,7 @@ target_compile_definitions(bmod_dependencies INTERFACE EIGEN_NO_CPUID)
 if(EMSCRIPTEN)
   include(web/cmake/dependencies.cmake)
 else()
+  add_compile_options(-ffunction-sections)  # for packaging/link_order.cmake
   add_link_options(LINKER:--as-needed)  # of Highway and fmt only the headers are used: libraries are slow to load
   find_package(Boost 1.74 REQUIRED)
   find_package(CLI11 REQUIRED)
@@ -108,6 +109,7 @@ add_executable(bmod cli/main.cpp)
 target_link_libraries(bmod PRIVATE cli)
 if(NOT BMOD_SANITIZE)  # loading the C++ library takes a quarter of a short run
   target_link_options(bmod PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
+  include(packaging/link_order.cmake)
 endif()
 
 if(MPI_CXX_FOUND)

@@ -14,6 +14,11 @@
 namespace bmod::cli {
 namespace {
 
+struct Session {
+  Run run{&Run::current()};
+  std::optional<Interpreter> interpreter;
+};
+
 // Runs the scripts of one command, and keeps the gravest status that they earn.
 class Runner {
  public:
@@ -60,9 +65,12 @@ class Runner {
   }
 
   void run_session(const std::optional<std::string>& file, const std::vector<std::string>& scripts) {
-    Run own(&Run::current());
-    const RunScope scope(own);
-    std::optional<Interpreter> session;  // outlives the handlers, whose diagnostics point into it
+    // It outlives the handlers, whose diagnostics point into it. The last is left to the system, which frees it sooner.
+    static Session* latest = nullptr;
+    delete std::exchange(latest, nullptr);
+    latest = new Session;
+    const RunScope scope(latest->run);
+    std::optional<Interpreter>& session = latest->interpreter;
     attempt([&] {
       session.emplace(session_options());
       std::vector<Source> all;

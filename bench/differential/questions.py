@@ -63,6 +63,13 @@ def shortest(p: Posterior, place: int, level: float) -> Array:
     near = np.array([below, below + (1 - level) * (0.01 if 2 * below < 1 - level else -0.01)])
     if np.ptp(widths := curve.quantile(near + level) - curve.quantile(near)) < 1e-8 * widths[0]:
         raise Untrusted("a tie")
+
+    def imbalance(chances: Array) -> Array:
+        return np.abs(np.log(curve.density(curve.quantile(chances)) / curve.density(curve.quantile(chances + level))))
+
+    # Far from 0 the widths are mostly rounding, and ends of equal density say more.
+    balanced = least(imbalance, max(below - 1e-4, 1e-6), min(below + 1e-4, 1 - level - 1e-6))
+    below = balanced if imbalance(np.array(balanced)) < 1e-7 else below
     return curve.quantile(np.array([below, below + level]))
 
 

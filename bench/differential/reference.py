@@ -16,7 +16,7 @@ from .models import Model, Unknown, Values
 
 legendre: Any = np.polynomial.legendre  # which has no types
 
-REACH = 150.0  # of a coordinate; so a tail is followed out to e^150 units
+REACH = 150.0  # of a coordinate; so a tail is followed out to e^150 units, and upwards to e^300 in a dispute
 MOST_CELLS = 3_000_000
 
 
@@ -60,12 +60,12 @@ def others(place: int) -> tuple[int, ...]:
 class Axis:
     """An unknown in a coordinate u that has no bounds, and in which a power tail falls exponentially."""
 
-    def __init__(self, unknown: Unknown) -> None:
+    def __init__(self, unknown: Unknown, reach: float) -> None:
         self.unknown, self.low, self.high = unknown, unknown.low, unknown.high
         self.is_discrete = unknown.points is not None
         self.is_bounded = bool(np.isfinite(self.high))
         self.ends = (-2 * REACH if self.low == 0 else -34 if self.is_bounded else -REACH,
-                     34 if self.is_bounded else REACH)
+                     34 if self.is_bounded else reach)
         self.corners = self.inside(unknown.corners)
         start = self.inside([unknown.truth]).sum()
         ladder = np.array([0, 0.5, 1.5, 3, 6, 12, 24, 48, 96, 192])
@@ -153,6 +153,7 @@ class Posterior:
             raise Untrusted("too many cells")
         self.nodes = [along(u, k) for k, u in enumerate(nodes)]
         self.values = [axis.value(u) for axis, u in zip(self.axes, self.nodes)]
+        self.exponents = [exponent.at(self.values) for exponent in reference.model.exponents]
         logs = reference.log_density(self.nodes)
         self.mass = np.exp(logs - logs.max())
         for k, weight in enumerate(weights):
@@ -204,11 +205,14 @@ class Posterior:
                     if heights[end] < max(1e-3, heights[inner] * (1 - 1e-9)):
                         raise Untrusted("a long tail")
                     return np.inf
+        if np.ndim(quantity) and any((sizes * (e > 600)).sum() > 1e-6 * sizes.sum()
+                                     for e in self.exponents):
+            raise Untrusted("a tail that an overflow cuts off")
         return float((self.mass * quantity).sum())
 
     def maximum(self, log_density: Callable[[Values], Array]) -> Array:
         """By differential evolution, from points of the posterior and round the truth. It must be a single point."""
-        rng, size = np.random.default_rng(self.order), 40
+        rng, size = np.random.default_rng([self.order, self.fineness]), 40
         cells = np.unravel_index(rng.choice(self.mass.size, size, p=self.mass.ravel()), self.mass.shape)
         crowd = np.array([u.ravel()[cell] for u, cell in zip(self.nodes, cells)])
         crowd[:, ::2] = [[axis.inside([axis.unknown.truth]).sum()] for axis in self.axes]
@@ -242,7 +246,7 @@ class Reference:
     def __init__(self, model: Model, without: Optional[int] = None, fineness: int = 1) -> None:
         self.model, self.without, self.fineness = model, without, fineness
         self.most_cells = MOST_CELLS * min(fineness ** 2, 10)
-        self.axes = [Axis(unknown) for unknown in model.unknowns]
+        self.axes = [Axis(unknown, REACH * min(fineness, 2)) for unknown in model.unknowns]
         effort = EFFORTS[max(sum(not axis.is_discrete for axis in self.axes) - 1, 0)]
         self.effort = replace(effort, stride=effort.stride / fineness, roughness=effort.roughness / fineness ** 3)
         coarse, fine = self.effort.orders
@@ -262,8 +266,7 @@ class Reference:
 
     def meets_overflow(self) -> bool:
         """Whether there is mass where an exp is about to leave the range of doubles, which cuts the density off."""
-        sizes = (np.abs(exponent.at(self.fine.values)) for exponent in self.model.exponents)
-        return any((self.fine.mass * (size > 600)).sum() > 1e-12 for size in sizes)
+        return any((self.fine.mass * (np.abs(e) > 600)).sum() > 1e-12 for e in self.fine.exponents)
 
     def log_density(self, nodes: Values) -> Array:
         values = [axis.value(u) for axis, u in zip(self.axes, nodes)]

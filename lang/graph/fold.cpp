@@ -112,8 +112,23 @@ void add_effect(const Node& node, std::vector<Numbers> args, std::size_t k, std:
   for (std::size_t i = 0; i < result.size(); ++i) errors[i] += effect[i];
 }
 
+std::vector<double> errors_of_product(const Node& node, std::size_t size) {
+  std::vector<double> errors(size);
+  for (const std::size_t k : {0, 1}) {
+    if (node.args[k]->errors.empty()) continue;
+    std::vector<double> sizes = node.args[1 - k]->values;
+    for (double& x : sizes) x = std::abs(x);
+    std::vector<Numbers> args(2, sizes);
+    args[k] = node.args[k]->errors;
+    std::ranges::transform(errors, fold_values(node, args), errors.begin(),
+                           [](double a, double b) { return a + std::fmax(b, 0); });
+  }
+  return errors;
+}
+
 std::vector<double> carried_errors(const Node& node, const std::vector<Numbers>& args, Numbers result) {
   if (only_moves_or_adds(node)) return moved_errors(node);
+  if (node.kind == Kind::matmul) return errors_of_product(node, result.size());
   // Elements that meet in one result move one at a time, so that their effects cannot cancel.
   const bool elementwise = node.kind == Kind::map || node.kind == Kind::special || node.kind == Kind::pick;
   constexpr std::size_t most_moves = 1024;

@@ -122,10 +122,10 @@ double require_regular(const Bound& call, std::string_view parameter, const Expr
       .hint("centre or drop columns that are nearly alike, or add a little to the diagonal");
 }
 
-// Only where it would show. A large matrix goes without, since errors make each later product a thousand times as dear.
+// Only where it would show. For a large matrix the bound is loose, and errors make each later factoring far dearer.
 Expr with_rounding_error(const Expr& solution, const Expr& matrix, std::size_t n, double relative_error) {
-  constexpr std::size_t largest_side = 32;
-  if (!solution.known() || relative_error < 1e-7 || n > largest_side || !solution->errors.empty()) return solution;
+  const double negligible = solution.size() <= 1024 ? 1e-7 : 1e-5;
+  if (!solution.known() || relative_error < negligible || !solution->errors.empty()) return solution;
   const Dimensions shape{n, n, solution.size() / n};
   const Expr bound = matmul(abs(lu_inverse(matrix, n)), matmul(abs(matrix), abs(solution), shape), shape);
   return Expr(solution->values, (0x1p-53 * bound)->values);

@@ -304,3 +304,15 @@ TEST_CASE("threads do not change a bit") {
   CHECK(run(both, x, point, 1) == run(both, x, point, 3));
   check_against_folding(both, x, point, 1e-11, 0);
 }
+
+TEST_CASE("batches that share long data give what each point gives alone") {
+  constexpr std::size_t rows = 150'001, count = 43;
+  const Expr x = Expr::unknown(1, 3), held = Expr::unknown(2, 1);
+  RandomGraph graph(1, x);
+  const Expr e = sum(softplus(matmul(Expr(graph.numbers(rows * 3)), x, {rows, 3, 1}) + held));
+  Program program(std::array{x, held}, {&e, 1}, GENERATE(1, 3));
+  std::fill_n(program.input() + 3 * lanes, lanes, 0.5);
+  const std::vector<double> points = graph.numbers(3 * count), together = program.evaluate(points, count, 1);
+  for (std::size_t k = 0; k < count; ++k)
+    CHECK(together[k] == program.evaluate(std::span(points).subspan(3 * k, 3), 1, 1)[0]);
+}

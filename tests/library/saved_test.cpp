@@ -157,6 +157,33 @@ TEST_CASE_METHOD(Saved, "a row that is no total stays") {
   CHECK(warned().empty());
 }
 
+TEST_CASE_METHOD(Saved, "the statistics at the foot of a sheet are left out") {
+  const std::string foot =
+      GENERATE("Mean,4.67\n", "Average,4.666667\nStd. dev.,1.53\nn,3\n", ",4.7\n", ",\nMittelwert,4.67\n",
+               "Total,14\nAverage,4.67\n", "Min,3\nMax,6\nMedian,5\nMean,4.67\nSource: the registry\n");
+  CAPTURE(foot);
+  CHECK(csv("w,n\nA,3\nB,5\nC,6\n" + foot) == R"({"w": ["A", "B", "C"], "n": [3, 5, 6]})");
+  CHECK_THAT(warned(), Contains("summary") && Contains("totals=true"));
+}
+
+TEST_CASE_METHOD(Saved, "a row that is only named like a statistic stays") {
+  CHECK(column("name,n\nAnn,3\nBo,6\nMax,6\n", "n") == "[3, 6, 6]");
+  CHECK(column("rating,n\nPoor,10\nGood,30\nAverage,27\n", "n") == "[10, 30, 27]");
+  CHECK(column("rating,n\nAverage,10\nGood,30\nAverage,20\n", "n") == "[10, 30, 20]");
+  CHECK(warned().empty());
+  CHECK(column("name,n\nAnn,2\nBo,7\nMax,3\nMean,4\n", "n") == "[2, 7, 3]");
+}
+
+TEST_CASE_METHOD(Saved, "a total in JSON is left out") {
+  const std::string bytes = GENERATE(R"([{"w": "A", "n": 3}, {"w": "B", "n": 5}, {"w": "Total", "n": 8}])",
+                                     R"({"w": ["A", "B", "Mean"], "n": [3, 5, 4]})");
+  CHECK(json_of(value("t.json", bytes)) == R"({"w": ["A", "B"], "n": [3, 5]})");
+  CHECK_THAT(warned(), Contains("row 3"));
+  CHECK(json_of(value("t.json", R"({"year": 2020, "rows": )" + bytes + "}")) ==
+        R"({"year": 2020, "rows": {"w": ["A", "B"], "n": [3, 5]}})");
+  CHECK(value("t.json", bytes, {.totals = true}).record()->rows() == 3);
+}
+
 TEST_CASE_METHOD(Saved, "a footnote is left out") {
   CHECK(csv("x,n\n1,3\n2,5\n\nSource: the registry\nand others\n") == R"({"x": [1, 2], "n": [3, 5]})");
   CHECK_THAT(warned(), Contains("line 5") && Contains("footnote"));

@@ -35,6 +35,30 @@ class Calibration(unittest.TestCase):
 
 
 class InheritedErrors(ProgramTest):
+    def test_a_level_that_was_sampled_brings_its_error(self):
+        level, *ends = self.report("""b[1..3] ~ Laplace(0, 1); observe 1 ~ StudentT(4, sum(b), 1); u ~ Uniform(0, 1)
+            query p = P(b[1] > 0)
+            query interval(u, p)[2]
+            query summary(u, level=p).high[1]""")["queries"]
+        for end in ends:
+            self.assertAlmostEqual(end["error"] / level["error"], 0.5, delta=0.01)
+
+    def test_errors_cover_the_steps_of_an_ode(self):
+        mean, best = self.report("""swing = (w, t) => ode((s, z) => [z[2], -w^2 * z[1]], [1, 0], t, rtol=1e-4)[:, 1]
+            k ~ Uniform(1, 2)
+            query E(swing(k, [20])[1])
+            w ~ Uniform(1.29, 1.31); t = linspace(2, 200, 40)
+            observe cos(1.3 * t) ~ Normal(swing(w, t), 0.01)
+            query mle(w)""")["queries"]
+        for query, truth in (mean, (math.sin(40) - math.sin(20)) / 20), (best, 1.3):
+            self.assertLess(abs(query["value"] - truth), query["error"])
+            self.assertLess(query["error"], 1e-3)
+
+    def test_the_rounding_of_a_large_solve_is_carried_through_a_product(self):
+        query, = self.report("""t = 1..40; A = [1 + 1e-11 * (t == i) for i in t]
+            query (inverse(A) @ (t - 20.5))[1] * 1e-11""")["queries"]
+        self.assertLess(abs(query["value"] + 19.5), query["error"])
+
     def test_an_integral_keeps_the_error_of_the_sampled_mean_in_it(self):
         queries = self.report("""b[1..3] ~ Laplace(0, 1); observe 1 ~ StudentT(4, sum(b), 1)
             z ~ Normal(b[1], 1); u ~ Normal(0, 1)

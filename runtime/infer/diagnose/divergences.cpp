@@ -49,7 +49,7 @@ void add_far_ends(Reader& reader, const Cloud& cloud, const Row& start, std::spa
 // A tail may grow heavier as another unknown goes out along a heavy tail of its own, as under few degrees of freedom.
 void add_corners(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> all,
                  std::span<const Coordinate> coordinates, std::span<Divergence> found) {
-  constexpr double least_doublings = 4, most_doublings = 16, deepest = -150;
+  constexpr double least_doublings = 4, usual_doublings = 16, most_doublings = 24, deepest = -150;
   for (const Coordinate& first : all) {
     std::vector turns(coordinates.begin(), coordinates.end());
     std::erase_if(turns, [&](const Coordinate& turn) { return turn.column == first.column; });
@@ -58,7 +58,10 @@ void add_corners(Reader& reader, const Cloud& cloud, const Row& start, std::span
       std::vector<Rung> rungs = ladder(reader, cloud, start, {&move, 1}, most_doublings);
       std::erase_if(rungs,
                     [](const Rung& rung) { return rung.doublings < least_doublings || rung.log_mass < deepest; });
-      if (!rungs.empty()) add_far_ends(reader, cloud, rungs.back().place, turns, found, rungs.back().log_mass);
+      for (const Rung& rung : rungs) {
+        if (&rung == &rungs.back() || rung.doublings == usual_doublings)
+          add_far_ends(reader, cloud, rung.place, turns, found, rung.log_mass);
+      }
     }
   }
 }
@@ -98,7 +101,7 @@ void add_pole(Reader& reader, const Zero& zero, std::span<Divergence> found) {
 
 // What lies along the likeliest of the rays, where the quantity is well above all its draws.
 void add_unmet(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> coordinates,
-               double largest, std::span<Divergence> found) {
+               std::span<const double> largest, std::span<Divergence> found) {
   constexpr double most_doublings = 64;
   for (const std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
     const std::vector<Rung> rungs = ladder(reader, cloud, start, ray, most_doublings);
@@ -106,7 +109,7 @@ void add_unmet(Reader& reader, const Cloud& cloud, const Row& start, std::span<c
       double total = 0;
       for (std::size_t k = 1; k < rungs.size(); ++k) {
         const double size = std::abs(rungs[k].reading.values[i]), step = rungs[k].doublings - rungs[k - 1].doublings;
-        if (size > 2 * largest && size < infinity) total += size * std::exp(rungs[k].log_mass) * step / 3;
+        if (size > 2 * largest[i] && size < infinity) total += size * std::exp(rungs[k].log_mass) * step / 3;
       }
       found[i].unmet = std::max(found[i].unmet, total);
     }
@@ -136,7 +139,11 @@ std::vector<Divergence> divergences(const Part& part, const Points& points, cons
   const auto all = cloud.coordinates([](const Unknown& u) { return !has_discrete_prior(u); }, most_paired + 1);
   if (all.size() > most_paired || coordinates.empty()) return found;
   add_corners(reader, cloud, cloud.row(starts[0]), all, coordinates, found);
-  if (f.size() == 1) add_unmet(reader, cloud, cloud.row(starts[0]), all, sizes[starts[1]], found);
+  std::vector<double> largest(f.size(), sizes[starts[1]]);
+  if (f.size() > 1)
+    for_each_column(abs(f), points,
+                    [&](std::size_t i, std::span<double> column) { largest[i] = std::ranges::max(column); });
+  add_unmet(reader, cloud, cloud.row(starts[0]), all, largest, found);
   return found;
 }
 

@@ -9,6 +9,15 @@ namespace bmod {
 namespace lines {
 namespace {
 
+// Each doubling holds the same mass, as under 1 / x. Further out, rounding may hide that.
+bool is_even(std::span<const Rung> rungs) {
+  constexpr double first = 14, last = 28;
+  const auto start = std::ranges::find(rungs, first, &Rung::doublings),
+             end = std::ranges::find(rungs, last, &Rung::doublings);
+  return end != rungs.end() &&
+         std::all_of(start, end + 1, [&](const Rung& rung) { return std::abs(rung.log_mass - end->log_mass) < 1e-3; });
+}
+
 // Its mass holds up at the end of a long ladder. Or else the density is level until the arithmetic overflows.
 bool is_endless(std::span<const Rung> rungs) {
   constexpr double far = 24;
@@ -17,6 +26,7 @@ bool is_endless(std::span<const Rung> rungs) {
     return std::abs(rungs[k].reading.log_density - rungs[k - 1].reading.log_density) < 1e-3;
   };
   if (count < 6) return false;
+  if (is_even(rungs)) return true;
   if (rungs.back().doublings <= far)
     return is_level(count - 1) && is_level(count - 2) && rungs.back().log_mass > rungs[count - 2].log_mass;
   for (std::size_t k = count - 3; k < count; ++k) {

@@ -15,12 +15,28 @@ constexpr std::size_t draws_looked_at = 192, least_thin_draws = 6, most_thin_dra
 constexpr double thin = 1e-3;        // a scale, over the spread of the location
 constexpr double usual_width = 2.5;  // of a peak, in scales
 
-// The datum less its location, if the node is that over a scale, and both are unknown.
-Expr residual_in(const Expr& node) {
-  if ((!node.is(Op::multiply) && !node.is(Op::divide)) || node.arg(1).known()) return {};
-  const Expr& gap = node.arg(0).is(Op::abs) ? node.arg(0).arg(0) : node.arg(0);
-  const bool is_residual = gap.is(Op::negate) || (gap.is(Op::subtract) && gap.arg(0).known() != gap.arg(1).known());
-  return is_residual && node.arg(1).range().low >= 0 && gap.size() == node.size() ? gap : Expr();
+struct Residual {
+  Expr gap, scale;  // the datum less its location, and what that is measured in
+
+  explicit operator bool() const { return static_cast<bool>(gap); }
+};
+
+// The node may be the one over the other, or a multiple of its size or its square. Both are unknown.
+Residual residual_in(const Expr& node) {
+  const auto is_gap = [&](const Expr& gap) {
+    return gap.size() == node.size() &&
+           (gap.is(Op::negate) || (gap.is(Op::subtract) && gap.arg(0).known() != gap.arg(1).known()));
+  };
+  for (std::size_t k = 0; k < (node.is(Op::multiply) ? 2 : node.is(Op::divide) ? 1 : 0); ++k) {
+    const Expr &top = node.arg(k), &other = node.arg(1 - k);
+    const Expr& bare = top.is(Op::negate) ? top.arg(0) : top.is(Op::multiply) && top.arg(0).known() ? top.arg(1) : top;
+    const bool is_even = (bare.is(Op::square) || bare.is(Op::abs)) && is_gap(bare.arg(0));
+    if (other.known() || !(is_even || (k == 0 && is_gap(top) && other.range().low >= 0))) continue;
+    const Expr& part = is_even ? bare : top;
+    const Expr scale = 1 / abs(Substitution(part, broadcast(1.0, part.size()))(node));
+    return {is_even ? bare.arg(0) : top, part.is(Op::square) ? sqrt(scale / 2) : scale};
+  }
+  return {};
 }
 
 std::vector<Expr> scaled_residuals_of_mixtures(const Expr& log_density) {
@@ -38,9 +54,9 @@ class Needles {
       : log_likelihood_(log_likelihood), scaled_(scaled), draws_(draws) {
     for (std::size_t k = 0, count = std::min(most_elements, scaled.size()); k < count; ++k)
       elements_.push_back(k * scaled.size() / count + k % (scaled.size() / count));
-    const Expr factor = narrow(broadcast(scaled.arg(1), scaled.size()), elements_);
-    gaps_ = values_at(narrow(residual_in(scaled), elements_), draws);
-    scales_ = values_at(scaled.is(Op::divide) ? factor : 1 / factor, draws);
+    const Residual residual = residual_in(scaled);
+    gaps_ = values_at(narrow(residual.gap, elements_), draws);
+    scales_ = values_at(narrow(broadcast(residual.scale, scaled.size()), elements_), draws);
   }
 
   // What they should add to the mass of the draws, less what the draws show of them, with room for the noise of both.

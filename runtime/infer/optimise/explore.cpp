@@ -193,6 +193,12 @@ class Explorer {
       rows[rows.size() - d + row % d] = rows[row * d + row % d];
     }
     append_row(rows, leads_.among_data(std::span(rows).first(count / 2 * d)));
+    // The priors may lie far from the data, and rivals near the best peak.
+    const Summit& best = peaks_[0].summit;
+    for (std::size_t row = 0; row < count / 4; ++row) {
+      for (std::size_t i = 0; i < d; ++i)
+        rows.push_back(best.point[i] + (3 << row % 3) * best.scales[i] * rng_.normal());
+    }
     add(climb(surface, rows, options_), false);
   }
 

@@ -31,7 +31,8 @@ double Spectrum::partial_sum_error() const { return std::max(std::pow(at_three, 
 // Sums for each element of an integrand, kept apart by the nodes' positions modulo 6.
 class Lattice::Tally {
  public:
-  explicit Tally(std::size_t width) : width_(width), classes_(class_count * width), smooth_(width), rough_(width) {}
+  explicit Tally(std::size_t width)
+      : width_(width), classes_(class_count * width), smooth_(width), rough_(width), tails_(width) {}
 
   void add(const Node& node, const double* values, bool is_rough) {
     if (node.weight == 0) return;
@@ -43,6 +44,8 @@ class Lattice::Tally {
       sums[i] += term;
       sizes[i] += std::abs(term);
     }
+    for (std::size_t i = 0; node.tail_nodes > 0 && i < width_; ++i)
+      tails_[i] += node.tail_nodes * weight * std::abs(values[i]);
   }
 
   Spectrum spectrum(std::size_t i, std::size_t dimension) const {
@@ -64,7 +67,7 @@ class Lattice::Tally {
     const double size = smooth_[i] + rough_[i];
     Sum total{0, size, size * (is_smooth ? found.sum_error() : std::max(found.at_three, found.at_two))};
     for (int k = 0; k < class_count; ++k) total.value += classes_[k * width_ + i];
-    total.error += rough_nodes_beyond * rough_[i];
+    total.error += rough_nodes_beyond * rough_[i] + tails_[i];
     return total;
   }
 
@@ -72,7 +75,7 @@ class Lattice::Tally {
   static constexpr int class_count = 36;
 
   std::size_t width_;
-  std::vector<double> classes_, smooth_, rough_;  // the last two sum the sizes of the terms
+  std::vector<double> classes_, smooth_, rough_, tails_;  // all but the first sum the sizes of the terms
 };
 
 Lattice::Lattice(Space& space, const Summit& summit, double step)
@@ -130,6 +133,9 @@ void Lattice::weigh() {
   double total = 0;
   for (Node& node : nodes_) {
     total += node.weight = std::exp(node.log_weight - top_);
+    // Only a power tail gets so far out. A mean's terms may then take two e-folds of the distance to fall by one.
+    const bool is_far = std::max(std::abs(node.cell[0]), std::abs(node.cell[1])) * step_ > 3 * stretch;
+    node.tail_nodes = node.is_rough && is_far ? 2 * stretch / step_ : 0;
     for (const auto& pair : node.neighbours) {
       for (const std::uint32_t other : pair)
         node.is_rough = node.is_rough || (other != none && nodes_[other].log_weight == -infinity);

@@ -33,6 +33,7 @@ class Lattice {
     double log_weight = 0, weight = 0;                                                     // the weights sum to 1
     std::array<std::array<std::uint32_t, 2>, 2> neighbours{{{none, none}, {none, none}}};  // by axis: before and after
     bool is_rough = false;          // at an edge or beyond a break: all that it adds counts as error
+    double tail_nodes = 0;          // as many like it as the tail beyond may add
     bool is_on_thin_ridge = false;  // which may pass between the nodes further on, where a quantity is larger
   };
 

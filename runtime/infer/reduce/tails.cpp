@@ -93,13 +93,13 @@ bool may_outgrow_tails(std::span<const Expr> roots) {
   return std::ranges::any_of(topological(roots, [](const Expr& node) { return !is_bounded(node); }), may_explode);
 }
 
-UnknownSet heavy_unknowns(const Expr& f, std::span<const Unknown> unknowns) {
+UnknownSet heavy_unknowns(const Expr& f, std::span<const Unknown> unknowns, double order) {
   UnknownSet heavy;
   for (const Unknown& unknown : unknowns) {
     if (tail_index_of(unknown) < infinity && !is_bounded(unknown.node) && depends_on(f, unknown.node))
       heavy.insert(unknown.node);
   }
-  return heavy.size() > 0 && moment_order(f, unknowns) > 1 ? UnknownSet() : heavy;
+  return heavy.size() > 0 && moment_order(f, unknowns) > order ? UnknownSet() : heavy;
 }
 
 // If |f| has a mean, then by Fubini's theorem it has one at almost any fixed value of an unknown.

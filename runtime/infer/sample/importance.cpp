@@ -108,6 +108,8 @@ class ImportanceSampler : public NormalFitSampler {
     }
     for (int round = 0; round < 5 && insists && !wanted_ && !passes(); ++round) draw(2 * draws_.size());
     if (!insists && !works() && count >= default_draws / 4) return false;
+    // Uneven weights are made up for, so that an answer is about as close as from independent draws.
+    if (!wanted_) draw(static_cast<std::size_t>(static_cast<double>(count) / std::fmax(draws_.efficiency(), 0.5)));
     const bool is_nearly_normal = draws_.efficiency() >= nearly_exact && !proposal_.is_warped();
     const double most_missed = insists && !proposal_.is_warped() ? most_missed_if_forced : 0.001;
     misses_mass_ = mass_out_of_reach() > 0.005 || (!is_nearly_normal && mass_in_thin_tails() > most_missed);

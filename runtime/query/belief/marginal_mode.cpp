@@ -9,6 +9,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/numeric/minimise.hpp"
+#include "runtime/query/belief/spikes.hpp"
 
 namespace bmod {
 namespace {
@@ -312,12 +313,28 @@ class SampledModeSearch {
   std::vector<double> quantiles_;
 };
 
+Top unless_spiked(const Belief& belief, const Top& top) {
+  if (belief.quantity.data->kind != Kind::unknown || !(top.height > 0 && top.height < infinity)) return top;
+  const double spread = belief.spread();
+  const std::vector<Spike> spikes = spikes_at_data(belief, spread);
+  if (spikes.empty() || !(spikes[0].density > top.height * (1.02 + 3 * top.slack)) ||
+      std::abs(spikes[0].place - top.place) <= top.error)
+    return top;
+  if (spikes.size() > 1 && spikes[1].density > (1 - 1e-4) * spikes[0].density)
+    doubt_uniqueness(belief, spikes[0].place, spikes[1].place);
+  warn(belief.posterior.inference(),
+       {fmt::format("this mode is a narrow spike at a datum, where a scale shrinks to 0; the broad peak is near {:.6g}",
+                    top.place),
+        "ask for a median, or give the scale a prior that keeps it from 0"});
+  return {spikes[0].place, 1e-6 * spread};
+}
+
 }  // namespace
 
 Expr marginal_mode(const Belief& belief) {
   const bool is_sampled = belief.is_sampled();
   if (!is_sampled) belief.posterior.inference().provenance.merge({Method::quadrature});
-  const Top top = is_sampled ? SampledModeSearch(belief).run() : ExactModeSearch(belief).run();
+  const Top top = unless_spiked(belief, is_sampled ? SampledModeSearch(belief).run() : ExactModeSearch(belief).run());
   return Expr(std::vector{top.place}, {top.error});
 }
 

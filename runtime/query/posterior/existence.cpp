@@ -65,7 +65,8 @@ std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) 
   const Expr whole = given_ ? select(given_, resolved(f), 0.0) : resolved(f);
   if (std::isfinite(whole.range().high - whole.range().low)) return {};
   const Part under = part_under(whole);
-  const UnknownSet heavy = heavy_unknowns(whole, under.unknowns);
+  // Draws of what has no variance mostly fall short of its mean, by more than their error shows.
+  const UnknownSet heavy = heavy_unknowns(whole, under.unknowns, is_drawn ? 2 : 1);
   if (!is_explosive && heavy.size() == 0) return {};
 
   // A child's draw stays put as its parents move, so the child is also held at one of its quantiles, and averaged over.
@@ -131,7 +132,8 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
     const Expr size = sum(given_ ? select(given_, distance, 0.0) / chance_of_condition() : distance);
     // Draws that all agree have no error, and then whatever lies beyond them counts.
     const Expr stated = sum(errors_of(found)), error = stated.is_all(0) ? 1e-6 * sum(abs(found)) + 1e-100 : stated;
-    const double on_rays = divergences.size() == 1 && stated.value() > 0 ? divergences[0].unmet / stated.value() : 0;
+    double on_rays = 0;
+    for (const Divergence& each : divergences) on_rays += stated.value() > 0 ? each.unmet / stated.value() : 0;
     const double beyond = std::max(means_beyond_draws(size, error).value(), on_rays);
     if (beyond > 3) cast_doubt(*inference_, far_mean(is_truth(f) ? "probability" : "mean"));
     if (beyond > 0 && beyond <= 3) checked = Expr(found->values, ((1 + beyond) * errors_of(found))->values);
@@ -140,13 +142,16 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
 }
 
 // What the draws leave out is part of the errors.
-Description Posterior::with_far_spread(const Expr& deviation, Description found) const {
+Description Posterior::with_far_spread(const Expr& deviation, std::span<const Divergence> of_squares,
+                                       Description found) const {
   const Expr distance = given_ ? select(given_, abs(resolved(deviation)), 0.0) : abs(resolved(deviation));
   const Expr sd(found.sd->values), errors = concat({errors_of(found.mean), 2 * sd * errors_of(found.sd)});
   const Expr beyond = means_beyond_draws(concat({distance, square(distance)}), errors);
-  if (beyond.is_all(0)) return found;
   const std::size_t n = distance.size();
-  const Expr added = select(less(0, beyond), beyond * errors, 0.0);
+  std::vector<double> on_rays(2 * n);
+  for (std::size_t i = 0; i < of_squares.size(); ++i) on_rays[n + i] = of_squares[i].unmet;
+  const Expr added = max(select(less(0, beyond), beyond * errors, 0.0), Expr(std::move(on_rays)));
+  if (added.is_all(0)) return found;
   if (!less(square(sd) / 4, slice(added, n, n)).is_all(0)) cast_doubt(*inference_, far_mean("sd"));
   found.mean = Expr(found.mean->values, (errors_of(found.mean) + slice(added, 0, n))->values);
   found.sd = Expr(sd->values, (errors_of(found.sd) + sqrt(square(sd) + slice(added, n, n)) - sd)->values);
@@ -158,7 +163,7 @@ Description Posterior::with_tails_checked(const Expr& e, Description found) cons
   const Expr centre(select(less(abs(found.mean), infinity), found.mean, 0.0)->values), variance = square(found.sd);
   const std::vector<Divergence> of_squares = divergences_of(square(e - centre), true);
   const auto is_found = [](const Divergence& divergence) { return divergence.size > 0; };
-  if (std::ranges::none_of(of_squares, is_found)) return with_far_spread(e - centre, std::move(found));
+  if (std::ranges::none_of(of_squares, is_found)) return with_far_spread(e - centre, of_squares, std::move(found));
   const Expr mean = unless_divergent(found.mean, divergences_of(e, true));
   const Expr checked = unless_divergent(variance, of_squares);
   if (mean.key() == found.mean.key() && checked.key() == variance.key()) return found;

@@ -1,5 +1,5 @@
 // `using=`: an estimate stands in for the unknowns that the data bear on.
-#include <cmath>
+#include <algorithm>
 
 #include "lang/graph/math.hpp"
 #include "runtime/query/point_estimate.hpp"
@@ -59,9 +59,11 @@ void Posterior::plug_in(Origin origin, std::span<const Expr> roots, Basis basis)
       squares = squares + square(step);
       result.neighbours_.push_back(at(centre + step));
     }
-    const Expr moves = less(0.0, squares);
-    result.error_per_step_ = std::sqrt(sum(select(moves, square(errors_of(estimates)) / squares, 0.0)).value() /
-                                       std::max(sum(moves).value(), 1.0));
+    // The median, since so few draws of one number may well crowd by chance.
+    std::vector<double> ratios = (errors_of(estimates) / sqrt(squares))->values;
+    std::erase_if(ratios, [](double ratio) { return !(ratio > 0 && ratio < infinity); });
+    std::ranges::sort(ratios);
+    result.error_per_step_ = ratios.empty() ? 0 : ratios[ratios.size() / 2];
   }
   *this = std::move(result);
 }

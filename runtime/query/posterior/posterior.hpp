@@ -75,6 +75,7 @@ class Posterior {
 
   const std::vector<std::shared_ptr<const Fit>>& fits() const { return fits_; }
   bool has_sampler() const;
+  bool is_conditional() const { return static_cast<bool>(given_); }
   // It gives ones, and no draws, in place of all that has no closed form.
   bool is_stand_in() const { return base_.is_stand_in; }
   Inference& inference() const { return *inference_; }
@@ -128,7 +129,7 @@ class Posterior {
   std::vector<Divergence> divergences_of(const Expr& f, bool is_drawn) const;
   Expr checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const;
   Description with_tails_checked(const Expr& e, Description found) const;
-  Description with_far_spread(const Expr& deviation, Description found) const;
+  Description with_far_spread(const Expr& deviation, std::span<const Divergence> of_squares, Description found) const;
   double chance_of_condition() const;
   Expr means_beyond_draws(const Expr& sizes, const Expr& errors) const;
 

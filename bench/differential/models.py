@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Callable, Optional, Sequence, TypeVar
 
 import numpy as np
-from scipy.special import expit, gammaln, log_expit, ndtr, xlogy
+from scipy.special import erfcx, expit, gammaln, log_expit, ndtr, xlogy
 
 from .families import FAMILIES, Array, log_rising, normal, where
 
@@ -293,9 +293,17 @@ class Model:
                        lambda x, v: np.where(x < bound, whole.log_density(x, v), tail(v))), as_rows(y.clip(None, bound))
         bound = float(2 * y.min() - np.median(y)) if name in ("Normal", "Cauchy", "Logistic") else rounded(y.min() / 2)
         tail = combine("", survival, bound, *parameters).at
+
         # Where the tail is tiny, the difference of the logs is all rounding.
-        return Law(f"Truncated({whole.text}, lower={spelt(bound)})",
-                   lambda x, v: np.where(tail(v) > -1e9, whole.log_density(x, v) - tail(v), np.nan)), as_rows(y)
+        def log_density(x: Array, v: Values) -> Array:
+            plain = np.where(tail(v) > -1e9, whole.log_density(x, v) - tail(v), np.nan)
+            if name != "Normal":
+                return plain
+            mean, sd = (term(parameter).at(v) for parameter in parameters)
+            z, step = (bound - mean) / sd, (x - bound) / sd
+            return np.where(z > 0, -step * (z + step / 2) - np.log(sd * erfcx(z / 2 ** 0.5) * (np.pi / 2) ** 0.5), plain)
+
+        return Law(f"Truncated({whole.text}, lower={spelt(bound)})", log_density), as_rows(y)
 
     def measurements(self) -> tuple[Law, Array]:
         name = self.pick(["Normal"] * 5 + ["StudentT", "Cauchy", "Laplace", "Logistic", "Gumbel", "SkewNormal",

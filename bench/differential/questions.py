@@ -161,8 +161,8 @@ def ask(model: Model, is_thorough: bool = False) -> list[Question]:
         except Untrusted:
             continue
         gap = np.max([np.where(other == value, 0, np.abs(other - value)) for other in others], axis=0)
-        if is_thorough and references[-1].meets_overflow():
-            gap = np.maximum(gap, WORST_GAP * question.scale)
+        if is_thorough and (lost := references[-1].mass_near_overflow()) > 1e-12:
+            gap = np.maximum(gap, max(lost, WORST_GAP) * question.scale)
         if np.all(gap <= WORST_GAP * question.scale) and "nan" not in question.text:
             question.value, question.error = value, gap
     return [question for question, _ in chosen]

@@ -264,9 +264,9 @@ class Reference:
         if self.fine.mean(1) == np.inf or abs(self.fine.log_evidence - self.coarse.log_evidence) > 1e-4:
             raise Untrusted("the evidence has not settled")
 
-    def meets_overflow(self) -> bool:
-        """Whether there is mass where an exp is about to leave the range of doubles, which cuts the density off."""
-        return any((self.fine.mass * (np.abs(e) > 600)).sum() > 1e-12 for e in self.fine.exponents)
+    def mass_near_overflow(self) -> float:
+        """The share where an exp is about to leave the range of doubles, which cuts the density off."""
+        return max(((self.fine.mass * (np.abs(e) > 600)).sum() for e in self.fine.exponents), default=0.0)
 
     def log_density(self, nodes: Values) -> Array:
         values = [axis.value(u) for axis, u in zip(self.axes, nodes)]

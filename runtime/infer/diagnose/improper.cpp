@@ -45,7 +45,11 @@ std::optional<std::pair<std::string, Span>> improper_direction(const Part& part,
   const auto coordinates = cloud.coordinates([&](const Unknown& u) { return axes.contains(u.node); }, most_axes);
   if (coordinates.empty() || cloud.likely.empty()) return std::nullopt;
   Reader reader(part, points, 0.0);
-  const Row start = cloud.row(cloud.likely.back());
+  Row start = cloud.row(cloud.likely.back());
+  // Draws that have run off to the end of the doubles leave no room for a ladder.
+  for (const Coordinate& coordinate : coordinates) {
+    if (double& x = start[coordinate.column]; x != 0) x = std::copysign(std::clamp(std::abs(x), 1e-60, 1e60), x);
+  }
   for (const std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
     if (!is_endless(ladder(reader, cloud, start, ray))) continue;
     const Coordinate& blamed = *std::ranges::find(coordinates, ray[0].column, &Coordinate::column);

@@ -154,7 +154,7 @@ void Lattice::weigh() {
     nodes_[k].weight /= total;
     nodes_[k].is_rough = rough[k];
     if (rough[k]) rough_weight_ += nodes_[k].weight;
-    tally.add(nodes_[k], &one, rough[k]);
+    tally.add(nodes_[k], &one, rough[k] || nodes_[k].is_on_thin_ridge);
   }
   spectrum_ = tally.spectrum(0, space_->dimension());
   total_ = tally.sum(0, space_->dimension(), space_->regime().is_complete);

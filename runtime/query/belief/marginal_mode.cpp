@@ -283,6 +283,14 @@ class SampledModeSearch {
     return {near[best], 0, fine.value(best), errors_of(fine).value(best) / fine.value(best)};
   }
 
+  // Between two of those the density may be nearly level, with its top at one end.
+  bool has_kinks() const {
+    const auto is_kink = [](const Expr& node) { return node.is(Op::abs) || node.is(Op::min) || node.is(Op::max); };
+    return std::ranges::any_of(belief_.posterior.fits(), [&](const auto& fit) {
+      return std::ranges::any_of(topological(std::array{fit->core.log_likelihood()}), is_kink);
+    });
+  }
+
   Top judged(Top top, double width) const {
     const double x = top.place, h = width / 2;
     const Expr slope = belief_.posterior.mean((bump(x + h, width) - bump(x - h, width)) / (2 * h));
@@ -293,7 +301,7 @@ class SampledModeSearch {
     const double skew = std::abs(sides.value(0) - sides.value(1)) / top.height;
     const bool is_at_end = std::min(x - quantiles_.front(), quantiles_.back() - x) < 2 * width;
     top.error = std::min(errors_of(slope).value() / std::abs(bend), 2 * width) +
-                width * (is_at_end ? 1 : 0.05 + std::min(2 * skew, 1.0));
+                width * (is_at_end ? 1 : (has_kinks() ? 0.3 : 0.05) + std::min(2 * skew, 1.0));
 
     const std::vector<double> places = grid(width);
     const Expr all = heights(Expr(places), width);

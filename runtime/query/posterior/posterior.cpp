@@ -218,8 +218,11 @@ Expr Posterior::covariance(const Expr& a, const Expr& b) const {
   const Expr from_a = a - finite_or_zero(Expr(mean_a->values)), from_b = b - finite_or_zero(Expr(mean_b->values));
   Expr moment = mean(same ? square(from_a) : from_a * from_b);
   // Far from 0, a mean may miss by enough to show in the spread about it.
-  if (!less(errors_of(moment), errors_of(mean_a) * errors_of(mean_b)).is_all(0))
-    moment = moment - finite_or_zero(mean(from_a) * mean(from_b));
+  if (!less(errors_of(moment), 10 * errors_of(mean_a) * errors_of(mean_b)).is_all(0)) {
+    const Expr miss_a = mean(from_a), miss_b = same ? miss_a : mean(from_b);
+    moment = moment - finite_or_zero(miss_a * miss_b);
+    moment = Expr(moment->values, (errors_of(moment) + finite_or_zero(errors_of(miss_a) * errors_of(miss_b)))->values);
+  }
   const Expr centres = abs(Expr(mean_a->values)) + abs(Expr(mean_b->values));
   return select(less(centres, infinity), moment, same ? centres : Expr(not_a_number));
 }

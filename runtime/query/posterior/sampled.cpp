@@ -74,7 +74,10 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
     for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
       findings.verdict.merge(judge(series, results[k], scrutiny, findings.diagnostics));
     }
-    const std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
+    std::vector<Sampled> better = correction ? statistic.of({column, corrected}) : results;
+    // The correction of a small chance may itself rest on a few heavy draws.
+    if (Diagnostics unused; correction && statistic.of_probability && purpose == Purpose::answer)
+      findings.verdict.merge(judge({column, corrected}, better[0], scrutiny, unused));
     for (std::size_t k = 0; k < results.size(); ++k) {
       findings.values.push_back(results[k].value);
       findings.errors.push_back(std::max(results[k].error, better[k].error) +

@@ -10,7 +10,7 @@
 namespace bmod {
 namespace {
 
-constexpr double enough_hits = 25, least_hits = 5;
+constexpr double enough_hits = 25, least_hits = 5, most_skew = 0.25;
 
 // Independent draws are cheap, so a search for something rare goes further with them than with chains.
 double rare_growth(std::size_t chains, double growth_so_far) {
@@ -36,8 +36,9 @@ double contributors(const Series& series) {
 
 // Draws that meet too few of the values on their long side also give too small an error. So it is the error at a mean
 // some two errors further that way.
-void allow_for_skew(const Series& series, Sampled& estimate) {
-  if (!(estimate.error > 0)) return;
+// Gives the skew of the mean, which is about 1 over the root of the number of draws that its error rests on.
+double allow_for_skew(const Series& series, Sampled& estimate) {
+  if (!(estimate.error > 0)) return 0;
   double squares = 0, cubes = 0;
   for (std::size_t i = 0; i < series.values.size(); ++i) {
     const double weight = series.weights.empty() ? 1 / static_cast<double>(series.values.size()) : series.weights[i];
@@ -45,16 +46,30 @@ void allow_for_skew(const Series& series, Sampled& estimate) {
     squares += term * term;
     cubes += term * term * term;
   }
-  if (squares > 0) estimate.error *= std::sqrt(1 + 2 * std::min(std::abs(cubes) / (squares * squares), 1.0));
+  if (!(squares > 0)) return 0;
+  estimate.error *= std::sqrt(1 + 2 * std::min(std::abs(cubes) / (squares * squares), 1.0));
+  return std::abs(cubes) / std::pow(squares, 1.5);
+}
+
+double misses(const Series& series) {
+  std::vector<double> rests(series.values.begin(), series.values.end());
+  for (double& rest : rests) rest = rest < 1 - 1e-9 ? 1 - rest : 0;
+  return contributors({rests, series.weights});
 }
 
 Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
   const double hits = contributors(series);
   // An event that every draw meets may still fail about as often as one draw in the run.
-  if (estimate.error == 0 && (estimate.value == 0 || estimate.value > 1 - 1e-9)) estimate.error = 1 / estimate.ess;
+  if ((estimate.error == 0 && estimate.value == 0) ||
+      (estimate.value > 1 - 1 / estimate.ess && misses(series) < enough_hits))
+    estimate.error = std::max(estimate.error, 1 / estimate.ess);
   // A few weighted hits may all be light ones, and agree with each other.
-  const bool is_weighted = series.chains == 0 && !series.weights.empty() && scrutiny.growth_so_far < 256;
+  const bool is_weighted = series.chains == 0 && !series.weights.empty();
   if (hits >= (is_weighted ? 8 : 1) * enough_hits) return {};
+  if (is_weighted && scrutiny.growth_so_far >= 256 && hits >= enough_hits) {
+    estimate.error *= 2;  // the heavier ones are then still to come
+    return {};
+  }
   Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
   if (hits < least_hits) {
     verdict.doubt = {fmt::format("the event is too rare to estimate: {} of {} draws met it",
@@ -165,12 +180,14 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   if (std::isnan(estimate.value) || (scrutiny.statistic.is_mean && std::isinf(estimate.value))) {
     return {not_finite_at_some_draws()};
   }
-  if (scrutiny.statistic.averages) allow_for_skew(series, estimate);
+  const double skew = scrutiny.statistic.averages ? allow_for_skew(series, estimate) : 0;
   Verdict verdict;
   if (scrutiny.statistic.of_probability) {
     verdict = judge_probability(series, estimate, scrutiny);
   } else if (scrutiny.statistic.is_mean) {
     verdict = judge_tails(series, estimate, scrutiny, diagnostics);
+  } else if (skew > most_skew && scrutiny.growth_so_far < 16) {
+    verdict.growth = 4;
   }
   verdict.merge(judge_far_quantile(estimate, scrutiny));
   verdict.merge(judge_branches(series, estimate, scrutiny));

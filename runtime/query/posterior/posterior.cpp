@@ -223,6 +223,7 @@ Expr Posterior::covariance(const Expr& a, const Expr& b) const {
     moment = moment - finite_or_zero(miss_a * miss_b);
     moment = Expr(moment->values, (errors_of(moment) + finite_or_zero(errors_of(miss_a) * errors_of(miss_b)))->values);
   }
+  if (same && moment.range().low < 0) moment = max(moment, 0);
   const Expr centres = abs(Expr(mean_a->values)) + abs(Expr(mean_b->values));
   return select(less(centres, infinity), moment, same ? centres : Expr(not_a_number));
 }

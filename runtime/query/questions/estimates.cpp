@@ -54,6 +54,8 @@ Value of_pairs(const QuestionCall& call, bool is_scaled) {
     // The variance of the product less its linear part is far smaller than the sum of three errors.
     const Expr scale_a = sqrt(fitted.variance(e[0])), scale_b = sqrt(fitted.variance(e[1])),
                r = moment / (scale_a * scale_b);
+    if (const Expr scales = concat({scale_a, scale_b}); !less(Expr(scales->values), errors_of(scales)).is_all(0))
+      cast_doubt(call.inference, {"one of the two varies by less than its error, so no correlation can be told"});
     if (const Expr exists(less(scale_a + scale_b, infinity)->values);
         !exists.is_all(1) && moment.range().high < infinity)
       return checked_moment(call, select(exists, r, select(equal(scale_a + scale_b, infinity), not_a_number, r)),

@@ -194,8 +194,16 @@ class Truncated final : public BuiltFamily {
     const Expr left = lower(dist).is_all(-infinity) ? 0.0 : height(a),
                right = upper(dist).is_all(infinity) ? 0.0 : height(b);
     const Expr shift = left - right;
-    return NormalMoments{centre + sd * shift,
-                         square(sd) * (1 + times_or_zero(left, a) - times_or_zero(right, b) - square(shift))};
+    const NormalMoments plain{centre + sd * shift,
+                              square(sd) * (1 + times_or_zero(left, a) - times_or_zero(right, b) - square(shift))};
+    // Far outside a bound those cancel, and the series for Mills's ratio serves.
+    constexpr double far = 30, out_of_reach = 40;
+    const Expr depth = max(a, -b);
+    if (dist.known() || !(depth.range().high > far)) return plain;
+    const Expr z = max(depth, far), u = 1 / square(z), is_far = both(less(far, depth), less(out_of_reach, z * (b - a)));
+    const Expr excess = sd / z * (1 + u * (-2 + u * (10 - 74 * u)));
+    return {select(is_far, select(less(0.0, a), lower(dist) + excess, upper(dist) - excess), plain.mean),
+            select(is_far, square(sd) * u * (1 + u * (-6 + u * (50 - 518 * u))), plain.variance)};
   }
 };
 

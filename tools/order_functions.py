@@ -25,8 +25,8 @@ def functions_called(bmod: Path, script: Path, flags: list[str]) -> set[str]:
             subprocess.run(command, capture_output=True, timeout=SHORT_RUN_S)
         except subprocess.TimeoutExpired:
             return set()
-        tracer = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no", f"--callgrind-out-file={calls}"]
-        subprocess.run([*tracer, *command], capture_output=True)
+        tracer = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]
+        subprocess.run([*tracer, f"--callgrind-out-file={calls}", *command], capture_output=True)
         return set(re.findall(r"^fn=([\w.]+)", calls.read_text(), re.MULTILINE))
 
 

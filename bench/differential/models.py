@@ -301,7 +301,8 @@ class Model:
                 return plain
             mean, sd = (term(parameter).at(v) for parameter in parameters)
             z, step = (bound - mean) / sd, (x - bound) / sd
-            return np.where(z > 0, -step * (z + step / 2) - np.log(sd * erfcx(z / 2 ** 0.5) * (np.pi / 2) ** 0.5), plain)
+            mills = erfcx(z / np.sqrt(2)) * np.sqrt(np.pi / 2)
+            return np.where(z > 0, -step * (z + step / 2) - np.log(sd * mills), plain)
 
         return Law(f"Truncated({whole.text}, lower={spelt(bound)})", log_density), as_rows(y)
 

@@ -205,8 +205,8 @@ class Posterior:
                     if heights[end] < max(1e-3, heights[inner] * (1 - 1e-9)):
                         raise Untrusted("a long tail")
                     return np.inf
-        if np.ndim(quantity) and any((sizes * (e > 600)).sum() > 1e-6 * sizes.sum()
-                                     for e in self.exponents):
+        near_overflow = ((sizes * (np.abs(e) > 600)).sum() for e in self.exponents)
+        if self.fineness > 1 and np.ndim(quantity) and max(near_overflow, default=0) > 1e-6 * sizes.sum():
             raise Untrusted("a tail that an overflow cuts off")
         return float((self.mass * quantity).sum())
 

@@ -323,18 +323,14 @@ class SampledModeSearch {
 
 Top unless_spiked(const Belief& belief, const Top& top) {
   if (belief.quantity.data->kind != Kind::unknown || !(top.height > 0 && top.height < infinity)) return top;
-  const double spread = belief.spread();
-  const std::vector<Spike> spikes = spikes_at_data(belief, spread);
-  if (spikes.empty() || !(spikes[0].density > top.height * (1.02 + 3 * top.slack)) ||
-      std::abs(spikes[0].place - top.place) <= top.error)
-    return top;
+  const std::vector<Spike> spikes = spikes_at_data(belief, top.height * (1.02 + 3 * top.slack));
+  if (spikes.empty() || std::abs(spikes[0].place - top.place) <= top.error) return top;
   if (spikes.size() > 1 && spikes[1].density > (1 - 1e-4) * spikes[0].density)
     doubt_uniqueness(belief, spikes[0].place, spikes[1].place);
   warn(belief.posterior.inference(),
-       {fmt::format("this mode is a narrow spike at a datum, where a scale shrinks to 0; the broad peak is near {:.6g}",
-                    top.place),
-        "ask for a median, or give the scale a prior that keeps it from 0"});
-  return {spikes[0].place, 1e-6 * spread};
+       {fmt::format("this mode is a narrow spike at a datum; the broad peak is near {:.6g}", top.place),
+        "a median says more of where the mass lies"});
+  return {spikes[0].place, spikes[0].error};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Where a scale may vanish and other rows can be written off, the density of a location has a spike at each datum. It
-// may hold too little mass for any quantile to show it.
+// Where other rows can be written off, the density of a location has a spike at each datum. It may hold too little mass
+// for any quantile to show it.
 #pragma once
 
 #include "runtime/query/belief/belief.hpp"
@@ -7,10 +7,10 @@
 namespace bmod {
 
 struct Spike {
-  double place, density;
+  double place, density, error;
 };
 
-// The highest first. `spread` is that of the quantity; no spike is taken to be narrower than a sliver of it.
-std::vector<Spike> spikes_at_data(const Belief& belief, double spread);
+// Those that rise above a density, the highest first.
+std::vector<Spike> spikes_at_data(const Belief& belief, double least_density);
 
 }  // namespace bmod

@@ -66,10 +66,7 @@ class Integrator : public Quadrature {
   }
 
   Estimates log_evidence() override {
-    // On a line the rule's own check is one number, which may be 0 by chance. Panels are cheap there.
-    if (const Lattice* lattice = rules_.lattice(0);
-        lattice && (space_.dimension() == 2 || !(rules_.nested().error() < 1e-8)))
-      return {{lattice->log_mass()}, {lattice->error()}};
+    if (const Lattice* lattice = rules_.lattice(0)) return {{lattice->log_mass()}, {lattice->error()}};
     return {{rules_.nested().log_mass()}, {rules_.nested().error() + unseen_}};
   }
 

@@ -1,6 +1,7 @@
 #include "runtime/infer/quadrature/rules.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
@@ -80,16 +81,26 @@ Rules::Rules(Space& space)
   if (std::ranges::count_if(summits_, has_weight) > most_nested_peaks) has_every_peak_ = false;
 }
 
+// On a line a lattice's own check may be 0 by chance, or its step may match a ripple. The next one shows either.
+bool Rules::is_confirmed(const Lattice& lattice) {
+  constexpr double finest_step = 0.037;
+  if (space_.dimension() > 1) return true;
+  next_.emplace(space_, summits_[0], steps_tried_ < steps.size() ? steps[steps_tried_] : finest_step);
+  return std::abs(next_->log_mass() - lattice.log_mass()) <=
+         1e-11 + 3 * (lattice.error() + std::min(next_->error(), 1e-8));
+}
+
 const Lattice* Rules::lattice(std::size_t level) {
   const std::size_t step_count = summits_.empty() ? 0 : space_.dimension() == 1 ? steps.size() : steps.size() - 1;
   while (lattices_.size() <= level && steps_tried_ < step_count) {
-    Lattice lattice(space_, summits_[0], steps[steps_tried_++]);
+    Lattice lattice = next_ ? *std::exchange(next_, std::nullopt) : Lattice(space_, summits_[0], steps[steps_tried_]);
+    ++steps_tried_;
     const auto is_missed = [&](const Summit& other) {
       return log_mass_of(other) + log_leverage(other, summits_[0]) > lattice.log_mass() - 26 && !lattice.covers(other);
     };
     if (lattice.rough_weight() > most_rough_weight || std::any_of(summits_.begin() + 1, summits_.end(), is_missed)) {
       steps_tried_ = step_count;
-    } else if (lattice.error() <= tolerances(is_costly_).mass) {
+    } else if (lattice.error() <= tolerances(is_costly_).mass && is_confirmed(lattice)) {
       lattices_.push_back(std::move(lattice));
     }
   }

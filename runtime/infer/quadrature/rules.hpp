@@ -31,6 +31,7 @@ class Rules {
   std::vector<LatticeCdf::Quantity> quantities(const Expr& e, std::size_t level);
 
  private:
+  bool is_confirmed(const Lattice& lattice);
   bool lines_agree();  // with the lattice, if there is one, about the whole mass
   std::vector<Sum> mean_by_lattice(const Expr& f, bool& is_broken);
   std::vector<Sum> chance_by_lattice(const Expr& comparison);
@@ -41,6 +42,7 @@ class Rules {
   Survey survey_;  // in one dimension
   std::vector<Summit> summits_;
   std::deque<Lattice> lattices_;
+  std::optional<Lattice> next_;  // laid as a check of the last
   std::map<std::size_t, LatticeCdf> cdfs_;
   std::size_t steps_tried_ = 0;
   std::optional<Nested> nested_;

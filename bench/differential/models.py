@@ -297,10 +297,12 @@ class Model:
         # Where the tail is tiny, the difference of the logs is all rounding.
         def log_density(x: Array, v: Values) -> Array:
             plain = np.where(tail(v) > -1e9, whole.log_density(x, v) - tail(v), np.nan)
-            if name != "Normal":
+            if name not in ("Normal", "Logistic"):
                 return plain
             mean, sd = (term(parameter).at(v) for parameter in parameters)
             z, step = (bound - mean) / sd, (x - bound) / sd
+            if name == "Logistic":
+                return np.where(z > 0, 2 * log_expit(z + step) - log_expit(z) - step - np.log(sd), plain)
             mills = erfcx(z / np.sqrt(2)) * np.sqrt(np.pi / 2)
             return np.where(z > 0, -step * (z + step / 2) - np.log(sd * mills), plain)
 

@@ -49,12 +49,16 @@ Statistics statistics_of(std::span<const double> column) {
 
 // As far as the cell's digits go, unless they are so few that chance would do as well.
 bool shows(double cell, double value, double range) {
-  double last_place = 1;
-  while (last_place > 1e-9 && std::abs(std::remainder(cell, last_place)) > 1e-11 * std::abs(cell)) last_place /= 10;
-  return std::abs(cell - value) <= std::min(0.51 * last_place, 0.05 * range) + 1e-12 * std::abs(value);
+  return std::abs(cell - value) <= std::min(0.51 * last_place_of(cell), 0.05 * range) + 1e-12 * std::abs(value);
 }
 
 }  // namespace
+
+double last_place_of(double x, double at_most) {
+  double place = at_most;
+  while (place > 1e-9 && std::abs(std::remainder(x, place)) > 1e-11 * std::abs(x)) place /= 10;
+  return place;
+}
 
 Naming naming_of(std::string_view label) {
   constexpr std::string_view breaks = " .,:;()[]*_-";

@@ -5,6 +5,8 @@
 
 namespace bmod {
 
+double last_place_of(double x, double at_most = 1);  // 0.01 for a number with two decimals
+
 enum class Naming : std::uint8_t { other, collective, total, mean, statistic };
 Naming naming_of(std::string_view label);
 

@@ -26,7 +26,7 @@ struct Tally {
     magnitude += std::abs(x);
     least = std::min(least, x);
     most = std::max(most, x);
-    while (last_place > 1e-9 && std::abs(std::remainder(x, last_place)) > 1e-11 * std::abs(x)) last_place /= 10;
+    last_place = last_place_of(x, last_place);
     ++count;
   }
 };

@@ -29,7 +29,9 @@ struct Unknown {
   ScopeId scope = script_scope;
   Role role = Role::declared;
   std::shared_ptr<const WholeChain> chain;  // of which this is the first wave, if any
+  bool has_prior_in_terms = false;          // a proper one, for which a flat one stands
 
+  bool has_improper_prior() const { return prior.is_improper() && !has_prior_in_terms; }
   std::string element_name(std::size_t position) const { return name + subscript(shape, position); }
 };
 

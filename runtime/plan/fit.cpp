@@ -65,8 +65,11 @@ bool ties_counts(const Part& declared, const Part& core) {
     return false;
   const auto has_own_counts = [](const Part& part) {
     const std::optional<OwnEffect> own = find_own_effect(part);
+    const auto stays_discrete = [](const Unknown& other) {
+      return has_discrete_prior(other) && (!is_label_array(other) || OwnIntegrals::suits(other));
+    };
     return own && has_discrete_prior(own->effect) && own->effect.node.size() > 1 &&
-           std::ranges::none_of(own->rest.unknowns, has_discrete_prior);
+           std::ranges::none_of(own->rest.unknowns, stays_discrete);
   };
   return has_own_counts(declared) && !has_own_counts(core);
 }

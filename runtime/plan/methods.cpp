@@ -62,7 +62,7 @@ double tempering_cost(std::size_t dimensions) { return 2.0 * default_draws * std
 bool sit_in_different_modes(const Fit& fit) {
   constexpr double far_apart = 1.1;  // in R-hat
   return (fit.sampler->diagnostics().r_hat.value_or(1) >= far_apart || unsettled_in(fit.sampler.get())) &&
-         std::ranges::none_of(fit.core.unknowns, &Dist::is_improper, &Unknown::prior);
+         std::ranges::none_of(fit.core.unknowns, &Unknown::has_improper_prior);
 }
 
 // The rows with words go from the most exact to the least. Their places seed the samplers.

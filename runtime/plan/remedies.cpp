@@ -74,7 +74,7 @@ void Remedies::list() {
   const Part& part = request_.part;
   const Settings& settings = request_.settings;
   untried_.emplace();
-  if (std::ranges::any_of(part.unknowns, &Dist::is_improper, &Unknown::prior) || settings.warmup ||
+  if (std::ranges::any_of(part.unknowns, &Unknown::has_improper_prior) || settings.warmup ||
       settings.draws.value_or(default_draws) < default_draws)
     return;
   const Unconstrained space(part);

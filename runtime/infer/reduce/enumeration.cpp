@@ -48,6 +48,7 @@ Reduction sum_out_once(const Part& part, Network network, Expr& edge_chance) {
     // The prior of a child that stays goes into the sum.
     if (is_child) network.log_densities.push_back(unknown.prior.log_density(unknown.node));
     reduction.rest.unknowns.push_back(is_child ? with_flat_prior(unknown, is_free) : unknown);
+    reduction.rest.unknowns.back().has_prior_in_terms |= is_child && unknown.prior.is_normalised();
   }
   for (const Term& term : part.terms) (mentions.in(term.expressions()) ? summed : reduction.rest).terms.push_back(term);
   for (const Term& term : summed.terms) network.log_densities.push_back(term.log_density());

@@ -147,12 +147,14 @@ void OwnIntegrals::lay_panels() {
 Expr OwnIntegrals::stride(std::size_t nodes) const { return ceil((below_ + above_ + 1) / static_cast<double>(nodes)); }
 
 // Every value if the peak is narrow. Of a wide and smooth one, every few values sum to the same but for rounding.
+// The least value is taken by itself, since a site that may be empty has a second peak there.
 void OwnIntegrals::lay_lattice() {
   constexpr double log_most = 17;
   const std::size_t n = x_.size();
   const Support support = effect_.prior.support();
-  const Expr lowest = ceil(support.lower);
-  const auto place = [&](const Expr& t) { return min(lowest + floor(exp(t) - 0.5), floor(support.upper)); };
+  least_ = broadcast(ceil(support.lower), n);
+  const Expr lowest = least_ + 1, highest = max(floor(support.upper), lowest);
+  const auto place = [&](const Expr& t) { return min(lowest + floor(exp(t) - 0.5), highest); };
   peak_ = place(by_halving(0, log_most, 14, n, [&](const Expr& t) {
     const Expr x = place(t);
     return less_equal(height_at(x), height_at(x + 1));  // so it goes up from counts too low for the data
@@ -166,7 +168,7 @@ void OwnIntegrals::lay_lattice() {
   below_ = min(reach_to(-1), peak_ - lowest);
   above_ = reach_to(1);
   const Expr step = stride(lattice_nodes), first = peak_ - below_;
-  std::vector<Expr> terms;
+  std::vector<Expr> terms{height_at(least_) - log(step)};
   for (std::size_t k = 0; k < lattice_nodes; ++k) terms.push_back(height_at(first + static_cast<double>(k) * step));
   log_means_ = logsumexp(by_element(std::move(terms)), n) + log(step);
 }
@@ -179,10 +181,10 @@ double OwnIntegrals::error_at(const Points& points) const {
   // Counts are summed over at least three times the range. For the rest the nodes spread out as a sinh.
   const Expr unit = is_count_ ? stride(2 * half / 3) : min(below_, above_) / 50;
   const Expr centre = is_count_ ? peak_ + floor((above_ - below_) / 2) : peak_;
-  Program rule(inputs, std::array{centre, broadcast(unit, n), log_means_});
+  const Expr apart = is_count_ ? exp(height_at(least_) - log_means_) : 0.0, edge = is_count_ ? least_ : -infinity;
+  Program rule(inputs, std::array{centre, broadcast(unit, n), log_means_, broadcast(apart, n), broadcast(edge, n)});
   inputs.push_back(x_);
   Program integrand(inputs, std::array{heights_});
-  const Expr lowest = effect_.prior.support().lower;
   std::vector<double> totals(groups * lanes), gaps(groups * lanes);
   for (std::size_t group = 0; group < groups; ++group) {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -191,9 +193,9 @@ double OwnIntegrals::error_at(const Points& points) const {
         rule.input()[i * lanes + lane] = integrand.input()[i * lanes + lane] = points.values[row * width + i];
     }
     rule.run();
-    const double *centres = rule.output(), *units = centres + cells, *logs = units + cells;
+    const double *centres = rule.output(), *units = centres + cells, *logs = units + cells, *edges = logs + 2 * cells;
     double* x = integrand.input() + width * lanes;
-    std::vector<double> ratios(cells);
+    std::vector<double> ratios(logs + cells, edges);
     for (int k = -half; k <= half; ++k) {
       poll_interrupt();
       const double offset = is_count_ ? k : std::sinh(k * spacing);
@@ -202,7 +204,7 @@ double OwnIntegrals::error_at(const Points& points) const {
       integrand.run();
       for (std::size_t i = 0; i < cells; ++i) {
         const double gap = integrand.output()[i] - logs[i];
-        if (gap > -50 && (!is_count_ || x[i] >= lowest.range().low)) ratios[i] += weight * units[i] * std::exp(gap);
+        if (gap > -50 && x[i] > edges[i]) ratios[i] += weight * units[i] * std::exp(gap);
       }
     }
     for (std::size_t i = 0; i < cells; ++i) {
@@ -219,16 +221,18 @@ void OwnIntegrals::recover(Reduction& reduction) const {
   cell.role = within.role = Unknown::Role::internal;
   cell.node = Expr::unknown(combine(x_.key(), key_of("cell")), n, {0, histogram_cells - 1, true});
   within.node = Expr::unknown(combine(x_.key(), key_of("within")), n, {0, 1});
-  // Half the cells of a real number lie on each side of its peak.
+  // Half the cells of a real number lie on each side of its peak. The first cell of a count is its least value.
   const auto side_of = [&](const Expr& place) { return select(less(place, histogram_cells / 2.0), below_, above_); };
+  const Expr width = is_count_ ? stride(histogram_cells - 1) : 1.0;
   const auto at = [&](const Expr& place) {
-    return is_count_ ? peak_ - below_ + floor(place * stride(histogram_cells))
+    return is_count_ ? select(less(place, 1.0), least_, peak_ - below_ + floor((place - 1) * width))
                      : peak_ + (place / (histogram_cells / 2.0) - 1) * side_of(place);
   };
   std::vector<double> numbers(histogram_cells);
   std::iota(numbers.begin(), numbers.end(), 0.0);
   std::vector<Expr> logits;
   for (const double k : numbers) logits.push_back(height_at(at(k + 0.5)) + (is_count_ ? 0.0 : log(side_of(k))));
+  logits[0] = logits[0] - log(width);
   cell.prior = make_choice(numbers, by_element(std::move(logits)), n);
   within.prior = make_dist(FamilyId::uniform, {0.0, 1.0}, n);
   reduction.definitions.emplace_back(effect_.node, Substitution(x_, at(cell.node + within.node))(value_));

@@ -39,6 +39,7 @@ class OwnIntegrals {
   bool is_count_;
   Expr x_, value_, heights_;  // the free coordinate or the count, the effect there, and the log integrand
   Expr peak_, top_, below_, above_;
+  Expr least_;  // of a count
   Expr log_means_;
 };
 

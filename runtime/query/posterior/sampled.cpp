@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "lang/base/run.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/forward.hpp"
@@ -197,7 +198,8 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
 
   const std::optional<Diagnostic>& doubt = findings.verdict.doubt;
   const bool is_unsettled = doubt && !statistic.of_probability && !settings_.tolerance;
-  if (!settings_.method && !settings_.draws && (is_unsettled || std::ranges::any_of(fits_, has_uneven_weights))) {
+  const bool may_refit = !settings_.method && !settings_.draws && !Run::current().deadline.is_up();
+  if (may_refit && (is_unsettled || std::ranges::any_of(fits_, has_uneven_weights))) {
     if (const std::optional<Posterior> again = by_second_fits()) {
       const Expr second = again->sampled(e, weight, statistic, purpose);
       const bool met_huge_values = findings.diagnostics.pareto_k && std::ranges::none_of(fits_, has_uneven_weights);

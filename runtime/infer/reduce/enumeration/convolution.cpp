@@ -9,34 +9,56 @@
 #include "runtime/infer/owners.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 #include "runtime/infer/reduce/enumeration/window.hpp"
+#include "stdlib/distributions/built/built.hpp"
 
 namespace bmod {
 namespace enumeration {
 namespace {
 
-// The log chances of 0, 1, 2, ...
-using LogChances = std::vector<double>;
-
-// What an element adds to the sum at each of its values, above the least that it can add.
+// What an element, or a sum of some, adds at each of its values, above the least that it can add.
 struct Addend {
-  std::vector<double> steps, log_chances;
+  std::vector<double> steps;
+  Expr log_chances;
+  std::vector<Addend> parts;  // of a sum
+  std::vector<Expr> rests;    // for each part, the log chances that those after it add 0, 1, 2, ...
   double reach() const { return std::ranges::max(steps); }
 };
-
-LogChances with_addend(const LogChances& sums, const Addend& addend) {
-  LogChances next(sums.size() + static_cast<std::size_t>(addend.reach()), -infinity);
-  for (std::size_t v = 0; v < addend.steps.size(); ++v) {
-    double* to = &next[static_cast<std::size_t>(addend.steps[v])];
-    for (std::size_t s = 0; s < sums.size() && addend.log_chances[v] > -infinity; ++s)
-      to[s] = apply(Op::logaddexp, to[s], sums[s] + addend.log_chances[v]);
-  }
-  return next;
-}
 
 std::vector<double> whole_numbers(double first, std::size_t count) {
   std::vector<double> values(count);
   std::iota(values.begin(), values.end(), first);
   return values;
+}
+
+// The log chances of the wanted sums of an addend and of a number that is 0, 1, 2, ... with the given log chances.
+Expr added(const Expr& log_chances, const Addend& addend, std::span<const double> wanted) {
+  poll_interrupt();
+  const auto none = static_cast<double>(log_chances.size());
+  Index rests;
+  rests.reserve(wanted.size() * addend.steps.size());
+  for (const double total : wanted) {
+    for (const double step : addend.steps) rests.push_back(total < step ? none : std::min(total - step, none));
+  }
+  const Expr ways =
+      gather(concat({log_chances, -infinity}), std::move(rests)) + tile(addend.log_chances, wanted.size());
+  return logsumexp(ways, wanted.size());
+}
+
+// Known chances are added one element at a time, which takes fewest cells. Others are worked out at every point, and
+// halves of like elements are one node: a hundred dice take a dozen steps.
+Addend sum_of(std::span<const Addend> elements, bool by_halves) {
+  Addend sum{{0.0}, 0.0};
+  for (std::size_t count = 0; !elements.empty(); elements = elements.subspan(count)) {
+    count = by_halves ? std::max<std::size_t>(elements.size() / 2, 1) : 1;
+    sum.parts.push_back(count == 1 ? elements[0] : sum_of(elements.first(count), by_halves));
+  }
+  sum.rests.resize(sum.parts.size());
+  for (std::size_t i = sum.parts.size(); i-- > 0;) {
+    sum.rests[i] = sum.log_chances;
+    sum.steps = whole_numbers(0, sum.steps.size() + static_cast<std::size_t>(sum.parts[i].reach()));
+    sum.log_chances = added(sum.rests[i], sum.parts[i], sum.steps);
+  }
+  return sum;
 }
 
 // The terms of a node that is one sum, or no expression.
@@ -53,8 +75,9 @@ class Convolution {
     constexpr std::size_t least_elements = 4, most_values = 2000;
     if (array.node.size() < least_elements || !has_discrete_prior(array)) return std::nullopt;
     const Dist& prior = array.prior;
-    if (prior.width != 1 || !prior.known() || !prior.has_density() || !prior.is_normalised() || is_unbounded(array))
-      return std::nullopt;
+    if (prior.width != 1 || !prior.has_density() || !prior.is_normalised() || is_unbounded(array)) return std::nullopt;
+    const auto is_labels = [](const Expr& parent) { return parent.size() > 1 && parent.range().whole; };
+    if (std::ranges::any_of(unknowns_in(prior.expressions()), is_labels)) return std::nullopt;  // a sum would tie them
     const Window window(array);
     if (window.support.values.empty() && window.width() > most_values) return std::nullopt;
     const KeySet dependent = dependent_nodes(roots, UnknownSet(array.node));
@@ -65,7 +88,7 @@ class Convolution {
       const auto sees_more = [&](const Expr& root) { return depends_on(hidden(root), array.node); };
       if (unknowns_in(terms).size() > 1 || std::ranges::any_of(roots, sees_more)) break;
       Convolution found(array, node, window.domain());
-      if (found.tabulate(terms) && found.convolve(least_cells)) return found;
+      if (found.tabulate(terms) && found.convolve(prior.known() ? least_cells : 0)) return found;
       break;
     }
     return std::nullopt;
@@ -73,31 +96,39 @@ class Convolution {
 
   const Expr& sum_node() const { return sum_; }
 
-  Unknown total() const {
-    const LogChances& all = tails_.back();
-    Unknown total = stand_in(sum_.key(), least_, all.size());
-    total.prior = make_choice(whole_numbers(least_, all.size()), Expr(all));
-    return total;
+  Unknown total() const { return total_among(whole_.steps, whole_.log_chances); }
+
+  // The part with the total in place of its k-th unknown. Totals that an event rules out are never worked out.
+  Part in_place_of(std::size_t k, const Part& part) const {
+    const Expr node = total().node;
+    const Substitution summed(sum_, node);
+    Part rest = part.rewritten(std::cref(summed));
+    const auto event = std::ranges::find_if(rest.terms, [&](const Term& term) {
+      return term.kind == Term::Kind::event && term.value.size() == 1 && depends_on(term.value, node) &&
+             unknowns_in(term.value).size() == 1;
+    });
+    std::vector<double> allowed = event != rest.terms.end() ? whole_.steps : std::vector<double>();
+    std::erase_if(allowed, [&](double sum) { return !Substitution(node, least_ + sum)(event->value).is_all(1); });
+    if (allowed.empty() || array_.prior.known()) {
+      rest.unknowns[k] = total();
+    } else {
+      const Expr log_chances = added(whole_.rests[0], whole_.parts[0], allowed);
+      rest.unknowns[k] = total_among(std::move(allowed), log_chances);
+      event->value = logsumexp(log_chances);
+      event->kind = Term::Kind::factor;
+    }
+    return rest;
   }
 
-  void recover(const Expr& total, Reduction& reduction) const {
-    Expr left = total - least_;
-    std::vector<Expr> ranks;
-    for (std::size_t i = 0; i < addends_.size(); ++i) {
-      const Expr steps(addends_[i].steps), after = pick(Expr(tails_[addends_.size() - 1 - i]), left - steps);
-      Unknown rank = stand_in(combine(sum_.key(), i), 0, domain_.size());
-      rank.prior = make_choice(whole_numbers(0, domain_.size()),
-                               Expr(addends_[i].log_chances) + select(less(-infinity, after), after, -infinity));
-      left = left - pick(steps, ranks.emplace_back(rank.node));
-      reduction.conditionals.push_back(std::move(rank));
-    }
-    for (Expr& rank : ranks) rank = pick(domain_, rank);
-    reduction.definitions.emplace_back(array_.node, concat(std::move(ranks)));
+  void recover(Reduction& reduction) const {
+    std::vector<Expr> values;
+    share_out(whole_, total().node - least_, values, reduction.conditionals);
+    reduction.definitions.emplace_back(array_.node, concat(std::move(values)));
   }
 
   std::string in_words() const {
     return fmt::format("`{}` enters only through a sum of {} independent terms: its {} values are found by convolution",
-                       array_.name, addends_.size(), tails_.back().size());
+                       array_.name, addends_.size(), whole_.steps.size());
   }
 
  private:
@@ -113,20 +144,38 @@ class Convolution {
             .role = Unknown::Role::internal};
   }
 
+  Unknown total_among(std::vector<double> sums, const Expr& log_chances) const {
+    for (double& sum : sums) sum += least_;
+    Unknown total = stand_in(sum_.key(), least_, whole_.steps.size());
+    total.prior = make_choice(std::move(sums), log_chances);
+    return total;
+  }
+
+  // Each part is drawn given what is left for it and for those after it.
+  void share_out(const Addend& sum, Expr left, std::vector<Expr>& values, std::vector<Unknown>& conditionals) const {
+    for (std::size_t i = 0; i < sum.parts.size(); ++i) {
+      const Addend& part = sum.parts[i];
+      const Expr steps(part.steps), after = pick(sum.rests[i], left - steps);
+      Unknown rank = stand_in(combine(sum_.key(), conditionals.size()), 0, steps.size());
+      rank.prior = make_choice(whole_numbers(0, steps.size()),
+                               part.log_chances + select(less(-infinity, after), after, -infinity));
+      conditionals.push_back(rank);
+      left = left - pick(steps, rank.node);
+      part.parts.empty() ? values.push_back(pick(domain_, rank.node))
+                         : share_out(part, rank.node, values, conditionals);
+    }
+  }
+
   // False unless each term is a whole number that rests on one element.
   bool tabulate(const Expr& terms) {
     const std::size_t n = addends_.size();
     const std::optional<Index> owner = owners(terms, array_.node);
     if (!owner) return false;
     for (const double value : domain_.values()) {
-      const Expr all = broadcast(value, n), log_chances = array_.prior.log_density(all);
-      const Expr added = scatter_add(Substitution(array_.node, all)(terms), *owner, n + 1);
-      if (!both(equal(added, floor(added)), less(abs(added), 1e9)).is_all(1)) return false;
-      least_ = added.value(n);
-      for (std::size_t i = 0; i < n; ++i) {
-        addends_[i].steps.push_back(added.value(i));
-        addends_[i].log_chances.push_back(log_chances.value(i));
-      }
+      const Expr each = scatter_add(Substitution(array_.node, broadcast(value, n))(terms), *owner, n + 1);
+      if (!both(equal(each, floor(each)), less(abs(each), 1e9)).is_all(1)) return false;
+      least_ = each.value(n);
+      for (std::size_t i = 0; i < n; ++i) addends_[i].steps.push_back(each.value(i));
     }
     for (Addend& addend : addends_) {
       const double least = std::ranges::min(addend.steps);
@@ -137,7 +186,7 @@ class Convolution {
   }
 
   bool convolve(double least_cells) {
-    constexpr double most_work = 5e7;
+    constexpr double most_work = 5e7, most_sums_at_each_point = 1300;
     const auto values = static_cast<double>(domain_.size());
     double sums = 1, work = 0, cells = 0;
     for (const Addend& addend : addends_) {
@@ -145,20 +194,19 @@ class Convolution {
       work += sums * values;
       cells += sums * sums * values;
     }
-    if (cells < least_cells || work > most_work) return false;
-    tails_ = {{0.0}};
-    for (auto addend = addends_.rbegin(); addend != addends_.rend(); ++addend) {
-      poll_interrupt();
-      tails_.push_back(with_addend(tails_.back(), *addend));
-    }
+    if (cells < least_cells || work > most_work || (!array_.prior.known() && sums > most_sums_at_each_point))
+      return false;
+    for (std::uint32_t i = 0; i < addends_.size(); ++i)
+      addends_[i].log_chances = with_count(array_.prior.take({i}), domain_.size()).log_density(domain_);
+    whole_ = sum_of(addends_, !array_.prior.known());
     return true;
   }
 
   Unknown array_;
   Expr sum_, domain_;
   std::vector<Addend> addends_;
-  double least_ = 0;               // of the sum
-  std::vector<LogChances> tails_;  // of the sum of the last 0, 1, 2, ... addends
+  Addend whole_;
+  double least_ = 0;  // of the sum
 };
 
 }  // namespace
@@ -172,11 +220,8 @@ Reduction convolve_sums(const Part& part) {
     if (!is_label_array(now.unknowns[k]) || now.unknowns[k].node.size() == 1) continue;
     const auto found = enumeration::Convolution::of(now.unknowns[k], now.expressions(), least_cells);
     if (!found) continue;
-    const Unknown total = found->total();
-    const Substitution summed(found->sum_node(), total.node);
-    reduction.rest = now.rewritten(std::cref(summed));
-    reduction.rest.unknowns[k] = total;
-    found->recover(total.node, reduction);
+    reduction.rest = found->in_place_of(k, now);
+    found->recover(reduction);
     reduction.working.emplace_back([words = found->in_words()] { return std::vector{words}; });
   }
   return reduction;
@@ -185,7 +230,7 @@ Reduction convolve_sums(const Part& part) {
 void convolve_sums(Expr& f, std::vector<Unknown>& discrete) {
   constexpr double least_cells = 1e5;
   for (Unknown& array : discrete) {
-    if (array.node.size() == 1) continue;
+    if (array.node.size() == 1 || !array.prior.known()) continue;
     const auto found = enumeration::Convolution::of(array, Integrand{f, discrete}.roots(), least_cells);
     if (!found) continue;
     array = found->total();

@@ -36,7 +36,7 @@ Named named(const Part& part, std::size_t column) {
 
 const Unknown* improper_prior(const Part& part) {
   const auto is_improper = [](const Unknown& unknown) {
-    return unknown.prior.is(FamilyId::flat) ? unknown.prior.is_improper() : !unknown.prior.is_normalised();
+    return unknown.prior.is(FamilyId::flat) ? unknown.has_improper_prior() : !unknown.prior.is_normalised();
   };
   const auto found = std::ranges::find_if(part.unknowns, is_improper);
   return found == part.unknowns.end() ? nullptr : &*found;

@@ -40,6 +40,12 @@ void poll_interrupt() {
   if (current_run->deadline.is_set()) current_run->deadline.enforce();
 }
 
+void for_each_stretch(std::size_t count, const Jobs::Job& pass) {
+  const std::size_t threads = current_run != nullptr ? std::min(current_run->threads, count / 2) : 1;
+  if (threads > 1) return Workers(threads).run(count, pass);
+  for (std::size_t k = 0; k < count; ++k) pass(k);
+}
+
 void count_work(std::uint64_t operations) {
   unreported_work += operations;
   work_since_clock += operations;

@@ -31,6 +31,7 @@ class Run {
   Deadline deadline;
   Living living;
   ThreadPool pool;
+  std::size_t threads = 1;             // for passes over long data
   std::atomic<std::uint64_t> work{0};  // of the scopes that have ended; see work_done
   // While set, an evaluation that turns out very costly, as a stiff ODE does, may give up and yield NaN.
   std::atomic<bool> is_impatient{false};
@@ -53,6 +54,9 @@ class RunScope {
  private:
   Run* before_;
 };
+
+// Calls `pass` with 0 to count - 1, on the threads of the current run if there is one. Each is a stretch of long data.
+void for_each_stretch(std::size_t count, const Jobs::Job& pass);
 
 // Budgets count work and not seconds, so that what a run decides does not depend on the machine or on a pause. The unit
 // is one simple operation on all the lanes of the kernel.

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "lang/base/run.hpp"
 #include "lang/graph/fold.hpp"
 #include "lang/graph/fractions.hpp"
 #include "lang/graph/known_logs.hpp"
@@ -25,7 +26,7 @@ void require(bool condition, const char* what) {
 // Four streams, so that hashing a long array is not one chain of multiplications. The bulk of a very long one gets the
 // lighter round of XXH64.
 template <typename T, typename Bits>
-Key key_of_array(const std::vector<T>& items, Bits bits) {
+Key key_of_array(std::span<const T> items, Bits bits) {
   std::array<Key, 4> streams{1, 2, 3, 4};
   constexpr std::size_t mixed_in_full = 1024;
   const auto stirred = [&](Key stream, T item) {
@@ -45,21 +46,33 @@ Key key_of_array(const std::vector<T>& items, Bits bits) {
   return items.size() == 1 ? streams[0] : combine(combine(streams[0], streams[1]), combine(streams[2], streams[3]));
 }
 
-// A block at a time, so that a long array comes from memory once.
-void describe_values(Node& node) {
-  constexpr std::size_t block = 1024;
-  const auto is_whole = [](double x) {
-    return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
-  };
+struct Contents {
+  Key key = 0;
   Range range{infinity, -infinity, true};
-  for (std::size_t first = 0; first < node.size; first += block) {
-    const std::span<const double> some = std::span(node.values).subspan(first, std::min(block, node.size - first));
-    const auto [low, high] = bounds_of(some);
-    range = hull(range, {low, high, range.whole && std::ranges::all_of(some, is_whole)});
-    node.holds_nan = node.holds_nan || (std::isnan(std::reduce(some.begin(), some.end())) &&
-                                        std::ranges::any_of(some, [](double x) { return std::isnan(x); }));
+  bool holds_nan = false;
+};
+
+// A stretch at a time, so that a long array comes from memory once.
+Contents contents_of(std::span<const double> values) {
+  constexpr std::size_t stretch = 1 << 15;
+  if (values.size() <= stretch) {
+    const auto is_whole = [](double x) {
+      return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
+    };
+    const auto [low, high] = bounds_of(values);
+    return {key_of_array(values, [](double value) { return std::bit_cast<Key>(value); }),
+            {low, high, std::ranges::all_of(values, is_whole)},
+            std::isnan(std::reduce(values.begin(), values.end())) &&
+                std::ranges::any_of(values, [](double x) { return std::isnan(x); })};
   }
-  node.range = range.low <= range.high ? range : Range{};
+  std::vector<Contents> parts((values.size() + stretch - 1) / stretch);
+  for_each_stretch(parts.size(), [&](std::size_t k) {
+    parts[k] = contents_of(values.subspan(k * stretch, std::min(stretch, values.size() - k * stretch)));
+  });
+  Contents all;
+  for (const Contents& part : parts)
+    all = {combine(all.key, part.key), hull(all.range, part.range), all.holds_nan || part.holds_nan};
+  return all;
 }
 
 // The range of a sum of between `fewest` and `most` such numbers.
@@ -109,7 +122,7 @@ Key key_of_node(const Node& node) {
   Key key = combine(static_cast<Key>(node.kind) << 16 | static_cast<Key>(node.op) << 8 | flags, node.size);
   for (const Expr& arg : node.args) key = combine(key, arg.key());
   if (d.rows != 0) key = combine(combine(key, d.rows), d.inner);
-  if (node.index) key = combine(key, key_of_array(*node.index, [](std::uint32_t i) { return i; }));
+  if (node.index) key = combine(key, key_of_array(std::span(*node.index), [](std::uint32_t i) { return i; }));
   if (node.special) key = combine(key, key_of(node.special->name));
   if (node.custom) key = combine(key, node.custom->key());
   return key;
@@ -263,9 +276,11 @@ Expr::Expr(double value) {
 
 Expr::Expr(std::vector<double> values, std::vector<double> errors) {
   Draft node = draft(Kind::constant, values.size(), {});
-  node->key = key_of_array(values, [](double value) { return std::bit_cast<Key>(value); });
   node->values = std::move(values);
-  describe_values(*node);
+  const Contents found = contents_of(node->values);
+  node->key = found.key;
+  node->range = found.range.low <= found.range.high ? found.range : Range{};
+  node->holds_nan = found.holds_nan;
   if (std::any_of(errors.begin(), errors.end(), [](double error) { return error != 0; })) {
     node->errors = std::move(errors);
   }

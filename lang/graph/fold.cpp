@@ -17,7 +17,8 @@ using dense::Numbers;
 double at(Numbers x, std::size_t i) { return x[x.size() == 1 ? 0 : i]; }
 
 // The commonest operations, without a choice among them at each element. False for any other.
-bool fold_plainly(Op op, Numbers a, Numbers b, std::span<double> out) {
+bool fold_plainly(Op op, std::span<const Numbers> args, std::span<double> out) {
+  const Numbers a = args.front(), b = args.back();
   const auto each = [&](auto f) {
     const std::size_t a_step = a.size() > 1 ? 1 : 0, b_step = b.size() > 1 ? 1 : 0;
     for (std::size_t i = 0; i < out.size(); ++i) out[i] = f(a[i * a_step], b[i * b_step]);
@@ -30,12 +31,16 @@ bool fold_plainly(Op op, Numbers a, Numbers b, std::span<double> out) {
     case Op::divide: return each(std::divides());
     case Op::square: return each([](double x, double) { return x * x; });
     case Op::exp: return each([](double x, double) { return std::exp(x); });
+    case Op::select:  // by an index, since a branch on data is often mispredicted
+      return args[1].size() == 1 && each([then = args[1][0]](double x, double otherwise) {
+               return std::isnan(x) ? x : std::array{otherwise, then}[x != 0 ? 1 : 0];
+             });
     default: return false;
   }
 }
 
 void fold_map(Op op, std::span<const Numbers> args, std::span<double> out) {
-  const bool is_done = fold_plainly(op, args[0], args.back(), out);
+  const bool is_done = fold_plainly(op, args, out);
   for (std::size_t i = 0; i < out.size(); ++i) {
     if (is_done && !std::isnan(out[i])) continue;  // a NaN may have to be `missing`
     out[i] = apply(op, at(args[0], i), args.size() > 1 ? at(args[1], i) : 0, args.size() > 2 ? at(args[2], i) : 0);

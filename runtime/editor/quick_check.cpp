@@ -131,7 +131,7 @@ void QuickCheck::name_columns(const Statement& statement, const std::filesystem:
   Arguments arguments;
   for (const Expression& argument : call.arguments())
     arguments.list.push_back({evaluate_alone(argument, *context_->script, *context_), argument.label});
-  const Value opening = opening_of(file, read_options(arguments.bind(read_signature), 1));
+  const Value opening = opening_of(file, read_options(arguments.bind(read_signature)));
   if (!opening.record()) return;
   Record table{.from_file = true};
   for (const std::string& column : opening.record()->names) table.add(column, std::make_shared<Fault>(Diagnostic(), 0));

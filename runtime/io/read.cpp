@@ -29,7 +29,7 @@ Value read_data(const std::filesystem::path& path, std::string_view shown_as, co
   const bool holds_json = is_json(extension_of(path), file.text());
   if (holds_json && has_table_options)
     throw Error("{} is JSON, to which sep=, decimal=, skip=, header= and na= do not apply", shown_as);
-  Value data = holds_json ? json::read_document(file, options.threads) : csv::read_table(file, options, warnings);
+  Value data = holds_json ? json::read_document(file) : csv::read_table(file, options, warnings);
   if (holds_json && !options.totals) data = without_totals(data, shown_as, warnings);
   check_spellings(data, warnings);
   return data;

@@ -4,7 +4,7 @@
 
 namespace bmod {
 
-ReadOptions read_options(const Bound& call, std::size_t threads) {
+ReadOptions read_options(const Bound& call) {
   const auto text = [&](std::string_view name) {
     return call.has(name) ? std::optional(call.string(name)) : std::nullopt;
   };
@@ -16,8 +16,7 @@ ReadOptions read_options(const Bound& call, std::size_t threads) {
                       .encoding = text("encoding"),
                       .skip = call.count("skip"),
                       .header = truth("header"),
-                      .totals = truth("totals").value_or(false),
-                      .threads = threads};
+                      .totals = truth("totals").value_or(false)};
   if (!call.has("na")) return options;
   const Array marks = call.array("na");
   if (!marks.data.known()) throw Error("{} must be known", call.what("na"));

@@ -16,12 +16,11 @@ struct ReadOptions {
   std::size_t skip = 0;
   std::optional<bool> header;  // unsaid, there is one, and it is not all numbers
   bool totals = false;         // whether rows that add up the others are kept
-  std::size_t threads = 1;
 
   auto operator<=>(const ReadOptions&) const = default;
 };
 
 // From arguments bound to `read_signature`.
-ReadOptions read_options(const Bound& call, std::size_t threads);
+ReadOptions read_options(const Bound& call);
 
 }  // namespace bmod

@@ -8,8 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
-#include "lang/base/interrupt.hpp"
+#include "lang/base/run.hpp"
 #include "lang/base/spelling.hpp"
 #include "runtime/io/descriptor.hpp"
 #include "runtime/io/formats.hpp"
@@ -156,16 +157,23 @@ TextFile::TextFile(std::string bytes, std::string_view name) : name_(name), owne
 void TextFile::check_text() {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   while (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
-  for (std::string_view rest = text_; !rest.empty();) {
+  const auto start_of = [&](std::size_t block) {
+    std::size_t start = std::min(block * block_size, text_.size());
+    while (start > 0 && start < text_.size() && (text_[start] & 0xC0) == 0x80) ++start;  // of a character
+    return start;
+  };
+  std::vector<std::size_t> line_feeds(text_.size() / block_size + 1);
+  for_each_stretch(line_feeds.size(), [&](std::size_t k) {
     poll_interrupt();
-    std::size_t end = std::min(block_size, rest.size());
-    while (end < rest.size() && (rest[end] & 0xC0) == 0x80) ++end;  // of a character
-    const std::string_view block = rest.substr(0, end);
+    const std::string_view block = text_.substr(start_of(k), start_of(k + 1) - start_of(k));
     if (!is_text(block)) throw not_text(text_, name_);
-    for (std::size_t i = block.find('\n'); i != block.npos; i = block.find('\n', i + 1)) ++line_feeds_;
-    rest.remove_prefix(block.size());
-    release_pages();
-  }
+    std::size_t count = 0;
+    for (std::size_t i = block.find('\n'); i != block.npos; i = block.find('\n', i + 1)) ++count;
+    line_feeds[k] = count;
+    if ((k + 1) % (most_bytes_held / block_size) == 0) release_pages();
+  });
+  line_feeds_ = std::reduce(line_feeds.begin(), line_feeds.end());
+  release_pages();
 }
 
 void TextFile::release_pages() const {

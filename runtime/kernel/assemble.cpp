@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t tile_cells = 320;  // 20 KiB, which leaves room in the first-level cache for the data
 constexpr std::size_t shortest_tile = 32, longest_tile = 128;
 constexpr std::size_t block_work = 200'000;  // cell operations that are worth waking a thread for
-constexpr std::size_t most_blocks = 32;
+constexpr std::size_t most_blocks = 64;
 
 void call_out(const Instruction& instruction, Tile tile) { instruction.callee->run(tile); }
 

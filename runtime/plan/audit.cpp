@@ -47,13 +47,12 @@ void audit(Fit& fit, Key seed) {
 // No mean moves by more sds than the sd of what is added to the log density.
 double shift_by_solves(const Fit& fit, Key seed) {
   constexpr std::size_t count = 16;
-  constexpr double tightening = 30;
   const std::vector<Expr> solves = solves_in(fit.core.expressions());
   if (solves.empty() || (!fit.quadrature && !fit.sampler)) return 0;
   Rng rng(seed);
   const Expr log_density = fit.core.log_prior() + fit.core.log_likelihood();
   std::vector<double> gaps =
-      values_at(closer_solves(solves, tightening)(log_density) - log_density, draws_of(fit, count, rng));
+      values_at(closer_solves(solves, telling_tightening)(log_density) - log_density, draws_of(fit, count, rng));
   std::erase_if(gaps, [](double gap) { return !std::isfinite(gap); });
   if (gaps.empty()) return 0;
   const auto [least, most] = std::ranges::minmax(gaps);

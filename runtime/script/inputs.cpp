@@ -56,8 +56,7 @@ Value Inputs::read(const std::filesystem::path& path, std::string_view shown_as,
   const std::uintmax_t size = std::filesystem::file_size(path, failure);
   if (failure) return read_data(path, shown_as, options, warnings);
   const auto written = std::filesystem::last_write_time(path, failure);
-  std::pair key(path, options);
-  key.second.threads = 1;
+  const std::pair key(path, options);
   const auto found = files_.find(key);
   if (found != files_.end() && found->second.written == written && found->second.size == size)
     return found->second.value;

@@ -18,7 +18,7 @@ Value read_form(const ir::Node& call, Frame& frame) {
   for (Argument& argument : arguments.list) argument.value = side_of(argument.value, Side::now);
   const Bound bound = arguments.bind(read_signature);
   Context& context = frame.context;
-  const ReadOptions options = read_options(bound, context.inference.settings.threads);
+  const ReadOptions options = read_options(bound);
   const std::string path = bound.string("path");
   return context.inputs.read(context.path_to_read(path, call.span()), path, options, context.inference.warnings);
 }

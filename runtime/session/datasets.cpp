@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lang/base/run.hpp"
 #include "lang/base/text.hpp"
 #include "lang/values/indexing.hpp"
 #include "runtime/io/json.hpp"
@@ -13,8 +14,8 @@ namespace bmod {
 Datasets::Datasets(std::span<const std::string> own_files, const std::string& group_column,
                    const InterpreterOptions& options, Files& files, std::vector<Diagnostic>& warnings)
     : files_(own_files.begin(), own_files.end()) {
-  for (const std::string& option : options.data_files)
-    shared_.push_back(read_data_option(option, options.threads, files, warnings));
+  Run::current().threads = options.threads;
+  for (const std::string& option : options.data_files) shared_.push_back(read_data_option(option, files, warnings));
   if (group_column.empty()) return;
   const auto holds_table = [](const DataValue& data) { return is_table(data.value); };
   auto found = std::find_if(shared_.rbegin(), shared_.rend(), [&](const DataValue& data) {
@@ -56,7 +57,7 @@ std::string Datasets::short_name(std::size_t k) const {
 std::vector<DataValue> Datasets::data(std::size_t k, Files& files, std::vector<Diagnostic>& warnings) const {
   std::vector<DataValue> all = shared_;
   if (!table_) {
-    all.push_back(read_data_option(files_[k], 1, files, warnings));
+    all.push_back(read_data_option(files_[k], files, warnings));
     return all;
   }
   std::vector<double> rows;

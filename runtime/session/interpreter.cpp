@@ -91,8 +91,7 @@ struct Interpreter::State {
     for (const auto& [name, text] : options.settings) take_setting(name, text);
     for (const std::string& text : options.assignments) take_assignment(text);
     for (const std::string& option : options.data_files) {
-      context.inputs.sources.push_back(
-          {read_data_option(option, inference.settings.threads, *context.files, inference.warnings)});
+      context.inputs.sources.push_back({read_data_option(option, *context.files, inference.warnings)});
     }
     for (const DataValue& data : options.data) context.inputs.sources.push_back({data});
   }
@@ -214,14 +213,13 @@ struct Interpreter::State {
   std::set<const Statement*> doubtful;  // questions that were asked before a redefinition
 };
 
-DataValue read_data_option(const std::string& option, std::size_t threads, Files& files,
-                           std::vector<Diagnostic>& warnings) {
+DataValue read_data_option(const std::string& option, Files& files, std::vector<Diagnostic>& warnings) {
   const std::size_t equals = option.find('=');
   const bool is_named =
       equals != std::string::npos && option.find_first_of("/.") > equals && !std::filesystem::exists(option);
   const std::string file = is_named ? option.substr(equals + 1) : option;
   files.will_read(file);
-  return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {.threads = threads}, warnings)};
+  return {file, is_named ? option.substr(0, equals) : "", read_data(file, file, {}, warnings)};
 }
 
 ParsedScript::ParsedScript(Source script)
@@ -229,7 +227,7 @@ ParsedScript::ParsedScript(Source script)
 
 Interpreter::Interpreter(InterpreterOptions options) : state_(std::make_unique<State>(options.depth)) {
   Context& context = state_->context;
-  context.inference.settings.threads = options.threads;
+  use_threads(options.threads);
   context.takes_shortcuts = options.takes_shortcuts;
   context.may_write_files = options.may_write_files;
   context.batch_member = options.batch_member;
@@ -292,7 +290,9 @@ void Interpreter::amend(const InterpreterOptions& more) {
   }
 }
 
-void Interpreter::use_threads(std::size_t threads) { state_->context.inference.settings.threads = threads; }
+void Interpreter::use_threads(std::size_t threads) {
+  Run::current().threads = state_->context.inference.settings.threads = threads;
+}
 void Interpreter::allow_writing(bool may_write_files) { state_->context.may_write_files = may_write_files; }
 void Interpreter::add_to_answers(AnswerExtras extras) { state_->context.extras = extras; }
 

@@ -60,8 +60,7 @@ struct ParsedScript {
 };
 
 // Reads FILE or NAME=FILE.
-DataValue read_data_option(const std::string& option, std::size_t threads, Files& files,
-                           std::vector<Diagnostic>& warnings);
+DataValue read_data_option(const std::string& option, Files& files, std::vector<Diagnostic>& warnings);
 
 // Every call needs a RunScope, always of one Run, and so does showing its answers. Sessions in different runs do not
 // meet.

@@ -61,13 +61,12 @@ void check_solved(const OdeProblem& problem, const Expr& solution) {
 // The errors of many steps add up, and chaos multiplies them. So a known problem is solved ever more closely, until
 // two solutions agree. What gap is left is the error.
 Expr confirmed(OdeProblem problem, Expr solution) {
-  constexpr double tightening = 30;
   const double allowed = 3 * problem.relative_tolerance, floor = problem.absolute_tolerance.value_or(0);
   const std::size_t n = problem.state.size(), rows = problem.times.size();
   const Expr met = abs(concat({Expr(problem.initial->values), Expr(solution->values)}));
   const Expr sizes = tile(reduce(Op::max, transpose(met, rows + 1, n), n), rows), largest = reduce(Op::max, sizes);
   for (Expr gaps;;) {
-    problem.relative_tolerance /= tightening;
+    problem.relative_tolerance /= telling_tightening;
     const Expr closer = problem.relative_tolerance < tightest_tolerance ? Expr() : solve_ode(problem);
     if (!closer || std::isnan(closer.values().back()))
       return gaps ? Expr(solution->values, (solution->errors.empty() ? gaps : gaps + Expr(solution->errors))->values)

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "lang/base/run.hpp"
 #include "runtime/io/json.hpp"
 #include "runtime/io/read.hpp"
 #include "runtime/io/write.hpp"
@@ -151,14 +152,16 @@ TEST_CASE_METHOD(Folder, "a long JSON array is read in pieces as it would be who
   while (many.size() < 400'000) many += item + ", ";
   const std::string text = "{\"a\": [], \"b\": [" + many + odd + ", " + many + item + "], \"c\": 1}";
   CAPTURE(item, odd);
-  CHECK((json_of(read("t.json", text, {.threads = 3})) == text));
+  Run::current().threads = 3;
+  CHECK((json_of(read("t.json", text)) == text));
 }
 
 TEST_CASE_METHOD(Folder, "a fault in a long JSON array is found at its place") {
   std::string many = "[";
   for (int line = 1; line <= 100'000; ++line) many += "1.25,\n";
   const std::string end = GENERATE("]", "x]", ",1]", "1}", "1] 2");
-  CHECK_THROWS_WITH(read("t.json", many + end, {.threads = 2}), Contains("line 100001"));
+  Run::current().threads = 2;
+  CHECK_THROWS_WITH(read("t.json", many + end), Contains("line 100001"));
 }
 
 TEST_CASE_METHOD(Folder, "what is written reads back the same") {

@@ -24,6 +24,7 @@ std::vector<Expr> solves_in(std::span<const Expr> roots);  // arguments first
 // Replaces each by one whose tolerances are so many times tighter, as far as a double allows.
 Substitution closer_solves(std::span<const Expr> solves, double tightening);
 constexpr double tightest_tolerance = 1e-14;
+constexpr double telling_tightening = 30;  // the gap to a solve that is so much closer stands for the error
 
 // A NaN with a payload of its own: it stands for a solution that may well exist, and so is no evidence.
 constexpr std::uint64_t given_up_bits = 0x7FF8'0000'004F'4445;

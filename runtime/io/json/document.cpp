@@ -7,8 +7,8 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/base/limits.hpp"
+#include "lang/base/run.hpp"
 #include "lang/base/spelling.hpp"
-#include "lang/base/workers.hpp"
 #include "runtime/io/json/long_arrays.hpp"
 #include "runtime/io/json/sequence.hpp"
 #include "runtime/io/json/tokens.hpp"
@@ -53,8 +53,7 @@ class Fields {
 class Reader {
  public:
   // `text` is a part of the file's.
-  Reader(const TextFile& file, std::string_view text, std::size_t threads = 1)
-      : file_(file), tokens_(text), threads_(threads) {}
+  Reader(const TextFile& file, std::string_view text) : file_(file), tokens_(text) {}
 
   Value read() {
     if (tokens_.rest().empty()) throw Error("{} is empty", file_.name());
@@ -218,7 +217,7 @@ class Reader {
     tokens_.skip(array.length);
     Sequence items(place);
     items.reserve(array.commas + 1);
-    Workers::for_short_jobs(array.pieces.size(), threads_)
+    Workers::for_short_jobs(array.pieces.size(), Run::current().threads)
         .map(
             array.pieces.size(), [&](std::size_t k) { return Reader(file_, array.pieces[k]).read_piece(place, depth); },
             [&](Sequence piece) { items.extend(std::move(piece)); });
@@ -275,7 +274,6 @@ class Reader {
 
   const TextFile& file_;
   Tokens tokens_;
-  std::size_t threads_;
   std::set<std::string> respelt_keys_;
 };
 
@@ -294,8 +292,8 @@ bool is_in_lines(const TextFile& file) {
 
 }  // namespace
 
-Value read_document(const TextFile& file, std::size_t threads) {
-  Reader reader(file, file.text(), threads);
+Value read_document(const TextFile& file) {
+  Reader reader(file, file.text());
   return is_in_lines(file) ? reader.read_lines() : reader.read();
 }
 

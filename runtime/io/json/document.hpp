@@ -7,6 +7,6 @@
 
 namespace bmod::json {
 
-Value read_document(const TextFile& file, std::size_t threads = 1);
+Value read_document(const TextFile& file);
 
 }  // namespace bmod::json

@@ -68,7 +68,6 @@ std::vector<Expr> estimates_in(std::span<const Expr> roots) {
 
 Expr with_inherited_error(Inference& inference, const Expr& found, std::span<const Expr> inexact,
                           const std::function<Expr(const Substitution&)>& ask) {
-  constexpr double tightening = 30;
   std::vector<Expr> solves, estimates;
   std::ranges::partition_copy(inexact, std::back_inserter(solves), std::back_inserter(estimates), is_solve);
   if (is_sampled(inference.provenance.method)) solves.clear();
@@ -89,7 +88,8 @@ Expr with_inherited_error(Inference& inference, const Expr& found, std::span<con
     is_followed = is_followed && largest;
     if (largest) inherited = inherited + largest;
   }
-  if (const auto effect = solves.empty() ? std::nullopt : effect_of(closer_solves(solves, tightening), found, ask))
+  if (const auto effect =
+          solves.empty() ? std::nullopt : effect_of(closer_solves(solves, telling_tightening), found, ask))
     inherited = inherited + 2 * *effect;
   inference.planner->account = std::move(account);
   inference.provenance = provenance;

@@ -21,7 +21,7 @@ struct Bernoulli {
 
   static Support support() { return integers_between(0, 1); }
   Expr log_density(const Expr& x) const {
-    if (chance.logit) return -softplus((1 - 2 * x) * chance.logit);
+    if (chance.logit) return -softplus((x.known() && !x->holds_nan ? select(x, -1.0, 1.0) : 1 - 2 * x) * chance.logit);
     if (const Expr probit = probit_within(chance.p)) return log_normal_cdf((2 * x - 1) * probit);
     const bool one_log_is_cheaper =
         !chance.p.known() && chance.p.size() > 1 && chance.p->kind != Kind::gather && !has_log_complement(chance.p);

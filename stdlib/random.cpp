@@ -17,7 +17,6 @@ namespace {
 // exact (Devroye, "Non-Uniform Random Variate Generation", chapter X).
 constexpr double largest_direct_count = 1e8;
 // Beyond this, rounding hides all that a Normal leaves out.
-constexpr double largest_whole = 0x1p53;
 
 }  // namespace
 
@@ -70,7 +69,7 @@ double Rng::log_gamma(double shape) {
 
 double Rng::poisson(double rate) {
   if (!(rate > 0) || std::isinf(rate)) return rate >= 0 ? rate : not_a_number;
-  if (rate > largest_whole) return std::round(rate + std::sqrt(rate) * normal());
+  if (rate > largest_count) return std::round(rate + std::sqrt(rate) * normal());
   if (rate > largest_direct_count) {
     const double events = std::floor(rate - 4 * std::sqrt(rate)), time = gamma(events);
     return time < rate ? events + poisson(rate - time) : binomial(events - 1, rate / time);
@@ -91,7 +90,7 @@ double Rng::binomial(double n, double p) {
     }
   }
   if (n > largest_direct_count) {
-    if (n * p > largest_whole) return std::round(n * p + std::sqrt(n * p * (1 - p)) * normal());
+    if (n * p > largest_count) return std::round(n * p + std::sqrt(n * p * (1 - p)) * normal());
     // The trials are uniform numbers below p. The one of this rank is drawn, and the rest lie on either side of it.
     const double rank = std::floor(n * p), below = gamma(rank), x = below / (below + gamma(n - rank + 1));
     return x < p ? rank + binomial(n - rank, (p - x) / (1 - x)) : rank - 1 - binomial(rank - 1, (x - p) / x);

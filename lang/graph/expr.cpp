@@ -57,7 +57,7 @@ Contents contents_of(std::span<const double> values) {
   constexpr std::size_t stretch = 1 << 15;
   if (values.size() <= stretch) {
     const auto is_whole = [](double x) {
-      return !(std::abs(x) < 0x1p53) || x == static_cast<double>(static_cast<std::int64_t>(x));
+      return !(std::abs(x) < largest_count) || x == static_cast<double>(static_cast<std::int64_t>(x));
     };
     const auto [low, high] = bounds_of(values);
     return {key_of_array(values, [](double value) { return std::bit_cast<Key>(value); }),

@@ -8,6 +8,7 @@ namespace bmod {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr double largest_count = 0x1p53;  // beyond it a double skips whole numbers
 
 // Matrices are stored row by row. A flag says that the argument is stored as the transpose of what is used.
 struct Dimensions {

@@ -151,7 +151,7 @@ void refuse_lost_digits(const Value& dividend) {
   const Array* array = dividend.boxed_array();
   if (single ? single->element == Element::text : !array || array->element == Element::text) return;
   for (const double x : single ? std::span(&single->value, 1) : array->data.values()) {
-    if (std::abs(x) <= 0x1p53 || !std::isfinite(x)) continue;
+    if (std::abs(x) <= largest_count || !std::isfinite(x)) continue;
     throw Error("`%` needs the last digits of {}, but beyond 2^53 they are rounded away", written(x))
         .hint("take the remainder after each step, so that the numbers stay smaller");
   }
@@ -262,7 +262,7 @@ std::pair<double, double> range_ends(const Value& first, const Value& last) {
     if (!value.known()) throw NeedsKnownValue("the ends of a range must be known: no length may depend on an unknown");
     const double number = value.number("each end of a range");
     if (const auto whole = whole_number(number)) return static_cast<double>(*whole);
-    if (std::abs(number) > 0x1p53) limits::check_array_size(std::abs(number));
+    if (std::abs(number) > largest_count) limits::check_array_size(std::abs(number));
     throw Error("the ends of a range must be whole numbers, but one is {}", written(number))
         .hint("linspace(a, b, n) gives evenly spaced numbers, and a <= x <= b tests an interval");
   };

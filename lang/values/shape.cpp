@@ -58,7 +58,7 @@ std::string written(double value, Element element) {
 std::optional<std::int64_t> whole_number(double value) {
   const double nearest = std::nearbyint(value);
   const double slack = std::min(1e-12 * std::max(1.0, std::abs(value)), 1e-3);
-  if (!(std::abs(nearest) <= 0x1p53 && std::abs(value - nearest) <= slack)) return std::nullopt;
+  if (!(std::abs(nearest) <= largest_count && std::abs(value - nearest) <= slack)) return std::nullopt;
   return static_cast<std::int64_t>(nearest);
 }
 

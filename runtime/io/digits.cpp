@@ -43,7 +43,7 @@ int magnitude_of(double x) { return x == 0 ? 0 : static_cast<int>(std::floor(std
 std::string spelling_of(double number) {
   if (std::abs(number) < 1e15 && number == std::floor(number)) return std::to_string(static_cast<std::int64_t>(number));
   const std::string shortest = std::isnan(number) ? "nan" : fmt::format("{}", number);
-  return std::abs(number) > 0x1p53 && std::abs(number) < 1e16 ? shortest + ".0" : shortest;
+  return std::abs(number) > largest_count && std::abs(number) < 1e16 ? shortest + ".0" : shortest;
 }
 
 std::string in_decimals(double value, int place) {

@@ -20,7 +20,9 @@ struct Subject {
 };
 
 // Beyond 2^53 a double cannot count one more trial, so sums over the counts go wrong.
-bool is_uncountable(const Parameter& parameter, double x) { return parameter.domain == Domain::count && x > 0x1p53; }
+bool is_uncountable(const Parameter& parameter, double x) {
+  return parameter.domain == Domain::count && x > largest_count;
+}
 
 void check_each_number(const Subject& subject, const Array& array) {
   const DomainRule& rule = rule_of(subject.parameter.domain);

@@ -16,9 +16,15 @@ constexpr double thin = 1e-3;        // a scale, over the spread of the location
 constexpr double usual_width = 2.5;  // of a peak, in scales
 
 struct Residual {
-  Expr gap, scale;  // the datum less its location, and what that is measured in
+  Expr gap, part;  // the datum less its location, and that or its size or square
 
   explicit operator bool() const { return static_cast<bool>(gap); }
+
+  // What the gap is measured in, where `node` is the multiple of `part`.
+  Expr scale_in(const Expr& node) const {
+    const Expr scale = 1 / abs(Substitution(part, broadcast(1.0, part.size()))(node));
+    return part.is(Op::square) ? sqrt(scale / 2) : scale;
+  }
 };
 
 // The node may be the one over the other, or a multiple of its size or its square. Both are unknown.
@@ -32,9 +38,7 @@ Residual residual_in(const Expr& node) {
     const Expr& bare = top.is(Op::negate) ? top.arg(0) : top.is(Op::multiply) && top.arg(0).known() ? top.arg(1) : top;
     const bool is_even = (bare.is(Op::square) || bare.is(Op::abs)) && is_gap(bare.arg(0));
     if (other.known() || !(is_even || (k == 0 && is_gap(top) && other.range().low >= 0))) continue;
-    const Expr& part = is_even ? bare : top;
-    const Expr scale = 1 / abs(Substitution(part, broadcast(1.0, part.size()))(node));
-    return {is_even ? bare.arg(0) : top, part.is(Op::square) ? sqrt(scale / 2) : scale};
+    return is_even ? Residual{bare.arg(0), bare} : Residual{top, top};
   }
   return {};
 }
@@ -56,7 +60,7 @@ class Needles {
       elements_.push_back(k * scaled.size() / count + k % (scaled.size() / count));
     const Residual residual = residual_in(scaled);
     gaps_ = values_at(narrow(residual.gap, elements_), draws);
-    scales_ = values_at(narrow(broadcast(residual.scale, scaled.size()), elements_), draws);
+    scales_ = values_at(narrow(broadcast(residual.scale_in(scaled), scaled.size()), elements_), draws);
   }
 
   // What they should add to the mass of the draws, less what the draws show of them, with room for the noise of both.

@@ -120,7 +120,7 @@ std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,
 }
 
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {
-  constexpr double largest_count = 0x1p53, negligible_share = 1e-3;
+  constexpr double negligible_share = 1e-3;
   const auto may_be_huge = [&](const Expr& x) {
     return x.range().whole && std::max(x.range().high, -x.range().low) > largest_count;
   };

@@ -95,6 +95,7 @@ class Climb {
       : options_(&options), trial_(start.begin(), start.end()) {}
 
   bool is_done() const { return is_done_; }
+  bool is_at_top() const { return is_done_ && is_level_; }
   const std::vector<double>& trial() const { return trial_; }
 
   void receive(std::span<const double> slopes) {
@@ -232,6 +233,10 @@ std::vector<Summit> climb(const Surface& surface, std::span<const double> starts
       busy[lane]->receive(row_of(slopes, d + 1, lane));
       highest = std::max(highest, busy[lane]->height());
       busy[lane]->stop_if_hopeless(std::max(highest, options.known_height));
+    }
+    if (options.ends_at_first_top && std::ranges::any_of(busy, &Climb::is_at_top)) {
+      climbs.erase(climbs.begin() + static_cast<std::ptrdiff_t>(next), climbs.end());
+      break;
     }
     if (budget.is_spent()) busy.clear();
   }

@@ -22,6 +22,7 @@ struct ClimbOptions {
   bool only_for_a_start = false;    // then points that are very costly to evaluate may be passed over
   double known_height = -infinity;  // of the best peak so far
   std::vector<double> units;        // without scales: of each coordinate, if a step of 1 would be lost in some
+  bool ends_at_first_top = false;   // the other climbs then stay where they are, or do not begin
 };
 
 // Sets Run::is_impatient until the end of the block.

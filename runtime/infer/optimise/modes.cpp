@@ -70,6 +70,13 @@ std::vector<Mode> find_modes(const Surface& surface, std::span<const double> sta
   return modes_at(surface, climb(surface, starts, options_for(limits)), limits);
 }
 
+Mode find_only_mode(const Surface& surface, std::span<const double> starts, SearchLimits limits) {
+  ClimbOptions options = options_for(limits);
+  options.ends_at_first_top = true;
+  options.tolerance = 1e-3;  // Newton's steps do the rest
+  return modes_at(surface, {std::ranges::max(climb(surface, starts, options), {}, &Summit::height)}, limits)[0];
+}
+
 Modes find_all_modes(const Landscape& landscape, std::span<const double> starts, SearchLimits limits, Rng& rng) {
   const double margin = 10 + static_cast<double>(landscape.surface.dimension) / 2;
   Exploration found = explore(landscape, starts, options_for(limits), margin, rng);

@@ -41,6 +41,9 @@ struct SearchLimits {
 // Climbs from each start, eight at a time, and gives the distinct ends, highest first.
 std::vector<Mode> find_modes(const Surface& surface, std::span<const double> starts, SearchLimits limits = {});
 
+// Of a concave log density, where the first climb to arrive is enough.
+Mode find_only_mode(const Surface& surface, std::span<const double> starts, SearchLimits limits);
+
 struct Modes {
   std::vector<Mode> modes;
   bool is_complete = true;  // the search had stopped finding new ones

@@ -77,9 +77,10 @@ Claim<NormalFit> NormalFit::claim(const SamplerRequest& request, SearchLimits li
   const std::vector<double> starts =
       scattered_starts(part, fit.space, fit.surface, affordable_starts(log_density, d), rng);
   fit.is_concave = bmod::is_concave(log_density);
-  Modes found{fit.is_concave ? find_modes(fit.surface, starts, limits) : std::vector<Mode>()};
+  Modes found;
+  if (fit.is_concave) found.modes = {find_only_mode(fit.surface, starts, limits)};
   // Climbs can stall even on a single hill, if it is very wide.
-  if (found.modes.size() != 1 || !is_hill(found.modes[0]))
+  if (found.modes.empty() || !is_hill(found.modes[0]))
     found = find_all_modes({part, fit.space, fit.surface}, starts, limits, rng);
   // If these draws fail, chains go on from what this search has found as well as from their own.
   for (const Mode& mode : std::span(found.modes).first(std::min(found.modes.size(), lanes))) {

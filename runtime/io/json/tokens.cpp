@@ -8,6 +8,8 @@
 #include <tao/pegtl/memory_input.hpp>
 #include <tao/pegtl/parse.hpp>
 
+#include "lang/numeric/numbers.hpp"
+
 namespace bmod::json {
 namespace {
 
@@ -60,7 +62,7 @@ bool Tokens::take(char mark) {
     if (next != last && *next <= ' ') next = after<Blanks>(next, last);
     double value = 0;
     const auto [end, error] = fast_float::from_chars(next, last, value);
-    if (error != std::errc() || !(std::abs(value) < 0x1p53)) break;
+    if (error != std::errc() || !(std::abs(value) < largest_count)) break;
     const bool goes_on = end != last && *end == ',';
     if (!goes_on && after<Word>(end, last) != end) break;
     numbers[count++] = value;

@@ -25,7 +25,7 @@ std::span<const double> exact_numbers(const Value* value) {
     case Operator::subtract: return {a - b};
     case Operator::multiply: return {a * b};
     case Operator::divide: return {a / b};
-    case Operator::modulo: return std::abs(a) <= 0x1p53 ? Scalar{apply(Op::modulo, a, b)} : no_number;
+    case Operator::modulo: return std::abs(a) <= largest_count ? Scalar{apply(Op::modulo, a, b)} : no_number;
     case Operator::power: return {apply(Op::power, a, b)};
     case Operator::equal: return truth(a == b);
     case Operator::not_equal: return truth(a != b);

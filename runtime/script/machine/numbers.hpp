@@ -17,7 +17,7 @@ constexpr Scalar no_number{std::numeric_limits<double>::quiet_NaN()};
 }
 
 inline bool is_whole(double x) {
-  return std::abs(x) <= 0x1p53 && x == static_cast<double>(static_cast<std::int64_t>(x));
+  return std::abs(x) <= largest_count && x == static_cast<double>(static_cast<std::int64_t>(x));
 }
 
 Scalar on_numbers(Operator op, Scalar left, Scalar right);

@@ -142,7 +142,7 @@ bool are_numbers(std::span<const Value> kept) {
         const ir::Node* const clause = at[at->jump - 1].node;
         const double first = kept(slots, at->slot), end = kept(slots, at->slot + 1);
         // A long loop on the graph is left for a scan, and an endless one to be refused.
-        if (!is_whole(first) || !is_whole(end) || end >= 0x1p53 ||
+        if (!is_whole(first) || !is_whole(end) || end >= largest_count ||
             end - first >= (calls.is_on_numbers ? limits::call_steps : least_for_a_scan))
           break;
         put(slots[clause ? clause->slot : at->slot + 1], {clause ? first : static_cast<double>(earlier_.size())});

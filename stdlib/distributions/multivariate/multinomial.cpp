@@ -59,7 +59,7 @@ class Multinomial final : public Counts {
   // From just below the mean, each trial that is left goes where it raises the mass most (Finucan's method).
   Expr mode(const Dist& dist) const override {
     if (!dist.known() || !is_valid(dist).is_all(1)) return {};
-    if (n(dist).range().high > 0x1p53) return {};  // a double cannot count one more trial
+    if (n(dist).range().high > largest_count) return {};  // a double cannot count one more trial
     const Expr start = floor(mean(dist) * (1 - 2 * sum_tolerance)), left = n(dist) - row_sums(start, dist.width);
     std::vector<double> counts(start.values().begin(), start.values().end());
     for (std::size_t i = 0; i < dist.count; ++i) {

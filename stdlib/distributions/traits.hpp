@@ -15,6 +15,7 @@ enum class FamilyId : std::uint8_t {
   beta_negative_binomial,
   binomial,
   categorical,
+  cauchy,
   chi_squared,
   choice,
   dirichlet,

@@ -58,7 +58,9 @@ double misses(const Series& series) {
 }
 
 Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
-  const double hits = contributors(series);
+  // A chain that has met an event often meets it again at once.
+  const double independent = series.chains > 0 ? std::min(estimate.ess / std::ssize(series.values), 1.0) : 1;
+  const double met = contributors(series), hits = met * independent;
   // An event that every draw meets may still fail about as often as one draw in the run.
   if ((estimate.error == 0 && estimate.value == 0) ||
       (estimate.value > 1 - 1 / estimate.ess && misses(series) < enough_hits))
@@ -70,10 +72,11 @@ Verdict judge_probability(const Series& series, Sampled& estimate, const Scrutin
     estimate.error *= 2;  // the heavier ones are then still to come
     return {};
   }
+  if (series.chains > 0) estimate.error *= 2;  // a few short visits do not show the long ones
   Verdict verdict{.growth = rare_growth(series.chains, scrutiny.growth_so_far)};
   if (hits < least_hits) {
     verdict.doubt = {fmt::format("the event is too rare to estimate: {} of {} draws met it",
-                                 hits == 0 ? "none" : fmt::format("about {:.0f}", hits), series.values.size()),
+                                 met == 0 ? "none" : fmt::format("about {:.0f}", met), series.values.size()),
                      "its probability is small, but these draws cannot say how small"};
   }
   return verdict;

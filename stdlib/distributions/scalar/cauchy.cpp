@@ -10,7 +10,7 @@ using std::numbers::pi;
 struct Cauchy {
   Expr loc, scale;
   static constexpr std::string_view name = "Cauchy";
-  static constexpr Traits traits{.location = "loc", .scale = "scale", .has_power_tail = true};
+  static constexpr Traits traits{.id = FamilyId::cauchy, .location = "loc", .scale = "scale", .has_power_tail = true};
   static constexpr std::array parameters{Parameter{"loc", Domain::real}, Parameter{"scale", Domain::positive}};
 
   static Support support() { return {}; }

@@ -48,6 +48,30 @@ std::vector<double> few_values_of(const Support& support) {
   return values;
 }
 
+// The prior of the variance under which a Normal has the standard form of this distribution, if there is one.
+std::optional<Dist> variance_behind(const Dist& prior) {
+  if (prior.is(FamilyId::laplace)) return make_dist(FamilyId::exponential, {0.5}, prior.count);
+  if (!prior.is(FamilyId::student_t) && !prior.is(FamilyId::cauchy)) return std::nullopt;
+  const Expr half = prior.is(FamilyId::cauchy) ? 0.5 : prior.parameter("df") / 2;
+  return make_dist(FamilyId::inverse_gamma, {half, half}, prior.count);
+}
+
+// Heavy-tailed coefficients become Normal ones, each with a variance of its own.
+Part with_normal_slabs(Part part) {
+  std::vector<Unknown> unknowns;
+  for (Unknown& slab : part.unknowns) {
+    const std::size_t n = slab.node.size();
+    if (const std::optional<Dist> prior = n < least_columns ? std::nullopt : variance_behind(slab.prior)) {
+      Unknown& variance = unknowns.emplace_back(slab);
+      variance.node = Expr::unknown(combine(slab.node.key(), key_of("variance")), n, {0, infinity});
+      variance.prior = *prior;
+      slab.prior = make_dist(FamilyId::normal, {slab.prior.location(), slab.prior.scale() * sqrt(variance.node)}, n);
+    }
+    unknowns.push_back(std::move(slab));
+  }
+  return {std::move(unknowns), std::move(part.terms)};
+}
+
 class Reader {
  public:
   explicit Reader(const Part& part) : part_(part) {}
@@ -291,7 +315,12 @@ std::vector<Expr> Regression::state() const {
 std::optional<Regression> find_regression(const Part& declared) {
   if (!may_have_locals(declared)) return std::nullopt;
   const Reduction unmixed = unmix_priors(declared, Unmix::normals_too);
-  return Reader(unmixed.removed_any() ? unmixed.rest : declared).read(unmixed.defined()(concat(declared.nodes())));
+  const Part& part = unmixed.removed_any() ? unmixed.rest : declared;
+  const Expr values = unmixed.defined()(concat(declared.nodes()));
+  if (std::optional<Regression> found = Reader(part).read(values)) return found;
+  // Without switches the gradient does better.
+  if (std::ranges::none_of(part.unknowns, is_label_array)) return std::nullopt;
+  return Reader(with_normal_slabs(part)).read(values);
 }
 
 }  // namespace bmod::shrinkage

@@ -120,7 +120,7 @@ char* bmod_page_preview(bmod_session* session, const char* file) {
     std::vector<std::string> columns;
     session->call([&] {
       std::vector<Diagnostic> warnings;
-      const DataValue data = read_data_option(std::string("d=") + file, 1, session->interpreter->files(), warnings);
+      const DataValue data = read_data_option(std::string("d=") + file, session->interpreter->files(), warnings);
       for (const Diagnostic& warning : warnings) session->warn(warning);
       add_to_preview("", data.value, columns);
     });

@@ -95,11 +95,18 @@ bool is_rounded(Denominator d) { return d != 0 && !std::has_single_bit(d); }
 
 Expr multiples(const Expr& x, Denominator d) { return map(Op::round, {x * static_cast<double>(d)}); }
 
+// 0.55 * 100 is not 55.
+Expr with_known_snapped(Op op, std::span<const Expr> args, Denominator d) {
+  const std::size_t k = args[0].known() ? 0 : 1;
+  const Expr snapped = d == 0 ? args[k] : nearest_multiples(args[k], d);
+  return snapped.key() == args[k].key() ? Expr() : map(op, {k == 0 ? snapped : args[0], k == 0 ? args[1] : snapped});
+}
+
 // A known bound that x can tie with moves half a step, so that x stays as the exact methods can read it.
 Expr with_bound_moved(Op op, std::span<const Expr> args) {
   const std::size_t k = args[0].known() ? 0 : 1;
   const Denominator d = DenominatorSearch().of(args[1 - k]);
-  if (!is_rounded(d)) return {};
+  if (!is_rounded(d)) return with_known_snapped(op, args, d);
   const auto scale = static_cast<double>(d);
   const double way = (op == Op::less) == (k == 0) ? 0.5 : -0.5;
   std::vector<double> bounds = args[k]->values;
@@ -117,7 +124,7 @@ Expr with_bound_moved(Op op, std::span<const Expr> args) {
 // Known values that are not multiples stay fractions, which nothing equals.
 Expr equality_with_known(Op op, const Expr& x, const Expr& known) {
   const Denominator d = DenominatorSearch().of(x);
-  if (!is_rounded(d)) return {};
+  if (!is_rounded(d)) return with_known_snapped(op, std::array{x, known}, d);
   std::vector<double> scaled = known->values;
   for (double& value : scaled) {
     if (!is_missing(value)) value *= static_cast<double>(d);
@@ -127,6 +134,15 @@ Expr equality_with_known(Op op, const Expr& x, const Expr& known) {
 }
 
 }  // namespace
+
+Expr nearest_multiples(const Expr& known, std::uint32_t denominator) {
+  if (known.range().whole) return known;
+  std::vector<double> values = known->values;
+  for (double& value : values) {
+    if (is_nearly_whole(value * denominator)) value = std::round(value * denominator) / denominator;
+  }
+  return Expr(std::move(values), known->errors);
+}
 
 Expr tie_slack(const Expr& x) { return tie_tolerance * min(abs(x), largest_tie); }
 

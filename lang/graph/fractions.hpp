@@ -16,6 +16,9 @@ inline double slack_of(double x, double tolerance = tie_tolerance) {
 }
 Expr tie_slack(const Expr& x);
 
+// Each value as the multiple of 1 / denominator that only rounding has moved it from, if there is one.
+Expr nearest_multiples(const Expr& known, std::uint32_t denominator);
+
 // The least number that makes all the values whole, rounding aside; or 0 if that is not a modest one.
 std::uint32_t common_denominator(std::span<const double> values);
 

@@ -1,9 +1,8 @@
 // What the family of a simulator can tell of its own runs, which no graph shows.
 #pragma once
 
-#include <optional>
-
-#include "lang/base/diagnostic.hpp"
+#include <functional>
+#include <vector>
 
 namespace bmod {
 
@@ -11,12 +10,9 @@ class Simulated {
  public:
   virtual ~Simulated() = default;
 
-  // The discrete draw in it that has least often left its usual value, and how often in one run.
-  struct Branch {
-    Span span;
-    double rate;
-  };
-  virtual std::optional<Branch> rarest_branch() const = 0;
+  // While `work` draws from it, a draw or two in every `members` runs are sent to rare values. Gives for each run how
+  // much likelier it would be otherwise. A run that fails gives NaNs.
+  virtual std::vector<double> probed(std::size_t members, const std::function<void()>& work) const = 0;
 };
 
 }  // namespace bmod

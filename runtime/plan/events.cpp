@@ -9,6 +9,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/box.hpp"
+#include "stdlib/distributions/family.hpp"
 #include "stdlib/distributions/multivariate/lumping.hpp"
 
 namespace bmod {
@@ -195,6 +196,16 @@ Expr split_counts(const Unknown& unknown, const Given& given, Part& part) {
   return concat(std::move(members));
 }
 
+bool is_mixed(const Unknown& unknown) {
+  return unknown.prior.width == 1 && unknown.prior.has_density() &&
+         unknown.prior.support().kind == Support::Kind::other;
+}
+
+bool is_surely_on_mass(const Unknown& mixed, const Site& site, double value) {
+  const Dist member = mixed.prior.take({static_cast<std::uint32_t>(site.element)});
+  return member.family->is_atom(member, value).is_all(1);
+}
+
 // A discrete unknown is given only values that it can take, and a sequence only as a whole.
 bool are_plain_values(const Comparison& c, const UnknownsByKey& unknowns) {
   std::unordered_map<Key, std::vector<double>> given;
@@ -245,6 +256,22 @@ Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
   }
   reduction.rest = rest.rewritten(std::cref(substitution));
   return reduction;
+}
+
+// Whether the equality gives an unknown that has point masses a value that may have only a density.
+bool is_beside_masses(const Model& model, const Expr& equality) {
+  UnknownsByKey mixed;
+  for (const std::size_t position : model.positions_in({&equality, 1})) {
+    const Unknown& unknown = model.unknowns()[position];
+    if (!is_mixed(unknown)) return false;
+    mixed[unknown.node.key()] = &unknown;
+  }
+  const std::optional<Comparison> c = mixed.empty() ? std::nullopt : plain_comparison(equality);
+  for (std::size_t i = 0; c && i < c->sites.size(); ++i) {
+    const auto found = mixed.find(c->sites[i].unknown);
+    if (found != mixed.end() && !is_surely_on_mass(*found->second, c->sites[i], c->numbers.value(i))) return true;
+  }
+  return false;
 }
 
 bool is_among(std::span<const BoxSide> box, const UnknownsByKey& unknowns) {
@@ -303,7 +330,11 @@ void apply_bounds(Unknown& unknown, const Bounds& bounds, bool is_read, std::vec
 bool gives_a_value(const Model& model, const Expr& event) {
   bool gives = false;
   for (const Expr& conjunct : conjuncts(event, true)) {
-    if (!conjunct.is(Op::equal) || !varies_continuously(model, conjunct.arg(0) - conjunct.arg(1))) continue;
+    if (!conjunct.is(Op::equal)) continue;
+    if (!varies_continuously(model, conjunct.arg(0) - conjunct.arg(1))) {
+      gives = gives || is_beside_masses(model, conjunct);
+      continue;
+    }
     if (!plain_comparison(conjunct)) {
       throw Error(
           "two continuous quantities are equal with probability zero, and conditioning on that has no single meaning")
@@ -332,7 +363,7 @@ Reduction absorb_values(const Part& part) {
   if (!has_events(part)) return {part};
   UnknownsByKey wanted = continuous_unknowns(part, false);
   for (const Unknown& unknown : part.unknowns) {
-    if (has_counts(unknown)) wanted[unknown.node.key()] = &unknown;
+    if (has_counts(unknown) || is_mixed(unknown)) wanted[unknown.node.key()] = &unknown;
   }
   return with_values_given(part, wanted);
 }

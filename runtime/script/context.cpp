@@ -19,7 +19,7 @@ void check_call(Context& context) {
   poll_interrupt();
   if (context.trace) return context.trace->count_steps(1);
   count_work(512);  // a step is about two operations of the kernel
-  if (context.calls.steps > limits::call_steps) fail_too_many_steps();
+  if (context.calls.steps > context.calls.most_steps) fail_too_many_steps();
   const auto now = std::chrono::steady_clock::now();
   if (!context.calls.timed_from) context.calls.timed_from = now;
   const double allowed = std::max(context.inference.settings.time_limit, limits::least_call_seconds);

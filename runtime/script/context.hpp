@@ -34,7 +34,7 @@ struct CallSite {
 
 // The state of the calls of functions that are running.
 struct Calls {
-  std::size_t depth = 0, steps = 0;
+  std::size_t depth = 0, steps = 0, most_steps = limits::call_steps;
   std::size_t guesses = 0;         // branches under way whose condition is unknown
   bool is_on_numbers = false;      // every unknown that the call reads has been given a value
   Drawing* drawing = nullptr;      // while a simulator runs

@@ -32,6 +32,7 @@ struct Support {
   bool is_discrete() const { return kind == Kind::integer || kind == Kind::listed || kind == Kind::counts; }
   bool is_continuous() const { return !is_discrete() && kind != Kind::other; }
   Range range() const;
+  std::vector<double> few_values(std::size_t most) const;  // all that it has, or none if those are more
   // For each run of `width` numbers in x, whether it is such a value. It is a constant where ranges settle that.
   Expr contains(const Expr& x, std::size_t width = 1) const;
 };

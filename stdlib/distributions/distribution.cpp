@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "lang/base/limits.hpp"
+#include "lang/graph/fractions.hpp"
 #include "stdlib/distributions/reading.hpp"
 
 namespace bmod {
@@ -75,7 +76,8 @@ Value at_points(const Distribution& whole, std::string_view field, const Array& 
   const Distribution d = by_element(whole, field);
   const Shape shape = broadcast_shapes(d.members, x.shape);
   const Dist dist = d.members.empty() ? d.dist : d.laid_out_as(shape);
-  const Expr points = stretch(x.data, x.shape, shape);
+  const bool is_count = field != "quantile" && x.data.known() && dist.support().kind == Support::Kind::integer;
+  const Expr points = stretch(is_count ? nearest_multiples(x.data, 1) : x.data, x.shape, shape);
   const Expr value = field == "quantile" ? dist.quantile(points)
                      : field == "cdf"    ? dist.log_cdf(points)
                                          : dist.log_sf(points);

@@ -70,6 +70,16 @@ bool is_plainly_ordered(const Expr& a, const Expr& b) {
 
 }  // namespace
 
+std::vector<double> Support::few_values(std::size_t most) const {
+  if (kind == Kind::listed) return values.size() <= most ? values : std::vector<double>();
+  std::vector<double> all;
+  const Range ends = range();
+  if (kind != Kind::integer || !(ends.high - ends.low < static_cast<double>(most))) return all;
+  for (std::size_t k = 0; ends.low + static_cast<double>(k) <= ends.high && k < most; ++k)
+    all.push_back(ends.low + static_cast<double>(k));
+  return all;
+}
+
 Range Support::range() const {
   if (kind != Kind::listed) return {lower.range().low, upper.range().high, is_discrete()};
   Range range = Expr(values).range();

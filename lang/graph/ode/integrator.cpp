@@ -73,6 +73,7 @@ void OdeIntegrator::begin(std::size_t point, const Arguments& arguments) {
     floors_[i * points_ + point] = std::max(error_floor(system_, std::abs(carried(i, point))), 1e-300);
   }
   if (!is_defined) return end(point, not_a_number);
+  time_[point] += stops_.margin(system_.start);  // the slope may be infinite at the start itself
   if (stops_.empty()) return;
   Crossings& crossings = crossings_[point];
   crossings.slope_before.clear();
@@ -80,7 +81,6 @@ void OdeIntegrator::begin(std::size_t point, const Arguments& arguments) {
   for (std::size_t i = 0; i < system_.parameters.size(); ++i) crossings.parameters[i] = arguments(1, i, point);
   crossings.initial.resize(n_);
   for (std::size_t i = 0; i < n_; ++i) crossings.initial[i] = carried(i, point);
-  time_[point] += stops_.margin(system_.start);
   if (!stops_.find(crossings.parameters, crossings.initial, crossings.stops)) end(point, given_up);
 }
 
@@ -184,7 +184,7 @@ void OdeIntegrator::judge_step(std::size_t point) {
     course.length = std::max(course.length, 1e-15 * std::abs(time_[point]));
   } else {
     course.length = taken * (factor > 0.2 ? factor : 0.2);
-    const double shortest = std::max(1e-15 * std::abs(time_[point]), 1e-30 * (course.goal - system_.start));
+    const double shortest = std::max(1e-15 * std::abs(time_[point]), stops_.margin(0) / 100);
     if (!(course.length > shortest)) return rescue(point, shortest);
   }
   if (++course.steps_of_method >= course.patience || course.is_stiff) choose_method(point);

@@ -63,4 +63,14 @@ Substitution closer_solves(std::span<const Expr> solves, double tightening) {
   return closer;
 }
 
+Substitution solves_with_errors_added(std::span<const Expr> solves) {
+  const Substitution closer = closer_solves(solves, telling_tightening);
+  Substitution moved;
+  for (const Expr& solve : solves) {
+    const double tolerance = dynamic_cast<const OdeSolver&>(*solve->custom).system().relative_tolerance;
+    moved.set(solve, solve + 2 * abs(solve - closer(solve)) + tolerance * abs(solve));
+  }
+  return moved;
+}
+
 }  // namespace bmod

@@ -26,6 +26,9 @@ Substitution closer_solves(std::span<const Expr> solves, double tightening);
 constexpr double tightest_tolerance = 1e-14;
 constexpr double telling_tightening = 30;  // the gap to a solve that is so much closer stands for the error
 
+// Replaces each by itself and about as much as it may be off.
+Substitution solves_with_errors_added(std::span<const Expr> solves);
+
 // A NaN with a payload of its own: it stands for a solution that may well exist, and so is no evidence.
 constexpr std::uint64_t given_up_bits = 0x7FF8'0000'004F'4445;
 constexpr double given_up = std::bit_cast<double>(given_up_bits);

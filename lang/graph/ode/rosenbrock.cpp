@@ -88,6 +88,18 @@ Expr jacobian_by_differences(const Expr& e, const Expr& unknown) {
   return transpose(concat(std::move(columns)), unknown.size(), e.size());
 }
 
+// The method's own estimate misses what comes from time alone. So the slope is read along the step with the state
+// held: its fourth difference, and how far its derivative at the start is from that of the quartic through those
+// points, stand for that part of the error. A stiff state forgets most of it.
+Expr error_from_time(const OdeFrame& frame, const Expr& by_time, const LinearSystem& linear) {
+  constexpr Weights of_difference{1, -4, 6, -4, 1}, of_derivative{-25.0 / 3, 16, -12, 16.0 / 3, -1};
+  std::vector<Expr> slopes{slice(frame.first_slope, 0, frame.n)};
+  for (const double share : {0.25, 0.5, 0.75, 1.0})
+    slopes.push_back(frame.at(frame.system.derivative, frame.time + share * frame.length, frame.before));
+  const Expr miss = weighted_stages(of_derivative, slopes) - frame.length * slice(by_time, 0, frame.n);
+  return 0.4 * abs(linear.solve(weighted_stages(of_difference, slopes))) + 0.02 * abs(linear.solve(miss));
+}
+
 }  // namespace
 }  // namespace rosenbrock
 
@@ -123,7 +135,10 @@ OdeStep rosenbrock_step(const OdeFrame& frame) {
                    : concat({move, linear.solve(slice(right, n, extra) + Substitution(direction, move)(coupling))}));
   }
   const Expr after = point + moves.back();
-  return frame.step_to(after, frame.at(frame.slope, frame.time + frame.length, after), slice(moves.back(), 0, n), 4);
+  Expr error = slice(moves.back(), 0, n);
+  if (depends_on(system.derivative, system.time))
+    error = abs(error) + error_from_time(frame, broadcast(by_time, n + extra), linear);
+  return frame.step_to(after, frame.at(frame.slope, frame.time + frame.length, after), error, 4);
 }
 
 }  // namespace bmod

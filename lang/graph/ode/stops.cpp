@@ -32,6 +32,7 @@ Landmark landmark_of(const Expr& node) {
     case Op::abs:
     case Op::sign:
     case Op::square:
+    case Op::sqrt:
     case Op::power:
     case Op::exp:
     case Op::atan:
@@ -63,8 +64,10 @@ OdeStops::OdeStops(const OdeSystem& system) : system_(system) {
   if (HiddenStops::may_be_in(system)) hidden_.emplace(system);
 }
 
+// A slope that is infinite at time 0 adds something within it, so it shrinks in the closer solves that tell the error.
 double OdeStops::margin(double time) const {
-  return 4e-15 * std::abs(time) + 1e-30 * (system_.times.back() - system_.start);
+  const double tolerance = std::clamp(system_.relative_tolerance, 1e-14, 1e-6), square = tolerance * tolerance;
+  return 4e-15 * std::abs(time) + square * square * tolerance * (system_.times.back() - system_.start);
 }
 
 std::vector<std::size_t> OdeStops::causes_in(const Expr& e) {

@@ -99,6 +99,26 @@ void add_pole(Reader& reader, const Zero& zero, std::span<Divergence> found) {
   }
 }
 
+// A count of 0 has a probability of its own, so no pole there is too weak. Each is tried alone, and then all together.
+void add_empty_counts(Reader& reader, const Row& start, std::span<const Coordinate> coordinates,
+                      std::span<Divergence> found) {
+  std::vector<Row> rows{start, start};
+  for (const Coordinate& count : coordinates) {
+    if (!has_discrete_prior(*count.unknown)) continue;
+    const Range range = count.unknown->node.range();
+    rows.emplace_back(start)[count.column] = rows[1][count.column] = std::clamp(0.0, range.low, range.high);
+  }
+  if (rows.size() == 2) return;
+  const std::vector<Reading> readings = reader.at(rows);
+  for (const Reading& reading : std::span(readings).subspan(1)) {
+    for (std::size_t i = 0; i < found.size() && std::exp(reading.log_density - readings[0].log_density) > 0; ++i) {
+      if (std::isfinite(reading.values[i]) || !std::isfinite(readings[0].values[i])) continue;
+      add(found[i], reading.values[i], infinity);
+      if (std::isnan(reading.values[i])) found[i].value = not_a_number;
+    }
+  }
+}
+
 // What lies along the likeliest of the rays, where the quantity is well above all its draws.
 void add_unmet(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Coordinate> coordinates,
                std::span<const double> largest, std::span<Divergence> found) {
@@ -136,6 +156,7 @@ std::vector<Divergence> divergences(const Part& part, const Points& points, cons
   const std::array starts{cloud.likely.back(),
                           std::ranges::max(cloud.rows, {}, [&](std::size_t row) { return std::fmax(sizes[row], 0); })};
   for (const std::size_t row : starts) add_far_ends(reader, cloud, cloud.row(row), coordinates, found);
+  add_empty_counts(reader, cloud.row(starts[0]), coordinates, found);
   const auto all = cloud.coordinates([](const Unknown& u) { return !has_discrete_prior(u); }, most_paired + 1);
   if (all.size() > most_paired || coordinates.empty()) return found;
   add_corners(reader, cloud, cloud.row(starts[0]), all, coordinates, found);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/forward.hpp"
 
 namespace bmod {
@@ -117,6 +118,20 @@ std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,
   return Diagnostic{
       fmt::format("at some plausible values of {}, a formula cancels to little more than rounding", part.names()),
       "write it with `expm1`, `log1p` or a built-in family, or use a firmer prior", part.terms.back().span};
+}
+
+Expr is_within_error_of_solves(const Expr& e) {
+  const std::vector<Expr> solves = solves_in({&e, 1});
+  if (solves.empty()) return {};
+  std::vector<Expr> gaps;
+  for (const Expr& node : topological({&e, 1}, std::not_fn(is_solve))) {
+    if (node->kind == Kind::map && is_comparison(node->op)) gaps.push_back(node.arg(0) - node.arg(1));
+    if (node.is(Op::log) && (node.arg(0).is(Op::subtract) || node.arg(0).is(Op::add))) gaps.push_back(node.arg(0));
+  }
+  std::erase_if(gaps, [](const Expr& gap) { return solves_in({&gap, 1}).empty(); });
+  if (gaps.empty()) return {};
+  const Expr all = concat(std::move(gaps));
+  return reduce(Op::max, less(abs(all), abs(solves_with_errors_added(solves)(all) - all)));
 }
 
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {

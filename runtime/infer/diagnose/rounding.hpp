@@ -20,6 +20,10 @@ Diagnostic offset_too_far(const Part& part);
 std::optional<Diagnostic> doubt_about_offset_exponentials(const Part& part,
                                                           const std::function<Points(std::size_t count)>& draws);
 
+// A state of an `ode` that comes to rest at a level ends a little to one side of it, in closer solves too. This is
+// whether any comparison in e, or any log of a difference, turns on less than a solve's error; or nothing if none can.
+Expr is_within_error_of_solves(const Expr& e);
+
 // Beyond 2^53 a double has lost the last digits of a count, on which a remainder or a near tie rests.
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points);
 

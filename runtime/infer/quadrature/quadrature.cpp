@@ -15,16 +15,27 @@ namespace {
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
 constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
 
+bool may_give_way(const Space& space, const Settings& settings) {
+  return space.dimension() == 2 && settings.method != Method::quadrature;
+}
+
+// For the search for peaks. Where that alone is slow, draws do better.
+Space& within_budget(Space& space, const Settings& settings) {
+  if (may_give_way(space, settings)) space.budget.emplace(settings.time_limit / 12);
+  return space;
+}
+
 class Integrator : public Quadrature {
  public:
   // `unseen` is a share of the mass that may be amiss without the rules' knowing. It is part of every error.
   Integrator(const Part& part, const Settings& settings, double unseen = 0)
-      : names_(part.names()), unseen_(unseen), space_(part, settings), rules_(space_) {}
+      : names_(part.names()), unseen_(unseen), space_(part, settings), rules_(within_budget(space_, settings)) {}
 
   std::optional<std::string> why_not(const Settings& settings) {
+    space_.budget.reset();
     if (!rules_.has_every_peak()) return fmt::format("the density of {} has too many peaks", names_);
     if (rules_.lattice(0)) return std::nullopt;
-    if (space_.dimension() == 2 && settings.method != Method::quadrature && !affords_lines(settings.time_limit / 2))
+    if (may_give_way(space_, settings) && !affords_lines(settings.time_limit / 2))
       return fmt::format("the density of {} is too rough for a grid and too costly for an adaptive rule", names_);
     const Nested& lines = rules_.nested();
     has_tried_lines_ = true;
@@ -213,7 +224,7 @@ std::shared_ptr<Integrator> in_other_order(Part part, Settings settings) {
 }  // namespace
 }  // namespace quadrature
 
-Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Settings& settings) {
+Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Settings& settings) try {
   std::size_t dimensions = 0;
   for (const Unknown& unknown : part.unknowns) {
     if (!unknown.prior.has_density() || !unknown.prior.support().is_continuous()) {
@@ -232,6 +243,9 @@ Claim<std::shared_ptr<Quadrature>> Quadrature::claim(const Part& part, const Set
   if (!reason) return integrator;
   if (auto turned = integrator->has_tried_lines() ? quadrature::in_other_order(part, settings) : nullptr) return turned;
   return Refusal{std::move(*reason), span};
+} catch (const quadrature::TooCostly&) {
+  return Refusal{fmt::format("the density of {} is too costly to search for a grid", part.names()),
+                 part.unknowns[0].span};
 }
 
 }  // namespace bmod

@@ -7,6 +7,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "stdlib/distributions/built/built.hpp"
 
 namespace bmod {
@@ -79,8 +80,14 @@ bool has_branches(const Unknown& form) {
          (has_discrete_prior(form) || part_chances(prior));
 }
 
-Expr summed_over_branches(const Integrand& integrand) {
+Expr summed_over_branches(const Integrand& given) {
   constexpr double most_cells = 2048;
+  Integrand integrand = given;
+  // These can make a total matter far more than its chance.
+  const auto is_threshold = [](const Expr& e) {
+    return e->kind == Kind::map && (is_comparison(e->op) || e.is(Op::min) || e.is(Op::max) || e.is(Op::exp));
+  };
+  if (std::ranges::any_of(topological({&given.f, 1}), is_threshold)) convolve_sums(integrand.f, integrand.over, 0);
   std::vector<Unknown> summed;
   UnknownSet needed;  // by a form that is drawn
   auto cells = static_cast<double>(integrand.f.size());
@@ -94,9 +101,12 @@ Expr summed_over_branches(const Integrand& integrand) {
       for (const Expr& parent : unknowns_in(form->prior.expressions())) needed.insert(parent);
     }
   }
-  if (summed.empty()) return integrand.f;
+  if (summed.empty()) return given.f;
   const Claim<Expr> claim = expect_by_enumeration(integrand.f, summed);
-  return std::holds_alternative<Expr>(claim) ? std::get<Expr>(claim) : integrand.f;
+  const Expr* mean = std::get_if<Expr>(&claim);
+  const Part drawn{given.over};
+  const auto is_left_total = [&](const Unknown& u) { return !drawn.find(u.node) && depends_on(*mean, u.node); };
+  return mean != nullptr && std::ranges::none_of(integrand.over, is_left_total) ? *mean : given.f;
 }
 
 std::optional<Tilted> tilted(std::vector<Unknown> forms, const Points& points) {

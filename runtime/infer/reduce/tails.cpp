@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "lang/graph/affine.hpp"
+#include "lang/graph/fractions.hpp"
 #include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
@@ -28,6 +29,7 @@ bool is_bounded(const Expr& e) { return std::isfinite(e.range().high - e.range()
 bool may_explode(const Expr& node) {
   if (node.known() || is_bounded(node)) return false;
   if (node.is(Op::divide)) return !node.arg(1).known();
+  if (node.is(Op::log)) return node.arg(0).range().low <= 0 && shown_denominator(node.arg(0)) != 0;
   if (node.is(Op::power)) return !node.arg(1).known() || node.arg(1).range().low < 0 || node.arg(1).range().high > 4;
   return node.is(Op::exp) || node.is(Op::expm1) || node.is(Op::tan) || node->kind == Kind::special ||
          (node->kind == Kind::trisolve && !node.arg(0).known()) ||

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "stdlib/distributions/family.hpp"
 
 namespace bmod {
 namespace {
@@ -111,6 +112,9 @@ Expr probability(const Window& window, const Dist& dist) {
     log_mass = (dist.count == size ? dist : dist.take(Index(size))).log_density(broadcast(window.exactly, size));
   } else {
     log_mass = log_mass_between(dist, just_below(support, window.exactly), window.exactly);
+    const std::size_t size = std::max(dist.count, window.exactly.size());
+    const Dist each = dist.count == size ? dist : dist.take(Index(size));
+    if (log_mass) log_mass = select(each.family->is_atom(each, broadcast(window.exactly, size)), log_mass, -infinity);
   }
   return log_mass ? times_or_zero(window.side, exp(log_mass)) : Expr();
 }

@@ -34,7 +34,7 @@ class NormalFitSampler : public Sampler {
   double mass_out_of_reach();
   double mass_in_thin_tails();
   Diagnostic missed_mass() const;
-  static constexpr double most_missed_if_forced = 0.01, nearly_exact = 0.9;  // the second is an efficiency
+  static constexpr double most_missed_if_forced = 0.003, nearly_exact = 0.9;  // the second is an efficiency
 
   Part part_;
   NormalFit fit_;

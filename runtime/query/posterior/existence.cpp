@@ -76,12 +76,7 @@ std::vector<Divergence> Posterior::divergences_of(const Expr& f, bool is_drawn) 
   if (averaged.key() != whole.key() && !averaged.known()) views.push_back(averaged);
   const Expr all = concat(views);
   if (all.known()) return {};
-  const Integrand needed{all, forms_.needed_by({&all, 1})};
-  constexpr std::size_t few_draws = 500;
-  Settings settings = settings_;
-  settings.draws = few_draws;
-  const auto draws =
-      has_sampler() ? joint_draws(all) : std::make_shared<JointDraws>(cores_under(needed), needed.over, settings);
+  const std::shared_ptr<JointDraws> draws = some_draws(all);
   std::vector<Divergence> found =
       divergences(part_under(all), draws->points(), all, is_explosive ? UnknownSet(unknowns_in(all)) : heavy);
   for (std::size_t i = 0; i < f.size(); ++i) {

@@ -5,6 +5,8 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
+#include "runtime/infer/diagnose/rounding.hpp"
+#include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/branches.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
@@ -108,11 +110,25 @@ Expr Posterior::inheriting(const Expr& found, const Expr& e,
   for (const Expr& estimate : e.known() ? std::vector<Expr>() : estimates_in({&e, 1})) {
     if (std::ranges::count(origin_->estimates, estimate.key(), &Expr::key) == 0) estimates.push_back(estimate);
   }
+  check_gaps_in_solves(e);
   std::vector<Expr> solved = origin_->solves;
   solved.push_back(e);
   std::ranges::move(solves_in(solved), std::back_inserter(estimates));
   return with_inherited_error(*inference_, found, estimates,
                               [&](const Substitution& move) { return ask(moved(move), move(e)); });
+}
+
+void Posterior::check_gaps_in_solves(const Expr& e) const {
+  constexpr std::size_t count = 128, telling = 3;
+  const Expr is_unsure = is_within_error_of_solves(origin_->given ? concat({e, origin_->given}) : e);
+  if (!is_unsure || is_unsure.known()) return;
+  const Expr test = resolved(is_unsure);
+  if (std::cmp_less(std::ranges::count(values_at(test, evenly_spread(some_draws(test)->points(), count)), 1.0),
+                    telling))
+    return;
+  cast_doubt(*inference_,
+             {"this turns on a gap that is smaller than the error of its `ode`",
+              "compare with a level that the state does not come to rest at, or solve for the gap itself"});
 }
 
 void Posterior::fit_parts(Selection selection) {

@@ -130,11 +130,13 @@ class Posterior {
   Expr checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const;
   Description with_tails_checked(const Expr& e, Description found) const;
   Description with_far_spread(const Expr& deviation, std::span<const Divergence> of_squares, Description found) const;
+  void check_gaps_in_solves(const Expr& e) const;
   double chance_of_condition() const;
   Expr means_beyond_draws(const Expr& sizes, const Expr& errors) const;
 
   std::shared_ptr<JointDraws> joint_draws(const Expr& e) const;
   std::shared_ptr<JointDraws> joint_draws(const Integrand& integrand) const;
+  std::shared_ptr<JointDraws> some_draws(const Expr& e) const;  // those of a sampler, or else a few
   std::optional<Posterior> by_second_fits() const;
   std::optional<Posterior> settled_for(const Expr& e) const;
   Expr sampled_mean(const Expr& f, Purpose purpose) const;

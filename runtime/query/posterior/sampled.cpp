@@ -6,6 +6,7 @@
 #include "lang/base/run.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
+#include "runtime/infer/diagnose/simulators.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/branches.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
@@ -54,8 +55,11 @@ struct Findings {
   Diagnostics diagnostics;
 };
 
+// Of the mean of an element, given its draws.
+using UnmetShare = std::function<double(std::size_t, std::span<const double>)>;
+
 Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::span<const double> weights,
-                 std::span<const double> unmet, const Statistic& statistic, const Settings& settings, Purpose purpose) {
+                 const UnmetShare& unmet, const Statistic& statistic, const Settings& settings, Purpose purpose) {
   const Points& points = draws.points();
   const std::vector<double>* correction = draws.only_sampler() ? draws.only_sampler()->correction_weights() : nullptr;
   const std::vector<double> corrected =
@@ -71,7 +75,7 @@ Findings examine(JointDraws& draws, const Expr& e, const Expr& condition, std::s
     for (const std::uint32_t row : weightless) column[row] = column[heaviest];
     const Series series{column, weights, points.chains};
     std::vector<Sampled> results = statistic.of(series);
-    scrutiny.unmet_share = unmet.empty() ? 0 : unmet[i];
+    scrutiny.unmet_share = unmet ? unmet(i, column) : 0;
     for (std::size_t k = 0; k < (statistic.judges_all ? results.size() : 1) && purpose == Purpose::answer; ++k) {
       findings.verdict.merge(judge(series, results[k], scrutiny, findings.diagnostics));
     }
@@ -145,6 +149,15 @@ std::shared_ptr<JointDraws> Posterior::joint_draws(const Integrand& integrand) c
   return inference_->planner->remembered<JointDraws>(key, [&] { return JointDraws(cores, integrand.over, settings_); });
 }
 
+std::shared_ptr<JointDraws> Posterior::some_draws(const Expr& e) const {
+  constexpr std::size_t few_draws = 500;
+  if (has_sampler()) return joint_draws(e);
+  const Integrand needed{e, forms_.needed_by({&e, 1})};
+  Settings settings = settings_;
+  settings.draws = few_draws;
+  return std::make_shared<JointDraws>(cores_under(needed), needed.over, settings);
+}
+
 // Draws that serve most answers may not serve one about the tails. Nothing unless some fit has a sound second method.
 std::optional<Posterior> Posterior::by_second_fits() const {
   Posterior changed = *this;
@@ -187,13 +200,16 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
     const double wanted = last.verdict.growth * static_cast<double>(last.diagnostics.draws);
     return last.verdict.growth > 1 && !is_hopeless && draws->grow(static_cast<std::size_t>(wanted));
   };
+  const SimulatorProbes probes(under, draws->points(), e, combine(settings_.seed, key_of("probes")));
   Findings findings;
   do {
     const std::vector<double> weights = weights_of(*draws, factor, given_span_);
-    const std::vector<double> unmet =
-        seeks_branches ? unmet_shares(under, draws->points(), weights, e) : std::vector<double>();
+    UnmetShare unmet;
+    if (seeks_branches) {
+      unmet = [&probes, shares = unmet_shares(under, draws->points(), weights, e)](
+                  std::size_t i, std::span<const double> column) { return shares[i] + probes.share_beyond(i, column); };
+    }
     findings = examine(*draws, e, factor, weights, unmet, statistic, settings_, purpose);
-    if (seeks_branches) findings.verdict.merge(judge_simulators(under.unknowns, draws->points()));
   } while (drew_more(findings));
 
   const std::optional<Diagnostic>& doubt = findings.verdict.doubt;

@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "runtime/infer/diagnose/pareto.hpp"
-#include "runtime/model/simulated.hpp"
-#include "stdlib/distributions/family.hpp"
 
 namespace bmod {
 namespace {
@@ -156,24 +154,6 @@ void Verdict::merge(const Verdict& other) {
   growth = std::max(growth, other.growth);
 }
 
-Verdict judge_simulators(std::span<const Unknown> forms, const Points& points) {
-  const auto count = static_cast<double>(points.count);
-  Verdict verdict;
-  for (const Unknown& form : forms) {
-    const auto* simulated = dynamic_cast<const Simulated*>(form.prior.family.get());
-    const auto branch = simulated != nullptr ? simulated->rarest_branch() : std::nullopt;
-    const double hits = branch ? branch->rate * count * static_cast<double>(form.prior.count) : infinity;
-    if (hits < enough_hits) verdict.merge({.growth = rare_growth(points.chains, count / default_draws)});
-    if (!branch || hits >= least_hits) continue;
-    verdict.merge(
-        {Diagnostic{fmt::format("this draw has a rare value that few or none of {} runs of `{}` met, so a mean may "
-                                "leave it out",
-                                points.count, form.prior.name()),
-                    "declare it outside the simulator, where its values are summed over", branch->span}});
-  }
-  return verdict;
-}
-
 Diagnostic not_finite_at_some_draws() {
   return {"this is not a finite number at some of the draws",
           "look for a division by 0, or the log or root of a negative number"};
@@ -189,6 +169,10 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
     verdict = judge_probability(series, estimate, scrutiny);
   } else if (scrutiny.statistic.is_mean) {
     verdict = judge_tails(series, estimate, scrutiny, diagnostics);
+    // A mean that a few huge draws carry gets no digit right.
+    const bool is_independent = series.chains == 0 && series.weights.empty();
+    if (is_independent && skew > most_skew && estimate.error > 0.2 * std::abs(estimate.value) && !verdict.doubt)
+      verdict.merge({.growth = rare_growth(0, scrutiny.growth_so_far)});
   } else if (skew > most_skew && scrutiny.growth_so_far < 16) {
     verdict.growth = 4;
   }

@@ -33,9 +33,6 @@ struct Scrutiny {
   double unmet_share = 0;  // of the mean, in branches that the draws seldom take
 };
 
-// Of the rare branches within the simulators among the forms, which only more draws can reach.
-Verdict judge_simulators(std::span<const Unknown> forms, const Points& points);
-
 Diagnostic not_finite_at_some_draws();
 
 // May widen the estimate's error. Adds what it measured to `diagnostics`.

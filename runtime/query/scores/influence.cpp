@@ -20,12 +20,7 @@ namespace {
 constexpr std::size_t most_tried = 32, trial_draws = 8, least_rows_with_effects = 4;
 
 std::vector<double> values_of(const Support& support) {
-  if (support.kind == Support::Kind::listed) return support.values;
-  const Range range = support.range();
-  if (support.kind != Support::Kind::integer || !(range.high - range.low < most_tried)) return {};
-  std::vector<double> values(static_cast<std::size_t>(range.high - range.low) + 1);
-  for (std::size_t k = 0; k < values.size(); ++k) values[k] = range.low + static_cast<double>(k);
-  return values;
+  return support.kind == Support::Kind::listed ? support.values : support.few_values(most_tried);
 }
 
 // The member of an array that each member of the term sees, if each sees one.

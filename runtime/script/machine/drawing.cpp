@@ -36,10 +36,13 @@ Shape shape_drawn(const ir::Step& step, const Distribution& distribution, Frame&
   return shape;
 }
 
-Value drawn_afresh(const Distribution& distribution, Shape shape, Rng& rng) {
+Value drawn_afresh(const Distribution& distribution, Shape shape, Rng& rng,
+                   const std::function<void(const Dist&, std::span<double>)>& change = nullptr) {
   limits::check_array_size(static_cast<double>(size_of(shape)));
   std::vector<double> draws(size_of(shape));
-  distribution.laid_out_as(shape).draw(rng, draws);
+  const Dist dist = distribution.laid_out_as(shape);
+  dist.draw(rng, draws);
+  if (change) change(dist, draws);
   return distribution.as_drawn({Expr(std::move(draws)), std::move(shape), distribution.element});
 }
 
@@ -91,7 +94,7 @@ bool is_alike(const Value& a, const Value& b) {
   if (draws.size() < 2 * most_ahead && count < most_ahead * least) batch = 2 * count;
 }
 
-Scalar Stock::draw_on(std::span<const Value> numbers, Rng& rng) {
+Scalar Stock::draw_plainly(std::span<const Value> numbers, Rng& rng) {
   if (!is_single) return no_number;
   std::array<double, most_arguments> given{};
   bool is_unchanged = true;
@@ -103,7 +106,7 @@ Scalar Stock::draw_on(std::span<const Value> numbers, Rng& rng) {
   if (is_unchanged) return take_one(rng);
   if (!plain_family.value_or(nullptr)) return no_number;
   const double value = (*plain_family)->draw_one(given, rng);
-  return std::isnan(value) ? no_number : Scalar{tally.counted(value), element};
+  return std::isnan(value) ? no_number : Scalar{value, element};
 }
 
 Value Drawing::take(Stock& stock, Frame& frame) {
@@ -133,7 +136,8 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
   if (is_unchanged) return take(stock, frame);
   if (all_numbers && !stock.plain_family)
     stock.plain_family = plain_family_of(entry, nodes, stock.arguments, frame.context);
-  if (const Scalar value = stock.draw_on(std::span(values).first(nodes.size()), rng); is_number(value)) return value;
+  if (const Scalar value = stock.draw_plainly(std::span(values).first(nodes.size()), rng); is_number(value))
+    return value;
   const Value made = made_from(entry, nodes, values, frame.context);
   const Distribution& distribution = drawable(made);
   const bool is_constant =
@@ -147,32 +151,35 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
            stock.plain_family,
            {},
            1,
-           stock.tally};
+           stock.turns};
   return take(stock, frame);
 }
 
-void Drawing::add_tallies(std::map<const ir::Step*, DrawTally>& totals) const {
-  for (const auto& [step, stock] : stocks_) {
-    const auto* made = stock.distribution.object<Distribution>();
-    const Expr variance =
-        made && stock.is_single && made->dist.support().is_discrete() ? made->dist.variance() : Expr();
-    if (!variance || variance.is_all(0)) continue;
-    totals[step].draws += stock.tally.draws;
-    totals[step].others += stock.tally.others;
-  }
+Value Drawing::changed_draw(Stock& stock, Frame& frame) {
+  const double chance = stock.turns.chance;
+  probe_->choose_wait(stock.turns, stocks_.size(), rng);
+  const Value value = evaluate(stock.step->parts[0], frame);
+  const Distribution& distribution = drawable(value);
+  return drawn_afresh(distribution, shape_drawn(*stock.step, distribution, frame), rng,
+                      [&](const Dist& dist, std::span<double> draws) {
+                        probe_->change(dist, chance, draws, rng);
+                        frame.context.calls.most_steps = frame.context.calls.steps + probe_->most_steps();
+                      });
 }
 
 Value Drawing::draw(const ir::Step& step, Frame& frame) {
   Stock& stock = stock_for(step);
-  if (stock.is_constant) return take(stock, frame);
+  const bool is_its_turn = stock.turns.wait-- == 0;
+  if (stock.is_constant && !is_its_turn) return take(stock, frame);
   const ir::Node& source = step.parts[0];
   if (source.code == ir::Node::Code::call && source.operands[0].code == ir::Node::Code::name) {
     const auto [function, native] = callee_named(source.operands[0], frame);
     const auto* closure = function ? function->object<Closure>() : nullptr;
     if (closure && closure->routine->draws && step.subscripts.empty()) return closure->run(source, frame);
-    if (native && native->distribution && source.arguments().size() <= Stock::most_arguments)
+    if (native && native->distribution && source.arguments().size() <= Stock::most_arguments && !is_its_turn)
       return from_table(*native->distribution, stock, frame);
   }
+  if (is_its_turn) return changed_draw(stock, frame);
   const Value value = evaluate(source, frame);
   return drawn_afresh(drawable(value), shape_drawn(step, distribution_in(value), frame), rng);
 }

@@ -2,25 +2,15 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "runtime/script/machine/lookups.hpp"
+#include "runtime/script/machine/probe.hpp"
 
 namespace bmod {
 
 class ScalarFamily;
-
-// For a statement that draws one discrete value: how many it drew, and how many were unlike its first.
-struct DrawTally {
-  double first = 0;
-  std::size_t draws = 0, others = 0;
-
-  double counted(double value) {
-    if (draws++ == 0) first = value;
-    others += value != first ? 1 : 0;
-    return value;
-  }
-};
 
 // A statement whose arguments stay the same builds its distribution once, and draws ahead.
 struct Stock {
@@ -37,30 +27,42 @@ struct Stock {
   std::optional<const ScalarFamily*> plain_family;
   std::vector<double> draws;
   std::size_t batch = 1;
-  DrawTally tally;
+  Turns turns{.wait = std::numeric_limits<std::size_t>::max()};
 
   void refill(std::size_t least, Rng& rng);
   Scalar take_one(Rng& rng) {
     if (draws.empty()) refill(1, rng);
     const double value = draws.back();
     draws.pop_back();
-    return {tally.counted(value), element};
+    return {value, element};
   }
-  Scalar draw_on(std::span<const Value> numbers, Rng& rng);  // or NaN, if only Drawing::draw can
+  // Without Drawing::draw. They give NaN where that is needed.
+  Scalar take_ready(Rng& rng) {
+    if (!is_constant || !is_single || draws.empty() || turns.wait == 0) return {not_a_number};
+    --turns.wait;
+    return take_one(rng);
+  }
+  Scalar draw_on(std::span<const Value> numbers, Rng& rng) {
+    const Scalar value = turns.wait == 0 ? Scalar{not_a_number} : draw_plainly(numbers, rng);
+    turns.wait -= std::isnan(value.value) ? 0 : 1;
+    return value;
+  }
+  Scalar draw_plainly(std::span<const Value> numbers, Rng& rng);
 };
 
 // One run of a simulator over a number of draws.
 class Drawing {
  public:
-  Drawing(Rng& rng, const Home& home, Context& context) : rng(rng), home(home), era(++context.eras) {}
+  Drawing(Rng& rng, const Home& home, Context& context, Probe* probe = nullptr)
+      : rng(rng), home(home), era(++context.eras), probe_(probe) {}
 
   Value draw(const ir::Step& step, Frame& frame);
   Stock& stock_for(const ir::Step& step) {
-    Stock& stock = stocks_[&step];
-    stock.step = &step;
-    return stock;
+    const auto [found, is_new] = stocks_.try_emplace(&step);
+    found->second.step = &step;
+    if (is_new && probe_) probe_->choose_wait(found->second.turns, stocks_.size(), rng);
+    return found->second;
   }
-  void add_tallies(std::map<const ir::Step*, DrawTally>& totals) const;
 
   Rng& rng;
   const Home& home;  // of the simulator, whose names keep their meanings from draw to draw
@@ -70,7 +72,9 @@ class Drawing {
  private:
   Value from_table(const DistributionEntry& entry, Stock& stock, Frame& frame);
   Value take(Stock& stock, Frame& frame);
+  Value changed_draw(Stock& stock, Frame& frame);
 
+  Probe* probe_;
   std::map<const ir::Step*, Stock> stocks_;
 };
 

@@ -204,32 +204,43 @@ class Simulator : public Family, public Simulated {
     throw Error("`{}` is a simulator: it can be drawn from, but it has no density", call.name);
   }
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
-    Drawing drawing(rng, call.function().home, call.function().context);
+    Drawing drawing(rng, call.function().home, call.function().context, probe_);
     const FrozenCall::Running running(call, &drawing);
     for (std::size_t member = 0; member < dist.count; ++member) {
       const auto value_of = [&](std::size_t k) {
         const DistArgument& input = dist.args[k];
         return input.value.values().subspan(input.value.size() == input.width ? 0 : member * input.width, input.width);
       };
-      call.run(value_of, out.subspan(member * dist.width, dist.width));
+      const std::span<double> own = out.subspan(member * dist.width, dist.width);
+      probe_ ? run_probed(value_of, own) : call.run(value_of, own);
     }
     std::ranges::transform(out, out.begin(), tidied);
-    drawing.add_tallies(tallies_);
-    runs_ += dist.count;
   }
-  std::optional<Branch> rarest_branch() const override {
-    std::optional<Branch> rarest;
-    for (const auto& [step, tally] : tallies_) {
-      const double rate = static_cast<double>(tally.others) / static_cast<double>(runs_);
-      if (100 * (tally.others + 1) < tally.draws && (!rarest || rate < rarest->rate)) rarest = {step->span(), rate};
-    }
-    return rarest;
+  std::vector<double> probed(std::size_t members, const std::function<void()>& work) const override {
+    Probe probe(members);
+    const Temporarily probing(probe_, &probe);
+    work();
+    return std::move(probe.weights);
   }
   mutable FrozenCall call;
 
  private:
-  mutable std::map<const ir::Step*, DrawTally> tallies_;
-  mutable std::size_t runs_ = 0;
+  // A script need not allow for values that are so rare.
+  template <typename Values>
+  void run_probed(Values value_of, std::span<double> out) const {
+    Calls& calls = call.function().context.calls;
+    const Temporarily own_limit(calls.most_steps, calls.most_steps);
+    probe_->begin_run();
+    try {
+      call.run(value_of, out);
+      probe_->end_run(calls.steps);
+    } catch (const Error&) {
+      poll_interrupt();
+      std::ranges::fill(out, not_a_number);
+    }
+  }
+
+  mutable Probe* probe_ = nullptr;
 };
 
 }  // namespace

@@ -97,8 +97,9 @@ bool are_numbers(std::span<const Value> kept) {
       }
       case stocked: {
         Stock* const stock = sites[at->site].era == era ? sites[at->site].stock : nullptr;
-        const bool is_ready = stock && stock->is_constant && stock->is_single && !stock->draws.empty();
-        if (is_ready) put(slots[at->slot], stock->take_one(calls.drawing->rng));
+        const Scalar drawn = stock ? stock->take_ready(calls.drawing->rng) : no_number;
+        const bool is_ready = !std::isnan(drawn.value);
+        if (is_ready) put(slots[at->slot], drawn);
         at += is_ready ? at->jump : 1;
         continue;
       }

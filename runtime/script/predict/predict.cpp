@@ -355,6 +355,19 @@ class Predictor {
   std::map<Place, Value> surveyed_;
 };
 
+// In `predict(y / n, n=100)` the data would stay as they were observed, beside the new values.
+void refuse_observed_operands(const ir::Node& target, Frame& frame) {
+  if (target.code != ir::Node::Code::chain && target.code != ir::Node::Code::comparison) return;
+  for (const ir::Node& operand : target.operands) {
+    refuse_observed_operands(operand, frame);
+    const bool is_path = operand.code == ir::Node::Code::name || operand.code == ir::Node::Code::field;
+    if (!is_path || find_data(operand, frame).observations.empty()) continue;
+    throw Error("`{}` is drawn again only where it stands alone in `predict`", operand.span().text())
+        .hint("write predict({}, ...), and compute with that", operand.span().text())
+        .at(operand.span());
+  }
+}
+
 }  // namespace
 
 Value predicted(const ir::Node& path, std::span<const ir::Node> arguments, Span call, Frame& frame,
@@ -409,6 +422,7 @@ Value prediction(const ir::Node& call, Frame& frame) {
   const std::span<const ir::Node> arguments = call.arguments();
   if (arguments.empty() || !arguments[0].label().empty())
     throw Error("`predict` first takes the data to draw again").hint("write predict(y, x=[1, 2])");
+  refuse_observed_operands(arguments[0], frame);
   return predicted(arguments[0], arguments.subspan(1), call.span(), frame);
 }
 

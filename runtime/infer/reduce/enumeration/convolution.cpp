@@ -88,7 +88,7 @@ class Convolution {
       const auto sees_more = [&](const Expr& root) { return depends_on(hidden(root), array.node); };
       if (unknowns_in(terms).size() > 1 || std::ranges::any_of(roots, sees_more)) break;
       Convolution found(array, node, window.domain());
-      if (found.tabulate(terms) && found.convolve(prior.known() ? least_cells : 0)) return found;
+      if (found.tabulate(terms) && found.convolve(least_cells)) return found;
       break;
     }
     return std::nullopt;
@@ -218,7 +218,8 @@ Reduction convolve_sums(const Part& part) {
   for (std::size_t k = 0; k < part.unknowns.size(); ++k) {
     const Part& now = reduction.removed_any() ? reduction.rest : part;
     if (!is_label_array(now.unknowns[k]) || now.unknowns[k].node.size() == 1) continue;
-    const auto found = enumeration::Convolution::of(now.unknowns[k], now.expressions(), least_cells);
+    const bool is_known = now.unknowns[k].prior.known();  // or else the tables are worked out at every point
+    const auto found = enumeration::Convolution::of(now.unknowns[k], now.expressions(), is_known ? least_cells : 0);
     if (!found) continue;
     reduction.rest = found->in_place_of(k, now);
     found->recover(reduction);
@@ -227,10 +228,9 @@ Reduction convolve_sums(const Part& part) {
   return reduction;
 }
 
-void convolve_sums(Expr& f, std::vector<Unknown>& discrete) {
-  constexpr double least_cells = 1e5;
+void convolve_sums(Expr& f, std::vector<Unknown>& discrete, double least_cells) {
   for (Unknown& array : discrete) {
-    if (array.node.size() == 1 || !array.prior.known()) continue;
+    if (array.node.size() == 1) continue;
     const auto found = enumeration::Convolution::of(array, Integrand{f, discrete}.roots(), least_cells);
     if (!found) continue;
     array = found->total();

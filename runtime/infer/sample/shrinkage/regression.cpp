@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "lang/graph/affine.hpp"
 #include "lang/graph/differentiate.hpp"
@@ -37,15 +36,6 @@ std::vector<Expr> linear_inputs(const Expr& e) {
   std::vector<Expr> nodes = topological({&e, 1}, passes);
   std::erase_if(nodes, [&](const Expr& node) { return node.known() || passes(node); });
   return nodes;
-}
-
-std::vector<double> few_values_of(const Support& support) {
-  const Range range = support.range();
-  if (support.kind == Support::Kind::listed && support.values.size() <= lanes) return support.values;
-  if (support.kind != Support::Kind::integer || !(range.high - range.low < lanes)) return {};
-  std::vector<double> values(static_cast<std::size_t>(range.high - range.low) + 1);
-  std::iota(values.begin(), values.end(), range.low);
-  return values;
 }
 
 // The prior of the variance under which a Normal has the standard form of this distribution, if there is one.
@@ -162,7 +152,7 @@ class Reader {
     for (const Unknown& unknown : others_) {
       const Support support = unknown.prior.support();
       if (!unknown.prior.has_density() || unknown.prior.is_improper()) return false;
-      const std::vector<double> values = few_values_of(support);
+      const std::vector<double> values = support.few_values(lanes);
       const bool may_be_local = unknown.prior.width == 1 && !tied.contains(unknown.node) &&
                                 depends_on(found_.variances, unknown.node) &&
                                 (support.kind == Support::Kind::real || !values.empty());

@@ -1,0 +1,35 @@
+// A search of a simulator for its rare branches: now and then a draw goes far into a tail, or to any of a few values.
+#pragma once
+
+#include "stdlib/distributions/dist.hpp"
+
+namespace bmod {
+
+// When a statement's next draw is changed. Statements take equal turns, however often each of them runs.
+struct Turns {
+  std::size_t wait = 0;  // in draws
+  std::size_t passed = 0;
+  double chance = 0;  // that each draw had, when the wait was chosen
+};
+
+class Probe {
+ public:
+  explicit Probe(std::size_t members) : members_(members) {}
+
+  void begin_run();
+  void end_run(std::size_t steps);
+
+  void choose_wait(Turns& turns, std::size_t statements, Rng& rng) const;
+  // Replaces one of the numbers, which are draws of `dist`, if it has a quantile or few values.
+  void change(const Dist& dist, double chance, std::span<double> drawn, Rng& rng);
+
+  // A far value may be the length of a loop.
+  std::size_t most_steps() const { return 100'000 + 30 * usual_steps_; }
+
+  std::vector<double> weights;  // of each run
+
+ private:
+  std::size_t members_, usual_steps_ = 0;
+};
+
+}  // namespace bmod

@@ -62,7 +62,6 @@ Routine function_routine(const Node& node) {
     switch (node.op) {
       case Op::sin: return in_lanes<Wave<true>>;
       case Op::cos: return in_lanes<Wave<false>>;
-      case Op::power: return in_lanes<Power>;
       case Op::tanh: return in_lanes<Tanh>;
       case Op::log1mexp: return in_lanes<Log1mexp>;
       default: return nullptr;

@@ -12,7 +12,9 @@
 namespace bmod {
 namespace {
 
-Expr step_input(std::string_view name, std::size_t size) { return Expr::unknown(key_of(name), size); }
+Expr step_input(std::string_view name, std::size_t size, Range range = {}) {
+  return Expr::unknown(key_of(name), size, range);
+}
 
 // How each element of e moves with the arguments, given how the state does: (de/dy) S + de/d(arguments).
 Expr sensitivities_of(const Expr& e, const OdeFrame& frame) {
@@ -128,8 +130,8 @@ OdeFrame::OdeFrame(const OdeSystem& solved, Sensitivities sensitivities)
       wanted(sensitivities),
       n(system.state.size()),
       columns(wanted.count(system)),
-      time(step_input("ode step time", 1)),
-      length(step_input("ode step length", 1)),
+      time(step_input("ode step time", 1, {system.start, infinity})),
+      length(step_input("ode step length", 1, {0, infinity})),
       floors(step_input("ode floors", n)),
       before(step_input("ode carried", n + n * columns)),
       first_slope(step_input("ode slope", before.size())),

@@ -14,6 +14,7 @@ namespace {
 
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
 constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
+constexpr double most_seconds_for_lines = 4;  // of work; each answer then takes several times that
 
 bool may_give_way(const Space& space, const Settings& settings) {
   return space.dimension() == 2 && settings.method != Method::quadrature;
@@ -21,7 +22,8 @@ bool may_give_way(const Space& space, const Settings& settings) {
 
 // For the search for peaks. Where that alone is slow, draws do better.
 Space& within_budget(Space& space, const Settings& settings) {
-  if (may_give_way(space, settings)) space.budget.emplace(settings.time_limit / 12);
+  if (may_give_way(space, settings))
+    space.budget.emplace(std::max(settings.time_limit / 12, std::min(settings.time_limit / 2, 1.0)));
   return space;
 }
 
@@ -35,7 +37,7 @@ class Integrator : public Quadrature {
     space_.budget.reset();
     if (!rules_.has_every_peak()) return fmt::format("the density of {} has too many peaks", names_);
     if (rules_.lattice(0)) return std::nullopt;
-    if (may_give_way(space_, settings) && !affords_lines(settings.time_limit / 2))
+    if (may_give_way(space_, settings) && !affords_lines(std::min(settings.time_limit / 2, most_seconds_for_lines)))
       return fmt::format("the density of {} is too rough for a grid and too costly for an adaptive rule", names_);
     const Nested& lines = rules_.nested();
     has_tried_lines_ = true;

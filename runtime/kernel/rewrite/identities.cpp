@@ -30,7 +30,7 @@ Expr of_exp(const Expr& x) {
   return x->kind == Kind::special && x->special->name == "log_normal_cdf" ? normal_cdf(x.arg(0)) : Expr();
 }
 
-// A general power may have to run a lane at a time, so any other form is quicker.
+// A general power runs a lane at a time, so any other form is quicker.
 Expr of_power(const Expr& base, const Expr& exponent) {
   if (exponent.is_all(2)) return of_square(base);
   if (exponent.is_all(3)) return base * square(base);

@@ -191,15 +191,6 @@ struct Log1mexp : OfFinite {
   }
 };
 
-// Whole powers of whole numbers must stay exact, and a huge or tiny result would show the rounding of its log.
-struct Power {
-  static HWY_INLINE Mask covers(Vector x, Vector power) {
-    const Mask is_whole = hn::And(hn::Eq(x, hn::Round(x)), hn::Eq(power, hn::Round(power)));
-    return hn::AndNot(is_whole, is_between(hn::Mul(power, call_log(x)), -50, 50));
-  }
-  static HWY_INLINE Vector of(Vector x, Vector power) { return exp(hn::Mul(power, call_log(x))); }
-};
-
 template <bool is_sine>
 struct Wave {
   static HWY_INLINE Mask covers(Vector x, Vector /*none*/) { return is_between(x, -39'000, 39'000); }

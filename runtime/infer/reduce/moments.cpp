@@ -41,6 +41,25 @@ Expr without_spare_rows(const Expr& e) {
   return std::ranges::any_of(topological({&e, 1}), has_spare_rows) ? narrow(e, consecutive(e.size())) : e;
 }
 
+// Waiting times of one rate add up to a Gamma. Each row must weigh its elements alike.
+std::optional<Law> law_of_waits(const Affine& form, std::size_t first_column, const Dist& prior) {
+  if ((!prior.is(FamilyId::exponential) && !prior.is(FamilyId::gamma)) || prior.parameter("rate").size() != 1 ||
+      !form.coefficients.known())
+    return std::nullopt;
+  std::vector<double> slopes(form.offset.size());
+  Index elements;
+  for (std::size_t k = 0; k < form.rows.size(); ++k) {
+    const double slope = form.coefficients.value(k), before = std::exchange(slopes[form.rows[k]], slope);
+    if (elements.emplace_back(form.columns[k] - first_column) >= prior.size() || slope == 0 ||
+        (before != 0 && before != slope))
+      return std::nullopt;
+  }
+  if (std::ranges::count(slopes, 0.0) > 0) return std::nullopt;
+  const Expr shapes = broadcast(prior.is(FamilyId::gamma) ? prior.parameter("shape") : 1.0, prior.size());
+  const Expr shape = scatter_add(gather(shapes, std::move(elements)), form.rows, slopes.size());
+  return Law{make_dist(FamilyId::gamma, {shape, prior.parameter("rate")}, slopes.size()), form.offset, Expr(slopes)};
+}
+
 }  // namespace
 
 Averager::Averager(const ClosedForms& forms, std::vector<const Unknown*> unknowns, const Expr& f)
@@ -189,11 +208,12 @@ std::optional<std::size_t> Averager::dirichlet_behind(const Affine& form) const 
   return unknowns_[k]->prior.is(FamilyId::dirichlet) ? std::optional(k) : std::nullopt;
 }
 
-// Each row has one entry, or adds up shares.
+// Each row has one entry, or adds up shares or waiting times.
 std::optional<Law> Averager::law_of_elements(const Affine& form) const {
   if (form.rows != consecutive(form.offset.size())) {
-    const std::optional<std::size_t> k = dirichlet_behind(form);
-    return k ? law_of_share_sums(form, starts_[*k], unknowns_[*k]->prior) : std::nullopt;
+    if (form.columns.empty()) return std::nullopt;
+    const std::size_t k = owner(form.columns[0]);
+    return (dirichlet_behind(form) ? law_of_share_sums : law_of_waits)(form, starts_[k], unknowns_[k]->prior);
   }
   std::map<std::size_t, Index> rows_by_owner;
   for (const std::uint32_t row : form.rows) rows_by_owner[owner(form.columns[row])].push_back(row);

@@ -10,6 +10,8 @@
 #include "runtime/infer/diagnose/shelves.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
+#include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/mirror.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
@@ -72,6 +74,24 @@ bool ties_counts(const Part& declared, const Part& core) {
            std::ranges::none_of(own->rest.unknowns, stays_discrete);
   };
   return has_own_counts(declared) && !has_own_counts(core);
+}
+
+// Labels that place effects, as in a growth mixture, are tied together once the means that they share are integrated
+// out. These are the Normal arrays that are as long as such labels, and so may go without tying them.
+std::vector<Expr> effects_beside_tied_labels(const Part& declared, const Part& core) {
+  const auto places_effect = [&](const Unknown& label) {
+    return is_label_array(label) && std::ranges::any_of(declared.unknowns, [&](const Unknown& effect) {
+             return effect.prior.is(FamilyId::normal) && !core.find(effect.node) &&
+                    depends_on(effect.prior.location(), label.node);
+           });
+  };
+  const auto labels = std::ranges::find_if(core.unknowns, places_effect);
+  std::vector<Expr> effects;
+  for (const Unknown& effect : declared.unknowns) {
+    if (labels != core.unknowns.end() && effect.prior.is(FamilyId::normal) && effect.node.size() >= labels->node.size())
+      effects.push_back(effect.node);
+  }
+  return effects;
 }
 
 // Chains search such a part in coordinates that hide where its data lie.
@@ -140,9 +160,10 @@ class Solver {
     reductions_ = {valued_};
   }
 
-  void reduce_by(const std::function<bool(const MethodRow&)>& is_wanted) {
+  void reduce_by(const std::function<bool(const MethodRow&)>& is_wanted, Reduction first = {}) {
     start_from(bounded_);
     fit_.steps = before_reductions_;
+    keep(std::move(first), Method::conjugate);
     for (const MethodRow& row : method_table()) {
       if (!row.is_reduction() || !is_wanted(row) || fit_.core.unknowns.empty()) continue;
       Reduction reduction = std::get<MethodRow::Reduce>(row.run)(request(row, fit_.core));
@@ -157,7 +178,12 @@ class Solver {
   // A forced method gets help from the more exact ones only where it cannot do without.
   void reduce() {
     if (!forced_) {
-      reduce_by([](const MethodRow&) { return true; });
+      const auto all = [](const MethodRow&) { return true; };
+      reduce_by(all);
+      if (const std::vector<Expr> effects = effects_beside_tied_labels(bounded_, fit_.core); !effects.empty()) {
+        Reduction own = collapse_conjugate(bounded_, effects);
+        if (own.removed_any() && sum_out_labels(own.rest).removed_any()) reduce_by(all, std::move(own));
+      }
       if (ties_counts(bounded_, fit_.core)) reduce_by([](const MethodRow& row) { return row.serves_others; });
       return;
     }

@@ -13,6 +13,15 @@
 namespace bmod::enumeration {
 namespace {
 
+bool is_sum(const Expr& x) { return x->kind == Kind::reduce && x->op == Op::add; }
+
+// The terms of one sum that is divided by single numbers, or nothing.
+Expr terms_of_quotient(const Expr& e) {
+  if (e.size() != 1 || !e.is(Op::divide)) return {};
+  const Expr terms = is_sum(e.arg(0)) ? e.arg(0).arg(0) : terms_of_quotient(e.arg(0));
+  return terms ? terms / e.arg(1) : terms;
+}
+
 // Splits a sum into its terms, so that each has a table over only its own sites.
 std::vector<Expr> terms_of(std::vector<Expr> pending) {
   std::vector<Expr> terms;
@@ -20,8 +29,9 @@ std::vector<Expr> terms_of(std::vector<Expr> pending) {
   while (!pending.empty()) {
     const Expr e = std::move(pending.back());
     pending.pop_back();
-    const auto is_sum = [](const Expr& x) { return x->kind == Kind::reduce && x->op == Op::add; };
-    const auto has_terms = [&](const Expr& x) { return is_sum(x) || x.is(Op::add) || x.is(Op::subtract); };
+    const auto has_terms = [&](const Expr& x) {
+      return is_sum(x) || x.is(Op::add) || x.is(Op::subtract) || terms_of_quotient(x);
+    };
     if (!seen.insert(e.key()).second) {
       if (e.size() > 0) terms.push_back(e);  // splitting a shared sum again could double the work at every level
     } else if (is_sum(e) || e->kind == Kind::concat || (e.size() == 1 && e.is(Op::add))) {
@@ -34,6 +44,8 @@ std::vector<Expr> terms_of(std::vector<Expr> pending) {
     } else if (e.size() == 1 && e.is(Op::multiply) && (is_sum(e.arg(0)) != is_sum(e.arg(1)))) {
       const std::size_t k = is_sum(e.arg(0)) ? 0 : 1;
       pending.push_back(e.arg(1 - k) * e.arg(k).arg(0));
+    } else if (const Expr shares = terms_of_quotient(e.is(Op::negate) ? e.arg(0) : e)) {
+      pending.push_back(e.is(Op::negate) ? -shares : shares);
     } else if (e.size() > 0) {
       terms.push_back(e);
     }

@@ -41,6 +41,19 @@ Expr folded_layers(const Hills& hills, const Expr& z) {
   return concat(std::move(layers));
 }
 
+// Modes that open out as funnels do lie on one another only near their tops. Further out they part, and the chains
+// follow the heaviest alone.
+bool spreads_far(const Points& drawn) {
+  constexpr double far = 25, most_share = 0.05;
+  const std::size_t d = drawn.width();
+  const auto is_far = [&](std::size_t row) {
+    const std::span<const double> z = row_of(drawn.values, d, row);
+    return dot(z, z) > far * static_cast<double>(d + 2);
+  };
+  return static_cast<double>(std::ranges::count_if(consecutive(drawn.count), is_far)) >
+         most_share * static_cast<double>(drawn.count);
+}
+
 class FoldedSampler : public Sampler {
  public:
   FoldedSampler(const SamplerRequest& request, Hills hills, Expr layers, std::shared_ptr<Sampler> folded)
@@ -126,7 +139,7 @@ std::shared_ptr<Sampler> sample_folded(const SamplerRequest& request, const Hill
   const Part part{{z}, {term_about(z, Term::Kind::factor, logsumexp(layers) - sum(z.prior.log_density(z.node)))}};
   const SamplerClaim claim = sample({part, request.settings, request.seed, request.gradient_count, request.forced});
   const auto* folded = std::get_if<std::shared_ptr<Sampler>>(&claim);
-  if (!folded || (*folded)->doubt()) return nullptr;
+  if (!folded || (*folded)->doubt() || spreads_far((*folded)->points())) return nullptr;
   return std::make_shared<FoldedSampler>(request, hills, layers, *folded);
 }
 

@@ -14,7 +14,7 @@ struct Hills {
   std::vector<Mode> modes;   // each with a factor
 };
 
-// `sample` draws from the folded density. Nothing if its run is in doubt.
+// `sample` draws from the folded density. Nothing if its run is in doubt, or the modes are far wider than their tops.
 std::shared_ptr<Sampler> sample_folded(const SamplerRequest& request, const Hills& hills,
                                        const std::function<SamplerClaim(const SamplerRequest&)>& sample);
 

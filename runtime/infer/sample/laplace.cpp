@@ -9,6 +9,16 @@ namespace {
 
 Proposal heaviest_normal(const NormalFit& fit) { return Proposal({fit.shapes[0]}, std::array{1.0}, {}); }
 
+// A light mode counts by what it adds to a variance.
+bool leaves_out_a_mode(const NormalFit& fit) {
+  constexpr double most_share = 0.001, most_added_variance = 0.02;
+  const std::vector<double> shares = normalised_weights(fit.log_masses);
+  double added = 0;
+  for (std::size_t k = 1; k < shares.size(); ++k)
+    added += shares[k] * fit.shapes[0].squared_distance(fit.shapes[k].centre);
+  return 1 - shares[0] > most_share || added > most_added_variance;
+}
+
 class LaplaceSampler : public NormalFitSampler {
  public:
   LaplaceSampler(const SamplerRequest& request, NormalFit fit, Rng rng)
@@ -25,9 +35,8 @@ class LaplaceSampler : public NormalFitSampler {
   }
 
   std::optional<Diagnostic> doubt() const override {
-    constexpr double least_share = 0.999;
     const std::string hint = "`set method = \"auto\"` lets bmod choose";
-    if (!fit_.is_complete || normalised_weights(fit_.log_masses)[0] < least_share) {
+    if (!fit_.is_complete || leaves_out_a_mode(fit_)) {
       return Diagnostic{
           fmt::format("the posterior of {} has several modes, and a Normal covers only one", part_.names()), hint};
     }

@@ -149,7 +149,7 @@ class PartScorer {
   // So that refits are few, and each has an evidence.
   bool is_small() const {
     return count_ <= most_repairs && part_.size() <= most_repairs &&
-           std::ranges::none_of(part_.unknowns, has_discrete_prior);
+           std::ranges::none_of(inference_.planner->fit(part_, inference_.settings)->core.unknowns, has_discrete_prior);
   }
 
   // Each is a large part of all that is known, and the others may point to a mode that no draw has seen.

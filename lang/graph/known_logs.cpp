@@ -30,7 +30,8 @@ Expr logs_of_result(const Node& node) {
   if (node.kind == Kind::reduce && node.op == Op::multiply) return sum(logs[0], node.size);
   if (node.kind != Kind::map) return {};
   switch (node.op) {
-    case Op::multiply: return logs[0] + logs[1];
+    case Op::multiply:
+    case Op::times_or_zero: return logs[0] + logs[1];
     case Op::divide: return logs[0] - logs[1];
     case Op::add: return logaddexp(logs[0], logs[1]);
     case Op::subtract: return logs[0] + log1mexp(logs[1] - logs[0]);

@@ -119,6 +119,10 @@ void solve(Numbers matrix, Numbers right, std::size_t n, std::span<double> solut
   store(factors.solve(matrix_of(right, n, right.size() / n)), solution);
 }
 
+double determinant(Numbers matrix, std::size_t n) {
+  return Eigen::PartialPivLU<Matrix>(matrix_of(matrix, n, n)).determinant();
+}
+
 double log_abs_determinant(Numbers matrix, std::size_t n) {
   const Eigen::PartialPivLU<Matrix> factors(matrix_of(matrix, n, n));
   double total = 0;

@@ -33,6 +33,7 @@ void lu_factors(Numbers matrix, std::size_t n, std::span<double> factors);
 
 // By LU with partial pivoting. The solution is all NaN where the matrix is singular as far as rounding can tell.
 void solve(Numbers matrix, Numbers right, std::size_t n, std::span<double> solution);
+double determinant(Numbers matrix, std::size_t n);
 double log_abs_determinant(Numbers matrix, std::size_t n);
 
 }  // namespace bmod::dense

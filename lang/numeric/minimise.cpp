@@ -99,7 +99,8 @@ Minimum minimise(Search search) {
     grid = {found.place};
     for (std::size_t k = 0; k <= intervals; ++k) {
       const double x = std::lerp(low, high, static_cast<double>(k) / intervals);
-      if (std::abs(x - found.place) > 1e-3 * (high - low)) grid.push_back(x);
+      const double least_gap = k == 0 || k == intervals ? 0 : 1e-3 * (high - low);  // the ends keep it bracketed
+      if (std::abs(x - found.place) > least_gap) grid.push_back(x);
     }
     std::ranges::sort(grid);
   }

@@ -9,6 +9,19 @@
 namespace bmod {
 namespace {
 
+class Determinant : public Custom {
+ public:
+  explicit Determinant(std::size_t n) : n_(n) {}
+  Key key() const override { return combine(key_of("determinant"), n_); }
+
+  void evaluate(std::span<const std::span<const double>> args, std::span<double> result) const override {
+    result[0] = dense::determinant(args[0], n_);
+  }
+
+ private:
+  std::size_t n_;
+};
+
 class Solve : public Custom {
  public:
   explicit Solve(std::size_t n) : n_(n) {}
@@ -23,6 +36,12 @@ class Solve : public Custom {
   std::vector<Expr> adjoints(const Expr& call, const Expr& adjoint) const override {
     const Expr of_right = lu_solve(transpose(call.arg(0), n_, n_), broadcast(adjoint, call.size()), n_);
     return {-matmul(of_right, call, {n_, call.size() / n_, n_, false, true}), of_right};
+  }
+
+  Expr divisor(const Expr& solution) const override {
+    constexpr std::size_t most_rows = 12;
+    const Expr& matrix = solution.arg(0);
+    return n_ > most_rows || matrix.known() ? Expr() : call(std::make_shared<Determinant>(n_), {matrix}, 1);
   }
 
  private:

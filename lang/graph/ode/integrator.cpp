@@ -127,6 +127,7 @@ void OdeIntegrator::cross_stop(std::size_t point) {
   time_[point] = std::max(time_[point], stop + stops_.margin(stop));
   course.needs_slope = true;
   course.is_rescued = false;
+  course.patience = first_patience_;  // trials that failed in the last transient say nothing of what follows the next
   for (std::size_t i = 0; i < n_ && frame_.wanted.parameters; ++i) crossings.slope_before.push_back(slope(i, point));
 }
 

@@ -74,6 +74,7 @@ std::vector<Expr> denominators_in(const Expr& f) {
     if (node.is(Op::power) && node.arg(1).range().low < 0) divisors.push_back(node.arg(0));
     if (node.is(Op::tan)) divisors.push_back(cos(node.arg(0)));
     if (node->kind == Kind::trisolve) divisors.push_back(diagonal(node.arg(0), node->dimensions.rows));
+    if (const Expr divisor = node->custom ? node->custom->divisor(node) : Expr()) divisors.push_back(divisor);
   }
   const auto passes_zeros = [](const Expr& node) {
     return node.is(Op::abs) || node.is(Op::square) || node.is(Op::sqrt) || node.is(Op::multiply) ||
@@ -99,14 +100,18 @@ void add_pole(Reader& reader, const Zero& zero, std::span<Divergence> found) {
   }
 }
 
-// A count of 0 has a probability of its own, so no pole there is too weak. Each is tried alone, and then all together.
-void add_empty_counts(Reader& reader, const Row& start, std::span<const Coordinate> coordinates,
-                      std::span<Divergence> found) {
+// Each value of a count has a probability of its own, so no pole there is too weak. Each is tried at its greatest and
+// at its least few, and all together at 0.
+void add_ends_of_counts(Reader& reader, const Row& start, std::span<const Coordinate> coordinates,
+                        std::span<Divergence> found) {
   std::vector<Row> rows{start, start};
   for (const Coordinate& count : coordinates) {
     if (!has_discrete_prior(*count.unknown)) continue;
     const Range range = count.unknown->node.range();
-    rows.emplace_back(start)[count.column] = rows[1][count.column] = std::clamp(0.0, range.low, range.high);
+    const double least = rows[1][count.column] = std::clamp(0.0, range.low, range.high);
+    for (const double value : {least, least + 1, least + 2, least + 3, range.high}) {
+      if (value <= range.high && value < infinity) rows.emplace_back(start)[count.column] = value;
+    }
   }
   if (rows.size() == 2) return;
   const std::vector<Reading> readings = reader.at(rows);
@@ -156,7 +161,7 @@ std::vector<Divergence> divergences(const Part& part, const Points& points, cons
   const std::array starts{cloud.likely.back(),
                           std::ranges::max(cloud.rows, {}, [&](std::size_t row) { return std::fmax(sizes[row], 0); })};
   for (const std::size_t row : starts) add_far_ends(reader, cloud, cloud.row(row), coordinates, found);
-  add_empty_counts(reader, cloud.row(starts[0]), coordinates, found);
+  add_ends_of_counts(reader, cloud.row(starts[0]), coordinates, found);
   const auto all = cloud.coordinates([](const Unknown& u) { return !has_discrete_prior(u); }, most_paired + 1);
   if (all.size() > most_paired || coordinates.empty()) return found;
   add_corners(reader, cloud, cloud.row(starts[0]), all, coordinates, found);

@@ -106,7 +106,9 @@ Row Cloud::direction_of(const std::function<double(std::size_t)>& value) const {
 }
 
 Reader::Reader(const Part& part, const Points& points, const Expr& f)
-    : program_(points.nodes, std::array{log_density_of(part), f}) {}
+    : program_(points.nodes, std::array{log_density_of(part), f}) {
+  for (const Expr& node : points.nodes) ranges_.insert(ranges_.end(), node.size(), node.range());
+}
 
 std::vector<Reading> Reader::at(std::span<const Row> rows) {
   poll_interrupt();
@@ -116,7 +118,11 @@ std::vector<Reading> Reader::at(std::span<const Row> rows) {
   std::vector<Reading> readings;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     const auto own = std::span(outputs).subspan(k * program_.output_size(), program_.output_size());
-    readings.push_back({own[0], {own.begin() + 1, own.end()}});
+    // A density takes the range of its unknown for granted.
+    bool is_outside = false;
+    for (std::size_t i = 0; i < ranges_.size(); ++i)
+      is_outside = is_outside || rows[k][i] < ranges_[i].low || rows[k][i] > ranges_[i].high;
+    readings.push_back({is_outside ? -infinity : own[0], {own.begin() + 1, own.end()}});
   }
   return readings;
 }

@@ -59,6 +59,7 @@ class Reader {
 
  private:
   Program program_;
+  std::vector<Range> ranges_;  // of the columns
 };
 
 // The coordinate is origin + offset * r^power, as r grows from 1. The power is 1 or -1.

@@ -63,7 +63,7 @@ SimulatorProbes::SimulatorProbes(const Part& part, const Points& points, const E
   const std::vector<double> weights = draw_probed(redrawn.unknowns, probes, rng);
   const std::vector<double> likelihoods = values_at(exp(redrawn.log_likelihood()), probes), all = values_at(f, probes);
   double usual = 0;
-  for (std::size_t k = 0; k < probes.count; ++k) usual += weights[k] * std::fmax(likelihoods[k], 0);
+  for (std::size_t k = 0; k < probes.count; ++k) usual += std::min(weights[k], 2.0) * std::fmax(likelihoods[k], 0);
   for (std::size_t k = 0; k < probes.count && usual > 0; ++k) {
     if (!(weights[k] < rare_weight && likelihoods[k] > 0)) continue;
     masses_.push_back(weights[k] * likelihoods[k] / usual);

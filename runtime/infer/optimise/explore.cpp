@@ -164,6 +164,7 @@ class Explorer {
       if (const std::optional<Summit> revived = leads_.revived(base)) follow(base, leads_.by_scans(*revived, true));
       std::vector<double> rows = leads_.as_noise(base, options_);
       append_row(rows, fits_to_few_rows(landscape_, base));
+      append_row(rows, leads_.by_single_parts(base, options_));
       if (!rows.empty()) add(climb(landscape_.surface, rows, options_), false);
     }
   }

@@ -63,6 +63,19 @@ Surface less_priors(const Surface& whole, const Surface& priors) {
   return {whole.dimension, heights, slopes};
 }
 
+std::vector<Expr> parts_of(const Expr& mixture) {
+  if (mixture->kind == Kind::map) {
+    std::vector<Expr> parts = topological({&mixture, 1}, [](const Expr& node) { return node.is(Op::logaddexp); });
+    std::erase_if(parts, [](const Expr& node) { return node.is(Op::logaddexp); });
+    return parts;
+  }
+  const std::size_t rows = mixture.size(), count = mixture.arg(0).size() / rows;
+  const Expr by_part = transpose(mixture.arg(0), rows, count);
+  std::vector<Expr> parts;
+  for (std::size_t k = 0; k < std::min(count, 2 * lanes); ++k) parts.push_back(slice(by_part, k * rows, rows));
+  return parts;
+}
+
 void append_moved(std::span<const double> point, std::size_t coordinate, double place, std::vector<double>& rows) {
   append_row(rows, point);
   rows[rows.size() - point.size() + coordinate] = place;
@@ -282,6 +295,30 @@ std::vector<double> Leads::as_noise(const Summit& summit, ClimbOptions options) 
   const Section section(landscape_.surface, top.point, scales);
   options.units.clear();
   return section.widened(climb(section.surface(), section.narrowed(top.point), options)[0].point);
+}
+
+// In one or two dimensions the axes pass near enough.
+std::vector<double> Leads::by_single_parts(const Summit& summit, ClimbOptions options) const {
+  constexpr std::size_t few_rows = 4, most_climbs = 2 * lanes;
+  const auto& [part, space, surface, has_jacobian] = landscape_;
+  if (surface.dimension < 3) return {};
+  const auto is_mixture = [](const Expr& node) { return node->op == Op::logaddexp; };
+  const Expr log_density = part.log_prior() + part.log_likelihood();
+  std::vector<Expr> mixtures = topological({&log_density, 1}, std::not_fn(is_mixture));
+  std::erase_if(mixtures, [&](const Expr& node) { return !is_mixture(node) || node.size() > few_rows; });
+  options.evaluations = 100;
+  options.tolerance = 1e-2;
+  std::vector<double> rows;
+  std::size_t uncounted = 0;
+  for (const Expr& mixture : mixtures) {
+    for (const Expr& own : parts_of(mixture)) {
+      if (rows.size() == most_climbs * surface.dimension) return rows;
+      const Expr alone = space.in_free(Substitution(mixture, broadcast(own, mixture.size()))(log_density));
+      const Surface single = surface_of(space.free, has_jacobian ? alone + space.log_jacobian : alone, uncounted, 1);
+      append_row(rows, climb(single, summit.point, options)[0].point);
+    }
+  }
+  return rows;
 }
 
 std::vector<double> Leads::without_priors(const Summit& summit, std::span<const double> leads,

@@ -43,6 +43,8 @@ class Leads {
   std::vector<double> among_data(std::span<const double> starts) const;
   // If the data have pulled the summit far from the priors: their own peak, with the scales grown to excuse the misfit.
   std::vector<double> as_noise(const Summit& summit, ClimbOptions options) const;
+  // Where each part of a mixture of few rows leads, when it is taken to hold alone.
+  std::vector<double> by_single_parts(const Summit& summit, ClimbOptions options) const;
   // Where the likelihood alone leads from the summit and from other leads, if that is well above the summit.
   std::vector<double> without_priors(const Summit& summit, std::span<const double> leads, ClimbOptions options) const;
 

@@ -32,7 +32,7 @@ bool may_explode(const Expr& node) {
   if (node.is(Op::log)) return node.arg(0).range().low <= 0 && shown_denominator(node.arg(0)) != 0;
   if (node.is(Op::power)) return !node.arg(1).known() || node.arg(1).range().low < 0 || node.arg(1).range().high > 4;
   return node.is(Op::exp) || node.is(Op::expm1) || node.is(Op::tan) || node->kind == Kind::special ||
-         (node->kind == Kind::trisolve && !node.arg(0).known()) ||
+         (node->kind == Kind::trisolve && !node.arg(0).known()) || (node->custom && node->custom->divisor(node)) ||
          (node->kind == Kind::reduce && node->op == Op::multiply) || as_scan(node) != nullptr;
 }
 

@@ -4,6 +4,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/optimise/far_mean.hpp"
+#include "runtime/infer/reduce/branches.hpp"
 #include "runtime/infer/reduce/tails.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
@@ -35,7 +36,8 @@ Expr unless_divergent(const Expr& found, std::span<const Divergence> divergences
     values[i] = divergences[i].value;
     errors[i] = 0;
   }
-  return Expr(std::move(values), std::move(errors));
+  const Expr checked(std::move(values), std::move(errors));
+  return checked.key() == Expr(found->values).key() ? found : checked;
 }
 
 }  // namespace
@@ -110,6 +112,14 @@ double Posterior::chance_of_condition() const {
   return whole.sampled_mean(std::exchange(whole.given_, Expr()), Purpose::search).value();
 }
 
+// A sum over branches may move their weight into the far tail of a chance.
+Expr Posterior::with_branches_summed(const Expr& f) const {
+  if (!has_thresholds(f) || std::ranges::none_of(forms_.needed_by({&f, 1}), has_branches)) return f;
+  const Integrand left = forms_.integrate(f, ClosedForms::Formulas::of_products);
+  const Expr summed = summed_over_branches(left);
+  return summed.key() == left.f.key() ? f : summed;
+}
+
 // More draws are of no use to a mean that does not exist.
 Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::optional<Expr>& exact) const {
   if (exact && finite_count(*exact) == 0) return *exact;
@@ -123,7 +133,8 @@ Expr Posterior::checked_mean(const Expr& f, const Expr& integrand, const std::op
   if (checked.key() != found.key()) {
     cast_doubt(*inference_, no_mean());
   } else if (!exact && inference_->provenance.reliable) {
-    const Expr distance = abs(integrand - Expr(found->values));
+    const Expr drawn = given_ || must_sample() ? integrand : with_branches_summed(integrand);
+    const Expr distance = abs(drawn - Expr(found->values));
     const Expr size = sum(given_ ? select(given_, distance, 0.0) / chance_of_condition() : distance);
     // Draws that all agree have no error, and then whatever lies beyond them counts.
     const Expr stated = sum(errors_of(found)), error = stated.is_all(0) ? 1e-6 * sum(abs(found)) + 1e-100 : stated;

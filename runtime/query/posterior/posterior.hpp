@@ -131,6 +131,7 @@ class Posterior {
   Description with_tails_checked(const Expr& e, Description found) const;
   Description with_far_spread(const Expr& deviation, std::span<const Divergence> of_squares, Description found) const;
   void check_gaps_in_solves(const Expr& e) const;
+  Expr with_branches_summed(const Expr& f) const;
   double chance_of_condition() const;
   Expr means_beyond_draws(const Expr& sizes, const Expr& errors) const;
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "lang/base/interrupt.hpp"
+#include "lang/graph/curvature.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/numeric/minimise.hpp"
 #include "lang/values/index_set.hpp"
@@ -13,6 +15,7 @@
 #include "runtime/query/belief/point_masses.hpp"
 #include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/questions/questions.hpp"
+#include "runtime/query/questions/switches.hpp"
 #include "runtime/query/solution/worksheet.hpp"
 
 namespace bmod::questions {
@@ -207,9 +210,59 @@ class ActionSearch {
     return false;
   }
 
+  // Where the risk may have several valleys, they lie where the truth is crowded or where the loss switches.
+  std::vector<double> further_starts(std::size_t i) {
+    constexpr int cells = 64;
+    constexpr double reach = 100;
+    const Expr action = Expr::unknown(key_of("an action"), 1);
+    const Expr is_own = equal(scatter_add(1.0, Index{static_cast<std::uint32_t>(i)}, action_.size()), 1.0);
+    std::vector<double> places;
+    try {
+      const Expr cost = risks_.cost(shaped_like(truth_, select(is_own, action, Expr(action_)))).data;
+      if (is_concave(-cost)) return places;
+      for (const double place : switches_of(cost, action, action_[i] - reach * scale(i), action_[i] + reach * scale(i)))
+        places.insert(places.end(), {place - 1e-7 * scale(i), place, place + 1e-7 * scale(i)});
+    } catch (const Error&) {
+      poll_interrupt();  // a loss may take only known actions
+    }
+    std::vector<double> middles;
+    for (int k = 0; k < cells; ++k) middles.push_back((k + 0.5) / cells);
+    const Expr own = element(truth_.data, i);
+    std::ranges::copy(risks_.posterior_of(own).quantiles(own, middles, Purpose::search)->values,
+                      std::back_inserter(places));
+    return places;
+  }
+
+  // Each of the lowest valleys is followed down, unless even its slopes could not take it below the best.
+  Minimum lowest_of_valleys(const Search& search) const {
+    constexpr std::size_t most_rivals = 3;
+    const std::vector<double>& grid = search.grid;
+    Minimum best = minimise(search);
+    if (grid.size() <= levels.size() || !best.is_attained) return best;
+    const std::vector<double> risks = search.values_at(grid).values;
+    double least = search.values_at({best.place}).values[0];
+    Index valleys = consecutive(grid.size() - 2, 1);
+    const auto hope = [&](std::size_t k) { return 2 * risks[k] - std::max(risks[k - 1], risks[k + 1]); };
+    std::erase_if(valleys, [&](std::size_t k) {
+      const bool is_best = best.place >= grid[k - 1] && best.place <= grid[k + 1];
+      return is_best || !(risks[k] <= risks[k - 1] && risks[k] <= risks[k + 1] && hope(k) < least);
+    });
+    std::ranges::stable_sort(valleys, {}, [&](std::size_t k) { return risks[k]; });
+    for (const std::size_t k : std::span(valleys).first(std::min(valleys.size(), most_rivals))) {
+      const Minimum rival = minimise({search.values_at, {grid[k - 1], grid[k], grid[k + 1]}, search.scale, true});
+      const double risk = search.values_at({rival.place}).values[0];
+      if (risk < least - 1e-9 * std::abs(least)) std::tie(best, least) = std::pair(rival, risk);
+    }
+    return best;
+  }
+
   bool improve(std::size_t i) {
+    if (further_.size() == i) further_.push_back(further_starts(i));
     std::vector<double> grid = slice(starts_, i * levels.size(), levels.size())->values;
-    grid.erase(std::unique(grid.begin(), grid.end()), grid.end());
+    grid.insert(grid.end(), further_[i].begin(), further_[i].end());
+    std::ranges::sort(grid);
+    const auto are_near = [&](double a, double b) { return b - a <= 1e-13 * std::abs(b); };
+    grid.erase(std::unique(grid.begin(), grid.end(), are_near), grid.end());
     if (grid.size() < 3) grid = {grid.front() - 1, (grid.front() + grid.back()) / 2, grid.back() + 1};
     const auto risks_at = [&](const std::vector<double>& values) {
       std::vector<Expr> costs;
@@ -217,7 +270,7 @@ class ActionSearch {
       const Expr risks = risks_.mean(concat(std::move(costs)), Purpose::search);
       return Readings{risks->values, risks->errors};
     };
-    const Minimum found = minimise({risks_at, grid, scale(i), true});
+    const Minimum found = lowest_of_valleys({risks_at, grid, scale(i), true});
     if (!found.is_attained)
       cast_doubt(call_.inference, {"the risk keeps falling as the action grows, so no action is best",
                                    "is this a gain rather than a loss?"});
@@ -262,6 +315,7 @@ class ActionSearch {
   Array truth_;
   Expr starts_;
   std::vector<double> action_, errors_;
+  std::vector<std::vector<double>> further_;  // starts, for each element
   std::size_t draws_ = default_draws;
 };
 

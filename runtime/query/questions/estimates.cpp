@@ -112,6 +112,7 @@ Value expectation(const QuestionCall& call) {
 Value probability(const QuestionCall& call) {
   const Array event = truths(quantity(call, "event"), "the argument of `P`");
   const Expr chance = Posterior(call.inference, event.data, viewpoint_of(call)).mean(event.data);
+  if (chance->logs && chance.range().high <= 1) return shaped_like(event, chance);
   return shaped_like(event, Expr(min(max(Expr(chance->values), 0), 1)->values, chance->errors));
 }
 

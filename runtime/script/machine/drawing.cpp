@@ -155,16 +155,29 @@ Value Drawing::from_table(const DistributionEntry& entry, Stock& stock, Frame& f
   return take(stock, frame);
 }
 
+void Drawing::begin_probed_run() {
+  if (leaning_) probe_->choose_wait(leaning_->turns, stocks_.size(), rng);
+  const std::optional<std::size_t> chosen = probe_->begin_run(probed_.size(), rng);
+  leaning_ = chosen ? probed_[*chosen] : nullptr;
+  if (leaning_) leaning_->turns.wait = 0;
+}
+
 Value Drawing::changed_draw(Stock& stock, Frame& frame) {
   const double chance = stock.turns.chance;
-  probe_->choose_wait(stock.turns, stocks_.size(), rng);
   const Value value = evaluate(stock.step->parts[0], frame);
   const Distribution& distribution = drawable(value);
-  return drawn_afresh(distribution, shape_drawn(*stock.step, distribution, frame), rng,
-                      [&](const Dist& dist, std::span<double> draws) {
-                        probe_->change(dist, chance, draws, rng);
-                        frame.context.calls.most_steps = frame.context.calls.steps + probe_->most_steps();
-                      });
+  const auto change = [&](const Dist& dist, std::span<double> draws) {
+    frame.context.calls.most_steps = frame.context.calls.steps + probe_->most_steps();
+    stock.turns.wait = 0;
+    if (&stock == leaning_ && probe_->lean(dist, draws, rng)) return;
+    if (&stock == leaning_) {
+      leaning_ = nullptr;
+    } else {
+      probe_->change(dist, chance, draws, rng);
+    }
+    probe_->choose_wait(stock.turns, stocks_.size(), rng);
+  };
+  return drawn_afresh(distribution, shape_drawn(*stock.step, distribution, frame), rng, change);
 }
 
 Value Drawing::draw(const ir::Step& step, Frame& frame) {

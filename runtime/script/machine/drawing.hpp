@@ -56,11 +56,15 @@ class Drawing {
   Drawing(Rng& rng, const Home& home, Context& context, Probe* probe = nullptr)
       : rng(rng), home(home), era(++context.eras), probe_(probe) {}
 
+  void begin_probed_run();
   Value draw(const ir::Step& step, Frame& frame);
   Stock& stock_for(const ir::Step& step) {
     const auto [found, is_new] = stocks_.try_emplace(&step);
     found->second.step = &step;
-    if (is_new && probe_) probe_->choose_wait(found->second.turns, stocks_.size(), rng);
+    if (is_new && probe_) {
+      probe_->choose_wait(found->second.turns, stocks_.size(), rng);
+      probed_.push_back(&found->second);
+    }
     return found->second;
   }
 
@@ -75,6 +79,8 @@ class Drawing {
   Value changed_draw(Stock& stock, Frame& frame);
 
   Probe* probe_;
+  std::vector<Stock*> probed_;  // in the order that they were met
+  Stock* leaning_ = nullptr;
   std::map<const ir::Step*, Stock> stocks_;
 };
 

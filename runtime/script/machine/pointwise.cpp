@@ -230,7 +230,7 @@ class Simulator : public Family, public Simulated {
   void run_probed(Values value_of, std::span<double> out) const {
     Calls& calls = call.function().context.calls;
     const Temporarily own_limit(calls.most_steps, calls.most_steps);
-    probe_->begin_run();
+    calls.drawing->begin_probed_run();
     try {
       call.run(value_of, out);
       probe_->end_run(calls.steps);

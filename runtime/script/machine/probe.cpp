@@ -5,7 +5,38 @@
 
 namespace bmod {
 
-void Probe::begin_run() { weights.push_back(1); }
+namespace {
+
+constexpr std::size_t few = 32;  // values
+
+}  // namespace
+
+std::optional<std::size_t> Probe::begin_run(std::size_t statements, Rng& rng) {
+  constexpr std::size_t runs_to_a_lean = 5;
+  weights.push_back(1);
+  if (statements == 0 || rng.below(runs_to_a_lean * members_) > 0) return std::nullopt;
+  leant_ = 0;
+  leans_up_ = rng.uniform() < 0.5;
+  odds_against_leaning_ = static_cast<double>(2 * runs_to_a_lean * members_ * statements);
+  return rng.below(statements);
+}
+
+bool Probe::lean(const Dist& dist, std::span<double> drawn, Rng& rng) {
+  constexpr std::size_t most_draws = 40;
+  constexpr double share = 0.9;
+  const std::vector<double> values = dist.width == 1 ? dist.support().few_values(few) : std::vector<double>();
+  if (values.empty() || leant_ + drawn.size() > most_draws) return false;
+  const double end = leans_up_ ? values.back() : values.front();
+  const Expr log_chances = dist.log_density(end);
+  if (leant_ == 0) weights.back() *= odds_against_leaning_;
+  for (std::size_t i = 0; i < drawn.size(); ++i, ++leant_) {
+    const double chance = std::exp(log_chances.value(i));
+    if (!(chance > 0)) continue;
+    if (rng.uniform() < share) drawn[i] = end;
+    weights.back() /= 1 - share + (drawn[i] == end ? share / chance : 0);
+  }
+  return true;
+}
 
 void Probe::end_run(std::size_t steps) {
   if (weights.back() == 1) usual_steps_ = std::max(usual_steps_, steps);
@@ -21,7 +52,6 @@ void Probe::choose_wait(Turns& turns, std::size_t statements, Rng& rng) const {
 
 // The weight is that of a mixture of plain draws and changed ones.
 void Probe::change(const Dist& dist, double chance, std::span<double> drawn, Rng& rng) {
-  constexpr std::size_t few = 32;
   constexpr double nearest_tail = 0.2, e_folds = 23;
   if (dist.width != 1 || drawn.empty() || !dist.has_density()) return;
   const auto member = static_cast<std::uint32_t>(rng.below(drawn.size()));

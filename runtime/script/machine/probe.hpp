@@ -1,4 +1,5 @@
 // A search of a simulator for its rare branches: now and then a draw goes far into a tail, or to any of a few values.
+// In some runs all the draws of one statement lean to its first or last value.
 #pragma once
 
 #include "stdlib/distributions/dist.hpp"
@@ -16,12 +17,15 @@ class Probe {
  public:
   explicit Probe(std::size_t members) : members_(members) {}
 
-  void begin_run();
+  // Gives the number of the statement that leans in this run, if one does.
+  std::optional<std::size_t> begin_run(std::size_t statements, Rng& rng);
   void end_run(std::size_t steps);
 
   void choose_wait(Turns& turns, std::size_t statements, Rng& rng) const;
   // Replaces one of the numbers, which are draws of `dist`, if it has a quantile or few values.
   void change(const Dist& dist, double chance, std::span<double> drawn, Rng& rng);
+
+  bool lean(const Dist& dist, std::span<double> drawn, Rng& rng);  // false once no more of them should
 
   // A far value may be the length of a loop.
   std::size_t most_steps() const { return 100'000 + 30 * usual_steps_; }
@@ -29,7 +33,9 @@ class Probe {
   std::vector<double> weights;  // of each run
 
  private:
-  std::size_t members_, usual_steps_ = 0;
+  std::size_t members_, usual_steps_ = 0, leant_ = 0;
+  double odds_against_leaning_ = 0;  // this way in this run
+  bool leans_up_ = false;
 };
 
 }  // namespace bmod

@@ -116,6 +116,13 @@ Expr log_of_exponentials(const Expr& x) {
   return found.factor.is_all(1) ? found.exponent : Expr();
 }
 
+// A long product leaves the range of a double where its log or its root does not.
+Expr log_of_product(const Expr& x) {
+  constexpr std::size_t shortest = 16;
+  if (x->kind != Kind::reduce || x->op != Op::multiply || x.arg(0).size() < shortest * x.size()) return {};
+  return x.arg(0).range().low >= 0 ? sum(log(x.arg(0)), x.size()) : Expr();
+}
+
 Split split_product(const Expr& x, int depth = 2) {
   if (depth == 0 || !(x.is(Op::multiply) || x.is(Op::divide))) return split(x, 0);
   const Split a = split_product(x.arg(0), depth - 1), b = split_product(x.arg(1), depth - 1);
@@ -165,6 +172,9 @@ Expr map_without_overflow(Op op, std::vector<Expr> args) {
   if (const Expr small = op == Op::power && divides_by_unknown(args[1]) ? beside_one(args[0]) : Expr())
     safe = exp(times_or_zero(args[1], log1p(small)));
   if (op == Op::log) safe = log_of_exponentials(args[0]);
+  const bool is_root = op == Op::sqrt || (op == Op::power && !args[1].range().whole);
+  if (const Expr logs = is_root || op == Op::log ? log_of_product(args[0]) : Expr())
+    safe = is_root ? exp(times_or_zero(op == Op::sqrt ? Expr(0.5) : args[1], logs)) : logs;
   if (op == Op::log1p && !args[0].known()) safe = log_of_exponentials(1 + args[0]);
   const Expr plain = map(op, std::move(args));
   return safe && plain.size() > 0 ? broadcast(safe, plain.size()) : plain;

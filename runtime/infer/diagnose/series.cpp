@@ -37,6 +37,21 @@ std::vector<double> mapped(std::span<const double> values, Function function) {
   return results;
 }
 
+// What to measure values in, if their squares would leave the range of a double. Else 1.
+double unit_of(std::span<const double> values) {
+  const auto is_ordinary = [](double x) { return std::abs(x) > 1e-70 && std::abs(x) < 1e70; };
+  if (std::ranges::any_of(values, is_ordinary)) return 1;
+  const double largest = std::abs(std::ranges::max(values, {}, [](double x) { return std::abs(x); }));
+  return std::isnormal(largest) ? largest : 1;
+}
+
+template <typename Statistic>
+Sampled in_unit(const Series& series, double unit, Statistic statistic) {
+  const std::vector<double> values = mapped(series.values, [&](double x) { return x / unit; });
+  const Sampled found = statistic(Series{values, series.weights, series.chains});
+  return {found.value * unit, found.error * unit, found.ess};
+}
+
 // The mean of other values at the same points. With weights its error is that of a ratio, by the delta method.
 Sampled mean_at_points(const Series& series, std::span<const double> values) {
   const double mean = average(values, series.weights), count = values.size();
@@ -115,12 +130,14 @@ std::span<const Ranked> Series::sorted() const {
 
 Sampled sample_mean(const Series& series) {
   if (series.values.empty()) return {not_a_number, not_a_number, 0};
+  if (const double unit = unit_of(series.values); unit != 1) return in_unit(series, unit, sample_mean);
   return mean_at_points(series, series.values);
 }
 
 Sampled sample_sd(const Series& series) {
   if (series.values.empty()) return {not_a_number, not_a_number, 0};
   if (is_constant(series.values)) return {0, 0, worth(series)};
+  if (const double unit = unit_of(series.values); unit != 1) return in_unit(series, unit, sample_sd);
   const double mean = average(series.values, series.weights), count = worth(series);
   const Sampled variance =
       mean_at_points(series, mapped(series.values, [&](double x) { return (x - mean) * (x - mean); }));

@@ -51,7 +51,10 @@ std::vector<Expr> nodes_that_count(std::span<const Expr> roots, bool& is_complet
 Expr switch_of(const Expr& node) {
   if (is_special_case(node)) return select(node.arg(0), node.arg(1), 0.0);
   if (node->kind == Kind::reduce && (node->op == Op::min || node->op == Op::max)) {
-    return equal(node.arg(0), repeat_each(node, node.arg(0).size() / node.size()));
+    // The last place of the extreme, so that a tie belongs to one side.
+    const Index places = consecutive(node.arg(0).size(), 1);
+    const Expr is_extreme = equal(node.arg(0), repeat_each(node, places.size() / node.size()));
+    return reduce(Op::max, is_extreme * Expr(std::vector<double>(places.begin(), places.end())), node.size());
   }
   if (node->kind != Kind::map) return {};
   if (std::ranges::all_of(node->args, [](const Expr& arg) { return arg.range().whole; })) return {};

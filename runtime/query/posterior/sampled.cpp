@@ -236,7 +236,8 @@ Expr Posterior::sampled_mean(const Expr& f, Purpose purpose) const {
   const Statistic statistic{.of = [](const Series& series) { return std::vector{sample_mean(series)}; },
                             .averages = true,
                             .is_mean = !std::isfinite(range.high - range.low),
-                            .of_probability = is_truth(f)};
+                            .of_probability = is_truth(f),
+                            .of_count = range.whole && !is_truth(f)};
   const Expr whole = given_ ? concat({statistic.of_probability ? both(f, given_) : select(given_, f, 0.0), given_}) : f;
   const Integrand left = forms_.integrate(whole, must_sample() ? Formulas::of_futures : Formulas::of_products);
   const Expr averaged = must_sample() ? left.f : summed_over_branches(left);

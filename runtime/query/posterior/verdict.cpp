@@ -105,6 +105,17 @@ Verdict judge_tails(const Series& series, Sampled& estimate, const Scrutiny& scr
       scrutiny.growth_so_far < 16 ? 4.0 : 1.0};
 }
 
+// Values that span many powers of ten may have a light tail, and yet one draw outweighs all the others.
+Verdict judge_carriers(const Series& series, const Scrutiny& scrutiny) {
+  std::vector<double> sizes(series.values.size());
+  std::ranges::transform(series.values, sizes.begin(), [](double x) { return std::abs(x); });
+  const double carriers = contributors({sizes, series.weights});
+  if (!(carriers > 0 && carriers < least_hits) || sizes.size() < 100) return {};
+  return {Diagnostic{fmt::format("this mean rests on about {:.0f} of {} draws", carriers, sizes.size()),
+                     "if it is a mean likelihood, observe the data and ask for `log_evidence`"},
+          rare_growth(series.chains, scrutiny.growth_so_far)};
+}
+
 // What the draws may have left out is part of the error.
 Verdict judge_branches(const Series& series, Sampled& estimate, const Scrutiny& scrutiny) {
   const double unmet = scrutiny.unmet_share, allowed = std::max(estimate.error, 1e-3 * std::abs(estimate.value));
@@ -176,6 +187,11 @@ Verdict judge(const Series& series, Sampled& estimate, const Scrutiny& scrutiny,
   } else if (skew > most_skew && scrutiny.growth_so_far < 16) {
     verdict.growth = 4;
   }
+  const Statistic& statistic = scrutiny.statistic;
+  if (statistic.averages && !statistic.of_probability && !statistic.of_count && statistic.rarest_tail == 1)
+    verdict.merge(judge_carriers(series, scrutiny));
+  // A count that never varies in the draws may still do so about as often as one draw in the run.
+  if (statistic.of_count) estimate.error = std::max(estimate.error, 1 / estimate.ess);
   verdict.merge(judge_far_quantile(estimate, scrutiny));
   verdict.merge(judge_branches(series, estimate, scrutiny));
   verdict.merge(judge_mixing(series, estimate, scrutiny, diagnostics));

@@ -21,6 +21,7 @@ struct Statistic {
   bool averages = false;
   bool is_mean = false;  // of values without a bound
   bool of_probability = false;
+  bool of_count = false;  // a mean of whole numbers
   bool judges_all = false;
   double rarest_tail = 1;  // of quantiles: the least chance of lying beyond one
 };

@@ -9,6 +9,7 @@
 #include "lang/numeric/minimise.hpp"
 #include "lang/values/index_set.hpp"
 #include "lang/values/list.hpp"
+#include "runtime/infer/optimise/joint.hpp"
 #include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief/belief.hpp"
@@ -133,7 +134,7 @@ Value best_of_listed(const QuestionCall& call, const Risks& risks) {
   return Array{flat.data, costs[0].shape, flat.element};
 }
 
-// One element of the action at a time, until none moves.
+// One element of the action at a time, until none moves. Those that the loss ties together also move as one.
 class ActionSearch {
  public:
   ActionSearch(const QuestionCall& call, const Risks& risks) : call_(call), risks_(risks), truth_(quantity(call, "e")) {
@@ -141,6 +142,7 @@ class ActionSearch {
     for (std::size_t i = 0; i < truth_.data.size(); ++i)
       action_.push_back(starts_.value(i * levels.size() + levels.size() / 2));
     errors_.resize(action_.size());
+    slope_errors_.resize(action_.size());
   }
 
   Value best() {
@@ -157,6 +159,7 @@ class ActionSearch {
     }
     if (!settled) cast_doubt(call_.inference, {"the search for the best action did not settle"});
     for (std::size_t i = 0; i < action_.size(); ++i) add_sampling_error(i);
+    if (is_joint_) add_joint_error();
     return shaped_like(truth_, Expr(action_, errors_));
   }
 
@@ -176,10 +179,58 @@ class ActionSearch {
     return width > 0 ? width / 2 : 1;
   }
 
+  Joint joint() const {
+    const auto risks_at = [this](std::span<const double> rows) {
+      std::vector<Expr> costs;
+      for (std::size_t first = 0; first < rows.size(); first += action_.size()) {
+        const std::span<const double> row = rows.subspan(first, action_.size());
+        costs.push_back(risks_.cost(shaped_like(truth_, Expr(std::vector(row.begin(), row.end())))).data);
+      }
+      const Expr risks = risks_.mean(concat(std::move(costs)), Purpose::search);
+      return Readings{risks->values, risks_.posterior_of(present_cost()).needs_draws(present_cost())
+                                         ? std::vector<double>()
+                                         : risks->errors};
+    };
+    std::vector<double> scales;
+    for (std::size_t i = 0; i < action_.size(); ++i) scales.push_back(scale(i));
+    return {risks_at, std::move(scales)};
+  }
+
+  // At one, no element may gain by moving alone where several would together.
+  bool has_corners() const try {
+    const Expr cost = risks_.cost(shaped_like(truth_, Expr::unknown(key_of("an action"), action_.size()))).data;
+    return std::ranges::any_of(topological({&cost, 1}), [](const Expr& node) {
+      return node->op == Op::abs || node->op == Op::min || node->op == Op::max || is_comparison(node->op);
+    });
+  } catch (const Error&) {
+    return true;  // a loss may take only known actions
+  }
+
+  Expr present_cost() const { return cost_at(0, action_[0]); }
+
   bool search() {
-    constexpr int most_sweeps = 50;
+    const bool settled = sweep(is_joint_ ? 1 : 3);
+    is_joint_ = is_joint_ || are_tied(joint(), action_);
+    if (!is_joint_) return settled || sweep(47);
+    if (action_.size() > most_joint_elements) {
+      is_joint_ = false;
+      return sweep(47) && !has_corners();
+    }
+    const JointMinimum found = minimise_jointly(joint(), action_);
+    std::tie(action_, errors_) = std::pair(found.place, found.errors);
+    return found.is_settled;
+  }
+
+  // Along a valley the slopes' errors move the best action further than any one element's curve shows.
+  void add_joint_error() {
+    if (std::ranges::all_of(slope_errors_, [](double error) { return !(error > 0); })) return;
+    const std::vector<double> shifts = shifts_under_tilt(joint(), action_, slope_errors_);
+    for (std::size_t i = 0; i < action_.size(); ++i) errors_[i] = std::max(errors_[i], shifts[i]);
+  }
+
+  bool sweep(int most_sweeps) {
     bool settled = false;
-    for (int sweep = 0; sweep < most_sweeps && !settled; ++sweep) {
+    for (int round = 0; round < most_sweeps && !settled; ++round) {
       settled = true;
       for (std::size_t i = 0; i < action_.size(); ++i) settled = (!improve(i) || action_.size() == 1) && settled;
     }
@@ -203,9 +254,8 @@ class ActionSearch {
 
   bool draw_more() {
     constexpr std::size_t most_draws = 256 * default_draws;
-    const Expr here = cost_at(0, action_[0]);
-    for (const Posterior posterior = risks_.posterior_of(here); (draws_ *= 4) <= most_draws;) {
-      if (posterior.draw_up_to(here, draws_)) return true;
+    for (const Posterior posterior = risks_.posterior_of(present_cost()); (draws_ *= 4) <= most_draws;) {
+      if (posterior.draw_up_to(present_cost(), draws_)) return true;
     }
     return false;
   }
@@ -289,6 +339,7 @@ class ActionSearch {
     if (!std::isfinite(risk.value())) cast_doubt(call_.inference, {"no action has a finite risk"});
     if (!is_drawn && !risks_.posterior_of(here).has_estimates(here)) return;
     const double slope_error = errors_of(risks_.mean((above - below) / (2 * h), Purpose::answer)).value();
+    slope_errors_[i] = std::isfinite(slope_error) ? slope_error : 0;
     const double bend = risks_.mean((above - 2 * here + below) / (h * h), Purpose::search).value();
     errors_[i] += std::max(std::fmin(slope_error / std::abs(bend), scale(i)), is_drawn ? reach_of_rivals(i) / 3 : 0);
   }
@@ -314,9 +365,10 @@ class ActionSearch {
   const Risks& risks_;
   Array truth_;
   Expr starts_;
-  std::vector<double> action_, errors_;
+  std::vector<double> action_, errors_, slope_errors_;
   std::vector<std::vector<double>> further_;  // starts, for each element
   std::size_t draws_ = default_draws;
+  bool is_joint_ = false;
 };
 
 }  // namespace

@@ -75,7 +75,11 @@ class SmcSampler : public Sampler {
   // Runs over a level likelihood agree exactly, though all may have missed a few draws' worth of mass.
   Estimates log_evidence() override {
     const double unseen = 4 / static_cast<double>(points_.count);
-    return {{log_mean_exp(log_evidences_)}, {std::max(evidence_error(), unseen)}, doubt()};
+    // A narrow peak that appears late leaves most runs short of it. The leaps are an importance sample that has it.
+    const bool has_leaps = !leaps_.empty() && smooth_weights(leaps_).pareto_k < 0.5;
+    const double by_runs = log_mean_exp(log_evidences_), by_leaps = has_leaps ? log_mean_exp(leaps_) : -infinity;
+    const double error = std::max(evidence_error(), unseen);
+    return {{by_leaps > by_runs + 2 * error ? by_leaps : by_runs}, {error}, doubt()};
   }
 
   bool can_start() {
@@ -142,7 +146,7 @@ class SmcSampler : public Sampler {
 
   // A mode that appears late in the tempering gets too few particles in most runs, and a great many in some. Leaps
   // among patches that cover all the runs give it its weight in each.
-  void share_modes(std::span<Population> populations) const {
+  void share_modes(std::span<Population> populations) {
     constexpr std::size_t most_dimensions = 12, most_patches = 12, most_rows = 8000;
     constexpr int rounds = 2, sweeps = 3;
     const std::size_t d = path_.width(), stride = populations.size() * populations[0].size() / most_rows + 1;
@@ -154,8 +158,9 @@ class SmcSampler : public Sampler {
         for (std::size_t k = 0; k < population.size(); k += stride) append_row(rows, row_of(population.rows(), d, k));
       }
       Patches patches(rows, d, most_patches, rng);
+      leaps_.clear();
       for (Population& population : populations) {
-        for (int sweep = 0; sweep < sweeps && patches.size() > 0; ++sweep) population.move_among(patches);
+        for (int sweep = 0; sweep < sweeps && patches.size() > 0; ++sweep) population.move_among(patches, &leaps_);
       }
     }
   }
@@ -199,6 +204,7 @@ class SmcSampler : public Sampler {
   TimeBudget budget_;
   Points points_;
   std::vector<double> log_evidences_;  // of each chain
+  std::vector<double> leaps_;          // the log ratios of the last that were proposed
   double least_variance_ = 0;          // of their mean
   Diagnostics diagnostics_;
   std::string worst_;  // the element with the highest R-hat

@@ -149,16 +149,18 @@ class ActionSearch {
     risks_.cost(action_with(0, action_[0]));
     if (call_.inference.provenance.is_stand_in) return shaped_like(truth_, Expr(action_));
     bool settled = search();
+    Purpose purpose = Purpose::answer;
     while (rests_on_few_draws()) {
       if (!draw_more()) {
         cast_doubt(call_.inference, {"the best action rests on the few draws that lie near it",
                                      "ask for the `risk` of some actions round it"});
+        purpose = Purpose::search;  // no more draws for its error
         break;
       }
       settled = search();
     }
     if (!settled) cast_doubt(call_.inference, {"the search for the best action did not settle"});
-    for (std::size_t i = 0; i < action_.size(); ++i) add_sampling_error(i);
+    for (std::size_t i = 0; i < action_.size(); ++i) add_sampling_error(i, purpose);
     if (is_joint_) add_joint_error();
     return shaped_like(truth_, Expr(action_, errors_));
   }
@@ -179,6 +181,20 @@ class ActionSearch {
     return width > 0 ? width / 2 : 1;
   }
 
+  bool is_drawn() const { return risks_.posterior_of(present_cost()).needs_draws(present_cost()); }
+
+  // A few at a time, since each may take a column of millions of draws.
+  Readings risks_of(std::span<const Expr> costs) const {
+    constexpr std::size_t batch = 12;
+    std::vector<Expr> found;
+    for (std::size_t first = 0; first < costs.size(); first += batch) {
+      const std::span<const Expr> some = costs.subspan(first, std::min(batch, costs.size() - first));
+      found.push_back(risks_.mean(concat(std::vector(some.begin(), some.end())), Purpose::search));
+    }
+    const Expr risks = concat(std::move(found));
+    return {risks->values, risks->errors};
+  }
+
   Joint joint() const {
     const auto risks_at = [this](std::span<const double> rows) {
       std::vector<Expr> costs;
@@ -186,10 +202,9 @@ class ActionSearch {
         const std::span<const double> row = rows.subspan(first, action_.size());
         costs.push_back(risks_.cost(shaped_like(truth_, Expr(std::vector(row.begin(), row.end())))).data);
       }
-      const Expr risks = risks_.mean(concat(std::move(costs)), Purpose::search);
-      return Readings{risks->values, risks_.posterior_of(present_cost()).needs_draws(present_cost())
-                                         ? std::vector<double>()
-                                         : risks->errors};
+      Readings found = risks_of(costs);
+      if (is_drawn()) found.errors.clear();  // all actions meet the same draws
+      return found;
     };
     std::vector<double> scales;
     for (std::size_t i = 0; i < action_.size(); ++i) scales.push_back(scale(i));
@@ -317,8 +332,7 @@ class ActionSearch {
     const auto risks_at = [&](const std::vector<double>& values) {
       std::vector<Expr> costs;
       for (const double value : values) costs.push_back(cost_at(i, value));
-      const Expr risks = risks_.mean(concat(std::move(costs)), Purpose::search);
-      return Readings{risks->values, risks->errors};
+      return risks_of(costs);
     };
     const Minimum found = lowest_of_valleys({risks_at, grid, scale(i), true});
     if (!found.is_attained)
@@ -331,17 +345,17 @@ class ActionSearch {
   }
 
   // The error of the risk's slope, over its curvature.
-  void add_sampling_error(std::size_t i) {
+  void add_sampling_error(std::size_t i, Purpose purpose) {
     const double x = action_[i], h = 0.1 * scale(i);
     const Expr here = cost_at(i, x), above = cost_at(i, x + h), below = cost_at(i, x - h);
-    const bool is_drawn = risks_.posterior_of(here).needs_draws(here);
-    const Expr risk = risks_.mean(here, is_drawn ? Purpose::search : Purpose::answer);
+    const bool by_draws = is_drawn();
+    const Expr risk = risks_.mean(here, by_draws ? Purpose::search : Purpose::answer);
     if (!std::isfinite(risk.value())) cast_doubt(call_.inference, {"no action has a finite risk"});
-    if (!is_drawn && !risks_.posterior_of(here).has_estimates(here)) return;
-    const double slope_error = errors_of(risks_.mean((above - below) / (2 * h), Purpose::answer)).value();
+    if (!by_draws && !risks_.posterior_of(here).has_estimates(here)) return;
+    const double slope_error = errors_of(risks_.mean((above - below) / (2 * h), purpose)).value();
     slope_errors_[i] = std::isfinite(slope_error) ? slope_error : 0;
     const double bend = risks_.mean((above - 2 * here + below) / (h * h), Purpose::search).value();
-    errors_[i] += std::max(std::fmin(slope_error / std::abs(bend), scale(i)), is_drawn ? reach_of_rivals(i) / 3 : 0);
+    errors_[i] += std::max(std::fmin(slope_error / std::abs(bend), scale(i)), by_draws ? reach_of_rivals(i) / 3 : 0);
   }
 
   // A loss with a jump gives draws a jagged risk, whose lowest point strays further than its slope suggests. This is
@@ -354,9 +368,9 @@ class ActionSearch {
     std::vector<Expr> gaps;
     for (int k = 0; k < 2 * rungs; ++k)
       gaps.push_back(cost_at(i, action_[i] + (k % 2 == 0 ? 1 : -1) * distance(k / 2)) - here);
-    const Expr found = risks_.mean(concat(std::move(gaps)), Purpose::search);
+    const Readings found = risks_of(gaps);
     for (int k = 0; k < 2 * rungs; ++k) {
-      if (found.value(k) < 2 * errors_of(found).value(k)) return distance(k / 2 - 1);
+      if (found.values[k] < 2 * found.error(k)) return distance(k / 2 - 1);
     }
     return 0;
   }

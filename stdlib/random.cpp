@@ -16,7 +16,6 @@ namespace {
 // Boost's rejection tests lose their digits on larger counts. Those are split at an event whose time is drawn, which is
 // exact (Devroye, "Non-Uniform Random Variate Generation", chapter X).
 constexpr double largest_direct_count = 1e8;
-// Beyond this, rounding hides all that a Normal leaves out.
 
 }  // namespace
 
@@ -69,6 +68,7 @@ double Rng::log_gamma(double shape) {
 
 double Rng::poisson(double rate) {
   if (!(rate > 0) || std::isinf(rate)) return rate >= 0 ? rate : not_a_number;
+  // There, rounding hides all that a Normal leaves out.
   if (rate > largest_count) return std::round(rate + std::sqrt(rate) * normal());
   if (rate > largest_direct_count) {
     const double events = std::floor(rate - 4 * std::sqrt(rate)), time = gamma(events);

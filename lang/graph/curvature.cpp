@@ -80,4 +80,9 @@ class CurvatureReader {
 
 bool is_concave(const Expr& e) { return CurvatureReader(e)[e].is_concave; }
 
+bool has_kinks(const Expr& e) {
+  const auto is_kink = [](const Expr& node) { return node.is(Op::abs) || node.is(Op::min) || node.is(Op::max); };
+  return std::ranges::any_of(topological({&e, 1}), is_kink);
+}
+
 }  // namespace bmod

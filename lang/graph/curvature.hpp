@@ -8,4 +8,6 @@ namespace bmod {
 // Of every element, in all the unknowns together. False where the rules cannot tell.
 bool is_concave(const Expr& e);
 
+bool has_kinks(const Expr& e);  // its slope may jump
+
 }  // namespace bmod

@@ -1,7 +1,9 @@
 // What all numerical code shares.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 namespace bmod {
@@ -9,6 +11,10 @@ namespace bmod {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr double largest_count = 0x1p53;  // beyond it a double skips whole numbers
+
+inline bool is_whole(double x) {
+  return std::abs(x) <= largest_count && x == static_cast<double>(static_cast<std::int64_t>(x));
+}
 
 // Matrices are stored row by row. A flag says that the argument is stored as the transpose of what is used.
 struct Dimensions {

@@ -21,8 +21,7 @@ Expr laid_over(const Bound& call, std::string_view parameter, const Array& value
 }  // namespace
 
 Axis axis_of_levels(std::vector<double> values, Element element) {
-  const auto is_whole = [](double value) { return std::abs(value) <= largest_count && value == std::floor(value); };
-  if (std::ranges::all_of(values, is_whole)) return Axis::of_levels(std::move(values), element);
+  if (std::ranges::all_of(values, [](double x) { return is_whole(x); })) return Axis::of_levels(std::move(values), element);
   for (double& value : values) value = code_of(fmt::format("{}", value));
   return {std::move(values), Element::text};
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <numbers>
 
+#include "lang/graph/curvature.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/numeric/minimise.hpp"
 #include "runtime/query/belief/spikes.hpp"
@@ -284,11 +285,8 @@ class SampledModeSearch {
   }
 
   // Between two of those the density may be nearly level, with its top at one end.
-  bool has_kinks() const {
-    const auto is_kink = [](const Expr& node) { return node.is(Op::abs) || node.is(Op::min) || node.is(Op::max); };
-    return std::ranges::any_of(belief_.posterior.fits(), [&](const auto& fit) {
-      return std::ranges::any_of(topological(std::array{fit->core.log_likelihood()}), is_kink);
-    });
+  bool may_have_kinks() const {
+    return std::ranges::any_of(belief_.posterior.fits(), [](const auto& fit) { return has_kinks(fit->core.log_likelihood()); });
   }
 
   Top judged(Top top, double width) const {
@@ -301,7 +299,7 @@ class SampledModeSearch {
     const double skew = std::abs(sides.value(0) - sides.value(1)) / top.height;
     const bool is_at_end = std::min(x - quantiles_.front(), quantiles_.back() - x) < 2 * width;
     top.error = std::min(errors_of(slope).value() / std::abs(bend), 2 * width) +
-                width * (is_at_end ? 1 : (has_kinks() ? 0.3 : 0.05) + std::min(2 * skew, 1.0));
+                width * (is_at_end ? 1 : (may_have_kinks() ? 0.3 : 0.05) + std::min(2 * skew, 1.0));
 
     const std::vector<double> places = grid(width);
     const Expr all = heights(Expr(places), width);

@@ -16,10 +16,6 @@ constexpr Scalar no_number{std::numeric_limits<double>::quiet_NaN()};
   return number ? Scalar{number->value, number->element} : no_number;
 }
 
-inline bool is_whole(double x) {
-  return std::abs(x) <= largest_count && x == static_cast<double>(static_cast<std::int64_t>(x));
-}
-
 Scalar on_numbers(Operator op, Scalar left, Scalar right);
 Scalar builtin_number(const Builtin& builtin, std::span<const Value> arguments);
 Scalar is_among(Scalar item, const Value& set);

@@ -8,9 +8,90 @@
 namespace bmod {
 namespace {
 
-constexpr double least_kept = 1e-300;
+// NaN where an argument or the result is negative.
+Expr logs_of_result(const Node& node) {
+  if (node.kind == Kind::map && node.op == Op::exp) return node.args[0];
+  std::vector<Expr> logs;
+  for (const Expr& arg : node.args) logs.push_back(arg->logs ? arg->logs : log(arg));
+  if (node.kind == Kind::map && node.op == Op::select) return select(node.args[0], logs[1], logs[2]);
+  if (node.kind == Kind::gather) return gather(logs[0], node.index);
+  if (node.kind == Kind::concat) return concat(std::move(logs));
+  if (node.kind == Kind::reduce && node.op == Op::add) return logsumexp(logs[0], node.size);
+  if (node.kind == Kind::reduce && node.op == Op::multiply) return sum(logs[0], node.size);
+  if (node.kind == Kind::reduce) return node.op == Op::logaddexp ? Expr() : reduce(node.op, logs[0], node.size);
+  if (node.kind != Kind::map) return {};
+  switch (node.op) {
+    case Op::multiply:
+    case Op::times_or_zero: return logs[0] + logs[1];
+    case Op::divide: return logs[0] - logs[1];
+    case Op::power: return times_or_zero(node.args[1], logs[0]);
+    case Op::square: return 2 * logs[0];
+    case Op::min:
+    case Op::max: return map(node.op, std::move(logs));
+    case Op::sqrt: return logs[0] / 2;
+    case Op::add: return logaddexp(logs[0], logs[1]);
+    case Op::subtract: return logs[0] + log1mexp(logs[1] - logs[0]);
+    default: return {};
+  }
+}
 
-Expr beside(const Expr& values, const Expr& logs) {
+bool loses_digits(const Node& node, const Expr& folded) {
+  const Range range = folded.range();
+  if (node.kind == Kind::reduce)
+    return node.op == Op::multiply && node.args[0].range().low > 0 &&
+           !(is_in_range(range.low) && is_in_range(range.high));
+  if (node.kind != Kind::map) return false;
+  const auto rounds_to_one = [](double x) { return x < 0 && x > -1e-10; };
+  if (node.op == Op::exp && std::ranges::any_of(node.args[0].values(), rounds_to_one)) return true;
+  if (node.op != Op::multiply && node.op != Op::divide && node.op != Op::power && node.op != Op::square &&
+      node.op != Op::exp)
+    return false;
+  if (range.low >= least_kept && range.high < infinity) return false;
+  for (std::size_t i = 0; i < node.size; ++i) {
+    if (leaves_range(node.op, node.args[0].value(i), node.args.back().value(i), folded.value(i))) return true;
+  }
+  return false;
+}
+
+bool is_lost(const Expr& known, std::size_t i) { return known->logs && !is_in_range(known.value(i)); }
+
+// A result may come back into range.
+Expr restored(const Node& node, const Expr& folded, const Expr& logs) {
+  std::vector<double> is_back(node.size);
+  for (std::size_t i = 0; i < node.size; ++i) {
+    const bool rests_on_lost = std::ranges::any_of(node.args, [&](const Expr& arg) {
+      const std::size_t run = node.kind == Kind::reduce ? arg.size() / node.size : 1;
+      return std::ranges::any_of(consecutive(run, i * run), [&](std::size_t k) { return is_lost(arg, k); });
+    });
+    is_back[i] = rests_on_lost && !std::isnan(logs.value(i)) ? 1 : 0;
+  }
+  const Expr found = exp(logs);
+  return select(Expr(std::move(is_back)), Expr(found->values, found->errors), folded);
+}
+
+Expr compared_by_logs(const Node& node, const Expr& folded) {
+  std::vector<Expr> logs;
+  for (const Expr& arg : node.args) logs.push_back(log(arg));
+  const Expr by_logs = map(node.op, logs);
+  std::vector<double> values = folded->values;
+  for (std::size_t i = 0; i < node.size; ++i) {
+    if ((is_lost(node.args[0], i) || is_lost(node.args[1], i)) && !std::isunordered(logs[0].value(i), logs[1].value(i)))
+      values[i] = by_logs.value(i);
+  }
+  return Expr(std::move(values), folded->errors);
+}
+
+}  // namespace
+
+bool drifts_out_of_range(std::span<const double> path) {
+  const auto any_beyond = [&](double low, double high) {
+    return std::ranges::any_of(path, [&](double x) { return x > low && x < high; });
+  };
+  return (any_beyond(0, 1e-250) && !std::ranges::all_of(path, is_in_range)) ||
+         (any_beyond(1e250, infinity) && std::ranges::count(path, infinity) > 0);
+}
+
+Expr with_logs(const Expr& values, const Expr& logs) {
   auto node = std::make_shared<Node>();
   node->key = combine(values.key(), logs.key());
   node->size = values.size();
@@ -22,50 +103,26 @@ Expr beside(const Expr& values, const Expr& logs) {
   return Expr(std::shared_ptr<const Node>(std::move(node)));
 }
 
-// NaN where an argument or the result is negative.
-Expr logs_of_result(const Node& node) {
-  std::vector<Expr> logs;
-  for (const Expr& arg : node.args) logs.push_back(arg->logs ? arg->logs : log(arg));
-  if (node.kind == Kind::gather) return gather(logs[0], node.index);
-  if (node.kind == Kind::concat) return concat(std::move(logs));
-  if (node.kind == Kind::reduce && node.op == Op::add) return logsumexp(logs[0], node.size);
-  if (node.kind == Kind::reduce && node.op == Op::multiply) return sum(logs[0], node.size);
-  if (node.kind != Kind::map) return {};
-  switch (node.op) {
-    case Op::multiply:
-    case Op::times_or_zero: return logs[0] + logs[1];
-    case Op::divide: return logs[0] - logs[1];
-    case Op::power: return times_or_zero(node.args[1], logs[0]);
-    case Op::sqrt: return logs[0] / 2;
-    case Op::add: return logaddexp(logs[0], logs[1]);
-    case Op::subtract: return logs[0] + log1mexp(logs[1] - logs[0]);
-    default: return {};
-  }
-}
-
-}  // namespace
-
 Expr with_known_logs(const Node& node, const Expr& folded) {
-  if (node.kind == Kind::map && node.op == Op::exp) {
-    const auto is_lost = [](double x) { return (x < -690 && x > -infinity) || (x < 0 && x > -1e-10); };
-    return std::ranges::any_of(node.args[0].values(), is_lost) ? beside(folded, Expr(node.args[0]->values)) : folded;
-  }
-  const auto is_positive = [](const Expr& arg) { return arg.range().low > 0; };
-  if (node.op == Op::multiply && folded.range().low < least_kept && std::ranges::all_of(node.args, is_positive)) {
-    if (const Expr logs = logs_of_result(node)) return beside(folded, logs);
-  }
-  if (std::ranges::none_of(node.args, [](const Expr& arg) { return static_cast<bool>(arg->logs); })) return folded;
-  if (node.kind == Kind::map && node.op == Op::log) {
+  const bool has_logs = std::ranges::any_of(node.args, [](const Expr& arg) { return static_cast<bool>(arg->logs); });
+  if (!has_logs && !loses_digits(node, folded)) return folded;
+  const bool is_map = node.kind == Kind::map;
+  if (is_map && node.op == Op::log) {
     const Expr& logs = node.args[0]->logs;
     return select(equal(logs, logs), logs, folded);
   }
-  const Expr logs = logs_of_result(node);
-  if (!logs) return folded;
-  if (node.op != Op::divide && node.op != Op::power && node.op != Op::sqrt) return beside(folded, logs);
-  // A ratio or a root may come back into range.
-  const Expr least = min(Expr(node.args[0]->values), Expr(node.args[node.op == Op::divide ? 1 : 0]->values));
-  const Expr is_lost = both(less(least, least_kept), equal(logs, logs));
-  return beside(select(is_lost, Expr(exp(logs)->values), folded), logs);
+  if (is_map && is_comparison(node.op)) return compared_by_logs(node, folded);
+  const Expr found = logs_of_result(node);
+  if (!found) return folded;
+  const Expr logs(found->values, found->errors);
+  const bool scales = (is_map || node.kind == Kind::reduce) &&
+                      (node.op == Op::multiply || node.op == Op::divide || node.op == Op::power ||
+                       node.op == Op::sqrt || (is_map && node.op == Op::subtract && folded->holds_nan));
+  const Expr values = has_logs && scales ? restored(node, folded, logs) : folded;
+  const auto tells_more = [](double x) {
+    return std::isfinite(x) && (std::abs(x) > 690 || (x != 0 && std::abs(x) < 1e-10));
+  };
+  return std::ranges::any_of(logs.values(), tells_more) ? with_logs(values, logs) : values;
 }
 
 }  // namespace bmod

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lang/graph/known_logs.hpp"
 #include "lang/values/indexing.hpp"
 #include "lang/values/list.hpp"
 
@@ -32,7 +33,7 @@ Value IndexSet::operator[](std::size_t position) const {
 
 const Array* IndexSet::labels() const {
   const Array* array = value_.boxed_array();
-  return array && array->shape.size() == 1 && array->data.known() && array->data->errors.empty() ? array : nullptr;
+  return array && array->shape.size() == 1 && is_just_numbers(array->data) ? array : nullptr;
 }
 
 Identity IndexSet::identity() const {

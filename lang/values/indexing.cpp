@@ -7,6 +7,7 @@
 
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
 #include "lang/values/operators.hpp"
@@ -170,7 +171,7 @@ std::optional<Value> single_row(const Array& array, std::span<const Subscript> s
     if (!label || label->element == Element::boolean) return std::nullopt;
     position = position * array.shape[k].length() + position_of(array.shape[k], label->value, label->element, name);
   }
-  if (subscripts.size() == array.shape.size() && array.data.known() && array.data->errors.empty() && !array.why_text) {
+  if (subscripts.size() == array.shape.size() && is_just_numbers(array.data) && !array.why_text) {
     return Scalar{array.data.value(position), array.element};
   }
   const Shape trailing(array.shape.begin() + std::ssize(subscripts), array.shape.end());

@@ -8,6 +8,7 @@
 #include "lang/base/dates.hpp"
 #include "lang/base/limits.hpp"
 #include "lang/base/text.hpp"
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/overflow.hpp"
 #include "lang/values/levels.hpp"
@@ -132,7 +133,7 @@ std::optional<Value> on_plain_numbers(Operator op, const Value& left, const Valu
   const auto numbers_in = [&](const Value& side) -> std::span<const double> {
     if (side.scalar() && side.scalar()->element != Element::text) return {&side.scalar()->value, 1};
     const Array* array = side.boxed_array();
-    const bool fits = array && array->element != Element::text && array->data->errors.empty() && !array->data->logs &&
+    const bool fits = array && array->element != Element::text && is_just_numbers(array->data) &&
                       array->shape.size() == 1 && array->shape[0].is_bare() && array->data.size() == model->data.size();
     return fits ? array->data.values() : std::span<const double>();
   };
@@ -141,8 +142,11 @@ std::optional<Value> on_plain_numbers(Operator op, const Value& left, const Valu
   if (a.empty() || b.empty() || op <= Operator::logical_and || op == Operator::member || op == Operator::range)
     return std::nullopt;
   std::vector<double> values(model->data.size());
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = apply(operation, a[a.size() == 1 ? 0 : i], b[b.size() == 1 ? 0 : i]);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double x = a[a.size() == 1 ? 0 : i], y = b[b.size() == 1 ? 0 : i];
+    values[i] = apply(operation, x, y);
+    if (leaves_range(operation, x, y, values[i])) return std::nullopt;
+  }
   return Value::vector(std::move(values), result_element(operation));
 }
 
@@ -195,6 +199,7 @@ Value operate(Operator op, const Value& left, const Value& right) {
       (op > Operator::logical_and || (a->element == Element::boolean && b->element == Element::boolean))) {
     const OperatorRow& row = row_of(op);
     const double result = row.swaps ? apply(row.op, b->value, a->value) : apply(row.op, a->value, b->value);
+    if (leaves_range(row.op, a->value, b->value, result)) return operate_on_arrays(op, left, right);
     // A length that is shifted still follows its axis.
     if ((op == Operator::add || op == Operator::subtract) && !left.extent_of() != !right.extent_of())
       return Value::extent(result, left.extent_of() ? left.extent_of() : right.extent_of());

@@ -5,6 +5,7 @@
 #include "lang/base/limits.hpp"
 #include "lang/base/spelling.hpp"
 #include "lang/base/text.hpp"
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 
 namespace bmod {
@@ -136,7 +137,7 @@ std::optional<std::size_t> Record::rows() const {
 std::optional<Value> Object::field(std::string_view /*name*/) const { return std::nullopt; }
 
 Value::Value(Array array) {
-  if (array.shape.empty() && array.data.known() && array.data->errors.empty() && !array.data->logs && !array.why_text) {
+  if (array.shape.empty() && is_just_numbers(array.data) && !array.why_text) {
     scalar_ = {array.data.value(), array.element};
   } else {
     holds_ = Holds::array;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/overflow.hpp"
 #include "lang/graph/special.hpp"
 #include "stdlib/functions/operands.hpp"
@@ -13,7 +14,9 @@ namespace {
 
 template <Op op>
 Value operation(const Bound& call) {
-  if (const Scalar* x = call["x"].scalar(); x && x->element != Element::text) return apply(op, x->value);
+  if (const Scalar* x = call["x"].scalar(); x && x->element != Element::text) {
+    if (const double y = apply(op, x->value); !leaves_range(op, x->value, x->value, y)) return y;
+  }
   const Array x = call.numbers("x");
   return Array{map_without_overflow(op, {x.data}), x.shape};
 }
@@ -90,8 +93,10 @@ double binomial_coefficient(double n, double k) {
 const Special choose_function{"choose", [](const double* x) { return binomial_coefficient(x[0], x[1]); }};
 
 Value choose(const Bound& call) {
-  return elementwise(std::array{call.numbers("n"), call.numbers("k")},
-                     [](std::vector<Expr> x) { return bmod::call(choose_function, std::move(x)); });
+  return elementwise(std::array{call.numbers("n"), call.numbers("k")}, [](const std::vector<Expr>& x) {
+    const Expr ways = bmod::call(choose_function, x);
+    return ways.known() && ways.range().high == infinity ? with_logs(ways, lchoose(x[0], x[1])) : ways;
+  });
 }
 
 Value log_beta(const Bound& call) {

@@ -21,7 +21,8 @@ Expr laid_over(const Bound& call, std::string_view parameter, const Array& value
 }  // namespace
 
 Axis axis_of_levels(std::vector<double> values, Element element) {
-  if (std::ranges::all_of(values, [](double x) { return is_whole(x); })) return Axis::of_levels(std::move(values), element);
+  if (std::ranges::all_of(values, [](double x) { return is_whole(x); }))
+    return Axis::of_levels(std::move(values), element);
   for (double& value : values) value = code_of(fmt::format("{}", value));
   return {std::move(values), Element::text};
 }

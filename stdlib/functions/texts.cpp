@@ -24,9 +24,7 @@ double number_in(std::string_view text) {
 }
 
 // Whole numbers keep all their digits, since they are often codes.
-double code_of_number(double x) {
-  return code_of(is_whole(x) ? fmt::format("{:.0f}", x + 0.0) : written(x));
-}
+double code_of_number(double x) { return code_of(is_whole(x) ? fmt::format("{:.0f}", x + 0.0) : written(x)); }
 
 const Special number_of_text{"number", [](const double* code) { return number_in(text_of(code[0])); }};
 const Special text_of_number{"text", [](const double* x) { return code_of_number(x[0]); }, nullptr, {.whole = true}};

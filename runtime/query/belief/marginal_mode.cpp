@@ -286,7 +286,8 @@ class SampledModeSearch {
 
   // Between two of those the density may be nearly level, with its top at one end.
   bool may_have_kinks() const {
-    return std::ranges::any_of(belief_.posterior.fits(), [](const auto& fit) { return has_kinks(fit->core.log_likelihood()); });
+    return std::ranges::any_of(belief_.posterior.fits(),
+                               [](const auto& fit) { return has_kinks(fit->core.log_likelihood()); });
   }
 
   Top judged(Top top, double width) const {

@@ -81,6 +81,11 @@ std::vector<Spike> spikes_at_data(const Belief& belief, double least_density) {
   std::vector<Spike> spikes;
   for (const auto& [place, width] : places) spikes.push_back({place, density_at(place), 1e-6 * spread});
   std::erase_if(spikes, [&](const Spike& spike) { return !(spike.density > least_density); });
+  // The density to beat may come from draws, and fall short of a broad peak's.
+  std::erase_if(spikes, [&](const Spike& spike) {
+    const double reach = std::max(narrow * spread, 3 * places[spike.place]);
+    return !(spike.density > density_at(spike.place - reach) && spike.density > density_at(spike.place + reach));
+  });
   std::ranges::stable_sort(spikes, std::greater(), &Spike::density);
   if (!spikes.empty() && places[spikes[0].place] > 0) return {top_of(spikes[0], places[spikes[0].place], density_at)};
   return spikes;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
@@ -25,6 +26,8 @@ Selection with_leaves_fitted(Selection selection) {
   selection.leaves.erase(selection.leaves.begin(), first_future);
   return selection;
 }
+
+constexpr double least_unit = 0x1p-500;  // whose square is still in range
 
 Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
 
@@ -240,6 +243,12 @@ Expr Posterior::covariance(const Expr& a, const Expr& b) const {
     moment = Expr(moment->values, (errors_of(moment) + finite_or_zero(errors_of(miss_a) * errors_of(miss_b)))->values);
   }
   if (same && moment.range().low < 0) moment = max(moment, 0);
+  // Squares underflow long before the spread does.
+  if (const Expr is_tiny = less(Expr(moment->values), least_kept); same && !is_tiny.is_all(0)) {
+    const Expr magnified = mean(square(select(is_tiny, from_a, 0.0) / least_unit), Purpose::search);
+    const Expr is_lost = less(errors_of(magnified), Expr(magnified->values));
+    moment = select(is_lost, magnified * least_unit * least_unit, moment);
+  }
   const Expr centres = abs(Expr(mean_a->values)) + abs(Expr(mean_b->values));
   return select(less(centres, infinity), moment, same ? centres : Expr(not_a_number));
 }
@@ -269,6 +278,14 @@ std::pair<Expr, Expr> Posterior::exact_moments(const Expr& e) const {
 }
 
 Description Posterior::describe(const Expr& e, std::span<const double> levels) const {
+  Description found = description_of(e, levels);
+  if (!(found.sd.range().low < least_unit)) return found;
+  const Expr sizes = abs(Expr(concat({found.mean, found.quantiles})->values));
+  if (!both(less(0, sizes), less(sizes, 1e20 * least_unit)).is_all(0)) found.sd = sqrt(variance(e));
+  return found;
+}
+
+Description Posterior::description_of(const Expr& e, std::span<const double> levels) const {
   if (is_stand_in() || !neighbours_.empty() || has_estimates(e))
     return {mean(e), sqrt(variance(e)), quantiles(e, levels)};
   const Expr quantity = resolved(e);

@@ -123,6 +123,7 @@ class Posterior {
   std::optional<Expr> exact_quantiles(const Expr& e, std::span<const double> levels, Purpose purpose) const;
   std::optional<Expr> quantiles_by_cdf(const Expr& e, std::span<const double> levels, Purpose purpose) const;
 
+  Description description_of(const Expr& e, std::span<const double> levels) const;
   std::pair<Expr, Expr> exact_moments(const Expr& e) const;  // the mean and the variance
   Expr with_hidden_factors(const Expr& f, const Expr& found) const;
   // These take f as it was asked, not resolved.

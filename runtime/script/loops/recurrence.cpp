@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lang/graph/known_logs.hpp"
+#include "lang/graph/loops/scan_node.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
 #include "runtime/script/declare.hpp"
@@ -28,11 +30,13 @@ Expr next_state(const Array& before, const Array& after) {
   return stretch(after.data, after.shape, before.shape);
 }
 
-// Only a run pass by pass can say where a known NaN came from.
+// Only a run pass by pass can say where a known NaN came from, or keep the log of what underflows.
 std::vector<Expr> checked_scan(Recurrence recurrence, const Trace& trace) {
   recurrence.inputs = trace.inputs;
   std::vector<Expr> results = scan(recurrence);
   require(std::ranges::none_of(results, [](const Expr& rows) { return rows.known() && has_nan(rows); }));
+  const auto needs_logs = [](const Expr& rows) { return rows.known() && drifts_out_of_range(rows.values()); };
+  require(recurrence.steps > Scan::longest_unrolled || std::ranges::none_of(results, needs_logs));
   return results;
 }
 

@@ -109,7 +109,8 @@ Value call_builtin(const Builtin& builtin, const ir::Node& call, Frame& frame) {
     return call_builtin(builtin, evaluate_arguments(nodes, call.span(), frame), frame.context, &call);
   }
   const std::array values{evaluate(nodes[0], frame), nodes.size() == 2 ? evaluate(nodes[1], frame) : Value()};
-  if (const Scalar result = builtin_number(builtin, std::span(values).first(nodes.size())); is_number(result))
+  if (const Scalar result = builtin_number(builtin, std::span(values).first(nodes.size()), frame.context.calls);
+      is_number(result))
     return result;
   Arguments arguments;
   for (std::size_t k = 0; k < nodes.size(); ++k) arguments.list.push_back(argument_of(nodes[k], values[k]));

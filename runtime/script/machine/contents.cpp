@@ -77,6 +77,14 @@ class Reach {
     return found_;
   }
 
+  void visit_constants(const std::function<void(const Value&)>& visit) const {
+    for (const auto& [routine, home] : routines_) {
+      ir::for_each_node(*routine, [&](const ir::Node& node, bool /*is_own*/) {
+        if (node.code == ir::Node::Code::constant) visit(node.constant);
+      });
+    }
+  }
+
  private:
   void add(Place place) {
     if (!place.binding() || !seen_.insert(place).second) return;
@@ -143,6 +151,25 @@ std::vector<Place> reach_of(const Value& value) {
   Reach reach;
   reach.add(value);
   return reach.places();
+}
+
+std::vector<double> numbers_within_reach(const Value& value) {
+  constexpr std::size_t longest = 32;
+  std::vector<double> numbers;
+  const auto note = [&](const Value& leaf) {
+    if (const Scalar* number = leaf.plain_number()) numbers.push_back(number->value);
+    if (const Array* array = leaf.boxed_array(); array && array->data.known() && array->data.size() <= longest)
+      std::ranges::copy(array->data.values(), std::back_inserter(numbers));
+  };
+  Reach reach;
+  reach.add(value);
+  for_each_leaf(value, note);
+  for (const Place& place : reach.places()) for_each_leaf(place.binding()->value, note);
+  reach.visit_constants(note);
+  std::erase_if(numbers, [](double x) { return !std::isfinite(x); });
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  return numbers;
 }
 
 std::vector<Place> reach_of(const ir::Routine& routine, Home& home, Context& context) {

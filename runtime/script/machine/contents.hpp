@@ -24,5 +24,7 @@ Key key_of_contents(const Value& value);
 // The bindings that running it may read, through the functions and models that it mentions too.
 std::vector<Place> reach_of(const Value& value);
 std::vector<Place> reach_of(const ir::Routine& routine, Home& home, Context& context);
+// The distinct known numbers in it, in those bindings, and in the text of its functions. Long arrays are left out.
+std::vector<double> numbers_within_reach(const Value& value);
 
 }  // namespace bmod

@@ -105,8 +105,8 @@ Scalar Stock::draw_plainly(std::span<const Value> numbers, Rng& rng) {
   }
   if (is_unchanged) return take_one(rng);
   if (!plain_family.value_or(nullptr)) return no_number;
-  const double value = (*plain_family)->draw_one(given, rng);
-  return std::isnan(value) ? no_number : Scalar{value, element};
+  latest = (*plain_family)->draw_one(given, rng);
+  return std::isnan(latest) ? no_number : Scalar{latest, element};
 }
 
 Value Drawing::take(Stock& stock, Frame& frame) {
@@ -173,7 +173,10 @@ Value Drawing::changed_draw(Stock& stock, Frame& frame) {
     if (&stock == leaning_) {
       leaning_ = nullptr;
     } else {
-      probe_->change(dist, chance, draws, rng);
+      std::vector<double> drawn_before;
+      for (const Stock* other : probed_) drawn_before.push_back(other->latest);
+      probe_->change(dist, chance, drawn_before, draws, rng);
+      if (draws.size() == 1) stock.latest = draws[0];
     }
     probe_->choose_wait(stock.turns, stocks_.size(), rng);
   };

@@ -28,13 +28,14 @@ struct Stock {
   std::vector<double> draws;
   std::size_t batch = 1;
   Turns turns{.wait = std::numeric_limits<std::size_t>::max()};
+  double latest = not_a_number;  // of its single draws
 
   void refill(std::size_t least, Rng& rng);
   Scalar take_one(Rng& rng) {
     if (draws.empty()) refill(1, rng);
-    const double value = draws.back();
+    latest = draws.back();
     draws.pop_back();
-    return {value, element};
+    return {latest, element};
   }
   // Without Drawing::draw. They give NaN where that is needed.
   Scalar take_ready(Rng& rng) {

@@ -68,7 +68,7 @@ Value chain_value(const ir::Node& chain, Frame& frame) {
     const Operator op = operand.joined_by;
     if (op <= Operator::logical_and && is_settled(result, op == Operator::logical_or ? 1 : 0)) break;
     const Value right = evaluate(operand, frame);
-    Scalar quick = on_numbers(op, number_in(result), number_in(right));
+    Scalar quick = on_numbers(op, number_in(result), number_in(right), frame.context.calls);
     if ((op == Operator::add || op == Operator::subtract) &&
         std::abs(quick.value) < slack_of(number_in(right).value, tolerance_in(frame.context.calls)))
       quick.value = 0;
@@ -107,7 +107,7 @@ Value comparison_value(const ir::Node& chain, Frame& frame) {
   const Value first = evaluate(chain.operands[0], frame), second = evaluate(chain.operands[1], frame);
   const Scalar left = number_in(first), right = number_in(second);
   const bool is_tied = std::abs(left.value - right.value) < slack_of(right.value, tolerance_in(frame.context.calls));
-  const Scalar quick = on_numbers(chain.operands[1].joined_by, is_tied ? right : left, right);
+  const Scalar quick = on_numbers(chain.operands[1].joined_by, is_tied ? right : left, right, frame.context.calls);
   return chain.operands.size() == 2 && is_number(quick) ? quick : compared(chain, first, second, frame);
 }
 

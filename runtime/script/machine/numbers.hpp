@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "lang/graph/known_logs.hpp"
 #include "runtime/script/context.hpp"
 
 namespace bmod {
@@ -16,8 +17,13 @@ constexpr Scalar no_number{std::numeric_limits<double>::quiet_NaN()};
   return number ? Scalar{number->value, number->element} : no_number;
 }
 
-Scalar on_numbers(Operator op, Scalar left, Scalar right);
-Scalar builtin_number(const Builtin& builtin, std::span<const Value> arguments);
+// A result that needs its log is left to the graph, but not in a simulator, where that would be slow.
+[[gnu::always_inline]] inline Scalar if_in_range(Op op, double a, double b, double result, const Calls& calls) {
+  return leaves_range(op, a, b, result) && calls.drawing == nullptr ? no_number : Scalar{result};
+}
+
+Scalar on_numbers(Operator op, Scalar left, Scalar right, const Calls& calls);
+Scalar builtin_number(const Builtin& builtin, std::span<const Value> arguments, const Calls& calls);
 Scalar is_among(Scalar item, const Value& set);
 std::optional<Value> element_at(const Value& vector, Scalar label);  // known or not
 

@@ -58,6 +58,12 @@ Value laid_into(const Value& example, const Expr& flat, const Shape& leading) {
 // An earlier answer is an input too, so that it can be moved by its error.
 bool is_input(const Expr& e) { return !e.known() || !estimates_in({&e, 1}).empty(); }
 
+Value with_its_arguments(const Closure& function, const Arguments& arguments) {
+  std::vector<Value> all{function.shared_from_this()};
+  for (const Argument& argument : arguments.list) all.push_back(argument.value);
+  return std::make_shared<List>(std::move(all));
+}
+
 // A call, with all that it reads as that stands now. The unknown values among those are its inputs.
 class FrozenCall {
  public:
@@ -66,12 +72,8 @@ class FrozenCall {
         function_(function.shared_from_this()),
         arguments_(std::move(arguments)),
         context_(function.context) {
-    std::vector<Value> given{function_};
-    for (const Argument& argument : arguments_.list) {
-      given.push_back(argument.value);
-      key = combine(key, key_of(argument.name));
-    }
-    const Value all = std::make_shared<List>(std::move(given));
+    for (const Argument& argument : arguments_.list) key = combine(key, key_of(argument.name));
+    const Value all = with_its_arguments(function, arguments_);
     key = combine(key, key_of_contents(all));
     for (const Place& place : reach_of(all)) {
       const auto binding = std::make_shared<Binding>(*place.binding());
@@ -195,7 +197,8 @@ class PointwiseNode : public Custom {
 
 class Simulator : public Family, public Simulated {
  public:
-  Simulator(const Closure& function, const Arguments& arguments) : call(function, arguments) {}
+  Simulator(const Closure& function, const Arguments& arguments)
+      : call(function, arguments), marks_(numbers_within_reach(with_its_arguments(function, arguments))) {}
   std::string_view name() const override { return call.name; }
   Key key() const override { return call.key; }
   Support support(const Dist& /*dist*/) const override { return {.kind = Support::Kind::other}; }
@@ -217,7 +220,7 @@ class Simulator : public Family, public Simulated {
     std::ranges::transform(out, out.begin(), tidied);
   }
   std::vector<double> probed(std::size_t members, const std::function<void()>& work) const override {
-    Probe probe(members);
+    Probe probe(members, marks_);
     const Temporarily probing(probe_, &probe);
     work();
     return std::move(probe.weights);
@@ -240,6 +243,7 @@ class Simulator : public Family, public Simulated {
     }
   }
 
+  std::vector<double> marks_;
   mutable Probe* probe_ = nullptr;
 };
 

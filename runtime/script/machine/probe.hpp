@@ -1,5 +1,6 @@
-// A search of a simulator for its rare branches: now and then a draw goes far into a tail, or to any of a few values.
-// In some runs all the draws of one statement lean to its first or last value.
+// A search of a simulator for its rare branches: now and then a draw goes far into a tail, to any of a few values, or
+// to a number that the simulator may compare it with. In some runs all the draws of one statement lean to its first or
+// last value.
 #pragma once
 
 #include "stdlib/distributions/dist.hpp"
@@ -15,15 +16,16 @@ struct Turns {
 
 class Probe {
  public:
-  explicit Probe(std::size_t members) : members_(members) {}
+  // The marks are the numbers that the simulator names.
+  Probe(std::size_t members, std::span<const double> marks) : members_(members), marks_(marks) {}
 
   // Gives the number of the statement that leans in this run, if one does.
   std::optional<std::size_t> begin_run(std::size_t statements, Rng& rng);
   void end_run(std::size_t steps);
 
   void choose_wait(Turns& turns, std::size_t statements, Rng& rng) const;
-  // Replaces one of the numbers, which are draws of `dist`, if it has a quantile or few values.
-  void change(const Dist& dist, double chance, std::span<double> drawn, Rng& rng);
+  // Replaces one member of `drawn`, which is a draw of `dist`.
+  void change(const Dist& dist, double chance, std::span<const double> drawn_before, std::span<double> drawn, Rng& rng);
 
   bool lean(const Dist& dist, std::span<double> drawn, Rng& rng);  // false once no more of them should
 
@@ -34,6 +36,7 @@ class Probe {
 
  private:
   std::size_t members_, usual_steps_ = 0, leant_ = 0;
+  std::span<const double> marks_;
   double odds_against_leaning_ = 0;  // this way in this run
   bool leans_up_ = false;
 };

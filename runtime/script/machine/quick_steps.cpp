@@ -35,7 +35,7 @@ bool are_numbers(std::span<const Value> kept) {
 [[gnu::noinline]] Scalar builtin_result(const Builtin& builtin, const ir::Instruction& call, Frame& frame) {
   const std::span<const ir::Node> nodes = call.node->arguments();
   const Value* whole = builtin.reduces && nodes.size() == 1 ? at_hand(nodes[0], frame) : nullptr;
-  return builtin_number(builtin, {whole ? whole : &frame[call.slot], nodes.size()});
+  return builtin_number(builtin, {whole ? whole : &frame[call.slot], nodes.size()}, frame.context.calls);
 }
 
 }  // namespace
@@ -72,10 +72,10 @@ bool are_numbers(std::span<const Value> kept) {
       case constant: hold({at->number, at->element}), ++at; continue;
       case add: hold({sum_of(number, operand(), tolerance)}), ++at; continue;
       case subtract: hold({sum_of(number, -operand(), tolerance)}), ++at; continue;
-      case multiply: hold({number * operand()}), ++at; continue;
-      case divide: hold({number / operand()}), ++at; continue;
-      case modulo: hold(on_numbers(Operator::modulo, {number}, {operand()})), ++at; continue;
-      case power: hold(on_numbers(Operator::power, {number}, {operand()})), ++at; continue;
+      case multiply: hold(if_in_range(Op::multiply, number, operand(), number * operand(), calls)), ++at; continue;
+      case divide: hold(if_in_range(Op::divide, number, operand(), number / operand(), calls)), ++at; continue;
+      case modulo: hold(on_numbers(Operator::modulo, {number}, {operand()}, calls)), ++at; continue;
+      case power: hold(on_numbers(Operator::power, {number}, {operand()}, calls)), ++at; continue;
       case minus: hold({-number}), ++at; continue;
       case truth:
         if ((number != 0 && number != 1) || (at->element == Element::boolean && kind != at->element)) hold(no_number);

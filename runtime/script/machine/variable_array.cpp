@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/values/list.hpp"
 #include "lang/values/operators.hpp"
@@ -10,7 +11,7 @@ namespace bmod {
 namespace {
 
 Value cell_of(const Array& array, std::size_t i) {
-  if (array.data.known() && array.data->errors.empty()) return Scalar{array.data.value(i), array.element};
+  if (is_just_numbers(array.data)) return Scalar{array.data.value(i), array.element};
   return Array{element(array.data, i), {}, array.element};
 }
 

@@ -398,7 +398,9 @@ Expr concat(std::vector<Expr> pieces) {
 
 Expr pick(const Expr& x, const Expr& positions) {
   const auto inside = [&](double position) { return position >= 0 && position < static_cast<double>(x.size()); };
-  if (positions.known() && std::all_of(positions.values().begin(), positions.values().end(), inside)) {
+  const bool carries_doubt = x.known() && !positions->errors.empty();
+  if (positions.known() && !carries_doubt &&
+      std::all_of(positions.values().begin(), positions.values().end(), inside)) {
     return gather(x, Index(positions.values().begin(), positions.values().end()));
   }
   return finish(draft(Kind::pick, positions.size(), {x, positions}));

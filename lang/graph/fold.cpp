@@ -102,18 +102,32 @@ std::vector<double> moved_errors(const Node& node) {
   return fold_values(node, std::vector<Numbers>(errors.begin(), errors.end()));
 }
 
+bool may_be_level(const Node& node) {
+  constexpr std::array stepped{Op::less,  Op::less_equal, Op::min,   Op::max,   Op::sign,
+                               Op::floor, Op::ceil,       Op::round, Op::modulo};
+  if (node.kind == Kind::map || node.kind == Kind::reduce) return std::ranges::count(stepped, node.op) > 0;
+  return node.kind == Kind::special || node.kind == Kind::custom;
+}
+
 // Adds how far the result moves when elements [first, last) of argument k move by their errors, either way.
 void add_effect(const Node& node, std::vector<Numbers> args, std::size_t k, std::size_t first, std::size_t last,
                 Numbers result, std::span<double> errors) {
   std::vector<double> moved(args[k].begin(), args[k].end()), effect(result.size());
   args[k] = moved;
-  // The truth may well be more than one error away, and a comparison shows nothing of a smaller move.
-  const double reach = node.kind == Kind::map && (node.op == Op::less || node.op == Op::less_equal) ? 3 : 1;
-  for (const double side : {-reach, reach}) {
-    for (std::size_t i = first; i < last; ++i) moved[i] = node.args[k].values()[i] + side * node.args[k]->errors[i];
-    const std::vector<double> other = fold_values(node, args);
-    for (std::size_t i = 0; i < result.size(); ++i) effect[i] = std::fmax(effect[i], std::abs(other[i] - result[i]));
-  }
+  const auto probe = [&](double reach, double share) {
+    for (const double side : {-reach, reach}) {
+      for (std::size_t i = first; i < last; ++i) {
+        const double step = side * node.args[k]->errors[i];
+        moved[i] = std::isinf(step) ? step : node.args[k].values()[i] + step;
+      }
+      const std::vector<double> other = fold_values(node, args);
+      for (std::size_t i = 0; i < result.size(); ++i)
+        effect[i] = std::fmax(effect[i], share * std::abs(other[i] - result[i]));
+    }
+  };
+  probe(1, 1);
+  // The truth may well be more than one error away, and a step or a kink shows nothing of a smaller move.
+  if (may_be_level(node)) probe(3, node.op == Op::less || node.op == Op::less_equal ? 1 : 1.0 / 3);
   for (std::size_t i = 0; i < result.size(); ++i) errors[i] += effect[i];
 }
 
@@ -131,8 +145,26 @@ std::vector<double> errors_of_product(const Node& node, std::size_t size) {
   return errors;
 }
 
+// A position in doubt may be any within three errors of it.
+std::vector<double> errors_of_pick(const Node& node, const std::vector<Numbers>& args, Numbers result) {
+  const Expr &x = node.args[0], &positions = node.args[1];
+  std::vector<double> errors(result.size());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const auto own = position_within(args[1][i], x.size());
+    if (!own) continue;
+    const auto reach =
+        static_cast<std::size_t>(std::fmin(std::round(3 * positions->errors[i]), static_cast<double>(x.size())));
+    for (std::size_t j = *own - std::min(*own, reach); j < std::min(*own + reach + 1, x.size()); ++j) {
+      const double error = x->errors.empty() ? 0 : x->errors[j];
+      errors[i] = std::fmax(errors[i], std::max(std::abs(args[0][j] - result[i]) / 3, j == *own ? error : 0));
+    }
+  }
+  return errors;
+}
+
 std::vector<double> carried_errors(const Node& node, const std::vector<Numbers>& args, Numbers result) {
   if (only_moves_or_adds(node)) return moved_errors(node);
+  if (node.kind == Kind::pick && !node.args[1]->errors.empty()) return errors_of_pick(node, args, result);
   if (node.kind == Kind::matmul) return errors_of_product(node, result.size());
   // Elements that meet in one result move one at a time, so that their effects cannot cancel.
   const bool elementwise = node.kind == Kind::map || node.kind == Kind::special || node.kind == Kind::pick;

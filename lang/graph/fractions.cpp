@@ -169,6 +169,11 @@ void snap_to_fractions(const Expr& e, std::span<double> values) {
   for (double& value : values) value = std::round(value * static_cast<double>(d)) / static_cast<double>(d) + 0.0;
 }
 
+Expr in_whole_multiples(const Expr& e) {
+  const Denominator d = e.known() ? 0 : DenominatorSearch().of(e);
+  return is_rounded(d) ? multiples(e, d) : e;
+}
+
 Expr in_exact_fractions(Op op, std::span<const Expr> args) {
   const Expr& x = args[0];
   if (op == Op::floor || op == Op::ceil) {
@@ -179,6 +184,10 @@ Expr in_exact_fractions(Op op, std::span<const Expr> args) {
   if (op == Op::sign) {
     const Denominator d = DenominatorSearch().of(x);
     return is_rounded(d) ? map(op, {multiples(x, d)}) : Expr();
+  }
+  if (op == Op::modulo) {
+    const Denominator d = DenominatorSearch().joined(args, false);
+    return is_rounded(d) ? map(op, {multiples(x, d), multiples(args[1], d)}) / static_cast<double>(d) : Expr();
   }
   if (!is_comparison(op)) return {};
   if (x.known() || args[1].known()) {

@@ -30,7 +30,9 @@ std::vector<Expr> unknowns_beside_wholes(const Expr& e);
 // Values that e takes, each as the double nearest to the fraction that it stands for.
 void snap_to_fractions(const Expr& e, std::span<double> values);
 
-// A comparison, sign, floor or ceiling in a form that rounding cannot tip; or nothing if it needs none.
+Expr in_whole_multiples(const Expr& e);  // in the same order, but with no tie broken by rounding
+
+// A comparison, sign, remainder, floor or ceiling in a form that rounding cannot tip; or nothing if it needs none.
 Expr in_exact_fractions(Op op, std::span<const Expr> args);
 
 }  // namespace bmod

@@ -3,10 +3,25 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/fold.hpp"
 #include "lang/graph/math.hpp"
 
 namespace bmod {
 namespace {
+
+// Each argument is measured against its greatest element.
+Expr logs_of_sums(const Node& node, std::span<const Expr> logs) {
+  std::vector<Expr> shares;
+  std::vector<std::span<const double>> args;
+  Expr unit = 0.0;
+  for (const Expr& each : logs) {
+    const Expr top = reduce(Op::max, each);
+    args.push_back(shares.emplace_back(exp(each - top)).values());
+    unit = unit + top;
+  }
+  const Expr sums(fold_values(node, args));
+  return select(less(0.0, sums), log(sums) + unit, not_a_number);
+}
 
 // NaN where an argument or the result is negative.
 Expr logs_of_result(const Node& node) {
@@ -19,6 +34,9 @@ Expr logs_of_result(const Node& node) {
   if (node.kind == Kind::reduce && node.op == Op::add) return logsumexp(logs[0], node.size);
   if (node.kind == Kind::reduce && node.op == Op::multiply) return sum(logs[0], node.size);
   if (node.kind == Kind::reduce) return node.op == Op::logaddexp ? Expr() : reduce(node.op, logs[0], node.size);
+  if (node.kind == Kind::pick) return pick(logs[0], node.args[1]);
+  if (node.kind == Kind::cumsum || node.kind == Kind::scatter_add || node.kind == Kind::matmul)
+    return logs_of_sums(node, logs);
   if (node.kind != Kind::map) return {};
   switch (node.op) {
     case Op::multiply:
@@ -113,16 +131,23 @@ Expr with_known_logs(const Node& node, const Expr& folded) {
   }
   if (is_map && is_comparison(node.op)) return compared_by_logs(node, folded);
   const Expr found = logs_of_result(node);
-  if (!found) return folded;
+  // A 0 that has lost its log must not pass for a true one.
+  if (!found)
+    return std::ranges::all_of(folded.values(), is_in_range) || (is_map && is_logical(node.op)) ||
+                   node.kind == Kind::custom
+               ? folded
+               : with_logs(folded, select(less(least_kept, folded), log(folded), not_a_number));
   const Expr logs(found->values, found->errors);
   const bool scales = (is_map || node.kind == Kind::reduce) &&
                       (node.op == Op::multiply || node.op == Op::divide || node.op == Op::power ||
                        node.op == Op::sqrt || (is_map && node.op == Op::subtract && folded->holds_nan));
   const Expr values = has_logs && scales ? restored(node, folded, logs) : folded;
-  const auto tells_more = [](double x) {
-    return std::isfinite(x) && (std::abs(x) > 690 || (x != 0 && std::abs(x) < 1e-10));
+  const auto tells_more = [&](std::size_t i) {
+    const double x = logs.value(i), value = values.value(i);
+    if (std::isinf(x)) return false;
+    return !is_in_range(value) || std::abs(std::log(value) - x) > 1e-13 * std::abs(x);
   };
-  return std::ranges::any_of(logs.values(), tells_more) ? with_logs(values, logs) : values;
+  return std::ranges::any_of(consecutive(node.size), tells_more) ? with_logs(values, logs) : values;
 }
 
 }  // namespace bmod

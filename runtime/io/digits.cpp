@@ -64,6 +64,7 @@ std::string digits_that_hold(double value, double error, double spread, std::opt
 
 std::string with_error(double value, double error, double spread, std::optional<int> digits) {
   const std::string text = digits_that_hold(value, error, spread, digits);
+  if (std::isfinite(value) && std::isinf(error)) return text + " ± inf";
   if (!std::isfinite(value) || !error_shows(value, error, spread, digits)) return text;
   return fmt::format("{} ± {}", text, rounded_at(error, place_of_error(error), true));
 }

@@ -13,7 +13,7 @@ struct Provenance {
   bool reliable = true;
   std::optional<Diagnostics> diagnostics;  // the worst, if any were sampled
   bool is_stand_in = false;                // only its shape is right: `bmod check` does no inference
-  bool depends_on_seed = false;            // through `.sample`, which no error covers
+  bool depends_on_seed = false;            // through `.sample` or `draws`, which no error covers
 
   void merge(const Provenance& other);
 };

@@ -8,6 +8,7 @@
 #include "lang/graph/ode/ode.hpp"
 #include "lang/graph/walk.hpp"
 #include "runtime/infer/diagnose/lost_mass.hpp"
+#include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
@@ -200,6 +201,10 @@ JointMode joint_mode(const Part& part, Maximise what, const Settings& settings, 
   JointMode mode = by_best_method(part, what, settings, gradient_count);
   const bool lacks_values = mode.method == Method::enumeration && known_solves_given_up() > given_up_before;
   if (!mode.doubt && (lacks_values || borders_on_failed_solve(part, mode.values))) mode.doubt = solve_given_up(part);
+  const auto at_mode = [&](std::size_t count) {
+    return Points{part.nodes(), count, tile(concat(mode.values), count)->values};
+  };
+  if (!mode.doubt && mode.method == Method::optimization) mode.doubt = doubt_about_cancelling_terms(part, at_mode);
   return mode;
 }
 

@@ -58,8 +58,8 @@ std::string cell(const Array& array, std::size_t i, Digits digits, double spread
 }
 
 std::string cell_with_error(const Array& array, std::size_t i, Digits digits, double spread = 0) {
-  return array.element == Element::number ? with_error(array.data.value(i), error_of(array, i), spread, digits)
-                                          : cell(array, i, digits);
+  if (array.element == Element::number) return with_error(array.data.value(i), error_of(array, i), spread, digits);
+  return cell(array, i, digits) + (error_of(array, i) > 0 ? " (too close to call)" : "");
 }
 
 std::string unquoted(std::string text) { return text.starts_with('"') ? text.substr(1, text.size() - 2) : text; }

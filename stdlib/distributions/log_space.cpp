@@ -23,6 +23,26 @@ Expr within(const Expr& x, Expr (*open)(const Expr&), int depth = 4) {
 
 bool is_special(const Expr& x, std::string_view name) { return x->special != nullptr && x->special->name == name; }
 
+// (1 + tanh(x)) / 2 is inv_logit(2 x), however the halves are written.
+Expr logit_of_tanh(Expr e) {
+  Expr offset = 0.0, slope = 1.0;
+  while (e->kind == Kind::map && e->args.size() == 2 && e.arg(0).known() != e.arg(1).known()) {
+    const bool is_known_first = e.arg(0).known();
+    const Expr known = e.arg(is_known_first ? 0 : 1);
+    if (e.is(Op::add) || (e.is(Op::subtract) && is_known_first)) {
+      offset = offset + slope * known;
+      slope = e.is(Op::add) ? slope : -slope;
+    } else if (e.is(Op::multiply) || (e.is(Op::divide) && !is_known_first)) {
+      slope = map(e->op, {slope, known});
+    } else {
+      return {};
+    }
+    if (offset.size() + slope.size() > 2) return {};
+    e = Expr(e.arg(is_known_first ? 1 : 0));
+  }
+  return e.is(Op::tanh) && offset.is_all(0.5) && abs(slope).is_all(0.5) ? 4 * slope * e.arg(0) : Expr();
+}
+
 // -x, without a negation on top where it can be had.
 Expr negative_of(const Expr& x) {
   if (x.is(Op::multiply) && x.arg(0).known()) return -x.arg(0) * x.arg(1);
@@ -123,6 +143,7 @@ class LogOpener {
 
   Expr open_map(const Expr& x) {
     const Expr &a = x.arg(0), &b = x->args.back();
+    if (const Expr logit = logit_of_tanh(x)) return -softplus(-logit);
     switch (x->op) {
       case Op::exp: return a;
       case Op::inv_logit: return -softplus(-a);
@@ -156,6 +177,9 @@ class LogOpener {
         if (p.arg(1).arg(k).key() == p.arg(0).key()) return term(p.arg(1).arg(1 - k)) - term(p.arg(1));
       }
     }
+    if (p.is(Op::subtract) && opened(p.arg(0)) && opened(p.arg(1))) {  // what lies outside two bounds
+      if (const Expr above = complement(p.arg(0))) return logaddexp(above, term(p.arg(1)));
+    }
     // The log of a sum or a product is no nearer to 0 than rounding lets the number itself be to 1.
     const bool is_arithmetic = p.is(Op::add) || p.is(Op::subtract) || p.is(Op::multiply) || p.is(Op::divide);
     const Expr own = is_arithmetic ? Expr() : opened(p);
@@ -173,7 +197,7 @@ class LogOpener {
 }  // namespace
 
 Expr logit_within(const Expr& p) {
-  return within(p, [](const Expr& e) { return e.is(Op::inv_logit) ? e.arg(0) : Expr(); });
+  return within(p, [](const Expr& e) { return e.is(Op::inv_logit) ? e.arg(0) : logit_of_tanh(e); });
 }
 
 Expr probit_within(const Expr& p) {

@@ -35,8 +35,8 @@ Value unary(const Bound& call) {
 // Dividing by log(base) would leave log10(1000) just short of 3, so known values go straight to libm.
 const Special log2_function{"log2", [](const double* x) { return std::log2(x[0]); }};
 const Special log10_function{"log10", [](const double* x) { return std::log10(x[0]); }};
-Expr log_base_2(const Expr& x) { return x.known() ? call(log2_function, {x}) : log(x) / std::numbers::ln2; }
-Expr log_base_10(const Expr& x) { return x.known() ? call(log10_function, {x}) : log(x) / std::numbers::ln10; }
+Expr log_base_2(const Expr& x) { return is_just_numbers(x) ? call(log2_function, {x}) : log(x) / std::numbers::ln2; }
+Expr log_base_10(const Expr& x) { return is_just_numbers(x) ? call(log10_function, {x}) : log(x) / std::numbers::ln10; }
 
 Expr logit(const Expr& p) { return log(p) - log1p(-p); }
 

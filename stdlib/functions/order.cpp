@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/base/text.hpp"
+#include "lang/graph/fractions.hpp"
 
 namespace bmod {
 namespace {
@@ -44,7 +45,8 @@ class SortedPositions : public Custom {
 }  // namespace
 
 Expr sorted_positions(const Expr& x, std::size_t runs, std::size_t count, Direction direction) {
-  return call(std::make_shared<SortedPositions>(runs, direction), {x}, runs * count);
+  const Expr keys = x->logs && x.range().low >= 0 && !x->logs->holds_nan ? x->logs : in_whole_multiples(x);
+  return call(std::make_shared<SortedPositions>(runs, direction), {keys}, runs * count);
 }
 
 }  // namespace bmod

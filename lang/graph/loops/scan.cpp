@@ -46,6 +46,19 @@ std::optional<Recurrence::State> as_square(const Recurrence::State& state) {
   return Recurrence::State{before, square(state.initial), after};
 }
 
+// A running product of exponentials, as of densities or returns, is the exponential of a running sum.
+Expr as_compounded(const Recurrence::State& state, Batch& batch, std::size_t steps) {
+  if (!state.after.is(Op::multiply) || state.after.size() != 1) return {};
+  const std::size_t k = state.after.arg(0).key() == state.before.key() ? 0 : 1;
+  const Expr& factor = state.after.arg(1 - k);
+  if (state.after.arg(k).key() != state.before.key() || !factor.is(Op::exp) || depends_on(factor, state.before))
+    return {};
+  const Expr exponents = batch(factor.arg(0));
+  if (!exponents || exponents.known()) return {};
+  const Expr sums = cumsum(broadcast(exponents, steps));
+  return state.initial.is(Op::exp) ? exp(state.initial.arg(0) + sums) : state.initial * exp(sums);
+}
+
 }  // namespace
 
 std::vector<Expr> scan(const Recurrence& recurrence) {
@@ -80,6 +93,10 @@ std::vector<Expr> scan(const Recurrence& recurrence) {
       if (j != k && !(sources[k][j] && sources[j][k])) continue;
       members.push_back(j);
       group.states.push_back(states[j]);
+    }
+    if (const Expr path = members.size() == 1 ? as_compounded(states[k], batch, steps) : Expr()) {
+      settle(k, path, {});
+      continue;
     }
     const std::optional<Recurrence::State> squared = members.size() == 1 ? as_square(states[k]) : std::nullopt;
     if (squared) group.states = {*squared};

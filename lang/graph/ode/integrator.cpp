@@ -13,7 +13,7 @@ namespace {
 // Even a tolerance that was asked for gives way to a state that starts near or below it.
 double error_floor(const OdeSystem& system, double initial_size) {
   const auto share_of = [&](double size) { return initial_size == 0 ? 1 : std::min(initial_size / size, 1.0); };
-  if (!system.absolute_tolerance) return 1e-50 * share_of(1);
+  if (!system.absolute_tolerance) return system.least_error * share_of(1);
   const double share = share_of(1e3 * *system.absolute_tolerance);
   return *system.absolute_tolerance * share * share;
 }

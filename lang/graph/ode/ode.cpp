@@ -9,6 +9,8 @@
 namespace bmod {
 namespace {
 
+constexpr double usual_least_error = 1e-50, thorough_least_error = 1e-290;
+
 // The largest parts of the derivative that are unknown or inexact, but do not change along the solution.
 std::vector<Expr> parameters_of(const OdeProblem& problem) {
   const std::span<const Expr> root(&problem.derivative, 1);
@@ -37,7 +39,8 @@ Expr solve_ode(const OdeProblem& problem) {
   }
   const auto solver = std::make_shared<const OdeSolver>(std::make_shared<const OdeSystem>(
       OdeSystem{problem.time, problem.state, placeholder, broadcast(enclose(problem.derivative), n), problem.times,
-                problem.start, problem.relative_tolerance, problem.absolute_tolerance}));
+                problem.start, problem.relative_tolerance, problem.absolute_tolerance,
+                problem.is_thorough ? thorough_least_error : usual_least_error}));
   return call(solver, {broadcast(problem.initial, n), parameters}, solver->size());
 }
 
@@ -57,6 +60,7 @@ Substitution closer_solves(std::span<const Expr> solves, double tightening) {
     OdeSystem system = dynamic_cast<const OdeSolver&>(*solve->custom).system();
     system.relative_tolerance = std::max(system.relative_tolerance / tightening, tightest_tolerance);
     if (system.absolute_tolerance) *system.absolute_tolerance /= tightening;
+    system.least_error = thorough_least_error;
     const auto solver = std::make_shared<const OdeSolver>(std::make_shared<const OdeSystem>(std::move(system)));
     closer.set(solve, call(solver, {closer(solve.arg(0)), closer(solve.arg(1))}, solver->size()));
   }

@@ -12,6 +12,7 @@ struct OdeProblem {
   std::vector<double> times;  // not decreasing, and none before `start`
   double start = 0, relative_tolerance = 1e-6;
   std::optional<double> absolute_tolerance;  // without one, the error is relative however small the state
+  bool is_thorough = false;                  // then down to the least of doubles, which makes a fast decay dear
 };
 
 // A row of n for each time. It is NaN from where the solution runs off to infinity, and `given_up` from where the

@@ -25,7 +25,7 @@ std::size_t known_solves_given_up() { return folds_given_up; }
 
 OdeSolver::OdeSolver(std::shared_ptr<const OdeSystem> system, Sensitivities sensitivities)
     : system_(std::move(system)), frame_(*system_, sensitivities), step_(dormand_prince_step(frame_)) {
-  const Expr numbers(std::vector{system_->start, system_->absolute_tolerance.value_or(0)});
+  const Expr numbers(std::vector{system_->start, system_->absolute_tolerance.value_or(0), system_->least_error});
   key_ = combine(combine(Expr(system_->times).key(), numbers.key()), sensitivities.initial);
   for (const Expr& output : step_.outputs) key_ = combine(key_, output.key());
 }

@@ -70,7 +70,7 @@ Expr allowed_error(const OdeFrame& frame, const Expr& after, const Expr& last_sl
   const Expr of_time = select(is_exploding, 0.0, (elapsed + 0.04 * abs(frame.time)) * steepest);
   const auto first = std::ranges::upper_bound(system.times, system.start);
   const double brief = first == system.times.end() ? 0 : 1e-4 * (*first - system.start);
-  const Expr is_leaving = both(equal(before, 0.0), less_equal(abs(slope), abs(slice(last_slope, 0, frame.n))));
+  const Expr is_leaving = both(equal(before, 0.0), less_equal(abs(slope), 10 * abs(slice(last_slope, 0, frame.n))));
   const Expr leeway = select(is_leaving, max(brief / max(frame.length, 1e-300 * brief), 1.0), 1.0);
   return frame.floors + leeway * relative + 1e-14 * (of_slope + of_time);
 }

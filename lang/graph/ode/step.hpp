@@ -11,6 +11,7 @@ struct OdeSystem {
   std::vector<double> times;
   double start, relative_tolerance;
   std::optional<double> absolute_tolerance;
+  double least_error;  // of a state that starts at 1, where there is no such tolerance
 };
 
 // The arguments by which the state's derivatives are carried along with it.

@@ -20,6 +20,42 @@ Row moved_by(Row row, const Row& direction, double steps) {
   return row;
 }
 
+std::vector<Rung> rungs_at(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves,
+                           std::span<const double> doublings) {
+  constexpr double deepest = -1e9, least_gap = 1e-11;  // past these, rounding hides a slope
+  std::vector<Row> rows{start};
+  std::vector<double> log_widths{0}, log_spreads;
+  for (const Move& move : moves) log_spreads.push_back(std::log(cloud.spread(move.column)));
+  for (const double power_of_two : doublings) {
+    Row row = start;
+    double log_width = 0;
+    for (std::size_t k = 0; k < moves.size(); ++k) {
+      const Move& move = moves[k];
+      const double offset = move.offset * std::exp2(move.power * power_of_two);
+      row[move.column] =
+          move.origin + (move.power > 0 && is_whole(move.offset) ? std::round(offset) : offset);  // a count stays one
+      const double gap = std::abs(row[move.column] - move.origin);
+      log_width += gap > least_gap * std::abs(move.origin) ? std::log(gap) - log_spreads[k] : not_a_number;
+    }
+    if (!std::isfinite(log_width)) break;
+    rows.push_back(std::move(row));
+    log_widths.push_back(log_width);
+  }
+  std::vector<Rung> rungs;
+  double at_start = 0;
+  for (std::size_t first = 0; first < rows.size(); first += lanes) {
+    std::vector<Reading> readings = reader.at(std::span(rows).subspan(first, std::min(lanes, rows.size() - first)));
+    if (first == 0) at_start = readings[0].log_density;
+    for (std::size_t k = first == 0 ? 1 : 0; k < readings.size(); ++k) {
+      const double depth = readings[k].log_density -= at_start;
+      if (!(depth > deepest && depth < infinity)) return rungs;
+      rungs.push_back(
+          {doublings[first + k - 1], depth + log_widths[first + k], readings[k], std::move(rows[first + k])});
+    }
+  }
+  return rungs;
+}
+
 }  // namespace
 
 Cloud::Cloud(const Part& part, const Points& points, std::span<const double> weights)
@@ -167,37 +203,23 @@ std::vector<std::vector<Move>> rays_from(const Cloud& cloud, std::span<const Coo
 
 std::vector<Rung> ladder(Reader& reader, const Cloud& cloud, const Row& start, std::span<const Move> moves,
                          double most_doublings) {
-  constexpr std::array doublings{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,  11,  12,  14,  16,  18,
-                                 21, 24, 28, 32, 36, 40, 48, 64, 80, 96, 128, 160, 200, 256, 340, 440};
-  constexpr double deepest = -1e9, least_gap = 1e-11;  // past these, rounding hides a slope
-  std::vector<Row> rows{start};
-  std::vector<double> log_widths{0}, log_spreads;
-  for (const Move& move : moves) log_spreads.push_back(std::log(cloud.spread(move.column)));
-  for (const int power_of_two : doublings) {
-    Row row = start;
-    double log_width = 0;
-    for (std::size_t k = 0; k < moves.size(); ++k) {
-      const Move& move = moves[k];
-      row[move.column] = move.origin + std::ldexp(move.offset, move.power * power_of_two);
-      const double gap = std::abs(row[move.column] - move.origin);
-      log_width += gap > least_gap * std::abs(move.origin) ? std::log(gap) - log_spreads[k] : not_a_number;
-    }
-    if (!std::isfinite(log_width) || power_of_two > most_doublings) break;
-    rows.push_back(std::move(row));
-    log_widths.push_back(log_width);
-  }
-  std::vector<Rung> rungs;
-  double at_start = 0;
-  for (std::size_t first = 0; first < rows.size(); first += lanes) {
-    std::vector<Reading> readings = reader.at(std::span(rows).subspan(first, std::min(lanes, rows.size() - first)));
-    if (first == 0) at_start = readings[0].log_density;
-    for (std::size_t k = first == 0 ? 1 : 0; k < readings.size(); ++k) {
-      const double depth = readings[k].log_density -= at_start;
-      if (!(depth > deepest && depth < infinity)) return rungs;
-      rungs.push_back({static_cast<double>(doublings[first + k - 1]), depth + log_widths[first + k], readings[k],
-                       std::move(rows[first + k])});
-    }
-  }
+  static constexpr std::array<double, 32> doublings{0,  1,  2,  3,  4,   5,   6,   7,   8,   9,  10,
+                                                    11, 12, 14, 16, 18,  21,  24,  28,  32,  36, 40,
+                                                    48, 64, 80, 96, 128, 160, 200, 256, 340, 440};
+  const std::span<const double> allowed(doublings.begin(), std::ranges::upper_bound(doublings, most_doublings));
+  std::vector<Rung> rungs = rungs_at(reader, cloud, start, moves, allowed);
+  // An exponential may turn the mass upwards, and overflow, all within one doubling.
+  const auto overflows = [](const Rung& before, const Rung& after) {
+    return !std::ranges::equal(before.reading.values, after.reading.values,
+                               [](double x, double y) { return !std::isfinite(x) || !std::isinf(y); });
+  };
+  const auto last = std::ranges::adjacent_find(rungs, overflows);
+  if (last == rungs.end()) return rungs;
+  std::vector<double> between;
+  for (std::size_t k = 1; k < 2 * lanes; ++k)
+    between.push_back(std::lerp(last->doublings, last[1].doublings, static_cast<double>(k) / (2 * lanes)));
+  const std::vector<Rung> finer = rungs_at(reader, cloud, start, moves, between);
+  rungs.insert(last + 1, finer.begin(), finer.end());
   return rungs;
 }
 

@@ -16,8 +16,13 @@ bool is_log_gamma(const Expr& x) { return x->special && (x->special->name == "lg
 bool may_level_off(const Expr& x, int depth = 2) {
   if (x.is(Op::exp) || x.is(Op::power) || x.is(Op::sqrt) || x.is(Op::tanh) || x.is(Op::cos)) return true;
   const auto may = [&](const Expr& arg) { return may_level_off(arg, depth - 1); };
-  return depth > 0 && (x.is(Op::multiply) || x.is(Op::divide) || x->kind == Kind::gather) &&
-         std::ranges::any_of(x->args, may);
+  const bool adds = x.is(Op::add) || (x->kind == Kind::reduce && x->op == Op::add);  // as chances do, up to 1
+  const bool passes = x.is(Op::multiply) || x.is(Op::divide) || x->kind == Kind::gather || x->kind == Kind::concat;
+  return depth > 0 && (adds || passes) && std::ranges::any_of(x->args, may);
+}
+
+bool is_log_of_sum(const Expr& x) {
+  return (x->kind == Kind::map || x->kind == Kind::reduce) && x->op == Op::logaddexp;
 }
 
 // The nodes whose last digit may decide the density.
@@ -25,10 +30,12 @@ KeySet fragile_nodes(const Part& part, std::span<const Expr> nodes) {
   KeySet fragile;
   for (const Expr& node : nodes) {
     if (node.is(Op::power) && node.arg(0).is(Op::add) && !node.arg(1).known()) fragile.insert(node.arg(0).key());
+    if (node.is(Op::log1mexp) && is_log_of_sum(node.arg(0))) fragile.insert(node.arg(0).key());
     if (!node.is(Op::subtract)) continue;
     for (const std::size_t k : {0, 1}) {
       const Expr& other = node.arg(1 - k);
-      if (may_level_off(node.arg(k)) && (!other.known() || other.is_all(1))) fragile.insert(node.arg(k).key());
+      if (other.is_all(1) ? may_level_off(node.arg(k), 4) : !other.known() && may_level_off(node.arg(k)))
+        fragile.insert(node.arg(k).key());
     }
   }
   std::vector<Expr> factors;
@@ -56,8 +63,10 @@ Expr rounded_otherwise(std::span<const Expr> nodes, const KeySet& fragile) {
     std::vector<Expr> args;
     for (const Expr& arg : node->args) args.push_back(moved.at(arg.key()));
     Expr same = args.empty() ? node : rebuild(node, std::move(args));
-    if (fragile.contains(node.key()))
-      same = same * (1 - 0x1p-53 * static_cast<double>(1 + count++ % 3) * roundings_in(node));
+    if (fragile.contains(node.key())) {
+      const Expr share = 0x1p-53 * static_cast<double>(1 + count++ % 3) * roundings_in(node);
+      same = is_log_of_sum(node) ? same - share : same * (1 - share);
+    }
     moved[node.key()] = std::move(same);
   }
   return moved.at(nodes.back().key());
@@ -117,7 +126,7 @@ std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,
   if (std::ranges::count_if(changes, [](double change) { return change > negligible_change; }) < 2) return std::nullopt;
   return Diagnostic{
       fmt::format("at some plausible values of {}, a formula cancels to little more than rounding", part.names()),
-      "write it with `expm1`, `log1p` or a built-in family, or use a firmer prior", part.terms.back().span};
+      "write it with `expm1`, `log1p`, `.sf` or a built-in family, or use a firmer prior", part.terms.back().span};
 }
 
 Expr is_within_error_of_solves(const Expr& e) {

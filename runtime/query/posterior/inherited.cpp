@@ -41,18 +41,24 @@ std::optional<Expr> effect_of(const Substitution& move, const Expr& found,
   return std::nullopt;
 }
 
-// A step may leave a parameter's range, and then the opposite one is taken.
+// A step may leave a parameter's range, and then the opposite one is taken. Where it changes nothing, a step or a kink
+// may lie a little further off.
 std::optional<Expr> effect_of(std::span<const Expr> estimates, std::size_t pattern, const Expr& found,
                               const std::function<Expr(const Substitution&)>& ask) {
-  for (const double side : {-1.0, 1.0}) {
+  constexpr double far = 3;
+  const auto effect_at = [&](double errors) {
     Substitution move;
     for (const Expr& estimate : estimates) {
       const std::vector<Expr> steps = steps_for(estimate);
-      move.set(estimate, Expr(estimate->values) + side * steps[pattern % steps.size()]);
+      move.set(estimate, Expr(estimate->values) + errors * steps[pattern % steps.size()]);
     }
-    if (std::optional<Expr> effect = effect_of(move, found, ask)) return effect;
-  }
-  return std::nullopt;
+    return effect_of(move, found, ask);
+  };
+  std::optional<Expr> effect = effect_at(-1);
+  if (!effect) effect = effect_at(1);
+  if (!effect || effect->range().low > 0) return effect;
+  for (const double errors : {-far, far}) effect = max(*effect, effect_at(errors).value_or(0.0) / far);
+  return effect;
 }
 
 }  // namespace

@@ -166,6 +166,7 @@ Value draws(const QuestionCall& call) {
   limits::check_array_size(static_cast<double>(count.value_or(0)) * static_cast<double>(width));
   check_processes(call.inference, {&belief.quantity.data, 1}, {}, false);
   Draws found = belief.posterior.draws(belief.quantity.data, count, Resampling::whole_run);
+  call.inference.provenance.depends_on_seed = true;
   if (found.chains > 0)
     found.values = ChainLayout(found, call.inference.settings).columns(found.values, width, 0, width);
   Shape shape = belief.quantity.shape;

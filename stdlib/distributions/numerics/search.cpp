@@ -48,10 +48,14 @@ Expr with_carried_errors(const Dist& dist, const std::function<Expr(const Dist&)
   Expr found = search(dist), errors;
   for (const Expr& parameter : found ? dist.expressions() : std::vector<Expr>()) {
     if (parameter->errors.empty()) continue;
-    const Expr moved = Expr(parameter->values) - Expr(parameter->errors);
-    const Expr gap =
-        abs(search(dist.rewritten([&](const Expr& e) { return e.key() == parameter.key() ? moved : e; })) - found);
-    errors = (errors ? errors : 0.0) + select(less(gap, infinity), gap, 0.0);
+    const auto gap_at = [&](double reach) {
+      const Expr moved = Expr(parameter->values) + reach * Expr(parameter->errors);
+      const Expr gap =
+          abs(search(dist.rewritten([&](const Expr& e) { return e.key() == parameter.key() ? moved : e; })) - found);
+      return select(less(gap, infinity), gap / std::abs(reach), 0.0);
+    };
+    // A count shows nothing of a small move.
+    errors = (errors ? errors : 0.0) + (found.range().whole ? max(gap_at(-3), gap_at(3)) : gap_at(-1));
   }
   return errors ? Expr(found->values, errors->values) : found;
 }

@@ -14,7 +14,7 @@ namespace {
 constexpr double past_last_coordinate = 750;
 constexpr std::size_t most_stretched_dimensions = 6;  // in more, few stretches are accepted
 
-bool is_past_doubles(double coordinate) { return std::abs(coordinate) == past_last_coordinate; }
+bool is_past_doubles(double coordinate) { return std::abs(coordinate) >= past_last_coordinate; }
 
 // The largest correlation, over the columns, between two states of the particles.
 double persistence(std::span<const double> before, std::span<const double> after, std::size_t width) {
@@ -103,7 +103,27 @@ std::size_t Population::step_off_bounds(std::span<double> rows) {
     }
     lost += std::ranges::any_of(coordinates, [](double x) { return std::isnan(x); }) ? 1 : 0;
   }
+  for (std::size_t column = 0; column < dimension_ && is_heaped_; ++column) spread_heap(rows, column);
   return lost;
+}
+
+// So far out a prior falls as an exponential does, and the heap is drawn afresh from that.
+void Population::spread_heap(std::span<double> rows, std::size_t column) {
+  std::vector<double> pairs;
+  std::vector<double*> heaped;
+  for (std::size_t first = 0; first < rows.size(); first += width_) {
+    if (!is_past_doubles(rows[first + column])) continue;
+    heaped.push_back(&rows[first + column]);
+    for (const double stretch : {1, 2}) {
+      append_row(pairs, rows.subspan(first, width_));
+      pairs[pairs.size() - width_ + column] *= stretch;
+    }
+  }
+  if (heaped.empty()) return;
+  const std::vector<double> logs = path_.evaluate(pairs);
+  for (std::size_t k = 0; k < heaped.size(); ++k) {
+    if (const double fall = logs[4 * k] - logs[4 * k + 2]; fall > 0) *heaped[k] *= 1 + rng_.exponential() / fall;
+  }
 }
 
 std::vector<double> Population::log_weights(double step) const {

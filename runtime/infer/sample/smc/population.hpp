@@ -66,6 +66,7 @@ class Population {
 
  private:
   std::size_t step_off_bounds(std::span<double> rows);
+  void spread_heap(std::span<double> rows, std::size_t column);
   std::vector<double> log_weights(double step) const;
   void resample(std::span<const double> weights);
   double accept(std::size_t first, std::span<const double> proposed, std::span<const double> log_corrections,

@@ -76,10 +76,12 @@ class SmcSampler : public Sampler {
   Estimates log_evidence() override {
     const double unseen = 4 / static_cast<double>(points_.count);
     // A narrow peak that appears late leaves most runs short of it. The leaps are an importance sample that has it.
-    const bool has_leaps = !leaps_.empty() && smooth_weights(leaps_).pareto_k < 0.5;
-    const double by_runs = log_mean_exp(log_evidences_), by_leaps = has_leaps ? log_mean_exp(leaps_) : -infinity;
-    const double error = std::max(evidence_error(), unseen);
-    return {{by_leaps > by_runs + 2 * error ? by_leaps : by_runs}, {error}, doubt()};
+    const double by_runs = log_mean_exp(log_evidences_), by_leaps = leaps_.empty() ? by_runs : log_mean_exp(leaps_);
+    const bool are_leaps_even = !leaps_.empty() && smooth_weights(leaps_).pareto_k < 0.5;
+    const double error = std::max(evidence_error(), unseen), gap = by_leaps - by_runs;
+    if (are_leaps_even && gap > 2 * error) return {{by_leaps}, {error}, doubt()};
+    // Uneven leaps mostly fall short, so only an excess of theirs tells.
+    return {{by_runs}, {std::max(error, are_leaps_even ? std::abs(gap) / 3 : gap / 2)}, doubt()};
   }
 
   bool can_start() {

@@ -341,6 +341,9 @@ Expr gather(const Expr& x, std::shared_ptr<const Index> index) {
     for (std::size_t i = 0; i < composed.size(); ++i) composed[i] = (*x->index)[(*index)[i]];
     return gather(x.arg(0), std::move(composed));
   }
+  if (x->kind == Kind::cumsum && x->dimensions.rows == 1 && x.range().whole && index->size() == 1 &&
+      index->front() + 1 == x.size())
+    return sum(x.arg(0));
   if (x->kind == Kind::concat) {
     if (Expr narrower = gather_from_pieces(x, *index)) return narrower;
   }

@@ -327,7 +327,12 @@ class Solver {
     }
     if (fit_.doubt()) return;
     const std::optional<Neck> neck = find_neck(fit_.core, sampled_draws());
-    if (neck && (has_failed || !sample_anchored(neck->noise))) fit_.lost_mode = neck->doubt;
+    if (!neck || (!has_failed && sample_anchored(neck->noise))) return;
+    fit_.lost_mode = neck->doubt;
+    // A short run may only have been slow to get there.
+    if (!neck->doubt || !fit_.sampler->extend(4 * fit_.sampler->points().count)) return;
+    const std::optional<Neck> left = find_neck(fit_.core, sampled_draws());
+    fit_.lost_mode = left ? left->doubt : std::nullopt;
   }
 
   bool sample_anchored(const Noise& noise) {

@@ -46,17 +46,27 @@ std::optional<Recurrence::State> as_square(const Recurrence::State& state) {
   return Recurrence::State{before, square(state.initial), after};
 }
 
+// What one number is added to, or multiplied by, if that is all that a step does.
+Expr beside_state(const Recurrence::State& state, Op op) {
+  if (!state.after.is(op) || state.after.size() != 1) return {};
+  const std::size_t k = state.after.arg(0).key() == state.before.key() ? 0 : 1;
+  const Expr& other = state.after.arg(1 - k);
+  return state.after.arg(k).key() == state.before.key() && !depends_on(other, state.before) ? other : Expr();
+}
+
 // A running product of exponentials, as of densities or returns, is the exponential of a running sum.
 Expr as_compounded(const Recurrence::State& state, Batch& batch, std::size_t steps) {
-  if (!state.after.is(Op::multiply) || state.after.size() != 1) return {};
-  const std::size_t k = state.after.arg(0).key() == state.before.key() ? 0 : 1;
-  const Expr& factor = state.after.arg(1 - k);
-  if (state.after.arg(k).key() != state.before.key() || !factor.is(Op::exp) || depends_on(factor, state.before))
-    return {};
-  const Expr exponents = batch(factor.arg(0));
+  const Expr factor = beside_state(state, Op::multiply);
+  const Expr exponents = factor && factor.is(Op::exp) ? batch(factor.arg(0)) : Expr();
   if (!exponents || exponents.known()) return {};
   const Expr sums = cumsum(broadcast(exponents, steps));
   return state.initial.is(Op::exp) ? exp(state.initial.arg(0) + sums) : state.initial * exp(sums);
+}
+
+// A running total of counts is a sum, which the exact methods can read.
+Expr as_running_total(const Recurrence::State& state, Batch& batch, std::size_t steps) {
+  const Expr addend = beside_state(state, Op::add), counts = addend ? batch(addend) : Expr();
+  return counts && !counts.known() && counts.range().whole ? state.initial + cumsum(broadcast(counts, steps)) : Expr();
 }
 
 }  // namespace
@@ -94,10 +104,10 @@ std::vector<Expr> scan(const Recurrence& recurrence) {
       members.push_back(j);
       group.states.push_back(states[j]);
     }
-    if (const Expr path = members.size() == 1 ? as_compounded(states[k], batch, steps) : Expr()) {
-      settle(k, path, {});
-      continue;
+    for (const auto closed_form : {as_compounded, as_running_total}) {
+      if (const Expr path = members.size() == 1 ? closed_form(states[k], batch, steps) : Expr()) settle(k, path, {});
     }
+    if (paths[k]) continue;
     const std::optional<Recurrence::State> squared = members.size() == 1 ? as_square(states[k]) : std::nullopt;
     if (squared) group.states = {*squared};
     const auto [operation, node] = Scan::of(group);

@@ -14,7 +14,7 @@ namespace {
 
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
 constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
-constexpr double most_seconds_for_lines = 4;  // of work; each answer then takes several times that
+constexpr double most_seconds_for_lines = 1.5;  // of work; each answer then takes several times that
 
 bool may_give_way(const Space& space, const Settings& settings) {
   return space.dimension() == 2 && settings.method != Method::quadrature;

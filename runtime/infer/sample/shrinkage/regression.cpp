@@ -16,14 +16,16 @@
 namespace bmod::shrinkage {
 namespace {
 
-// Fewer switches can be enumerated, and with few coefficients to a row the exact steps or the gradient do well.
-constexpr std::size_t least_columns = 12, least_in_a_row = 6, most_shared = 8;
+// Fewer switches can be enumerated, unless that is done afresh at each point of a plane. With few coefficients to a row
+// the exact steps or the gradient do well.
+constexpr std::size_t least_columns = 12, least_beside_two_shared = 8;
+constexpr std::size_t least_in_a_row = 6, most_shared = 8;
 constexpr double most_sweep_cost = 1e7, most_cells = 2e7;
 
 bool may_have_locals(const Part& part) {
   std::size_t arrays = 0;
   for (const Unknown& unknown : part.unknowns)
-    arrays += unknown.node.size() < least_columns ? 0 : unknown.prior.parts.empty() ? 1 : 2;
+    arrays += unknown.node.size() < least_beside_two_shared ? 0 : unknown.prior.parts.empty() ? 1 : 2;
   return arrays > 1 && std::ranges::any_of(part.terms, has_rows);
 }
 
@@ -51,7 +53,7 @@ Part with_normal_slabs(Part part) {
   std::vector<Unknown> unknowns;
   for (Unknown& slab : part.unknowns) {
     const std::size_t n = slab.node.size();
-    if (const std::optional<Dist> prior = n < least_columns ? std::nullopt : variance_behind(slab.prior)) {
+    if (const std::optional<Dist> prior = n < least_beside_two_shared ? std::nullopt : variance_behind(slab.prior)) {
       Unknown& variance = unknowns.emplace_back(slab);
       variance.node = Expr::unknown(combine(slab.node.key(), key_of("variance")), n, {0, infinity});
       variance.prior = *prior;
@@ -164,7 +166,10 @@ class Reader {
         return false;
       }
     }
-    return std::ranges::any_of(found_.locals, [](const Local& local) { return local.node.size() >= least_columns; });
+    return std::ranges::any_of(found_.locals, [&](const Local& local) {
+      return local.node.size() >=
+             (local.values.empty() || shared_.size() < 2 ? least_columns : least_beside_two_shared);
+    });
   }
 
   void add_local(const Unknown& unknown, Local local) {

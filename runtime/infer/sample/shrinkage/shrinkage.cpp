@@ -5,6 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "runtime/infer/budget.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
 #include "runtime/infer/sample/shrinkage/column_sweep.hpp"
 
@@ -31,7 +32,9 @@ class Chains {
                threads),
         sweep_(regression_),
         width_(height_.input_size()),
-        steps_(regression_.shared.size(), 1.0) {
+        steps_(regression_.shared.size(), 1.0),
+        directions_(steps_.size() * steps_.size()) {
+    for (std::size_t i = 0; i < steps_.size(); ++i) directions_[i * (steps_.size() + 1)] = 1;
     if (regression_.weights) of_weights_.emplace(with_noise(regression_), std::array{regression_.of_weights}, threads);
   }
 
@@ -73,6 +76,20 @@ class Chains {
     for (int round = 0; round < (has_continuous_locals() ? 1 : 2); ++round) {
       for (std::size_t i = 0; i < steps_.size(); ++i) move_shared(i, adaptation);
     }
+    for (std::size_t lane = 0; lane < count_ && adaptation > 0; ++lane) {
+      for (std::size_t i = 0; i < steps_.size(); ++i) visited_.push_back(at(i, lane));
+    }
+  }
+
+  // Shared unknowns may lie along a ridge, as a noise and a scale in units of it do. Moves then follow the later half
+  // of the warm-up so far.
+  void align_moves() {
+    const std::size_t d = steps_.size();
+    if (d < 2) return;
+    const std::optional<Ellipse> shape = Ellipse::fit(std::span(visited_).last(visited_.size() / d / 2 * d), d);
+    if (!shape) return;
+    directions_ = shape->factor;
+    steps_.assign(d, 1.0);
   }
 
   bool is_spoilt_by_rounding() const { return is_spoilt_; }
@@ -121,10 +138,11 @@ class Chains {
   // Steps of two humps waste none on staying near.
   void move_shared(std::size_t i, double adaptation) {
     constexpr double wanted_acceptance = 0.35;
-    std::array<double, lanes> before{};
+    const std::size_t d = steps_.size();
+    const std::vector<double> before(height_.input(), height_.input() + d * lanes);
     for (std::size_t lane = 0; lane < count_; ++lane) {
-      before[lane] = at(i, lane);
-      at(i, lane) += steps_[i] * ((rng_.bits() >> 63 ? 1 : -1) + 0.4 * rng_.normal());
+      const double step = steps_[i] * ((rng_.bits() >> 63 ? 1 : -1) + 0.4 * rng_.normal());
+      for (std::size_t j = i; j < d; ++j) at(j, lane) += step * directions_[j * d + i];
     }
     height_.run();
     double accepted = 0;
@@ -134,7 +152,7 @@ class Chains {
         heights_[lane] = height;
         ++accepted;
       } else {
-        at(i, lane) = before[lane];
+        for (std::size_t j = i; j < d; ++j) at(j, lane) = before[j * lanes + lane];
       }
     }
     steps_[i] *= std::exp(adaptation * (accepted / static_cast<double>(count_) - wanted_acceptance));
@@ -147,7 +165,8 @@ class Chains {
   std::optional<Program> of_weights_;
   ColumnSweep sweep_;
   std::size_t width_;
-  std::vector<double> steps_;
+  std::vector<double> steps_, directions_;  // of the shared unknowns: a column for each move
+  std::vector<double> visited_;
   std::array<double, lanes> heights_{};
   std::size_t iterations_ = 0;
   bool is_spoilt_ = false;
@@ -171,7 +190,10 @@ class ShrinkageSampler : public Sampler {
     const auto timer = budget_.start();
     const WorkBudget budget(settings_.time_limit / 2);
     const std::size_t warmup = settings_.warmup.value_or(usual_warmup);
-    for (std::size_t k = 0; k < warmup && !timer.expired(); ++k) chains_.advance(2 / std::sqrt(1 + k / 4.0), nullptr);
+    for (std::size_t k = 0; k < warmup && !timer.expired(); ++k) {
+      if (k == 2 * warmup / 3) chains_.align_moves();
+      chains_.advance(2 / std::sqrt(1 + k / 4.0), nullptr);
+    }
     draw_until(settings_.draws.value_or(default_draws), timer);
     while (convergence_.r_hat > settled_r_hat && !settings_.draws && !chains_.is_spoilt_by_rounding() &&
            points_.count < most_growth * default_draws && !budget.is_spent() && !timer.expired())

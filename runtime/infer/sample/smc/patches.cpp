@@ -1,5 +1,6 @@
 #include "runtime/infer/sample/smc/patches.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -117,6 +118,18 @@ void Patches::weigh() {
   for (double& peak : peaks_) peak = std::exp(peak - highest);
   log_highest_ = highest + special::log_rising(degrees / 2, d / 2) - d / 2 * std::log(degrees * std::numbers::pi);
   densities_.resize(size());
+  whitened_.resize((dimension_ + 1) * size());
+  centres_.clear();
+  factors_.clear();
+  for (std::size_t i = 0; i < dimension_; ++i) {
+    for (const Ellipse& shape : shapes_) centres_.push_back(shape.centre[i]);
+    for (std::size_t j = 0; j <= i; ++j) {
+      for (const Ellipse& shape : shapes_) {
+        const double entry = shape.factor[i * dimension_ + j];
+        factors_.push_back(j == i ? 1 / entry : entry);
+      }
+    }
+  }
 }
 
 void Patches::draw(Rng& rng, std::span<double> point) {
@@ -129,13 +142,23 @@ void Patches::draw(Rng& rng, std::span<double> point) {
 // The degrees of freedom make the power a whole number, so no patch needs a logarithm.
 double Patches::log_density(std::span<const double> point) {
   const auto degrees = static_cast<double>(degrees_);
-  double total = 0;
-  for (std::size_t k = 0; k < size(); ++k) {
-    const double fall = degrees / (degrees + shapes_[k].whiten(point, z_));
-    double density = peaks_[k];
-    for (std::size_t power = 0; power < (degrees_ + dimension_) / 2; ++power) density *= fall;
-    total += densities_[k] = density > 1e-300 ? density : 1e-300;
+  const auto row = [count = size()](std::vector<double>& rows, std::size_t i) {
+    return Eigen::Map<Eigen::ArrayXd>(rows.data() + i * count, static_cast<Eigen::Index>(count));
+  };
+  auto falls = row(whitened_, dimension_), densities = row(densities_, 0);
+  falls.setConstant(degrees);
+  for (std::size_t i = 0, entry = 0; i < dimension_; ++i) {
+    auto z = row(whitened_, i);
+    z = point[i] - row(centres_, i);
+    for (std::size_t j = 0; j < i; ++j) z -= row(factors_, entry++) * row(whitened_, j);
+    z *= row(factors_, entry++);
+    falls += z.square();
   }
+  falls = degrees / falls;
+  densities = row(peaks_, 0);
+  for (std::size_t power = 0; power < (degrees_ + dimension_) / 2; ++power) densities *= falls;
+  densities = (densities > 1e-300).select(densities, 1e-300);
+  const double total = densities.sum();
   count_work(size() * (10 + dimension_ * dimension_));
   return log_highest_ + std::log(total);
 }

@@ -33,6 +33,9 @@ class Patches {
   std::vector<double> shares_, peaks_;  // the peaks are relative to the highest
   double log_highest_ = 0;
   std::vector<double> densities_, z_;
+  // A row for each number and a column for each patch, so that all the patches whiten a point together. The factors are
+  // their lower triangles, with the reciprocal of the diagonal.
+  std::vector<double> centres_, factors_, whitened_;
 };
 
 }  // namespace bmod

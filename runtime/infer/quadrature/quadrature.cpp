@@ -14,7 +14,7 @@ namespace {
 
 // Relative errors. Past the first a density is left to another method, and past the second an answer is doubted.
 constexpr double most_mass_error = 1e-5, most_mean_error = 1e-4;
-constexpr double most_seconds_for_lines = 1.5;  // of work; each answer then takes several times that
+constexpr double most_seconds_for_lines = 4;  // of work; each answer then takes several times that
 
 bool may_give_way(const Space& space, const Settings& settings) {
   return space.dimension() == 2 && settings.method != Method::quadrature;
@@ -55,6 +55,20 @@ class Integrator : public Quadrature {
   bool has_tried_lines() const { return has_tried_lines_; }
 
   bool is_slow() override { return space_.dimension() == 2 && !rules_.lattice(0); }
+
+  bool affords_mean(const Expr& f) override {
+    constexpr double most_seconds = 2;
+    if (!is_slow()) return true;
+    space_.budget.emplace(most_seconds);
+    bool is_found = true;
+    try {
+      expect(f);
+    } catch (const TooCostly&) {
+      is_found = false;
+    }
+    space_.budget.reset();
+    return is_found;
+  }
 
   bool has_heavy_tail() override {
     constexpr double light_power = 6;

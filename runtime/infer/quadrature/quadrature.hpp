@@ -13,6 +13,7 @@ class Quadrature {
 
   // A rough density in two dimensions takes some 10^5 points for each integral, rather than 10^3.
   virtual bool is_slow() = 0;
+  virtual bool affords_mean(const Expr& f) = 0;  // in a few seconds; `expect` then has it ready
 
   // The rules stop where the density is faint. Beyond that it may fall by so low a power that a moment diverges.
   virtual bool has_heavy_tail() = 0;

@@ -117,11 +117,42 @@ HWY_INLINE Vector fold_run(const double* x, std::size_t count, double start) {
   return result;
 }
 
+// Of several runs side by side, `count` cells apart, since each is a chain of steps that wait for one another.
+template <std::size_t runs>
+HWY_INLINE void log_sums_exp(const double* x, std::size_t count, Vector (&results)[runs]) {
+  Vector tops[runs], totals[runs], terms[runs];
+#pragma GCC unroll 4
+  for (std::size_t k = 0; k < runs; ++k) tops[k] = all(-infinity), totals[k] = all(0);
+  for (std::size_t i = 0; i < count; ++i) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < runs; ++k) tops[k] = larger(tops[k], load(x + (k * count + i) * lanes));
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < runs; ++k) terms[k] = hn::Sub(load(x + (k * count + i) * lanes), tops[k]);
+    exp_of_bounded(terms);
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < runs; ++k) totals[k] = hn::Add(totals[k], terms[k]);
+  }
+#pragma GCC unroll 4
+  for (std::size_t k = 0; k < runs; ++k)
+    results[k] = hn::IfThenElse(hn::IsFinite(tops[k]), hn::Add(tops[k], log(totals[k])), tops[k]);
+}
+
 HWY_INLINE Vector log_sum_exp(const double* x, std::size_t count) {
-  const Vector top = fold_run<Code::max>(x, count, -infinity);
-  Vector total = all(0);
-  for (std::size_t i = 0; i < count; ++i) total = hn::Add(total, exp(hn::Sub(load(x + i * lanes), top)));
-  return hn::IfThenElse(hn::IsFinite(top), hn::Add(top, log(total)), top);
+  Vector result[1];
+  log_sums_exp(x, count, result);
+  return result[0];
+}
+
+// A long run goes as four quarters, and what is left over.
+inline HWY_NOINLINE Vector log_sum_exp_of_long(const double* x, std::size_t count) {
+  Vector quarters[4];
+  log_sums_exp(x, count / 4, quarters);
+  alignas(Cell) double parts[7 * lanes];
+  for (std::size_t k = 0; k < 4 + count % 4; ++k)
+    store(k < 4 ? quarters[k] : load(x + (count - 1 - (k - 4)) * lanes), parts + k * lanes);
+  return log_sum_exp(parts, 4 + count % 4);
 }
 
 HWY_INLINE Vector reduce_run(Op op, const double* x, std::size_t count) {
@@ -130,7 +161,7 @@ HWY_INLINE Vector reduce_run(Op op, const double* x, std::size_t count) {
     case Op::multiply: return fold_run<Code::multiply>(x, count, 1);
     case Op::min: return fold_run<Code::min>(x, count, infinity);
     case Op::max: return fold_run<Code::max>(x, count, -infinity);
-    default: return log_sum_exp(x, count);
+    default: return count < 32 ? log_sum_exp(x, count) : log_sum_exp_of_long(x, count);
   }
 }
 
@@ -139,7 +170,12 @@ inline void reduce(const Instruction& instruction, Tile tile, std::size_t lane) 
   double* const out = instruction.out.at(tile) + lane;
   const std::size_t run = instruction.extent, count = tile.rows * instruction.width;
   const Op op = instruction.node->op;
-  for (std::size_t i = 0; i < count; ++i) store(reduce_run(op, x + i * run * lanes, run), out + i * lanes);
+  std::size_t i = 0;
+  for (Vector results[4]; op == Op::logaddexp && i + 4 <= count; i += 4) {
+    log_sums_exp(x + i * run * lanes, run, results);
+    for (std::size_t k = 0; k < 4; ++k) store(results[k], out + (i + k) * lanes);
+  }
+  for (; i < count; ++i) store(reduce_run(op, x + i * run * lanes, run), out + i * lanes);
 }
 
 inline void cumsum(const Instruction& instruction, Tile tile, std::size_t lane) {

@@ -109,7 +109,8 @@ Expr Posterior::along(const Route& route, const Expr& integrand, Purpose purpose
 std::optional<Expr> Posterior::exact_mean(const Expr& f, Purpose purpose) const {
   if (const auto whole = route(f)) {
     if (!settings_.method && whole->quadrature && !whole->integrand.known() &&
-        is_better_drawn(whole->quadrature->expect(whole->integrand), f.range()))
+        ((purpose == Purpose::answer && !whole->quadrature->affords_mean(whole->integrand)) ||
+         is_better_drawn(whole->quadrature->expect(whole->integrand), f.range())))
       return std::nullopt;
     return along(*whole, whole->integrand, purpose);
   }

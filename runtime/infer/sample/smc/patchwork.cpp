@@ -7,6 +7,7 @@
 #include "runtime/infer/sample/mcmc/convergence.hpp"
 #include "runtime/infer/sample/proposal.hpp"
 #include "runtime/infer/sample/smc/population.hpp"
+#include "runtime/infer/sample/smc/relabelling.hpp"
 
 namespace bmod {
 namespace {
@@ -38,7 +39,9 @@ class PatchworkSampler : public Sampler {
   explicit PatchworkSampler(const SamplerRequest& request)
       : settings_(request.settings),
         rng_(request.seed),
-        path_(with_drawable_priors(request.part, rng_), settings_.threads),
+        relabelling_(Relabelling::of(request.part, rng_)),
+        path_(with_drawable_priors(relabelling_ ? relabelling_->in_one_order(request.part) : request.part, rng_),
+              settings_.threads),
         dimension_(path_.width()),
         population_(path_, particles(), 100 * particles(), rng_.bits()),
         points_{.nodes = request.part.nodes(), .chains = mcmc::chain_count(settings_)} {}
@@ -80,6 +83,7 @@ class PatchworkSampler : public Sampler {
   Estimates log_evidence() override {
     const WeightedDraws leaps{.log_ratios = log_ratios_, .smoothed = smooth_weights(log_ratios_)};
     Estimates evidence = leaps.log_evidence();
+    if (relabelling_) evidence.values[0] += relabelling_->log_copies();
     if (!(leaps.smoothed.pareto_k < most_pareto_k)) {
       evidence.doubt = {fmt::format("a few draws of {} carry most of the evidence", path_.part.names()),
                         "compare the models by `loo`"};
@@ -136,14 +140,19 @@ class PatchworkSampler : public Sampler {
       for (int move = 0; move < moves_a_draw_; ++move) population_.move_among(*patches_, &log_ratios_);
       append_row(rows, population_.rows());
     } while ((drawn += points_.chains) < count && !timer.expired_at(drawn, count));
-    append_row(points_.values, constrained_points(path_.part, path_.space, rows).values);
+    Points added = constrained_points(path_.part, path_.space, rows);
+    append_row(as_sampled_, added.values);
+    if (relabelling_) relabelling_->shuffle(added, rng_);
+    append_row(points_.values, added.values);
     points_.count = settings_.draws ? std::min(drawn, count) : drawn;
     points_.values.resize(points_.count * points_.width());
-    convergence_ = mcmc::assess(path_.part, points_, {});
+    as_sampled_.resize(points_.values.size());
+    convergence_ = mcmc::assess(path_.part, {points_.nodes, points_.count, as_sampled_, {}, points_.chains}, {});
   }
 
   Settings settings_;
   Rng rng_;
+  std::optional<Relabelling> relabelling_;
   Tempering path_;
   std::size_t dimension_;
   Population population_;
@@ -151,6 +160,7 @@ class PatchworkSampler : public Sampler {
   int moves_a_draw_ = 1;
   TimeBudget budget_;
   Points points_;
+  std::vector<double> as_sampled_;  // the points before they are shuffled, which would hide how slowly they mix
   std::vector<double> log_ratios_;
   mcmc::Convergence convergence_;
 };

@@ -26,7 +26,7 @@ double tie_margin(double height) { return 1e-10 + 100 * rounding_in(height); }
 
 // A climb may drift along a level ridge until rounding lifts it above those that stayed near.
 void drop_drifters(std::vector<Summit>& summits, const Surface& surface) {
-  constexpr double far = 1e8, stride = 100;
+  constexpr double far = 1e4, stride = 100;
   const auto size_of = [](const Summit& summit) { return 1 + std::sqrt(dot(summit.point, summit.point)); };
   const std::vector<Summit> all = summits;
   std::erase_if(summits, [&](const Summit& summit) {

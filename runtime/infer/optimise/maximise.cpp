@@ -24,23 +24,6 @@ constexpr double far_out = 300;
 
 double tie_margin(double height) { return 1e-10 + 100 * rounding_in(height); }
 
-// A climb may drift along a level ridge until rounding lifts it above those that stayed near.
-void drop_drifters(std::vector<Summit>& summits, const Surface& surface) {
-  constexpr double far = 1e4, stride = 100;
-  const auto size_of = [](const Summit& summit) { return 1 + std::sqrt(dot(summit.point, summit.point)); };
-  const std::vector<Summit> all = summits;
-  std::erase_if(summits, [&](const Summit& summit) {
-    const double size = size_of(summit);
-    return size > far && std::ranges::any_of(all, [&](const Summit& near) {
-             if (!near.is_level || far * size_of(near) > size || near.height < summit.height - 1e-14 * size)
-               return false;
-             std::vector<double> on_the_way = near.point;
-             add_scaled(on_the_way, stride * size_of(near) / size, summit.point);
-             return std::abs(surface.height(on_the_way) - near.height) < 1e-6;
-           });
-  });
-}
-
 class Maximiser {
  public:
   Maximiser(const Part& part, const Unconstrained& space, Maximise what, const Expr& objective,
@@ -132,7 +115,10 @@ class Maximiser {
   void consider(std::vector<Summit> summits) {
     constexpr std::size_t most_polished = 4;
     std::ranges::stable_sort(summits, std::greater(), &Summit::height);
-    drop_drifters(summits, surface_);
+    std::erase_if(summits, [&, all = summits](const Summit& far) {
+      return std::ranges::any_of(all,
+                                 [&](const Summit& near) { return near.is_level && has_drifted(surface_, near, far); });
+    });
     for (std::size_t k = 0, polished = 0; k < summits.size() && polished < most_polished && !best_.unbounded; ++k) {
       const Summit& summit = summits[k];
       const bool is_lower = summit.height < best_.height - (summit.is_level ? 1e-3 : 2);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/optimise/axis.hpp"
 #include "runtime/infer/optimise/evolution.hpp"
 #include "runtime/infer/optimise/newton.hpp"
@@ -13,6 +14,21 @@ namespace {
 
 // The most coordinates for each search, whose steps cost their cube, their square and their cube.
 constexpr std::size_t most_for_newton = 500, most_for_full_memory = 200, most_for_evolution = 24;
+
+// Rounding can give a level ridge a slight curve. A true peak has fallen by about a half at one sd.
+bool falls_all_round(const Surface& surface, const Mode& mode) {
+  constexpr double least_fall = 1e-3;
+  const std::size_t d = surface.dimension;
+  std::vector<double> rows;
+  for (std::size_t k = 0; k < 2 * d; ++k) {
+    for (std::size_t i = 0; i < d; ++i)
+      rows.push_back(mode.point[i] + (k % 2 == 0 ? 1 : -1) * mode.factor[i * d + k / 2]);
+  }
+  const std::vector<double> heights = surface.heights(rows);
+  return std::ranges::none_of(consecutive(d), [&](std::size_t k) {
+    return std::min(heights[2 * k], heights[2 * k + 1]) > mode.log_density - least_fall;
+  });
+}
 
 class Polisher {
  public:
@@ -69,26 +85,29 @@ class Polisher {
     return coordinates;
   }
 
-  // Runs a search on some of the coordinates.
+  // Runs a search on some of the coordinates. False if it only drifted along a level ridge, which is undone.
   template <typename Search>
-  void within(const Index& coordinates, Search search) {
-    if (coordinates.empty()) return;
+  bool within(const Index& coordinates, Search search) {
+    if (coordinates.empty()) return true;
     const Section section(surface_, peak_.point, coordinates);
     Summit summit{section.narrowed(peak_.point), peak_.height, section.narrowed(peak_.scales)};
+    const Summit start = summit;
     search(section.surface(), summit);
+    if (has_drifted(section.surface(), start, summit)) return false;
     peak_.point = section.widened(summit.point);
     peak_.height = summit.height;
     for (std::size_t k = 0; k < coordinates.size(); ++k) peak_.scales[coordinates[k]] = summit.scales[k];
+    return true;
   }
 
   bool by_newton(const Index& coordinates) {
     bool converged = coordinates.empty();
     if (coordinates.size() > most_for_newton) return false;
-    within(coordinates, [&](const Surface& surface, Summit& summit) {
+    const bool has_stayed = within(coordinates, [&](const Surface& surface, Summit& summit) {
       const Mode mode = newton(surface, summit, 30);
       summit.point = mode.point;
       summit.height = mode.log_density;
-      converged = mode.converged;
+      converged = mode.converged && falls_all_round(surface, mode);
       if (!converged) return;
       const std::vector<double> left = newton_step(surface, mode);
       for (std::size_t k = 0; k < left.size(); ++k) {
@@ -97,7 +116,7 @@ class Polisher {
         summit.scales[k] = mode.factor[k * left.size() + k];
       }
     });
-    return converged;
+    return converged && has_stayed;
   }
 
   void by_climbing(const Index& coordinates) {
@@ -147,6 +166,16 @@ class Polisher {
 };
 
 }  // namespace
+
+bool has_drifted(const Surface& surface, const Summit& near, const Summit& far) {
+  constexpr double far_ratio = 1e4, stride = 100;
+  const auto size_of = [](const Summit& summit) { return 1 + std::sqrt(dot(summit.point, summit.point)); };
+  const double size = size_of(far);
+  if (!(size > far_ratio * size_of(near)) || near.height < far.height - 1e-14 * size - 1e-9) return false;
+  std::vector<double> on_the_way = near.point;
+  add_scaled(on_the_way, stride * size_of(near) / size, far.point);
+  return std::abs(surface.height(on_the_way) - near.height) < 1e-6;
+}
 
 Peak polish(const Surface& surface, std::span<const Edge> edges, Summit start, Rng& rng) {
   return Polisher(surface, edges, std::move(start), rng).run();

@@ -21,4 +21,7 @@ struct Peak : Summit {
 
 Peak polish(const Surface& surface, std::span<const Edge> edges, Summit start, Rng& rng);
 
+// Whether `far` lies a long way along a level ridge from `near`, where rounding may lift it and takes its digits.
+bool has_drifted(const Surface& surface, const Summit& near, const Summit& far);
+
 }  // namespace bmod

@@ -1,10 +1,12 @@
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "lang/base/interrupt.hpp"
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/owners.hpp"
 #include "runtime/infer/reduce/closed_forms.hpp"
@@ -66,6 +68,49 @@ Expr terms_of_sum(const Expr& node) {
   if (node.size() != 1) return {};
   if (node->kind == Kind::matmul) return node.arg(0) * node.arg(1);
   return node->kind == Kind::reduce && node->op == Op::add ? node.arg(0) : Expr();
+}
+
+// One or two elements that are also seen outside the sum become an unknown of their own, and the rest another.
+std::optional<Integrand> with_seen_elements_apart(const Integrand& whole, std::size_t k) {
+  constexpr std::size_t most_seen = 2, least_elements = 8;
+  const Unknown& array = whole.over[k];
+  const std::size_t n = array.node.size();
+  if (n < least_elements || array.prior.width != 1 || !array.prior.known()) return std::nullopt;
+  const std::vector<Expr> roots = whole.roots(), nodes = topological(roots);
+  const auto total =
+      std::ranges::find_if(nodes, [&](const Expr& node) { return terms_of_sum(node) && depends_on(node, array.node); });
+  if (total == nodes.end()) return std::nullopt;
+  const Expr terms = terms_of_sum(*total);
+  const Substitution hidden(*total, Expr::unknown(total->key(), 1));
+  std::vector<Expr> outside;
+  for (const Expr& root : roots) outside.push_back(hidden(root));
+  const Index seen = elements_used(outside, array.node);
+  const std::optional<Index> owner = seen.empty() || seen.size() > most_seen ? std::nullopt : owners(terms, array.node);
+  if (!owner) return std::nullopt;
+
+  std::array<Index, 2> elements, own_terms;
+  const auto side_of = [&](std::uint32_t i) { return std::ranges::binary_search(seen, i) ? 0 : 1; };
+  Index places(n);
+  for (std::uint32_t i = 0; i < n; ++i) {
+    places[i] = (side_of(i) == 0 ? 0 : seen.size()) + elements[side_of(i)].size();
+    elements[side_of(i)].push_back(i);
+  }
+  for (std::uint32_t j = 0; j < terms.size(); ++j) own_terms[side_of((*owner)[j])].push_back(j);
+  std::array parts{array, array};
+  for (const std::size_t side : {0, 1}) {
+    parts[side].node = Expr::unknown(combine(array.node.key(), combine(combine(seen.front(), seen.back()), side)),
+                                     elements[side].size(), array.node.range());
+    parts[side].prior = array.prior.take(elements[side]);
+  }
+  const Expr joined = gather(concat({parts[0].node, parts[1].node}), places);
+  const Expr split_terms = Substitution(array.node, joined)(terms);
+  Substitution split(array.node, joined);
+  split.set(*total, sum(narrow(split_terms, own_terms[0])) + sum(narrow(split_terms, own_terms[1])));
+  Integrand apart{split(whole.f), whole.over};
+  for (Unknown& other : apart.over) other.prior = other.prior.rewritten(std::cref(split));
+  apart.over[k] = parts[1];
+  apart.over.insert(apart.over.begin() + static_cast<std::ptrdiff_t>(k), parts[0]);
+  return apart;
 }
 
 class Convolution {
@@ -229,10 +274,16 @@ Reduction convolve_sums(const Part& part) {
 }
 
 void convolve_sums(Expr& f, std::vector<Unknown>& discrete, double least_cells) {
-  for (Unknown& array : discrete) {
-    if (array.node.size() == 1) continue;
-    const auto found = enumeration::Convolution::of(array, Integrand{f, discrete}.roots(), least_cells);
+  using enumeration::Convolution;
+  for (std::size_t k = 0; k < discrete.size(); ++k) {
+    if (discrete[k].node.size() == 1) continue;
+    auto found = Convolution::of(discrete[k], Integrand{f, discrete}.roots(), least_cells);
+    if (const auto apart = found ? std::nullopt : enumeration::with_seen_elements_apart({f, discrete}, k)) {
+      found = Convolution::of(apart->over[k + 1], apart->roots(), least_cells);
+      if (found) std::tie(f, discrete, k) = std::tuple(apart->f, apart->over, k + 1);
+    }
     if (!found) continue;
+    Unknown& array = discrete[k];
     array = found->total();
     const Substitution summed(found->sum_node(), array.node);
     f = summed(f);

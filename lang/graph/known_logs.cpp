@@ -9,6 +9,20 @@
 namespace bmod {
 namespace {
 
+bool tells_more(double value, double log) {
+  return !std::isinf(log) && (!is_in_range(value) || std::abs(std::log(value) - log) > 1e-13 * std::abs(log));
+}
+
+bool is_lost(const Expr& known, std::size_t i) { return needs_log(known, i) && !is_in_range(known.value(i)); }
+
+Expr running_logs(const Node& node, const Expr& logs) {
+  std::vector<double> sums = logs->values;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    if (i % (sums.size() / node.dimensions.rows) > 0) sums[i] = apply(Op::logaddexp, sums[i - 1], sums[i]);
+  }
+  return Expr(std::move(sums));
+}
+
 // Each argument is measured against its greatest element.
 Expr logs_of_sums(const Node& node, std::span<const Expr> logs) {
   std::vector<Expr> shares;
@@ -20,7 +34,7 @@ Expr logs_of_sums(const Node& node, std::span<const Expr> logs) {
     unit = unit + top;
   }
   const Expr sums(fold_values(node, args));
-  return select(less(0.0, sums), log(sums) + unit, not_a_number);
+  return select(less(least_kept, sums), log(sums) + unit, not_a_number);
 }
 
 // NaN where an argument or the result is negative.
@@ -35,14 +49,15 @@ Expr logs_of_result(const Node& node) {
   if (node.kind == Kind::reduce && node.op == Op::multiply) return sum(logs[0], node.size);
   if (node.kind == Kind::reduce) return node.op == Op::logaddexp ? Expr() : reduce(node.op, logs[0], node.size);
   if (node.kind == Kind::pick) return pick(logs[0], node.args[1]);
-  if (node.kind == Kind::cumsum || node.kind == Kind::scatter_add || node.kind == Kind::matmul)
-    return logs_of_sums(node, logs);
+  if (node.kind == Kind::cumsum) return running_logs(node, logs[0]);
+  if (node.kind == Kind::scatter_add || node.kind == Kind::matmul) return logs_of_sums(node, logs);
   if (node.kind != Kind::map) return {};
   switch (node.op) {
     case Op::multiply:
     case Op::times_or_zero: return logs[0] + logs[1];
     case Op::divide: return logs[0] - logs[1];
     case Op::power: return times_or_zero(node.args[1], logs[0]);
+    case Op::abs: return logs[0];
     case Op::square: return 2 * logs[0];
     case Op::min:
     case Op::max: return map(node.op, std::move(logs));
@@ -71,7 +86,16 @@ bool loses_digits(const Node& node, const Expr& folded) {
   return false;
 }
 
-bool is_lost(const Expr& known, std::size_t i) { return known->logs && !is_in_range(known.value(i)); }
+// Where plain arithmetic lost nothing, it has the last word: logs would leave a little of 30 - 30.
+Expr where_needed(const Node& node, const Expr& folded, const Expr& logs) {
+  std::vector<double> kept = broadcast(logs, node.size)->values;
+  for (std::size_t i = 0; i < node.size && node.kind == Kind::map && node.op != Op::exp; ++i) {
+    if (std::ranges::none_of(node.args, [&](const Expr& arg) { return needs_log(arg, i); }) &&
+        !leaves_range(node.op, node.args[0].value(i), node.args.back().value(i), folded.value(i)))
+      kept[i] = folded.value(i) == 0 ? -infinity : std::log(folded.value(i));
+  }
+  return Expr(std::move(kept), logs.size() == node.size ? logs->errors : std::vector<double>());
+}
 
 // A result may come back into range.
 Expr restored(const Node& node, const Expr& folded, const Expr& logs) {
@@ -87,19 +111,22 @@ Expr restored(const Node& node, const Expr& folded, const Expr& logs) {
   return select(Expr(std::move(is_back)), Expr(found->values, found->errors), folded);
 }
 
+// Only two lost numbers: a test against 0 or infinity asks whether a double can still hold the one.
 Expr compared_by_logs(const Node& node, const Expr& folded) {
-  std::vector<Expr> logs;
-  for (const Expr& arg : node.args) logs.push_back(log(arg));
-  const Expr by_logs = map(node.op, logs);
+  const Expr &a = node.args[0], &b = node.args[1];
   std::vector<double> values = folded->values;
   for (std::size_t i = 0; i < node.size; ++i) {
-    if ((is_lost(node.args[0], i) || is_lost(node.args[1], i)) && !std::isunordered(logs[0].value(i), logs[1].value(i)))
-      values[i] = by_logs.value(i);
+    if (is_lost(a, i) && is_lost(b, i) && !std::isunordered(a->logs.value(i), b->logs.value(i)))
+      values[i] = apply(node.op, a->logs.value(i), b->logs.value(i));
   }
   return Expr(std::move(values), folded->errors);
 }
 
 }  // namespace
+
+bool needs_log(const Expr& known, std::size_t i) {
+  return known->logs && tells_more(known.value(i), known->logs.value(i));
+}
 
 bool drifts_out_of_range(std::span<const double> path) {
   const auto any_beyond = [&](double low, double high) {
@@ -132,22 +159,18 @@ Expr with_known_logs(const Node& node, const Expr& folded) {
   if (is_map && is_comparison(node.op)) return compared_by_logs(node, folded);
   const Expr found = logs_of_result(node);
   // A 0 that has lost its log must not pass for a true one.
-  if (!found)
-    return std::ranges::all_of(folded.values(), is_in_range) || (is_map && is_logical(node.op)) ||
-                   node.kind == Kind::custom
-               ? folded
-               : with_logs(folded, select(less(least_kept, folded), log(folded), not_a_number));
-  const Expr logs(found->values, found->errors);
+  if (!found) {
+    const bool has_no_zero = std::ranges::all_of(folded.values(), is_in_range);
+    if (has_no_zero || (is_map && is_logical(node.op)) || node.kind == Kind::custom) return folded;
+    return with_logs(folded, select(less(least_kept, folded), log(folded), not_a_number));
+  }
+  const Expr logs = where_needed(node, folded, found);
   const bool scales = (is_map || node.kind == Kind::reduce) &&
                       (node.op == Op::multiply || node.op == Op::divide || node.op == Op::power ||
                        node.op == Op::sqrt || (is_map && node.op == Op::subtract && folded->holds_nan));
   const Expr values = has_logs && scales ? restored(node, folded, logs) : folded;
-  const auto tells_more = [&](std::size_t i) {
-    const double x = logs.value(i), value = values.value(i);
-    if (std::isinf(x)) return false;
-    return !is_in_range(value) || std::abs(std::log(value) - x) > 1e-13 * std::abs(x);
-  };
-  return std::ranges::any_of(consecutive(node.size), tells_more) ? with_logs(values, logs) : values;
+  const auto is_needed = [&](std::size_t i) { return tells_more(values.value(i), logs.value(i)); };
+  return std::ranges::any_of(consecutive(node.size), is_needed) ? with_logs(values, logs) : values;
 }
 
 }  // namespace bmod

@@ -24,6 +24,8 @@ inline bool leaves_range(Op op, double a, double b, double result) {
 // Its numbers are all there is to it, so they may be used without it.
 inline bool is_just_numbers(const Expr& e) { return e.known() && e->errors.empty() && !e->logs; }
 
+bool needs_log(const Expr& known, std::size_t i);
+
 // Whether a path of numbers fades to nothing, or grows past all bounds.
 bool drifts_out_of_range(std::span<const double> path);
 

@@ -65,7 +65,7 @@ Expr confirmed(OdeProblem problem, Expr solution) {
   const std::size_t n = problem.state.size(), rows = problem.times.size();
   const Expr met = abs(concat({Expr(problem.initial->values), Expr(solution->values)}));
   const Expr sizes = tile(reduce(Op::max, transpose(met, rows + 1, n), n), rows), largest = reduce(Op::max, sizes);
-  problem.is_thorough = true;
+  problem.is_thorough = std::ranges::any_of(solution.values(), [](double y) { return y != 0 && std::abs(y) < 1e-40; });
   for (Expr gaps;;) {
     problem.relative_tolerance /= telling_tightening;
     const Expr closer = problem.relative_tolerance < tightest_tolerance ? Expr() : solve_ode(problem);

@@ -35,8 +35,14 @@ Value unary(const Bound& call) {
 // Dividing by log(base) would leave log10(1000) just short of 3, so known values go straight to libm.
 const Special log2_function{"log2", [](const double* x) { return std::log2(x[0]); }};
 const Special log10_function{"log10", [](const double* x) { return std::log10(x[0]); }};
-Expr log_base_2(const Expr& x) { return is_just_numbers(x) ? call(log2_function, {x}) : log(x) / std::numbers::ln2; }
-Expr log_base_10(const Expr& x) { return is_just_numbers(x) ? call(log10_function, {x}) : log(x) / std::numbers::ln10; }
+Expr log_to_base(const Expr& x, const Special& exactly, double log_of_base) {
+  if (!x.known()) return log(x) / log_of_base;
+  const Expr plain = call(exactly, {x}), size = abs(Expr(x->values));
+  return x->logs ? select(both(less_equal(least_kept, size), less(size, infinity)), plain, log(x) / log_of_base)
+                 : plain;
+}
+Expr log_base_2(const Expr& x) { return log_to_base(x, log2_function, std::numbers::ln2); }
+Expr log_base_10(const Expr& x) { return log_to_base(x, log10_function, std::numbers::ln10); }
 
 Expr logit(const Expr& p) { return log(p) - log1p(-p); }
 

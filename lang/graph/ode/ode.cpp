@@ -54,13 +54,13 @@ std::vector<Expr> solves_in(std::span<const Expr> roots) {
   return found;
 }
 
-Substitution closer_solves(std::span<const Expr> solves, double tightening) {
+Substitution closer_solves(std::span<const Expr> solves, double tightening, bool are_thorough) {
   Substitution closer;
   for (const Expr& solve : solves) {
     OdeSystem system = dynamic_cast<const OdeSolver&>(*solve->custom).system();
     system.relative_tolerance = std::max(system.relative_tolerance / tightening, tightest_tolerance);
     if (system.absolute_tolerance) *system.absolute_tolerance /= tightening;
-    system.least_error = thorough_least_error;
+    if (are_thorough) system.least_error = thorough_least_error;
     const auto solver = std::make_shared<const OdeSolver>(std::make_shared<const OdeSystem>(std::move(system)));
     closer.set(solve, call(solver, {closer(solve.arg(0)), closer(solve.arg(1))}, solver->size()));
   }

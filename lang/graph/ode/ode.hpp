@@ -23,7 +23,7 @@ bool is_solve(const Expr& node);
 std::vector<Expr> solves_in(std::span<const Expr> roots);  // arguments first
 
 // Replaces each by one whose tolerances are so many times tighter, as far as a double allows.
-Substitution closer_solves(std::span<const Expr> solves, double tightening);
+Substitution closer_solves(std::span<const Expr> solves, double tightening, bool are_thorough = false);
 constexpr double tightest_tolerance = 1e-14;
 constexpr double telling_tightening = 30;  // the gap to a solve that is so much closer stands for the error
 

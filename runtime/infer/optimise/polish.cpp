@@ -15,21 +15,6 @@ namespace {
 // The most coordinates for each search, whose steps cost their cube, their square and their cube.
 constexpr std::size_t most_for_newton = 500, most_for_full_memory = 200, most_for_evolution = 24;
 
-// Rounding can give a level ridge a slight curve. A true peak has fallen by about a half at one sd.
-bool falls_all_round(const Surface& surface, const Mode& mode) {
-  constexpr double least_fall = 1e-3;
-  const std::size_t d = surface.dimension;
-  std::vector<double> rows;
-  for (std::size_t k = 0; k < 2 * d; ++k) {
-    for (std::size_t i = 0; i < d; ++i)
-      rows.push_back(mode.point[i] + (k % 2 == 0 ? 1 : -1) * mode.factor[i * d + k / 2]);
-  }
-  const std::vector<double> heights = surface.heights(rows);
-  return std::ranges::none_of(consecutive(d), [&](std::size_t k) {
-    return std::min(heights[2 * k], heights[2 * k + 1]) > mode.log_density - least_fall;
-  });
-}
-
 class Polisher {
  public:
   Polisher(const Surface& surface, std::span<const Edge> edges, Summit start, Rng& rng)
@@ -107,7 +92,7 @@ class Polisher {
       const Mode mode = newton(surface, summit, 30);
       summit.point = mode.point;
       summit.height = mode.log_density;
-      converged = mode.converged && falls_all_round(surface, mode);
+      converged = mode.converged;
       if (!converged) return;
       const std::vector<double> left = newton_step(surface, mode);
       for (std::size_t k = 0; k < left.size(); ++k) {
@@ -168,7 +153,7 @@ class Polisher {
 }  // namespace
 
 bool has_drifted(const Surface& surface, const Summit& near, const Summit& far) {
-  constexpr double far_ratio = 1e4, stride = 100;
+  constexpr double far_ratio = 30, stride = 10;
   const auto size_of = [](const Summit& summit) { return 1 + std::sqrt(dot(summit.point, summit.point)); };
   const double size = size_of(far);
   if (!(size > far_ratio * size_of(near)) || near.height < far.height - 1e-14 * size - 1e-9) return false;

@@ -94,8 +94,9 @@ Expr with_inherited_error(Inference& inference, const Expr& found, std::span<con
     is_followed = is_followed && largest;
     if (largest) inherited = inherited + largest;
   }
-  if (const auto effect =
-          solves.empty() ? std::nullopt : effect_of(closer_solves(solves, telling_tightening), found, ask))
+  if (const auto effect = solves.empty()
+                              ? std::nullopt
+                              : effect_of(closer_solves(solves, telling_tightening, /*are_thorough=*/true), found, ask))
     inherited = inherited + 2 * *effect;
   inference.planner->account = std::move(account);
   inference.provenance = provenance;

@@ -58,6 +58,13 @@ Value laid_into(const Value& example, const Expr& flat, const Shape& leading) {
 // An earlier answer is an input too, so that it can be moved by its error.
 bool is_input(const Expr& e) { return !e.known() || !estimates_in({&e, 1}).empty(); }
 
+// They would keep a simulator off its quick path.
+void drop_logs(Value& value) {
+  const auto has_logs = [](const Expr& e) { return static_cast<bool>(e->logs); };
+  if (!value.object<Closure>() && std::ranges::any_of(expressions_in(value), has_logs))
+    value = rewritten(value, [&](const Expr& e) { return has_logs(e) ? Expr(e->values, e->errors) : e; });
+}
+
 Value with_its_arguments(const Closure& function, const Arguments& arguments) {
   std::vector<Value> all{function.shared_from_this()};
   for (const Argument& argument : arguments.list) all.push_back(argument.value);
@@ -81,11 +88,15 @@ class FrozenCall {
       binding->value =
           prediction && prediction->side ? side_of(binding->so_far(), *prediction->side) : binding->so_far();
       key = combine(combine(key, key_of(context_.names.text(place.name))), key_of_contents(binding->value));
+      if (function.routine->draws) drop_logs(binding->value);
       reads_.emplace_back(place, binding);
       note_inputs(binding->value);
     }
     note_inputs(function_);
-    for (Argument& argument : arguments_.list) note_inputs(argument.value);
+    for (Argument& argument : arguments_.list) {
+      if (function.routine->draws) drop_logs(argument.value);
+      note_inputs(argument.value);
+    }
 
     Rng rng(key);
     Drawing drawing(rng, function.home, context_);

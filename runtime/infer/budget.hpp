@@ -32,8 +32,10 @@ class TimeBudget {
 
     bool expired() const {
       is_spent_ = is_spent_ || deadline_.is_up();
-      if (is_spent_) deadline_.note_cut_short();
-      return is_spent_;
+      if (!is_spent_) return false;
+      deadline_.note_cut_short();
+      deadline_.allow_summing_up();
+      return true;
     }
     // The same, and tells how far the stretch has come.
     bool expired_at(std::size_t done, std::size_t total) const {

@@ -37,7 +37,7 @@ struct Unknown {
 
 struct Term {
   enum class Kind : std::uint8_t {
-    observation,   // `value`, which is known and has no gaps, came from `dist`
+    observation,   // `value`, which is known, came from `dist`. Only a sequence may have gaps
     event,         // every element of `value` is true
     factor,        // sum(value) is added to the log likelihood
     prior_factor,  // sum(value) is added to the log prior
@@ -49,6 +49,7 @@ struct Term {
   Span span;
   ScopeId scope = script_scope;
   std::vector<Key> members;  // which element of the data each is, so that models can be compared row by row
+  bool is_in_part = false;   // a factor that stands for a vector with gaps
 
   Expr log_density() const;  // one number for each member or element
   std::vector<Expr> expressions() const;

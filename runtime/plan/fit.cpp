@@ -128,7 +128,7 @@ class Solver {
     if (depth == Depth::answers && !fit_.sampler) solve_core();
     if (!no_density_ && fit_.sampler) check_necks();
     if (!no_density_) audit(fit_, seed_of(fit_.method));
-    if (!no_density_ && fit_.sampler && !fit_.doubt()) fit_.lost_mode = shelf_doubt();
+    if (!no_density_ && fit_.sampler && !fit_.doubt()) check_shelves();
     if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
     gather_reductions();
     return std::move(fit_);
@@ -140,7 +140,7 @@ class Solver {
   }
 
   SamplerRequest request(const MethodRow& row, const Part& part) {
-    return {part, settings_, seed_of(row.method()), gradient_count_, forced_ == row.method(), &fit_.peaks};
+    return {part, settings_, seed_of(row.method()), gradient_count_, forced_ == row.method(), &fit_.peaks, &bounded_};
   }
 
   std::function<Points(std::size_t)> sampled_draws() const {
@@ -150,8 +150,18 @@ class Solver {
   // Each run is looked at once.
   const std::optional<Diagnostic>& shelf_doubt() {
     if (std::exchange(probed_for_shelves_, fit_.sampler) != fit_.sampler)
-      shelf_doubt_ = doubt_about_shelves(fit_.core, sampled_draws());
+      shelf_doubt_ = doubt_about_shelves(fit_.core, [&] { return sampled_draws()(least_draws_for_shelves); });
     return shelf_doubt_;
+  }
+
+  // A short run may only have been unlucky in its few visits.
+  void check_shelves() {
+    fit_.lost_mode = shelf_doubt();
+    for (std::size_t growth = 4; fit_.lost_mode && growth <= 16; growth *= 4) {
+      if (!fit_.sampler->extend(4 * fit_.sampler->points().count)) return;
+      fit_.lost_mode =
+          doubt_about_shelves(fit_.core, [&] { return sampled_draws()(growth * least_draws_for_shelves); });
+    }
   }
 
   void start_from(const Part& part) {

@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/factors.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
+#include "runtime/infer/sample/clusters/clusters.hpp"
 #include "runtime/infer/sample/latent/latent.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/infer/sample/shrinkage/shrinkage.hpp"
@@ -93,12 +94,14 @@ constexpr auto rows = std::to_array<MethodRow>({
      .from_priors = true,
      .needs_density = false},
     {.name = "latent", .run = claim_latent_core},
+    {.name = "mcmc", .run = claim_many_clusters},
     {.name = "importance",
      .words = "It is estimated from weighted draws; its error is a standard error.",
      .run = claim_importance,
      .after_unsettled = {.method = "mcmc",
                          .words =
                              "The weighted draws could not settle this answer, so Markov chains were run for it."}},
+    {.name = "mcmc", .run = claim_few_clusters},
     {.name = "mcmc",
      .words = "It is estimated from Markov chains; its error is a standard error.",
      .run = claim_mcmc,

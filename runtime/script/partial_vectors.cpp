@@ -2,6 +2,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/script/declare.hpp"
+#include "stdlib/distributions/built/entries.hpp"
 #include "stdlib/distributions/multivariate/lumping.hpp"
 
 namespace bmod {
@@ -51,15 +52,39 @@ Expr observe_normal_in_part(const Term& whole, Unknown pattern, Key key, Context
   return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context)}), std::move(order));
 }
 
+void add_factor_for(const Term& whole, const Expr& log_density, Context& context) {
+  context.inference.model.add(Term{.kind = Term::Kind::factor,
+                                   .value = log_density,
+                                   .name = whole.name,
+                                   .span = whole.span,
+                                   .scope = whole.scope,
+                                   .is_in_part = true});
+}
+
 // The gaps share what the known counts leave of the total.
 Expr observe_counts_in_part(const Term& whole, Unknown pattern, Key key, Context& context) {
   auto [seen, gaps, order] = Entries(whole.value);
   const Expr data = gather(whole.value, seen);
   const CountsInPart counts = counts_in_part(whole.dist, seen, data, gaps);
-  context.inference.model.add(Term{Term::Kind::factor, counts.log_mass, {}, whole.name, whole.span, whole.scope});
+  add_factor_for(whole, counts.log_mass, context);
   pattern.shape = {Axis(gaps.size())};
   const Expr unseen = counts.gaps ? add_unknowns({&*counts.gaps, 1}, pattern, key, context) : counts.left;
   return gather(concat({data, unseen}), std::move(order));
+}
+
+bool lacks_whole_steps(const Term& whole) {
+  if (!whole.dist.traits().is_sequence || !whole.dist.has_density()) return false;
+  return seen_entries(whole.dist, whole.value).size() * whole.dist.parts[0].width == Entries(whole.value).seen.size();
+}
+
+// The density of a sequence passes over its gaps.
+Expr observe_sequence_in_part(const Term& whole, Unknown pattern, Key key, Context& context) {
+  auto [seen, gaps, order] = Entries(whole.value);
+  context.inference.model.add(Term(whole));
+  const Dist conditional = gaps_given_steps(whole.dist, whole.value);
+  pattern.shape = {Axis(gaps.size())};
+  const Expr unseen = add_unknowns({&conditional, 1}, pattern, key, context);
+  return gather(concat({gather(whole.value, seen), unseen}), std::move(order));
 }
 
 // The gaps get no prior of their own: the vector's density is a factor.
@@ -72,8 +97,7 @@ Expr observe_as_factor(const Term& whole, Unknown pattern, Key key, Context& con
   const Dist flat = make_flat(support, values.size());
   const auto is_gap = [&](std::size_t i, std::size_t /*width*/) { return is_missing(values.value(i)); };
   Expr filled = with_new_members(values, {&flat, 1}, is_gap, pattern, key, context);
-  context.inference.model.add(
-      Term{Term::Kind::factor, whole.dist.log_density(filled), {}, whole.name, whole.span, whole.scope});
+  add_factor_for(whole, whole.dist.log_density(filled), context);
   return filled;
 }
 
@@ -81,6 +105,7 @@ Expr observe_as_factor(const Term& whole, Unknown pattern, Key key, Context& con
 
 Expr observe_in_part(const Term& whole, const Unknown& pattern, Key key, Span data, Context& context) {
   if (whole.dist.is(FamilyId::mv_normal)) return observe_normal_in_part(whole, pattern, key, context);
+  if (lacks_whole_steps(whole)) return observe_sequence_in_part(whole, pattern, key, context);
   const Support::Kind kind = whole.dist.support().kind;
   if (kind == Support::Kind::counts) return observe_counts_in_part(whole, pattern, key, context);
   if (!whole.dist.has_density() ||

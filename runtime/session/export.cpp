@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include "lang/graph/math.hpp"
 #include "lang/syntax/parser.hpp"
@@ -13,6 +14,7 @@
 #include "runtime/script/models.hpp"
 #include "runtime/script/statements.hpp"
 #include "stdlib/distributions/built/entries.hpp"
+#include "stdlib/functions/operands.hpp"
 
 namespace bmod {
 namespace {
@@ -122,21 +124,22 @@ class Exporter {
 
   void add_observations(Home& home, const std::string& prefix) {
     std::vector<NamedData> all;
-    std::set<std::string> powered;
+    std::map<std::string, std::string_view> unscored;
     for (const Term& term : inference_.model.terms()) {
-      if (term.scope != home.key || !term.dist.family) continue;
-      if (term.kind == Term::Kind::factor) powered.insert(term.name);
+      if (term.scope != home.key || (!term.dist.family && !term.is_in_part)) continue;
+      if (term.kind == Term::Kind::factor)
+        unscored[term.name] =
+            term.is_in_part ? "a vector that is missing in part" : "weights that are not whole numbers";
       if (term.kind != Term::Kind::observation) continue;
       const auto same = std::ranges::find(all, term.name, &NamedData::name);
       (same != all.end() ? *same : all.emplace_back(NamedData{term.name})).terms.push_back(term);
     }
-    for (const std::string& name : powered) {
-      warn(inference_, {fmt::format("`{}` has weights that are not whole numbers, so it has no log likelihood for each "
-                                    "observation, and is left out",
-                                    name)});
+    for (const auto& [name, cause] : unscored) {
+      warn(inference_, {fmt::format("`{}` has {}, so it has no log likelihood for each observation, and is left out",
+                                    name, cause)});
     }
     for (NamedData& data : all) {
-      if (powered.contains(data.name)) continue;
+      if (unscored.contains(data.name)) continue;
       lay_out(data, home);
       const char start = data.name[0];
       const bool is_literal = std::isalpha(static_cast<unsigned char>(start)) == 0 && start != '_' && start > 0;
@@ -162,12 +165,15 @@ class Exporter {
     std::vector<Expr> pieces;
     for (const Term& term : data.terms) pieces.push_back(term.value);
     data.values = concat(std::move(pieces));
+    const bool has_gaps =
+        data.terms.size() == 1 && data.terms[0].dist.count == 1 && !missing_positions(data.values).empty();
+    if (has_gaps) data.values = seen_values(data.terms[0].dist, data.values);
     const std::size_t size = data.values.size(), width = data.terms[0].dist.width;
     const bool are_alike = std::ranges::all_of(data.terms, [&](const Term& term) { return term.dist.width == width; });
     for (const Observation& observation : context_.observations) {
       if (observation.home != &home || observation.name != data.name) continue;
       data.element = observation.element;
-      if (are_alike && size_of(observation.event) == width) data.event = observation.event;
+      if (are_alike && !has_gaps && size_of(observation.event) == width) data.event = observation.event;
     }
     data.shape = data.event;
     data.shape.insert(data.shape.begin(), Axis(size / size_of(data.event)));
@@ -198,8 +204,11 @@ class Exporter {
     std::vector<Expr> pieces;
     for (Term term : data.terms) {
       const Part& part = *part_of.at(term.key());
-      if (data.terms.size() == 1 && term.dist.count == 1 && term.dist.width > 1)
-        term.dist = entries_given_others(term.dist, term.value).value_or(term.dist);
+      const bool is_one_vector = data.terms.size() == 1 && term.dist.count == 1 && term.dist.width > 1;
+      if (const auto entries = is_one_vector ? entries_given_others(term.dist, term.value) : std::nullopt) {
+        std::tie(term.dist, term.value) =
+            std::pair(entries->take(seen_entries(term.dist, term.value)), seen_values(term.dist, term.value));
+      }
       pieces.push_back(broadcast(log_densities_without_labels(part, term), term.dist.count));
     }
     const Expr logs = concat(std::move(pieces));
@@ -224,7 +233,11 @@ class Exporter {
       inference_.model.add(Unknown{pieces.back(), term.dist, fmt::format("predict({})", data.name),
                                    Shape{term.dist.size()}, data.element, term.span, home.key, Unknown::Role::future});
     }
-    return Array{concat(std::move(pieces)), data.shape, data.element};
+    Expr again = concat(std::move(pieces));
+    if (again.size() > data.values.size())
+      again =
+          take_rows(again, seen_entries(data.terms[0].dist, data.terms[0].value), data.terms[0].dist.parts[0].width);
+    return Array{again, data.shape, data.element};
   }
 
   ExportGroups groups_;

@@ -23,6 +23,7 @@ bool has_quantiles(const Unknown& unknown) {
 // the middle of its range, it moves to the quantiles of its prior while the others stay.
 double unmet_share(const Dist& prior, std::size_t column, const Points& draws, Program& log_density) {
   constexpr std::size_t first_look = 4;
+  const std::size_t stride = draws.count / least_draws_for_shelves | 1;  // odd, so that all chains have a turn
   constexpr double hopeless = 1e-12;
   const std::size_t width = draws.width();
   std::vector<double> sorted, levels;
@@ -44,7 +45,7 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
 
   double total = 0, on_level_ground = 0;
   std::size_t starts = 0;
-  for (std::size_t row = 0; row < draws.count; ++row) {
+  for (std::size_t row = 0; row < draws.count; row += stride) {
     const std::span<const double> start = row_of(draws.values, width, row);
     if (start[column] < low || start[column] > high) continue;
     std::vector<double> rows(start.begin(), start.end());
@@ -70,15 +71,15 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
 
 }  // namespace
 
-std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::function<Points(std::size_t count)>& draws) {
-  constexpr std::size_t most_numbers = 24, draw_count = 1000;
+std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::function<Points()>& draws) {
+  constexpr std::size_t most_numbers = 24;
   constexpr double least_share = 0.002;
   if (part.size() > most_numbers || std::ranges::none_of(part.unknowns, has_quantiles)) return std::nullopt;
   const Expr log_likelihood = part.log_likelihood();
   if (std::ranges::none_of(topological({&log_likelihood, 1}),
                            [](const Expr& node) { return node->op == Op::logaddexp; }))
     return std::nullopt;
-  const Points points = draws(draw_count);
+  const Points points = draws();
   if (points.count == 0) return std::nullopt;
   Program log_density(points.nodes, std::array{part.log_prior() + log_likelihood});
   for (std::size_t first = 0; const Unknown& unknown : part.unknowns) {

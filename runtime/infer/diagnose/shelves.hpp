@@ -8,7 +8,9 @@
 
 namespace bmod {
 
+constexpr std::size_t least_draws_for_shelves = 1000;
+
 // Equally weighted `draws` are asked for only if the part is small, and has had labels summed out.
-std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::function<Points(std::size_t count)>& draws);
+std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::function<Points()>& draws);
 
 }  // namespace bmod

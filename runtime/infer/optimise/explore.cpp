@@ -73,16 +73,37 @@ class Explorer {
   bool is_rugged() const { return has_twins_ || peaks_.size() > 2 || (peaks_.size() > 1 && matters(peaks_[1].summit)); }
 
   // Peaks of one height count as one: they are copies by a symmetry, or points of a ridge, of which there is no end.
-  bool belongs_to(const Summit& summit, const Summit& peak) {
+  bool belongs_to(const Summit& summit, const Summit& peak, bool is_neighbour) {
     const bool is_tied = std::abs(summit.height - peak.height) < 1e-4 + 1e3 * rounding_in(peak.height);
     if (!is_tied && summit.is_level && peak.is_level) return false;
     bool is_near = true;
     for (std::size_t i = 0; i < peak.point.size(); ++i)
       is_near = is_near && std::abs(summit.point[i] - peak.point[i]) < peak.scales[i];
     if (is_near || (is_tied && (has_twins_ || !matters(peak)))) return true;
-    if (!is_tied) return matters(peak) && !has_valley_between(landscape_.surface, summit.point, peak.point);
+    if (!is_tied)
+      return is_neighbour && matters(peak) && !has_valley_between(landscape_.surface, summit.point, peak.point);
     has_twins_ = has_valley_between(landscape_.surface, summit.point, peak.point);
     return true;
+  }
+
+  // Among hundreds of peaks, valleys are sought only towards the nearest.
+  std::vector<Known>::iterator home_of(const Summit& summit) {
+    constexpr std::size_t most_neighbours = 16;
+    const auto distance_to = [&](const Known& peak) {
+      double squares = 0;
+      for (std::size_t i = 0; i < summit.point.size(); ++i)
+        squares += std::pow((summit.point[i] - peak.summit.point[i]) / peak.summit.scales[i], 2);
+      return std::fmin(squares, infinity);
+    };
+    double reach = infinity;
+    if (peaks_.size() > most_neighbours) {
+      std::vector<double> distances(peaks_.size());
+      std::ranges::transform(peaks_, distances.begin(), distance_to);
+      std::ranges::nth_element(distances, distances.begin() + most_neighbours);
+      reach = distances[most_neighbours];
+    }
+    return std::ranges::find_if(
+        peaks_, [&](const Known& peak) { return belongs_to(summit, peak.summit, distance_to(peak) <= reach); });
   }
 
   // A climb from a lead that stopped on the slopes of a known peak is of no use.
@@ -111,17 +132,14 @@ class Explorer {
   // True if it is a new peak, or higher up on a known one.
   bool record(Summit summit) {
     double log_mass = not_a_number;
-    const auto find_home = [&] {
-      return std::ranges::find_if(peaks_, [&](const Known& peak) { return belongs_to(summit, peak.summit); });
-    };
-    auto home = find_home();
+    auto home = home_of(summit);
     // On a long ridge a climb can stall as if it were at a top.
     if (home == peaks_.end() && !peaks_.empty() && summit.is_level && matters(summit) &&
         summit.point.size() <= SearchLimits().factor_dimensions) {
       Mode top = newton(landscape_.surface, summit, newton_steps);
       log_mass = log_mass_of(top);
       summit = {std::move(top.point), top.log_density, std::move(summit.scales), top.converged};
-      home = find_home();
+      home = home_of(summit);
     }
     if (home != peaks_.end() && summit.height < home->summit.height + 1e-3) return false;
     if (home == peaks_.end()) {

@@ -6,6 +6,8 @@
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "stdlib/distributions/built/built.hpp"
+#include "stdlib/distributions/built/entries.hpp"
+#include "stdlib/functions/operands.hpp"
 
 namespace bmod {
 namespace {
@@ -21,7 +23,12 @@ Expr densities_in(const Term& term) {
   const std::size_t numbers = each.width == 1 || !each.support().is_continuous()
                                   ? each.width
                                   : free_size({.node = term.value, .prior = each}) / each.count;
-  return broadcast(static_cast<double>(numbers) * negation(each.family->is_atom(each, term.value)), each.count);
+  const Expr counts =
+      broadcast(static_cast<double>(numbers) * negation(each.family->is_atom(each, term.value)), each.count);
+  const Index gaps = dist.traits().is_sequence && term.value.known() ? missing_positions(term.value) : Index();
+  if (gaps.empty()) return counts;
+  return each.count > 1 ? gather(counts, seen_entries(dist, term.value))
+                        : counts * static_cast<double>(dist.width - gaps.size()) / static_cast<double>(dist.width);
 }
 
 Expr moving_densities_in(const Term& term) {

@@ -48,7 +48,8 @@ struct SamplerRequest {
   std::size_t& gradient_count;  // outlives the sampler
   // The user chose this method, so it refuses only what it cannot do at all, and doubts what it does badly.
   bool forced = false;
-  KnownPeaks* peaks = nullptr;  // that the rows before have found
+  KnownPeaks* peaks = nullptr;     // that the rows before have found
+  const Part* declared = nullptr;  // the part before any reduction
 };
 
 using SamplerClaim = Claim<std::shared_ptr<Sampler>>;

@@ -37,6 +37,7 @@ std::vector<ObservedRow> rows_observed(const Model& model, const Index& terms, c
     const Term& term = model.terms()[k];
     const auto width = static_cast<std::uint32_t>(term.dist.width);
     for (std::uint32_t position = 0; position < term.dist.size() && !present.empty(); ++position) {
+      if (term.kind == Term::Kind::observation && is_missing(term.value.value(position))) continue;
       if (term.members.empty()) {
         rows.push_back({present[next++ % present.size()], k, position});
       } else if (const auto found = element_of.find(term.members[position / width]); found != element_of.end()) {

@@ -10,6 +10,7 @@
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/branches.hpp"
 #include "runtime/model/waves.hpp"
+#include "runtime/plan/box.hpp"
 #include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior/inherited.hpp"
@@ -40,27 +41,52 @@ bool is_plain(const Expr& e) {
 Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Viewpoint& viewpoint)
     : inference_(&inference), settings_(inference.settings), given_span_(viewpoint.given_span) {
   std::vector<Expr> wanted(roots.begin(), roots.end());
-  std::optional<Model> conditioned;
-  Expr given = viewpoint.given;
+  const Expr& given = viewpoint.given;
   check_processes(inference, roots, given, true);
   if (given) wanted.push_back(given);
-  // A value of a continuous unknown has no probability to divide by, so the model is fitted again with it.
+  // A value of a continuous unknown has no probability to divide by, and far bounds have too little.
   if (given && gives_a_value(inference.model, given)) {
     if (viewpoint.basis != Basis::posterior)
       throw Error("`using=` cannot go with a condition that gives an unknown a value");
-    conditioned = inference.model;
-    conditioned->add(Term{.kind = Term::Kind::event, .value = std::exchange(given, Expr()), .span = given_span_});
+  } else {
+    look_from(inference.model, wanted, {viewpoint.basis, given});
+    if (!given || viewpoint.basis != Basis::posterior) return;
+    const Provenance so_far = inference.provenance;
+    const bool is_rare = has_rare_bounds(given);
+    inference.provenance = so_far;
+    if (!is_rare) return;
   }
+  inference.planner->remark("The condition is taken as one more observation, and the model is fitted with it.");
+  Model conditioned = inference.model;
+  conditioned.add(Term{.kind = Term::Kind::event, .value = given, .span = given_span_});
+  base_ = {};
+  given_ = {};
+  look_from(conditioned, wanted, {});
+}
 
-  const Knowledge knowledge = viewpoint.basis == Basis::prior ? Knowledge::prior : Knowledge::posterior;
-  Selection selection = select(conditioned ? *conditioned : inference.model, wanted, knowledge);
+bool Posterior::has_rare_bounds(const Expr& given) const {
+  constexpr double least_exact = 1e-200, least_drawn = 0.005;
+  if (is_stand_in() || given_.known() || !box_of(given)) return false;
+  const std::vector<Unknown>& unknowns = inference_->model.unknowns();
+  for (const std::size_t position : inference_->model.positions_in({&given, 1})) {
+    if (!unknowns[position].prior.has_density() || !unknowns[position].prior.support().is_continuous()) return false;
+  }
+  const std::optional<Expr> exact = exact_mean(given_, Purpose::search);
+  if (!exact) return chance_of_condition() < least_drawn;
+  return !(exact->value() > std::max(has_sampler() ? least_drawn : least_exact, 1e3 * errors_of(*exact).value()));
+}
+
+void Posterior::look_from(const Model& model, std::span<const Expr> wanted, const Viewpoint& viewpoint) {
+  const Expr& given = viewpoint.given;
+  Selection selection =
+      select(model, wanted, viewpoint.basis == Basis::prior ? Knowledge::prior : Knowledge::posterior);
   const bool is_forced =
       settings_.method.value_or(Method::conjugate) != Method::conjugate && settings_.method != Method::simulation;
   const bool fits_leaves = is_forced && selection.parts.empty();
   Origin origin{std::move(selection), given ? reduce(Op::min, not_equal(given, 0)) : given};
   origin.are_leaves_fitted = fits_leaves && viewpoint.basis <= Basis::prior;
   viewpoint.basis > Basis::prior ? plug_in(std::move(origin), wanted, viewpoint.basis) : fit(std::move(origin));
-  base_.is_stand_in = takes_stand_in(inference);
+  base_.is_stand_in = takes_stand_in(*inference_);
 }
 
 Posterior::Posterior(Inference& inference, const Part& part) : inference_(&inference), settings_(inference.settings) {

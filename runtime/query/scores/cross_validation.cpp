@@ -121,6 +121,10 @@ std::size_t count_to_leave_out(const Model& model, const TermChoice& choice) {
           "be left out",
           term.name);
     }
+    if (term.is_in_part && choice.takes(term)) {
+      throw Error("a vector of `{}` is missing in part, so it has no score of its own", term.name)
+          .hint("drop the rows with gaps, or compare the models by `log_evidence`");
+    }
     count += is_chosen(term, choice) ? term.dist.count : 0;
   }
   if (count > 0) return count;

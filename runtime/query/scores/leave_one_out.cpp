@@ -117,7 +117,9 @@ struct PartScores {
 struct Units {
   std::size_t term;
   Term observed;  // the term, or else its entries given one another
-  bool are_entries = false;
+  Index entries;  // their places in it
+
+  bool are_entries() const { return !entries.empty(); }
 };
 
 class PartScorer {
@@ -131,7 +133,7 @@ class PartScorer {
     for (std::size_t term = 0; term < part_.terms.size(); ++term) {
       if (!is_scored(part_.terms[term], choice)) continue;
       count += all.emplace_back(units_of(term)).observed.dist.count;
-      entries += all.back().are_entries ? all.back().observed.dist.count : 0;
+      entries += all.back().are_entries() ? all.back().observed.dist.count : 0;
     }
     count_ = count;
     const auto is_cheap = [&](const Fit& fit) { return !fit.sampler && (!fit.quadrature || entries <= most_entries); };
@@ -171,8 +173,9 @@ class PartScorer {
     if (own.dist.count > 1 || own.dist.width == 1 || std::ranges::count_if(inference_.model.terms(), is_namesake) > 1)
       return units;
     if (const std::optional<Dist> entries = entries_given_others(own.dist, own.value)) {
-      units.observed.dist = *entries;
-      units.are_entries = true;
+      units.entries = seen_entries(own.dist, own.value);
+      units.observed.dist = entries->take(units.entries);
+      units.observed.value = seen_values(own.dist, own.value);
     } else {
       cast_doubt(inference_,
                  {fmt::format("`{}` is a single value of `{}`, so it can only be left out whole, and its score "
@@ -225,8 +228,8 @@ class PartScorer {
     others.erase(others.begin() + member);
     if (others.empty()) {
       rest.terms.erase(rest.terms.begin() + static_cast<std::ptrdiff_t>(units.term));
-    } else if (units.are_entries) {
-      std::tie(term.dist, term.value) = without_entry(term.dist, term.value, member);
+    } else if (units.are_entries()) {
+      std::tie(term.dist, term.value) = without_entry(term.dist, term.value, units.entries[member]);
     } else {
       term = only(term, others);
     }
@@ -268,7 +271,7 @@ class PartScorer {
     const double efficiency = plain ? RelativeDensities(columns_from(points, widest, 1)).efficiency(points.chains) : 1;
     for (std::size_t k = 0; k < members.size(); ++k) {
       poll_interrupt();
-      const bool is_decisive = !units.are_entries && std::ranges::binary_search(decisive_[units.term], members[k]);
+      const bool is_decisive = !units.are_entries() && std::ranges::binary_search(decisive_[units.term], members[k]);
       if (plain && k != widest && !is_decisive && plain->range(k) < widest_plain_range) {
         found_.fitted.push_back(plain->fitted(k, efficiency));
         found_.scores.back().push_back(plain->score(k, efficiency));

@@ -1,5 +1,7 @@
 #include "stdlib/distributions/built/entries.hpp"
 
+#include <algorithm>
+
 #include "stdlib/distributions/multivariate/matrices.hpp"
 
 namespace bmod {
@@ -16,6 +18,19 @@ std::optional<Dist> entries_given_others(const Dist& dist, const Expr& x) {
   const Expr df = dist.parameter("df"), wider = df + static_cast<double>(n - 1);
   const Expr others_distance = sum(residuals * pulls) - square(pulls) / own;
   return make_dist(FamilyId::student_t, {wider, centre, sqrt((df + others_distance) / (wider * own))}, n);
+}
+
+Index seen_entries(const Dist& dist, const Expr& x) {
+  const std::size_t width = dist.traits().is_sequence ? dist.parts[0].width : 1;
+  Index seen;
+  for (std::uint32_t entry = 0; entry < x.size() / width; ++entry) {
+    if (std::ranges::none_of(x.values().subspan(entry * width, width), is_missing)) seen.push_back(entry);
+  }
+  return seen;
+}
+
+Expr seen_values(const Dist& dist, const Expr& x) {
+  return dist.traits().is_sequence ? take_rows(x, seen_entries(dist, x), dist.parts[0].width) : x;
 }
 
 std::pair<Dist, Expr> without_entry(const Dist& dist, const Expr& x, std::size_t entry) {

@@ -1,5 +1,6 @@
 // A hidden Markov model. Each member is a sequence, and its density sums over all paths by the forward recursion.
 #include <algorithm>
+#include <cmath>
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/loops/scan.hpp"
@@ -170,6 +171,32 @@ class Hmm final : public BuiltFamily {
     return make_mixture({exp(logits - along_rows(logsumexp(logits, length), k)), k}, for_each_step(dist), length);
   }
 
+  // A state for each step, by filtering forwards and drawing backwards. The one member and x must be known.
+  static std::vector<std::size_t> draw_states(const Dist& dist, const Expr& x, Rng& rng) {
+    const std::size_t k = dist.parts.size(), length = steps(dist);
+    std::vector<std::size_t> states(length, k);
+    if (is_valid(dist).value() != 1) return states;
+    const std::span<const double> transition = dist.args[1].value.values();
+    std::vector<double> filtered = log_emissions(dist, x)->values, ahead = dist.args[0].value->values;
+    for (std::size_t t = 0; t < length; ++t) {
+      const std::span<double> now = std::span(filtered).subspan(t * k, k);
+      for (std::size_t i = 0; i < k; ++i) now[i] += std::log(ahead[i]);
+      const double top = std::ranges::max(now);
+      if (!std::isfinite(top)) return states;
+      std::ranges::fill(ahead, 0);
+      for (std::size_t i = 0; i < k; ++i) {
+        now[i] = std::exp(now[i] - top);
+        for (std::size_t j = 0; j < k; ++j) ahead[j] += now[i] * transition[i * k + j];
+      }
+    }
+    for (std::size_t t = length; t-- > 0;) {
+      const std::span<double> now = std::span(filtered).subspan(t * k, k);
+      for (std::size_t i = 0; i < k && t + 1 < length; ++i) now[i] *= transition[i * k + states[t + 1]];
+      states[t] = draw_position(rng, now);
+    }
+    return states;
+  }
+
  private:
   static std::size_t steps(const Dist& dist) { return dist.width / dist.parts[0].width; }
 
@@ -182,15 +209,18 @@ class Hmm final : public BuiltFamily {
   // A gap in the data says nothing about the state.
   static Expr log_emissions(const Dist& dist, const Expr& x) {
     const std::size_t k = dist.parts.size(), length = steps(dist), total = dist.count * length;
-    std::vector<Expr> by_state = comparable_log_densities(for_each_step(dist), x, total);
-    if (x.known() && std::ranges::any_of(x.values(), is_missing)) {
-      std::vector<double> present(total, 1);
-      for (std::size_t i = 0; i < x.size(); ++i) present[i / dist.parts[0].width] *= !is_missing(x.value(i));
-      for (Expr& each : by_state) each = select(Expr(present), each, 0);
+    const Index seen = x.known() ? seen_entries(dist, x) : consecutive(total);
+    const bool has_gaps = seen.size() < total;
+    std::vector<Dist> parts = for_each_step(dist);
+    for (Dist& part : parts) part = has_gaps ? part.take(seen) : part;
+    std::vector<Expr> by_state =
+        comparable_log_densities(parts, has_gaps ? take_rows(x, seen, parts[0].width) : x, seen.size());
+    if (has_gaps) by_state.emplace_back(0.0);
+    Index order(total * k, k * seen.size());
+    for (std::size_t row = 0; row < seen.size(); ++row) {
+      const std::size_t first = (seen[row] % length * dist.count + seen[row] / length) * k;
+      for (std::size_t state = 0; state < k; ++state) order[first + state] = state * seen.size() + row;
     }
-    Index order(total * k);
-    for (std::size_t i = 0; i < order.size(); ++i)
-      order[i] = i % k * total + i / k % dist.count * length + i / k / dist.count;
     return gather(concat(std::move(by_state)), std::move(order));
   }
 
@@ -206,6 +236,8 @@ class Hmm final : public BuiltFamily {
 }  // namespace
 
 Dist steps_given_others(const Dist& hmm, const Expr& x) { return Hmm::given_others(hmm, x); }
+
+std::vector<std::size_t> draw_states(const Dist& hmm, const Expr& x, Rng& rng) { return Hmm::draw_states(hmm, x, rng); }
 
 Value call_hmm(const Arguments& arguments, const std::shared_ptr<Rng>& rng) {
   const Bound bound = arguments.bind("HMM(initial, transition, dists)");

@@ -32,7 +32,7 @@ void draw_dirichlet(Rng& rng, std::span<const double> alpha, std::span<double> o
 }
 
 std::size_t draw_position(Rng& rng, std::span<const double> chances) {
-  double left = rng.uniform();
+  double left = rng.uniform() * std::accumulate(chances.begin(), chances.end(), 0.0);
   std::size_t last_possible = 0;
   for (std::size_t k = 0; k < chances.size() && left > 0; ++k) {
     left -= chances[k];

@@ -12,7 +12,7 @@ double draw_beta_logit(Rng& rng, double alpha, double beta);
 double draw_beta(Rng& rng, double alpha, double beta);
 void draw_dirichlet(Rng& rng, std::span<const double> alpha, std::span<double> out);
 
-std::size_t draw_position(Rng& rng, std::span<const double> chances);
+std::size_t draw_position(Rng& rng, std::span<const double> chances);  // which need not sum to 1
 void draw_multinomial(Rng& rng, double n, std::span<const double> chances, std::span<double> out);
 
 }  // namespace bmod

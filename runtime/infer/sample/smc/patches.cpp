@@ -9,6 +9,7 @@
 #include "lang/base/run.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/numeric/special.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
 
 namespace bmod {
 namespace {
@@ -50,13 +51,6 @@ Cluster with_best_cut(std::span<const double> rows, std::size_t d, Index members
     if (gain > best.gain) best = {members, cut, gain};
   }
   return best;
-}
-
-std::size_t pick_by_weight(std::span<const double> weights, Rng& rng) {
-  double left = rng.uniform() * std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::size_t k = 0;
-  while (k + 1 < weights.size() && (left -= weights[k]) > 0) ++k;
-  return k;
 }
 
 }  // namespace
@@ -133,7 +127,7 @@ void Patches::weigh() {
 }
 
 void Patches::draw(Rng& rng, std::span<double> point) {
-  const std::size_t patch = pick_by_weight(shares_, rng);
+  const std::size_t patch = draw_position(rng, shares_);
   const double half = static_cast<double>(degrees_) / 2;
   std::ranges::copy(shapes_[patch].centre, point.begin());
   step(patch, std::sqrt(half / rng.gamma(half)), rng, point);
@@ -163,7 +157,7 @@ double Patches::log_density(std::span<const double> point) {
   return log_highest_ + std::log(total);
 }
 
-std::size_t Patches::pick_owner(Rng& rng) const { return pick_by_weight(densities_, rng); }
+std::size_t Patches::pick_owner(Rng& rng) const { return draw_position(rng, densities_); }
 
 double Patches::log_share(std::size_t patch) const {
   return std::log(densities_[patch] / std::accumulate(densities_.begin(), densities_.end(), 0.0));

@@ -63,10 +63,11 @@ std::vector<double> Tempering::evaluate(std::span<const double> rows) {
   return logs;
 }
 
-Population::Population(Tempering& path, std::size_t count, std::size_t most_tries, Key seed)
+Population::Population(Tempering& path, std::size_t count, std::size_t most_tries, Key seed,
+                       const std::function<bool()>& must_stop)
     : path_(path), rng_(seed), width_(path.width()), dimension_(path.space.free.size()) {
   std::size_t tries = 0, drawn = 0, lost = 0;
-  while (size() < count && tries < most_tries) {
+  while (size() < count && tries < most_tries && (size() == 0 || !must_stop())) {
     std::vector<double> rows = path.priors.draw(count, rng_);
     lost += step_off_bounds(rows);
     drawn += count;

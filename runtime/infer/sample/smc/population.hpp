@@ -38,7 +38,9 @@ class Tempering {
 class Population {
  public:
   // Draws from the priors until `count` have a posterior density above 0, or `most_tries` are made.
-  Population(Tempering& path, std::size_t count, std::size_t most_tries, Key seed);
+  Population(
+      Tempering& path, std::size_t count, std::size_t most_tries, Key seed,
+      const std::function<bool()>& must_stop = [] { return false; });
 
   std::size_t size() const { return logs_.size() / 2; }
   const std::vector<double>& rows() const { return rows_; }

@@ -118,16 +118,17 @@ class SmcSampler : public Sampler {
     const std::size_t each = (count + runs_ - 1) / runs_, particles = std::max(each, least_particles),
                       width = path_.width();
     const auto timer = budget_.start();
+    const auto must_stop = [&] { return timer.expired(); };
     std::vector<Population> populations;
     std::vector<Stage> plan;
     for (std::size_t run = 0; run < runs_; ++run) {
       if (timer.expired() && points_.count > 0) return false;
       const std::size_t size = timer.expired() ? least_particles : particles;
-      Population& population =
-          populations.emplace_back(path_, size, size * tries_for_each, combine(combine(seed_, points_.count), run));
+      Population& population = populations.emplace_back(path_, size, size * tries_for_each,
+                                                        combine(combine(seed_, points_.count), run), must_stop);
       if (population.size() == 0) return false;
       lost_share_ = std::max(lost_share_, population.lost_share());
-      plan = temper_to_posterior(population, plan, [&] { return timer.expired(); });
+      plan = temper_to_posterior(population, plan, must_stop);
       if (!population.has_arrived() && points_.count > 0) return false;
       has_arrived_ = has_arrived_ && population.has_arrived();
     }

@@ -382,6 +382,27 @@ Reduction absorb_counts(const Part& part) {
   return counts.empty() ? Reduction() : with_values_given(part, counts);
 }
 
+Reduction absorb_all_values(const Part& part) {
+  if (!has_events(part)) return {part};
+  UnknownsByKey wanted = continuous_unknowns(part, false);
+  for (const Unknown& unknown : part.unknowns) {
+    if (has_counts(unknown) || is_mixed(unknown) || (has_discrete_prior(unknown) && !unknown.prior.known()))
+      wanted[unknown.node.key()] = &unknown;
+  }
+  return with_values_given(part, wanted);
+}
+
+bool is_seen_through_events(const Part& part, const Unknown& unknown) {
+  if (!has_events(part) || unknown.prior.known()) return false;
+  Part events, others{part.unknowns};
+  for (const Term& term : part.terms) (term.kind == Term::Kind::event ? events : others).terms.push_back(term);
+  std::erase_if(others.unknowns, [&](const Unknown& other) { return other.node.key() == unknown.node.key(); });
+  const auto reads = [&](const Part& some) {
+    return UnknownSet(unknowns_in(some.expressions())).contains(unknown.node);
+  };
+  return reads(events) && !reads(others);
+}
+
 Part absorb_bounds(const Part& given) {
   Part part = with_sure_outcomes_as_events(given);
   if (!has_events(part)) return part;

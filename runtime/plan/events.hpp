@@ -17,6 +17,12 @@ Reduction absorb_values(const Part& part);
 // The same for a discrete unknown whose prior rests on a continuous one: `k ~ Binomial(n, p)`, and then `k == 7`.
 Reduction absorb_counts(const Part& part);
 
+// Both, whatever a discrete unknown rests on: for the questions that tell the likelihood from the priors.
+Reduction absorb_all_values(const Part& part);
+
+// Whether only events tell of the unknown, whose prior rests on others. It is then data, seen in part.
+bool is_seen_through_events(const Part& part, const Unknown& unknown);
+
 // Turns `x < 2`, and any other box, into a narrower prior, with a factor that keeps the evidence as it was.
 Part absorb_bounds(const Part& part);
 

@@ -39,7 +39,7 @@ class Selector {
     PositionSet placed;
     for (const std::size_t u : ancestry) {
       if (!anchored_.contains(u)) {
-        selection.leaves.push_back(model_.unknowns()[u]);
+        selection.leaves.push_back(unknown_at(u));
       } else if (!placed.contains(u)) {
         selection.parts.push_back(part_around(u, placed));
       }
@@ -48,6 +48,12 @@ class Selector {
   }
 
  private:
+  Unknown unknown_at(std::size_t position) const {
+    Unknown unknown = model_.unknowns()[position];
+    if (knowledge_ == Knowledge::prior && unknown.before_data.family) unknown.prior = unknown.before_data;
+    return unknown;
+  }
+
   bool counts(std::size_t position) const {
     const Term& term = model_.terms()[position];
     return term.value.size() > 0 && (knowledge_ == Knowledge::posterior || term.kind == Term::Kind::prior_factor);
@@ -89,7 +95,7 @@ class Selector {
       });
     });
     Part part;
-    for (const std::size_t u : members) part.unknowns.push_back(model_.unknowns()[u]);
+    for (const std::size_t u : members) part.unknowns.push_back(unknown_at(u));
     for (const std::size_t term : terms) part.terms.push_back(model_.terms()[term]);
     return part;
   }

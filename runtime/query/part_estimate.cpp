@@ -76,6 +76,11 @@ std::optional<JointMode> smooth_peak(Inference& inference, Part part, const Part
 
 }  // namespace
 
+bool is_like_a_gap(const Part& part, const Unknown& unknown) {
+  return unknown.role == Unknown::Role::missing ||
+         (has_discrete_prior(unknown) && is_seen_through_events(part, unknown));
+}
+
 Expr PartEstimate::joined() const {
   std::vector<Expr> all;
   for (const auto& [node, value] : values) all.push_back(value);
@@ -89,7 +94,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     throw Error("`{}` comes from a simulator, so there is no density to maximise", unknown.name)
         .hint("ask for E(e), or bayes(e)");
   }
-  Reduction valued = absorb_values(declared);
+  Reduction valued = absorb_all_values(declared);
   // The mode of a wholly Normal model has a formula, which needs the steps of a chain.
   const auto is_normal = [&](const Unknown& u) {
     return !integrated.contains(u.node) && (u.prior.traits().is_gaussian || is_autoregression(u.prior));
@@ -102,8 +107,8 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   std::vector<Expr> unwanted;
   UnknownSet required = integrated;
   for (const Unknown& unknown : part.unknowns) {
-    const bool is_nuisance = unknown.role == Unknown::Role::missing ? !named.contains(unknown.node)
-                                                                    : is_label_array(unknown) && !names_labels;
+    const bool is_nuisance =
+        is_like_a_gap(part, unknown) ? !named.contains(unknown.node) : is_label_array(unknown) && !names_labels;
     if (is_nuisance) required.insert(unknown.node);
     if (required.contains(unknown.node)) unwanted.push_back(unknown.node);
   }
@@ -124,7 +129,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   if (what == Maximise::likelihood) {
     // The density of a gap in the data is part of the likelihood.
     for (const Unknown& gap : part.unknowns) {
-      if (gap.role == Unknown::Role::missing)
+      if (is_like_a_gap(labelled, gap))
         part.terms.push_back(term_about(gap, Term::Kind::factor, gap.prior.log_density(gap.node)));
     }
     part = likelihood_only(part);

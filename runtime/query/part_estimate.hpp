@@ -23,4 +23,7 @@ struct PartEstimate {
 PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named,
                            const UnknownSet& integrated, Maximise what);
 
+// A missing value, or a count that is seen only as far as `n >= 5` says. Its chance is part of the likelihood.
+bool is_like_a_gap(const Part& part, const Unknown& unknown);
+
 }  // namespace bmod

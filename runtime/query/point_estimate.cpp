@@ -41,7 +41,7 @@ Key key_of_nodes(const Part& part, const UnknownSet& set) {
 UnknownSet named_nuisances(const Part& part, const UnknownSet& named) {
   UnknownSet found;
   for (const Unknown& unknown : part.unknowns) {
-    if (named.contains(unknown.node) && (unknown.role == Unknown::Role::missing || is_label_array(unknown)))
+    if (named.contains(unknown.node) && (is_like_a_gap(part, unknown) || is_label_array(unknown)))
       found.insert(unknown.node);
   }
   return found;
@@ -49,7 +49,8 @@ UnknownSet named_nuisances(const Part& part, const UnknownSet& named) {
 
 }  // namespace
 
-Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::span<const Expr> integrated) {
+Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::span<const Expr> integrated,
+                    const Substitution& fixed) {
   const UnknownSet named(unknowns_in(e)), removed(integrated);
   const auto name_of_node = [&](const Expr& node) {
     return inference.model.unknowns()[*inference.model.position_of(node)].name;
@@ -62,7 +63,10 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
 
   Substitution definitions, values;
   std::vector<std::shared_ptr<PartEstimate>> doubted;
-  for (const Part& part : select(inference.model, {&e, 1}, Knowledge::posterior, true).parts) {
+  for (Part& part : select(inference.model, {&e, 1}, Knowledge::posterior, true).parts) {
+    if (std::erase_if(part.unknowns, [&](const Unknown& u) { return fixed(u.node).known(); }) > 0)
+      part = part.rewritten(std::cref(fixed));
+    if (part.unknowns.empty()) continue;
     const UnknownSet kept = named_nuisances(part, named);
     const Key key = combine(
         combine(combine(part.key(), key_of(what == Maximise::posterior ? "map" : "mle")), inference.settings.seed),
@@ -82,7 +86,7 @@ Expr point_estimate(Inference& inference, const Expr& e, Maximise what, std::spa
       note_maximum(inference,
                    {part, estimate->maximised, estimate->is_whole, what, estimate->method, estimate->values});
   }
-  Expr result = values(definitions(e));
+  Expr result = values(definitions(fixed(e)));
   for (const auto& estimate : doubted) {
     if (is_same_at_ties(definitions(e), result, estimate->ties)) {
       inference.planner->remark(

@@ -140,6 +140,7 @@ class Likelihood {
       throw cannot_condition(name);
     const Expr data = side_of(evaluate(data_, frame_), Side::fitted).array("the data").data;
     if (!missing_positions(data).empty()) throw cannot_condition(name);
+    before_data_ = dists_[0];
     dists_[0] = context_.prediction->conditioning.distribution(dists_[0], fitted->dists[0], data, name);
   }
 
@@ -192,7 +193,8 @@ class Likelihood {
             .element = values_.element,
             .span = step_.span(),
             .scope = frame_.home.key,
-            .role = context_.redraw ? Unknown::Role::future : Unknown::Role::missing};
+            .role = context_.redraw ? Unknown::Role::future : Unknown::Role::missing,
+            .before_data = before_data_};
   }
 
   Key key_of_gaps(std::size_t first) const {
@@ -301,6 +303,7 @@ class Likelihood {
   Shape event_;
   std::vector<Dist> dists_;
   std::optional<Dist> common_;
+  Dist before_data_;  // if new rows are conditioned on the fitted ones
   std::vector<Key> elements_;
   Expr weights_;  // of the members, if they are given
 };

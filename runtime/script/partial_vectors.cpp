@@ -4,6 +4,7 @@
 #include "runtime/script/declare.hpp"
 #include "stdlib/distributions/built/entries.hpp"
 #include "stdlib/distributions/multivariate/lumping.hpp"
+#include "stdlib/distributions/multivariate/splitting.hpp"
 
 namespace bmod {
 namespace {
@@ -18,38 +19,15 @@ struct Entries {
   Index order;  // puts those, end to end, back in their places
 };
 
-// For one MvNormal: the marginal of the entries `seen`, and the entries `gaps` given that those are `data`.
-std::pair<Dist, Dist> split_normal(const Dist& member, const Index& seen, const Expr& data, const Index& gaps) {
-  const Expr mean = broadcast(member.parameter("mean"), member.width), covariance = member.parameter("cov");
-  const auto block = [&](const Index& rows, const Index& columns) {
-    Index cells;
-    for (const std::size_t row : rows) {
-      for (const std::size_t column : columns) cells.push_back(row * member.width + column);
-    }
-    return gather(covariance, std::move(cells));
-  };
-  const auto normal = [](const Expr& centre, const Expr& spread) {
-    return make_dist(FamilyId::mv_normal, {DistArgument{centre, centre.size()}, DistArgument{spread, spread.size()}}, 1,
-                     centre.size());
-  };
-  const std::size_t n = seen.size(), m = gaps.size();
-  const Expr factor = cholesky(block(seen, seen), n), cross = trisolve(factor, block(seen, gaps), n);
-  const Expr shift = matmul(cross, trisolve(factor, data - gather(mean, seen), n),
-                            {.rows = m, .inner = n, .columns = 1, .transpose_left = true});
-  const Expr left =
-      block(gaps, gaps) - matmul(cross, cross, {.rows = m, .inner = n, .columns = m, .transpose_left = true});
-  return {normal(gather(mean, seen), block(seen, seen)), normal(gather(mean, gaps) + shift, left)};
-}
-
-// The known entries are observed by their marginal, and the gaps are unknowns given those.
-Expr observe_normal_in_part(const Term& whole, Unknown pattern, Key key, Context& context) {
-  const Expr& values = whole.value;
-  auto [seen, gaps, order] = Entries(values);
-  const Expr data = gather(values, seen);
-  const auto [marginal, conditional] = split_normal(whole.dist, seen, data, gaps);
-  context.inference.model.add(Term{Term::Kind::observation, data, marginal, whole.name, whole.span, whole.scope});
+// The known entries are observed by their marginal, and the gaps are unknowns given those. Nothing if it has none.
+Expr observe_by_marginal(const Term& whole, Unknown pattern, Key key, Context& context) {
+  auto [seen, gaps, order] = Entries(whole.value);
+  const Expr data = gather(whole.value, seen);
+  const std::optional<SplitVector> split = split_vector(whole.dist, seen, data, gaps);
+  if (!split) return {};
+  context.inference.model.add(Term{Term::Kind::observation, data, split->seen, whole.name, whole.span, whole.scope});
   pattern.shape = {Axis(gaps.size())};
-  return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context)}), std::move(order));
+  return gather(concat({data, add_unknowns({&split->gaps, 1}, pattern, key, context)}), std::move(order));
 }
 
 void add_factor_for(const Term& whole, const Expr& log_density, Context& context) {
@@ -104,10 +82,11 @@ Expr observe_as_factor(const Term& whole, Unknown pattern, Key key, Context& con
 }  // namespace
 
 Expr observe_in_part(const Term& whole, const Unknown& pattern, Key key, Span data, Context& context) {
-  if (whole.dist.is(FamilyId::mv_normal)) return observe_normal_in_part(whole, pattern, key, context);
+  if (Expr filled = observe_by_marginal(whole, pattern, key, context)) return filled;
   if (lacks_whole_steps(whole)) return observe_sequence_in_part(whole, pattern, key, context);
   const Support::Kind kind = whole.dist.support().kind;
-  if (kind == Support::Kind::counts) return observe_counts_in_part(whole, pattern, key, context);
+  if (kind == Support::Kind::counts)
+    return located(data, [&] { return observe_counts_in_part(whole, pattern, key, context); });
   if (!whole.dist.has_density() ||
       (kind != Support::Kind::real && kind != Support::Kind::integer && kind != Support::Kind::listed)) {
     throw Error("a value from `{}` must be known whole or missing whole, but one of `{}` is missing in part",

@@ -145,14 +145,18 @@ std::optional<Diagnostic> moving_mass_doubt(const Part& part) {
   return std::nullopt;
 }
 
-double density_count(const Part& part, const std::function<bool(const Term&)>& is_chosen) {
+void Densities::add(const Part& part, const std::function<bool(const Term&)>& is_chosen) {
   const Substitution best = with_fewest_densities(part).value_or(Substitution());
-  double count = 0;
   for (const Term& term : part.terms) {
-    const Expr densities = is_chosen(term) ? sum(best(densities_in(term))) : 0.0;
-    count += densities.known() ? densities.value() : densities.range().high;
+    const Expr each = is_chosen(term) ? best(densities_in(term)) : 0.0;
+    count += sum(each).range().high;
+    if (each.is_all(0) || !term.value.known()) continue;
+    const Expr seen = seen_values(term.dist, term.value);
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      if (!each.known() || each.value(i * each.size() / seen.size()) > 0)
+        values += combine(0, std::bit_cast<Key>(seen.value(i) + 0.0));
+    }
   }
-  return count;
 }
 
 }  // namespace bmod

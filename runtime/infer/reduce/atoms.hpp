@@ -16,7 +16,12 @@ Part with_priors_unmixed(Part part, bool is_likelihood_only);
 // Why the posterior cannot be found, if a mass that an observation could hit lies at a place that varies continuously.
 std::optional<Diagnostic> moving_mass_doubt(const Part& part);
 
-// How many numbers the chosen observations of a part score by a density.
-double density_count(const Part& part, const std::function<bool(const Term&)>& is_chosen);
+// The observed numbers that have a density, and not a probability of their own.
+struct Densities {
+  double count = 0;
+  Key values = 0;  // the same in any order
+
+  void add(const Part& part, const std::function<bool(const Term&)>& is_chosen);
+};
 
 }  // namespace bmod

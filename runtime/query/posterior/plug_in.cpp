@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lang/graph/math.hpp"
+#include "runtime/query/belief/directions.hpp"
 #include "runtime/query/point_estimate.hpp"
 #include "runtime/query/posterior/posterior.hpp"
 
@@ -23,6 +24,52 @@ std::vector<Expr> unknowns_to_estimate(const Selection& selection, std::span<con
   return nodes;
 }
 
+Substitution as_values(std::span<const Expr> nodes, const Expr& values) {
+  Substitution plugged;
+  for (std::size_t next = 0; const Expr& node : nodes)
+    plugged.set(node, slice(values, std::exchange(next, next + node.size()), node.size()));
+  return plugged;
+}
+
+// Labels and gaps are summed out for the other estimates, as in `mle` itself, and then take their best values at those.
+Expr maximum_of(Inference& inference, const std::vector<Expr>& nodes, Maximise what) {
+  std::vector<Expr> parameters = nodes;
+  std::erase_if(parameters, [&](const Expr& node) {
+    const Unknown& unknown = inference.model.unknowns()[*inference.model.position_of(node)];
+    return unknown.role == Unknown::Role::missing || is_label_array(unknown);
+  });
+  if (parameters.empty() || parameters.size() == nodes.size()) return point_estimate(inference, concat(nodes), what);
+  const Expr first = point_estimate(inference, concat(parameters), what);
+  return point_estimate(inference, concat(nodes), what, {}, as_values(parameters, first));
+}
+
+// A formula may take a mean of 7.3 for a count, but a subscript, a test of equality or a number of trials may not.
+void check_means(const Model& model, const std::vector<Expr>& nodes, const Substitution& means, std::vector<Expr> uses,
+                 std::span<const Unknown> leaves) {
+  std::ranges::move(Part{{leaves.begin(), leaves.end()}}.expressions(), std::back_inserter(uses));
+  const std::vector<Expr> steps = topological(uses);
+  for (const Expr& node : nodes) {
+    const Unknown& unknown = model.unknowns()[*model.position_of(node)];
+    const Expr mean(means(node)->values);
+    if (!less(abs(mean), infinity).is_all(1))
+      throw Error("`{}` has no finite mean to plug in", unknown.name).hint("try using=\"map\"");
+    if (!has_discrete_prior(unknown) || less(abs(mean - floor(mean + 0.5)), 1e-9).is_all(1)) continue;
+    const auto is_its = [&](const Expr& e) { return e.range().whole && depends_on(e, node); };
+    const auto chooses = [&](const Expr& step) {
+      if (step->kind == Kind::pick) return is_its(step.arg(1));
+      if (step.is(Op::select))
+        return is_its(step.arg(0)) && !(step.arg(0)->kind == Kind::map && is_comparison(step.arg(0)->op));
+      return (step.is(Op::equal) || step.is(Op::not_equal)) && std::ranges::any_of(step->args, is_its);
+    };
+    const auto has_trials = [&](const Unknown& leaf) {
+      return has_discrete_prior(leaf) && is_its(leaf.prior.support().upper);
+    };
+    if (std::ranges::none_of(steps, chooses) && std::ranges::none_of(leaves, has_trials)) continue;
+    throw Error("the mean of `{}` is no whole number, and this question needs one", unknown.name)
+        .hint("using=\"map\" plugs in a value that it can take");
+  }
+}
+
 }  // namespace
 
 void Posterior::plug_in(Origin origin, std::span<const Expr> roots, Basis basis) {
@@ -35,20 +82,20 @@ void Posterior::plug_in(Origin origin, std::span<const Expr> roots, Basis basis)
       basis == Basis::mean ? std::optional(Posterior(*inference_, all)) : std::nullopt;
   const Expr estimates =
       fitted ? fitted->mean(all)
-             : point_estimate(*inference_, all, basis == Basis::mle ? Maximise::likelihood : Maximise::posterior);
+             : maximum_of(*inference_, nodes, basis == Basis::mle ? Maximise::likelihood : Maximise::posterior);
+  if (fitted) doubt_cut_directions(*fitted, all);
   base_ = inference_->provenance;
   const auto at = [&](const Expr& values) {
     Posterior plugged = *this;
     Origin with_values = origin;
-    std::size_t first = 0;
-    for (const Expr& node : nodes) {
-      with_values.plugged.set(node, slice(values, first, node.size()));
-      first += node.size();
-    }
+    with_values.plugged = as_values(nodes, values);
     plugged.fit(std::move(with_values));
     return plugged;
   };
 
+  if (fitted && !fitted->is_stand_in())
+    check_means(inference_->model, nodes, as_values(nodes, estimates), {roots.begin(), roots.end()},
+                origin.selection.leaves);
   Posterior result = at(estimates);
   if (fitted && fitted->needs_draws(all)) {
     const Expr centre(estimates->values), draws(fitted->draws(all, neighbour_count).values);

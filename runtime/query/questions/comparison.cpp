@@ -32,6 +32,7 @@ std::vector<double> observed_values(const Model& model, const TermChoice& choice
     if (term.kind == Term::Kind::observation && choice.takes(term))
       values.insert(values.end(), term.value.values().begin(), term.value.values().end());
   }
+  std::erase_if(values, is_missing);
   return values;
 }
 
@@ -85,14 +86,21 @@ std::optional<Index> paired_rows(const Model& model, const TermChoice& own, cons
 // A density has the units of its data, and a probability has none.
 void check_same_units(Inference& inference, std::span<const ModelFit* const> models, const std::string& name) {
   if (takes_stand_in(inference)) return;
-  const double first = density_count(inference.model, {models[0]->scope, name});
+  const Densities first = densities_of(inference.model, {models[0]->scope, name});
   for (const ModelFit* other : models.subspan(1)) {
-    const double count = density_count(inference.model, {other->scope, name});
-    if (count == first) continue;
+    const Densities own = densities_of(inference.model, {other->scope, name});
+    if (own.count == first.count && own.values == first.values) continue;
+    if (own.count == first.count) {
+      cast_doubt(inference, {fmt::format("`{}` and `{}` give densities to different values, so this depends on the "
+                                         "units of the data",
+                                         models[0]->name, other->name),
+                             "observe the same values in each, with the same point masses and censoring"});
+      continue;
+    }
     cast_doubt(inference,
                {fmt::format("`{}` gives a density to {} of the observed values and `{}` to {}, so this weighs a "
                             "probability against a density, and depends on the units of the data",
-                            models[0]->name, first, other->name, count),
+                            models[0]->name, first.count, other->name, own.count),
                 "let each model give the same values a probability, as by rounding: cdf(y + 0.5) - cdf(y - 0.5)"});
   }
 }
@@ -235,7 +243,6 @@ Value compare(const QuestionCall& call) {
   const std::string name = on ? on->name : "";
   check_same_data(inference.model, models, name);
   check_same_units(inference, models, name);
-  const std::string evidence_of = observe_alike(inference.model, models, "") ? "" : name;
 
   std::vector<std::string> names;
   std::vector<Expr> evidences, scores, totals, gaps, gap_errors;
@@ -245,7 +252,7 @@ Value compare(const QuestionCall& call) {
     if (improper)
       warn(inference,
            {fmt::format("`{}` has no evidence, since the prior of `{}` is improper", model->name, improper->name)});
-    evidences.push_back(improper ? Expr(missing) : bmod::log_evidence(inference, {model->scope, evidence_of}));
+    evidences.push_back(improper ? Expr(missing) : bmod::log_evidence(inference, {model->scope, name}));
     totals.push_back(total_of(scores.emplace_back(leave_one_out(inference, {model->scope, name}).scores)));
   }
   const std::size_t best =
@@ -254,7 +261,14 @@ Value compare(const QuestionCall& call) {
     const std::optional<Index> partners =
         paired_rows(inference.model, {models[k]->scope, name}, {models[best]->scope, name});
     const bool pairs_up = partners && partners->size() == scores[k].size() && partners->size() == scores[best].size();
-    gaps.push_back(k == best ? Expr(0.0) : totals[k] - totals[best]);
+    const bool has_other_units = scores[k].size() != scores[best].size();
+    if (has_other_units) {
+      warn(inference,
+           {fmt::format("`{}` leaves out {} observations in turn and `{}` {}, so their elpd cannot be compared",
+                        names[k], scores[k].size(), names[best], scores[best].size()),
+            "observe the data in the same units in each, or leave out the same groups with loo(m.y, by=g)"});
+    }
+    gaps.push_back(k == best ? Expr(0.0) : has_other_units ? Expr(missing) : totals[k] - totals[best]);
     gap_errors.push_back(k == best  ? Expr(0.0)
                          : pairs_up ? spread_of_sum(scores[k] - gather(scores[best], *partners))
                                     : Expr(missing));

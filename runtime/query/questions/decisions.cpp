@@ -8,6 +8,7 @@
 #include "lang/values/list.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/belief/belief.hpp"
+#include "runtime/query/belief/directions.hpp"
 #include "runtime/query/belief/point_masses.hpp"
 #include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/questions/questions.hpp"
@@ -125,7 +126,9 @@ Value bayes(const QuestionCall& call) {
            : "The best action is found by a search over the posterior risk.");
   if (!loss) return search_for_best_action(call, risks);
   const Array e = quantity(call, "e", loss->best_in_words == "mode");
-  const Expr best = loss->best({risks.posterior_of(e.data), e});
+  const Posterior posterior = risks.posterior_of(e.data);
+  const Expr best = loss->best({posterior, e});
+  if (loss->best_in_words != "mode") doubt_cut_directions(posterior, e.data);
   if (!less(abs(best), infinity).is_all(1))
     cast_doubt(call.inference, {"no action has a finite risk: the distribution's tails are too heavy for this loss"});
   return shaped_like(e, best, loss->best_in_words == "mode" ? e.element : Element::number);

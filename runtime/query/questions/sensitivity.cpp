@@ -4,6 +4,7 @@
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/plan/events.hpp"
 #include "runtime/query/questions/named_rows.hpp"
 #include "runtime/query/questions/questions.hpp"
 
@@ -16,6 +17,8 @@ struct Draw {
 
 // The cumulative Jensen-Shannon distance between the draws as they are and with the density raised to a power.
 double distance(std::span<const Draw> sorted, double power) {
+  // The distance shrinks as the range grows, so that is cut to what a usual run would span.
+  constexpr double least_tail = 0.99 / default_draws;
   std::vector<double> plain, scaled;
   for (const Draw& draw : sorted) {
     plain.push_back(draw.log_weight);
@@ -27,6 +30,7 @@ double distance(std::span<const Draw> sorted, double power) {
   for (std::size_t k = 0; k + 1 < sorted.size(); ++k) {
     p += plain[k];
     q += scaled[k];
+    if (std::min(p, 1 - p) < least_tail) continue;
     const double gap = std::abs(sorted[k + 1].value - sorted[k].value);
     if (p > 0 && q > 0) divergence += gap * (p * std::log2(2 * p / (p + q)) + q * std::log2(2 * q / (p + q)));
     bound += gap * (p + q);
@@ -62,6 +66,20 @@ Expr estimated(const Points& points, std::size_t value_column, std::size_t densi
   return Expr(std::vector{sensitivity_of(draws)}, {sample_mean({estimates}).error});
 }
 
+// Events that give values or bounds count as the data that they are.
+Expr log_likelihood_of(Inference& inference, const Part& part) {
+  const Part plain = absorb_bounds(absorb_all_values(part).rest);
+  const Expr found = plain.log_likelihood();
+  const bool is_in_own_terms = inference.model.placeholders_in({&found, 1}).empty();
+  const Part& used = is_in_own_terms ? plain : part;
+  for (const Unknown& unknown : used.unknowns) {
+    if (!is_seen_through_events(used, unknown)) continue;
+    cast_doubt(inference, {fmt::format("`{}` is seen only through an event, whose chance is not scaled", unknown.name),
+                           "observe the data themselves, as in `observe y ~ Censored(...)`", unknown.span});
+  }
+  return is_in_own_terms ? found : part.log_likelihood();
+}
+
 }  // namespace
 
 // In a hierarchy only the priors at the top are scaled: the layers below are the model's structure.
@@ -72,7 +90,7 @@ Value sensitivity(const QuestionCall& call) {
   const Array e = keeps_shape ? quantity(call, "e") : Array{concat(rows.groups), {Axis(rows.names.size())}};
   Expr log_prior = 0.0, log_likelihood = 0.0;
   for (Part part : select(call.inference.model, {&e.data, 1}, Knowledge::posterior, true).parts) {
-    log_likelihood = log_likelihood + part.log_likelihood();
+    log_likelihood = log_likelihood + log_likelihood_of(call.inference, part);
     std::erase_if(part.unknowns, [](const Unknown& unknown) {
       return !unknown.prior.known() || unknown.role != Unknown::Role::declared;
     });

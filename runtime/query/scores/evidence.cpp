@@ -106,11 +106,11 @@ Expr log_evidence(Inference& inference, const TermChoice& choice) {
   return total;
 }
 
-double density_count(const Model& model, const TermChoice& choice) {
-  double count = 0;
+Densities densities_of(const Model& model, const TermChoice& choice) {
+  Densities found;
   for (const Part& part : parts_with(model, choice))
-    count += density_count(absorb_values(part).rest, [&](const Term& term) { return choice.takes(term); });
-  return count;
+    found.add(absorb_values(part).rest, [&](const Term& term) { return choice.takes(term); });
+  return found;
 }
 
 }  // namespace bmod

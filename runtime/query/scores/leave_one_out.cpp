@@ -7,6 +7,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/pareto.hpp"
+#include "runtime/plan/events.hpp"
 #include "runtime/plan/planner.hpp"
 #include "runtime/query/posterior/inherited.hpp"
 #include "runtime/query/scores/influence.hpp"
@@ -314,6 +315,16 @@ class PartScorer {
   std::size_t count_ = 0;  // of the observations
 };
 
+void warn_of_values_in_events(Inference& inference, const Part& part) {
+  for (const auto& [node, value] : absorb_all_values(part).definitions) {
+    const Unknown& unknown = *part.find(node);
+    if (unknown.prior.known()) continue;
+    warn(inference,
+         {fmt::format("`{}` is given its value by an event, so it is never left out, and has no score", unknown.name),
+          "to score it, observe it as data: `observe 7 ~ Binomial(10, p)`", unknown.span});
+  }
+}
+
 }  // namespace
 
 LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
@@ -325,6 +336,7 @@ LeaveOneOut leave_one_out(Inference& inference, const TermChoice& choice) {
   double max_k = 0;
   Expr inherited = 0.0;
   for (const Part& part : parts_with(inference.model, choice)) {
+    if (choice.name.empty()) warn_of_values_in_events(inference, part);
     PartScores found = PartScorer(inference, part).score(choice);
     const auto total_of = [&](const Part& moved) { return PartScorer(inference, moved).score(choice).total(); };
     inherited = inherited + errors_of(with_inherited_error(inference, found.total(), part, total_of));

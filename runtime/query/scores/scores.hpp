@@ -1,6 +1,7 @@
 // How well a model predicts its data: the evidence, and the leave-one-out score.
 #pragma once
 
+#include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/query/posterior/posterior.hpp"
 
 namespace bmod {
@@ -24,8 +25,7 @@ std::optional<Unknown> unnormalised_unknown(const Model& model, ScopeId scope);
 // With a name: of those data, given the scope's other observations.
 Expr log_evidence(Inference& inference, const TermChoice& choice);
 
-// How many of the observed numbers have a density, and not a probability of their own.
-double density_count(const Model& model, const TermChoice& choice);
+Densities densities_of(const Model& model, const TermChoice& choice);
 
 struct LeaveOneOut {
   Expr scores;  // the log predictive density of each observation, given the others

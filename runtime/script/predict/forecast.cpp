@@ -40,11 +40,12 @@ bool looks_back(const ir::Step& loop) {
 }
 
 // The log chance of each state one step after the series, but for a constant.
-Expr state_after(const Dist& chain, const Expr& series) {
+Expr state_after(const Dist& chain, const Expr& series, bool is_seen) {
   const std::size_t states = chain.parts.size();
   std::vector<Expr> emissions;
   for (const Dist& part : chain.parts) emissions.push_back(part.take(Index(series.size())).log_density(series));
-  const Expr by_step = transpose(concat(std::move(emissions)), states, series.size());
+  const Expr by_step =
+      is_seen ? transpose(concat(std::move(emissions)), states, series.size()) : broadcast(0.0, states * series.size());
   const Expr log_arrivals = log(transpose(chain.parameter("transition"), states, states));
   Expr logs = log(chain.parameter("initial"));
   for (std::size_t t = 0; t < series.size(); ++t)
@@ -130,11 +131,13 @@ Array forecast_chain(const DataMention& data, std::size_t count, Span span, Fram
   const Unknown pattern = future_pattern(data, {}, span);
   const Expr labels(Axis(states).labels());
   count_passes(static_cast<double>(count), context);
-  Expr logits = state_after(chain, series.data);
+  Expr logits = state_after(chain, series.data, true);
   std::vector<Expr> steps;
   for (std::size_t step = 0; step < count; ++step) {
     const Dist of_state = make_choice(labels->values, logits);
-    const Expr is_in_state = equal(add_unknowns({&of_state, 1}, pattern, combine(key, 2 * step), context), labels);
+    Unknown state = pattern;
+    if (step == 0) state.before_data = make_choice(labels->values, state_after(chain, series.data, false));
+    const Expr is_in_state = equal(add_unknowns({&of_state, 1}, state, combine(key, 2 * step), context), labels);
     const Dist of_value = make_mixture({is_in_state, states}, chain.parts, 1);
     steps.push_back(add_unknowns({&of_value, 1}, pattern, combine(key, 2 * step + 1), context));
     logits = log(matmul(is_in_state, chain.parameter("transition"), {.rows = 1, .inner = states, .columns = states}));

@@ -1,10 +1,34 @@
 #include "stdlib/distributions/multivariate/lumping.hpp"
 
 #include "lang/graph/math.hpp"
+#include "stdlib/distributions/built/built.hpp"
 
 namespace bmod {
+namespace {
+
+CountsInPart mixed_counts_in_part(const Dist& mixture, const Index& seen, const Expr& values, const Index& gaps) {
+  CountsInPart split;
+  std::vector<Expr> logs;
+  std::vector<Dist> shares;
+  for (const Dist& part : mixture.parts) {
+    const CountsInPart own = counts_in_part(part, seen, values, gaps);
+    if (split.left && split.left.key() != own.left.key())
+      throw Error("counts that are missing in part need one total, but the parts of this `Mixture` differ in theirs");
+    split.left = own.left;
+    logs.push_back(own.log_mass);
+    if (own.gaps) shares.push_back(*own.gaps);
+  }
+  const Expr logits = log(mixture.args[0].value) + concat(std::move(logs));
+  split.log_mass = logsumexp(logits);
+  if (!shares.empty()) split.gaps = make_mixture({exp(logits - split.log_mass), logits.size()}, std::move(shares), 1);
+  return split;
+}
+
+}  // namespace
 
 CountsInPart counts_in_part(const Dist& member, const Index& seen, const Expr& values, const Index& gaps) {
+  if (member.is(FamilyId::mixture)) return mixed_counts_in_part(member, seen, values, gaps);
+  if (!member.parts.empty()) throw Error("a value from `{}` must be known whole or missing whole", member.name());
   const auto with = [&](const Expr& total, const Expr& shares) {
     return Dist{member.family, {{total}, {shares, shares.size()}}, {}, 1, shares.size()};
   };

@@ -41,7 +41,8 @@ void audit(Fit& fit, Key seed) {
   for (const auto check : {doubt_about_offset_exponentials, doubt_about_lost_mass, doubt_about_cancelling_terms}) {
     if (!fit.rounding_doubt) fit.rounding_doubt = check(fit.core, draws);
   }
-  if (fit.sampler && !fit.doubt()) fit.lost_mode = doubt_about_lost_needles(fit.core, draws);
+  if (fit.sampler && !fit.sampler->regroups() && !fit.doubt())
+    fit.lost_mode = doubt_about_lost_needles(fit.core, draws);
 }
 
 // No mean moves by more sds than the sd of what is added to the log density.

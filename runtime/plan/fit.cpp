@@ -128,7 +128,7 @@ class Solver {
     if (depth == Depth::answers && !fit_.sampler) solve_core();
     if (!no_density_ && fit_.sampler) check_necks();
     if (!no_density_) audit(fit_, seed_of(fit_.method));
-    if (!no_density_ && fit_.sampler && !fit_.doubt()) check_shelves();
+    if (!no_density_ && fit_.sampler && !fit_.sampler->regroups() && !fit_.doubt()) check_shelves();
     if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
     gather_reductions();
     return std::move(fit_);

@@ -21,3 +21,7 @@ class SeedNote(ProgramTest):
         self.assertEqual(marks, [True, True, True, True, False, False])
         text = self.bmod("run", self.write("script.bmod", SCRIPT)).stdout
         self.assertEqual(text.count("depends on the seed"), 4)
+
+    def test_a_number_made_from_draws_is_marked(self):
+        query, = self.report("x ~ Normal(0, 1)\nquery mean(draws(x, 100))")["queries"]
+        self.assertTrue(query["depends_on_seed"])

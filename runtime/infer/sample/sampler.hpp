@@ -35,6 +35,8 @@ class Sampler {
   virtual std::string remark() const { return {}; }  // for `explain`
   // For an approximation: the importance weights that would correct its points. The gap they make is its error.
   virtual const std::vector<double>* correction_weights() const { return nullptr; }
+  // Whether it steps straight to where a part of a mixture has one datum or none, so that no probe need look there.
+  virtual bool regroups() const { return false; }
 };
 
 // Rows of coordinates, by the key of the `Unconstrained::free` that they are values of.

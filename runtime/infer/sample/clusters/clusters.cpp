@@ -51,6 +51,7 @@ class ClusterSampler : public Sampler {
   }
 
   const Points& points() const override { return points_; }
+  bool regroups() const override { return true; }
   double typical_log_density() override { return summaries_.values[0]; }
 
   std::optional<Diagnostic> doubt() const override {

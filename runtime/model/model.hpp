@@ -30,7 +30,8 @@ struct Unknown {
   Role role = Role::declared;
   std::shared_ptr<const WholeChain> chain;  // of which this is the first wave, if any
   bool has_prior_in_terms = false;          // a proper one, for which a flat one stands
-  Dist before_data;  // if the prior is given some data, as a forecast's is: what `using="prior"` takes in its place
+  // If the prior is given some data, as a forecast's is: what `using="prior"` takes instead. It may have no family.
+  std::optional<Dist> before_data;
 
   bool has_improper_prior() const { return prior.is_improper() && !has_prior_in_terms; }
   std::string element_name(std::size_t position) const { return name + subscript(shape, position); }

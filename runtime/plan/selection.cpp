@@ -50,7 +50,12 @@ class Selector {
  private:
   Unknown unknown_at(std::size_t position) const {
     Unknown unknown = model_.unknowns()[position];
-    if (knowledge_ == Knowledge::prior && unknown.before_data.family) unknown.prior = unknown.before_data;
+    if (knowledge_ != Knowledge::prior || !unknown.before_data) return unknown;
+    if (!unknown.before_data->family) {
+      throw Error("the gaps of `{}` are defined by the values beside them, so they have no prior", unknown.name)
+          .hint("ask about predict({}), which draws all of it afresh", unknown.name);
+    }
+    unknown.prior = *unknown.before_data;
     return unknown;
   }
 

@@ -46,6 +46,8 @@ struct Calls {
 struct Progress {
   Home* script = nullptr;
   std::unordered_map<ScopeId, Value> fits;  // of models
+  // For each fit that drew numbers of its own: how often it has been called from each place.
+  std::unordered_map<ScopeId, std::unordered_map<Key, std::size_t>> sampling_fits;
   std::unordered_map<ScopeId, Home*> homes;
   std::vector<Observation> observations;
   std::unordered_map<Key, std::pair<Value, std::vector<std::string>>> predictions;  // with what they kept
@@ -98,6 +100,7 @@ struct Context : Progress {
   std::vector<CallSite> sites;
   std::uint64_t eras = 0;
   std::size_t traces = 0;
+  std::size_t samples = 0;           // how often `.sample` has been read
   bool may_sample = true;            // not where one run stands for many passes
   Trace* trace = nullptr;            // while a loop's body runs once for all its passes
   Prediction* prediction = nullptr;  // while statements run on new data

@@ -103,12 +103,28 @@ void add_piece(const LeftSide& target, Array value, Binding::Role role, Frame& f
 
 Array defined_values(const LeftSide& target, const ir::Node& source, Frame& frame) {
   if (target.passes.vary(source) || target.keeps_members) return evaluate_over(source, target.passes, frame);
-  const Array value =
-      settled(evaluate(source, frame), identities_of(target.axes), frame.context).array("the value of an element");
+  const auto once = [&] {
+    return settled(evaluate(source, frame), identities_of(target.axes), frame.context).array("the value of an element");
+  };
+  const std::size_t samples = frame.context.samples;
+  const Array value = once();
   Shape shape = target.set_axes;
   if (value.shape.size() > shape.size())
     shape.insert(shape.end(), value.shape.begin() + std::ssize(shape), value.shape.end());
-  return {broadcast(stretch(value.data, value.shape, shape), size_of(shape)), shape, value.element};
+  const Expr copies = broadcast(stretch(value.data, value.shape, shape), size_of(shape));
+  const std::span<const Axis> last = std::span(shape).last(value.shape.size());
+  if (frame.context.samples == samples || value.data.size() == 0 ||
+      size_of(Shape(last.begin(), last.end())) != value.data.size())
+    return {copies, shape, value.element};
+  // What `.sample` drew is drawn afresh, and not copied.
+  std::vector<Expr> drawn{value.data};
+  count_passes(static_cast<double>(copies.size()) / static_cast<double>(value.data.size()), frame.context);
+  while (drawn.size() * value.data.size() < copies.size()) {
+    poll_interrupt();
+    if (drawn.emplace_back(once().data).size() != value.data.size())
+      throw Error("the value must have one shape at every index");
+  }
+  return {drawn.size() == 1 ? copies : concat(std::move(drawn)), shape, value.element};
 }
 
 struct Declaration {

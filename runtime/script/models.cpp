@@ -86,6 +86,7 @@ Value fit_model(const Closure& model, const Arguments& arguments) {
   if (context.trace) throw Untraceable{};
   Frame parameters(context, model.home, routine.slots);
   model.bind_parameters(arguments, parameters);
+  const bool is_rerun = context.prediction != nullptr;
   const AsFitted as_fitted(context);
   ModelCall call{arguments.span ? std::string(arguments.span.text()) : routine.name,
                  combine(model.home.key, key_of(routine.name)), model.home};
@@ -100,7 +101,17 @@ Value fit_model(const Closure& model, const Arguments& arguments) {
   if (context.homes.contains(call.key) && !context.fits.contains(call.key))
     throw Error("the model `{}` calls itself with the same arguments", routine.name);
   for (const ir::Routine& statement : routine.statements) call.statements.emplace_back(model.routine, &statement);
-  return run_model(call, context);
+  // A model that draws its own data draws them afresh each time round a loop.
+  const Key first = call.key, place = arguments.span ? combine(key_of(arguments.span.text()), arguments.span.begin) : 0;
+  if (const auto found = context.sampling_fits.find(first); found != context.sampling_fits.end() && !is_rerun) {
+    if (const std::size_t calls = found->second[place]++; calls > 0) call.key = combine(combine(first, place), calls);
+    ++context.samples;
+  }
+  const std::size_t samples = context.samples;
+  Value fit = run_model(call, context);
+  if (context.samples > samples && call.key == first) context.sampling_fits[first][place] = 1;
+  if (!context.may_sample && context.sampling_fits.contains(first)) throw Untraceable{};
+  return fit;
 }
 
 std::optional<std::string> script_of_model(const Value& value) {

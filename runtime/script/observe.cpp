@@ -303,7 +303,7 @@ class Likelihood {
   Shape event_;
   std::vector<Dist> dists_;
   std::optional<Dist> common_;
-  Dist before_data_;  // if new rows are conditioned on the fitted ones
+  std::optional<Dist> before_data_;  // if new rows are conditioned on the fitted ones
   std::vector<Key> elements_;
   Expr weights_;  // of the members, if they are given
 };

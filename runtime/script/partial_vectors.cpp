@@ -27,6 +27,7 @@ Expr observe_by_marginal(const Term& whole, Unknown pattern, Key key, Context& c
   if (!split) return {};
   context.inference.model.add(Term{Term::Kind::observation, data, split->seen, whole.name, whole.span, whole.scope});
   pattern.shape = {Axis(gaps.size())};
+  pattern.before_data = split_vector(whole.dist, gaps, broadcast(0.0, gaps.size()), seen)->seen;
   return gather(concat({data, add_unknowns({&split->gaps, 1}, pattern, key, context)}), std::move(order));
 }
 
@@ -46,6 +47,7 @@ Expr observe_counts_in_part(const Term& whole, Unknown pattern, Key key, Context
   const CountsInPart counts = counts_in_part(whole.dist, seen, data, gaps);
   add_factor_for(whole, counts.log_mass, context);
   pattern.shape = {Axis(gaps.size())};
+  pattern.before_data.emplace();
   const Expr unseen = counts.gaps ? add_unknowns({&*counts.gaps, 1}, pattern, key, context) : counts.left;
   return gather(concat({data, unseen}), std::move(order));
 }
@@ -61,6 +63,7 @@ Expr observe_sequence_in_part(const Term& whole, Unknown pattern, Key key, Conte
   context.inference.model.add(Term(whole));
   const Dist conditional = gaps_given_steps(whole.dist, whole.value);
   pattern.shape = {Axis(gaps.size())};
+  pattern.before_data.emplace();
   const Expr unseen = add_unknowns({&conditional, 1}, pattern, key, context);
   return gather(concat({gather(whole.value, seen), unseen}), std::move(order));
 }

@@ -24,14 +24,19 @@ Term of_members(Term term, const Index& members) {
 
 Expr weights_of_members(const ir::Node& weights, const Shape& members, const Passes& passes, Frame& frame) {
   return located(weights.span(), [&] {
-    Array values = Value(evaluate_over(weights, passes, frame)).numbers("`weights`");
+    const bool is_by_pass = passes.vary(weights);
+    Array values = Value(evaluate_over(weights, is_by_pass ? passes : Passes(), frame)).numbers("`weights`");
     if (!values.data.known()) throw Error("`weights` must be known").hint("write factor w * distribution.logpdf(y)");
     refuse_missing(values, "`weights`");
     if (!std::ranges::all_of(values.data.values(), [](double w) { return w >= 0 && w < infinity; }))
       throw Error("`weights` must be finite, and 0 or more");
-    while (values.shape.size() < members.size() && values.shape.size() >= passes.dimensions.size() &&
-           !passes.dimensions.empty())
-      values.shape.insert(values.shape.begin() + std::ssize(passes.dimensions), Axis::stretching());
+    // Weights go with the rows, wherever they are as many.
+    const bool are_of_rows =
+        values.shape.size() <= members.size() &&
+        same_lengths(values.shape, Shape(members.begin(), members.begin() + std::ssize(values.shape)));
+    const auto after = is_by_pass ? std::ssize(passes.dimensions) : are_of_rows ? std::ssize(values.shape) : 0;
+    while (values.shape.size() < members.size() && after > 0)
+      values.shape.insert(values.shape.begin() + after, Axis::stretching());
     return broadcast(stretch(values.data, values.shape, members), size_of(members));
   });
 }

@@ -228,15 +228,15 @@ class Expander {
     script_.members.emplace_back("cutpoints");
     Fields chances;
     for (std::size_t k = 0; k < levels_.size(); ++k) {
-      const auto up_to = [&](std::size_t cut) { return linked(fmt::format("cuts[{}] - eta", cut)); };
-      const std::string last = link_.name == "cloglog" ? fmt::format("exp(-exp(cuts[{}] - eta))", k)
-                                                       : linked(fmt::format("eta - cuts[{}]", k));
+      const auto up_to = [&](std::size_t cut) { return linked(fmt::format("cuts[{}] - eta_centred", cut)); };
+      const std::string last = link_.name == "cloglog" ? fmt::format("exp(-exp(cuts[{}] - eta_centred))", k)
+                                                       : linked(fmt::format("eta_centred - cuts[{}]", k));
       chances.emplace_back(level_label(k),
                            k + 1 == levels_.size() ? last : up_to(k + 1) + (k == 0 ? "" : " - " + up_to(k)));
     }
     script_.line("mean = transpose({})", record_code(chances));
     if (link_.name != "logit") return "Categorical(mean)";
-    return fmt::format("OrderedLogistic(eta, cuts, levels={})", literals(levels_, y_.element));
+    return fmt::format("OrderedLogistic(eta_centred, cuts, levels={})", literals(levels_, y_.element));
   }
 
   std::string write_categorical() {

@@ -116,7 +116,9 @@ void write_predictor(Predictor& predictor, Workings& workings) {
   if (addends.empty()) throw Error("this formula has no terms").at(formula.text);
   if (!of_curves.empty()) coefficients.push_back(record_code(of_curves));
   script.heading("The linear predictor.");
-  script.line("eta{} = {}", predictor.suffix, joined_by(" + ", addends));
+  script.line("{}{} = {}", predictor.has_cutpoints ? "eta_centred" : "eta", predictor.suffix,
+              joined_by(" + ", addends));
+  if (predictor.has_cutpoints) script.line("eta = eta_centred - {}", predictor.intercept);
   if (coefficients.empty()) return;
   predictor.coefficients = "b" + predictor.suffix;
   script.line("{} = {}", predictor.coefficients,

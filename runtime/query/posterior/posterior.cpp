@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/affine.hpp"
 #include "lang/graph/known_logs.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
 #include "runtime/infer/diagnose/rounding.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/reduce/branches.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/box.hpp"
 #include "runtime/plan/events.hpp"
@@ -32,6 +34,18 @@ constexpr double least_unit = 0x1p-500;  // whose square is still in range
 
 Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
 
+// Bounds on unknowns, or on sums of them. Chains could not weigh the pieces of a region that has several.
+bool is_convex(const Expr& event) {
+  const std::vector<Expr> unknowns = unknowns_in(event);
+  AffineReader reader(unknowns);
+  return std::ranges::all_of(conjuncts(event, true), [&](const Expr& test) {
+    if (box_of(test)) return true;
+    const bool compares = test.is(Op::less) || test.is(Op::less_equal);
+    const std::optional<Affine> gap = compares ? reader.read(test.arg(0) - test.arg(1)) : std::nullopt;
+    return gap && gap->coefficients.known();
+  });
+}
+
 bool is_plain(const Expr& e) {
   return e->kind == Kind::unknown || (e->kind == Kind::gather && e.arg(0)->kind == Kind::unknown);
 }
@@ -52,7 +66,7 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
     look_from(inference.model, wanted, {viewpoint.basis, given});
     if (!given || viewpoint.basis != Basis::posterior) return;
     const Provenance so_far = inference.provenance;
-    const bool is_rare = has_rare_bounds(given);
+    const bool is_rare = has_rare_bounds(given, roots);
     inference.provenance = so_far;
     if (!is_rare) return;
   }
@@ -64,16 +78,18 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
   look_from(conditioned, wanted, {});
 }
 
-bool Posterior::has_rare_bounds(const Expr& given) const {
+bool Posterior::has_rare_bounds(const Expr& given, std::span<const Expr> roots) const {
   constexpr double least_exact = 1e-200, least_drawn = 0.005;
-  if (is_stand_in() || given_.known() || !box_of(given)) return false;
+  if (is_stand_in() || given_.known() || !is_convex(given)) return false;
   const std::vector<Unknown>& unknowns = inference_->model.unknowns();
   for (const std::size_t position : inference_->model.positions_in({&given, 1})) {
     if (!unknowns[position].prior.has_density() || !unknowns[position].prior.support().is_continuous()) return false;
   }
   const std::optional<Expr> exact = exact_mean(given_, Purpose::search);
   if (!exact) return chance_of_condition() < least_drawn;
-  return !(exact->value() > std::max(has_sampler() ? least_drawn : least_exact, 1e3 * errors_of(*exact).value()));
+  if (!(exact->value() > std::max(least_exact, 1e3 * errors_of(*exact).value()))) return true;
+  return exact->value() < least_drawn &&
+         std::ranges::any_of(roots, [&](const Expr& root) { return needs_draws(root); });
 }
 
 void Posterior::look_from(const Model& model, std::span<const Expr> wanted, const Viewpoint& viewpoint) {

@@ -101,7 +101,7 @@ class Posterior {
   static constexpr std::size_t most_separate_elements = 400;
 
   void look_from(const Model& model, std::span<const Expr> wanted, const Viewpoint& viewpoint);
-  bool has_rare_bounds(const Expr& given) const;
+  bool has_rare_bounds(const Expr& given, std::span<const Expr> roots) const;
   void plug_in(Origin origin, std::span<const Expr> roots, Basis basis);
   Expr around_estimate(const std::function<Expr(const Posterior&, Purpose)>& ask, Purpose purpose) const;
   void fit(Origin origin);

@@ -110,6 +110,26 @@ Expr scores_of_held(Inference& inference, const Split& split, bool is_exact) {
   return concat(std::move(scores));
 }
 
+// A gap or a forecast has the data in its prior, where they would stay when they are left out.
+void check_none_is_kept(const Model& model, const TermChoice& choice) {
+  std::vector<Expr> given_data;
+  for (const Unknown& unknown : model.unknowns()) {
+    if (unknown.before_data && unknown.scope == choice.scope) given_data.push_back(unknown.node);
+  }
+  for (const Part& part : select(model, given_data, Knowledge::posterior).parts) {
+    for (const Unknown& unknown : part.unknowns) {
+      const bool is_future = unknown.role == Unknown::Role::future;
+      const auto is_source = [&](const Term& term) {
+        return is_chosen(term, choice) && (is_future || term.span.begin == unknown.span.begin);
+      };
+      if (!unknown.before_data || std::ranges::none_of(model.terms(), is_source)) continue;
+      throw Error("something else that is observed rests on {}`{}`, so the values beside it cannot be left out",
+                  is_future ? "" : "a gap in ", unknown.name)
+          .hint("compare the models by `log_evidence`");
+    }
+  }
+}
+
 }  // namespace
 
 std::size_t count_to_leave_out(const Model& model, const TermChoice& choice) {
@@ -127,6 +147,7 @@ std::size_t count_to_leave_out(const Model& model, const TermChoice& choice) {
     }
     count += is_chosen(term, choice) ? term.dist.count : 0;
   }
+  check_none_is_kept(model, choice);
   if (count > 0) return count;
   throw Error("{} no observation to leave out", choice.name.empty() ? "there is" : fmt::format("`{}` has", choice.name))
       .hint("`observe y ~ ...` comes first");

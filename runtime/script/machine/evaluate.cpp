@@ -169,8 +169,10 @@ std::vector<Value> values_of(std::span<const ir::Node> nodes, Frame& frame) {
 [[gnu::noinline]] Value field_value(const ir::Node& field, Frame& frame) {
   const Value owner = evaluate(field.operands[0], frame);
   const std::string& name = field.source->name;
-  if (name == "sample" && owner.object() && !owner.object<ModelFit>() && !frame.context.calls.drawing)
+  if (name == "sample" && owner.object() && !owner.object<ModelFit>() && !frame.context.calls.drawing) {
     frame.context.inference.provenance.depends_on_seed = true;
+    ++frame.context.samples;
+  }
   if (owner.record()) return owner.record()->at(name);
   if (!frame.context.may_sample && name == "sample") throw Untraceable{};
   if (frame.context.inference.worksheet && frame.context.calls.depth == 0)

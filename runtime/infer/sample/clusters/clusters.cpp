@@ -5,7 +5,7 @@
 
 #include "runtime/infer/budget.hpp"
 #include "runtime/infer/ellipse.hpp"
-#include "runtime/infer/sample/clusters/walker.hpp"
+#include "runtime/infer/sample/clusters/evidence.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
 #include "runtime/infer/sample/smc/patchwork.hpp"
 
@@ -31,7 +31,7 @@ class ClusterSampler : public Sampler {
     constexpr std::size_t usual_warmup = 60, most_growth = 64;
     if (!std::ranges::all_of(tools_.tables, &ScaleTable::holds_prior)) return "";
     for (std::size_t k = 0; k < points_.chains; ++k)
-      walkers_.emplace_back(tools_, 1 + k % tools_.structure.components, combine(seed_, k));
+      walkers_.emplace_back(tools_, tools_.structure.data, 1 + k % tools_.structure.components, combine(seed_, k));
     if (!std::ranges::all_of(walkers_, &Walker::has_density)) return "";
     const auto timer = budget_.start();
     const WorkBudget budget(settings_.time_limit / 4);
@@ -73,11 +73,14 @@ class ClusterSampler : public Sampler {
   }
 
   Estimates log_evidence() override {
-    for (const auto claim : {claim_patchwork, claim_mcmc}) {
-      const SamplerClaim other = claim({part_, settings_, seed_, gradient_count_});
-      if (const auto* sampler = std::get_if<std::shared_ptr<Sampler>>(&other)) return (*sampler)->log_evidence();
-    }
-    throw Error("the evidence of {} cannot be estimated from Markov chains", part_.names())
+    constexpr std::size_t most_rows = 500;
+    if (evidence_) return *evidence_;
+    const Key seed = combine(seed_, key_of("evidence"));
+    if (tools_.structure.data.size() <= most_rows) return *(evidence_ = log_evidence_by_rows(tools_, seed));
+    const SamplerClaim claim = claim_patchwork({part_, settings_, seed, gradient_count_});
+    if (const auto* patched = std::get_if<std::shared_ptr<Sampler>>(&claim))
+      return *(evidence_ = (*patched)->log_evidence());
+    throw Error("the evidence of this mixture cannot be estimated on more than {} rows", most_rows)
         .hint("compare the models by `loo`");
   }
 
@@ -118,6 +121,7 @@ class ClusterSampler : public Sampler {
   Points points_, summaries_;
   TimeBudget budget_;
   mcmc::Convergence convergence_;
+  std::optional<Estimates> evidence_;
   bool has_collapsed_ = false;
 };
 

@@ -22,8 +22,12 @@ Tools::Tools(Structure found)
   for (std::size_t scale = 0; scale < structure.scale_count; ++scale) tables.emplace_back(structure, scale);
 }
 
-Walker::Walker(Tools& tools, std::size_t runs, Key seed)
-    : tools_(tools), structure_(tools.structure), rng_(seed), labels_(consecutive(structure_.data.size())) {
+Walker::Walker(Tools& tools, std::vector<double> data, std::size_t runs, Key seed)
+    : tools_(tools),
+      structure_(tools.structure),
+      rng_(seed),
+      data_(std::move(data)),
+      labels_(consecutive(data_.size())) {
   constexpr int most_tries = 20;
   for (std::uint32_t& label : labels_) label = label * runs / labels_.size();
   count_rows(labels_, state_);
@@ -38,7 +42,7 @@ Walker::Walker(Tools& tools, std::size_t runs, Key seed)
 
 void Walker::count_rows(const Index& labels, State& state) const {
   state.clusters.assign(structure_.components, {});
-  for (std::size_t i = 0; i < labels.size(); ++i) state.clusters[labels[i]].add(structure_.data[i]);
+  for (std::size_t i = 0; i < labels.size(); ++i) state.clusters[labels[i]].add(data_[i]);
 }
 
 void Walker::weigh(State& state) {
@@ -103,7 +107,7 @@ void Walker::regroup() {
     if (place == chosen.end()) continue;
     rows.push_back(i);
     before.push_back(place - chosen.begin());
-    data.push_back(structure_.data[i]);
+    data.push_back(data_[i]);
   }
   if (rows.empty()) return;
   Index scales;
@@ -186,7 +190,7 @@ void Walker::draw_labels(std::vector<double>& draws) {
   }
 
   for (std::size_t i = 0; i < labels_.size(); ++i) {
-    const double y = structure_.data[i];
+    const double y = data_[i];
     for (std::size_t k = 0; k < components; ++k) chances[k] = peaks[k] - falls[k] * (y - means[k]) * (y - means[k]);
     const double top = std::ranges::max(chances);
     for (double& x : chances) x = x == top ? 1 : x > top - 40 ? std::exp(x - top) : 0;
@@ -209,7 +213,7 @@ void Walker::advance(double adaptation, std::vector<double>& draws) {
   }
   for (std::size_t i = 0; i < structure_.scale_count; ++i) step(i, adaptation);
   // Groups that overlap trade rows by small steps, which cost far less than the moves above.
-  const std::size_t sweeps = std::clamp<std::size_t>(most_swept_rows / labels_.size(), 1, structure_.components),
+  const std::size_t sweeps = std::clamp<std::size_t>(most_swept_rows / (labels_.size() + 1), 1, structure_.components),
                     before = draws.size();
   for (std::size_t sweep = 0; sweep < sweeps; ++sweep) {
     for (std::size_t i = structure_.scale_count; i < state_.free.size(); ++i) {
@@ -218,6 +222,40 @@ void Walker::advance(double adaptation, std::vector<double>& draws) {
     draws.resize(before);
     draw_labels(draws);
   }
+}
+
+std::vector<double> Walker::heights_with(const State& state, double y) {
+  std::vector<double> heights;
+  for (std::size_t k = 0; k < structure_.components; ++k) {
+    proposed_ = state;
+    proposed_.clusters[k].add(y);
+    weigh(proposed_);
+    heights.push_back(proposed_.height - state.height);
+  }
+  return heights;
+}
+
+double Walker::log_density_of_new(double y) {
+  return log_mean_exp(heights_with(state_, y)) + std::log(static_cast<double>(structure_.components));
+}
+
+double Walker::log_density_of_latest() {
+  State before = state_;
+  Cluster& own = before.clusters[labels_[latest_]] = {};
+  for (std::size_t i = 0; i < labels_.size(); ++i) {
+    if (i != latest_ && labels_[i] == labels_[latest_]) own.add(data_[i]);
+  }
+  weigh(before);
+  return log_mean_exp(heights_with(before, data_[latest_])) + std::log(static_cast<double>(structure_.components));
+}
+
+void Walker::add_row(double y) {
+  const auto place = std::ranges::upper_bound(data_, y) - data_.begin();
+  labels_.insert(labels_.begin() + place, draw_position(rng_, normalised_weights(heights_with(state_, y))));
+  data_.insert(data_.begin() + place, y);
+  latest_ = place;
+  count_rows(labels_, state_);
+  weigh(state_);
 }
 
 std::array<double, 4> Walker::summary() const {

@@ -18,13 +18,18 @@ struct Tools {
 
 class Walker {
  public:
-  // It starts with the data in so many equal runs.
-  Walker(Tools& tools, std::size_t runs, Key seed);
+  // It starts with the data, which are sorted, in so many equal runs.
+  Walker(Tools& tools, std::vector<double> data, std::size_t runs, Key seed);
 
   bool has_density() const { return std::isfinite(state_.height); }
 
   // One iteration. It appends a draw, as the free coordinates, the means and the shares.
   void advance(double adaptation, std::vector<double>& draws);
+
+  // For the evidence, rows come one at a time. These give the log density of one, less its constant, given the state.
+  double log_density_of_new(double y);
+  double log_density_of_latest();  // given the other rows
+  void add_row(double y);
 
   // What no order of the labels changes: the sum of the rows' log sds, the groups in use, the largest, and their
   // spread.
@@ -46,6 +51,7 @@ class Walker {
   bool accept(State& proposed, double log_correction);
   double propose_scale(std::size_t scale, State& proposed);
   void count_rows(const Index& labels, State& state) const;
+  std::vector<double> heights_with(const State& state, double y);  // by component
   void regroup();
   void swap_components();
   void step(std::size_t coordinate, double adaptation);
@@ -54,6 +60,8 @@ class Walker {
   Tools& tools_;
   const Structure& structure_;
   Rng rng_;
+  std::vector<double> data_;
+  std::size_t latest_ = 0;
   Index labels_;
   State state_, proposed_;
 };

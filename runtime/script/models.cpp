@@ -55,6 +55,16 @@ std::vector<Variable> shown_variables(const FittedModel& model) {
   return variables;
 }
 
+// A loop over one call looks like a simulation study, and would have the same data at every pass. A question may read
+// its argument twice.
+void warn_if_repeated(const ModelCall& call, const Span& place, Context& context) {
+  const auto calls = context.sampling_fits.find(call.key);
+  if (calls == context.sampling_fits.end() || (++calls->second[place.begin] < 3 && context.may_sample)) return;
+  warn(context.inference,
+       {fmt::format("`{}` draws its data once: every call with these arguments is the same fit", call.name),
+        "for fresh data at each pass, give the model the index of the loop as one more argument", place});
+}
+
 }  // namespace
 
 Value run_model(const ModelCall& call, Context& context) {
@@ -101,16 +111,10 @@ Value fit_model(const Closure& model, const Arguments& arguments) {
   if (context.homes.contains(call.key) && !context.fits.contains(call.key))
     throw Error("the model `{}` calls itself with the same arguments", routine.name);
   for (const ir::Routine& statement : routine.statements) call.statements.emplace_back(model.routine, &statement);
-  // A model that draws its own data draws them afresh each time round a loop.
-  const Key first = call.key, place = arguments.span ? combine(key_of(arguments.span.text()), arguments.span.begin) : 0;
-  if (const auto found = context.sampling_fits.find(first); found != context.sampling_fits.end() && !is_rerun) {
-    if (const std::size_t calls = found->second[place]++; calls > 0) call.key = combine(combine(first, place), calls);
-    ++context.samples;
-  }
   const std::size_t samples = context.samples;
   Value fit = run_model(call, context);
-  if (context.samples > samples && call.key == first) context.sampling_fits[first][place] = 1;
-  if (!context.may_sample && context.sampling_fits.contains(first)) throw Untraceable{};
+  if (context.samples > samples) context.sampling_fits.try_emplace(call.key);
+  if (!is_rerun) warn_if_repeated(call, arguments.span, context);
   return fit;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/script/observe.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "lang/graph/math.hpp"
 #include "runtime/script/declare.hpp"
@@ -57,7 +58,7 @@ class Likelihood {
       values_.shape.insert(values_.shape.end(), event_.begin(), event_.end());
     const Index all_slots = consecutive(frame.size());
     if (first.members.empty() && !ir::reads_any(source, all_slots)) common_ = first.dist;
-    dists_ = located(step.span(), [&] { return distributions_over(source, first, passes, values_.shape, frame); });
+    dists_ = located(step.span(), [&] { return distributions_over(source, first, passes, labelled_shape(), frame); });
     if (ties_new_rows(first)) condition_on_fit();
   }
 
@@ -187,6 +188,22 @@ class Likelihood {
     return shape;
   }
 
+  // `y[k in labels]` pairs with parameters and weights as those labels do, unless some repeat.
+  Shape labelled_shape() const {
+    Shape shape = values_.shape;
+    for (std::size_t k = 0; k < passes_.dimensions.size() && is_indexed_by_passes(); ++k) {
+      const IndexSet& set = passes_.dimensions[k].set;
+      const std::vector<double>& labels = set.labels()->data->values;
+      const bool is_sorted = std::ranges::adjacent_find(labels, std::greater_equal<>()) == labels.end();
+      if (labels.size() != shape[k].length() ||
+          (!is_sorted && std::set(labels.begin(), labels.end()).size() < labels.size()))
+        continue;
+      shape[k] = set.axis();
+      shape[k].identity = values_.shape[k].identity;
+    }
+    return shape;
+  }
+
   Unknown pattern_of() const {
     return {.name = context_.redraw ? context_.redraw->name : shown_name(),
             .shape = shown_shape(),
@@ -243,7 +260,8 @@ class Likelihood {
   }
 
   void read_weights() {
-    const Shape members(values_.shape.begin(), values_.shape.end() - std::ssize(event_));
+    Shape members = labelled_shape();
+    members.resize(members.size() - event_.size());
     const bool are_members =
         std::ranges::all_of(dists_, [&](const Dist& dist) { return dist.width == size_of(event_); });
     if (!are_members || (size_of(event_) > 1 && !gaps_in(values_.data).empty()))

@@ -45,6 +45,11 @@ std::vector<Dist> pass_by_pass(const ir::Node& node, const Distribution& first, 
   return joined(dists);
 }
 
+bool reads_sample(const ir::Node& node) {
+  return (node.code == ir::Node::Code::field && node.source->name == "sample") ||
+         std::ranges::any_of(node.operands, reads_sample);
+}
+
 const DistributionEntry* distribution_called(const ir::Node& node, Frame& frame) {
   if (node.code != ir::Node::Code::call || node.operands[0].code != ir::Node::Code::name) return nullptr;
   const Native* native = callee_named(node.operands[0], frame).native;
@@ -263,7 +268,8 @@ Value first_distribution(const ir::Node& node, const Passes& passes, std::span<c
 
 std::vector<Dist> distributions_over(const ir::Node& node, const Distribution& first, const Passes& passes,
                                      const Shape& shape, Frame& frame) {
-  if (!passes.vary(node)) return {first.laid_out_as(shape)};
+  const bool draws_afresh = first.members.empty() && !passes.dimensions.empty() && reads_sample(node);
+  if (!passes.vary(node) && !draws_afresh) return {first.laid_out_as(shape)};
   if (shape.size() == passes.dimensions.size() + first.event.size() && distribution_called(node, frame)) {
     const auto columns = traced(passes, frame, [&](Trace& /*trace*/) {
       return made_from_columns(node, passes.shape(), first.members.empty(), frame);

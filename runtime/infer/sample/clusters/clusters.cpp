@@ -125,12 +125,12 @@ class ClusterSampler : public Sampler {
   bool has_collapsed_ = false;
 };
 
-SamplerClaim claim(const SamplerRequest& request, bool wants_many) {
-  constexpr std::size_t many = 4, few_rows = 1000;
+bool has_many(std::size_t components, std::size_t rows) { return components >= 4 && rows <= 1000; }
+
+SamplerClaim claim(const SamplerRequest& request, IsWanted is_wanted) {
   std::optional<Structure> structure =
-      request.declared != nullptr ? find_structure(*request.declared, request.part) : std::nullopt;
-  if (!structure || (structure->components >= many && structure->data.size() <= few_rows) != wants_many)
-    return Refusal{};
+      request.declared != nullptr ? find_structure(*request.declared, request.part, is_wanted) : std::nullopt;
+  if (!structure) return Refusal{};
   auto sampler = std::make_shared<ClusterSampler>(request, std::move(*structure));
   if (std::optional<std::string> failure = sampler->run()) return Refusal{std::move(*failure), {}};
   return sampler;
@@ -139,7 +139,14 @@ SamplerClaim claim(const SamplerRequest& request, bool wants_many) {
 }  // namespace
 }  // namespace clusters
 
-SamplerClaim claim_many_clusters(const SamplerRequest& request) { return clusters::claim(request, true); }
-SamplerClaim claim_few_clusters(const SamplerRequest& request) { return clusters::claim(request, false); }
+SamplerClaim claim_many_clusters(const SamplerRequest& request) { return clusters::claim(request, clusters::has_many); }
+
+// Two parts on many rows are seldom empty, and chains on their parameters are then far quicker.
+SamplerClaim claim_few_clusters(const SamplerRequest& request) {
+  return clusters::claim(request, [](std::size_t components, std::size_t rows) {
+    constexpr std::size_t most_rows_for_two = 300;
+    return !clusters::has_many(components, rows) && (components > 2 || rows <= most_rows_for_two);
+  });
+}
 
 }  // namespace bmod

@@ -270,7 +270,7 @@ class Reader {
 
 }  // namespace
 
-std::optional<Structure> find_structure(const Part& declared, const Part& core) {
+std::optional<Structure> find_structure(const Part& declared, const Part& core, IsWanted is_wanted) {
   if (declared.terms.size() != 1 || declared.unknowns.size() > core.unknowns.size() + 1) return std::nullopt;
   const Term& rows = declared.terms[0];
   if (rows.kind != Term::Kind::observation || !rows.value.known() || rows.value->holds_nan || rows.dist.width != 1 ||
@@ -283,6 +283,9 @@ std::optional<Structure> find_structure(const Part& declared, const Part& core) 
       return std::nullopt;
     if (kept == nullptr) labels = &unknown;
   }
+  const std::size_t count =
+      labels != nullptr ? labels->prior.support().few_values(most_components).size() : rows.dist.parts.size();
+  if (!is_wanted(count, rows.value.size())) return std::nullopt;
   std::optional<Components> components = components_of(rows.dist, labels);
   std::optional<Structure> found = components ? Reader(core, std::move(*components)).read() : std::nullopt;
   if (!found) return std::nullopt;

@@ -32,7 +32,9 @@ struct Structure {
   Expr values;         // of the core's unknowns, from `free` and those two
 };
 
+using IsWanted = bool (*)(std::size_t components, std::size_t rows);
+
 // `core` must be what is left of `declared` when nothing but its labels is summed out.
-std::optional<Structure> find_structure(const Part& declared, const Part& core);
+std::optional<Structure> find_structure(const Part& declared, const Part& core, IsWanted is_wanted);
 
 }  // namespace bmod::clusters

@@ -70,6 +70,14 @@ class Arviz(unittest.TestCase):
         own = fit.query("P(max(predict(m.y)[not is_missing(d.y)]) > max(drop_missing(d).y))")
         self.assertAlmostEqual(float(highest), own.value, delta=0.05)
 
+    def test_a_sequence_is_scored_by_the_steps_that_are_seen(self):
+        fit = bmod.fit("""y = [0.1, -0.3, missing, 2.5, 3.1, 0, missing, 1.9, 0, 2.2]; m ~ Normal(2, 0.5)
+                          observe y ~ HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [Normal(0, 1), Normal(m, 1)])""")
+        tree = fit.to_arviz()
+        self.assertEqual(tree.log_likelihood["y"].shape[2:], (8,))
+        self.assertEqual(tree.posterior_predictive["y"].shape[2:], (8,))
+        self.assert_loo_agrees(tree, fit.query("loo()"))
+
     def test_one_long_vector_is_scored_by_its_entries(self):
         fit = bmod.fit("""x = 1..6; y = [0.3, 1.1, 0.8, 0.1, -0.5, -0.2]; size ~ Gamma(8, rate=8)
                           observe y ~ MvNormal(0, rbf_kernel(x, size, 1.5) + 0.2 * identity(6))""")

@@ -6,10 +6,11 @@ set(target_options -fwasm-exceptions -msimd128 -Wno-version-check)
 add_compile_options(${target_options})
 add_link_options(${target_options})
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
-# The page's size counts, so only the kernel's routines are built for speed.
+# The page's size counts, so only the kernel's routines are built for speed. The linker optimises the units together.
 set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-flto>)
 set(hot_option -Os)
-set_source_files_properties(runtime/kernel/routines.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(runtime/kernel/routines.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-lto")
 
 # Links to just these, since the rest of /usr/include is glibc's.
 set(headers ${PROJECT_BINARY_DIR}/include)

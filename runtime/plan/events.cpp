@@ -258,6 +258,16 @@ Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
   return reduction;
 }
 
+Reduction with_values_absorbed(const Part& part, bool takes_discrete_children) {
+  if (!has_events(part)) return {part};
+  UnknownsByKey wanted = continuous_unknowns(part, false);
+  for (const Unknown& unknown : part.unknowns) {
+    const bool is_taken_child = takes_discrete_children && has_discrete_prior(unknown) && !unknown.prior.known();
+    if (has_counts(unknown) || is_mixed(unknown) || is_taken_child) wanted[unknown.node.key()] = &unknown;
+  }
+  return with_values_given(part, wanted);
+}
+
 // Whether the equality gives an unknown that has point masses a value that may have only a density.
 bool is_beside_masses(const Model& model, const Expr& equality) {
   UnknownsByKey mixed;
@@ -359,14 +369,7 @@ Expr without_impossible_events(const Expr& e) {
   return settled(e);
 }
 
-Reduction absorb_values(const Part& part) {
-  if (!has_events(part)) return {part};
-  UnknownsByKey wanted = continuous_unknowns(part, false);
-  for (const Unknown& unknown : part.unknowns) {
-    if (has_counts(unknown) || is_mixed(unknown)) wanted[unknown.node.key()] = &unknown;
-  }
-  return with_values_given(part, wanted);
-}
+Reduction absorb_values(const Part& part) { return with_values_absorbed(part, false); }
 
 Reduction absorb_counts(const Part& part) {
   if (!has_events(part)) return {};
@@ -382,15 +385,7 @@ Reduction absorb_counts(const Part& part) {
   return counts.empty() ? Reduction() : with_values_given(part, counts);
 }
 
-Reduction absorb_all_values(const Part& part) {
-  if (!has_events(part)) return {part};
-  UnknownsByKey wanted = continuous_unknowns(part, false);
-  for (const Unknown& unknown : part.unknowns) {
-    if (has_counts(unknown) || is_mixed(unknown) || (has_discrete_prior(unknown) && !unknown.prior.known()))
-      wanted[unknown.node.key()] = &unknown;
-  }
-  return with_values_given(part, wanted);
-}
+Reduction absorb_all_values(const Part& part) { return with_values_absorbed(part, true); }
 
 bool is_seen_through_events(const Part& part, const Unknown& unknown) {
   if (!has_events(part) || unknown.prior.known()) return false;

@@ -4,8 +4,8 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/loops/scan.hpp"
-#include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/built/entries.hpp"
+#include "stdlib/distributions/built/sequence.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
 
@@ -78,11 +78,9 @@ bool has_known_zero(const Expr& e) {
 }
 
 // Until it is given a length, a member is a single step. Each part has a member for every step, or one for all.
-class Hmm final : public BuiltFamily {
+class Hmm final : public SequenceFamily {
  public:
-  explicit Hmm(bool has_length) : BuiltFamily("HMM", {"initial", "transition"}), has_length_(has_length) {}
-
-  Traits traits() const override { return {.is_sequence = true}; }
+  explicit Hmm(bool has_length) : SequenceFamily("HMM", {"initial", "transition"}), has_length_(has_length) {}
 
   Shape parameter_axes(const Dist& dist, std::string_view name, const Shape& /*event*/) const override {
     return Shape(name == "initial" ? 1 : 2, Axis(dist.parts.size()));
@@ -103,8 +101,6 @@ class Hmm final : public BuiltFamily {
     return values;
   }
 
-  bool is_periodic(const Dist& dist) const override { return any_part_periodic(dist); }
-
   Expr log_density(const Dist& dist, const Expr& x) const override {
     const std::size_t k = dist.parts.size();
     const Expr &initial = dist.args[0].value, &transition = dist.args[1].value;
@@ -124,16 +120,6 @@ class Hmm final : public BuiltFamily {
                                              : member_values(dist.args[1], i / length).subspan(states[i - 1] * k, k));
     }
     draw_from_chosen(for_each_step(dist), states, rng, out);
-  }
-
-  Expr mean(const Dist& dist) const override {
-    const std::optional<Dist> each = marginals(dist, consecutive(dist.size()));
-    return each ? each->mean() : Expr();
-  }
-
-  Expr variance(const Dist& dist) const override {
-    const std::optional<Dist> each = marginals(dist, consecutive(dist.size()));
-    return each ? each->variance() : Expr();
   }
 
   // By itself, a step is a mixture of the emissions, weighted by the chance of each state at that time.

@@ -1,20 +1,18 @@
 // The missing steps of a hidden Markov model, given those that were seen. As a distribution of their own they need no
 // fit: they are drawn afterwards, and only if something asks for them.
-#include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/built/entries.hpp"
+#include "stdlib/distributions/built/sequence.hpp"
 #include "stdlib/functions/operands.hpp"
 
 namespace bmod {
 namespace {
 
 // Its one part is the distribution of the whole sequence.
-class HmmGaps final : public BuiltFamily {
+class HmmGaps final : public SequenceFamily {
  public:
-  HmmGaps(Expr data, Index gaps) : BuiltFamily("HMM", {}), data_(std::move(data)), gaps_(std::move(gaps)) {}
+  HmmGaps(Expr data, Index gaps) : SequenceFamily("HMM", {}), data_(std::move(data)), gaps_(std::move(gaps)) {}
 
-  Traits traits() const override { return {.is_sequence = true}; }
   Key key() const override { return combine(key_of("gaps of HMM"), data_.key()); }
-  bool is_periodic(const Dist& dist) const override { return any_part_periodic(dist); }
 
   Support support(const Dist& dist) const override {
     Support values = dist.parts[0].support();
@@ -47,16 +45,6 @@ class HmmGaps final : public BuiltFamily {
       for (const Dist& part : whole.parts) emissions.push_back(with_count(part, states.size()).take(steps));
       draw_from_chosen(emissions, chosen, rng, out.subspan(member * dist.width, dist.width));
     }
-  }
-
-  Expr mean(const Dist& dist) const override {
-    const std::optional<Dist> each = marginals(dist, consecutive(dist.size()));
-    return each ? each->mean() : Expr();
-  }
-
-  Expr variance(const Dist& dist) const override {
-    const std::optional<Dist> each = marginals(dist, consecutive(dist.size()));
-    return each ? each->variance() : Expr();
   }
 
   // The formula has nodes for every step.

@@ -3,27 +3,25 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/infer/budget.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/sample/clusters/evidence.hpp"
-#include "runtime/infer/sample/mcmc/convergence.hpp"
+#include "runtime/infer/sample/mcmc/own_chains.hpp"
 #include "runtime/infer/sample/smc/patchwork.hpp"
 
 namespace bmod {
 namespace clusters {
 namespace {
 
-class ClusterSampler : public Sampler {
+class ClusterSampler : public mcmc::OwnChains {
  public:
   ClusterSampler(const SamplerRequest& request, Structure structure)
-      : part_(request.part),
-        settings_(request.settings),
+      : OwnChains(request),
+        part_(request.part),
         seed_(request.seed),
         gradient_count_(request.gradient_count),
         tools_(std::move(structure)),
         values_(std::array{tools_.structure.free, tools_.structure.means, tools_.structure.shares},
                 std::array{tools_.structure.values}),
-        points_{.nodes = part_.nodes(), .chains = mcmc::chain_count(settings_)},
         summaries_{.nodes = {Expr::unknown(seed_, 4)}, .chains = points_.chains} {}
 
   // Why other chains should have their turn, if they should.
@@ -50,7 +48,6 @@ class ClusterSampler : public Sampler {
     return has_collapsed_ ? "a component shrank onto equal values" : "chains that split and merge groups did not mix";
   }
 
-  const Points& points() const override { return points_; }
   bool regroups() const override { return true; }
   double typical_log_density() override { return summaries_.values[0]; }
 
@@ -58,18 +55,6 @@ class ClusterSampler : public Sampler {
     if (!has_collapsed_) return std::nullopt;
     return Diagnostic{"a component of the mixture can shrink without end onto equal values",
                       "give its scale a prior that keeps it from 0, such as a LogNormal", part_.terms.back().span};
-  }
-
-  Diagnostics diagnostics() const override {
-    return {.draws = points_.count, .ess = convergence_.ess, .r_hat = convergence_.r_hat};
-  }
-
-  bool extend(std::size_t count) override {
-    count = std::min(count, most_points(points_.width()));
-    const auto timer = budget_.start();
-    if (settings_.draws || count <= points_.count || timer.expired()) return false;
-    draw_until(count, timer);
-    return true;
   }
 
   Estimates log_evidence() override {
@@ -90,7 +75,7 @@ class ClusterSampler : public Sampler {
   }
 
  private:
-  void draw_until(std::size_t count, const TimeBudget::Timer& timer) {
+  void draw_until(std::size_t count, const TimeBudget::Timer& timer) override {
     std::vector<double> draws;
     const std::size_t before = summaries_.count;
     do {
@@ -112,15 +97,12 @@ class ClusterSampler : public Sampler {
   }
 
   Part part_;
-  Settings settings_;
   Key seed_;
   std::size_t& gradient_count_;
   Tools tools_;
   Program values_;
   std::vector<Walker> walkers_;
-  Points points_, summaries_;
-  TimeBudget budget_;
-  mcmc::Convergence convergence_;
+  Points summaries_;
   std::optional<Estimates> evidence_;
   bool has_collapsed_ = false;
 };

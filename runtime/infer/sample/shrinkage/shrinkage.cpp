@@ -4,12 +4,11 @@
 #include <cmath>
 
 #include "lang/base/interrupt.hpp"
-#include "runtime/infer/budget.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
-#include "runtime/infer/sample/mcmc/convergence.hpp"
+#include "runtime/infer/sample/mcmc/own_chains.hpp"
 #include "runtime/infer/sample/shrinkage/column_sweep.hpp"
 
 namespace bmod {
@@ -175,14 +174,13 @@ class Chains {
   bool is_spoilt_ = false;
 };
 
-class ShrinkageSampler : public Sampler {
+class ShrinkageSampler : public mcmc::OwnChains {
  public:
   ShrinkageSampler(const SamplerRequest& request, Regression regression)
-      : part_(request.part),
-        settings_(request.settings),
+      : OwnChains(request),
+        part_(request.part),
         seed_(request.seed),
         gradient_count_(request.gradient_count),
-        points_{.nodes = part_.nodes(), .chains = mcmc::chain_count(settings_)},
         chains_(std::move(regression), points_.chains, seed_, settings_.threads) {}
 
   // False if other chains should have their turn. What is asked may take more draws than this.
@@ -204,21 +202,8 @@ class ShrinkageSampler : public Sampler {
     return !doubt_ || timer.expired() || (settings_.draws && !chains_.is_spoilt_by_rounding());
   }
 
-  const Points& points() const override { return points_; }
   std::optional<Diagnostic> doubt() const override { return doubt_; }
   double typical_log_density() override { return chains_.height(); }
-
-  Diagnostics diagnostics() const override {
-    return {.draws = points_.count, .ess = convergence_.ess, .r_hat = convergence_.r_hat};
-  }
-
-  bool extend(std::size_t count) override {
-    count = std::min(count, most_points(points_.width()));
-    const auto timer = budget_.start();
-    if (settings_.draws || count <= points_.count || timer.expired()) return false;
-    draw_until(count, timer);
-    return true;
-  }
 
   // A bridge needs the coordinates of chains that follow the gradient.
   Estimates log_evidence() override {
@@ -241,7 +226,7 @@ class ShrinkageSampler : public Sampler {
   }
 
  private:
-  void draw_until(std::size_t count, const TimeBudget::Timer& timer) {
+  void draw_until(std::size_t count, const TimeBudget::Timer& timer) override {
     do {
       chains_.advance(0, &points_.values);
     } while ((points_.count += points_.chains) < count && !timer.expired_at(points_.count, count));
@@ -256,13 +241,9 @@ class ShrinkageSampler : public Sampler {
   }
 
   Part part_;
-  Settings settings_;
   Key seed_;
   std::size_t& gradient_count_;
-  Points points_;
   Chains chains_;
-  TimeBudget budget_;
-  mcmc::Convergence convergence_;
   std::optional<Diagnostic> doubt_;
 };
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/infer/budget.hpp"
-#include "runtime/infer/sample/mcmc/convergence.hpp"
+#include "runtime/infer/sample/mcmc/own_chains.hpp"
 #include "runtime/infer/sample/proposal.hpp"
 #include "runtime/infer/sample/smc/population.hpp"
 #include "runtime/infer/sample/smc/relabelling.hpp"
@@ -34,17 +33,16 @@ Part with_drawable_priors(Part part, Rng& rng) {
   return part;
 }
 
-class PatchworkSampler : public Sampler {
+class PatchworkSampler : public mcmc::OwnChains {
  public:
   explicit PatchworkSampler(const SamplerRequest& request)
-      : settings_(request.settings),
+      : OwnChains(request),
         rng_(request.seed),
         relabelling_(Relabelling::of(request.part, rng_)),
         path_(with_drawable_priors(relabelling_ ? relabelling_->in_one_order(request.part) : request.part, rng_),
               settings_.threads),
         dimension_(path_.width()),
-        population_(path_, particles(), 100 * particles(), rng_.bits()),
-        points_{.nodes = request.part.nodes(), .chains = mcmc::chain_count(settings_)} {}
+        population_(path_, particles(), 100 * particles(), rng_.bits()) {}
 
   // What went wrong, if anything.
   std::optional<std::string> run() {
@@ -64,20 +62,7 @@ class PatchworkSampler : public Sampler {
     return std::nullopt;
   }
 
-  const Points& points() const override { return points_; }
   std::optional<Diagnostic> doubt() const override { return std::nullopt; }
-
-  Diagnostics diagnostics() const override {
-    return {.draws = points_.count, .ess = convergence_.ess, .r_hat = convergence_.r_hat};
-  }
-
-  bool extend(std::size_t count) override {
-    count = std::min(count, most_points(points_.width()));
-    const auto timer = budget_.start();
-    if (settings_.draws || count <= points_.count || timer.expired()) return false;
-    draw_until(count, timer);
-    return true;
-  }
 
   // The proposals of the leaps are an importance sample.
   Estimates log_evidence() override {
@@ -133,7 +118,7 @@ class PatchworkSampler : public Sampler {
     return true;
   }
 
-  void draw_until(std::size_t count, const TimeBudget::Timer& timer) {
+  void draw_until(std::size_t count, const TimeBudget::Timer& timer) override {
     std::vector<double> rows;
     std::size_t drawn = points_.count;
     do {
@@ -150,7 +135,6 @@ class PatchworkSampler : public Sampler {
     convergence_ = mcmc::assess(path_.part, {points_.nodes, points_.count, as_sampled_, {}, points_.chains}, {});
   }
 
-  Settings settings_;
   Rng rng_;
   std::optional<Relabelling> relabelling_;
   Tempering path_;
@@ -158,11 +142,8 @@ class PatchworkSampler : public Sampler {
   Population population_;
   std::optional<Patches> patches_, wider_;
   int moves_a_draw_ = 1;
-  TimeBudget budget_;
-  Points points_;
   std::vector<double> as_sampled_;  // the points before they are shuffled, which would hide how slowly they mix
   std::vector<double> log_ratios_;
-  mcmc::Convergence convergence_;
 };
 
 }  // namespace

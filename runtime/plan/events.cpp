@@ -398,6 +398,26 @@ bool is_seen_through_events(const Part& part, const Unknown& unknown) {
   return reads(events) && !reads(others);
 }
 
+Part with_window_summed(Part part, const Unknown& unknown) {
+  const auto reads = [&](const Expr& e) { return UnknownSet(unknowns_in(e)).contains(unknown.node); };
+  const auto is_about = [&](const Term& term) { return term.kind == Term::Kind::event && reads(term.value); };
+  Expr event = 1.0;
+  for (const Term& term : part.terms) {
+    for (const Expr& conjunct : is_about(term) ? conjuncts(term.value, true) : std::vector<Expr>()) {
+      if (conjunct.size() != unknown.node.size()) return part;
+      event = both(event, conjunct);
+    }
+  }
+  const std::optional<Window> window = unknown.prior.width == 1 ? read_window(event, reads) : std::nullopt;
+  const bool is_plain = window && window->quantity.key() == unknown.node.key();
+  const Expr chance = is_plain ? probability(*window, unknown.prior) : Expr();
+  if (!chance) return part;
+  std::erase_if(part.terms, is_about);
+  part.terms.push_back(term_about(unknown, Term::Kind::factor, log(chance)));
+  std::erase_if(part.unknowns, [&](const Unknown& other) { return other.node.key() == unknown.node.key(); });
+  return part;
+}
+
 Part absorb_bounds(const Part& given) {
   Part part = with_sure_outcomes_as_events(given);
   if (!has_events(part)) return part;

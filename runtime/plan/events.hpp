@@ -23,6 +23,9 @@ Reduction absorb_all_values(const Part& part);
 // Whether only events tell of the unknown, whose prior rests on others. It is then data, seen in part.
 bool is_seen_through_events(const Part& part, const Unknown& unknown);
 
+// Replaces such an unknown, if its events only put it in an interval, by the chance of that.
+Part with_window_summed(Part part, const Unknown& unknown);
+
 // Turns `x < 2`, and any other box, into a narrower prior, with a factor that keeps the evidence as it was.
 Part absorb_bounds(const Part& part);
 

@@ -20,6 +20,10 @@ namespace {
 // Integrates out what it can of `unwanted`, and says why not the rest.
 Reduction without(Part part, const std::vector<Expr>& unwanted) {
   const UnknownSet unwanted_set(unwanted);
+  for (const Unknown& unknown : std::vector(part.unknowns)) {
+    if (unwanted_set.contains(unknown.node) && is_seen_through_events(part, unknown))
+      part = with_window_summed(std::move(part), unknown);
+  }
   std::vector<Refusal> refusals;
   for (const bool by_conjugacy : {false, true, false}) {
     if (std::ranges::none_of(part.unknowns, [&](const Unknown& u) { return unwanted_set.contains(u.node); })) break;
@@ -51,6 +55,20 @@ Part likelihood_only(const Part& part) {
     if (used.contains(unknown.node)) kept.unknowns.push_back(with_flat_prior(unknown, is_seen));
   }
   return kept;
+}
+
+// The integral of such a factor varies with the unknowns above it, and would pass for part of their likelihood.
+void refuse_reshaped_priors(const Part& part, const UnknownSet& integrated) {
+  for (const Term& term : part.terms) {
+    if (term.kind != Term::Kind::prior_factor) continue;
+    const UnknownSet read(unknowns_in(term.value));
+    for (const Unknown& unknown : part.unknowns) {
+      if (!integrated.contains(unknown.node) || !read.contains(unknown.node) || unknown.prior.is_improper()) continue;
+      throw Error("`{}` cannot be integrated out of the likelihood, since a factor changes its prior", unknown.name)
+          .hint("`map` takes the prior as it stands; or give `{}` its whole prior with `~`", unknown.name)
+          .at(term.span);
+    }
+  }
 }
 
 Substitution at_mode(const Part& part, const JointMode& mode) {
@@ -94,6 +112,7 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
     throw Error("`{}` comes from a simulator, so there is no density to maximise", unknown.name)
         .hint("ask for E(e), or bayes(e)");
   }
+  if (what == Maximise::likelihood) refuse_reshaped_priors(declared, integrated);
   Reduction valued = absorb_all_values(declared);
   // The mode of a wholly Normal model has a formula, which needs the steps of a chain.
   const auto is_normal = [&](const Unknown& u) {

@@ -128,7 +128,7 @@ Array defined_values(const LeftSide& target, const ir::Node& source, Frame& fram
 }
 
 struct Declaration {
-  Value first;  // the distribution at the first pass
+  FirstDistribution first;
   std::vector<Dist> priors;
   Unknown pattern;
   Key key;
@@ -138,7 +138,7 @@ Declaration declaration_of(const LeftSide& target, const ir::Step& step, Frame& 
   Context& context = frame.context;
   const ir::Node& source = step.parts[0];
   Declaration made{first_distribution(source, target.passes, identities_of(target.axes), frame)};
-  const Distribution& first = distribution_in(made.first);
+  const Distribution& first = distribution_in(made.first.value);
   Shape shape = target.set_axes;
   const bool has_more_axes = first.members.size() > shape.size();
   const auto lined_up = target.keeps_members || target.axes.empty() ? 0
@@ -146,7 +146,8 @@ Declaration declaration_of(const LeftSide& target, const ir::Step& step, Frame& 
                                                                     : std::ssize(first.members);
   shape.insert(shape.end(), first.members.begin() + lined_up, first.members.end());
   shape.insert(shape.end(), first.event.begin(), first.event.end());
-  made.priors = located(source.span(), [&] { return distributions_over(source, first, target.passes, shape, frame); });
+  made.priors =
+      located(source.span(), [&] { return distributions_over(source, made.first, target.passes, shape, frame); });
   check_parameters_present(made.priors, {}, target.shown(), shape, context);
   made.pattern = {.name = target.shown(),
                   .shape = shape,
@@ -181,7 +182,7 @@ Value declared_values(const LeftSide& target, const ir::Step& step, Frame& frame
                                              : prediction->declare({&frame.home, target.name},
                                                                    matched_by_label(target, made.pattern.shape),
                                                                    made.priors, made.pattern);
-  return distribution_in(made.first).as_drawn({values, made.pattern.shape, made.pattern.element});
+  return distribution_in(made.first.value).as_drawn({values, made.pattern.shape, made.pattern.element});
 }
 
 }  // namespace
@@ -235,7 +236,7 @@ bool declare_for_passes(const ir::Step& step, const Passes& loops, std::vector<s
   const std::string& text = context.names.text(step.targets[0].name);
   const Declaration made = declaration_of(
       {step.targets[0].name, text, step.span(), loops, loops.shape(), loops.shape(), true, true}, step, frame);
-  if (distribution_in(made.first).into_fields) return false;
+  if (distribution_in(made.first.value).into_fields) return false;
   const Key key =
       combine(made.key, context.loop_numbers.emplace(step.source, context.loop_numbers.size()).first->second);
   Array rows{{}, made.pattern.shape, made.pattern.element};

@@ -49,16 +49,17 @@ class Likelihood {
         context_(frame.context) {
     const ir::Node& source = step.parts[1];
     if (context_.prediction) context_.prediction->will_observe(identities_of(values_.shape));
-    const Value first_value = first_distribution(source, passes, identities_of(values_.shape), frame);
-    const Distribution& first = distribution_in(first_value);
+    const FirstDistribution at_first = first_distribution(source, passes, identities_of(values_.shape), frame);
+    const Distribution& first = distribution_in(at_first.value);
     if (context_.redraw && context_.redraw->takes_all && passes.dimensions.empty()) take_shape_from(first);
     check_kind(first);
     event_ = first.event;
     if (is_bare_empty(values_.shape) && size_of(event_) > 0)
       values_.shape.insert(values_.shape.end(), event_.begin(), event_.end());
     const Index all_slots = consecutive(frame.size());
-    if (first.members.empty() && !ir::reads_any(source, all_slots)) common_ = first.dist;
-    dists_ = located(step.span(), [&] { return distributions_over(source, first, passes, labelled_shape(), frame); });
+    if (first.members.empty() && !at_first.was_sampled && !ir::reads_any(source, all_slots)) common_ = first.dist;
+    dists_ =
+        located(step.span(), [&] { return distributions_over(source, at_first, passes, labelled_shape(), frame); });
     if (ties_new_rows(first)) condition_on_fit();
   }
 

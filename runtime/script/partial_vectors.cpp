@@ -23,12 +23,13 @@ struct Entries {
 Expr observe_by_marginal(const Term& whole, Unknown pattern, Key key, Context& context) {
   auto [seen, gaps, order] = Entries(whole.value);
   const Expr data = gather(whole.value, seen);
-  const std::optional<SplitVector> split = split_vector(whole.dist, seen, data, gaps);
-  if (!split) return {};
-  context.inference.model.add(Term{Term::Kind::observation, data, split->seen, whole.name, whole.span, whole.scope});
+  const std::optional<Dist> marginal = marginal_of(whole.dist, seen);
+  if (!marginal) return {};
+  context.inference.model.add(Term{Term::Kind::observation, data, *marginal, whole.name, whole.span, whole.scope});
   pattern.shape = {Axis(gaps.size())};
-  pattern.before_data = split_vector(whole.dist, gaps, broadcast(0.0, gaps.size()), seen)->seen;
-  return gather(concat({data, add_unknowns({&split->gaps, 1}, pattern, key, context)}), std::move(order));
+  pattern.before_data = marginal_of(whole.dist, gaps);
+  const Dist conditional = gaps_given_entries(whole.dist, seen, data, gaps);
+  return gather(concat({data, add_unknowns({&conditional, 1}, pattern, key, context)}), std::move(order));
 }
 
 void add_factor_for(const Term& whole, const Expr& log_density, Context& context) {

@@ -8,6 +8,7 @@
 #include "runtime/query/questions/questions.hpp"
 #include "runtime/query/scores/scores.hpp"
 #include "runtime/query/solution/worksheet.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
 #include "stdlib/functions/grouping.hpp"
 #include "stdlib/functions/operands.hpp"
 
@@ -214,7 +215,7 @@ Value kfold(const QuestionCall& call) {
                 units.length());
   Index order = consecutive(units.length());
   Rng rng(combine(call.inference.settings.seed, key_of("folds")));
-  for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[rng.below(i)]);
+  shuffle(rng, order);
   for (std::uint32_t& fold : fold_of) fold = order[fold] % k;
   return refitted_score(scores_by_folds(call.inference, choice, fold_of, k), Axis(count));
 }

@@ -45,11 +45,6 @@ std::vector<Dist> pass_by_pass(const ir::Node& node, const Distribution& first, 
   return joined(dists);
 }
 
-bool reads_sample(const ir::Node& node) {
-  return (node.code == ir::Node::Code::field && node.source->name == "sample") ||
-         std::ranges::any_of(node.operands, reads_sample);
-}
-
 const DistributionEntry* distribution_called(const ir::Node& node, Frame& frame) {
   if (node.code != ir::Node::Code::call || node.operands[0].code != ir::Node::Code::name) return nullptr;
   const Native* native = callee_named(node.operands[0], frame).native;
@@ -259,16 +254,19 @@ Array evaluate_over(const ir::Node& node, const Passes& passes, Frame& frame) {
   return rows;
 }
 
-Value first_distribution(const ir::Node& node, const Passes& passes, std::span<const Identity> rows, Frame& frame) {
+FirstDistribution first_distribution(const ir::Node& node, const Passes& passes, std::span<const Identity> rows,
+                                     Frame& frame) {
   passes.enter(0, frame);
+  const std::size_t samples = frame.context.samples;
   Value first = settled(evaluate(node, frame), rows, frame.context);
   located(node.span(), [&] { distribution_in(first); });
-  return first;
+  return {std::move(first), frame.context.samples > samples};
 }
 
-std::vector<Dist> distributions_over(const ir::Node& node, const Distribution& first, const Passes& passes,
+std::vector<Dist> distributions_over(const ir::Node& node, const FirstDistribution& at_first, const Passes& passes,
                                      const Shape& shape, Frame& frame) {
-  const bool draws_afresh = first.members.empty() && !passes.dimensions.empty() && reads_sample(node);
+  const Distribution& first = distribution_in(at_first.value);
+  const bool draws_afresh = first.members.empty() && !passes.dimensions.empty() && at_first.was_sampled;
   if (!passes.vary(node) && !draws_afresh) return {first.laid_out_as(shape)};
   if (shape.size() == passes.dimensions.size() + first.event.size() && distribution_called(node, frame)) {
     const auto columns = traced(passes, frame, [&](Trace& /*trace*/) {

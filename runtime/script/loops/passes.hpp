@@ -45,11 +45,16 @@ Passes::Dimension dimension_of(const ir::Node& node, const Value& set, Frame& fr
 Array evaluate_over(const ir::Node& node, const Passes& passes, Frame& frame);
 
 // The distribution at the first pass.
-Value first_distribution(const ir::Node& node, const Passes& passes, std::span<const Identity> rows, Frame& frame);
+struct FirstDistribution {
+  Value value;
+  bool was_sampled = false;  // a parameter came from `.sample`, so each pass draws its own
+};
+FirstDistribution first_distribution(const ir::Node& node, const Passes& passes, std::span<const Identity> rows,
+                                     Frame& frame);
 
 // The distribution at each pass, laid out as `shape`, which starts with the axes of the passes and ends with those of
 // one draw. It is one Dist, unless the family changes from pass to pass.
-std::vector<Dist> distributions_over(const ir::Node& node, const Distribution& first, const Passes& passes,
+std::vector<Dist> distributions_over(const ir::Node& node, const FirstDistribution& at_first, const Passes& passes,
                                      const Shape& shape, Frame& frame);
 
 Value comprehension_value(const ir::Node& comprehension, Frame& frame);

@@ -4,6 +4,7 @@
 
 #include "lang/graph/math.hpp"
 #include "lang/graph/walk.hpp"
+#include "stdlib/distributions/multivariate/matrices.hpp"
 #include "stdlib/distributions/rows.hpp"
 
 namespace bmod {
@@ -22,14 +23,6 @@ bool agree(const Expr& a, const Expr& b, double tolerance) {
     point.set(unknown, range.whole ? ceil(Expr(std::move(values))) : Expr(std::move(values)));
   }
   return point(gap).value() <= tolerance;
-}
-
-Expr block_of(const Expr& matrix, std::size_t side, const Index& rows, const Index& columns) {
-  Index cells;
-  for (const std::size_t row : rows) {
-    for (const std::size_t column : columns) cells.push_back(row * side + column);
-  }
-  return gather(matrix, std::move(cells));
 }
 
 }  // namespace
@@ -62,12 +55,12 @@ Dist Conditioning::distribution(const Dist& now, const Dist& fitted, const Expr&
   const Expr joint = noted(fitted.key(), name), before = fitted.parameter("cov");
   if (joint.size() != (n + m) * (n + m) || before.size() != n * n) throw cannot_condition(name);
   const Index old = consecutive(n), added = consecutive(m, n);
-  const Expr own = block_of(joint, n + m, added, added);
+  const Expr own = submatrix(joint, n + m, added, added);
   constexpr double tolerance = 1e-8;  // a kernel may have its nugget in only one of the runs
-  if (!agree(block_of(joint, n + m, old, old), before, tolerance) || !agree(own, now.parameter("cov"), tolerance))
+  if (!agree(submatrix(joint, n + m, old, old), before, tolerance) || !agree(own, now.parameter("cov"), tolerance))
     throw cannot_condition(name);
 
-  const Expr factor = cholesky(before, n), half = trisolve(factor, block_of(joint, n + m, old, added), n);
+  const Expr factor = cholesky(before, n), half = trisolve(factor, submatrix(joint, n + m, old, added), n);
   const Expr deviations = fitted_values - every_row(fitted.location(), n, count);
   const Expr shifts = matmul(trisolve(factor, half, n, true), deviations, {m, n, count, true, true});
   const Expr mean = every_row(now.location(), m, count) + transpose(shifts, m, count);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stdlib/distributions/multivariate/matrices.hpp"
+#include "stdlib/distributions/multivariate/splitting.hpp"
 
 namespace bmod {
 
@@ -40,17 +41,9 @@ std::pair<Dist, Expr> without_entry(const Dist& dist, const Expr& x, std::size_t
     std::ranges::fill(std::span(with_gap).subspan(entry * width, width), missing);
     return {dist, Expr(std::move(with_gap))};
   }
-  const std::size_t n = dist.width;
-  Index others = consecutive(n), cells;
+  Index others = consecutive(dist.width);
   others.erase(others.begin() + static_cast<std::ptrdiff_t>(entry));
-  for (const std::size_t row : others) {
-    for (const std::size_t column : others) cells.push_back(row * n + column);
-  }
-  const bool is_normal = dist.is(FamilyId::mv_normal);
-  std::vector<DistArgument> args{{gather(broadcast(dist.parameter(is_normal ? "mean" : "loc"), n), others), n - 1},
-                                 {gather(dist.parameter(is_normal ? "cov" : "scale"), cells), cells.size()}};
-  if (!is_normal) args.insert(args.begin(), {dist.parameter("df")});
-  return {make_dist(dist.traits().id, std::move(args), 1, n - 1), gather(x, others)};
+  return {*marginal_of(dist, others), gather(x, others)};
 }
 
 }  // namespace bmod

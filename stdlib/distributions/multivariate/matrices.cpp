@@ -70,4 +70,12 @@ void draw_correlated(Rng& rng, std::span<const double> root, std::span<double> n
   for (std::size_t i = 0; i < n; ++i) out[i] = std::inner_product(noise.begin(), noise.end(), &root[i * n], 0.0);
 }
 
+Expr submatrix(const Expr& matrix, std::size_t side, const Index& rows, const Index& columns) {
+  Index cells;
+  for (const std::size_t row : rows) {
+    for (const std::size_t column : columns) cells.push_back(row * side + column);
+  }
+  return gather(matrix, std::move(cells));
+}
+
 }  // namespace bmod

@@ -19,4 +19,6 @@ Expr root_of(const Expr& covariance, std::size_t n);
 // Fills `out` with L z, where z is standard Normal and is drawn into `noise`.
 void draw_correlated(Rng& rng, std::span<const double> root, std::span<double> noise, std::span<double> out);
 
+Expr submatrix(const Expr& matrix, std::size_t side, const Index& rows, const Index& columns);
+
 }  // namespace bmod

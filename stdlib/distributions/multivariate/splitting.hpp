@@ -5,11 +5,10 @@
 
 namespace bmod {
 
-struct SplitVector {
-  Dist seen, gaps;
-};
+// Of one member of an MvNormal, an MvStudentT or a mixture of such. Any other has none.
+std::optional<Dist> marginal_of(const Dist& member, const Index& entries);
 
-// For one member of an MvNormal, an MvStudentT or a mixture of such, whose entries `seen` hold `values`.
-std::optional<SplitVector> split_vector(const Dist& member, const Index& seen, const Expr& values, const Index& gaps);
+// Of a member that has marginals, whose entries `seen` hold `values`.
+Dist gaps_given_entries(const Dist& member, const Index& seen, const Expr& values, const Index& gaps);
 
 }  // namespace bmod

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "lang/graph/math.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
 
 namespace bmod::clusters {
 namespace {
@@ -33,7 +34,7 @@ Estimates estimate(double iterations, Tools& tools, Key seed) {
   constexpr std::size_t settling = 4;
   std::vector<double> rows = tools.structure.data;
   Rng rng(seed);
-  for (std::size_t k = rows.size(); k > 1; --k) std::swap(rows[k - 1], rows[rng.below(k)]);
+  shuffle(rng, rows);
   std::vector<Walker> walkers;
   for (std::size_t chain = 0; chain < chains; ++chain)
     walkers.emplace_back(tools, std::vector<double>(), 1, combine(seed, chain));

@@ -75,7 +75,7 @@ Regrouping::Regrouping(std::span<const double> data, std::size_t groups, bool sh
 
 Index Regrouping::draw(Rng& rng) const {
   Index order = consecutive(groups_), labels;
-  for (std::size_t k = groups_; k > 1; --k) std::swap(order[k - 1], order[rng.below(k)]);
+  shuffle(rng, order);
   for (const Chances& row : fits_[rng.below(fits_.size())])
     labels.push_back(order[draw_position(rng, std::span(row).first(groups_))]);
   return labels;

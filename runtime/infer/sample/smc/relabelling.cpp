@@ -8,6 +8,7 @@
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/unconstrained.hpp"
+#include "stdlib/distributions/numerics/draws.hpp"
 
 namespace bmod {
 
@@ -60,7 +61,7 @@ Part Relabelling::in_one_order(Part part) const {
 void Relabelling::shuffle(Points& points, Rng& rng) const {
   Index order = consecutive(components_);
   for (std::size_t row = 0; row < points.count; ++row) {
-    for (std::size_t k = components_; k > 1; --k) std::swap(order[k - 1], order[rng.below(k)]);
+    bmod::shuffle(rng, order);
     reorder(std::span(points.values).subspan(row * points.width()), order);
   }
 }

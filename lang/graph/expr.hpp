@@ -68,6 +68,7 @@ class Custom {
   virtual std::vector<Expr> adjoints(const Expr& /*call*/, const Expr& /*adjoint*/) const { return {}; }
   // Another call on the same arguments, whose result is the start of this one's and so comes free with it.
   virtual Expr by_product(const Expr& /*call*/) const { return {}; }
+  virtual bool reads_only_order() const { return false; }  // of the elements of its first argument
   // What changes its sign where the value has a pole, if anything does.
   virtual Expr divisor(const Expr& /*call*/) const { return {}; }
 };

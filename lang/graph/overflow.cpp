@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/monotone.hpp"
 
 namespace bmod {
 namespace {
@@ -162,7 +163,7 @@ Expr with_small_digits(const Expr& x, int depth = 3) {
 }  // namespace
 
 Expr map_without_overflow(Op op, std::vector<Expr> args) {
-  Expr safe;
+  Expr safe = is_comparison(op) ? compared_before_rounding(op, args[0], args[1]) : Expr();
   if (op == Op::divide && adds_exponentials(args[1])) safe = quotient(args[0], args[1]);
   if ((op == Op::divide || op == Op::multiply) && !safe) safe = with_one_exponential(op, args[0], args[1]);
   if (op == Op::divide && !safe && !args[1].known()) args[0] = with_small_digits(args[0]);

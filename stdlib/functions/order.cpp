@@ -5,6 +5,7 @@
 
 #include "lang/base/text.hpp"
 #include "lang/graph/fractions.hpp"
+#include "lang/graph/monotone.hpp"
 
 namespace bmod {
 namespace {
@@ -33,6 +34,8 @@ class SortedPositions : public Custom {
     }
   }
 
+  bool reads_only_order() const override { return true; }
+
   // The positions are constant between ties.
   bool has_gradient() const override { return true; }
   std::vector<Expr> adjoints(const Expr& /*call*/, const Expr& /*adjoint*/) const override { return {Expr()}; }
@@ -45,7 +48,8 @@ class SortedPositions : public Custom {
 }  // namespace
 
 Expr sorted_positions(const Expr& x, std::size_t runs, std::size_t count, Direction direction) {
-  const Expr keys = x->logs && x.range().low >= 0 && !x->logs->holds_nan ? x->logs : in_whole_multiples(x);
+  const Expr keys =
+      x->logs && x.range().low >= 0 && !x->logs->holds_nan ? x->logs : in_whole_multiples(order_before_rounding(x));
   return call(std::make_shared<SortedPositions>(runs, direction), {keys}, runs * count);
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/conjugate/steps.hpp"
 #include "runtime/infer/reduce/moments.hpp"
 #include "runtime/infer/reduce/predictive.hpp"
+#include "runtime/infer/reduce/tiny_shapes.hpp"
 
 namespace bmod {
 namespace {
@@ -75,7 +76,8 @@ Unknown make_noise(const Unknown& origin, std::size_t size) {
   return noise;
 }
 
-ClosedForms::ClosedForms(std::span<const Unknown> unknowns) {
+ClosedForms::ClosedForms(std::span<const Unknown> unknowns, std::span<const Expr> asked)
+    : has_logs_(needs_logs(unknowns, asked)) {
   for (Unknown unknown : unknowns) {
     if (unknown.node.size() == 0) continue;
     unknown.prior = unknown.prior.rewritten(std::cref(standardise_));
@@ -86,7 +88,10 @@ ClosedForms::ClosedForms(std::span<const Unknown> unknowns) {
         continue;
       }
     }
-    if (!is_noise(unknown)) {
+    if (std::optional<InLogs> wider = has_logs_ ? in_logs(unknown) : std::nullopt) {
+      standardise_.set(unknown.node, wider->value);
+      unknown = std::move(wider->logs);
+    } else if (!is_noise(unknown)) {
       const Unknown noise = make_noise(unknown, unknown.node.size());
       if (const Expr value = from_noise(unknown.prior, noise.node)) {
         standardise_.set(unknown.node, value);
@@ -97,6 +102,10 @@ ClosedForms::ClosedForms(std::span<const Unknown> unknowns) {
     positions_.emplace(unknown.node.key(), unknowns_.size());
     unknowns_.push_back(std::move(unknown));
   }
+}
+
+Expr ClosedForms::standardised(const Expr& e) const {
+  return has_logs_ ? read_through_logs(standardise_(e)) : standardise_(e);
 }
 
 std::vector<std::size_t> ClosedForms::mentioned_in(std::span<const Expr> roots) const {

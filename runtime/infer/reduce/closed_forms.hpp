@@ -18,10 +18,11 @@ class ClosedForms {
  public:
   ClosedForms() = default;
   // Parents first. Normal unknowns are rewritten as location + scale * noise, so that their sums are seen to be Normal.
-  explicit ClosedForms(std::span<const Unknown> unknowns);
+  // Those of tiny shapes are kept in logs, if something in `asked` would lose its digits otherwise.
+  explicit ClosedForms(std::span<const Unknown> unknowns, std::span<const Expr> asked = {});
 
   // Every other function here takes expressions that have been through this one.
-  Expr standardised(const Expr& e) const { return standardise_(e); }
+  Expr standardised(const Expr& e) const;
 
   // Those that the roots depend on, parents first.
   std::vector<Unknown> needed_by(std::span<const Expr> roots) const;
@@ -55,6 +56,7 @@ class ClosedForms {
   std::vector<std::vector<std::size_t>> parents_;
   std::unordered_map<Key, std::size_t> positions_;
   Substitution standardise_;
+  bool has_logs_ = false;
   // Showing an unknown asks for its family, mean, variance and quantiles in turn.
   mutable std::optional<Key> last_asked_;
   mutable std::optional<Dist> last_marginals_;

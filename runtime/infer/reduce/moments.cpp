@@ -232,7 +232,11 @@ std::optional<Law> Averager::law_of_elements(const Affine& form) const {
     pieces.push_back(*piece);
   }
   const std::vector<Dist> runs = joined(pieces);
-  return runs.size() == 1 ? std::optional(Law{runs[0].take(order), form.offset, form.coefficients}) : std::nullopt;
+  if (runs.size() != 1) return std::nullopt;
+  const Dist dist = runs[0].take(order);
+  if (dist.is(FamilyId::beta) && form.offset.is_all(1) && form.coefficients.is_all(-1))
+    return Law{make_dist(FamilyId::beta, {dist.parameter("beta"), dist.parameter("alpha")}, dist.count)};
+  return Law{dist, form.offset, form.coefficients};
 }
 
 std::optional<Expr> Averager::covariance(const Expr& a, const Expr& b) {

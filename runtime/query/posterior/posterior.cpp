@@ -94,6 +94,7 @@ bool Posterior::has_rare_bounds(const Expr& given, std::span<const Expr> roots) 
 
 void Posterior::look_from(const Model& model, std::span<const Expr> wanted, const Viewpoint& viewpoint) {
   const Expr& given = viewpoint.given;
+  asked_.assign(wanted.begin(), wanted.end());
   Selection selection =
       select(model, wanted, viewpoint.basis == Basis::prior ? Knowledge::prior : Knowledge::posterior);
   const bool is_forced =
@@ -193,7 +194,9 @@ void Posterior::fit_parts(Selection selection) {
     forms.push_back(std::move(leaf));
     base_.merge({Method::conjugate});
   }
-  forms_ = ClosedForms(forms);
+  std::vector<Expr> asked;
+  for (const Expr& root : asked_) asked.push_back(definitions_(root));
+  forms_ = ClosedForms(forms, asked);
 }
 
 Expr Posterior::resolved(const Expr& e) const {

@@ -153,6 +153,7 @@ class Posterior {
   std::vector<std::shared_ptr<const Fit>> fits_;
   std::shared_ptr<const Origin> origin_;
   Provenance base_;  // of the fits, or of the estimates that were plugged in
+  std::vector<Expr> asked_;
   Substitution definitions_;
   ClosedForms forms_;
   Expr given_;  // one truth value, resolved; empty if there is no condition

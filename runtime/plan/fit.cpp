@@ -290,7 +290,8 @@ class Solver {
     fit_.sampler = std::get<0>(claim);
     std::optional<Diagnostic> fault = remedies.cure ? Diagnostic{"the chains were too slow"} : fault_of(*fit_.sampler);
     if (!fault) fault = shelf_doubt();
-    if (unsettled_in(fit_.sampler.get())) remedies.do_without_patchwork();  // until a question needs it
+    if (unsettled_in(fit_.sampler.get()) && !shelf_doubt())
+      remedies.do_without_patchwork();  // until a question needs it
     if (fault) remedies.find_within(most_work);
     if (remedies.cure) fit_.steps.push_back({row.method(), {}, {{fault->message, fault->span}}});
     std::ranges::move(remedies.failures, std::back_inserter(fit_.steps));

@@ -7,6 +7,7 @@
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/factors.hpp"
+#include "runtime/infer/reduce/pseudo_priors.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
 #include "runtime/infer/sample/clusters/clusters.hpp"
 #include "runtime/infer/sample/latent/latent.hpp"
@@ -43,7 +44,11 @@ Reduction of_slabs(const SamplerRequest& request) {
 
 Reduction by_convolution(const SamplerRequest& request) { return convolve_sums(request.part); }
 
-Reduction by_elimination(const SamplerRequest& request) { return enumerate(request.part); }
+// Gibbs steps visit the settings of many switches sooner than a table of them all is summed at every point.
+Reduction by_elimination(const SamplerRequest& request) {
+  constexpr std::size_t most_switches = 6;
+  return count_pseudo_priors(request.part) > most_switches ? Reduction() : enumerate(request.part);
+}
 
 Claim<std::shared_ptr<Quadrature>> claim_quadrature(const SamplerRequest& request) {
   return Quadrature::claim(request.part, request.settings);
@@ -78,6 +83,7 @@ constexpr auto rows = std::to_array<MethodRow>({
     {.name = "conjugate", .words = "It is exact: the distribution has a closed form.", .run = by_conjugacy},
     {.name = "enumeration", .run = of_point_masses, .serves_others = true},
     {.name = "conjugate", .run = of_slabs},
+    {.name = "enumeration", .run = add_pseudo_priors, .serves_others = true},
     {.name = "enumeration", .run = by_convolution, .serves_others = true},
     {.name = "enumeration",
      .words = "It is exact: it is a sum over the values of the discrete unknowns.",

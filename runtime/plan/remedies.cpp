@@ -70,7 +70,7 @@ Remedies::Remedies(const SamplerRequest& request) : request_(request) {}
 
 // Chains may drift for ever under an improper prior, and a user who has set a short run wants no long one.
 void Remedies::list() {
-  constexpr double evaluations_if_easy = 30'000, work_of_patches = 1e9;
+  constexpr double evaluations_if_easy = 30'000, evaluations_for_counts = 10'000, work_of_patches = 1e9;
   const Part& part = request_.part;
   const Settings& settings = request_.settings;
   untried_.emplace();
@@ -81,14 +81,16 @@ void Remedies::list() {
   const double work = work_of_one_point(part, space);
   if (const std::optional<OwnEffect> own = find_own_effect(part)) {
     const std::size_t left = Unconstrained(Part{own->rest.unknowns}).free.size();
-    const bool is_easy = left <= most_quadrature_dimensions || has_discrete_prior(own->effect);
+    const bool is_count = has_discrete_prior(own->effect), is_easy = left <= most_quadrature_dimensions || is_count;
     if (left > 0 && (is_easy || left <= most_patchwork_dimensions) &&
         std::ranges::none_of(own->rest.unknowns, has_discrete_prior)) {
-      untried_->push_back({(is_easy ? evaluations_if_easy : patchwork_evaluations) * OwnIntegrals::evaluations * work,
-                           &Remedies::by_own_integrals});
+      const double evaluations = is_count  ? evaluations_for_counts
+                                 : is_easy ? evaluations_if_easy
+                                           : patchwork_evaluations;
+      untried_->push_back({evaluations * OwnIntegrals::evaluations * work, &Remedies::by_own_integrals});
     }
   }
-  if (space.free.size() <= most_patchwork_dimensions)
+  if (space.free.size() <= most_patchwork_dimensions_of(part))
     untried_->push_back({patchwork_evaluations * work + work_of_patches, &Remedies::by_patchwork});
 }
 

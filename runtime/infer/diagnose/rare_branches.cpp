@@ -45,15 +45,21 @@ void add_values(Reader& reader, const Cloud& cloud, const Coordinate& coordinate
   for (const std::size_t row : cloud.rows) seen[cloud.at(row, coordinate.column)].push_back(row);
   const Support support = coordinate.unknown->prior.support();
   std::map<double, double> widths;  // how many values each stands for
-  for (const double value : support.values) widths[value] = 1;
+  const Range range = support.range();
+  // The cells of a method's own tables are tried as the values of a count are.
+  const bool is_long_run = coordinate.unknown->role == Unknown::Role::internal && coordinate.unknown->node.size() > 1 &&
+                           support.values.size() > most_axes && range.whole;
+  for (const double value : support.values) {
+    if (!is_long_run || value == range.low || value == range.high) widths[value] = 1;
+  }
   std::erase_if(seen, [](const auto& entry) { return static_cast<double>(entry.second.size()) < telling_hits; });
   if (seen.empty()) return;
-  for (int k = 0; k < doublings && support.kind == Support::Kind::integer; ++k) {
+  for (int k = 0; k < doublings && (support.kind == Support::Kind::integer || is_long_run); ++k) {
     for (const double far : {std::ldexp(1, k), std::ldexp(1.5, k + 1)})
       widths[seen.begin()->first - far] = widths[seen.rbegin()->first + far] = std::max(far / 3, 1.0);
   }
   for (const auto& [value, width] : widths) {
-    if (seen.contains(value) || value < support.range().low || value > support.range().high) continue;
+    if (seen.contains(value) || value < range.low || value > range.high) continue;
     const auto next = seen.upper_bound(value);
     const std::vector<std::size_t>& holders = (next == seen.end() ? std::prev(next) : next)->second;
     double share = 0;

@@ -6,6 +6,7 @@
 #include "lang/graph/math.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/forward.hpp"
+#include "runtime/infer/optimise/basins.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/kernel/program.hpp"
 
@@ -13,11 +14,7 @@ namespace bmod {
 namespace {
 
 constexpr std::size_t prior_places = 16;
-
-bool has_quantiles(const Unknown& unknown) {
-  const Dist& prior = unknown.prior;
-  return prior.known() && prior.is_normalised() && prior.width == 1 && prior.support().is_continuous();
-}
+constexpr double least_share = 0.002;
 
 // The mass far from the draws of one number, over the mass among them, less what the draws show of it. From draws in
 // the middle of its range, it moves to the quantiles of its prior while the others stay.
@@ -69,31 +66,48 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
   return total / static_cast<double>(starts) * (1 - met) - 2 * met;
 }
 
+Diagnostic missed_shelf(const Unknown& unknown, std::size_t element) {
+  return {fmt::format("the data may have no say in `{}`, and the draws miss the mass that then lies all over its prior",
+                      unknown.element_name(element)),
+          "give it a firmer prior, or rule out the labels that leave it no data", unknown.span};
+}
+
+// Once a part is empty, the others may have to move to take up its rows.
+std::optional<Diagnostic> doubt_about_far_shelves(const Part& part, const Points& points) {
+  if (!std::ranges::all_of(part.unknowns, [](const Unknown& u) { return u.prior.support().is_continuous(); }))
+    return std::nullopt;
+  const Unconstrained space(part);
+  std::size_t gradient_count = 0;
+  const Surface surface = surface_of(space.free, space.log_density(), gradient_count, 1);
+  Basins basins(part, space, surface);
+  const std::vector<double> starts = free_rows(part, evenly_spread(points, lanes));
+  if (!basins.may_have_shelves(row_of(starts, surface.dimension, 0))) return std::nullopt;
+  basins.add_from(find_modes(surface, starts, {.evaluations = 300}));
+  constexpr double most_error = 8;  // of Laplace's estimate, with copies of a peak uncounted
+  const double due = basins.share_of_shelves();
+  if (!(due > least_share) || most_error * basins.share_on_shelves(free_rows(part, points)) > due) return std::nullopt;
+  const auto [unknown, element] = basins.idle_number();
+  return missed_shelf(*unknown, element);
+}
+
 }  // namespace
 
 std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::function<Points()>& draws) {
-  constexpr std::size_t most_numbers = 24;
-  constexpr double least_share = 0.002;
-  if (part.size() > most_numbers || std::ranges::none_of(part.unknowns, has_quantiles)) return std::nullopt;
-  const Expr log_likelihood = part.log_likelihood();
-  if (std::ranges::none_of(topological({&log_likelihood, 1}),
-                           [](const Expr& node) { return node->op == Op::logaddexp; }))
+  constexpr std::size_t most_numbers = 48;
+  if (part.size() > most_numbers || std::ranges::none_of(part.unknowns, has_prior_quantiles) ||
+      !has_summed_labels(part))
     return std::nullopt;
   const Points points = draws();
   if (points.count == 0) return std::nullopt;
-  Program log_density(points.nodes, std::array{part.log_prior() + log_likelihood});
+  Program log_density(points.nodes, std::array{part.log_prior() + part.log_likelihood()});
   for (std::size_t first = 0; const Unknown& unknown : part.unknowns) {
-    const Dist& prior = unknown.prior;
-    for (std::uint32_t i = 0; i < unknown.node.size() && has_quantiles(unknown); ++i) {
-      if (!(unmet_share(prior.take({i}), first + i, points, log_density) > least_share)) continue;
-      return Diagnostic{
-          fmt::format("the data may have no say in `{}`, and the draws miss the mass that then lies all over its prior",
-                      unknown.element_name(i)),
-          "give it a firmer prior, or rule out the labels that leave it no data", unknown.span};
+    for (std::uint32_t i = 0; i < unknown.node.size() && has_prior_quantiles(unknown); ++i) {
+      if (unmet_share(unknown.prior.take({i}), first + i, points, log_density) > least_share)
+        return missed_shelf(unknown, i);
     }
     first += unknown.node.size();
   }
-  return std::nullopt;
+  return doubt_about_far_shelves(part, points);
 }
 
 }  // namespace bmod

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/infer/optimise/basins.hpp"
 #include "runtime/infer/sample/mcmc/own_chains.hpp"
 #include "runtime/infer/sample/proposal.hpp"
 #include "runtime/infer/sample/smc/population.hpp"
@@ -45,20 +46,22 @@ class PatchworkSampler : public mcmc::OwnChains {
         population_(path_, particles(), 100 * particles(), rng_.bits()) {}
 
   // What went wrong, if anything.
-  std::optional<std::string> run() {
+  std::optional<std::string> run(const Basins* basins) {
     constexpr std::size_t most_growth = 32;
     const auto timer = budget_.start();
     const WorkBudget budget(settings_.time_limit / 2);
     const auto must_stop = [&] { return budget.is_spent() || timer.expired(); };
-    if (population_.size() == 0 || !temper(must_stop) || !settle_patches(must_stop))
-      return "tempering did not find the shape of the posterior";
+    has_shelves_ = basins != nullptr;
+    const bool has_started = has_shelves_ ? start_in(*basins) : population_.size() > 0 && temper(must_stop);
+    if (!has_started || !settle_patches(must_stop)) return "tempering did not find the shape of the posterior";
     population_.thin_to(points_.chains);
     draw_until(settings_.draws.value_or(default_draws), timer);
     while (!convergence_.has_mixed() && !settings_.draws && points_.count < most_growth * default_draws && !must_stop())
       draw_until(2 * points_.count, timer);
     const auto is_extreme = [](double x) { return !(std::abs(x) > 1e-100 && std::abs(x) < 1e100); };
     if (!convergence_.has_mixed()) return "chains that leap among patches of the posterior did not mix either";
-    if (std::ranges::any_of(points_.values, is_extreme)) return "the draws come near the limits of a double";
+    if (!has_shelves_ && std::ranges::any_of(points_.values, is_extreme))
+      return "the draws come near the limits of a double";
     return std::nullopt;
   }
 
@@ -77,12 +80,41 @@ class PatchworkSampler : public mcmc::OwnChains {
   }
 
   std::string remark() const override {
-    return fmt::format("Tempering found the shape of the posterior, and chains leap among {} patches that cover it.",
+    return fmt::format("{} the shape of the posterior, and chains leap among {} patches that cover it.",
+                       has_shelves_ ? "A search with each part of the mixture empty in turn found" : "Tempering found",
                        patches_->size());
   }
 
  private:
   std::size_t particles() const { return std::max<std::size_t>(1024, 256 * dimension_); }
+
+  // Tempering would keep to the broadest of them.
+  bool start_in(const Basins& basins) {
+    constexpr std::size_t patches_each = 3;
+    constexpr double negligible = 1e-6, least_weight = 0.1;
+    std::vector<double> all;
+    double total = 0, blended = 0;
+    const auto weight_of = [&](std::size_t k) {
+      return basins.share(k) < negligible ? 0 : basins.share(k) + least_weight;
+    };
+    for (std::size_t k = 0; k < basins.size(); ++k) total += weight_of(k);
+    for (std::size_t k = 0; k < basins.size(); ++k) {
+      if (weight_of(k) == 0) continue;
+      Points points = constrained_points(path_.part, path_.space, basins.draw(k, particles() / 2, rng_));
+      if (relabelling_) relabelling_->put_in_order(points);
+      population_.arrive_at(free_rows(path_.part, points));
+      const Patches own(population_.rows(), dimension_, patches_each, rng_);
+      if (own.size() == 0) continue;
+      blended += weight_of(k);
+      patches_ ? patches_->blend(own, weight_of(k) / blended) : (void)patches_.emplace(own);
+      population_.thin_to(static_cast<std::size_t>(weight_of(k) / total * static_cast<double>(particles())) + 1);
+      append_row(all, population_.rows());
+    }
+    if (!patches_) return false;
+    wider_ = patches_;
+    population_.arrive_at(all);
+    return true;
+  }
 
   bool temper(const std::function<bool()>& must_stop) {
     constexpr std::size_t most_stages = 300, most_patches = 16;
@@ -141,21 +173,46 @@ class PatchworkSampler : public mcmc::OwnChains {
   std::size_t dimension_;
   Population population_;
   std::optional<Patches> patches_, wider_;
+  bool has_shelves_ = false;
   int moves_a_draw_ = 1;
   std::vector<double> as_sampled_;  // the points before they are shuffled, which would hide how slowly they mix
   std::vector<double> log_ratios_;
 };
 
+std::optional<Basins> basins_with_shelves(const SamplerRequest& request, const Unconstrained& space,
+                                          const Surface& surface) {
+  constexpr double least_share = 1e-4;
+  const Part& part = request.part;
+  if (!has_summed_labels(part) || std::ranges::none_of(part.unknowns, has_prior_quantiles)) return std::nullopt;
+  Rng rng(combine(request.seed, key_of("basins")));
+  const SearchLimits limits{.evaluations = 300, .seconds = request.settings.time_limit / 8};
+  std::optional<Basins> basins(std::in_place, part, space, surface);
+  basins->add_from(
+      find_all_modes({part, space, surface}, scattered_starts(part, space, surface, 2 * lanes, rng), limits, rng)
+          .modes);
+  if (!(basins->share_of_shelves() > least_share)) basins.reset();
+  return basins;
+}
+
 }  // namespace
+
+std::size_t most_patchwork_dimensions_of(const Part& part) {
+  return most_patchwork_dimensions + (has_summed_labels(part) ? 8 : 0);
+}
 
 SamplerClaim claim_patchwork(const SamplerRequest& request) {
   const Part& part = request.part;
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
   if (!std::ranges::all_of(part.unknowns, is_smooth)) return Refusal{};
-  const std::size_t dimension = Unconstrained(part).free.size();
-  if (dimension == 0 || dimension > most_patchwork_dimensions) return Refusal{};
+  const Unconstrained space(part);
+  const std::size_t dimension = space.free.size();
+  if (dimension == 0 || dimension > most_patchwork_dimensions_of(part)) return Refusal{};
+  const Surface surface = surface_of(space.free, space.log_density(), request.gradient_count, request.settings.threads);
+  const std::optional<Basins> basins = basins_with_shelves(request, space, surface);
+  if (!basins && dimension > most_patchwork_dimensions) return Refusal{};
   auto sampler = std::make_shared<PatchworkSampler>(request);
-  if (std::optional<std::string> failure = sampler->run()) return Refusal{std::move(*failure), {}};
+  if (std::optional<std::string> failure = sampler->run(basins ? &*basins : nullptr))
+    return Refusal{std::move(*failure), {}};
   if (const std::optional<Diagnostic> lost = find_lost_mode(request, *sampler)) return Refusal{lost->message, {}};
   return sampler;
 }

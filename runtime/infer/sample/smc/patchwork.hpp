@@ -8,7 +8,8 @@
 namespace bmod {
 
 constexpr std::size_t most_patchwork_dimensions = 12;
-constexpr double patchwork_evaluations = 300'000;  // about
+std::size_t most_patchwork_dimensions_of(const Part& part);  // more for a mixture, whose shelves need no tempering
+constexpr double patchwork_evaluations = 300'000;            // about
 
 // It claims the part only if its chains mix.
 SamplerClaim claim_patchwork(const SamplerRequest& request);

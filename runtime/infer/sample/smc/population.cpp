@@ -165,6 +165,18 @@ void Population::resample(std::span<const double> weights) {
   logs_ = std::move(logs);
 }
 
+void Population::arrive_at(std::span<const double> rows) {
+  const std::vector<double> logs = path_.evaluate(rows);
+  rows_.clear();
+  logs_.clear();
+  for (std::size_t row = 0; 2 * row < logs.size(); ++row) {
+    if (logs[2 * row] == -infinity) continue;
+    append_row(rows_, row_of(rows, width_, row));
+    append_row(logs_, row_of(logs, 2, row));
+  }
+  power_ = 1;
+}
+
 void Population::thin_to(std::size_t count) {
   std::vector<double> rows, logs;
   for (std::size_t k = 0; k < count; ++k) {

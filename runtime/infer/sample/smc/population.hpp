@@ -64,6 +64,8 @@ class Population {
   // append the log ratio of the posterior to the patches at each draw. There must be no discrete unknown.
   double move_among(Patches& patches, std::vector<double>* log_ratios = nullptr);
 
+  // Puts the particles at those of the rows that have a density, as if tempering had ended there.
+  void arrive_at(std::span<const double> rows);
   void thin_to(std::size_t count);
 
  private:

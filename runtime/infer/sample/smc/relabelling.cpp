@@ -9,21 +9,32 @@
 #include "runtime/infer/forward.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "stdlib/distributions/numerics/draws.hpp"
+#include "stdlib/distributions/rows.hpp"
 
 namespace bmod {
+namespace {
+
+std::size_t rows_in(const Unknown& unknown) {
+  return unknown.shape.size() > 1 && size_of(unknown.shape) == unknown.node.size() ? unknown.shape[0].length()
+                                                                                   : unknown.node.size();
+}
+
+}  // namespace
 
 std::optional<Relabelling> Relabelling::of(const Part& part, Rng& rng) {
   constexpr std::size_t most_components = 4, count = 4 * lanes;
   const auto is_candidate = [](const Unknown& u) {
-    return u.node.size() > 1 && u.node.size() <= most_components && u.prior.support().kind == Support::Kind::real;
+    return rows_in(u) > 1 && rows_in(u) <= most_components && u.prior.support().kind == Support::Kind::real;
   };
   const auto first = std::ranges::find_if(part.unknowns, is_candidate);
   if (first == part.unknowns.end()) return std::nullopt;
   Relabelling found;
-  found.components_ = first->node.size();
+  found.components_ = rows_in(*first);
   found.ordered_ = *first;
-  for (std::uint32_t column = 0; const Unknown& unknown : part.unknowns) {
-    if (unknown.node.size() == found.components_) found.first_columns_.push_back(column);
+  for (std::size_t column = 0; const Unknown& unknown : part.unknowns) {
+    if (&unknown == &*first) found.ordered_column_ = column;
+    if (rows_in(unknown) == found.components_)
+      found.arrays_.push_back({column, unknown.node.size() / found.components_});
     column += unknown.node.size();
   }
 
@@ -52,10 +63,19 @@ std::optional<Relabelling> Relabelling::of(const Part& part, Rng& rng) {
 }
 
 Part Relabelling::in_one_order(Part part) const {
-  const Expr& x = ordered_.node;
+  const Expr x = column(ordered_.node, ordered_.node.size() / components_, 0);
   const Expr rises = less(slice(x, 0, components_ - 1), slice(x, 1, components_ - 1));
   part.terms.push_back(term_about(ordered_, Term::Kind::factor, select(reduce(Op::min, rises), 0.0, -infinity)));
   return part;
+}
+
+void Relabelling::put_in_order(Points& points) const {
+  const std::size_t width = points.width(), stride = ordered_.node.size() / components_;
+  for (std::size_t first = 0; first < points.values.size(); first += width) {
+    Index order = consecutive(components_);
+    std::ranges::sort(order, {}, [&](std::size_t k) { return points.values[first + ordered_column_ + k * stride]; });
+    reorder(std::span(points.values).subspan(first), order);
+  }
 }
 
 void Relabelling::shuffle(Points& points, Rng& rng) const {
@@ -69,9 +89,10 @@ void Relabelling::shuffle(Points& points, Rng& rng) const {
 double Relabelling::log_copies() const { return special::lgamma(static_cast<double>(components_) + 1); }
 
 void Relabelling::reorder(std::span<double> row, const Index& order) const {
-  for (const std::size_t first : first_columns_) {
-    const std::vector<double> before(&row[first], &row[first] + components_);
-    for (std::size_t k = 0; k < components_; ++k) row[first + k] = before[order[k]];
+  for (const auto& [first, width] : arrays_) {
+    const std::vector<double> before(&row[first], &row[first] + components_ * width);
+    for (std::size_t k = 0; k < components_; ++k)
+      std::copy_n(&before[order[k] * width], width, &row[first + k * width]);
   }
 }
 

@@ -13,6 +13,7 @@ class Relabelling {
   static std::optional<Relabelling> of(const Part& part, Rng& rng);
 
   Part in_one_order(Part part) const;
+  void put_in_order(Points& points) const;
   void shuffle(Points& points, Rng& rng) const;
   double log_copies() const;
 
@@ -20,8 +21,10 @@ class Relabelling {
   void reorder(std::span<double> row, const Index& order) const;
 
   std::size_t components_ = 0;
-  Index first_columns_;  // of the arrays that have an element for each
-  Unknown ordered_;
+  std::vector<std::pair<std::size_t, std::size_t>>
+      arrays_;       // that have a row for each: the first column, and its width
+  Unknown ordered_;  // by the first number of each row
+  std::size_t ordered_column_ = 0;
 };
 
 }  // namespace bmod

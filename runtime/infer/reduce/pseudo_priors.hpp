@@ -1,0 +1,15 @@
+// A coefficient that its switch has turned off wanders over its prior. If that is vague, the switch hardly ever comes
+// on again. So an idle coefficient is kept where the data would want it (Dellaportas, Forster and Ntzoufras 2002), and
+// the one that is reported is drawn afresh. The posterior is the same.
+#pragma once
+
+#include "runtime/infer/sample/sampler.hpp"
+
+namespace bmod {
+
+Reduction add_pseudo_priors(const SamplerRequest& request);
+
+// The coefficients that have one.
+std::size_t count_pseudo_priors(const Part& part);
+
+}  // namespace bmod

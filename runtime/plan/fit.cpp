@@ -280,6 +280,7 @@ class Solver {
     const SamplerRequest asked = request(row, fit_.core);
     const double most_work = 1e9 * settings_.time_limit / 2;
     Remedies remedies(asked);
+    if (remedies.find_beforehand()) return adopt(std::move(*remedies.cure)), true;
     const SamplerClaim claim = claim_relieved_mcmc(
         asked, [&](double work) { return remedies.find_within(std::min(most_retry_cost * work, most_work)); });
     if (const auto* refusal = std::get_if<Refusal>(&claim)) {

@@ -69,14 +69,24 @@ std::optional<Cure> cure_for_neck(const SamplerRequest& request, const Noise& no
 Remedies::Remedies(const SamplerRequest& request) : request_(request) {}
 
 // Chains may drift for ever under an improper prior, and a user who has set a short run wants no long one.
+bool Remedies::are_allowed() const {
+  const Settings& settings = request_.settings;
+  return std::ranges::none_of(request_.part.unknowns, &Unknown::has_improper_prior) && !settings.warmup &&
+         settings.draws.value_or(default_draws) >= default_draws;
+}
+
+bool Remedies::find_beforehand() {
+  if (!are_allowed()) return false;
+  cure = by_patches(claim_shelves(request_));
+  has_patchwork_ = failures.empty();
+  return cure.has_value();
+}
+
 void Remedies::list() {
   constexpr double evaluations_if_easy = 30'000, evaluations_for_counts = 10'000, work_of_patches = 1e9;
   const Part& part = request_.part;
-  const Settings& settings = request_.settings;
   untried_.emplace();
-  if (std::ranges::any_of(part.unknowns, &Unknown::has_improper_prior) || settings.warmup ||
-      settings.draws.value_or(default_draws) < default_draws)
-    return;
+  if (!are_allowed()) return;
   const Unconstrained space(part);
   const double work = work_of_one_point(part, space);
   if (const std::optional<OwnEffect> own = find_own_effect(part)) {
@@ -104,9 +114,12 @@ bool Remedies::find_within(double work) {
 }
 
 std::optional<Cure> Remedies::by_patchwork() {
-  if (!has_patchwork_) return std::nullopt;
+  return has_patchwork_ ? by_patches(claim_patchwork(request_)) : std::nullopt;
+}
+
+std::optional<Cure> Remedies::by_patches(const SamplerClaim& claim) {
   const Method method = find_method("smc").value();
-  const std::shared_ptr<Sampler> sampler = sound_or_noted(method, claim_patchwork(request_));
+  const std::shared_ptr<Sampler> sampler = sound_or_noted(method, claim);
   return sampler ? std::optional(Cure{.method = method, .sampler = sampler}) : std::nullopt;
 }
 
@@ -126,7 +139,10 @@ std::optional<Cure> Remedies::by_own_integrals() {
   const SamplerRequest rest{found.reduction.rest, request_.settings, request_.seed, request_.gradient_count};
   Settings briefly = rest.settings;
   briefly.time_limit = std::min(briefly.time_limit, 1.0);  // for nested lines, which take each halving for a break
-  const auto claim = Quadrature::claim(rest.part, briefly);
+  const bool is_count = has_discrete_prior(own.effect);    // then the fault was in the Gibbs steps, not in the shape
+  // The strides of many sums leave too many little steps in a plane.
+  const bool is_rough = is_count && own.effect.node.size() >= lanes && rest.part.size() > 1;
+  const auto claim = is_rough ? Refusal{} : Quadrature::claim(rest.part, briefly);
   if (const auto* quadrature = std::get_if<std::shared_ptr<Quadrature>>(&claim)) {
     Rng rng(rest.seed);
     if (is_close(integrals, rest.part, (*quadrature)->draw(4 * lanes, rng), most_error_if_exact)) {
@@ -136,7 +152,6 @@ std::optional<Cure> Remedies::by_own_integrals() {
   }
   using Next = std::pair<std::string_view, MethodRow::Sample>;
   const Next chains{"mcmc", claim_mcmc}, patches{"smc", claim_patchwork};
-  const bool is_count = has_discrete_prior(own.effect);  // then the fault was in the Gibbs steps, not in the shape
   for (const auto& [name, sample] :
        {Next{"importance", claim_importance}, is_count ? chains : patches, is_count ? patches : chains}) {
     found.method = find_method(name).value();

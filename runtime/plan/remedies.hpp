@@ -25,6 +25,9 @@ class Remedies {
  public:
   explicit Remedies(const SamplerRequest& request);
 
+  // Whether there is a cure for a fault that can be foreseen, so that no chains need be run.
+  bool find_beforehand();
+
   // Whether there is a cure by now. `work` is counted as by the kernel.
   bool find_within(double work);
 
@@ -34,7 +37,9 @@ class Remedies {
   std::vector<Fit::Step> failures;
 
  private:
+  bool are_allowed() const;
   void list();
+  std::optional<Cure> by_patches(const SamplerClaim& claim);
   std::optional<Cure> by_patchwork();
   std::shared_ptr<Sampler> sound_or_noted(Method method, const SamplerClaim& claim);
   std::optional<Cure> by_own_integrals();

@@ -67,7 +67,10 @@ inline HWY_NOINLINE const double* log_factorial_table() {
 }
 
 HWY_INLINE Vector log_factorial(const double* table, Vector n) {
-  return hn::GatherIndex(tag, table, hn::ConvertTo(hn::RebindToSigned<decltype(tag)>(), n));
+  // Below AVX-512 a conversion to integers takes dozens of steps, and the low bits of a sum take two.
+  const hn::RebindToSigned<Tag> places;
+  return hn::GatherIndex(tag, table,
+                         hn::And(hn::BitCast(places, hn::Add(n, all(rounder))), hn::Set(places, tabled_counts - 1)));
 }
 
 struct OfPositive {

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "runtime/infer/budget.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/reduce/pseudo_priors.hpp"
 #include "runtime/infer/sample/bridge.hpp"
 #include "runtime/infer/sample/fold.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
@@ -23,12 +25,14 @@ constexpr std::size_t block_numbers = 1 << 21;         // drawn at a time, befor
 // Asks for relief once a run has taken far more gradients than an easy one, and again whenever its work has doubled.
 class Patience {
  public:
-  Patience(const std::size_t& gradient_count, Relief relief)
-      : gradient_count_(gradient_count), first_gradient_(gradient_count), relief_(std::move(relief)) {}
+  // Gibbs steps take their time beside the gradients.
+  Patience(const std::size_t& gradient_count, Relief relief, bool has_gibbs_steps)
+      : gradient_count_(gradient_count),
+        many_gradients_(gradient_count + (has_gibbs_steps ? 80'000 : 250'000)),
+        relief_(std::move(relief)) {}
 
   bool has_run_out() {
-    constexpr std::size_t many_gradients = 250'000;
-    if (!relief_ || is_relieved_ || gradient_count_ - first_gradient_ < many_gradients) return is_relieved_;
+    if (!relief_ || is_relieved_ || gradient_count_ < many_gradients_) return is_relieved_;
     const auto work = static_cast<double>(work_done() - first_work_);
     if (work < next_work_) return false;
     next_work_ = 2 * work;
@@ -37,7 +41,7 @@ class Patience {
 
  private:
   const std::size_t& gradient_count_;
-  std::size_t first_gradient_;
+  std::size_t many_gradients_;
   std::uint64_t first_work_ = work_done();
   double next_work_ = 5e8;
   Relief relief_;
@@ -69,7 +73,7 @@ class ChainSampler : public Sampler, public PartlySettled {
   void run(const Relief& relief, bool may_be_partly_settled) {
     const auto timer = budget_.start();
     may_be_partly_settled_ = may_be_partly_settled;
-    patience_.emplace(density_.gradient_count(), relief);
+    patience_.emplace(density_.gradient_count(), relief, density_.discrete_size() > 0);
     warm_up_and_draw(timer);
     while (!must_stop(timer) &&
            (cure_rough_glides(timer) || cure_divergences(timer) || cure_slow_mixing(timer) || draw_more(timer))) {
@@ -112,6 +116,11 @@ class ChainSampler : public Sampler, public PartlySettled {
   }
 
   Estimates log_evidence() override {
+    if (count_pseudo_priors(part_) > 0 && density_.discrete_size() > 0) {
+      if (auto summed =
+              log_evidence_over_switches({part_, settings_, part_.key() + settings_.seed, density_.gradient_count()}))
+        return *summed;
+    }
     if (density_.discrete_size() > 0 || density_.dimension() > most_bridged_dimensions) {
       throw Error("the evidence of {} cannot be estimated from Markov chains: {}", part_.names(),
                   density_.discrete_size() > 0 ? "discrete unknowns remain that could not be summed out"
@@ -329,6 +338,15 @@ SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, b
 }  // namespace mcmc
 
 SamplerClaim claim_mcmc(const SamplerRequest& request) { return mcmc::claim_chains(request, nullptr, true); }
+
+std::optional<Estimates> log_evidence_over_switches(const SamplerRequest& request) {
+  const Reduction summed = enumerate(request.part);
+  if (!summed.removed_any()) return std::nullopt;
+  const SamplerClaim claim =
+      claim_importance({summed.rest, request.settings, request.seed, request.gradient_count, true});
+  const auto* sampler = std::get_if<std::shared_ptr<Sampler>>(&claim);
+  return sampler != nullptr ? std::optional((*sampler)->log_evidence()) : std::nullopt;
+}
 
 SamplerClaim claim_relieved_mcmc(const SamplerRequest& request, const Relief& relief) {
   return mcmc::claim_chains(request, relief, true);

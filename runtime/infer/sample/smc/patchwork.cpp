@@ -194,13 +194,7 @@ std::optional<Basins> basins_with_shelves(const SamplerRequest& request, const U
   return basins;
 }
 
-}  // namespace
-
-std::size_t most_patchwork_dimensions_of(const Part& part) {
-  return most_patchwork_dimensions + (has_summed_labels(part) ? 8 : 0);
-}
-
-SamplerClaim claim_patchwork(const SamplerRequest& request) {
+SamplerClaim claim_by_patches(const SamplerRequest& request, bool may_temper) {
   const Part& part = request.part;
   const auto is_smooth = [](const Unknown& u) { return u.prior.has_density() && u.prior.support().is_continuous(); };
   if (!std::ranges::all_of(part.unknowns, is_smooth)) return Refusal{};
@@ -209,12 +203,24 @@ SamplerClaim claim_patchwork(const SamplerRequest& request) {
   if (dimension == 0 || dimension > most_patchwork_dimensions_of(part)) return Refusal{};
   const Surface surface = surface_of(space.free, space.log_density(), request.gradient_count, request.settings.threads);
   const std::optional<Basins> basins = basins_with_shelves(request, space, surface);
-  if (!basins && dimension > most_patchwork_dimensions) return Refusal{};
+  if (!basins && (!may_temper || dimension > most_patchwork_dimensions)) return Refusal{};
   auto sampler = std::make_shared<PatchworkSampler>(request);
   if (std::optional<std::string> failure = sampler->run(basins ? &*basins : nullptr))
     return Refusal{std::move(*failure), {}};
   if (const std::optional<Diagnostic> lost = find_lost_mode(request, *sampler)) return Refusal{lost->message, {}};
   return sampler;
+}
+
+}  // namespace
+
+std::size_t most_patchwork_dimensions_of(const Part& part) {
+  return most_patchwork_dimensions + (has_summed_labels(part) ? 8 : 0);
+}
+
+SamplerClaim claim_patchwork(const SamplerRequest& request) { return claim_by_patches(request, true); }
+
+SamplerClaim claim_shelves(const SamplerRequest& request) {
+  return has_summed_labels(request.part) ? claim_by_patches(request, false) : Refusal{};
 }
 
 }  // namespace bmod

@@ -14,4 +14,7 @@ constexpr double patchwork_evaluations = 300'000;            // about
 // It claims the part only if its chains mix.
 SamplerClaim claim_patchwork(const SamplerRequest& request);
 
+// The same, but only for a mixture with mass on shelves, which the gradient would be slow to fail on.
+SamplerClaim claim_shelves(const SamplerRequest& request);
+
 }  // namespace bmod

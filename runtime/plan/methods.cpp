@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/factors.hpp"
 #include "runtime/infer/reduce/pseudo_priors.hpp"
+#include "runtime/infer/reduce/totals.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
 #include "runtime/infer/sample/clusters/clusters.hpp"
 #include "runtime/infer/sample/latent/latent.hpp"
@@ -41,6 +42,8 @@ Reduction of_point_masses(const SamplerRequest& request) { return unmix_priors(r
 Reduction of_slabs(const SamplerRequest& request) {
   return has_unmixed_priors(request.part) ? by_conjugacy(request) : Reduction();
 }
+
+Reduction of_totals(const SamplerRequest& request) { return solve_total_for_count(request.part); }
 
 Reduction by_convolution(const SamplerRequest& request) { return convolve_sums(request.part); }
 
@@ -84,6 +87,7 @@ constexpr auto rows = std::to_array<MethodRow>({
     {.name = "enumeration", .run = of_point_masses, .serves_others = true},
     {.name = "conjugate", .run = of_slabs},
     {.name = "enumeration", .run = add_pseudo_priors, .serves_others = true},
+    {.name = "enumeration", .run = of_totals, .serves_others = true},
     {.name = "enumeration", .run = by_convolution, .serves_others = true},
     {.name = "enumeration",
      .words = "It is exact: it is a sum over the values of the discrete unknowns.",

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/base/limits.hpp"
+#include "lang/base/run.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/ode/ode.hpp"
 #include "stdlib/functions/operands.hpp"
@@ -59,25 +60,39 @@ void check_solved(const OdeProblem& problem, const Expr& solution) {
 }
 
 // The errors of many steps add up, and chaos multiplies them. So a known problem is solved ever more closely, until
-// two solutions agree. What gap is left is the error.
-Expr confirmed(OdeProblem problem, Expr solution) {
+// two solutions agree, and further while that is cheap: a state may be wanted less the level that it comes to rest at.
+// What gap is left is the error.
+Expr confirmed(OdeProblem problem, Expr solution, bool may_go_further) {
+  constexpr std::uint64_t little_work = 20'000'000;
+  constexpr double last_tolerance = 1e-12, share_of_gap = 0.1;  // the closer solve is off by less than the gap
   const double allowed = 3 * problem.relative_tolerance, floor = problem.absolute_tolerance.value_or(0);
   const std::size_t n = problem.state.size(), rows = problem.times.size();
   const Expr met = abs(concat({Expr(problem.initial->values), Expr(solution->values)}));
   const Expr sizes = tile(reduce(Op::max, transpose(met, rows + 1, n), n), rows), largest = reduce(Op::max, sizes);
   problem.is_thorough = std::ranges::any_of(solution.values(), [](double y) { return y != 0 && std::abs(y) < 1e-40; });
-  for (Expr gaps;;) {
+  const std::uint64_t work_before = work_done();
+  const double first_tolerance = problem.relative_tolerance;
+  Expr errors;
+  for (bool goes_on = true; goes_on;) {
     problem.relative_tolerance /= telling_tightening;
     const Expr closer = problem.relative_tolerance < tightest_tolerance ? Expr() : solve_ode(problem);
-    if (!closer || std::isnan(closer.values().back()))
-      return gaps ? Expr(solution->values, (solution->errors.empty() ? gaps : gaps + Expr(solution->errors))->values)
-                  : solution;
-    gaps = abs(Expr(closer->values) - Expr(solution->values));
+    if (!closer || std::isnan(closer.values().back())) break;
+    Expr gaps = abs(Expr(closer->values) - Expr(solution->values));
     // Two solutions that have parted say nothing of where the true one is.
     gaps = select(repeat_each(less(largest / 10, reduce(Op::max, gaps, rows)), n), 2 * largest, gaps);
     solution = closer;
-    if (less_equal(gaps, allowed * sizes + 3 * floor).is_all(1)) return solution;
+    const bool agree = less_equal(gaps, allowed * sizes + 3 * floor).is_all(1);
+    errors = agree ? share_of_gap * gaps : gaps;
+    goes_on = !agree || (may_go_further && problem.relative_tolerance > last_tolerance &&
+                         work_done() - work_before < little_work);
   }
+  if (!errors) {  // no closer solve came to an end, so a looser one must tell
+    problem.relative_tolerance = first_tolerance * telling_tightening;
+    const Expr gaps = abs(Expr(solve_ode(problem)->values) - Expr(solution->values));
+    errors = select(less(gaps, infinity), gaps, allowed * sizes);
+  }
+  errors = broadcast(solution->errors.empty() ? errors : errors + Expr(solution->errors), solution.size());
+  return Expr(solution->values, errors->values);
 }
 
 Value ode(const Bound& call) {
@@ -106,7 +121,7 @@ Value ode(const Bound& call) {
   solution.shape.insert(solution.shape.end(), initial.shape.begin(), initial.shape.end());
   if (!solution.data.known() || solution.data.size() == 0) return solution;
   check_solved(problem, solution.data);
-  solution.data = confirmed(problem, solution.data);
+  solution.data = confirmed(problem, solution.data, !call.has("rtol") && !call.has("atol"));
   return solution;
 }
 

@@ -79,6 +79,15 @@ Expr exponential_factor_of(const Expr& x, int depth = 2) {
   return first ? first : exponential_factor_of(x.arg(1), depth - 1);
 }
 
+// Whether nothing at this node gives one value a chance of its own.
+bool keeps_values_apart(const Part& part, const Expr& node) {
+  if (node->kind == Kind::unknown)
+    return part.find(node) != nullptr && part.find(node)->prior.support().is_continuous();
+  if (node.known()) return std::ranges::count(node.values(), 0.0) == 0;
+  return !node.range().whole && !node->custom && !node.is(Op::min) && !node.is(Op::max) && !node.is(Op::select) &&
+         node->kind != Kind::scatter_add;
+}
+
 }  // namespace
 
 Expr offset_exponent_in(const Expr& e) {
@@ -141,6 +150,39 @@ Expr is_within_error_of_solves(const Expr& e) {
   if (gaps.empty()) return {};
   const Expr all = concat(std::move(gaps));
   return reduce(Op::max, less(abs(all), abs(solves_with_errors_added(solves)(all) - all)));
+}
+
+std::optional<Diagnostic> doubt_about_rounded_ties(const std::function<Part()>& part, const Expr& e,
+                                                   const Points& points, bool is_infinite) {
+  constexpr std::size_t count = 1000, telling = 3;
+  const std::string advice = "declare the unknowns on a log or logit scale, or give them firmer priors";
+  std::vector<Expr> tests;
+  std::optional<Part> under;
+  const auto never_ties = [&](const Expr& x) {
+    if (x.known() || x.range().whole) return false;
+    if (!under) under = part();
+    return std::ranges::all_of(topological({&x, 1}),
+                               [&](const Expr& node) { return keeps_values_apart(*under, node); });
+  };
+  const auto is_at = [](const Expr& x, double limit) {
+    return less(abs(x - limit), std::numeric_limits<double>::min());
+  };
+  for (const Expr& node : topological({&e, 1})) {
+    const bool sorts = node->custom && node->custom->reads_only_order();
+    const bool compares =
+        node->kind == Kind::map && is_comparison(node->op) && !node.arg(0).known() && !node.arg(1).known();
+    if (!(sorts || compares) || !std::ranges::all_of(node->args, never_ties)) continue;
+    for (const double limit : {0, 1})
+      tests.push_back(sorts ? less(1, sum(is_at(node.arg(0), limit)))
+                            : both(is_at(node.arg(0), limit), is_at(node.arg(1), limit)));
+  }
+  if (is_infinite && never_ties(e))
+    return Diagnostic{"this is infinite only where a draw has been rounded, to 0, to 1 or beyond a double's range",
+                      advice};
+  if (tests.empty()) return std::nullopt;
+  const std::vector<double> tied = values_at(reduce(Op::max, concat(std::move(tests))), evenly_spread(points, count));
+  if (std::cmp_less(std::ranges::count(tied, 1.0), telling)) return std::nullopt;
+  return Diagnostic{"this compares numbers that some draws round alike, to 0 or to 1", advice};
 }
 
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points) {

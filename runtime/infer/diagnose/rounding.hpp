@@ -24,6 +24,11 @@ std::optional<Diagnostic> doubt_about_offset_exponentials(const Part& part,
 // whether any comparison in e, or any log of a difference, turns on less than a solve's error; or nothing if none can.
 Expr is_within_error_of_solves(const Expr& e);
 
+// Two continuous quantities never tie, unless both have rounded to the end of their range. Nor is an answer about
+// one infinite. `part` holds e's unknowns.
+std::optional<Diagnostic> doubt_about_rounded_ties(const std::function<Part()>& part, const Expr& e,
+                                                   const Points& points, bool is_infinite);
+
 // Beyond 2^53 a double has lost the last digits of a count, on which a remainder or a near tie rests.
 std::optional<Diagnostic> doubt_about_huge_counts(const Expr& e, const Points& points);
 

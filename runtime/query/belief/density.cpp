@@ -33,8 +33,8 @@ class DensityFinder {
     // A window holds few of the draws.
     const bool is_rough = is_sampled_ && purpose_ == Purpose::answer && found.error > 0.05 * found.value;
     if (is_rough && posterior_.draw_up_to(e_, 4 * default_draws)) found = from_draws(x);
-    // Some values have a mass though the quantity is not known to be discrete, as floor(x) / 2 is not.
-    if (found.value == 0) {
+    // Some values have a mass though the quantity is not known to be discrete, as floor(x) / 2 and max(x, 0) are not.
+    if (found.value == 0 || purpose_ == Purpose::answer) {
       if (const Height mass = height_of(posterior_.mean(equal(e_, x), Purpose::search)); mass.value > 1e-6) return mass;
     }
     const double allowed =

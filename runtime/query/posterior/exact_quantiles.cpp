@@ -82,8 +82,9 @@ Posterior Posterior::for_many_quantiles(const Expr& e, double count) const {
   const Expr quantity = resolved(e);
   const auto trial = [&](double level) { return exact_quantiles(quantity, std::array{level}, Purpose::search); };
   if (!trial(0.5)) return changed;  // which also lays the rule
-  const WorkBudget budget(share_of_time * settings_.time_limit / count);
+  const WorkBudget budget(2 * share_of_time * settings_.time_limit / count);
   trial(0.1);
+  trial(0.999);  // a tail may need a slower rule
   changed.is_in_haste_ = budget.is_spent();
   if (changed.is_in_haste_) inference_->planner->remark("So many integrals would take too long, so draws are used.");
   return changed;

@@ -35,14 +35,18 @@ constexpr double least_unit = 0x1p-500;  // whose square is still in range
 Expr finite_or_zero(const Expr& known) { return select(less(abs(known), infinity), known, 0.0); }
 
 // Bounds on unknowns, or on sums of them. Chains could not weigh the pieces of a region that has several.
-bool is_convex(const Expr& event) {
-  const std::vector<Expr> unknowns = unknowns_in(event);
-  AffineReader reader(unknowns);
-  return std::ranges::all_of(conjuncts(event, true), [&](const Expr& test) {
-    if (box_of(test)) return true;
-    const bool compares = test.is(Op::less) || test.is(Op::less_equal);
-    const std::optional<Affine> gap = compares ? reader.read(test.arg(0) - test.arg(1)) : std::nullopt;
-    return gap && gap->coefficients.known();
+bool is_convex(const Expr& test) {
+  if (box_of(test)) return true;
+  const bool compares = test.is(Op::less) || test.is(Op::less_equal);
+  const std::optional<Affine> gap =
+      compares ? AffineReader(unknowns_in(test)).read(test.arg(0) - test.arg(1)) : std::nullopt;
+  return gap && gap->coefficients.known();
+}
+
+bool reads_only(const Model& model, const Expr& test, bool (Support::*is_of_kind)() const) {
+  return std::ranges::all_of(model.positions_in({&test, 1}), [&](std::size_t position) {
+    const Dist& prior = model.unknowns()[position].prior;
+    return prior.has_density() && (prior.support().*is_of_kind)();
   });
 }
 
@@ -80,15 +84,18 @@ Posterior::Posterior(Inference& inference, std::span<const Expr> roots, const Vi
 
 bool Posterior::has_rare_bounds(const Expr& given, std::span<const Expr> roots) const {
   constexpr double least_exact = 1e-200, least_drawn = 0.005;
-  if (is_stand_in() || given_.known() || !is_convex(given)) return false;
-  const std::vector<Unknown>& unknowns = inference_->model.unknowns();
-  for (const std::size_t position : inference_->model.positions_in({&given, 1})) {
-    if (!unknowns[position].prior.has_density() || !unknowns[position].prior.support().is_continuous()) return false;
+  if (is_stand_in() || given_.known()) return false;
+  bool has_counts = false;
+  for (const Expr& test : conjuncts(given, true)) {
+    const bool is_of_counts = reads_only(inference_->model, test, &Support::is_discrete);
+    if (!is_of_counts && !(reads_only(inference_->model, test, &Support::is_continuous) && is_convex(test)))
+      return false;
+    has_counts = has_counts || is_of_counts;
   }
   const std::optional<Expr> exact = exact_mean(given_, Purpose::search);
-  if (!exact) return chance_of_condition() < least_drawn;
+  if (!exact) return !has_counts && chance_of_condition() < least_drawn;
   if (!(exact->value() > std::max(least_exact, 1e3 * errors_of(*exact).value()))) return true;
-  return exact->value() < least_drawn &&
+  return !has_counts && exact->value() < least_drawn &&
          std::ranges::any_of(roots, [&](const Expr& root) { return needs_draws(root); });
 }
 

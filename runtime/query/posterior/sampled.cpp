@@ -226,6 +226,11 @@ Expr Posterior::sampled(const Expr& e, const Expr& weight, const Statistic& stat
   inference_->planner->remark(fmt::format("The answer is estimated from {} draws.", findings.diagnostics.draws));
   if (std::isfinite(findings.diagnostics.ess)) inference_->provenance.merge({.diagnostics = findings.diagnostics});
   if (doubt && !is_hopeless) cast_doubt(*inference_, *doubt);
+  if (purpose == Purpose::answer) {
+    const bool is_infinite = std::ranges::any_of(findings.values, [](double x) { return std::isinf(x); });
+    if (const auto tied = doubt_about_rounded_ties([&] { return part_under(all); }, all, draws->points(), is_infinite))
+      cast_doubt(*inference_, *tied);
+  }
   return Expr(std::move(findings.values), std::move(findings.errors));
 }
 

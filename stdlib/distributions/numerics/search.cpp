@@ -7,12 +7,31 @@
 #include "lang/numeric/integral.hpp"
 #include "lang/numeric/minimise.hpp"
 #include "lang/numeric/root.hpp"
+#include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/formulas.hpp"
+#include "stdlib/distributions/rows.hpp"
 
 namespace bmod {
 namespace {
 
 std::vector<double> numbers_of(const Expr& e) { return {e.values().begin(), e.values().end()}; }
+
+// Between parts of a mixture that lie far apart, the cdf is q but for rounding if the lower parts weigh just q. What
+// they leave above x is then set against what the others have below it.
+Expr excess_in_valley(const Dist& dist, const Expr& x, const Expr& q, const Expr& plain) {
+  if (!dist.is(FamilyId::mixture) || !dist.support().is_continuous()) return plain;
+  Expr passed = 0.0, below = -infinity, above = -infinity;
+  for (std::size_t k = 0; k < dist.parts.size(); ++k) {
+    const Dist part = with_count(dist.parts[k], x.size());
+    const Expr weight = column(dist.args[0].value, dist.parts.size(), k), lower = part.log_cdf(x),
+               upper = part.log_sf(x);
+    const Expr is_passed = less(upper, lower);
+    passed = passed + is_passed * weight;
+    below = logaddexp(below, select(is_passed, -infinity, log(weight) + lower));
+    above = logaddexp(above, select(is_passed, log(weight) + upper, -infinity));
+  }
+  return select(less(abs(passed - q), 1e-15), select(less(below, above), -1.0, 1.0), plain);
+}
 
 // Judges each q by the tail that it lies in, which keeps its digits.
 std::vector<double> search_tail(const Dist& dist, const Expr& q, Tail tail) {
@@ -32,7 +51,8 @@ std::vector<double> search_tail(const Dist& dist, const Expr& q, Tail tail) {
     poll_interrupt();
     std::ranges::transform(searches, x.begin(), &RootSearch::point);
     if (std::ranges::all_of(searches, &RootSearch::done)) return x;
-    const Expr excess = tail == Tail::lower ? dist.log_cdf(Expr(x)) - target : target - dist.log_sf(Expr(x));
+    const Expr plain = tail == Tail::lower ? dist.log_cdf(Expr(x)) - target : target - dist.log_sf(Expr(x));
+    const Expr excess = less(abs(plain), 1e-9).is_all(0) ? plain : excess_in_valley(dist, Expr(x), q, plain);
     for (std::size_t i = 0; i < x.size(); ++i) {
       std::isnan(excess.value(i)) ? searches[i].take(not_a_number)
                                   : searches[i].take_side(excess.value(i) >= -slack.value(i));

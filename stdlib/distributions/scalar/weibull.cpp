@@ -32,8 +32,11 @@ struct Weibull {
   Expr quantile(const Expr& q) const { return scale * pow(-log1p(-q), 1 / shape); }
   Moments moments() const {
     const Expr log_first = lgamma(1 + 1 / shape), mean = scale * exp(log_first);
-    return {mean, square(mean) * expm1(lgamma(1 + 2 / shape) - 2 * log_first),
-            scale * pow(max(1 - 1 / shape, 0), 1 / shape)};
+    // Under a large shape the two logs cancel, and their series does not.
+    constexpr double zeta_2 = std::numbers::pi * std::numbers::pi / 6, zeta_3 = 1.2020569031595942;
+    const Expr log_ratio =
+        select(less(shape, 1e4), lgamma(1 + 2 / shape) - 2 * log_first, (zeta_2 - 2 * zeta_3 / shape) / square(shape));
+    return {mean, square(mean) * expm1(log_ratio), scale * pow(max(1 - 1 / shape, 0), 1 / shape)};
   }
   Spread spread() const { return {log(scale) + log_gamma_mean(1.0) / shape, sqrt(log_gamma_variance(1.0)) / shape}; }
   static double draw(Rng& rng, double shape, double scale) { return scale * std::pow(rng.exponential(), 1 / shape); }

@@ -14,8 +14,8 @@ constexpr int most_layers = 12;
 struct Monotone {
   Key key = 0;
   bool is_rising = true;
-  std::optional<std::pair<double, double>> limits;  // at -inf and inf, if it levels off
-  double offset = 0, slope = not_a_number;          // if it is a straight line
+  std::vector<std::pair<double, double>> limits;  // where it levels off: the argument, and the value
+  double offset = 0, slope = not_a_number;        // if it is a straight line
 };
 
 struct Layer {
@@ -24,33 +24,64 @@ struct Layer {
 };
 
 Layer levelling(const Expr& x, double first, double last) {
-  return {{x->special ? key_of(x->special->name) : static_cast<Key>(x->op), true, std::pair(first, last)}, x.arg(0)};
+  return {
+      {x->special ? key_of(x->special->name) : static_cast<Key>(x->op), true, {{-infinity, first}, {infinity, last}}},
+      x.arg(0)};
+}
+
+Layer exponential(const Expr& exponent) {
+  return {{static_cast<Key>(Op::exp), true, {{-infinity, 0}, {infinity, infinity}}}, exponent};
 }
 
 Layer straight(double offset, double slope, const Expr& inner) {
   return {{combine(std::bit_cast<Key>(offset), std::bit_cast<Key>(slope)), slope > 0, {}, offset, slope}, inner};
 }
 
+// Only a high power takes ordinary numbers to 0.
+std::optional<Layer> raised(const Expr& base, double power) {
+  if (base.range().low < 0) return std::nullopt;
+  Layer layer{{combine(key_of("power"), std::bit_cast<Key>(power)), power > 0}, base};
+  if (power > 2) layer.function.limits = {{0, 0}};
+  return layer;
+}
+
+// Of a product of exponentials, chances and positive numbers.
+Expr log_of_factors(const Expr& x, int depth) {
+  if (x.known()) return x.range().low > 0 ? log(x) : Expr();
+  if (x.is(Op::exp)) return x.arg(0);
+  if (x.is(Op::inv_logit)) return -softplus(-x.arg(0));
+  if (x.is(Op::subtract) && x.arg(0).is_all(1) && x.arg(1).is(Op::inv_logit)) return -softplus(x.arg(1).arg(0));
+  const bool multiplies = x.is(Op::multiply) || x.is(Op::divide);
+  const Expr first =
+      depth > 0 && (multiplies || x->kind == Kind::gather) ? log_of_factors(x.arg(0), depth - 1) : Expr();
+  if (!first || !multiplies) return first ? gather(broadcast(first, x.arg(0).size()), x->index) : first;
+  const Expr second = log_of_factors(x.arg(1), depth - 1);
+  return second ? map(x.is(Op::multiply) ? Op::add : Op::subtract, {first, second}) : second;
+}
+
 std::optional<Layer> outer_layer(const Expr& x, int depth);
 
-std::optional<Layer> layer_beside_number(const Expr& x, int depth) {
+std::optional<Layer> layer_beside_number(const Expr& x) {
   const bool is_number_first = x.arg(0).known();
   const Expr &number = x.arg(is_number_first ? 0 : 1), &inner = x.arg(is_number_first ? 1 : 0);
   if (!number.known() || number.size() != 1 || !std::isnormal(number.value())) return std::nullopt;
   const double c = number.value();
-  if (x.is(Op::add)) return straight(c, 1, inner);
-  if (x.is(Op::subtract)) return is_number_first ? straight(c, -1, inner) : straight(-c, 1, inner);
-  if (x.is(Op::divide) && is_number_first) {
-    if (inner.range().low < 0) return std::nullopt;
-    return Layer{{combine(key_of("over"), number.key()), c < 0}, inner};
+  switch (x->op) {
+    case Op::add: return straight(c, 1, inner);
+    case Op::subtract: return is_number_first ? straight(c, -1, inner) : straight(-c, 1, inner);
+    case Op::multiply: return straight(0, c, inner);
+    case Op::divide:
+      if (!is_number_first) return straight(0, 1 / c, inner);
+      return inner.range().low < 0 ? std::nullopt
+                                   : std::optional(Layer{{combine(key_of("over"), number.key()), c < 0}, inner});
+    case Op::power:
+      if (!is_number_first) return raised(inner, c);
+      return c > 0 && c != 1
+                 ? std::optional(Layer{
+                       {combine(key_of("base"), number.key()), c > 1, {{c > 1 ? -infinity : infinity, 0}}}, inner})
+                 : std::nullopt;
+    default: return std::nullopt;
   }
-  if (!x.is(Op::multiply) && !x.is(Op::divide)) return std::nullopt;
-  const double slope = x.is(Op::multiply) ? c : 1 / c;
-  // A multiple of an exponential is one too.
-  std::optional<Layer> below = slope > 0 ? outer_layer(inner, depth - 1) : std::nullopt;
-  if (below && below->function.key == static_cast<Key>(Op::exp))
-    return Layer{below->function, below->inner + std::log(slope)};
-  return straight(0, slope, inner);
 }
 
 // A function that all of x's arguments go through may as well come after x, which only chooses among them.
@@ -78,22 +109,27 @@ std::optional<Layer> outer_layer(const Expr& x, int depth) {
   if (x->kind != Kind::map && x->kind != Kind::reduce) return std::nullopt;
   if (x->op == Op::min || x->op == Op::max || x.is(Op::select)) return layer_of_choice(x, depth);
   if (x->kind == Kind::reduce) return std::nullopt;
+  const bool is_product = x.is(Op::multiply) || x.is(Op::divide);
+  if (const Expr logs = is_product ? log_of_factors(x, 4) : Expr()) return exponential(logs);
   switch (x->op) {
+    case Op::sqrt: return raised(x.arg(0), 0.5);
+    case Op::square: return raised(x.arg(0), 2);
+    case Op::exp: return exponential(x.arg(0));
     case Op::negate: return straight(0, -1, x.arg(0));
-    case Op::exp:
     case Op::softplus: return levelling(x, 0, infinity);
     case Op::expm1: return levelling(x, -1, infinity);
     case Op::inv_logit: return levelling(x, 0, 1);
     case Op::tanh: return levelling(x, -1, 1);
-    default: return arity(x->op) == 2 ? layer_beside_number(x, depth) : std::nullopt;
+    default: return arity(x->op) == 2 ? layer_beside_number(x) : std::nullopt;
   }
 }
 
 // What goes into the function to give this number, where that is exact.
 std::optional<Expr> before(const Monotone& function, const Expr& number) {
   const double y = number.value();
-  if (function.limits && (y == function.limits->first || y == function.limits->second))
-    return y == function.limits->first ? -infinity : infinity;
+  for (const auto& [argument, value] : function.limits) {
+    if (y == value) return argument;
+  }
   const double x = (y - function.offset) / function.slope;
   return std::isfinite(x) && function.offset + function.slope * x == y ? std::optional<Expr>(x) : std::nullopt;
 }
@@ -110,9 +146,36 @@ Expr compared_beneath(Op comparison, Expr a, Expr b) {
     if (!left || !right || left->function.key != right->function.key) break;
     std::tie(a, b) =
         left->function.is_rising ? std::tie(left->inner, right->inner) : std::tie(right->inner, left->inner);
-    if (left->function.limits) found = map(comparison, {a, b});
+    if (!left->function.limits.empty()) found = map(comparison, {a, b});
   }
   return found;
+}
+
+// The known numbers that x may be, as a capped amount may be its cap.
+void add_caps(const Expr& x, int depth, std::vector<double>& caps) {
+  if (x.known() && x.size() == 1) caps.push_back(x.value());
+  if (depth == 0 || !(x.is(Op::min) || x.is(Op::max) || x.is(Op::select))) return;
+  for (const Expr& arg : std::span(x->args).last(2)) add_caps(arg, depth - 1, caps);
+}
+
+// 1 - 0.7 is not 0.3 to a double, but 1 - min(x, 0.7) is 0.3 wherever x is capped.
+Expr compared_at_cap(Op comparison, Expr x, double number, bool is_on_left) {
+  double slack = 0;
+  for (int depth = most_layers; depth > 0; --depth) {
+    const bool may_be_line = x->kind == Kind::map && !x.is(Op::min) && !x.is(Op::max) && !x.is(Op::select);
+    const std::optional<Layer> line = may_be_line ? outer_layer(x, 1) : std::nullopt;
+    if (!line || std::isnan(line->function.slope)) break;
+    const auto& [key, is_rising, limits, offset, slope] = line->function;
+    slack = (slack + 4e-16 * (std::abs(number) + std::abs(offset))) / std::abs(slope);
+    number = (number - offset) / slope;
+    is_on_left = is_on_left == is_rising;
+    x = line->inner;
+  }
+  std::vector<double> caps;
+  if (slack > 0) add_caps(x, most_layers, caps);
+  const auto cap = std::ranges::find_if(caps, [&](double c) { return std::abs(c - number) <= slack; });
+  if (cap == caps.end()) return {};
+  return is_on_left ? map(comparison, {x, *cap}) : map(comparison, {*cap, x});
 }
 
 // The two things that `x` compares with one another, when it is compared with `number`.
@@ -127,6 +190,8 @@ Expr compared_before_rounding(Op comparison, const Expr& a, const Expr& b) {
   Expr found = compared_beneath(comparison, a, b);
   if (!found && compares_its_parts(a, b)) found = compared_beneath(comparison, a.arg(0), a.arg(1));
   if (!found && compares_its_parts(b, a)) found = compared_beneath(comparison, b.arg(1), b.arg(0));
+  if (!found && b.known() && b.size() == 1) found = compared_at_cap(comparison, a, b.value(), true);
+  if (!found && a.known() && a.size() == 1) found = compared_at_cap(comparison, b, a.value(), false);
   return found;
 }
 
@@ -136,7 +201,7 @@ Expr order_before_rounding(const Expr& x) {
   for (int depth = most_layers; const std::optional<Layer> layer = outer_layer(inner, depth); --depth) {
     inner = broadcast(layer->inner, x.size());
     is_rising = is_rising == layer->function.is_rising;
-    if (layer->function.limits) found = is_rising ? inner : -inner;
+    if (!layer->function.limits.empty()) found = is_rising ? inner : -inner;
   }
   return found;
 }

@@ -7,7 +7,8 @@
 namespace bmod {
 
 // The same comparison, if both sides go through the same such functions, or one side is the limit of the other. It
-// reads `a - b > 0` and `a / b > 1` as `a > b`. Otherwise nothing.
+// reads `a - b > 0` and `a / b > 1` as `a > b`. A number that only rounding keeps from a cap, as 0.3 in
+// `1 - min(x, 0.7) > 0.3`, is that cap. Otherwise nothing.
 Expr compared_before_rounding(Op comparison, const Expr& a, const Expr& b);
 
 // Numbers that are in the order of x's elements.

@@ -149,6 +149,13 @@ bool divides_by_unknown(const Expr& x, int depth = 2) {
   return depth > 0 && passes_on_scale(x) && std::ranges::any_of(x->args, does);
 }
 
+// Of the base, by a power that is huge or may be.
+bool magnifies_rounding(const Expr& base, const Expr& power) {
+  const bool is_huge =
+      power.known() && power.range().low > 1e6 && !base.known() && !base.range().whole && base.range().low >= 0;
+  return is_huge || divides_by_unknown(power);
+}
+
 // What rounding takes from e^x - 1 or log(1 + x) shows once that is divided by a small x.
 Expr with_small_digits(const Expr& x, int depth = 3) {
   for (std::size_t k = 0; k < 2 && x.is(Op::subtract); ++k) {
@@ -170,7 +177,7 @@ Expr map_without_overflow(Op op, std::vector<Expr> args) {
   for (std::size_t k = 0; k < 2 && op == Op::multiply; ++k) {
     if (divides_by_unknown(args[k])) args[1 - k] = with_small_digits(args[1 - k]);
   }
-  if (const Expr small = op == Op::power && divides_by_unknown(args[1]) ? beside_one(args[0]) : Expr())
+  if (const Expr small = op == Op::power && magnifies_rounding(args[0], args[1]) ? beside_one(args[0]) : Expr())
     safe = exp(times_or_zero(args[1], log1p(small)));
   if (op == Op::log) safe = log_of_exponentials(args[0]);
   const bool is_root = op == Op::sqrt || (op == Op::power && !args[1].range().whole);

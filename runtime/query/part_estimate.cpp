@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/reduce/totals.hpp"
 #include "runtime/infer/sample/latent/marginal_maximum.hpp"
 #include "runtime/model/waves.hpp"
 #include "runtime/plan/events.hpp"
@@ -24,6 +25,9 @@ Reduction without(Part part, const std::vector<Expr>& unwanted) {
     if (unwanted_set.contains(unknown.node) && is_seen_through_events(part, unknown))
       part = with_window_summed(std::move(part), unknown);
   }
+  const auto is_unwanted = [&](const auto& definition) { return unwanted_set.contains(definition.first); };
+  if (Reduction solved = solve_total_for_count(part); solved.removed_any() && is_unwanted(solved.definitions[0]))
+    part = std::move(solved.rest);
   std::vector<Refusal> refusals;
   for (const bool by_conjugacy : {false, true, false}) {
     if (std::ranges::none_of(part.unknowns, [&](const Unknown& u) { return unwanted_set.contains(u.node); })) break;
@@ -64,9 +68,9 @@ void refuse_reshaped_priors(const Part& part, const UnknownSet& integrated) {
     const UnknownSet read(unknowns_in(term.value));
     for (const Unknown& unknown : part.unknowns) {
       if (!integrated.contains(unknown.node) || !read.contains(unknown.node) || unknown.prior.is_improper()) continue;
-      throw Error("`{}` cannot be integrated out of the likelihood, since a factor changes its prior", unknown.name)
-          .hint("`map` takes the prior as it stands; or give `{}` its whole prior with `~`", unknown.name)
-          .at(term.span);
+      throw Error("`{}` cannot be integrated out of the likelihood, since the factor on line {} changes its prior",
+                  unknown.name, term.span.line())
+          .hint("`map` takes the prior as it stands; or give `{}` its whole prior with `~`", unknown.name);
     }
   }
 }

@@ -11,12 +11,12 @@
 namespace bmod::regression {
 namespace {
 
-// The links of a chance centre the prior on even odds.
+// The links of a chance centre the prior on even odds. A plain square would give every fit a mirror image.
 constexpr std::array links{
     Link{"identity", "eta", [](double mean) { return mean; }},
     Link{"log", "exp(eta)", [](double mean) { return std::log(mean); }},
     Link{"inverse", "1 / eta", [](double mean) { return 1 / mean; }},
-    Link{"sqrt", "eta^2", [](double mean) { return std::sqrt(mean); }},
+    Link{"sqrt", "eta * abs(eta)", [](double mean) { return std::sqrt(mean); }},
     Link{"logit", "inv_logit(eta)", [](double /*mean*/) { return 0.0; }},
     Link{"probit", "inv_probit(eta)", [](double /*mean*/) { return 0.0; }},
     Link{"cloglog", "-expm1(-exp(eta))", [](double /*mean*/) { return 0.0; }},

@@ -16,9 +16,14 @@ namespace {
 constexpr std::size_t prior_places = 16;
 constexpr double least_share = 0.002;
 
+struct Probe {
+  double unmet_share = 0;
+  bool has_level_ground = false;
+};
+
 // The mass far from the draws of one number, over the mass among them, less what the draws show of it. From draws in
 // the middle of its range, it moves to the quantiles of its prior while the others stay.
-double unmet_share(const Dist& prior, std::size_t column, const Points& draws, Program& log_density) {
+Probe probe(const Dist& prior, std::size_t column, const Points& draws, Program& log_density) {
   constexpr std::size_t first_look = 4;
   const std::size_t stride = draws.count / least_draws_for_shelves | 1;  // odd, so that all chains have a turn
   constexpr double hopeless = 1e-12;
@@ -37,11 +42,12 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
   const Expr quantiles = prior.quantile(Expr(std::move(levels)));
   std::vector<double> places = quantiles ? quantiles->values : std::vector<double>();
   std::erase_if(places, is_near);
-  if (places.empty() || !(high > low)) return 0;
+  if (places.empty() || !(high > low)) return {};
   const Expr log_priors = prior.take(Index(places.size())).log_density(Expr(places));
 
   double total = 0, on_level_ground = 0;
   std::size_t starts = 0;
+  bool has_level_ground = false;
   for (std::size_t row = 0; row < draws.count; row += stride) {
     const std::span<const double> start = row_of(draws.values, width, row);
     if (start[column] < low || start[column] > high) continue;
@@ -57,13 +63,14 @@ double unmet_share(const Dist& prior, std::size_t column, const Points& draws, P
       const double share = 0.4 * std::exp(log_ratio) / (high - low) / prior_places;
       total += share;
       const bool has_neighbour = k > 0 && (places[k - 1] < low) == (places[k] < low);
-      if (has_neighbour && std::abs(heights[k] - log_priors.value(k - 1) - heights[0] - log_ratio) < 1)
-        on_level_ground += share;
+      if (!has_neighbour || !(std::abs(heights[k] - log_priors.value(k - 1) - heights[0] - log_ratio) < 1)) continue;
+      on_level_ground += share;
+      has_level_ground = true;
     }
-    if (++starts == first_look && on_level_ground < hopeless) return 0;
+    if (++starts == first_look && on_level_ground < hopeless) return {0, has_level_ground};
   }
   const double met = 1 - static_cast<double>(std::ranges::count_if(sorted, is_near)) / static_cast<double>(draws.count);
-  return total / static_cast<double>(starts) * (1 - met) - 2 * met;
+  return {total / static_cast<double>(starts) * (1 - met) - 2 * met, has_level_ground};
 }
 
 Diagnostic missed_shelf(const Unknown& unknown, std::size_t element) {
@@ -81,7 +88,6 @@ std::optional<Diagnostic> doubt_about_far_shelves(const Part& part, const Points
   const Surface surface = surface_of(space.free, space.log_density(), gradient_count, 1);
   Basins basins(part, space, surface);
   const std::vector<double> starts = free_rows(part, evenly_spread(points, lanes));
-  if (!basins.may_have_shelves(row_of(starts, surface.dimension, 0))) return std::nullopt;
   basins.add_from(find_modes(surface, starts, {.evaluations = 300}));
   constexpr double most_error = 8;  // of Laplace's estimate, with copies of a peak uncounted
   const double due = basins.share_of_shelves();
@@ -100,14 +106,16 @@ std::optional<Diagnostic> doubt_about_shelves(const Part& part, const std::funct
   const Points points = draws();
   if (points.count == 0) return std::nullopt;
   Program log_density(points.nodes, std::array{part.log_prior() + part.log_likelihood()});
+  bool has_level_ground = false;
   for (std::size_t first = 0; const Unknown& unknown : part.unknowns) {
     for (std::uint32_t i = 0; i < unknown.node.size() && has_prior_quantiles(unknown); ++i) {
-      if (unmet_share(unknown.prior.take({i}), first + i, points, log_density) > least_share)
-        return missed_shelf(unknown, i);
+      const Probe found = probe(unknown.prior.take({i}), first + i, points, log_density);
+      if (found.unmet_share > least_share) return missed_shelf(unknown, i);
+      has_level_ground = has_level_ground || found.has_level_ground;
     }
     first += unknown.node.size();
   }
-  return doubt_about_far_shelves(part, points);
+  return has_level_ground ? doubt_about_far_shelves(part, points) : std::nullopt;
 }
 
 }  // namespace bmod

@@ -81,8 +81,6 @@ std::vector<std::vector<double>> Basins::ways_out(std::span<const double> point)
   return ways;
 }
 
-bool Basins::may_have_shelves(std::span<const double> point) { return !ways_out(point).empty(); }
-
 std::optional<Basins::Basin> Basins::shelf_at(std::vector<double> point) {
   const std::vector<double> logs = log_likelihoods_round(point);
   Basin shelf{.others = consecutive(point.size())};

@@ -17,8 +17,6 @@ class Basins {
   // The part has only continuous unknowns. All three must outlive this.
   Basins(const Part& part, const Unconstrained& space, const Surface& surface);
 
-  // Whether some number can go so far from the point that the likelihood no longer sees it.
-  bool may_have_shelves(std::span<const double> point);
   void add_from(std::span<const Mode> peaks);
 
   std::size_t size() const { return basins_.size(); }

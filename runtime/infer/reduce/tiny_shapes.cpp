@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
 #include "lang/graph/monotone.hpp"
 #include "lang/graph/overflow.hpp"
@@ -16,9 +17,16 @@ namespace {
 // Above these, under one draw in 1e7 underflows, or is rounded to 1.
 constexpr double underflowing_shape = 0.025, rounding_shape = 0.45;
 
-bool is_below(const Dist& prior, std::string_view shape, double least) {
-  const Expr value = prior.parameter(shape);
-  return value.known() && value.range().low < least;
+// For each element, or for all alike.
+Expr has_tiny_shape(const Dist& prior) {
+  const auto is_below = [&](std::string_view shape, double least) {
+    const Expr value = prior.parameter(shape);
+    return value.known() ? less(value, least) : 0.0;
+  };
+  if (prior.is(FamilyId::gamma) || prior.is(FamilyId::inverse_gamma)) return is_below("shape", underflowing_shape);
+  if (prior.is(FamilyId::beta)) return either(is_below("alpha", underflowing_shape), is_below("beta", rounding_shape));
+  const Expr shares = prior.is(FamilyId::dirichlet) ? is_below("alpha", underflowing_shape) : 0.0;
+  return shares.is_all(0) ? 0.0 : every_row(shares, prior.width, prior.count);
 }
 
 InLogs with_prior(const Unknown& unknown, Dist prior, const std::function<Expr(const Expr&)>& value) {
@@ -35,10 +43,10 @@ Expr complement_of(const Expr& p) {
   return logit ? inv_logit(-logit) : Expr();
 }
 
-bool reads_small_digits(const Expr& node) {
-  if (node->custom) return node->custom->reads_only_order();
-  return node->kind == Kind::map &&
-         (is_comparison(node->op) || node.is(Op::log) || node.is(Op::log1p) || node.is(Op::divide));
+// It takes two to tie.
+std::optional<double> tiny_numbers_that_spoil(const Expr& node) {
+  if (node->custom ? node->custom->reads_only_order() : node->kind == Kind::map && is_comparison(node->op)) return 2;
+  return node.is(Op::log) || node.is(Op::log1p) || node.is(Op::divide) ? std::optional(1.0) : std::nullopt;
 }
 
 Expr sharpened(const Expr& node, std::vector<Expr> args) {
@@ -55,36 +63,38 @@ Expr sharpened(const Expr& node, std::vector<Expr> args) {
 std::optional<InLogs> in_logs(const Unknown& unknown) {
   const Dist& prior = unknown.prior;
   const std::size_t size = prior.size();
-  if (prior.is(FamilyId::gamma) && is_below(prior, "shape", underflowing_shape)) {
+  if (has_tiny_shape(prior).is_all(0)) return std::nullopt;
+  if (prior.is(FamilyId::gamma)) {
     return with_prior(unknown, make_log_gamma(prior.parameter("shape"), size),
                       [&](const Expr& z) { return exp(z - log(prior.parameter("rate"))); });
   }
-  if (prior.is(FamilyId::inverse_gamma) && is_below(prior, "shape", underflowing_shape)) {
+  if (prior.is(FamilyId::inverse_gamma)) {
     return with_prior(unknown, make_log_gamma(prior.parameter("shape"), size),
                       [&](const Expr& z) { return exp(log(prior.parameter("scale")) - z); });
   }
-  if (prior.is(FamilyId::beta) &&
-      (is_below(prior, "alpha", underflowing_shape) || is_below(prior, "beta", rounding_shape))) {
+  if (prior.is(FamilyId::beta)) {
     return with_prior(unknown, make_logit_beta(prior.parameter("alpha"), prior.parameter("beta"), size), inv_logit);
   }
-  if (prior.is(FamilyId::dirichlet) && is_below(prior, "alpha", underflowing_shape)) {
-    const Expr shapes = every_row(prior.parameter("alpha"), prior.width, prior.count);
-    return with_prior(unknown, make_log_gamma(shapes, size),
-                      [&](const Expr& z) { return exp(z - along_rows(logsumexp(z, prior.count), prior.width)); });
-  }
-  return std::nullopt;
+  const Expr shapes = every_row(prior.parameter("alpha"), prior.width, prior.count);
+  return with_prior(unknown, make_log_gamma(shapes, size),
+                    [&](const Expr& z) { return exp(z - along_rows(logsumexp(z, prior.count), prior.width)); });
 }
 
 bool needs_logs(std::span<const Unknown> unknowns, std::span<const Expr> asked) {
   Substitution by_logs;
+  std::vector<const Unknown*> tiny;
   for (const Unknown& unknown : unknowns) {
-    if (const auto wider = asked.empty() ? std::nullopt : in_logs(unknown)) by_logs.set(unknown.node, wider->value);
+    if (const auto wider = asked.empty() ? std::nullopt : in_logs(unknown))
+      by_logs.set(tiny.emplace_back(&unknown)->node, wider->value);
   }
-  if (by_logs.empty()) return false;
-  return std::ranges::any_of(topological(asked), [&](const Expr& node) {
-    if (!reads_small_digits(node)) return false;
-    const Expr plain = by_logs(node);
-    return plain.key() != node.key() && read_through_logs(plain).key() != plain.key();
+  return !tiny.empty() && std::ranges::any_of(topological(asked), [&](const Expr& node) {
+    const std::optional<double> least = tiny_numbers_that_spoil(node);
+    double count = 0;
+    for (const Unknown* unknown : least ? tiny : decltype(tiny)()) {
+      const Expr is_tiny = has_tiny_shape(unknown->prior);
+      for (const std::size_t i : elements_used({&node, 1}, unknown->node)) count += is_tiny.value(i);
+    }
+    return least && count >= *least && read_through_logs(by_logs(node)).key() != by_logs(node).key();
   });
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/infer/reduce/totals.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lang/graph/affine.hpp"
 #include "lang/graph/math.hpp"
@@ -23,6 +24,24 @@ Expr solved_from(const Expr& gap, const Unknown& count) {
   return value.range().whole ? value : Expr();
 }
 
+// The other count can then be summed however its prior moves, since the total bounds it.
+void bound_by_total(Part& part, const Expr& solved, Range range) {
+  constexpr double most_values = 2000;
+  const Expr other = unknowns_in(solved)[0];
+  Unknown& count = part.unknowns[part.find(other) - part.unknowns.data()];
+  const std::optional<Affine> line = AffineReader({&other, 1}).read(solved);
+  if (!line || line->rows.size() != 1 || !line->coefficients.known() ||
+      (count.prior.known() && count.prior.is_normalised()))
+    return;
+  const Range own = count.prior.support().range(),
+              left = ((Expr(std::vector{range.low, range.high}) - line->offset) / line->coefficients).range();
+  const double low = std::max(own.low, std::ceil(left.low)), high = std::min(own.high, std::floor(left.high));
+  if (!(low <= high && high - low < most_values)) return;
+  part.terms.push_back(term_about(count, Term::Kind::prior_factor, count.prior.log_density(other)));
+  count.prior = make_flat({Support::Kind::integer, low, high}, 1);
+  count.has_prior_in_terms = true;
+}
+
 }  // namespace
 
 Reduction solve_total_for_count(const Part& part) {
@@ -37,14 +56,18 @@ Reduction solve_total_for_count(const Part& part) {
     const Unknown& last = *part.find(std::ranges::max(counts, {}, [&](const Expr& node) { return part.find(node); }));
     const Expr value = solved_from(total.value.arg(0) - total.value.arg(1), last);
     if (!value) continue;
+    // What else reads the count is spared the values that it cannot take.
+    const Range range = last.prior.support().range();
+    const Expr within = min(max(value, range.low), range.high);
     Reduction reduction{part};
     Term& term = reduction.rest.terms[&total - part.terms.data()];
     term.kind = Term::Kind::factor;
-    term.value = last.prior.log_density(value);
+    term.value = select(equal(value, within), last.prior.log_density(within), -infinity);
     reduction.rest.unknowns.erase(reduction.rest.unknowns.begin() + (&last - part.unknowns.data()));
-    const Substitution solved(last.node, value);
+    const Substitution solved(last.node, within);
     reduction.rest = reduction.rest.rewritten(std::cref(solved));
-    reduction.definitions.emplace_back(last.node, value);
+    if (counts.size() == 2) bound_by_total(reduction.rest, value, range);
+    reduction.definitions.emplace_back(last.node, within);
     reduction.working.emplace_back(
         [name = last.name] { return std::vector{fmt::format("`{}` is what the others leave of the total", name)}; });
     return reduction;

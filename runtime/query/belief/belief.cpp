@@ -10,6 +10,7 @@
 #include "lang/graph/elements.hpp"
 #include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/overflow.hpp"
 #include "runtime/query/belief/directions.hpp"
 #include "runtime/query/belief/point_masses.hpp"
 #include "runtime/query/belief/possible_values.hpp"
@@ -204,12 +205,14 @@ Expr Belief::slack_at(const Expr& x) const {
 
 Expr Belief::is_at(const Expr& values, const Expr& x) const {
   const Expr slack = slack_at(x);
-  return slack ? both(less_equal(x - slack, values), less_equal(values, x + slack)) : equal(values, x);
+  return slack ? both(less_equal(x - slack, values), less_equal(values, x + slack))
+               : map_without_overflow(Op::equal, {values, x});
 }
 
 Expr Belief::cdf(const Expr& x, Purpose purpose) const {
   const Expr slack = slack_at(x);
-  return posterior.mean(less_equal(quantity.data, slack ? x + slack : x), purpose);
+  return posterior.mean(
+      slack ? less_equal(quantity.data, x + slack) : map_without_overflow(Op::less_equal, {quantity.data, x}), purpose);
 }
 
 std::optional<Summary::Masses> Belief::masses(std::size_t most_values, bool may_omit_rare) const {

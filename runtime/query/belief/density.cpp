@@ -5,6 +5,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/overflow.hpp"
 #include "runtime/query/belief/belief.hpp"
 
 namespace bmod {
@@ -28,15 +29,14 @@ class DensityFinder {
 
   Height at(double x) const {
     if (std::isnan(x)) return {x, 0};
-    if (std::isinf(x) || x < e_.range().low || x > e_.range().high) return {0, 0};
+    if (std::isinf(x)) return {0, 0};
+    if (x < e_.range().low || x > e_.range().high)
+      return mass_at(x).value_or(Height{0, 0});  // rounding may put a cap there
     Height found = is_sampled_ ? from_draws(x) : from_limits(x);
     // A window holds few of the draws.
     const bool is_rough = is_sampled_ && purpose_ == Purpose::answer && found.error > 0.05 * found.value;
     if (is_rough && posterior_.draw_up_to(e_, 4 * default_draws)) found = from_draws(x);
-    // Some values have a mass though the quantity is not known to be discrete, as floor(x) / 2 and max(x, 0) are not.
-    if (found.value == 0 || purpose_ == Purpose::answer) {
-      if (const Height mass = height_of(posterior_.mean(equal(e_, x), Purpose::search)); mass.value > 1e-6) return mass;
-    }
+    if (const auto mass = found.value == 0 || purpose_ == Purpose::answer ? mass_at(x) : std::nullopt) return *mass;
     const double allowed =
         is_sampled_ ? std::max(0.25 * found.value, 0.05 / spread_) : 1e-3 * found.value + 1e-7 / spread_;
     if (!(found.error <= allowed) && purpose_ == Purpose::answer) {
@@ -49,6 +49,12 @@ class DensityFinder {
   }
 
  private:
+  // Some values have one though the quantity is not known to be discrete, as floor(x) / 2 and max(x, 0) are not.
+  std::optional<Height> mass_at(double x) const {
+    const Height mass = height_of(posterior_.mean(map_without_overflow(Op::equal, {e_, x}), Purpose::search));
+    return mass.value > 1e-6 ? std::optional(mass) : std::nullopt;
+  }
+
   // The mean density between x and x + reach, leaving out any mass at x itself.
   Height beside(double x, double reach, Purpose purpose = Purpose::search) const {
     poll_interrupt();

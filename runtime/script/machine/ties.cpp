@@ -1,6 +1,7 @@
 #include "runtime/script/machine/ties.hpp"
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/monotone.hpp"
 
 namespace bmod {
 namespace {
@@ -24,10 +25,16 @@ Expr size_of_terms(const Expr& e) {
   return size > 0 && size < infinity ? size : 0;
 }
 
+bool are_ordered_by_counts(std::span<const Expr> sides) {
+  const bool have_one_size = sides[0].size() == sides[1].size() || sides[0].size() == 1 || sides[1].size() == 1;
+  const Expr beneath = have_one_size ? compared_before_rounding(Op::less, sides[0], sides[1]) : Expr();
+  return beneath && beneath.is(Op::less) && beneath.arg(0).range().whole && beneath.arg(1).range().whole;
+}
+
 bool may_round_off_a_tie(std::span<const Expr> sides, const Context& context) {
   if (sides[0].known() && sides[1].known())
     return context.calls.drawing != nullptr && !(sides[0].range().whole && sides[1].range().whole);
-  if (std::ranges::all_of(sides, is_bare)) return false;
+  if (std::ranges::all_of(sides, is_bare) || are_ordered_by_counts(sides)) return false;
   const Model& model = context.inference.model;
   const std::vector<std::size_t> unknowns = model.positions_in(sides);
   const auto has_ties = [&](std::size_t u) {

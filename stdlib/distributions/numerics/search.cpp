@@ -19,7 +19,7 @@ std::vector<double> numbers_of(const Expr& e) { return {e.values().begin(), e.va
 // Between parts of a mixture that lie far apart, the cdf is q but for rounding if the lower parts weigh just q. What
 // they leave above x is then set against what the others have below it.
 Expr excess_in_valley(const Dist& dist, const Expr& x, const Expr& q, const Expr& plain) {
-  if (!dist.is(FamilyId::mixture) || !dist.support().is_continuous()) return plain;
+  if (!dist.is(FamilyId::mixture)) return plain;
   Expr passed = 0.0, below = -infinity, above = -infinity;
   for (std::size_t k = 0; k < dist.parts.size(); ++k) {
     const Dist part = with_count(dist.parts[k], x.size());
@@ -30,7 +30,7 @@ Expr excess_in_valley(const Dist& dist, const Expr& x, const Expr& q, const Expr
     below = logaddexp(below, select(is_passed, -infinity, log(weight) + lower));
     above = logaddexp(above, select(is_passed, log(weight) + upper, -infinity));
   }
-  return select(less(abs(passed - q), 1e-15), select(less(below, above), -1.0, 1.0), plain);
+  return select(less(abs(passed - q), 1e-15), select(less(below, above - 1e-13), -1.0, 1.0), plain);
 }
 
 // Judges each q by the tail that it lies in, which keeps its digits.

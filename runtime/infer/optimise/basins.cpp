@@ -66,15 +66,18 @@ std::vector<double> Basins::log_likelihoods_round(std::span<const double> point)
 }
 
 // The numbers of one part all leave the same likelihood, so one of them stands for all.
-std::vector<std::vector<double>> Basins::ways_out(std::span<const double> point) {
+std::vector<std::vector<double>> Basins::ways_out(const Basin& from) {
+  const std::vector<double>& point = from.point;
   const std::vector<double> logs = log_likelihoods_round(point);
-  std::vector<double> met{logs.back()};
+  std::vector<double> met;
   std::vector<std::vector<double>> ways;
   for (std::size_t k = 0; k + 1 < logs.size(); k += 2) {
     const auto is_met = [&](double other) { return is_level_with(other, logs[k]); };
     if (!is_level_with(logs[k], logs[k + 1]) || std::ranges::any_of(met, is_met)) continue;
     const Number& number = numbers_[k / 4];
-    if (!std::isfinite(number.places[k % 4])) continue;
+    // A peak may lie on the very brink of a shelf, so only a number that is idle there has nowhere new to go.
+    const bool stays = std::ranges::count(from.idle, &number, &Idle::number) > 0 && is_level_with(logs[k], logs.back());
+    if (stays || !std::isfinite(number.places[k % 4])) continue;
     met.push_back(logs[k]);
     ways.emplace_back(point.begin(), point.end())[number.coordinate] = number.places[k % 4];
   }
@@ -110,10 +113,10 @@ std::optional<Basins::Basin> Basins::shelf_at(std::vector<double> point) {
 void Basins::add_from(std::span<const Mode> peaks) {
   constexpr std::size_t most_peaks = 12;
   const double depth = negligible_depth(surface_.dimension);
-  std::vector<std::vector<double>> starts;
+  std::vector<Basin> starts;
   for (const Mode& peak : peaks.first(std::min(peaks.size(), most_peaks))) {
     if (peak.log_density < peaks[0].log_density - depth) continue;
-    starts.push_back(peak.point);
+    starts.push_back({peak.point});
     if (!peak.factor.empty())
       basins_.push_back(
           {peak.point, {}, consecutive(peak.point.size()), {peak.point, peak.factor}, laplace_log_mass(peak)});
@@ -128,7 +131,7 @@ void Basins::add_from(std::span<const Mode> peaks) {
         return other.others == shelf->others && other.shape.squared_distance(shelf->shape.centre) < 1;
       };
       if (!shelf || shelf->log_mass < top() - 30 || std::ranges::any_of(basins_, is_same)) continue;
-      starts.push_back(shelf->point);
+      starts.push_back(*shelf);
       basins_.push_back(std::move(*shelf));
     }
   }

@@ -47,7 +47,7 @@ class Basins {
   };
 
   std::vector<double> log_likelihoods_round(std::span<const double> point);
-  std::vector<std::vector<double>> ways_out(std::span<const double> point);
+  std::vector<std::vector<double>> ways_out(const Basin& from);
   std::optional<Basin> shelf_at(std::vector<double> point);
   const Basin& heaviest_shelf() const;
 

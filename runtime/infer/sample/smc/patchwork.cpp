@@ -88,16 +88,26 @@ class PatchworkSampler : public mcmc::OwnChains {
  private:
   std::size_t particles() const { return std::max<std::size_t>(1024, 256 * dimension_); }
 
-  // Tempering would keep to the broadest of them.
+  // Tempering would keep to the broadest of them. While it is cheap it has a say too, since it finds the ground
+  // between.
   bool start_in(const Basins& basins) {
     constexpr std::size_t patches_each = 3;
     constexpr double negligible = 1e-6, least_weight = 0.1;
-    std::vector<double> all;
-    double total = 0, blended = 0;
+    constexpr double seconds_of_tempering = 1.5, tempered_weight = 1;
+    const WorkBudget brief(seconds_of_tempering);
+    const bool is_tempered = population_.size() > 0 && temper([&] { return brief.is_spent(); });
+    if (!is_tempered) patches_.reset();
+    double total = is_tempered ? tempered_weight : 0, blended = total;
     const auto weight_of = [&](std::size_t k) {
       return basins.share(k) < negligible ? 0 : basins.share(k) + least_weight;
     };
     for (std::size_t k = 0; k < basins.size(); ++k) total += weight_of(k);
+    std::vector<double> all;
+    const auto keep = [&](double weight) {
+      population_.thin_to(static_cast<std::size_t>(weight / total * static_cast<double>(particles())) + 1);
+      append_row(all, population_.rows());
+    };
+    if (is_tempered) keep(tempered_weight);
     for (std::size_t k = 0; k < basins.size(); ++k) {
       if (weight_of(k) == 0) continue;
       Points points = constrained_points(path_.part, path_.space, basins.draw(k, particles() / 2, rng_));
@@ -107,8 +117,7 @@ class PatchworkSampler : public mcmc::OwnChains {
       if (own.size() == 0) continue;
       blended += weight_of(k);
       patches_ ? patches_->blend(own, weight_of(k) / blended) : (void)patches_.emplace(own);
-      population_.thin_to(static_cast<std::size_t>(weight_of(k) / total * static_cast<double>(particles())) + 1);
-      append_row(all, population_.rows());
+      keep(weight_of(k));
     }
     if (!patches_) return false;
     wider_ = patches_;

@@ -7,6 +7,7 @@
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/factors.hpp"
+#include "runtime/infer/reduce/gates.hpp"
 #include "runtime/infer/reduce/pseudo_priors.hpp"
 #include "runtime/infer/reduce/totals.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
@@ -25,7 +26,12 @@ Reduction of_counts(const SamplerRequest& request) {
   return request.settings.method && !request.forced ? Reduction() : absorb_counts(request.part);
 }
 
+// Switches whose coefficients cannot be integrated out wait until those have their pseudo-priors.
 Reduction of_labels(const SamplerRequest& request) {
+  const auto is_normal = [](const Term& term) {
+    return term.kind != Term::Kind::observation || term.dist.traits().is_gaussian;
+  };
+  if (!std::ranges::all_of(request.part.terms, is_normal) && !gates_of(request.part).empty()) return {};
   Reduction reduction = sum_out_labels(request.part);
   reduction.refusals.clear();  // what stays gets its turn below
   return reduction;
@@ -50,7 +56,9 @@ Reduction by_convolution(const SamplerRequest& request) { return convolve_sums(r
 // Gibbs steps visit the settings of many switches sooner than a table of them all is summed at every point.
 Reduction by_elimination(const SamplerRequest& request) {
   constexpr std::size_t most_switches = 6;
-  return count_pseudo_priors(request.part) > most_switches ? Reduction() : enumerate(request.part);
+  std::size_t count = 0;
+  for (const Unknown& unknown : request.part.unknowns) count += has_discrete_prior(unknown) ? unknown.node.size() : 0;
+  return count > most_switches && has_pseudo_priors(request.part) ? Reduction() : enumerate(request.part);
 }
 
 Claim<std::shared_ptr<Quadrature>> claim_quadrature(const SamplerRequest& request) {

@@ -44,9 +44,10 @@ Basins::Basins(const Part& part, const Unconstrained& space, const Surface& surf
     const Unknown& owner = part.unknowns[k];
     for (std::uint32_t i = 0; i < owner.node.size() && has_prior_quantiles(owner); ++i) {
       Number number{&owner, i, space.offsets[k] + i, {.node = Expr::unknown(0, 1), .prior = owner.prior.take({i})}};
-      const Expr places = coordinates_at(number.alone, {0.12, 0.03, 0.88, 0.97});
+      const Expr places = coordinates_at(number.alone, {0.12, 0.03, 0.88, 0.97, 0.5});
       if (!places) continue;
-      std::ranges::copy(places.values(), number.places.begin());
+      std::ranges::copy(places.values().first(4), number.places.begin());
+      number.middle = places.value(4);
       numbers_.push_back(std::move(number));
     }
   }
@@ -65,8 +66,8 @@ std::vector<double> Basins::log_likelihoods_round(std::span<const double> point)
   return log_likelihood_.evaluate(rows, rows.size() / point.size());
 }
 
-// The numbers of one part all leave the same likelihood, so one of them stands for all.
-std::vector<std::vector<double>> Basins::ways_out(const Basin& from) {
+// A number may go out, or come back in. The numbers of one part all leave the same likelihood, so one stands for all.
+std::vector<std::vector<double>> Basins::ways_from(const Basin& from) {
   const std::vector<double>& point = from.point;
   const std::vector<double> logs = log_likelihoods_round(point);
   std::vector<double> met;
@@ -81,10 +82,11 @@ std::vector<std::vector<double>> Basins::ways_out(const Basin& from) {
     met.push_back(logs[k]);
     ways.emplace_back(point.begin(), point.end())[number.coordinate] = number.places[k % 4];
   }
+  for (const Idle& idle : from.idle) ways.emplace_back(point)[idle.number->coordinate] = idle.number->middle;
   return ways;
 }
 
-std::optional<Basins::Basin> Basins::shelf_at(std::vector<double> point) {
+std::optional<Basins::Basin> Basins::basin_at(std::vector<double> point) {
   const std::vector<double> logs = log_likelihoods_round(point);
   Basin shelf{.others = consecutive(point.size())};
   for (std::size_t k = 0; k < numbers_.size(); ++k) {
@@ -97,7 +99,7 @@ std::optional<Basins::Basin> Basins::shelf_at(std::vector<double> point) {
     shelf.log_mass -= (number.alone.prior.log_density(at.value) + at.log_jacobian).value() +
                       (idle.sides[0] && idle.sides[1] ? 0 : std::numbers::ln2);
   }
-  if (shelf.idle.empty() || shelf.others.empty()) return std::nullopt;
+  if (shelf.others.empty()) return std::nullopt;
   const Section section(surface_, point, shelf.others);
   const Surface rest = section.surface();
   std::vector<Mode> tops = find_modes(rest, section.narrowed(point), {.evaluations = 300});
@@ -125,8 +127,8 @@ void Basins::add_from(std::span<const Mode> peaks) {
     return basins_.empty() ? -infinity : std::ranges::max(basins_, {}, &Basin::log_mass).log_mass;
   };
   for (std::size_t next = 0; next < starts.size() && basins_.size() < most_basins; ++next) {
-    for (std::vector<double>& way : ways_out(starts[next])) {
-      std::optional<Basin> shelf = shelf_at(std::move(way));
+    for (std::vector<double>& way : ways_from(starts[next])) {
+      std::optional<Basin> shelf = basin_at(std::move(way));
       const auto is_same = [&](const Basin& other) {
         return other.others == shelf->others && other.shape.squared_distance(shelf->shape.centre) < 1;
       };

@@ -33,6 +33,7 @@ class Basins {
     std::size_t element, coordinate;
     Unknown alone;
     std::array<double, 4> places;  // of its coordinate: two far below the median of its prior, and two far above
+    double middle = 0;
   };
   struct Idle {
     const Number* number;
@@ -47,8 +48,8 @@ class Basins {
   };
 
   std::vector<double> log_likelihoods_round(std::span<const double> point);
-  std::vector<std::vector<double>> ways_out(const Basin& from);
-  std::optional<Basin> shelf_at(std::vector<double> point);
+  std::vector<std::vector<double>> ways_from(const Basin& from);
+  std::optional<Basin> basin_at(std::vector<double> point);
   const Basin& heaviest_shelf() const;
 
   const Surface& surface_;

@@ -1,6 +1,7 @@
 #include "runtime/infer/reduce/gates.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "lang/graph/math.hpp"
 #include "runtime/infer/owners.hpp"
@@ -9,6 +10,8 @@ namespace bmod {
 namespace {
 
 struct GateReading : Gate {
+  std::size_t none() const { return toggle->node.size(); }
+
   bool is_zero_when_off(const Expr& x, int depth = 4) const {
     const std::vector<Expr> read = unknowns_in(x);
     if (read.size() == 1 && read[0].key() == toggle->node.key())
@@ -17,13 +20,21 @@ struct GateReading : Gate {
     return depth > 0 && (x.is(Op::multiply) || x->kind == Kind::gather) && std::ranges::any_of(x->args, is);
   }
 
-  bool shuts(const Expr& gate, const Expr& gated, std::size_t size) const {
+  bool shuts(const Expr& gate, const Expr& gated, std::size_t size) {
     if (depends_on(gate, slab->node) || !is_zero_when_off(gate)) return false;
-    const std::optional<Index> switches = owners(broadcast(gate, size), toggle->node);
-    return switches && switches == owners(broadcast(gated, size), slab->node);
+    const auto by = owners(broadcast(gate, size), toggle->node), of = owners(broadcast(gated, size), slab->node);
+    if (!by || !of) return false;
+    Index found = switches;
+    for (std::size_t i = 0; i < size; ++i) {
+      if ((*of)[i] == found.size()) continue;
+      const std::size_t before = std::exchange(found[(*of)[i]], (*by)[i]);
+      if ((*by)[i] == none() || (before != none() && before != (*by)[i])) return false;
+    }
+    switches = std::move(found);
+    return true;
   }
 
-  bool is_shut_at(const Expr& node) const {
+  bool is_shut_at(const Expr& node) {
     const std::size_t n = node.size();
     if (node.is(Op::multiply)) return shuts(node.arg(0), node.arg(1), n) || shuts(node.arg(1), node.arg(0), n);
     if (!node.is(Op::select)) return false;
@@ -32,11 +43,12 @@ struct GateReading : Gate {
                : shuts(node.arg(0), node.arg(1), n);
   }
 
-  bool holds_in(std::span<const Expr> roots) const {
+  bool holds_in(std::span<const Expr> roots) {
+    switches.assign(slab->node.size(), none());
     const KeySet above = dependent_nodes(roots, UnknownSet(slab->node));
     const auto is_open = [&](const Expr& node) { return above.contains(node.key()) && !is_shut_at(node); };
-    return !above.empty() && std::ranges::none_of(topological(roots, is_open),
-                                                  [&](const Expr& e) { return e.key() == slab->node.key(); });
+    const bool is_read = std::ranges::count(topological(roots, is_open), slab->node.key(), &Expr::key) > 0;
+    return !is_read && std::ranges::count(switches, none()) == 0;
   }
 };
 
@@ -57,11 +69,10 @@ std::vector<Gate> gates_of(const Part& part) {
     if (values.size() != 2 || toggle.prior.width != 1) return {};
     const std::size_t before = gates.size();
     for (const Unknown& slab : part.unknowns) {
-      if (slab.node.size() != toggle.node.size() || !may_be_slab(slab) ||
-          std::ranges::count(gates, &slab, &Gate::slab) > 0)
-        continue;
-      for (const Gate gate : {Gate{&toggle, &slab, values[0], values[1]}, Gate{&toggle, &slab, values[1], values[0]}}) {
-        if (!GateReading{gate}.holds_in(roots)) continue;
+      if (!may_be_slab(slab) || std::ranges::count(gates, &slab, &Gate::slab) > 0) continue;
+      for (const std::size_t off : {0, 1}) {
+        GateReading gate{{&toggle, &slab, values[off], values[1 - off]}};
+        if (!gate.holds_in(roots)) continue;
         gates.push_back(gate);
         break;
       }

@@ -5,10 +5,11 @@
 
 namespace bmod {
 
-// Element i of the slab has no say where element i of the switch is off. Both are unknowns of the part.
+// An element of the slab has no say while its element of the switch is off. Both are unknowns of the part.
 struct Gate {
   const Unknown *toggle, *slab;
   double off, on;
+  Index switches;  // for each element of the slab
 };
 
 // Nothing unless every discrete unknown is such a switch.

@@ -92,7 +92,7 @@ Reduction add_pseudo_priors(const SamplerRequest& request) {
   const std::size_t d = fit->centre.size();
   const Unknown noise = make_noise(first, d);
   std::vector<Expr> are_off;
-  for (const Gate& gate : gates) are_off.push_back(equal(gate.toggle->node, gate.off));
+  for (const Gate& gate : gates) are_off.push_back(gather(equal(gate.toggle->node, gate.off), gate.switches));
   const Expr root = cholesky(fit->covariance, d);
   const Projection projection = projected(*fit, fit->centre + matmul(root, noise.node, {d, d, 1}), concat(are_off));
 
@@ -124,10 +124,6 @@ Reduction add_pseudo_priors(const SamplerRequest& request) {
   return reduction;
 }
 
-std::size_t count_pseudo_priors(const Part& part) {
-  std::size_t count = 0;
-  for (const Term& term : part.terms) count += term.name == pseudo_prior_name ? term.value.size() : 0;
-  return count;
-}
+bool has_pseudo_priors(const Part& part) { return std::ranges::count(part.terms, pseudo_prior_name, &Term::name) > 0; }
 
 }  // namespace bmod

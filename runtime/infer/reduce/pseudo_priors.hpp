@@ -10,7 +10,6 @@ namespace bmod {
 
 Reduction add_pseudo_priors(const SamplerRequest& request);
 
-// The coefficients that have one.
-std::size_t count_pseudo_priors(const Part& part);
+bool has_pseudo_priors(const Part& part);
 
 }  // namespace bmod

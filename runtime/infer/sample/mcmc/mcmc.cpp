@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "runtime/infer/budget.hpp"
-#include "runtime/infer/reduce/enumeration.hpp"
-#include "runtime/infer/reduce/pseudo_priors.hpp"
 #include "runtime/infer/sample/bridge.hpp"
 #include "runtime/infer/sample/fold.hpp"
 #include "runtime/infer/sample/mcmc/convergence.hpp"
@@ -116,11 +114,6 @@ class ChainSampler : public Sampler, public PartlySettled {
   }
 
   Estimates log_evidence() override {
-    if (count_pseudo_priors(part_) > 0 && density_.discrete_size() > 0) {
-      if (auto summed =
-              log_evidence_over_switches({part_, settings_, part_.key() + settings_.seed, density_.gradient_count()}))
-        return *summed;
-    }
     if (density_.discrete_size() > 0 || density_.dimension() > most_bridged_dimensions) {
       throw Error("the evidence of {} cannot be estimated from Markov chains: {}", part_.names(),
                   density_.discrete_size() > 0 ? "discrete unknowns remain that could not be summed out"
@@ -338,15 +331,6 @@ SamplerClaim claim_chains(const SamplerRequest& request, const Relief& relief, b
 }  // namespace mcmc
 
 SamplerClaim claim_mcmc(const SamplerRequest& request) { return mcmc::claim_chains(request, nullptr, true); }
-
-std::optional<Estimates> log_evidence_over_switches(const SamplerRequest& request) {
-  const Reduction summed = enumerate(request.part);
-  if (!summed.removed_any()) return std::nullopt;
-  const SamplerClaim claim =
-      claim_importance({summed.rest, request.settings, request.seed, request.gradient_count, true});
-  const auto* sampler = std::get_if<std::shared_ptr<Sampler>>(&claim);
-  return sampler != nullptr ? std::optional((*sampler)->log_evidence()) : std::nullopt;
-}
 
 SamplerClaim claim_relieved_mcmc(const SamplerRequest& request, const Relief& relief) {
   return mcmc::claim_chains(request, relief, true);

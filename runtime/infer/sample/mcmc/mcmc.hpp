@@ -11,9 +11,6 @@ using Relief = std::function<bool(double work)>;
 
 SamplerClaim claim_relieved_mcmc(const SamplerRequest& request, const Relief& relief);
 
-// Switches that take Gibbs steps may yet be few enough to sum over, at a cost that only the evidence bears.
-std::optional<Estimates> log_evidence_over_switches(const SamplerRequest& request);
-
 // Chains may disagree about what no data could settle, such as labels or a rotation, and agree on all that the data
 // see. That spoils only the answers on which they disagree too.
 class PartlySettled {

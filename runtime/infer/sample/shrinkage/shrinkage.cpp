@@ -6,8 +6,8 @@
 #include "lang/base/interrupt.hpp"
 #include "runtime/infer/ellipse.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
-#include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/infer/sample/mcmc/own_chains.hpp"
 #include "runtime/infer/sample/shrinkage/column_sweep.hpp"
 
@@ -209,9 +209,12 @@ class ShrinkageSampler : public mcmc::OwnChains {
   Estimates log_evidence() override {
     const SamplerClaim other = claim_mcmc({part_, settings_, seed_, gradient_count_});
     if (const auto* sampler = std::get_if<std::shared_ptr<Sampler>>(&other)) return (*sampler)->log_evidence();
+    // A few switches can be summed over, at a cost that only this question bears.
     if (const Reduction unmixed = unmix_priors(part_); unmixed.removed_any()) {
-      const Part switches = collapse_conjugate(unmixed.rest).rest;
-      if (auto summed = log_evidence_over_switches({switches, settings_, seed_, gradient_count_})) return *summed;
+      const Reduction summed = enumerate(collapse_conjugate(unmixed.rest).rest);
+      const SamplerClaim few =
+          summed.removed_any() ? claim_importance({summed.rest, settings_, seed_, gradient_count_, true}) : Refusal{};
+      if (const auto* sampler = std::get_if<std::shared_ptr<Sampler>>(&few)) return (*sampler)->log_evidence();
     }
     throw Error("the evidence of {} cannot be estimated from Markov chains: there are point masses", part_.names())
         .hint("compare the models by `loo`, or by the chances that coefficients are 0");

@@ -1,4 +1,4 @@
-#include "runtime/infer/reduce/pseudo_priors.hpp"
+#include "runtime/infer/sample/pseudo_priors.hpp"
 
 #include <algorithm>
 #include <cmath>

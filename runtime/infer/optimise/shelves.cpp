@@ -1,4 +1,4 @@
-#include "runtime/infer/diagnose/shelves.hpp"
+#include "runtime/infer/optimise/shelves.hpp"
 
 #include <algorithm>
 #include <cmath>

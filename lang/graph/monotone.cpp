@@ -45,6 +45,14 @@ std::optional<Layer> raised(const Expr& base, double power) {
   return layer;
 }
 
+bool chooses(const Expr& x) { return x.is(Op::min) || x.is(Op::max) || x.is(Op::select); }
+
+// Then some value may have a chance of its own, and ties with it count.
+bool may_be_capped(const Expr& x, int depth = 5) {
+  const auto may = [&](const Expr& arg) { return may_be_capped(arg, depth - 1); };
+  return chooses(x) || (depth > 0 && x->kind != Kind::concat && std::ranges::any_of(x->args, may));
+}
+
 // Of a product of exponentials, chances and positive numbers.
 Expr log_of_factors(const Expr& x, int depth) {
   if (x.known()) return x.range().low > 0 ? log(x) : Expr();
@@ -110,7 +118,7 @@ std::optional<Layer> outer_layer(const Expr& x, int depth) {
   if (x->op == Op::min || x->op == Op::max || x.is(Op::select)) return layer_of_choice(x, depth);
   if (x->kind == Kind::reduce) return std::nullopt;
   const bool is_product = x.is(Op::multiply) || x.is(Op::divide);
-  if (const Expr logs = is_product ? log_of_factors(x, 4) : Expr()) return exponential(logs);
+  if (const Expr logs = is_product ? log_of_factors(x, 4) : Expr(); logs && !may_be_capped(x)) return exponential(logs);
   switch (x->op) {
     case Op::sqrt: return raised(x.arg(0), 0.5);
     case Op::square: return raised(x.arg(0), 2);
@@ -154,7 +162,7 @@ Expr compared_beneath(Op comparison, Expr a, Expr b) {
 // The known numbers that x may be, as a capped amount may be its cap.
 void add_caps(const Expr& x, int depth, std::vector<double>& caps) {
   if (x.known() && x.size() == 1) caps.push_back(x.value());
-  if (depth == 0 || !(x.is(Op::min) || x.is(Op::max) || x.is(Op::select))) return;
+  if (depth == 0 || !chooses(x)) return;
   for (const Expr& arg : std::span(x->args).last(2)) add_caps(arg, depth - 1, caps);
 }
 
@@ -162,7 +170,7 @@ void add_caps(const Expr& x, int depth, std::vector<double>& caps) {
 Expr compared_at_cap(Op comparison, Expr x, double number, bool is_on_left) {
   double slack = 0;
   for (int depth = most_layers; depth > 0; --depth) {
-    const bool may_be_line = x->kind == Kind::map && !x.is(Op::min) && !x.is(Op::max) && !x.is(Op::select);
+    const bool may_be_line = x->kind == Kind::map && !chooses(x);
     const std::optional<Layer> line = may_be_line ? outer_layer(x, 1) : std::nullopt;
     if (!line || std::isnan(line->function.slope)) break;
     const auto& [key, is_rising, limits, offset, slope] = line->function;
@@ -172,7 +180,7 @@ Expr compared_at_cap(Op comparison, Expr x, double number, bool is_on_left) {
     x = line->inner;
   }
   std::vector<double> caps;
-  if (slack > 0) add_caps(x, most_layers, caps);
+  if (slack > 0 && std::isfinite(slack)) add_caps(x, most_layers, caps);
   const auto cap = std::ranges::find_if(caps, [&](double c) { return std::abs(c - number) <= slack; });
   if (cap == caps.end()) return {};
   return is_on_left ? map(comparison, {x, *cap}) : map(comparison, {*cap, x});
@@ -181,7 +189,7 @@ Expr compared_at_cap(Op comparison, Expr x, double number, bool is_on_left) {
 // The two things that `x` compares with one another, when it is compared with `number`.
 bool compares_its_parts(const Expr& x, const Expr& number) {
   return (x.is(Op::subtract) && number.is_all(0)) ||
-         (x.is(Op::divide) && number.is_all(1) && x.arg(1).range().low >= 0);
+         (x.is(Op::divide) && number.is_all(1) && x.arg(1).range().low >= 0 && !may_be_capped(x.arg(1)));
 }
 
 }  // namespace

@@ -30,8 +30,9 @@ Expr excess_in_valley(const Dist& dist, const Expr& x, const Expr& q, const Expr
     below = logaddexp(below, select(is_passed, -infinity, log(weight) + lower));
     above = logaddexp(above, select(is_passed, log(weight) + upper, -infinity));
   }
+  const double slack = dist.support().is_continuous() ? 0 : 1e-13;
   return select(both(less(abs(plain), 1e-9), less(abs(passed - q), 1e-15)),
-                select(less(below, above - 1e-13), -1.0, 1.0), plain);
+                select(less(below, above - slack), -1.0, 1.0), plain);
 }
 
 // Judges each q by the tail that it lies in, which keeps its digits.

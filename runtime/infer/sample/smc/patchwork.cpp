@@ -93,8 +93,8 @@ class PatchworkSampler : public mcmc::OwnChains {
   bool start_in(const Basins& basins) {
     constexpr std::size_t patches_each = 3;
     constexpr double negligible = 1e-6, least_weight = 0.1;
-    constexpr double seconds_of_tempering = 1.5, tempered_weight = 1;
-    const WorkBudget brief(seconds_of_tempering);
+    constexpr double tempered_weight = 1;
+    const WorkBudget brief(std::min(1.5, settings_.time_limit / 8));
     const bool is_tempered = population_.size() > 0 && temper([&] { return brief.is_spent(); });
     if (!is_tempered) patches_.reset();
     double total = is_tempered ? tempered_weight : 0, blended = total;

@@ -174,6 +174,16 @@ Expr in_whole_multiples(const Expr& e) {
   return is_rounded(d) ? multiples(e, d) : e;
 }
 
+Expr with_exact_zeros(const Expr& e) {
+  const Expr& inner = e.is(Op::abs) || e.is(Op::square) ? e.arg(0) : e;
+  if (!inner.is(Op::add) && !inner.is(Op::subtract)) return e;
+  const auto is_leaf = [](const Expr& arg) { return arg.known() || arg->kind == Kind::unknown; };
+  const Denominator d = std::ranges::all_of(inner->args, is_leaf) ? 0 : DenominatorSearch().of(e);
+  if (!is_rounded(d)) return e;
+  const auto scale = static_cast<double>(d);
+  return e.range().low * scale < 0.5 && e.range().high * scale > -0.5 ? multiples(e, d) / scale : e;
+}
+
 Expr in_exact_fractions(Op op, std::span<const Expr> args) {
   const Expr& x = args[0];
   if (op == Op::floor || op == Op::ceil) {

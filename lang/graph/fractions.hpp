@@ -32,6 +32,9 @@ void snap_to_fractions(const Expr& e, std::span<double> values);
 
 Expr in_whole_multiples(const Expr& e);  // in the same order, but with no tie broken by rounding
 
+// The same values, but 0 where only rounding keeps a sum from it, as a divisor or a root needs.
+Expr with_exact_zeros(const Expr& e);
+
 // A comparison, sign, remainder, floor or ceiling in a form that rounding cannot tip; or nothing if it needs none.
 Expr in_exact_fractions(Op op, std::span<const Expr> args);
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/fractions.hpp"
 #include "lang/graph/math.hpp"
+#include "lang/graph/walk.hpp"
 
 namespace bmod {
 namespace {
@@ -166,9 +168,11 @@ void add_caps(const Expr& x, int depth, std::vector<double>& caps) {
   for (const Expr& arg : std::span(x->args).last(2)) add_caps(arg, depth - 1, caps);
 }
 
-// 1 - 0.7 is not 0.3 to a double, but 1 - min(x, 0.7) is 0.3 wherever x is capped.
-Expr compared_at_cap(Op comparison, Expr x, double number, bool is_on_left) {
-  double slack = 0;
+// 1 - 0.7 is not 0.3 to a double, but 1 - x is 0.3 wherever x is capped at 0.7, or has a point mass there.
+Expr compared_at_mass(Op comparison, Expr x, const Expr& bound, bool is_on_left) {
+  if (!bound.known() || bound.size() != 1 || !bound->errors.empty()) return {};
+  const Expr whole = x;
+  double slack = 0, number = bound.value();
   for (int depth = most_layers; depth > 0; --depth) {
     const bool may_be_line = x->kind == Kind::map && !chooses(x);
     const std::optional<Layer> line = may_be_line ? outer_layer(x, 1) : std::nullopt;
@@ -179,11 +183,21 @@ Expr compared_at_cap(Op comparison, Expr x, double number, bool is_on_left) {
     is_on_left = is_on_left == is_rising;
     x = line->inner;
   }
-  std::vector<double> caps;
-  if (slack > 0 && std::isfinite(slack)) add_caps(x, most_layers, caps);
-  const auto cap = std::ranges::find_if(caps, [&](double c) { return std::abs(c - number) <= slack; });
-  if (cap == caps.end()) return {};
-  return is_on_left ? map(comparison, {x, *cap}) : map(comparison, {*cap, x});
+  if (!(slack > 0 && std::isfinite(slack))) return {};
+  std::vector<double> places;
+  add_caps(x, most_layers, places);
+  // The graph does not show the point masses of a prior, but they lie at short numbers. If x has none, nothing changes.
+  const bool is_unknown = (x->kind == Kind::gather ? x.arg(0) : x)->kind == Kind::unknown;
+  if (const double d = is_unknown && shown_denominator(x) == 0 ? common_denominator({&number, 1}) : 0; d > 0) {
+    const double place = std::round(number * d) / d;
+    const Expr there = Substitution(x, broadcast(place, x.size()))(whole);
+    if (there.known() && there.value(0) != bound.value() &&
+        std::abs(there.value(0) - bound.value()) <= slack_of(bound.value()))
+      places.push_back(place);
+  }
+  const auto mass = std::ranges::find_if(places, [&](double place) { return std::abs(place - number) <= slack; });
+  if (mass == places.end()) return {};
+  return is_on_left ? map(comparison, {x, *mass}) : map(comparison, {*mass, x});
 }
 
 // The two things that `x` compares with one another, when it is compared with `number`.
@@ -198,8 +212,8 @@ Expr compared_before_rounding(Op comparison, const Expr& a, const Expr& b) {
   Expr found = compared_beneath(comparison, a, b);
   if (!found && compares_its_parts(a, b)) found = compared_beneath(comparison, a.arg(0), a.arg(1));
   if (!found && compares_its_parts(b, a)) found = compared_beneath(comparison, b.arg(1), b.arg(0));
-  if (!found && b.known() && b.size() == 1) found = compared_at_cap(comparison, a, b.value(), true);
-  if (!found && a.known() && a.size() == 1) found = compared_at_cap(comparison, b, a.value(), false);
+  if (!found) found = compared_at_mass(comparison, a, b, true);
+  if (!found) found = compared_at_mass(comparison, b, a, false);
   return found;
 }
 

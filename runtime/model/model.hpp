@@ -30,6 +30,7 @@ struct Unknown {
   Role role = Role::declared;
   std::shared_ptr<const WholeChain> chain;  // of which this is the first wave, if any
   bool has_prior_in_terms = false;          // a proper one, for which a flat one stands
+  bool is_histogram_cell = false;           // it says where in a fine histogram another unknown lies
   // If the prior is given some data, as a forecast's is: what `using="prior"` takes instead. It may have no family.
   std::optional<Dist> before_data;
 

@@ -190,6 +190,13 @@ Expr split_counts(const Unknown& unknown, const Given& given, Part& part) {
       rest.node = counts.left = Expr::unknown(combine(unknown.node.key(), member), gaps.size(), unknown.node.range());
       rest.prior = *counts.gaps;
       rest.shape = {Axis(gaps.size())};
+      // Of two cells only one is free.
+      if (const auto first = gaps.size() == 2 ? counts.gaps->marginals({0}) : std::nullopt) {
+        rest.node = Expr::unknown(rest.node.key(), 1, unknown.node.range());
+        rest.prior = *first;
+        rest.shape = {};
+        counts.left = concat({rest.node, max(counts.gaps->args[0].value - rest.node, 0.0)});
+      }
     }
     members.push_back(gather(concat({term.value, counts.left}), order));
   }
@@ -383,6 +390,17 @@ Reduction absorb_counts(const Part& part) {
     }
   }
   return counts.empty() ? Reduction() : with_values_given(part, counts);
+}
+
+Reduction set_unread_counts_aside(const Part& part) {
+  if (std::ranges::none_of(part.unknowns, has_discrete_prior)) return {};
+  const UnknownSet read(unknowns_in(part.expressions()));
+  Reduction reduction{{{}, part.terms}};
+  for (const Unknown& unknown : part.unknowns) {
+    const bool is_unread = has_discrete_prior(unknown) && unknown.prior.is_normalised() && !read.contains(unknown.node);
+    (is_unread ? reduction.conditionals : reduction.rest.unknowns).push_back(unknown);
+  }
+  return reduction;
 }
 
 Reduction absorb_all_values(const Part& part) { return with_values_absorbed(part, true); }

@@ -17,6 +17,9 @@ Reduction absorb_values(const Part& part);
 // The same for a discrete unknown whose prior rests on a continuous one: `k ~ Binomial(n, p)`, and then `k == 7`.
 Reduction absorb_counts(const Part& part);
 
+// The cells of a vector of counts that were given no value need no fit if nothing reads them.
+Reduction set_unread_counts_aside(const Part& part);
+
 // Both, whatever a discrete unknown rests on: for the questions that tell the likelihood from the priors.
 Reduction absorb_all_values(const Part& part);
 

@@ -14,6 +14,7 @@
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/mirror.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/infer/reduce/sufficient.hpp"
 #include "runtime/infer/sample/mcmc/mcmc.hpp"
 #include "runtime/infer/sample/smc/patchwork.hpp"
 #include "runtime/model/waves.hpp"
@@ -174,6 +175,10 @@ class Solver {
     start_from(bounded_);
     fit_.steps = before_reductions_;
     keep(std::move(first), Method::conjugate);
+    if (std::optional<Reduction> summary = with_rows_summarised(fit_.core)) {
+      fit_.steps.push_back({Method::conjugate, std::move(summary->working)});
+      fit_.core = std::move(summary->rest);
+    }
     for (const MethodRow& row : method_table()) {
       if (!row.is_reduction() || !is_wanted(row) || fit_.core.unknowns.empty()) continue;
       Reduction reduction = std::get<MethodRow::Reduce>(row.run)(request(row, fit_.core));

@@ -26,6 +26,8 @@ Reduction of_counts(const SamplerRequest& request) {
   return request.settings.method && !request.forced ? Reduction() : absorb_counts(request.part);
 }
 
+Reduction of_unread_counts(const SamplerRequest& request) { return set_unread_counts_aside(request.part); }
+
 // Switches whose coefficients cannot be integrated out wait until those have their pseudo-priors.
 Reduction of_labels(const SamplerRequest& request) {
   const auto is_normal = [](const Term& term) {
@@ -88,6 +90,7 @@ constexpr auto rows = std::to_array<MethodRow>({
     {.name = "latent", .run = claim_latent, .goes_first = true},
     {.name = "mcmc", .run = claim_shrinkage, .goes_first = true},
     {.name = "conjugate", .run = of_counts},
+    {.name = "conjugate", .run = of_unread_counts},
     // Labels go early: integrating out the weights of a mixture would tie all its labels together.
     {.name = "enumeration", .run = of_labels, .serves_others = true},
     {.name = "conjugate", .run = of_factors},

@@ -146,6 +146,7 @@ std::optional<Cure> Remedies::by_own_integrals() {
   if (const auto* quadrature = std::get_if<std::shared_ptr<Quadrature>>(&claim)) {
     Rng rng(rest.seed);
     if (is_close(integrals, rest.part, (*quadrature)->draw(4 * lanes, rng), most_error_if_exact)) {
+      integrals.recover(found.reduction, (*quadrature)->draw(32 * lanes, rng));
       found.quadrature = *quadrature;
       return found;
     }
@@ -156,7 +157,10 @@ std::optional<Cure> Remedies::by_own_integrals() {
        {Next{"importance", claim_importance}, is_count ? chains : patches, is_count ? patches : chains}) {
     found.method = find_method(name).value();
     if (Run::current().deadline.is_up() || !(found.sampler = sound_or_noted(found.method, sample(rest)))) continue;
-    if (is_close(integrals, rest.part, found.sampler->points(), most_error_if_sampled)) return found;
+    if (is_close(integrals, rest.part, found.sampler->points(), most_error_if_sampled)) {
+      integrals.recover(found.reduction, found.sampler->points());
+      return found;
+    }
     const std::string reason = fmt::format("no short rule integrates `{}` out closely enough", own.effect.name);
     failures.push_back({Method::quadrature, {}, {{reason, own.effect.span}}});
     break;

@@ -128,8 +128,10 @@ Row summary_cells(const Summary& summary, std::size_t i, Digits digits) {
   const auto end = [&](std::size_t k) {
     return digits_that_hold(ends.data.value(k), std::min(coarser, 30 * error_of(ends, k)), spread, digits);
   };
+  const bool is_median_loose = error_of(*summary.median, i) > std::max(spread / 10, 3 * error_of(*summary.mean, i));
   return {cell_with_error(*summary.mean, i, digits, spread), cell(*summary.sd, i, digits),
-          cell(*summary.median, i, digits, spread), fmt::format("[{}, {}]", end(2 * i), end(2 * i + 1))};
+          (is_median_loose ? cell_with_error : cell)(*summary.median, i, digits, spread),
+          fmt::format("[{}, {}]", end(2 * i), end(2 * i + 1))};
 }
 
 Layout summary_layout(const Summary& summary, std::size_t room, Digits digits) {

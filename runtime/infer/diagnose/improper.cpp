@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/graph/math.hpp"
 #include "runtime/infer/diagnose/lines.hpp"
 #include "runtime/infer/diagnose/outskirts.hpp"
+#include "runtime/infer/forward.hpp"
+#include "runtime/infer/unconstrained.hpp"
 
 namespace bmod {
 namespace lines {
@@ -35,12 +38,9 @@ bool is_endless(std::span<const Rung> rungs) {
   return true;
 }
 
-}  // namespace
-}  // namespace lines
+using Blame = std::optional<std::pair<std::string, Span>>;
 
-std::optional<std::pair<std::string, Span>> improper_direction(const Part& part, const Points& points,
-                                                               const UnknownSet& axes) {
-  using namespace lines;
+Blame along_rays(const Part& part, const Points& points, const UnknownSet& axes) {
   const Cloud cloud(part, points, points.weights);
   const auto coordinates = cloud.coordinates([&](const Unknown& u) { return axes.contains(u.node); }, most_axes);
   if (coordinates.empty() || cloud.likely.empty()) return std::nullopt;
@@ -56,6 +56,42 @@ std::optional<std::pair<std::string, Span>> improper_direction(const Part& part,
     return std::pair(blamed.unknown->element_name(blamed.element), blamed.unknown->span);
   }
   return std::nullopt;
+}
+
+// As the scale of some effects goes to 0 they must shrink with it, so the way there is straight only in their standard
+// scores.
+Blame down_funnels(const Part& part, const Points& points, const UnknownSet& axes) {
+  Part scored{{}, part.terms};
+  Substitution in_scores;
+  std::vector<Expr> starts;
+  bool is_changed = false;
+  for (const Unknown& unknown : part.unknowns) {
+    Unknown& kept = scored.unknowns.emplace_back(unknown);
+    kept.prior = unknown.prior.rewritten(std::cref(in_scores));
+    starts.push_back(unknown.node);
+    const std::optional<Spread> spread = unknown.prior.width == 1 ? unknown.prior.spread() : std::nullopt;
+    if (!spread || !spread->standard || !depends_on(spread->scale, axes)) continue;
+    is_changed = true;
+    const Spread own = kept.prior.spread().value();
+    const Expr score = Expr::unknown(combine(unknown.node.key(), key_of("standard score")), unknown.node.size());
+    in_scores.set(unknown.node, constrain(kept, own.location + own.scale * score).value);
+    starts.back() = (unconstrain(unknown, unknown.node) - spread->location) / spread->scale;
+    kept.node = score;
+    kept.prior = own.standard->count == score.size() ? *own.standard : own.standard->take(Index(score.size()));
+  }
+  if (!is_changed) return std::nullopt;
+  for (Term& term : scored.terms) term = term.rewritten(std::cref(in_scores));
+  constexpr std::size_t count = 64;
+  return along_rays(scored, {scored.nodes(), count, values_at(concat(starts), evenly_spread(points, count))}, axes);
+}
+
+}  // namespace
+}  // namespace lines
+
+std::optional<std::pair<std::string, Span>> improper_direction(const Part& part, const Points& points,
+                                                               const UnknownSet& axes) {
+  const lines::Blame found = lines::along_rays(part, points, axes);
+  return found || points.count == 0 ? found : lines::down_funnels(part, points, axes);
 }
 
 }  // namespace bmod

@@ -37,18 +37,45 @@ void add_branch(Reader& reader, const Zero& zero, std::span<double> shares) {
   }
 }
 
+struct Trial {
+  double value, width;  // how many values it stands for
+};
+
+void add_trials(Reader& reader, const Cloud& cloud, const Coordinate& coordinate, std::span<const std::size_t> holders,
+                std::span<const Trial> trials, std::span<double> shares) {
+  constexpr std::size_t starts = 3, most_at_once = 2 * lanes - 1;
+  double share = 0;
+  for (const std::size_t row : holders) share += cloud.weight(row);
+  for (std::size_t first = 0; first < trials.size(); first += most_at_once) {
+    const std::span<const Trial> some = trials.subspan(first, std::min(most_at_once, trials.size() - first));
+    std::vector<Row> rows;
+    for (std::size_t k = 0; k < starts; ++k) {
+      const Row start = cloud.row(holders[k * holders.size() / starts]);
+      rows.push_back(start);
+      for (const Trial& trial : some) rows.emplace_back(start)[coordinate.column] = trial.value;
+    }
+    const std::vector<Reading> readings = reader.at(rows);
+    for (std::size_t k = 0; k < starts * some.size(); ++k) {
+      const std::size_t start = k / some.size() * (some.size() + 1), trial = k % some.size();
+      const Reading &common = readings[start], &rare = readings[start + 1 + trial];
+      const double odds = std::exp(rare.log_density - common.log_density);
+      const double mass =
+          std::min(share * some[trial].width * odds, telling_hits / static_cast<double>(cloud.rows.size())) / starts;
+      for (std::size_t i = 0; i < shares.size() && mass > 0; ++i)
+        shares[i] += std::fmax(mass * std::abs(rare.values[i] - common.values[i]), 0);
+    }
+  }
+}
+
 // Each value that few draws have, or none, is tried in a few of the draws that have the nearest common one.
 void add_values(Reader& reader, const Cloud& cloud, const Coordinate& coordinate, std::span<double> shares) {
-  constexpr std::size_t starts = 3;
   constexpr int doublings = 12;
   std::map<double, std::vector<std::size_t>> seen;
   for (const std::size_t row : cloud.rows) seen[cloud.at(row, coordinate.column)].push_back(row);
   const Support support = coordinate.unknown->prior.support();
   std::map<double, double> widths;  // how many values each stands for
   const Range range = support.range();
-  // The cells of a method's own tables are tried as the values of a count are.
-  const bool is_long_run = coordinate.unknown->role == Unknown::Role::internal && coordinate.unknown->node.size() > 1 &&
-                           support.values.size() > most_axes && range.whole;
+  const bool is_long_run = coordinate.unknown->is_histogram_cell;  // those are tried as the values of a count are
   for (const double value : support.values) {
     if (!is_long_run || value == range.low || value == range.high) widths[value] = 1;
   }
@@ -58,26 +85,13 @@ void add_values(Reader& reader, const Cloud& cloud, const Coordinate& coordinate
     for (const double far : {std::ldexp(1, k), std::ldexp(1.5, k + 1)})
       widths[seen.begin()->first - far] = widths[seen.rbegin()->first + far] = std::max(far / 3, 1.0);
   }
+  std::map<double, std::vector<Trial>> beside;  // each common value
   for (const auto& [value, width] : widths) {
     if (seen.contains(value) || value < range.low || value > range.high) continue;
     const auto next = seen.upper_bound(value);
-    const std::vector<std::size_t>& holders = (next == seen.end() ? std::prev(next) : next)->second;
-    double share = 0;
-    for (const std::size_t row : holders) share += cloud.weight(row);
-    std::vector<Row> rows;
-    for (std::size_t k = 0; k < starts; ++k) {
-      rows.insert(rows.end(), 2, cloud.row(holders[k * holders.size() / starts]));
-      rows.back()[coordinate.column] = value;
-    }
-    const std::vector<Reading> readings = reader.at(rows);
-    for (std::size_t k = 0; k < rows.size(); k += 2) {
-      const double odds = std::exp(readings[k + 1].log_density - readings[k].log_density);
-      const double mass =
-          std::min(share * width * odds, telling_hits / static_cast<double>(cloud.rows.size())) / starts;
-      for (std::size_t i = 0; i < shares.size() && mass > 0; ++i)
-        shares[i] += std::fmax(mass * std::abs(readings[k + 1].values[i] - readings[k].values[i]), 0);
-    }
+    beside[(next == seen.end() ? std::prev(next) : next)->first].push_back({value, width});
   }
+  for (const auto& [common, trials] : beside) add_trials(reader, cloud, coordinate, seen[common], trials, shares);
 }
 
 }  // namespace

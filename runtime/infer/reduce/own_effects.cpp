@@ -8,6 +8,7 @@
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/differentiate.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/infer/forward.hpp"
 #include "runtime/infer/owners.hpp"
 #include "runtime/infer/unconstrained.hpp"
 #include "runtime/kernel/program.hpp"
@@ -15,7 +16,7 @@
 namespace bmod {
 namespace {
 
-constexpr std::size_t lattice_nodes = 48, histogram_cells = 192;
+constexpr std::size_t lattice_nodes = 48, most_histogram_cells = 192;
 constexpr double fall_of_density = 18, fall_of_mass = 28;
 
 // Halves the range round the place where `goes_up` turns false, for each of `size` elements.
@@ -215,18 +216,28 @@ double OwnIntegrals::error_at(const Points& points) const {
   return mean_gap(totals, gaps);
 }
 
-void OwnIntegrals::recover(Reduction& reduction) const {
-  const std::size_t n = x_.size();
+// A count needs no more than a cell for each value.
+std::size_t OwnIntegrals::cells_for(const Points& points) const {
+  constexpr double margin = 1.25;
+  if (!is_count_) return most_histogram_cells;
+  const double widest = std::ranges::max(values_at(below_ + above_ + 2, evenly_spread(points, 32 * lanes)));
+  return static_cast<std::size_t>(std::fmin(margin * widest + 1, most_histogram_cells));
+}
+
+void OwnIntegrals::recover(Reduction& reduction, const Points& points) const {
+  const std::size_t n = x_.size(), histogram_cells = cells_for(points);
+  const double half = static_cast<double>(histogram_cells) / 2;
   Unknown cell = effect_, within = effect_;
   cell.role = within.role = Unknown::Role::internal;
-  cell.node = Expr::unknown(combine(x_.key(), key_of("cell")), n, {0, histogram_cells - 1, true});
+  cell.is_histogram_cell = true;
+  cell.node = Expr::unknown(combine(x_.key(), combine(key_of("cell"), histogram_cells)), n, {0, 2 * half - 1, true});
   within.node = Expr::unknown(combine(x_.key(), key_of("within")), n, {0, 1});
   // Half the cells of a real number lie on each side of its peak. The first cell of a count is its least value.
-  const auto side_of = [&](const Expr& place) { return select(less(place, histogram_cells / 2.0), below_, above_); };
+  const auto side_of = [&](const Expr& place) { return select(less(place, half), below_, above_); };
   const Expr width = is_count_ ? stride(histogram_cells - 1) : 1.0;
   const auto at = [&](const Expr& place) {
     return is_count_ ? select(less(place, 1.0), least_, peak_ - below_ + floor((place - 1) * width))
-                     : peak_ + (place / (histogram_cells / 2.0) - 1) * side_of(place);
+                     : peak_ + (place / half - 1) * side_of(place);
   };
   std::vector<double> numbers(histogram_cells);
   std::iota(numbers.begin(), numbers.end(), 0.0);
@@ -243,7 +254,6 @@ Reduction OwnEffect::reduced(const OwnIntegrals& integrals) const {
   Reduction reduction{rest};
   reduction.rest.terms.push_back(factor);
   reduction.rest.terms.back().value = factor.value + sum(integrals.log_means());
-  integrals.recover(reduction);
   reduction.working.emplace_back([name = effect.name, is_count = has_discrete_prior(effect)] {
     return std::vector{fmt::format("each element of `{}` has observations of its own, so it is {} out round its peak",
                                    name, is_count ? "summed" : "integrated")};

@@ -24,8 +24,8 @@ class OwnIntegrals {
   // How far their sum lies from that of a far finer and wider rule, on average over some of the points.
   double error_at(const Points& points) const;
 
-  // Adds the effect's distribution given the others, as a fine histogram.
-  void recover(Reduction& reduction) const;
+  // Adds the effect's distribution given the others, as a histogram that is fine enough at their points.
+  void recover(Reduction& reduction, const Points& points) const;
 
  private:
   Expr height_at(const Expr& x) const;
@@ -34,6 +34,7 @@ class OwnIntegrals {
   void lay_panels();
   void lay_lattice();
   Expr stride(std::size_t nodes) const;
+  std::size_t cells_for(const Points& points) const;
 
   Unknown effect_;
   bool is_count_;

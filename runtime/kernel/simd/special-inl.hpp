@@ -69,8 +69,14 @@ inline HWY_NOINLINE const double* log_factorial_table() {
 HWY_INLINE Vector log_factorial(const double* table, Vector n) {
   // Below AVX-512 a conversion to integers takes dozens of steps, and the low bits of a sum take two.
   const hn::RebindToSigned<Tag> places;
-  return hn::GatherIndex(tag, table,
-                         hn::And(hn::BitCast(places, hn::Add(n, all(rounder))), hn::Set(places, tabled_counts - 1)));
+  const auto index = hn::And(hn::BitCast(places, hn::Add(n, all(rounder))), hn::Set(places, tabled_counts - 1));
+  if constexpr (vector_lanes > 4) return hn::GatherIndex(tag, table, index);
+  // A short vector is gathered sooner by single loads.
+  alignas(Cell) std::int64_t rows[vector_lanes];
+  alignas(Cell) double logs[vector_lanes];
+  hn::Store(index, places, rows);
+  for (std::size_t k = 0; k < vector_lanes; ++k) logs[k] = table[rows[k]];
+  return load(logs);
 }
 
 struct OfPositive {

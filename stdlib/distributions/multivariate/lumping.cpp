@@ -1,6 +1,7 @@
 #include "stdlib/distributions/multivariate/lumping.hpp"
 
 #include "lang/graph/math.hpp"
+#include "lang/graph/special.hpp"
 #include "stdlib/distributions/built/built.hpp"
 
 namespace bmod {
@@ -34,8 +35,13 @@ CountsInPart counts_in_part(const Dist& member, const Index& seen, const Expr& v
   };
   const Expr &total = member.args[0].value, &shares = member.args[1].value;
   const Expr unseen = gather(shares, gaps), left = max(total - sum(values), 0.0);
-  const Dist lumped = with(total, concat({gather(shares, seen), sum(unseen)}));
-  CountsInPart split{lumped.log_density(concat({values, left})), left};
+  const Expr lumped = concat({gather(shares, seen), sum(unseen)});
+  CountsInPart split{with(total, lumped).log_density(concat({values, left})), left};
+  // A sum over the total then takes one product for each value, not one for each cell.
+  if (member.is(FamilyId::multinomial) && !total.known() && total.range().whole) {
+    split.log_mass = with(sum(values), lumped).log_density(concat({values, 0.0})) +
+                     (lchoose(total, sum(values)) + times_or_zero(left, log(sum(unseen))));
+  }
   if (gaps.size() > 1) split.gaps = with(left, member.is(FamilyId::multinomial) ? unseen / sum(unseen) : unseen);
   return split;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/infer/forward.hpp"
 #include "runtime/infer/optimise/basins.hpp"
 #include "runtime/infer/sample/mcmc/own_chains.hpp"
 #include "runtime/infer/sample/proposal.hpp"
@@ -34,10 +35,26 @@ Part with_drawable_priors(Part part, Rng& rng) {
   return part;
 }
 
+constexpr double most_size = 1e100;
+
+bool is_extreme(double x) { return !(std::abs(x) > 1 / most_size && std::abs(x) < most_size); }
+
+// The numbers of an empty part lie all over their priors, and the likelihood is the same if they are brought in.
+bool are_extremes_idle(const Expr& log_likelihood, const Points& points) {
+  const auto log_likelihoods_within = [&](double size) {
+    Points tamed = points;
+    for (double& x : tamed.values) x = is_extreme(x) ? std::copysign(std::clamp(std::abs(x), 1 / size, size), x) : x;
+    return values_at(log_likelihood, tamed);
+  };
+  return std::ranges::equal(log_likelihoods_within(most_size), log_likelihoods_within(std::sqrt(most_size)),
+                            [](double a, double b) { return std::abs(a - b) < 1e-6; });
+}
+
 class PatchworkSampler : public mcmc::OwnChains {
  public:
   explicit PatchworkSampler(const SamplerRequest& request)
       : OwnChains(request),
+        log_likelihood_(request.part.log_likelihood()),
         rng_(request.seed),
         relabelling_(Relabelling::of(request.part, rng_)),
         path_(with_drawable_priors(relabelling_ ? relabelling_->in_one_order(request.part) : request.part, rng_),
@@ -58,9 +75,9 @@ class PatchworkSampler : public mcmc::OwnChains {
     draw_until(settings_.draws.value_or(default_draws), timer);
     while (!convergence_.has_mixed() && !settings_.draws && points_.count < most_growth * default_draws && !must_stop())
       draw_until(2 * points_.count, timer);
-    const auto is_extreme = [](double x) { return !(std::abs(x) > 1e-100 && std::abs(x) < 1e100); };
     if (!convergence_.has_mixed()) return "chains that leap among patches of the posterior did not mix either";
-    if (!has_shelves_ && std::ranges::any_of(points_.values, is_extreme))
+    if (std::ranges::any_of(points_.values, is_extreme) &&
+        !(has_shelves_ && are_extremes_idle(log_likelihood_, points_)))
       return "the draws come near the limits of a double";
     return std::nullopt;
   }
@@ -176,6 +193,7 @@ class PatchworkSampler : public mcmc::OwnChains {
     convergence_ = mcmc::assess(path_.part, {points_.nodes, points_.count, as_sampled_, {}, points_.chains}, {});
   }
 
+  Expr log_likelihood_;
   Rng rng_;
   std::optional<Relabelling> relabelling_;
   Tempering path_;

@@ -82,11 +82,8 @@ Expr is_cholesky_factor(const Expr& matrix, std::size_t n) {
 
 // A matrix that depends on unknowns is judged by its factorisation in the density, which fails as NaN.
 Expr whole_holds(Domain domain, const Expr& x, std::size_t n) {
-  if (domain == Domain::simplex) {
-    // Not by `abs`, whose kink rounding would cross at every point, so that no quadrature could take it for smooth.
-    const Expr totals = row_sums(x, n);
-    return both(less_equal(1 - sum_tolerance, totals), less_equal(totals, 1 + sum_tolerance));
-  }
+  // Quadrature watches the sign and the slope of what is compared by size, and here both would be rounding.
+  if (domain == Domain::simplex) return equal(map(Op::round, {(row_sums(x, n) - 1) * (0.5 / sum_tolerance)}), 0.0);
   if (domain == Domain::weights) return less(0, row_sums(x, n));
   if (domain == Domain::logits && x.known()) return less(-infinity, reduce(Op::max, x, x.size() / n));
   if (is_interval(domain)) return less(column(x, 2, 0), column(x, 2, 1));

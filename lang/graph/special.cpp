@@ -50,7 +50,17 @@ const Special log_normal_cdf_special{"log_normal_cdf",
 const Special normal_quantile_special{"normal_quantile", [](const double* x) { return special::normal_quantile(x[0]); },
                                       [](const Expr& f, std::size_t) { return exp(-log_normal_density(f)); }};
 
+const Special below_seam_special{"below_seam",
+                                 [](const double* x) { return x[0] < x[1] ? 1.0 : 0.0; },
+                                 [](const Expr&, std::size_t) { return Expr(0.0); },
+                                 {0, 1, true}};
+
 }  // namespace
+
+Expr below_seam(const Expr& x, double seam) {
+  const bool is_settled = x.known() || x.range().high < seam || x.range().low >= seam;
+  return is_settled ? less(x, seam) : call(below_seam_special, {x, seam});
+}
 
 Expr lgamma(const Expr& x) { return call(lgamma_special, {x}); }
 Expr digamma(const Expr& x) { return call(digamma_special, {x}); }

@@ -6,6 +6,9 @@
 
 namespace bmod {
 
+// x < seam, to choose between two forms of one smooth function. Quadrature takes a plain comparison for a break.
+Expr below_seam(const Expr& x, double seam);
+
 Expr lgamma(const Expr& x);
 Expr digamma(const Expr& x);
 Expr lbeta(const Expr& a, const Expr& b);

@@ -71,7 +71,7 @@ Routine function_routine(const Node& node) {
       {"lgamma", in_lanes<Lgamma>},        {"digamma", in_lanes<Digamma>},
       {"log_rising", in_lanes<LogRising>}, {"digamma_rise", in_lanes<DigammaRise>},
       {"normal_cdf", in_lanes<NormalCdf>}, {"log_normal_cdf", in_lanes<LogNormalCdf>},
-      {"lchoose", in_lanes<Lchoose>}};
+      {"lchoose", in_lanes<Lchoose>},      {"below_seam", in_lanes<BelowSeam>}};
   for (const auto& [name, routine] : by_name) {
     if (name == node.special->name) return routine;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "lang/graph/special.hpp"
 #include "lang/graph/walk.hpp"
 #include "stdlib/distributions/formulas.hpp"
 #include "stdlib/distributions/numerics/incomplete.hpp"
@@ -74,7 +75,7 @@ Expr log_of_difference(const Expr& a, const Expr& b) {
   const auto plainly = [](const Expr& x, const Expr& y) { return select(equal(x, y), -infinity, x + log1mexp(y - x)); };
   const Expr rest_of_a = other_tail(a), rest_of_b = other_tail(b);
   if (rest_of_a.is(Op::log1mexp) && rest_of_b.is(Op::log1mexp)) return plainly(a, b);
-  return select(both(less(-std::numbers::ln2, b), less_equal(max(a, b), 0.0)), plainly(rest_of_b, rest_of_a),
+  return select(both(below_seam(-b, std::numbers::ln2), less_equal(max(a, b), 0.0)), plainly(rest_of_b, rest_of_a),
                 plainly(a, b));
 }
 

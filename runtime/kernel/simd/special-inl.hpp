@@ -172,6 +172,11 @@ struct OfFinite {
   static HWY_INLINE Mask covers(Vector x, Vector /*none*/) { return is_between(x, -1e100, 1e100); }
 };
 
+struct BelowSeam {
+  static HWY_INLINE Mask covers(Vector /*x*/, Vector seam) { return is_number(seam); }
+  static HWY_INLINE Vector of(Vector x, Vector seam) { return one_if(hn::Lt(x, seam)); }
+};
+
 struct NormalCdf : OfFinite {
   static HWY_INLINE Vector of(Vector x, Vector /*none*/) {
     const Vector tail = hn::IfThenElse(is_zero(x), all(0.5), NormalTail(x).probability());

@@ -6,6 +6,7 @@
 
 #include "lang/base/interrupt.hpp"
 #include "lang/graph/fractions.hpp"
+#include "lang/graph/special.hpp"
 #include "stdlib/distributions/built/built.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/numerics/search.hpp"
@@ -23,7 +24,7 @@ Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
   if (to.is_all(infinity)) return base.log_sf(from);
   const Expr below = base.log_cdf(from);
   if (!below) return {};
-  return select(less(below, -1), log_difference(base.log_cdf(to), below),
+  return select(below_seam(below, -1), log_difference(base.log_cdf(to), below),
                 log_difference(base.log_sf(from), base.log_sf(to)));
 }
 

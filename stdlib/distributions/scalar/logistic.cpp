@@ -13,8 +13,8 @@ struct Logistic {
 
   static Support support() { return {}; }
   Expr log_density(const Expr& x) const {
-    const Expr z = -abs(over(x - loc, scale));
-    return z - 2 * softplus(z) - log_of(scale);
+    const Expr z = over(x - loc, scale);
+    return -softplus(z) - softplus(-z) - log_of(scale);
   }
   Expr log_tail(const Expr& x, Tail tail) const { return -softplus(mirrored(opposite(tail), over(x - loc, scale))); }
   Expr quantile(const Expr& q) const { return loc + scale * (log(q) - log1p(-q)); }

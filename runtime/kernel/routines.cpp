@@ -57,7 +57,7 @@ Routine elementwise_routine(std::size_t entry, std::index_sequence<entries...> /
 template <typename Function>
 constexpr Routine in_lanes = whole_cells<partly_in_lanes<Function>>;
 
-Routine function_routine(const Node& node) {
+Routine function_routine(const Node& node, unsigned narrow) {
   if (node.kind == Kind::map) {
     switch (node.op) {
       case Op::sin: return in_lanes<Wave<true>>;
@@ -67,6 +67,7 @@ Routine function_routine(const Node& node) {
       default: return nullptr;
     }
   }
+  if (node.special->name == "lchoose" && narrow == 2) return whole_cells<choose_known>;
   static constexpr std::pair<std::string_view, Routine> by_name[] = {
       {"lgamma", in_lanes<Lgamma>},        {"digamma", in_lanes<Digamma>},
       {"log_rising", in_lanes<LogRising>}, {"digamma_rise", in_lanes<DigammaRise>},
@@ -85,7 +86,7 @@ Routine dot_routine(unsigned narrow) {
 
 Routine find_routine(const Step& step, unsigned narrow) {
   switch (step.code) {
-    case Code::function: return function_routine(*step.node);
+    case Code::function: return function_routine(*step.node, narrow);
     case Code::custom: return nullptr;
     case Code::sum: return whole_cells<sum>;
     case Code::dot: return dot_routine<Code::multiply_add>(narrow);

@@ -24,19 +24,27 @@ std::vector<Zero> zeros_of(std::vector<Expr> functions, const Cloud& cloud, doub
     std::size_t nearest;
     double share;
   };
+  struct Tally {
+    double hits = 0, above = 0, mean = 0, squares = 0, least = infinity;
+    std::size_t nearest = 0;
+  };
+  std::vector<Tally> tallies(size, {.nearest = cloud.rows.empty() ? 0 : cloud.rows[0]});
+  for (const std::size_t row : cloud.rows) {
+    const double weight = cloud.weight(row);
+    for (std::size_t i = 0; i < size; ++i) {
+      const double value = values[row * size + i];
+      Tally& tally = tallies[i];
+      tally.hits += value > 0 ? 1 : 0;
+      tally.above += value > 0 ? weight : 0;
+      tally.mean += weight * value;
+      tally.squares += weight * value * value;
+      if (std::abs(value) < tally.least) std::tie(tally.least, tally.nearest) = std::pair(std::abs(value), row);
+    }
+  }
   std::vector<Candidate> candidates;
   for (std::uint32_t i = 0; i < size; ++i) {
-    const auto distance = [&](std::size_t row) { return std::fmin(std::abs(values[row * size + i]), infinity); };
-    double hits = 0, above = 0, mean = 0, squares = 0;
-    for (const std::size_t row : cloud.rows) {
-      const double value = values[row * size + i];
-      hits += value > 0 ? 1 : 0;
-      above += value > 0 ? cloud.weight(row) : 0;
-      mean += cloud.weight(row) * value;
-      squares += cloud.weight(row) * value * value;
-    }
+    const auto& [hits, above, mean, squares, least, nearest] = tallies[i];
     if (std::min(hits, static_cast<double>(cloud.rows.size()) - hits) >= most_hits) continue;
-    const std::size_t nearest = std::ranges::min(cloud.rows, {}, distance);
     candidates.push_back(
         {std::fmin(mean * mean / squares, 1), i, nearest, std::max(std::min(above, 1 - above), cloud.weight(nearest))});
   }

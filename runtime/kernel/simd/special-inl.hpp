@@ -222,17 +222,38 @@ inline HWY_NOINLINE void mend_lanes(const Node& node, Vector a, Vector b, Vector
 }
 
 template <typename Function>
+HWY_INLINE void store_in_lanes(const Node& node, Vector a, Vector b, double* out) {
+  const Mask covered = Function::covers(a, b);
+  store(Function::of(hn::IfThenElse(covered, a, all(1)), b), out);
+  if (!hn::AllTrue(tag, covered)) mend_lanes(node, a, b, one_if(covered), out);
+}
+
+template <typename Function>
 void partly_in_lanes(const Instruction& instruction, Tile tile, std::size_t lane) {
   const auto read = [&](const Operand& x, std::size_t i) HWY_ATTR {
     return x.narrow() ? Reader<true>(x, tile, lane)[i] : Reader<false>(x, tile, lane)[i];
   };
   const Operand &first = instruction.in[0], &second = instruction.in[instruction.node->args.size() - 1];
   double* const out = instruction.out.at(tile) + lane;
+  for (std::size_t i = 0; i < tile.rows * instruction.width; ++i)
+    store_in_lanes<Function>(*instruction.node, read(first, i), read(second, i), out + i * lanes);
+}
+
+// lchoose(n, k) where k is data, as in the sum over an unknown number of trials.
+inline void choose_known(const Instruction& instruction, Tile tile, std::size_t lane) {
+  const Reader<false> totals(instruction.in[0], tile, lane);
+  const double *const chosen = instruction.in[1].at(tile), *const table = log_factorial_table();
+  double* const out = instruction.out.at(tile) + lane;
   for (std::size_t i = 0; i < tile.rows * instruction.width; ++i) {
-    const Vector a = read(first, i), b = read(second, i);
-    const Mask covered = Function::covers(a, b);
-    store(Function::of(hn::IfThenElse(covered, a, all(1)), b), out + i * lanes);
-    if (!hn::AllTrue(tag, covered)) mend_lanes(*instruction.node, a, b, one_if(covered), out + i * lanes);
+    const double k = chosen[i];
+    const Vector n = totals[i], rest = hn::Sub(n, all(k));
+    if (k >= 0 && k < tabled_counts && static_cast<int>(k) == k && are_tabled(n)) {
+      const Vector below = hn::Add(all(table[static_cast<int>(k)]), log_factorial(table, hn::Abs(rest)));
+      store(hn::IfThenElse(hn::Lt(rest, all(0)), all(-infinity), hn::Sub(log_factorial(table, n), below)),
+            out + i * lanes);
+    } else {
+      store_in_lanes<Lchoose>(*instruction.node, n, all(k), out + i * lanes);
+    }
   }
 }
 

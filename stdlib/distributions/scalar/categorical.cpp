@@ -26,6 +26,13 @@ Expr tied_to(const Expr& list, const Expr& x) {
   return Expr(std::move(tied), x->errors);
 }
 
+// No uniform draw is fine enough to meet a chance below e^-45.
+std::size_t draw_by_logits(Rng& rng, std::span<const double> logits, std::span<double> weights) {
+  const double top = std::ranges::max(logits);
+  std::ranges::transform(logits, weights.begin(), [&](double x) { return x > top - 45 ? std::exp(x - top) : 0; });
+  return draw_position(rng, weights);
+}
+
 class Listed final : public ParametricFamily {
  public:
   Listed(FamilyId id, Parameter chances)
@@ -65,6 +72,12 @@ class Listed final : public ParametricFamily {
 
   void draw(const Dist& dist, Rng& rng, std::span<double> out) const override {
     const Expr list = values(dist);
+    if (by_logits_ && dist.count > 1 && dist.args[0].value.size() != outcomes(dist)) {
+      std::vector<double> weights(outcomes(dist));
+      return draw_members(dist, out, [&](std::size_t i, std::span<double> x) {
+        x[0] = list.value(draw_by_logits(rng, member_values(dist.args[0], i), weights));
+      });
+    }
     const DistArgument p{chances(dist), outcomes(dist)};
     if (p.value.size() != p.width || dist.count == 1) {
       return draw_members(dist, out, [&](std::size_t i, std::span<double> x) {

@@ -11,6 +11,7 @@
 #include "runtime/infer/optimise/shelves.hpp"
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
+#include "runtime/infer/reduce/double_limits.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/mirror.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
@@ -125,12 +126,13 @@ class Solver {
       reduce();
       if (known_solves_given_up() > given_up_before) fit_.rounding_doubt = solve_given_up(fit_.declared);
       check_possible();
+      keep_within_doubles();
     }
     if (depth == Depth::answers && !fit_.sampler) solve_core();
     if (!no_density_ && fit_.sampler) check_necks();
     if (!no_density_) audit(fit_, seed_of(fit_.method));
     if (!no_density_ && fit_.sampler && !fit_.sampler->regroups() && !fit_.doubt()) check_shelves();
-    if (!fit_.doubt()) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
+    if (!fit_.model_doubt) fit_.model_doubt = improper_posterior_doubt(fit_, seed_of(fit_.method));
     gather_reductions();
     return std::move(fit_);
   }
@@ -224,6 +226,15 @@ class Solver {
         .at(event != terms.rend() ? event->span
             : terms.empty()       ? Span()
                                   : terms.back().span);
+  }
+
+  void keep_within_doubles() {
+    const std::optional<Substitution> kept = kept_within_doubles(fit_.core);
+    if (!kept) return;
+    for (Term& term : fit_.core.terms) term = term.rewritten(std::cref(*kept));
+    for (Reduction& reduction : reductions_) {
+      for (Unknown& unknown : reduction.conditionals) unknown.prior = unknown.prior.rewritten(std::cref(*kept));
+    }
   }
 
   Refusal last_refusal(Method method) const {

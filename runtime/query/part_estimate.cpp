@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/atoms.hpp"
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
+#include "runtime/infer/reduce/own_effects.hpp"
 #include "runtime/infer/reduce/totals.hpp"
 #include "runtime/infer/sample/latent/marginal_maximum.hpp"
 #include "runtime/model/waves.hpp"
@@ -137,6 +138,11 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   }
   const Part labelled = part;
   Reduction exact = without(part, unwanted);
+  std::optional<OwnIntegrals> sums;
+  if (const auto own = unwanted.empty() ? std::nullopt : find_own_effect(exact.rest);
+      own && has_discrete_prior(own->effect) && required.contains(own->effect.node)) {
+    exact.rest = own->reduced(sums.emplace(own->effect, own->log_likelihoods)).rest;
+  }
   const auto left =
       std::ranges::find_if(exact.rest.unknowns, [&](const Unknown& u) { return required.contains(u.node); });
   if (left != exact.rest.unknowns.end()) {
@@ -159,6 +165,8 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   }
 
   JointMode mode = joint_mode(part, what, inference.settings, inference.gradient_count);
+  if (sums && !mode.doubt && !(sums->error_at({part.nodes(), 1, concat(mode.values)->values}) < 1e-5))
+    mode.doubt = {"the sums over the unseen counts are not close enough at this maximum", "ask for E(e) instead"};
   if (mode.doubt && !is_tied(mode)) mode = smooth_peak(inference, part, labelled, what).value_or(mode);
   PartEstimate estimate{{}, std::move(valued.definitions), mode.method, mode.doubt, part, unwanted.empty()};
   if (auto doubt = moving_mass_doubt(valued.rest)) {

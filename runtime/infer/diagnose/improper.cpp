@@ -38,6 +38,16 @@ bool is_endless(std::span<const Rung> rungs) {
   return true;
 }
 
+// Draws that have run off to the end of the doubles, or onto a bound, leave no room for a ladder.
+double with_room(const Coordinate& coordinate, double x) {
+  constexpr double least = 1e-60;
+  const Support support = coordinate.unknown->prior.support();
+  const double gap = std::max(1e-12 * std::abs(x), least);
+  if (support.is_continuous() && x == support.range().low) return x + gap;
+  if (support.is_continuous() && x == support.range().high && std::isfinite(x)) return x - gap;
+  return x == 0 ? x : std::copysign(std::clamp(std::abs(x), least, 1 / least), x);
+}
+
 using Blame = std::optional<std::pair<std::string, Span>>;
 
 Blame along_rays(const Part& part, const Points& points, const UnknownSet& axes) {
@@ -46,12 +56,16 @@ Blame along_rays(const Part& part, const Points& points, const UnknownSet& axes)
   if (coordinates.empty() || cloud.likely.empty()) return std::nullopt;
   Reader reader(part, points, 0.0);
   Row start = cloud.row(cloud.likely.back());
-  // Draws that have run off to the end of the doubles leave no room for a ladder.
-  for (const Coordinate& coordinate : coordinates) {
-    if (double& x = start[coordinate.column]; x != 0) x = std::copysign(std::clamp(std::abs(x), 1e-60, 1e60), x);
-  }
-  for (const std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
-    if (!is_endless(ladder(reader, cloud, start, ray))) continue;
+  for (const Coordinate& coordinate : coordinates)
+    start[coordinate.column] = with_room(coordinate, start[coordinate.column]);
+  for (std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
+    Row own = start;
+    // Beside a bound that is not 0 the doubles soon run out, so the ladder starts further off.
+    if (Move& move = ray[0]; ray.size() == 1 && move.power < 0 && std::abs(move.offset) < std::abs(move.origin) / 256) {
+      move.offset = std::copysign(move.origin / 256, move.offset);
+      own[move.column] = move.origin + move.offset;
+    }
+    if (!is_endless(ladder(reader, cloud, own, ray))) continue;
     const Coordinate& blamed = *std::ranges::find(coordinates, ray[0].column, &Coordinate::column);
     return std::pair(blamed.unknown->element_name(blamed.element), blamed.unknown->span);
   }

@@ -198,12 +198,14 @@ class Convolution {
 
   // Each part is drawn given what is left for it and for those after it.
   void share_out(const Addend& sum, Expr left, std::vector<Expr>& values, std::vector<Unknown>& conditionals) const {
+    constexpr double ruled_out =
+        -1e30;  // not -inf: a table also has rows for what cannot be left, and needs numbers there
     for (std::size_t i = 0; i < sum.parts.size(); ++i) {
       const Addend& part = sum.parts[i];
       const Expr steps(part.steps), after = pick(sum.rests[i], left - steps);
       Unknown rank = stand_in(combine(sum_.key(), conditionals.size()), 0, steps.size());
       rank.prior = make_choice(whole_numbers(0, steps.size()),
-                               part.log_chances + select(less(-infinity, after), after, -infinity));
+                               part.log_chances + select(less(-infinity, after), after, ruled_out));
       conditionals.push_back(rank);
       left = left - pick(steps, rank.node);
       part.parts.empty() ? values.push_back(pick(domain_, rank.node))

@@ -9,31 +9,10 @@
 #include "runtime/infer/sample/proposal.hpp"
 #include "runtime/infer/sample/smc/population.hpp"
 #include "runtime/infer/sample/smc/relabelling.hpp"
+#include "runtime/infer/sample/smc/stand_ins.hpp"
 
 namespace bmod {
 namespace {
-
-// Half of Gamma(0.001, 0.001) lies below the least double. Tempering starts from a stand-in for such a prior, which
-// becomes a factor.
-Part with_drawable_priors(Part part, Rng& rng) {
-  constexpr std::size_t count = 256;
-  constexpr double farthest = 100;  // on a log or logit scale
-  for (std::size_t k = 0; k < part.unknowns.size(); ++k) {
-    Unknown& unknown = part.unknowns[k];
-    const Unconstrained space(part);
-    if (!unknown.prior.is_normalised() || space.values[k].key() == space.coordinates(k).key()) continue;
-    const std::vector<double> rows = PriorDraws(part, space).draw(count, rng);
-    bool is_wild = false;
-    for (std::size_t row = 0; row < count; ++row) {
-      for (std::size_t i = space.offsets[k]; i < space.offsets[k + 1]; ++i)
-        is_wild = is_wild || !(std::abs(rows[row * space.free.size() + i]) < farthest);
-    }
-    if (!is_wild) continue;
-    part.terms.push_back(term_about(unknown, Term::Kind::prior_factor, unknown.prior.log_density(unknown.node)));
-    unknown = with_flat_prior(unknown, [](const Expr&) { return true; });
-  }
-  return part;
-}
 
 constexpr double most_size = 1e100;
 
@@ -54,10 +33,13 @@ class PatchworkSampler : public mcmc::OwnChains {
  public:
   explicit PatchworkSampler(const SamplerRequest& request)
       : OwnChains(request),
-        log_likelihood_(request.part.log_likelihood()),
+        part_(request.part),
         rng_(request.seed),
         relabelling_(Relabelling::of(request.part, rng_)),
-        path_(with_drawable_priors(relabelling_ ? relabelling_->in_one_order(request.part) : request.part, rng_),
+        path_(with_drawable_priors(relabelling_               ? relabelling_->in_one_order(request.part)
+                                   : has_summed_labels(part_) ? with_gaps_on_real_line(part_)
+                                                              : part_,
+                                   rng_),
               settings_.threads),
         dimension_(path_.width()),
         population_(path_, particles(), 100 * particles(), rng_.bits()) {}
@@ -77,7 +59,7 @@ class PatchworkSampler : public mcmc::OwnChains {
       draw_until(2 * points_.count, timer);
     if (!convergence_.has_mixed()) return "chains that leap among patches of the posterior did not mix either";
     if (std::ranges::any_of(points_.values, is_extreme) &&
-        !(has_shelves_ && are_extremes_idle(log_likelihood_, points_)))
+        !(has_shelves_ && are_extremes_idle(part_.log_likelihood(), points_)))
       return "the draws come near the limits of a double";
     return std::nullopt;
   }
@@ -127,7 +109,8 @@ class PatchworkSampler : public mcmc::OwnChains {
     if (is_tempered) keep(tempered_weight);
     for (std::size_t k = 0; k < basins.size(); ++k) {
       if (weight_of(k) == 0) continue;
-      Points points = constrained_points(path_.part, path_.space, basins.draw(k, particles() / 2, rng_));
+      Points points = constrained_points(part_, Unconstrained(part_), basins.draw(k, particles() / 2, rng_));
+      points.nodes = path_.part.nodes();
       if (relabelling_) relabelling_->put_in_order(points);
       population_.arrive_at(free_rows(path_.part, points));
       const Patches own(population_.rows(), dimension_, patches_each, rng_);
@@ -190,10 +173,10 @@ class PatchworkSampler : public mcmc::OwnChains {
     points_.count = settings_.draws ? std::min(drawn, count) : drawn;
     points_.values.resize(points_.count * points_.width());
     as_sampled_.resize(points_.values.size());
-    convergence_ = mcmc::assess(path_.part, {points_.nodes, points_.count, as_sampled_, {}, points_.chains}, {});
+    convergence_ = mcmc::assess(path_.part, {path_.part.nodes(), points_.count, as_sampled_, {}, points_.chains}, {});
   }
 
-  Expr log_likelihood_;
+  Part part_;
   Rng rng_;
   std::optional<Relabelling> relabelling_;
   Tempering path_;

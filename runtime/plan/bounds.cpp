@@ -33,6 +33,24 @@ Part with_sure_outcomes_as_events(Part part) {
   return part;
 }
 
+bool is_event_about(const Term& term, const Unknown& unknown) {
+  return term.kind == Term::Kind::event && depends_on(term.value, unknown.node);
+}
+
+// If that is all that the events say of it, element by element.
+std::optional<Window> window_round(const Part& part, const Unknown& unknown) {
+  Expr event = 1.0;
+  for (const Term& term : part.terms) {
+    for (const Expr& conjunct : is_event_about(term, unknown) ? conjuncts(term.value, true) : std::vector<Expr>()) {
+      if (conjunct.size() != unknown.node.size()) return std::nullopt;
+      event = both(event, conjunct);
+    }
+  }
+  const auto reads = [&](const Expr& e) { return depends_on(e, unknown.node); };
+  std::optional<Window> window = unknown.prior.width == 1 ? read_window(event, reads) : std::nullopt;
+  return window && window->quantity.key() == unknown.node.key() ? window : std::nullopt;
+}
+
 struct Bounds {
   std::vector<double> lower, upper;
   const Term* event = nullptr;
@@ -76,23 +94,42 @@ bool is_seen_through_events(const Part& part, const Unknown& unknown) {
 }
 
 Part with_window_summed(Part part, const Unknown& unknown) {
-  const auto reads = [&](const Expr& e) { return depends_on(e, unknown.node); };
-  const auto is_about = [&](const Term& term) { return term.kind == Term::Kind::event && reads(term.value); };
-  Expr event = 1.0;
-  for (const Term& term : part.terms) {
-    for (const Expr& conjunct : is_about(term) ? conjuncts(term.value, true) : std::vector<Expr>()) {
-      if (conjunct.size() != unknown.node.size()) return part;
-      event = both(event, conjunct);
-    }
-  }
-  const std::optional<Window> window = unknown.prior.width == 1 ? read_window(event, reads) : std::nullopt;
-  const bool is_plain = window && window->quantity.key() == unknown.node.key();
-  const Expr chance = is_plain ? probability(*window, unknown.prior) : Expr();
+  const std::optional<Window> window = window_round(part, unknown);
+  const Expr chance = window ? probability(*window, unknown.prior) : Expr();
   if (!chance) return part;
-  std::erase_if(part.terms, is_about);
+  std::erase_if(part.terms, [&](const Term& term) { return is_event_about(term, unknown); });
   part.terms.push_back(term_about(unknown, Term::Kind::factor, log(chance)));
   std::erase_if(part.unknowns, [&](const Unknown& other) { return other.node.key() == unknown.node.key(); });
   return part;
+}
+
+Reduction absorb_windows_of_counts(const Part& part) {
+  if (!has_events(part)) return {};
+  Reduction reduction{part};
+  for (Unknown counts : part.unknowns) {
+    const Support support = counts.prior.support();
+    if (counts.node.size() == 1 || support.kind != Support::Kind::integer || std::isfinite(support.range().high) ||
+        !counts.prior.is_normalised() || !is_seen_through_events(reduction.rest, counts))
+      continue;
+    const std::optional<Window> window = window_round(reduction.rest, counts);
+    if (!window || window->exactly || !window->side.is_all(1) || !std::ranges::all_of(window->limits(), &Expr::known))
+      continue;
+    Expr lower = -infinity, upper = infinity;
+    for (const auto& [at, included] : window->lower) lower = max(lower, included ? ceil(at) : floor(at) + 1);
+    for (const auto& [at, included] : window->upper) upper = min(upper, included ? floor(at) : ceil(at) - 1);
+    const Expr log_chances = log_mass_between(counts.prior, lower - 1, upper);
+    if (!log_chances || !less_equal(lower, upper).is_all(1)) continue;
+    std::erase_if(reduction.rest.terms, [&](const Term& term) { return is_event_about(term, counts); });
+    reduction.rest.terms.push_back(term_about(counts, Term::Kind::factor, log_chances));
+    std::erase_if(reduction.rest.unknowns, [&](const Unknown& other) { return other.node.key() == counts.node.key(); });
+    counts.prior = make_truncated(counts.prior, lower, upper);
+    reduction.conditionals.push_back(counts);
+    reduction.working.emplace_back([name = counts.name] {
+      return std::vector{
+          fmt::format("each element of `{}` is seen only to lie in a range, whose chance has a formula", name)};
+    });
+  }
+  return reduction;
 }
 
 Part absorb_bounds(const Part& given) {

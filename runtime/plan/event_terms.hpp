@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "lang/graph/elements.hpp"
 #include "runtime/infer/part.hpp"
+#include "runtime/infer/reduce/thresholds.hpp"
 
 namespace bmod {
 

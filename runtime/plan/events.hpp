@@ -29,6 +29,9 @@ bool is_seen_through_events(const Part& part, const Unknown& unknown);
 // Replaces such an unknown, if its events only put it in an interval, by the chance of that.
 Part with_window_summed(Part part, const Unknown& unknown);
 
+// The same for arrays of counts without an upper bound, which are then truncated given the rest.
+Reduction absorb_windows_of_counts(const Part& part);
+
 // Turns `x < 2`, and any other box, into a narrower prior, with a factor that keeps the evidence as it was.
 Part absorb_bounds(const Part& part);
 

@@ -8,6 +8,7 @@
 #include "runtime/infer/reduce/enumeration/convolution.hpp"
 #include "runtime/infer/reduce/factors.hpp"
 #include "runtime/infer/reduce/gates.hpp"
+#include "runtime/infer/reduce/poisson_totals.hpp"
 #include "runtime/infer/reduce/totals.hpp"
 #include "runtime/infer/reduce/unmixing.hpp"
 #include "runtime/infer/sample/clusters/clusters.hpp"
@@ -27,6 +28,10 @@ Reduction of_counts(const SamplerRequest& request) {
 }
 
 Reduction of_unread_counts(const SamplerRequest& request) { return set_unread_counts_aside(request.part); }
+
+Reduction of_poisson_totals(const SamplerRequest& request) { return observe_poisson_totals(request.part); }
+
+Reduction of_counts_in_ranges(const SamplerRequest& request) { return absorb_windows_of_counts(request.part); }
 
 // Switches whose coefficients cannot be integrated out wait until those have their pseudo-priors.
 Reduction of_labels(const SamplerRequest& request) {
@@ -91,6 +96,8 @@ constexpr auto rows = std::to_array<MethodRow>({
     {.name = "mcmc", .run = claim_shrinkage, .goes_first = true},
     {.name = "conjugate", .run = of_counts},
     {.name = "conjugate", .run = of_unread_counts},
+    {.name = "conjugate", .run = of_poisson_totals},
+    {.name = "enumeration", .run = of_counts_in_ranges, .serves_others = true},
     // Labels go early: integrating out the weights of a mixture would tie all its labels together.
     {.name = "enumeration", .run = of_labels, .serves_others = true},
     {.name = "conjugate", .run = of_factors},

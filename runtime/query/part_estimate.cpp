@@ -9,6 +9,7 @@
 #include "runtime/infer/reduce/conjugate.hpp"
 #include "runtime/infer/reduce/enumeration.hpp"
 #include "runtime/infer/reduce/own_effects.hpp"
+#include "runtime/infer/reduce/poisson_totals.hpp"
 #include "runtime/infer/reduce/totals.hpp"
 #include "runtime/infer/sample/latent/marginal_maximum.hpp"
 #include "runtime/model/waves.hpp"
@@ -29,11 +30,19 @@ Reduction without(Part part, const std::vector<Expr>& unwanted) {
   const auto is_unwanted = [&](const auto& definition) { return unwanted_set.contains(definition.first); };
   if (Reduction solved = solve_total_for_count(part); solved.removed_any() && is_unwanted(solved.definitions[0]))
     part = std::move(solved.rest);
+  const auto stays_or_is_unwanted = [&](const Part& rest) {
+    return std::ranges::all_of(part.unknowns,
+                               [&](const Unknown& u) { return rest.find(u.node) || unwanted_set.contains(u.node); });
+  };
+  if (Reduction totals = observe_poisson_totals(part); totals.removed_any() && stays_or_is_unwanted(totals.rest))
+    part = std::move(totals.rest);
+  const bool are_discrete = std::ranges::all_of(
+      part.unknowns, [&](const Unknown& u) { return !unwanted_set.contains(u.node) || has_discrete_prior(u); });
   std::vector<Refusal> refusals;
   for (const bool by_conjugacy : {false, true, false}) {
     if (std::ranges::none_of(part.unknowns, [&](const Unknown& u) { return unwanted_set.contains(u.node); })) break;
     Reduction reduction = by_conjugacy ? collapse_conjugate(part, unwanted) : enumerate(part, unwanted);
-    if (by_conjugacy) refusals = reduction.refusals;
+    if (by_conjugacy != are_discrete) refusals = reduction.refusals;
     if (reduction.removed_any()) part = std::move(reduction.rest);
   }
   return {.rest = std::move(part), .refusals = std::move(refusals)};
@@ -42,7 +51,8 @@ Reduction without(Part part, const std::vector<Expr>& unwanted) {
 Error not_integrable(const Unknown& unknown, std::span<const Refusal> refusals) {
   return Error("`{}` cannot be integrated out{}", unknown.name, refusals.empty() ? "" : ": " + refusals[0].reason)
       .hint(
-          "only discrete and conjugate unknowns, and Normal effects in a linear predictor, can be; bayes(e, "
+          "only conjugate unknowns, discrete ones whose values can be listed, and Normal effects in a linear predictor "
+          "can be; bayes(e, "
           "loss=\"zero_one\") gives the marginal mode of any e");
 }
 

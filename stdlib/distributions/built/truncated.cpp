@@ -12,6 +12,24 @@
 #include "stdlib/distributions/numerics/search.hpp"
 
 namespace bmod {
+namespace {
+
+// By Gauss's rule of three points, for a density that is nearly level in x or, if it is positive, in log x.
+Expr log_mass_by_density(const Dist& base, const Expr& from, const Expr& to, std::size_t count) {
+  const bool in_logs = base.support().range().low == 0;
+  const Expr width = in_logs ? log1p((to - from) / from) : to - from;
+  const Dist each = with_count(base, count);
+  Expr total;
+  for (const double side : {-1.0, 0.0, 1.0}) {
+    const Expr step = (1 + side * std::sqrt(0.6)) / 2 * width;
+    const Expr x = broadcast(in_logs ? from * exp(step) : from + step, count);
+    const Expr term = each.log_density(x) + (in_logs ? log(x) : 0.0) + std::log((side == 0 ? 8 : 5) / 18.0);
+    total = total ? logaddexp(total, term) : term;
+  }
+  return total + log(width);
+}
+
+}  // namespace
 
 Expr just_below(const Support& support, const Expr& x) {
   if (support.is_continuous()) return x;
@@ -24,8 +42,17 @@ Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
   if (to.is_all(infinity)) return base.log_sf(from);
   const Expr below = base.log_cdf(from);
   if (!below) return {};
-  return select(below_seam(below, -1), log_difference(base.log_cdf(to), below),
-                log_difference(base.log_sf(from), base.log_sf(to)));
+  const Expr is_low = below_seam(below, -1);
+  const Expr wider = select(is_low, base.log_cdf(to), base.log_sf(from)),
+             narrower = select(is_low, below, base.log_sf(to));
+  const Expr plain = log_difference(wider, narrower);
+  const Support support = base.support();
+  if (!base.parts.empty() || !support.is_continuous() || !support.lower.known() || !support.upper.known()) return plain;
+  // Under a huge scale the two tails differ by rounding alone, and a search would climb that.
+  const Expr is_inside =
+      both(below_seam(from - to, 0), both(below_seam(support.lower - from, 0), below_seam(to - support.upper, 0)));
+  const Expr is_narrow = both(below_seam(wider - narrower - min(1e-8 * (1 - wider), 0.01), 0), is_inside);
+  return is_narrow.is_all(0) ? plain : select(is_narrow, log_mass_by_density(base, from, to, plain.size()), plain);
 }
 
 namespace {

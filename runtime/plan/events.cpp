@@ -7,6 +7,7 @@
 #include "lang/graph/affine.hpp"
 #include "lang/graph/elements.hpp"
 #include "lang/graph/math.hpp"
+#include "runtime/infer/reduce/merged_cells.hpp"
 #include "runtime/plan/event_terms.hpp"
 #include "stdlib/distributions/family.hpp"
 #include "stdlib/distributions/multivariate/lumping.hpp"
@@ -157,13 +158,6 @@ Expr split_counts(const Unknown& unknown, const Given& given, Part& part) {
       rest.node = counts.left = Expr::unknown(combine(unknown.node.key(), member), gaps.size(), unknown.node.range());
       rest.prior = *counts.gaps;
       rest.shape = {Axis(gaps.size())};
-      // Of two cells only one is free.
-      if (const auto first = gaps.size() == 2 ? counts.gaps->marginals({0}) : std::nullopt) {
-        rest.node = Expr::unknown(rest.node.key(), 1, unknown.node.range());
-        rest.prior = *first;
-        rest.shape = {};
-        counts.left = concat({rest.node, max(counts.gaps->args[0].value - rest.node, 0.0)});
-      }
     }
     members.push_back(gather(concat({term.value, counts.left}), order));
   }
@@ -232,14 +226,19 @@ Reduction with_values_given(const Part& part, const UnknownsByKey& wanted) {
   return reduction;
 }
 
-Reduction with_values_absorbed(const Part& part, bool takes_discrete_children) {
-  if (!has_events(part)) return {part};
+Reduction with_values_absorbed(const Part& declared, bool takes_discrete_children) {
+  if (!has_events(declared)) return {declared};
+  const Reduction merged = merge_cells_seen_together(declared);
+  const Part& part = merged.rest;
   UnknownsByKey wanted = continuous_unknowns(part, false);
   for (const Unknown& unknown : part.unknowns) {
     const bool is_taken_child = takes_discrete_children && has_discrete_prior(unknown) && !unknown.prior.known();
     if (has_counts(unknown) || is_mixed(unknown) || is_taken_child) wanted[unknown.node.key()] = &unknown;
   }
-  return with_values_given(part, wanted);
+  Reduction reduction = with_values_given(part, wanted);
+  const Substitution given = merged.removed_any() ? reduction.defined() : Substitution();
+  for (const auto& [node, value] : merged.definitions) reduction.definitions.emplace_back(node, given(value));
+  return reduction;
 }
 
 // Whether the equality gives an unknown that has point masses a value that may have only a density.

@@ -120,7 +120,7 @@ Expr PartEstimate::joined() const {
   return concat(std::move(all));
 }
 
-PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named,
+PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& asked,
                            const UnknownSet& integrated, Maximise what) {
   for (const Unknown& unknown : match_simulators(declared).unknowns) {
     if (unknown.prior.has_density()) continue;
@@ -129,6 +129,12 @@ PartEstimate estimate_part(Inference& inference, const Part& declared, const Unk
   }
   if (what == Maximise::likelihood) refuse_reshaped_priors(declared, integrated);
   Reduction valued = absorb_all_values(declared);
+  UnknownSet named = asked;  // with what is left of one that is seen in part
+  for (const auto& [node, value] : valued.definitions) {
+    for (const Expr& rest : asked.contains(node) ? unknowns_in(value) : std::vector<Expr>()) {
+      if (declared.find(rest) == nullptr) named.insert(rest);
+    }
+  }
   // The mode of a wholly Normal model has a formula, which needs the steps of a chain.
   const auto is_normal = [&](const Unknown& u) {
     return !integrated.contains(u.node) && (u.prior.traits().is_gaussian || is_autoregression(u.prior));

@@ -20,7 +20,7 @@ struct PartEstimate {
 };
 
 // Labels and gaps that are `named` stay, and are maximised over.
-PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& named,
+PartEstimate estimate_part(Inference& inference, const Part& declared, const UnknownSet& asked,
                            const UnknownSet& integrated, Maximise what);
 
 // A missing value, or a count that is seen only as far as `n >= 5` says. Its chance is part of the likelihood.

@@ -25,24 +25,36 @@ CountsInPart mixed_counts_in_part(const Dist& mixture, const Index& seen, const 
   return split;
 }
 
+Dist like(const Dist& member, const Expr& total, const Expr& shares) {
+  return {member.family, {{total}, {shares, shares.size()}}, {}, 1, shares.size()};
+}
+
 }  // namespace
+
+Dist with_cells_lumped(const Dist& member, const Index& kept, const Index& lumped) {
+  const Expr& shares = member.args[1].value;
+  return like(member, member.args[0].value, concat({gather(shares, kept), sum(gather(shares, lumped))}));
+}
+
+Dist among_cells(const Dist& member, const Index& cells, const Expr& total) {
+  const Expr own = gather(member.args[1].value, cells);
+  return like(member, total, member.is(FamilyId::multinomial) ? own / sum(own) : own);
+}
 
 CountsInPart counts_in_part(const Dist& member, const Index& seen, const Expr& values, const Index& gaps) {
   if (member.is(FamilyId::mixture)) return mixed_counts_in_part(member, seen, values, gaps);
   if (!member.parts.empty()) throw Error("a value from `{}` must be known whole or missing whole", member.name());
-  const auto with = [&](const Expr& total, const Expr& shares) {
-    return Dist{member.family, {{total}, {shares, shares.size()}}, {}, 1, shares.size()};
-  };
-  const Expr &total = member.args[0].value, &shares = member.args[1].value;
-  const Expr unseen = gather(shares, gaps), left = max(total - sum(values), 0.0);
-  const Expr lumped = concat({gather(shares, seen), sum(unseen)});
-  CountsInPart split{with(total, lumped).log_density(concat({values, left})), left};
+  const Expr& total = member.args[0].value;
+  const Expr left = max(total - sum(values), 0.0);
+  const Dist lumped = with_cells_lumped(member, seen, gaps);
+  CountsInPart split{lumped.log_density(concat({values, left})), left};
   // A sum over the total then takes one product for each value, not one for each cell.
   if (member.is(FamilyId::multinomial) && !total.known() && total.range().whole) {
-    split.log_mass = with(sum(values), lumped).log_density(concat({values, 0.0})) +
-                     (lchoose(total, sum(values)) + times_or_zero(left, log(sum(unseen))));
+    const Expr& shares = lumped.args[1].value;
+    split.log_mass = like(member, sum(values), shares).log_density(concat({values, 0.0})) +
+                     (lchoose(total, sum(values)) + times_or_zero(left, log(element(shares, seen.size()))));
   }
-  if (gaps.size() > 1) split.gaps = with(left, member.is(FamilyId::multinomial) ? unseen / sum(unseen) : unseen);
+  if (gaps.size() > 1) split.gaps = among_cells(member, gaps, left);
   return split;
 }
 

@@ -11,7 +11,12 @@ struct CountsInPart {
   std::optional<Dist> gaps;  // how that is shared among them, if there are several
 };
 
-// `member` is one vector of counts, whose cells `seen` hold `values`.
+// In all of these `member` is one vector of counts.
+
+Dist with_cells_lumped(const Dist& member, const Index& kept, const Index& lumped);  // into one, which comes last
+Dist among_cells(const Dist& member, const Index& cells, const Expr& total);         // how they share their total
+
+// Its cells `seen` hold `values`.
 CountsInPart counts_in_part(const Dist& member, const Index& seen, const Expr& values, const Index& gaps);
 
 }  // namespace bmod

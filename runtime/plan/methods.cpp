@@ -96,7 +96,7 @@ constexpr auto rows = std::to_array<MethodRow>({
     {.name = "mcmc", .run = claim_shrinkage, .goes_first = true},
     {.name = "conjugate", .run = of_counts},
     {.name = "conjugate", .run = of_unread_counts},
-    {.name = "conjugate", .run = of_poisson_totals},
+    {.name = "conjugate", .run = of_poisson_totals, .serves_others = true},
     {.name = "enumeration", .run = of_counts_in_ranges, .serves_others = true},
     // Labels go early: integrating out the weights of a mixture would tie all its labels together.
     {.name = "enumeration", .run = of_labels, .serves_others = true},

@@ -121,6 +121,23 @@ std::optional<Diagnostic> doubt_about_offset_exponentials(const Part& part,
   return offset_too_far(part);
 }
 
+Expr rounding_of_chances_in(const Part& part) {
+  std::vector<Expr> factors;
+  for (const Term& term : part.terms) {
+    if (term.kind == Term::Kind::factor) factors.push_back(term.value);
+  }
+  if (factors.empty()) return {};
+  const Expr total = sum(concat(std::move(factors)));
+  const std::vector<Expr> nodes = topological({&total, 1});
+  KeySet fragile;
+  for (const Expr& node : nodes) {
+    const bool is_log = node.is(Op::log) || node.is(Op::log1mexp);
+    if (is_log && node.arg(0).is(Op::subtract) && std::ranges::none_of(node.arg(0)->args, &Expr::known))
+      fragile.insert(node.arg(0).arg(1).key());
+  }
+  return fragile.empty() ? Expr() : abs(rounded_otherwise(nodes, fragile) - total);
+}
+
 std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,
                                                        const std::function<Points(std::size_t)>& draws) {
   constexpr std::size_t count = 128;

@@ -7,6 +7,9 @@
 
 namespace bmod {
 
+// About how far rounding moves the factors that take the log of a difference of chances. Empty if there are none.
+Expr rounding_of_chances_in(const Part& part);
+
 // A formula such as (1 - e^x) / x has no digits left where x is tiny. The density there is noise, and beyond that it is
 // plainly wrong. `draws` are asked for only if the likelihood has a formula that can cancel.
 std::optional<Diagnostic> doubt_about_cancelling_terms(const Part& part,

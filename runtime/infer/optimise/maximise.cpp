@@ -57,6 +57,8 @@ class Maximiser {
     return {values_of_best(), best_.height, doubt ? doubt : judge()};
   }
 
+  bool is_regular() const { return best_.is_regular; }
+
  private:
   std::vector<double> values_at(std::span<const double> point) { return values_.evaluate(point, 1); }
 
@@ -194,6 +196,31 @@ class Maximiser {
     return (is_up(0.3) && is_up(1)) != (is_up(-0.3) && is_up(-1));
   }
 
+  // Along a curved ridge a search stalls far out. The others are then fitted afresh further out still.
+  std::optional<std::uint32_t> coordinate_that_runs_off() const {
+    constexpr std::size_t most_numbers = 6;
+    constexpr double far = 1e4;
+    for (std::uint32_t i = 0; i < d_ && d_ > 1 && d_ <= most_numbers; ++i) {
+      if (std::abs(best_.point[i]) < far) continue;
+      std::vector<double> point = best_.point;
+      point[i] *= 4;
+      Index others = consecutive(d_);
+      std::erase(others, i);
+      const Section section(surface_, point, others);
+      const std::vector<Mode> tops = find_modes(section.surface(), section.narrowed(point), {.evaluations = 300});
+      if (!tops.empty() && tops[0].log_density > best_.height - 1e-5) return i;
+    }
+    return std::nullopt;
+  }
+
+  Diagnostic not_attained(std::span<const std::uint32_t> moved) const {
+    return {fmt::format("the maximum is not attained: the {} only levels off as {} to infinity", subject(),
+                        names_of(moved) + (moved.size() > 1 ? " run off" : " runs off")),
+            "the data may be perfectly separated, or ask for a limiting case; a proper prior with map(e) or E(e) has "
+            "an answer",
+            part_.unknowns[owner_of(moved[0])].span};
+  }
+
   Diagnostic tie_with(const Peak& rival) const {
     const Index moved = departures(rival.point);
     std::vector<double> outwards(d_), across(d_);
@@ -204,13 +231,7 @@ class Maximiser {
     const double stretch = std::sqrt(dot(outwards, outwards) / dot(across, across));
     for (double& x : across) x *= stretch;
     const Span place = part_.unknowns[owner_of(moved[0])].span;
-    if (runs_off(outwards) || runs_off(across)) {
-      return {fmt::format("the maximum is not attained: the {} only levels off as {} to infinity", subject(),
-                          names_of(moved) + (moved.size() > 1 ? " run off" : " runs off")),
-              "the data may be perfectly separated, or ask for a limiting case; a proper prior with map(e) or E(e) has "
-              "an answer",
-              place};
-    }
+    if (runs_off(outwards) || runs_off(across)) return not_attained(moved);
     return {
         fmt::format("{}: the {} is as high at other values of {}", tie_words, subject(), names_of(moved)),
         "look for collinear predictors, labels that can be swapped, or unknowns that enter only as a sum or a product",
@@ -278,6 +299,7 @@ class Maximiser {
           fmt::format("the maximum is not finite: the {} grows without limit in {}", subject(), part_.names())};
     }
     if (rival_) return tie_with(*rival_);
+    if (const auto coordinate = coordinate_that_runs_off()) return not_attained({&*coordinate, 1});
     if (!is_complete_) {
       return Diagnostic{
           fmt::format("the maximum over {} may have been missed: searches keep ending at new peaks", part_.names()),
@@ -315,7 +337,21 @@ Maximum maximise(const Part& part, Maximise what, const Settings& settings, std:
   const Unconstrained space(part);
   const Expr objective = what == Maximise::posterior ? space.log_prior + space.log_likelihood : space.log_likelihood;
   if (space.free.size() == 0) return {space.values, objective.value()};
-  return Maximiser(part, space, what, objective, settings, gradient_count).run();
+  Maximum found = Maximiser(part, space, what, objective, settings, gradient_count).run();
+  // A hand-written normaliser is all rounding under a huge scale, and the search climbs that.
+  constexpr double most_rounding = 1e-5;
+  const Expr rounding = rounding_of_chances_in(part);
+  if (!rounding || values_at(rounding, {part.nodes(), 1, concat(found.values)->values})[0] < most_rounding)
+    return found;
+  const Expr guarded = select(less(space.in_free(rounding), most_rounding), objective, -infinity);
+  Maximiser again(part, space, what, guarded, settings, gradient_count);
+  if (Maximum sound = again.run(); again.is_regular()) return sound;
+  if (!found.doubt) {
+    found.doubt = {
+        fmt::format("at the maximum over {}, a difference of chances is little more than rounding", part.names()),
+        "write it with `Truncated`, or ask for E(e)"};
+  }
+  return found;
 }
 
 }  // namespace bmod

@@ -86,7 +86,12 @@ class Truncated final : public BuiltFamily {
   Expr log_density(const Dist& dist, const Expr& x) const override {
     const Expr log_kept = is_normalised(dist) ? log_mass(dist) : 0.0;
     if (!log_kept) throw Error("`{}` has no cdf here, so it cannot be truncated", base(dist).name());
-    const Expr possible = log_kept.known() ? both(inside(dist, x), less(-infinity, log_kept)) : inside(dist, x);
+    // Further out the density and the mass kept are so small that their ratio is rounding, which can pass for a peak.
+    constexpr double least_log_kept = -1e10;
+    const Expr is_in_reach = log_kept.known()                  ? less(-infinity, log_kept)
+                             : base(dist).is(FamilyId::normal) ? 1.0
+                                                               : below_seam(-log_kept, -least_log_kept);
+    const Expr possible = both(inside(dist, x), is_in_reach);
     const Expr plain = with_count(base(dist), dist.count).log_density(x) - log_kept;
     const bool may_be_far = !log_kept.known() || log_kept.range().low < -1e5;
     return where(possible, base(dist).is(FamilyId::normal) && may_be_far ? far_out(dist, x, plain) : plain);

@@ -1,4 +1,5 @@
 // p(x) = 1 / (pi scale (1 + z^2)), with z = (x - loc) / scale
+#include "lang/graph/special.hpp"
 #include "stdlib/distributions/families.hpp"
 #include "stdlib/distributions/scalar/adapter.hpp"
 
@@ -18,8 +19,9 @@ struct Cauchy {
     return (-std::log(pi) - log_of(scale)) - log1p(square(over(x - loc, scale)));
   }
   Expr log_tail(const Expr& x, Tail tail) const {
-    const Expr z = mirrored(tail, over(x - loc, scale)), far = atan(1 / abs(z)) / pi;
-    return select(less(abs(z), 1), log(0.5 + atan(z) / pi), select(less(z, 0), log(far), log1p(-far)));
+    const Expr z = mirrored(tail, over(x - loc, scale)), is_low = below_seam(z, -1), is_high = below_seam(-z, -1);
+    const Expr far = atan(1 / select(is_low, -z, select(is_high, z, 1.0))) / pi;
+    return select(is_low, log(far), select(is_high, log1p(-far), log(0.5 + atan(z) / pi)));
   }
   Expr quantile(const Expr& q) const {
     const Expr far = sign(q - 0.5) / tan(pi * min(q, 1 - q));

@@ -48,6 +48,15 @@ double with_room(const Coordinate& coordinate, double x) {
   return x == 0 ? x : std::copysign(std::clamp(std::abs(x), least, 1 / least), x);
 }
 
+// Near a bound the doubles soon run out, or the density can no longer be computed.
+std::vector<Rung> ladder_from_further_off(Reader& reader, const Cloud& cloud, Row start, Move move) {
+  double gap = std::max(std::abs(move.origin) / 256, std::abs(move.offset));
+  for (const std::size_t row : cloud.likely) gap = std::max(gap, std::abs(cloud.at(row, move.column) - move.origin));
+  move.offset = std::copysign(gap, move.offset);
+  start[move.column] = move.origin + move.offset;
+  return ladder(reader, cloud, start, {&move, 1});
+}
+
 using Blame = std::optional<std::pair<std::string, Span>>;
 
 Blame along_rays(const Part& part, const Points& points, const UnknownSet& axes) {
@@ -58,14 +67,11 @@ Blame along_rays(const Part& part, const Points& points, const UnknownSet& axes)
   Row start = cloud.row(cloud.likely.back());
   for (const Coordinate& coordinate : coordinates)
     start[coordinate.column] = with_room(coordinate, start[coordinate.column]);
-  for (std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
-    Row own = start;
-    // Beside a bound that is not 0 the doubles soon run out, so the ladder starts further off.
-    if (Move& move = ray[0]; ray.size() == 1 && move.power < 0 && std::abs(move.offset) < std::abs(move.origin) / 256) {
-      move.offset = std::copysign(move.origin / 256, move.offset);
-      own[move.column] = move.origin + move.offset;
-    }
-    if (!is_endless(ladder(reader, cloud, own, ray))) continue;
+  for (const std::vector<Move>& ray : rays_from(cloud, coordinates, start)) {
+    const bool is_inward = ray.size() == 1 && ray[0].power < 0;
+    if (!is_endless(ladder(reader, cloud, start, ray)) &&
+        !(is_inward && is_endless(ladder_from_further_off(reader, cloud, start, ray[0]))))
+      continue;
     const Coordinate& blamed = *std::ranges::find(coordinates, ray[0].column, &Coordinate::column);
     return std::pair(blamed.unknown->element_name(blamed.element), blamed.unknown->span);
   }

@@ -87,7 +87,7 @@ class Truncated final : public BuiltFamily {
     const Expr log_kept = is_normalised(dist) ? log_mass(dist) : 0.0;
     if (!log_kept) throw Error("`{}` has no cdf here, so it cannot be truncated", base(dist).name());
     // Further out the density and the mass kept are so small that their ratio is rounding, which can pass for a peak.
-    constexpr double least_log_kept = -1e10;
+    constexpr double least_log_kept = -1e12;
     const Expr is_in_reach = log_kept.known()                  ? less(-infinity, log_kept)
                              : base(dist).is(FamilyId::normal) ? 1.0
                                                                : below_seam(-log_kept, -least_log_kept);

@@ -64,18 +64,18 @@ std::vector<Spike> spikes_at_data(const Belief& belief, double least_density) {
   const auto fit = std::ranges::find_if(fits, [&](const auto& one) { return one->declared.find(unknown); });
   if (fit == fits.end() || belief.posterior.is_conditional()) return {};
   Part part = (*fit)->declared;
-  if (part.size() < 2 || part.size() > most_quadrature_dimensions + 1 ||
-      std::ranges::any_of(part.unknowns, has_discrete_prior))
-    return {};
+  if (part.size() > most_quadrature_dimensions + 1 || std::ranges::any_of(part.unknowns, has_discrete_prior)) return {};
   const double spread = belief.spread();
   std::map<double, double> places = blunt(part, unknown, least_width * spread);
   std::erase_if(places, [&](const auto& place) { return !(place.second < narrow * spread); });
-  if (places.empty() || places.size() > (part.size() == 2 ? most_on_lines : most_on_planes)) return {};
+  if (places.empty() || places.size() > (part.size() <= 2 ? most_on_lines : most_on_planes)) return {};
   const double log_evidence = (*fit)->log_evidence().values[0];
   const auto density_at = [&](double place) {
     Part pinned = part;
     pinned.terms.push_back(term_about(*part.find(unknown), Term::Kind::event, equal(unknown, place)));
-    const auto rest = Quadrature::claim(absorb_values(pinned).rest, belief.posterior.inference().settings);
+    pinned = absorb_values(pinned).rest;
+    if (pinned.unknowns.empty()) return std::exp((pinned.log_prior() + pinned.log_likelihood()).value() - log_evidence);
+    const auto rest = Quadrature::claim(pinned, belief.posterior.inference().settings);
     return rest.index() == 0 ? std::exp(std::get<0>(rest)->log_evidence().values[0] - log_evidence) : 0;
   };
   std::vector<Spike> spikes;

@@ -172,7 +172,8 @@ Expr with_small_digits(const Expr& x, int depth = 3) {
 
 Expr map_without_overflow(Op op, std::vector<Expr> args) {
   if (op == Op::divide) args[1] = with_exact_zeros(args[1]);
-  if (op == Op::log || op == Op::sqrt || op == Op::power) args[0] = with_exact_zeros(args[0]);
+  const bool is_smooth_power = op == Op::power && args[1].range().whole && args[1].range().low >= 0;
+  if (op == Op::log || op == Op::sqrt || (op == Op::power && !is_smooth_power)) args[0] = with_exact_zeros(args[0]);
   Expr safe = is_comparison(op) ? compared_before_rounding(op, args[0], args[1]) : Expr();
   if (op == Op::divide && adds_exponentials(args[1])) safe = quotient(args[0], args[1]);
   if ((op == Op::divide || op == Op::multiply) && !safe) safe = with_one_exponential(op, args[0], args[1]);

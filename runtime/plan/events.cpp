@@ -238,6 +238,7 @@ Reduction with_values_absorbed(const Part& declared, bool takes_discrete_childre
   Reduction reduction = with_values_given(part, wanted);
   const Substitution given = merged.removed_any() ? reduction.defined() : Substitution();
   for (const auto& [node, value] : merged.definitions) reduction.definitions.emplace_back(node, given(value));
+  std::erase_if(reduction.definitions, [&](const auto& definition) { return !declared.find(definition.first); });
   return reduction;
 }
 

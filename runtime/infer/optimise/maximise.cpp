@@ -201,14 +201,17 @@ class Maximiser {
     constexpr std::size_t most_numbers = 6;
     constexpr double far = 1e4;
     for (std::uint32_t i = 0; i < d_ && d_ > 1 && d_ <= most_numbers; ++i) {
-      if (std::abs(best_.point[i]) < far) continue;
-      std::vector<double> point = best_.point;
-      point[i] *= 4;
-      Index others = consecutive(d_);
-      std::erase(others, i);
-      const Section section(surface_, point, others);
-      const std::vector<Mode> tops = find_modes(section.surface(), section.narrowed(point), {.evaluations = 300});
-      if (!tops.empty() && tops[0].log_density > best_.height - 1e-5) return i;
+      const auto fall_at = [&](double multiple) {
+        std::vector<double> point = best_.point;
+        point[i] *= multiple;
+        Index others = consecutive(d_);
+        std::erase(others, i);
+        const Section section(surface_, point, others);
+        const std::vector<Mode> tops = find_modes(section.surface(), section.narrowed(point), {.evaluations = 300});
+        return tops.empty() ? infinity : best_.height - tops[0].log_density;
+      };
+      // A peak that is merely wide falls alike on both sides.
+      if (std::abs(best_.point[i]) > far && fall_at(4) < 1e-5 && fall_at(-2) > 1e-4) return i;
     }
     return std::nullopt;
   }

@@ -47,10 +47,10 @@ Expr log_mass_between(const Dist& base, const Expr& from, const Expr& to) {
              narrower = select(is_low, below, base.log_sf(to));
   const Expr plain = log_difference(wider, narrower);
   const Support support = base.support();
-  if (!base.parts.empty() || !support.is_continuous() || !support.lower.known() || !support.upper.known()) return plain;
+  if (!base.parts.empty() || !support.is_continuous() || !support.lower.known() || !support.upper.is_all(infinity))
+    return plain;
   // Under a huge scale the two tails differ by rounding alone, and a search would climb that.
-  const Expr is_inside =
-      both(below_seam(from - to, 0), both(below_seam(support.lower - from, 0), below_seam(to - support.upper, 0)));
+  const Expr is_inside = both(below_seam(from - to, 0), below_seam(support.lower - from, 0));
   const Expr is_narrow = both(below_seam(wider - narrower - min(1e-8 * (1 - wider), 0.01), 0), is_inside);
   return is_narrow.is_all(0) ? plain : select(is_narrow, log_mass_by_density(base, from, to, plain.size()), plain);
 }

@@ -38,7 +38,9 @@ Dist with_cells_lumped(const Dist& member, const Index& kept, const Index& lumpe
 
 Dist among_cells(const Dist& member, const Index& cells, const Expr& total) {
   const Expr own = gather(member.args[1].value, cells);
-  return like(member, total, member.is(FamilyId::multinomial) ? own / sum(own) : own);
+  if (!member.is(FamilyId::multinomial)) return like(member, total, own);
+  // Cells that are all impossible have nothing to share, but their shares must still be numbers.
+  return like(member, total, select(equal(sum(own), 0.0), 1.0 / static_cast<double>(cells.size()), own / sum(own)));
 }
 
 CountsInPart counts_in_part(const Dist& member, const Index& seen, const Expr& values, const Index& gaps) {

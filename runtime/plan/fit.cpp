@@ -230,6 +230,7 @@ class Solver {
 
   void keep_within_doubles() {
     const std::optional<Substitution> kept = kept_within_doubles(fit_.core);
+    has_endless_shelf_ = kept.has_value();
     if (!kept) return;
     for (Term& term : fit_.core.terms) term = term.rewritten(std::cref(*kept));
     for (Reduction& reduction : reductions_) {
@@ -273,13 +274,18 @@ class Solver {
     for (const MethodRow& row : method_table()) {
       if (row.goes_first) continue;
       if ((forced_ ? row.method() != forced_ : row.only_when_forced) || (no_density_ && row.needs_density)) continue;
+      const bool has_successor = !forced_ && !row.after_unsettled.method.empty();
+      if (has_successor && has_endless_shelf_) {
+        fit_.steps.push_back(
+            {row.method(), {}, {{"some mass lies on a shelf that runs beyond the range of a double"}}});
+        continue;
+      }
       if (row.is_general) keep(with_mirror_image(fit_.core), Method::enumeration);
       if (row.is_general && !forced_) {
         if (offer_with_remedies(row)) return;
         continue;
       }
       if (!(row.from_priors ? offer_priors(row) : offer(row, request(row, fit_.core), fit_))) continue;
-      const bool has_successor = !forced_ && !row.after_unsettled.method.empty();
       if (!has_successor || !shelf_doubt()) return retry_if_needed(row);
       fit_.steps.push_back({row.method(), {}, {{shelf_doubt_->message, shelf_doubt_->span}}});
       fit_.sampler.reset();
@@ -400,6 +406,7 @@ class Solver {
   std::vector<Fit::Step> before_reductions_;
   std::shared_ptr<Sampler> probed_for_shelves_;
   std::optional<Diagnostic> shelf_doubt_;
+  bool has_endless_shelf_ = false;
   Fit fit_;
 };
 
